@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(capplan VERSION 1.0.0 DESCRIPTION "Capacity planner for LLM inference" LANGUAGES CXX)
+
+option(CAPPLAN_TESTS "Build the tests" ON)
+option(CAPPLAN_WERROR "Treat compiler warnings as errors" OFF)
+option(CAPPLAN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CAPPLAN_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+
+# One library and one unity unit a folder: headers dominate the time to build and to lint.
+# A library links only the layers below it; see docs/architecture.md.
+function(capplan_layer name folder)
+  file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
+  add_library(capplan_${name} STATIC ${sources})
+  target_include_directories(capplan_${name} PUBLIC include PRIVATE src)
+  target_link_libraries(capplan_${name} PUBLIC ${ARGN})
+  set_target_properties(capplan_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+capplan_layer(core core fmt::fmt)
+capplan_layer(stages stages capplan_core)

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "capplan/core/date.h"
+#include "capplan/core/histogram.h"
+#include "capplan/core/text.h"
+
+namespace capplan {
+
+/// Token counts. A rollup gives only the mean.
+struct Lengths {
+  Maybe mean;
+  Histogram histogram;
+
+  [[nodiscard]] Maybe median() const { return histogram.quantile(0.5); }
+  [[nodiscard]] Maybe p99() const { return histogram.quantile(0.99); }
+  [[nodiscard]] Maybe max() const { return histogram.counts.empty() ? std::nullopt : Maybe(histogram.largest); }
+};
+
+/// The requests that have one value in a column. Shares are of the whole log.
+struct Slice {
+  std::string name;
+  double requests = 0;
+  Maybe peak_rps;  ///< in fixed bins
+  Maybe peak_tps;
+  Maybe prefill_share;
+  Maybe decode_share;
+  Maybe residency_share;  ///< of output × (prompt + output): tokens held, times the steps that they are held for
+  Lengths prompt{.histogram = {.bits = 2}};
+  Lengths output{.histogram = {.bits = 2}};
+  Histogram requests_per_bin{.bits = 4};
+  Histogram tokens_per_bin{.bits = 4};
+};
+
+struct Slicing {
+  std::string column;
+  bool is_tenant = false;
+  bool is_length_band = false;
+  double bin_seconds = 0;
+  double sum_of_peaks = 0;
+  double peak_of_sum = 0;
+  double folded = 0;  ///< how many of the smallest values are in "other"
+  std::vector<Slice> slices;
+};
+
+/// The rolling request rate at even steps.
+struct Series {
+  Count start = 0;
+  Count step = 60;
+  double window = 0;
+  std::vector<Maybe> requests;  ///< in the window that ends with each step; unknown in a gap
+
+  [[nodiscard]] Maybe rate(size_t index) const { return over(requests[index], window); }
+  [[nodiscard]] int hour_of_day(double seconds_in) const;
+  /// The mean rate in each of the 24 hours, UTC.
+  [[nodiscard]] std::vector<Maybe> daily_shape() const;
+  [[nodiscard]] std::string digest() const;
+};
+
+struct Gap {
+  Count start = 0;
+  Count seconds = 0;
+};
+
+struct BadRow {
+  std::string file;
+  Count line = 0;
+  std::string problem;
+};
+
+/// Growth fitted to weekly peaks, and how well such fits foretold this same history.
+struct Growth {
+  double weeks = 0;
+  double monthly = 0;  ///< 0 unless the trend stands out from the noise
+  bool significant = false;
+  double error = 0;
+  double horizon_weeks = 0;
+  double backtests = 0;
+  double inside = 0;  ///< backtests whose later peak was within the error known at the time
+};
+
+/// Everything that a plan needs to know about a request log.
+struct Profile {
+  Strings files;
+  bool rollup = false;
+  bool dated = true;  ///< false when times count from the start of a trace
+  double requests = 0;
+  double failed = 0;
+  double not_demand = 0;  ///< answered from a gateway's cache, or not a model call
+  double skipped = 0;
+  std::vector<BadRow> bad_rows;
+  Count first = 0;
+  Count last = 0;
+  double span_seconds = 0;
+  double step_seconds = 1;
+  double gap_count = 0;
+  double gap_seconds = 0;
+  std::vector<Gap> gaps;  ///< the longest few
+  double mean_rps = 0;
+  double window = 0;  ///< as asked for
+  double peak_rps = 0;
+  double peak_window = 0;  ///< as used
+  Count peak_start = 0;
+  Maybe busiest_hour_rps;
+  Maybe peak_uncached_tps;
+  Maybe peak_output_tps;
+  Lengths prompt;
+  Lengths output;
+  Lengths context;
+  Maybe mean_output_times_context;
+  Maybe cache_hit;
+  Maybe cache_coverage;  ///< the share of prompt tokens whose rows say what was cached
+  bool cache_from_hashes = false;
+  std::vector<Slicing> slicings;
+  Strings unsliced;  ///< columns with too many values
+  Series series;
+  std::optional<Growth> growth;
+
+  [[nodiscard]] bool coarse() const { return step_seconds > window; }
+  [[nodiscard]] MaybeDate last_day() const { return dated ? MaybeDate(Date::from_seconds(last)) : std::nullopt; }
+  /// A moment of the log: a UTC time, or how far in.
+  [[nodiscard]] std::string moment(Count seconds) const;
+};
+
+}  // namespace capplan

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "capplan/core/numbers.h"
+#include "capplan/core/text.h"
+
+namespace capplan {
+
+/// The latencies that an SLO limits. TPOT is a request's mean gap between tokens; ITL is each single gap.
+enum Metric : size_t { kTtft, kTpot, kE2e, kItl };
+inline constexpr std::array<Metric, 4> kMetrics = {kTtft, kTpot, kE2e, kItl};
+constexpr std::array<std::string_view, 4> kMetricKeys = {"ttft", "tpot", "e2e", "itl"};
+constexpr std::array<std::string_view, 4> kMetricNames = {"TTFT", "TPOT", "E2E", "ITL"};
+
+/// In seconds, over the requests that succeeded.
+struct Latency {
+  Maybe mean;
+  std::map<double, double> percentiles;  ///< 0 is the least value and 100 the greatest
+};
+
+struct RequestSample {
+  bool failed = false;
+  std::array<Maybe, 3> seconds;  ///< by Metric; a one-token answer has a TPOT of 0
+};
+
+/// One load level of a benchmark.
+struct Run {
+  std::string tool;
+  std::map<std::string, std::string> labels;  ///< what `where` selects on: model, label, file and the tool's own
+  std::string closed_because;                 ///< empty for an open loop
+  bool fell_behind = false;
+  Maybe offered_rps;
+  Maybe achieved_rps;
+  Maybe completed;
+  Maybe failed;
+  Maybe mean_prompt_tokens;
+  Maybe mean_output_tokens;
+  std::array<Latency, 4> latency;
+  std::vector<RequestSample> requests;  ///< every request of the run, or none
+  Strings caveats;
+
+  /// As reported, or else from TTFT, TPOT and the output length.
+  [[nodiscard]] Maybe mean_seconds() const {
+    const Maybe decoding = times(latency[kTpot].mean, minus(mean_output_tokens, 1.0));
+    return either(latency[kE2e].mean, plus(latency[kTtft].mean, decoding));
+  }
+};
+
+struct Sweep {
+  std::string name;  ///< the paths as the user gave them, for errors
+  std::vector<Run> runs;
+};
+
+/// Column or label → the globs of which one has to match.
+using Where = std::map<std::string, Strings>;
+
+}  // namespace capplan

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "capplan/stages/inputs.h"
+
+/// Demand and deliveries over time. A `day` counts from the plan's `as_of`.
+namespace capplan {
+
+double growth_over(const Inputs& inputs, double months);
+/// The product of the events from `as_of` through `day`.
+double event_scale(const Inputs& inputs, Count day);
+/// The highest that product gets through `day`: an event that lowers demand frees nothing before it happens.
+double highest_event_scale(const Inputs& inputs, Count day);
+/// Growth and events together.
+double forecast_scale(const Inputs& inputs, Count day);
+/// Replicas on order that have arrived by `day`.
+Count arrived_by(const Inputs& inputs, Count day);
+Count on_order_total(const Fleet& fleet);
+Count lead_days(const Fleet& fleet);
+
+/// The plan as it would be written on `day` had all gone as forecast.
+Inputs advanced(const Inputs& inputs, Count day);
+
+}  // namespace capplan

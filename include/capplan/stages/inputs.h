@@ -1,0 +1,192 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "capplan/core/date.h"
+#include "capplan/core/dtype.h"
+#include "capplan/core/model_shape.h"
+#include "capplan/core/sweep.h"
+
+namespace capplan {
+
+template <typename T>
+using Named = std::map<std::string, T>;
+
+struct Slo {
+  std::array<Maybe, 4> limits;  ///< by Metric
+  Maybe attainment;
+  Maybe percentile;
+
+  [[nodiscard]] Maybe target() const { return either(attainment, over(percentile, 100.0)); }
+  [[nodiscard]] bool has_limit() const { return limits != std::array<Maybe, 4>{}; }
+};
+
+/// Mean lengths and the share of prompt tokens that the prefix cache holds.
+struct Mix {
+  Maybe prompt;
+  Maybe output;
+  Maybe cache_hit;
+};
+
+struct TrafficClass {
+  Maybe share;
+  Mix mix;
+};
+
+struct Traffic {
+  Maybe peak_rps;
+  bool peak_is_coarse = false;  ///< peak_rps is the busiest step of a coarse series, so `burst` applies to it
+  Maybe mean_rps;
+  Maybe peak_ratio;
+  Maybe requests_per_day;
+  Maybe peak_hour_share;
+  double burst = 1;
+  double scale = 1;
+  Mix mix;
+  Maybe median_prompt;
+  Maybe median_output;
+  Maybe mean_output_times_context;  ///< from per-request lengths
+  Named<TrafficClass> classes;
+  double window = 300;
+};
+
+struct Model {
+  std::string name;
+  Maybe weights;
+  Maybe parameters;
+  std::optional<Dtype> weight_dtype;
+  Maybe layers;
+  Maybe kv_heads;
+  Maybe head_dim;
+  Dtype kv_dtype = Dtype::kBf16;
+  bool kv_cache = true;
+  Maybe max_context;
+  std::shared_ptr<const ModelShape> shape;
+};
+
+struct Replica {
+  Count gpus = 1;
+  std::string gpu;
+  Maybe gpu_memory;
+  Count pipeline_parallel = 1;
+  double memory_utilization = 0.9;
+  Maybe overhead;
+  Maybe kv_tokens;
+  Maybe kv_memory;
+
+  [[nodiscard]] Count tensor_parallel() const { return std::max<Count>(1, gpus / pipeline_parallel); }
+};
+
+enum class Basis { kSlo, kThroughput };
+enum class Phase { kBoth, kPrefill, kDecode };
+
+struct OtherMix {
+  Maybe rps;
+  Mix mix;
+};
+
+struct Measurement {
+  Maybe rps;
+  Maybe output_tps;
+  Maybe prompt_tps;
+  Basis basis = Basis::kSlo;
+  Phase phase = Phase::kBoth;
+  Maybe peak_throughput_rps;
+  Maybe mean_ttft;
+  Maybe mean_tpot;
+  Mix measured_with;
+  Mix pinned;  ///< stands in for what `measured_with` leaves out, once the traffic is varied
+  Maybe prefill_share;
+  Named<OtherMix> other_mixes;
+};
+
+struct Redundancy {
+  Count spares = 0;
+  bool doubled = false;
+};
+
+enum class Rounding { kEachStep, kOnce };
+
+struct Factors {
+  Count zones = 1;
+  Count zones_lost = 1;
+  Redundancy redundancy;
+  double forecast_error = 0;
+  double monthly_growth = 0;
+  Maybe horizon_months;
+  Maybe target_utilization;
+  double kv_overhead = 0;
+  double max_wait_probability = 0.2;
+  Rounding rounding = Rounding::kEachStep;
+
+  [[nodiscard]] Count lost() const { return std::min(zones_lost, zones - 1); }
+  [[nodiscard]] bool has_failure_case() const { return lost() > 0 || redundancy.spares > 0 || redundancy.doubled; }
+};
+
+struct Delivery {
+  Count replicas = 0;
+  MaybeDate arrives;
+};
+
+struct Fleet {
+  Count in_service = 0;
+  Maybe lead_time;
+  Count min_replicas = 0;
+  Count gpus_per_node = 0;  ///< 0: GPUs are bought singly
+  Named<Delivery> on_order;
+};
+
+struct Extra {
+  double per_month = 0;
+  double per_gpu_hour = 0;
+  double share = 0;
+};
+
+struct Prices {
+  Maybe gpu_hour;
+  std::string currency = "USD";
+  Maybe good_rps;
+  double quality = 1;
+  Named<Extra> extras;
+  Maybe term_months;
+  Maybe max_per_month;
+  Maybe max_per_1k_good_requests;
+  Maybe on_demand_gpu_hour;
+  Maybe spot_gpu_hour;
+};
+
+enum class Signal { kArrivals, kCompleted };
+
+struct Autoscaling {
+  double cold_start = 600;
+  double metric_lag = 60;
+  double scale_out_at = 0.7;
+  double scale_in_at = 0.4;
+  double scale_in_after = 1800;
+  Signal signal = Signal::kArrivals;
+};
+
+struct Event {
+  MaybeDate date;
+  double scale = 1;
+};
+
+/// Everything that decides one pool's result, in base units. The plan's field table says which key fills what.
+struct Inputs {
+  MaybeDate as_of;
+  Slo slo;
+  Traffic traffic;
+  Model model;
+  Replica replica;
+  Measurement capacity;
+  Factors factors;
+  Fleet fleet;
+  Prices cost;
+  Autoscaling autoscaling;
+  Named<Event> events;
+};
+
+}  // namespace capplan

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <vector>
+
+#include "capplan/stages/inputs.h"
+
+namespace capplan {
+
+/// Converts between requests a second and replicas that are up.
+class Serving {
+ public:
+  /// `rate` is one replica's, after the mix and the KV check.
+  Serving(const Inputs& inputs, double rate);
+
+  [[nodiscard]] double rate() const { return rate_; }
+  [[nodiscard]] double effective_rps() const { return effective_; }
+  [[nodiscard]] bool by_erlang() const { return max_wait_.has_value(); }
+  [[nodiscard]] Count needed(double rps) const;
+  /// The largest demand that needs no more than `replicas`.
+  [[nodiscard]] double carries(Count replicas) const;
+
+ private:
+  double rate_;
+  double effective_;
+  Maybe max_wait_;
+};
+
+/// What is left of `replicas`, spread evenly over the zones, after the failure case.
+Count survivors(const Factors& factors, Count replicas);
+/// The fewest replicas whose survivors are `needed` or more.
+Count fewest_surviving(const Factors& factors, Count needed);
+std::vector<Count> spread_over_zones(const Factors& factors, Count replicas);
+/// The GPUs to buy: whole nodes in each zone, where nodes are stated.
+Count gpus_for(const Inputs& inputs, Count replicas);
+/// How many replicas share one node.
+Count replicas_per_node(const Inputs& inputs);
+
+/// From today's peak to the peak that the fleet is bought for.
+struct Margin {
+  double forecast = 1;
+  double growth = 1;
+  double events = 1;
+
+  [[nodiscard]] double total() const { return forecast * growth * events; }
+};
+
+Margin margin_of(const Inputs& inputs);
+
+struct Sizing {
+  Count base = 0;
+  Count with_redundancy = 0;
+  Count after_failure = 0;
+  Margin margin;
+  Count chain = 0;
+  double horizon_rps = 0;
+  Count minimum = 0;
+  Count replicas = 0;
+  Count gpus = 0;
+  Count stranded_gpus = 0;
+};
+
+Sizing sizing_of(const Inputs& inputs, const Serving& serving, double peak_rps);
+
+}  // namespace capplan

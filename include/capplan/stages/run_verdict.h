@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+
+#include "capplan/stages/inputs.h"
+
+namespace capplan {
+
+enum class RunVerdict { kPass, kUndecided, kFail };
+std::string_view name_of(RunVerdict verdict);
+
+/// The percentile that is judged when the SLO names neither an attainment nor a percentile, and always for ITL then.
+constexpr double kDefaultPercentile = 99;
+
+/// One offered rate, its repeats pooled, against the SLO.
+struct JudgedRate {
+  double offered_rps = 0;
+  Count repeats = 1;
+  Maybe achieved_rps;
+  Maybe sent;
+  Maybe failed;
+  Mix mix;
+  std::array<Maybe, 4> mean;  ///< by Metric
+  std::array<Maybe, 4> tail;  ///< at the SLO's percentile, the worst of the repeats
+  Maybe mean_seconds;
+  bool exact = false;  ///< from every request, and not bounded by summaries
+  double attainment_low = 0;
+  double attainment_high = 1;
+  RunVerdict verdict = RunVerdict::kUndecided;
+  std::string because;
+
+  [[nodiscard]] Maybe goodput_low() const { return times(achieved_rps, attainment_low); }
+  [[nodiscard]] Maybe output_tps() const { return times(achieved_rps, mix.output); }
+  [[nodiscard]] Maybe total_tps() const { return times(achieved_rps, plus(mix.prompt, mix.output)); }
+};
+
+JudgedRate judge_rate(std::span<const Run* const> repeats, const Slo& slo);
+
+}  // namespace capplan

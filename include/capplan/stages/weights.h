@@ -1,0 +1,17 @@
+#pragma once
+
+#include "capplan/stages/inputs.h"
+
+namespace capplan {
+
+struct LayerRange {
+  size_t first = 0;
+  size_t end = 0;
+};
+
+/// The layers of one pipeline stage. As in vLLM, the remainder goes to the stages just before the last.
+LayerRange layers_of_stage(size_t layers, Count stages, Count stage);
+/// Typed sizes are split evenly; a config's layers are placed as the engine places them.
+Maybe weight_bytes_per_gpu(const Model& model, const Replica& replica, Count stage);
+
+}  // namespace capplan

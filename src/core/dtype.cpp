@@ -1,0 +1,32 @@
+#include "capplan/core/dtype.h"
+
+#include <array>
+
+namespace capplan {
+
+const Strings& dtype_names() {
+  static const Strings names = {"fp32", "bf16", "fp16", "fp8", "int8", "int4", "mxfp4"};
+  return names;
+}
+
+const std::string& name_of(Dtype dtype) { return dtype_names()[static_cast<size_t>(dtype)]; }
+
+std::optional<Dtype> parse_dtype(std::string_view text) {
+  const std::string name = folded(text);
+  if (is_one_of(name, {"fp32", "float32", "float"})) return Dtype::kFp32;
+  if (is_one_of(name, {"bf16", "bfloat16"})) return Dtype::kBf16;
+  if (is_one_of(name, {"fp16", "float16", "half"})) return Dtype::kFp16;
+  if (is_one_of(name, {"fp8", "float8", "fp8e4m3", "fp8e5m2", "fp8inc", "float8e4m3fn", "fbgemmfp8"}))
+    return Dtype::kFp8;
+  if (is_one_of(name, {"int8", "w8a8", "w8a16"})) return Dtype::kInt8;
+  if (is_one_of(name, {"int4", "awq", "gptq", "awqmarlin", "gptqmarlin", "w4a16"})) return Dtype::kInt4;
+  if (name == "mxfp4") return Dtype::kMxfp4;
+  return std::nullopt;
+}
+
+double bytes_of(Dtype dtype) {
+  constexpr std::array kBytes = {4.0, 2.0, 2.0, 1.0, 1.0, 0.5, 4.25 / 8};  // mxfp4: one scale byte for 32 values
+  return kBytes.at(static_cast<size_t>(dtype));
+}
+
+}  // namespace capplan

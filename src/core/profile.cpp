@@ -1,0 +1,39 @@
+#include "capplan/core/profile.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "capplan/core/show.h"
+
+namespace capplan {
+
+int Series::hour_of_day(double seconds_in) const {
+  return static_cast<int>((divide_down(start + static_cast<Count>(seconds_in), 3600) % 24 + 24) % 24);
+}
+
+std::vector<Maybe> Series::daily_shape() const {
+  std::array<double, 24> sums{};
+  std::array<double, 24> samples{};
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (!requests[i]) continue;
+    const int hour = hour_of_day(static_cast<double>(i) * step);
+    sums.at(hour) += *rate(i);
+    samples.at(hour) += 1;
+  }
+  std::vector<Maybe> shape(24);
+  for (size_t hour = 0; hour < shape.size(); ++hour) shape[hour] = over(sums.at(hour), samples.at(hour));
+  return shape;
+}
+
+std::string Series::digest() const {
+  std::string text = fmt::format("{} {} {}", start, step, window);
+  for (const Maybe& value : requests) fmt::format_to(std::back_inserter(text), " {}", value.value_or(-1));
+  return digest_of(text);
+}
+
+std::string Profile::moment(Count seconds) const {
+  return dated ? time_text(seconds) + " UTC" : show::duration(std::max<Count>(0, seconds - first)) + " in";
+}
+
+}  // namespace capplan

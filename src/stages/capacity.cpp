@@ -1,0 +1,74 @@
+#include "capplan/stages/capacity.h"
+
+namespace capplan {
+namespace {
+
+Mix filled(const Mix& stated, const Mix& fallback) {
+  return {either(stated.prompt, fallback.prompt), either(stated.output, fallback.output),
+          either(stated.cache_hit, fallback.cache_hit)};
+}
+
+double prompt_ratio_of(const Mix& mix, const Mix& measured) {
+  if (measured.prompt == 0.0) return 1;
+  const double uncached = (1 - mix.cache_hit.value_or(0)) / (1 - measured.cache_hit.value_or(0));
+  return over(mix.prompt, measured.prompt).value_or(1) * uncached;
+}
+
+double output_ratio_of(const Mix& mix, const Mix& measured) { return over(mix.output, measured.output).value_or(1); }
+
+/// The share s for which s × rp + (1 − s) × ro is nearest, in relative squares, to the work that each mix showed.
+Maybe fit_prefill_share(const Measurement& measurement, const Mix& measured, double rps) {
+  double products = 0;
+  double squares = 0;
+  for (const auto& [name, other] : measurement.other_mixes) {
+    if (!other.rps) continue;
+    const Mix mix = filled(other.mix, measured);
+    const double work = rps / *other.rps;
+    const double output = output_ratio_of(mix, measured) / work;
+    const double spread = prompt_ratio_of(mix, measured) / work - output;
+    products += spread * (1 - output);
+    squares += spread * spread;
+  }
+  return squares > kTolerance ? Maybe(std::clamp(products / squares, 0.0, 1.0)) : std::nullopt;
+}
+
+}  // namespace
+
+Mix measured_mix(const Measurement& measurement, const Mix& traffic) {
+  return filled(measurement.measured_with, filled(measurement.pinned, traffic));
+}
+
+Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
+  const Measurement& measurement = inputs.capacity;
+  Capacity capacity;
+  const Mix& measured = capacity.measured_with = measured_mix(measurement, traffic);
+  capacity.measured_rps = either(measurement.rps, either(over(measurement.output_tps, measured.output),
+                                                         over(measurement.prompt_tps, measured.prompt)));
+  if (!capacity.measured_rps) return capacity;
+  const double rps = *capacity.measured_rps;
+  const double prompt = capacity.prompt_ratio = prompt_ratio_of(traffic, measured);
+  const double output = capacity.output_ratio = output_ratio_of(traffic, measured);
+
+  Maybe& share = capacity.prefill_share = measurement.prefill_share;
+  if (measurement.phase != Phase::kBoth) share = measurement.phase == Phase::kPrefill ? 1 : 0;
+  double highest = rps;  // a lighter mix earns nothing beyond what was measured
+  if (!share) {
+    share = fit_prefill_share(measurement, measured, rps);
+    capacity.fitted = share.has_value();
+  }
+  if (capacity.fitted) {
+    for (const auto& [name, other] : measurement.other_mixes) highest = std::max(highest, other.rps.value_or(0));
+  }
+
+  const auto [lightest, heaviest] = std::minmax(prompt, output);
+  capacity.work = share ? *share * prompt + (1 - *share) * output : end == WorkEnd::kHigh ? heaviest : lightest;
+  const auto derate = [&](double work) {
+    return (work > rps / highest ? rps / work : highest) * (1 - inputs.factors.kv_overhead);
+  };
+  capacity.derated_rps = derate(capacity.work);
+  capacity.least_rps = derate(heaviest);
+  capacity.most_rps = derate(lightest);
+  return capacity;
+}
+
+}  // namespace capplan

@@ -1,0 +1,135 @@
+#include "capplan/stages/curve.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "capplan/core/show.h"
+#include "capplan/stages/run_selection.h"
+
+namespace capplan {
+namespace {
+
+constexpr const char* kFromKey = "capacity.from";
+
+bool passes(const JudgedRate& rate) { return rate.verdict == RunVerdict::kPass; }
+
+void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
+  std::map<double, std::vector<const Run*>> by_rate;
+  std::set<std::string> files;
+  std::set<std::string> closed;
+  std::set<std::string> caveats;
+  std::multiset<std::string> figures;
+  for (const Run* run : runs) {
+    files.insert(run->labels.at("file"));
+    caveats.insert(run->caveats.begin(), run->caveats.end());
+    figures.insert(fmt::format("{} {}", run->achieved_rps.value_or(0), run->latency[kTtft].mean.value_or(0)));
+    if (run->achieved_rps > curve.peak_throughput_rps || run == runs[0]) {
+      curve.peak_throughput_rps = run->achieved_rps;
+      curve.mix = {run->mean_prompt_tokens, run->mean_output_tokens};
+      curve.mean_seconds = run->mean_seconds();
+    }
+    if (run->closed_because.empty()) {
+      by_rate[*run->offered_rps].push_back(run);
+    } else {
+      closed.insert(run->closed_because);
+      ++curve.closed_runs;
+    }
+  }
+  for (const auto& [rps, repeats] : by_rate) curve.rates.push_back(judge_rate(repeats, curve.slo));
+  curve.files.assign(files.begin(), files.end());
+  curve.digest = digest_of(join({figures.begin(), figures.end()}, ","));
+  if (!closed.empty()) {
+    curve.findings.push_back(finding(
+        "closed-loop", kFromKey,
+        fmt::format("{} of {} cannot show a capacity at the SLO ({}): such a client slows down with the server, and "
+                    "users do not. They count only towards peak throughput.",
+                    curve.closed_runs, show::plural(runs.size(), "run"), listed({closed.begin(), closed.end()}))));
+  }
+  for (const std::string& caveat : caveats) curve.findings.push_back(finding("benchmark-caveat", kFromKey, caveat));
+}
+
+void explain_no_capacity(Curve& curve) {
+  std::string why;
+  const auto undecided = std::ranges::find(curve.rates, RunVerdict::kUndecided, &JudgedRate::verdict);
+  if (!curve.slo.has_limit()) {
+    why = "No SLO was given. State a limit on TTFT, TPOT, E2E or ITL.";
+  } else if (curve.rates.empty()) {
+    why = "No run is an open loop at a fixed rate.";
+    curve.next_run = {curve.peak_throughput_rps.value_or(2) / 2, "an open loop at half the highest throughput seen"};
+  } else if (undecided != curve.rates.end()) {
+    why = fmt::format("No run shows the SLO met; at {} requests/s: {}.", show::number(undecided->offered_rps),
+                      undecided->because);
+    curve.next_run = {undecided->offered_rps, "the same rate with every request saved, which decides it"};
+  } else {
+    why = fmt::format("Every rate fails the SLO, even {} requests/s ({}).", show::number(curve.rates[0].offered_rps),
+                      curve.rates[0].because);
+    curve.next_run = {curve.rates[0].offered_rps / 2, "half the lowest rate tried"};
+  }
+  if (curve.next_run) why += fmt::format(" Run {} requests/s next.", show::number(curve.next_run->rps));
+  curve.findings.push_back(finding("no-capacity", kFromKey, why));
+}
+
+void choose_next_run(Curve& curve, const JudgedRate* above) {
+  const double rps = curve.capacity->offered_rps;
+  if (above == nullptr) {
+    curve.next_run = {rps * 1.5, "a higher rate, since none has failed yet"};
+    curve.findings.push_back(finding(
+        "cliff-not-reached", kFromKey,
+        fmt::format("The highest rate tried, {} requests/s, still meets the SLO, so the true capacity may be higher. "
+                    "Run {} requests/s next.",
+                    show::number(rps), show::number(curve.next_run->rps))));
+    return;
+  }
+  curve.next_rps = above->offered_rps;
+  if (above->verdict == RunVerdict::kUndecided) {
+    curve.next_run = {above->offered_rps, "the next rate again with every request saved, which decides it"};
+  } else if (above->offered_rps > 1.1 * rps) {
+    curve.next_run = {(rps + above->offered_rps) / 2, "halfway to the first rate that fails"};
+  }
+}
+
+void check_run_length(Curve& curve) {
+  const JudgedRate& rate = *curve.capacity;
+  const Maybe arrivals = over(rate.sent, rate.offered_rps * rate.repeats);
+  if (!arrivals || !rate.mean_seconds || *arrivals >= 10 * *rate.mean_seconds) return;
+  curve.findings.push_back(finding(
+      "short-runs", kFromKey,
+      fmt::format("At {} requests/s, arrivals lasted {} and a request took {}. That is too short for a queue to build, "
+                  "so capacity may read high. Send at least {} requests.",
+                  show::number(rate.offered_rps), show::duration(arrivals), show::duration(rate.mean_seconds),
+                  show::count(round_up(10 * *rate.mean_seconds * rate.offered_rps)))));
+}
+
+}  // namespace
+
+Curve curve_of(const Sweep& sweep, const Where& where, const Slo& slo) {
+  const std::vector<const Run*> runs = select_runs(sweep, where);
+  Curve curve{.slo = slo, .tool = runs[0]->tool};
+  if (const auto model = runs[0]->labels.find("model"); model != runs[0]->labels.end()) curve.model = model->second;
+  summarize_runs(curve, runs);
+
+  const auto end = curve.rates.end();
+  const auto first = std::find_if(curve.rates.begin(), end, passes);
+  if (first == end) {
+    explain_no_capacity(curve);
+    return curve;
+  }
+  const auto above = std::find_if_not(first, end, passes);
+  curve.capacity = *std::prev(above);
+  curve.mix = curve.capacity->mix;
+  curve.mean_seconds = curve.capacity->mean_seconds;
+  choose_next_run(curve, above == end ? nullptr : &*above);
+  check_run_length(curve);
+  const auto failure = std::ranges::find(curve.rates, RunVerdict::kFail, &JudgedRate::verdict);
+  if (const auto later = std::find_if(failure, end, passes); later != end) {
+    curve.findings.push_back(finding(
+        "sweep-not-monotonic", kFromKey,
+        fmt::format(
+            "{} requests/s fails while {} passes, so at least one of them is noise or a cold start. Repeat both.",
+            show::number(failure->offered_rps), show::number(later->offered_rps))));
+  }
+  return curve;
+}
+
+}  // namespace capplan

@@ -1,0 +1,55 @@
+#include "capplan/stages/forecast.h"
+
+namespace capplan {
+
+double growth_over(const Inputs& inputs, double months) { return std::pow(1 + inputs.factors.monthly_growth, months); }
+
+double event_scale(const Inputs& inputs, Count day) {
+  double scale = 1;
+  for (const auto& [name, event] : inputs.events) {
+    if (event.date >= inputs.as_of && *event.date - *inputs.as_of <= day) scale *= event.scale;
+  }
+  return scale;
+}
+
+double highest_event_scale(const Inputs& inputs, Count day) {
+  double highest = 1;
+  for (const auto& [name, event] : inputs.events) {
+    highest = std::max(highest, event_scale(inputs, std::min(day, *event.date - *inputs.as_of)));
+  }
+  return highest;
+}
+
+double forecast_scale(const Inputs& inputs, Count day) {
+  return growth_over(inputs, day / kDaysPerMonth) * event_scale(inputs, day);
+}
+
+Count arrived_by(const Inputs& inputs, Count day) {
+  Count replicas = 0;
+  for (const auto& [name, delivery] : inputs.fleet.on_order) {
+    if (*delivery.arrives - *inputs.as_of <= day) replicas += delivery.replicas;
+  }
+  return replicas;
+}
+
+Count on_order_total(const Fleet& fleet) {
+  Count replicas = 0;
+  for (const auto& [name, delivery] : fleet.on_order) replicas += delivery.replicas;
+  return replicas;
+}
+
+Count lead_days(const Fleet& fleet) { return round_up(fleet.lead_time.value_or(0) / kDay); }
+
+Inputs advanced(const Inputs& inputs, Count day) {
+  if (!inputs.as_of) return inputs;
+  Inputs later = inputs;
+  later.as_of = *inputs.as_of + day;
+  later.traffic.scale *= forecast_scale(inputs, day);
+  later.cost.good_rps = times(inputs.cost.good_rps, forecast_scale(inputs, day));
+  later.fleet.in_service += arrived_by(inputs, day);
+  std::erase_if(later.events, [&](const auto& event) { return event.second.date <= later.as_of; });
+  std::erase_if(later.fleet.on_order, [&](const auto& order) { return order.second.arrives <= later.as_of; });
+  return later;
+}
+
+}  // namespace capplan

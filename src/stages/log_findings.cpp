@@ -1,0 +1,63 @@
+#include "capplan/stages/log_findings.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+
+namespace capplan {
+
+Findings log_findings(const Profile& profile, bool burst_is_stated) {
+  Findings findings;
+  const auto add = [&](std::string_view code, std::string message) {
+    findings.push_back(finding(code, "traffic.from", std::move(message)));
+  };
+  if (const double covered = profile.span_seconds - profile.gap_seconds; covered < kWeek - kHour) {
+    add("short-log",
+        fmt::format("The log covers only {}, so it may miss the busiest day of the week. Use a week or more.",
+                    show::duration(covered)));
+  }
+  if (!profile.gaps.empty()) {
+    add("log-gaps", fmt::format("The log has {}, {} in all; the longest is {} from {}. They are left out of the mean, "
+                                "and the true peak may lie in one.",
+                                show::plural(profile.gap_count, "gap"), show::duration(profile.gap_seconds),
+                                show::duration(profile.gaps[0].seconds), profile.moment(profile.gaps[0].start)));
+  }
+  if (profile.skipped > 0) {
+    Strings rows;
+    for (const BadRow& row : profile.bad_rows)
+      rows.push_back(row.line > 0 ? fmt::format("{} line {} ({})", row.file, row.line, row.problem)
+                                  : fmt::format("{} ({})", row.file, row.problem));
+    add("rows-skipped",
+        fmt::format("Skipped {}, so demand may read low{} {}.", show::plural(profile.skipped, "bad row"),
+                    profile.skipped > rows.size() ? ". The first are" : ":", listed(rows)));
+  }
+  if (profile.coarse() && !burst_is_stated) {
+    add("coarse-series",
+        fmt::format("Steps of {} hide the busiest {}, so the peak reads low. State traffic.burst, or use a finer log.",
+                    show::duration(profile.step_seconds), show::duration(profile.window)));
+  }
+  if (profile.cache_from_hashes) {
+    add("cache-upper-bound",
+        fmt::format("The cache hit rate of {} is what one unbounded cache would reach. Real replicas reach less.",
+                    show::percent(profile.cache_hit)));
+  }
+  return findings;
+}
+
+std::optional<TokenPeak> token_peak_of(const Profile& profile) {
+  const double cached = times(profile.cache_hit, profile.cache_coverage).value_or(0);
+  const double prompts =
+      over(profile.peak_uncached_tps, times(profile.peak_rps * (1 - cached), profile.prompt.mean)).value_or(0);
+  const double outputs = over(profile.peak_output_tps, times(profile.peak_rps, profile.output.mean)).value_or(0);
+  if (!exceeds(std::max(prompts, outputs), 1.1)) return std::nullopt;
+  return TokenPeak{std::max(prompts, outputs), prompts >= outputs};
+}
+
+Finding token_peak_finding(const TokenPeak& peak, const std::string& at_stake) {
+  return finding(
+      "token-peak", "traffic.from",
+      fmt::format("The window with the most {} tokens has {} more than the request peak times the mean length.{}",
+                  peak.in_prompts ? "uncached prompt" : "output", show::percent(peak.ratio - 1), at_stake));
+}
+
+}  // namespace capplan

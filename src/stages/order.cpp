@@ -1,0 +1,72 @@
+#include "capplan/stages/order.h"
+
+#include <set>
+
+#include "capplan/stages/cost.h"
+#include "capplan/stages/forecast.h"
+
+namespace capplan {
+namespace {
+
+constexpr Count kTenYears = 3653;
+
+Runway ending(const Inputs& inputs, double months) {
+  Runway runway{.months_left = months};
+  const Count day = round_down(months * kDaysPerMonth);
+  if (inputs.as_of && day <= kTenYears) runway.runs_out = *inputs.as_of + day;
+  if (runway.runs_out && inputs.fleet.lead_time) runway.order_by = *runway.runs_out - lead_days(inputs.fleet);
+  return runway;
+}
+
+/// Between one event or delivery and the next, only growth moves, so each such stretch has a closed form.
+Runway search_runway(const Inputs& inputs, const Serving& serving, double peak_rps, Count replicas, bool deliveries) {
+  std::set<Count> starts = {0};
+  for (const auto& [name, event] : inputs.events) starts.insert(std::max<Count>(0, *event.date - *inputs.as_of));
+  for (const auto& [name, order] : inputs.fleet.on_order)
+    starts.insert(std::max<Count>(0, *order.arrives - *inputs.as_of));
+
+  const double demand = peak_rps * (1 + inputs.factors.forecast_error);
+  for (auto start = starts.begin(); start != starts.end(); ++start) {
+    const Count left = survivors(inputs.factors, replicas + (deliveries ? arrived_by(inputs, *start) : 0));
+    if (serving.needed(demand * forecast_scale(inputs, *start)) > left) {
+      Runway runway = ending(inputs, std::max<Count>(0, *start - 1) / kDaysPerMonth);
+      runway.short_now = *start == 0;
+      return runway;
+    }
+    if (inputs.factors.monthly_growth <= 0) continue;
+    const double headroom = serving.carries(left) / (demand * event_scale(inputs, *start));
+    const double months = std::max(0.0, std::log(headroom) / std::log1p(inputs.factors.monthly_growth));
+    const auto next = std::next(start);
+    if (next == starts.end() || round_down(months * kDaysPerMonth) + 1 < *next) return ending(inputs, months);
+  }
+  return {};
+}
+
+}  // namespace
+
+Runway runway_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count replicas) {
+  return search_runway(inputs, serving, peak_rps, replicas, false);
+}
+
+Order addition(const Inputs& inputs, Count owned, Count wanted) {
+  wanted = std::max(wanted, owned);
+  const Count before = gpus_for(inputs, owned);
+  Order order{.replicas = wanted - owned, .gpus = gpus_for(inputs, wanted) - before};
+  order.added_per_month = minus(cost_per_month(inputs.cost, before + order.gpus), cost_per_month(inputs.cost, before));
+  order.commitment = times(times(order.gpus * kHoursPerMonth, inputs.cost.gpu_hour), inputs.cost.term_months);
+  return order;
+}
+
+Order order_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count planned) {
+  const Fleet& fleet = inputs.fleet;
+  const Count owned = fleet.in_service + on_order_total(fleet);
+  Order order = addition(inputs, owned, planned);
+  if (order.replicas > 0 && inputs.as_of && fleet.lead_time) order.arrives = *inputs.as_of + lead_days(fleet);
+  order.after = runway_of(inputs, serving, peak_rps, std::max(planned, owned));
+  order.for_fleet_in_service = fleet.in_service > 0;
+  order.runway =
+      order.for_fleet_in_service ? search_runway(inputs, serving, peak_rps, fleet.in_service, true) : order.after;
+  return order;
+}
+
+}  // namespace capplan

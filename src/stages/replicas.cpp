@@ -1,0 +1,82 @@
+#include "capplan/stages/replicas.h"
+
+#include "capplan/stages/erlang.h"
+#include "capplan/stages/forecast.h"
+
+namespace capplan {
+
+Serving::Serving(const Inputs& inputs, double rate)
+    : rate_(rate), effective_(rate * inputs.factors.target_utilization.value_or(1)) {
+  if (inputs.capacity.basis == Basis::kThroughput && !inputs.factors.target_utilization) {
+    max_wait_ = inputs.factors.max_wait_probability;
+  }
+}
+
+Count Serving::needed(double rps) const {
+  if (rps <= 0) return 0;
+  return std::max<Count>(1, max_wait_ ? erlang_servers(rps / rate_, *max_wait_) : round_up(rps / effective_));
+}
+
+double Serving::carries(Count replicas) const {
+  return max_wait_ ? erlang_load(replicas, *max_wait_) * rate_ : replicas * effective_;
+}
+
+Count survivors(const Factors& factors, Count replicas) {
+  const Count lost = factors.lost() * (replicas / factors.zones) + std::min(factors.lost(), replicas % factors.zones);
+  const Count left = replicas - lost;
+  return std::max<Count>(0, factors.redundancy.doubled ? left / 2 : left - factors.redundancy.spares);
+}
+
+Count fewest_surviving(const Factors& factors, Count needed) {
+  if (needed <= 0) return 0;
+  // The zones that are left are the emptiest, so the lost ones are as full as the fullest of those.
+  const Count left = factors.redundancy.doubled ? 2 * needed : needed + factors.redundancy.spares;
+  return left + factors.lost() * divide_up(left, factors.zones - factors.lost());
+}
+
+std::vector<Count> spread_over_zones(const Factors& factors, Count replicas) {
+  std::vector<Count> zones(factors.zones, replicas / factors.zones);
+  for (Count zone = 0; zone < replicas % factors.zones; ++zone) ++zones[zone];
+  return zones;
+}
+
+Count replicas_per_node(const Inputs& inputs) {
+  return std::max<Count>(1, inputs.fleet.gpus_per_node / inputs.replica.gpus);
+}
+
+Count gpus_for(const Inputs& inputs, Count replicas) {
+  replicas = std::min(replicas, 100 * kMaxReplicas);
+  const Count node = inputs.fleet.gpus_per_node;
+  if (node == 0) return replicas * inputs.replica.gpus;
+  const auto nodes = [&](Count in_zone) {
+    return divide_up(in_zone, replicas_per_node(inputs)) * divide_up(inputs.replica.gpus, node);
+  };
+  const Count zones = inputs.factors.zones;
+  const Count fuller = replicas % zones;
+  return (fuller * nodes(replicas / zones + 1) + (zones - fuller) * nodes(replicas / zones)) * node;
+}
+
+Margin margin_of(const Inputs& inputs) {
+  const double months = inputs.factors.horizon_months.value_or(0);
+  return {1 + inputs.factors.forecast_error, std::max(1.0, growth_over(inputs, months)),
+          highest_event_scale(inputs, round_down(months * kDaysPerMonth))};
+}
+
+Sizing sizing_of(const Inputs& inputs, const Serving& serving, double peak_rps) {
+  const Factors& factors = inputs.factors;
+  Sizing sizing;
+  sizing.base = serving.needed(peak_rps);
+  sizing.with_redundancy = factors.redundancy.doubled ? 2 * sizing.base : sizing.base + factors.redundancy.spares;
+  sizing.after_failure = divide_up(sizing.with_redundancy * factors.zones, factors.zones - factors.lost());
+  sizing.margin = margin_of(inputs);
+  sizing.chain = round_up(sizing.after_failure * sizing.margin.total());
+  sizing.horizon_rps = peak_rps * sizing.margin.total();
+  sizing.minimum = fewest_surviving(factors, serving.needed(sizing.horizon_rps));
+  const Count rounded = factors.rounding == Rounding::kOnce ? sizing.minimum : std::max(sizing.chain, sizing.minimum);
+  sizing.replicas = std::max(rounded, inputs.fleet.min_replicas);
+  sizing.gpus = gpus_for(inputs, sizing.replicas);
+  sizing.stranded_gpus = sizing.gpus - std::min(sizing.replicas, kMaxReplicas) * inputs.replica.gpus;
+  return sizing;
+}
+
+}  // namespace capplan

@@ -1,0 +1,173 @@
+#include "capplan/stages/run_verdict.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/histogram.h"
+#include "capplan/core/show.h"
+
+namespace capplan {
+namespace {
+
+using Repeats = std::span<const Run* const>;
+
+/// The share of the successful requests that miss one limit lies in [least, most].
+struct Misses {
+  double least = 0;
+  double most = 1;
+  bool more_than_least = false;  ///< the percentile that gave `least` is itself past the limit
+};
+
+std::vector<double> samples_of(const Run& run, Metric metric) {
+  std::vector<double> values;
+  if (metric == kItl) return values;
+  for (const RequestSample& request : run.requests) {
+    if (request.failed) continue;
+    if (!request.seconds.at(metric)) return {};
+    values.push_back(*request.seconds.at(metric));
+  }
+  return values;
+}
+
+Misses misses_of(const Run& run, Metric metric, double limit) {
+  if (const auto values = samples_of(run, metric); !values.empty()) {
+    const double late = std::ranges::count_if(values, [&](double value) { return exceeds(value, limit); });
+    return {late / values.size(), late / values.size()};
+  }
+  Misses misses;
+  for (const auto& [percentile, value] : run.latency[metric].percentiles) {
+    const double rest = 1 - percentile / 100;
+    if (!exceeds(value, limit)) {
+      misses.most = std::min(misses.most, rest);
+    } else if (rest >= misses.least) {
+      misses.least = rest;
+      misses.more_than_least = true;
+    }
+  }
+  return misses;
+}
+
+double weight_of(const Run& run) { return run.completed ? std::max(1.0, *run.completed + run.failed.value_or(0)) : 1; }
+
+/// The mean over the repeats, by their requests.
+template <typename Get>
+Maybe pooled(Repeats repeats, Get get) {
+  if (repeats.size() == 1) return get(*repeats[0]);
+  Maybe sum = 0.0;
+  double weights = 0;
+  for (const Run* run : repeats) {
+    sum = plus(sum, times(get(*run), weight_of(*run)));
+    weights += weight_of(*run);
+  }
+  return over(sum, weights);
+}
+
+double failed_share(const Run& run) { return over(run.failed, plus(run.failed, run.completed)).value_or(0); }
+
+/// The share of all requests that meet every limit, where each request is known.
+Maybe exact_attainment(const Run& run, const Slo& slo) {
+  double good = 0;
+  for (const RequestSample& request : run.requests) {
+    bool meets = !request.failed;
+    for (const Metric metric : {kTtft, kTpot, kE2e}) {
+      if (request.failed || !slo.limits[metric]) continue;
+      if (!request.seconds.at(metric)) return std::nullopt;
+      meets = meets && !exceeds(*request.seconds.at(metric), *slo.limits[metric]);
+    }
+    good += meets ? 1 : 0;
+  }
+  return over(good, run.requests.size());
+}
+
+std::pair<double, double> attainment_bounds(const Run& run, const Slo& slo) {
+  if (const Maybe exact = exact_attainment(run, slo)) return {*exact, *exact};
+  double most = 0;
+  double least = 0;
+  for (const Metric metric : {kTtft, kTpot, kE2e}) {
+    if (!slo.limits[metric]) continue;
+    const Misses misses = misses_of(run, metric, *slo.limits[metric]);
+    most += misses.most;
+    least = std::max(least, misses.least);
+  }
+  return {std::max(0.0, 1 - most - failed_share(run)), (1 - least) * (1 - failed_share(run))};
+}
+
+Maybe tail_of(Repeats repeats, Metric metric, double percentile) {
+  Maybe worst;
+  for (const Run* run : repeats) {
+    const auto& reported = run->latency[metric].percentiles;
+    if (auto values = samples_of(*run, metric); !values.empty()) {
+      worst = std::max(worst, Maybe(quantile_of(std::move(values), percentile / 100)));
+    } else if (const auto found = reported.find(percentile); found != reported.end()) {
+      worst = std::max(worst, Maybe(found->second));
+    }
+  }
+  return worst;
+}
+
+void worsen(JudgedRate& rate, RunVerdict verdict, std::string because) {
+  if (verdict <= rate.verdict) return;
+  rate.verdict = verdict;
+  rate.because = std::move(because);
+}
+
+void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double limit, double percentile) {
+  const double allowed = 1 - percentile / 100;
+  const double most = *pooled(repeats, [&](const Run& run) { return Maybe(misses_of(run, metric, limit).most); });
+  const double least = *pooled(repeats, [&](const Run& run) {
+    const Misses misses = misses_of(run, metric, limit);
+    return Maybe(misses.least + (misses.more_than_least ? 1e-7 : 0));
+  });
+  const std::string name = fmt::format("p{} {}", percentile, kMetricNames[metric]);
+  if (exceeds(least, allowed)) worsen(rate, RunVerdict::kFail, name + " past its limit");
+  if (exceeds(most, allowed)) worsen(rate, RunVerdict::kUndecided, name + " not shown");
+}
+
+void judge(JudgedRate& rate, Repeats repeats, const Slo& slo) {
+  rate.verdict = RunVerdict::kPass;
+  if (std::ranges::any_of(repeats, &Run::fell_behind)) worsen(rate, RunVerdict::kFail, "fell behind its schedule");
+  if (!slo.has_limit()) worsen(rate, RunVerdict::kUndecided, "no SLO given");
+  const double percentile = slo.percentile.value_or(kDefaultPercentile);
+  const double lost = *pooled(repeats, [](const Run& run) { return Maybe(failed_share(run)); });
+  if (exceeds(lost, 1 - slo.attainment.value_or(percentile / 100))) {
+    worsen(rate, RunVerdict::kFail, show::percent(lost) + " of requests failed");
+  }
+  if (slo.attainment && exceeds(*slo.attainment, rate.attainment_high))
+    worsen(rate, RunVerdict::kFail, "too few meet the SLO");
+  if (slo.attainment && exceeds(*slo.attainment, rate.attainment_low)) {
+    worsen(rate, RunVerdict::kUndecided, "summaries prove too little");
+  }
+  for (const Metric metric : kMetrics) {
+    if (slo.limits[metric] && (metric == kItl || !slo.attainment)) {
+      judge_percentile(rate, repeats, metric, *slo.limits[metric], percentile);
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(RunVerdict verdict) {
+  return verdict == RunVerdict::kPass ? "pass" : verdict == RunVerdict::kFail ? "fail" : "undecided";
+}
+
+JudgedRate judge_rate(Repeats repeats, const Slo& slo) {
+  JudgedRate rate{.offered_rps = *repeats[0]->offered_rps, .repeats = std::ssize(repeats), .sent = 0.0, .failed = 0.0};
+  for (const Run* run : repeats) {
+    rate.sent = plus(rate.sent, plus(run->completed, run->failed.value_or(0)));
+    rate.failed = plus(rate.failed, run->failed);
+  }
+  rate.achieved_rps = pooled(repeats, [](const Run& run) { return run.achieved_rps; });
+  rate.mix.prompt = pooled(repeats, [](const Run& run) { return run.mean_prompt_tokens; });
+  rate.mix.output = pooled(repeats, [](const Run& run) { return run.mean_output_tokens; });
+  rate.mean_seconds = pooled(repeats, [](const Run& run) { return run.mean_seconds(); });
+  for (const Metric metric : kMetrics) {
+    rate.mean[metric] = pooled(repeats, [&](const Run& run) { return run.latency[metric].mean; });
+    rate.tail[metric] = tail_of(repeats, metric, slo.percentile.value_or(kDefaultPercentile));
+  }
+  rate.exact = pooled(repeats, [&](const Run& run) { return exact_attainment(run, slo); }).has_value();
+  rate.attainment_low = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).first); });
+  rate.attainment_high = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).second); });
+  judge(rate, repeats, slo);
+  return rate;
+}
+
+}  // namespace capplan
