@@ -1,0 +1,38 @@
+#pragma once
+
+#include "capplan/analysis/snapshot.h"
+
+namespace capplan {
+
+/// One key before and after. No value means that the key is not set.
+struct KeyChange {
+  std::string key;
+  std::optional<Value> old_value;
+  std::optional<Value> new_value;
+};
+
+/// The key of the cause that is left when every input has been applied.
+constexpr const char* kToolCause = "capplan";
+
+/// One step from the old plan to the new. Its effects are unknown next to a plan without a size or a price.
+struct Cause {
+  std::string pool;
+  KeyChange change;
+  std::vector<KeyChange> with;  ///< the keys that moved together with it
+  Maybe replicas;
+  Maybe gpus;
+  Maybe cost_per_month;
+};
+
+/// In whole cents, so that steps add up exactly.
+Maybe in_cents(Maybe amount);
+/// Whether two values say the same, with lists in any order.
+bool same_value(const Setting* a, const Setting* b);
+/// Whether the key is compared by itself, and not as an input of each pool.
+bool is_plan_wide(const std::string& key);
+
+/// Applies the changed keys one at a time in the order of the stages, and evaluates after each.
+std::vector<Cause> causes_of(const Resolved& old_plan, const Recorded& old_result, const Resolved& new_plan,
+                             const Recorded& new_result);
+
+}  // namespace capplan

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "capplan/analysis/replan.h"
+#include "capplan/analysis/triggers.h"
+#include "capplan/stages/evaluate.h"
+
+namespace capplan {
+
+enum class Verdict { kOk, kDrift, kTripped };
+std::string_view name_of(Verdict verdict);
+
+/// One observed value against the plan. The row `order` has dates in place of numbers.
+struct CheckRow {
+  std::string key;
+  Maybe planned;
+  Maybe actual;
+  Trigger trigger;
+  Verdict verdict = Verdict::kOk;
+  Maybe actual_high;  ///< where `actual` is only a lower bound
+  MaybeDate planned_date;
+  MaybeDate actual_date;
+
+  [[nodiscard]] Maybe deviation() const { return minus(over(actual, planned), 1.0); }
+};
+
+struct TrendPoint {
+  MaybeDate date;
+  double forecast_rps = 0;
+  double actual_rps = 0;
+
+  [[nodiscard]] double deviation() const { return actual_rps / forecast_rps - 1; }
+};
+
+struct PoolCheck {
+  std::string name;
+  MaybeDate date;
+  Recorded planned;
+  std::vector<CheckRow> rows;
+  Strings not_checked;
+  std::optional<Observed> metrics;
+  Count in_service = 0;
+  bool fleet_is_assumed = false;
+  Result replan;
+  Count surplus_gpus = 0;  ///< where the fleet in service is over a tenth larger than the new plan
+  Maybe surplus_per_month;
+  std::vector<TrendPoint> trend;
+  double stated_growth = 0;
+  double stated_error = 0;
+  Maybe observed_growth;
+  Maybe observed_error;
+  std::optional<Result> at_observed_growth;
+  std::vector<KeyChange> edits;
+};
+
+struct Check {
+  std::string name;
+  std::string currency;
+  bool has_pools = false;
+  MaybeDate date;
+  Strings sources;
+  Verdict verdict = Verdict::kOk;
+  std::vector<PoolCheck> pools;  ///< those with actuals, each at its latest
+  Strings pools_not_checked;
+  std::optional<CheckRow> total_spend;
+  Findings findings;
+};
+
+/// `periods` are in the order of their dates, and not empty.
+Check check_of(const Snapshot& plan, std::vector<Observation> periods);
+
+/// The rows for one period, which has at least one value.
+std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
+                                 const PoolActuals& actuals);
+CheckRow spend_row(Maybe planned, double actual, Maybe limit);
+
+}  // namespace capplan

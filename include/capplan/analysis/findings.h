@@ -1,0 +1,15 @@
+#pragma once
+
+#include "capplan/plan/resolved.h"
+#include "capplan/stages/evaluate.h"
+
+namespace capplan {
+
+/// What rules a result out: it does not fit, has no capacity, or is over budget.
+Findings blocking_findings(const Resolved& resolved, const Result& result);
+/// Those, and everything else that the reader of one pool's plan should know.
+Findings findings_of(const Resolved& resolved, const Result& result);
+/// How far the logs and benchmarks behind the plan can be trusted.
+Findings evidence_findings(const Resolved& resolved, const Result& result);
+
+}  // namespace capplan

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "capplan/core/finding.h"
+#include "capplan/stages/kv_pool.h"
+
+namespace capplan {
+
+/// One way to place a model on GPUs.
+struct Placement {
+  Replica replica;
+  KvPool pool;
+  bool fits = false;
+};
+
+struct Fit {
+  Model model;
+  Placement asked;
+  Maybe longest_context;
+  std::vector<Placement> smallest;  ///< the fewest GPUs that work, and the next few
+  Findings findings;
+};
+
+/// Up to `most` placements that hold a request of `context` tokens, by rising GPU count.
+std::vector<Placement> placements_that_fit(const Model& model, const Replica& replica, Maybe context, size_t most);
+Finding does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context);
+/// For a small pool that is only an estimate.
+std::optional<Finding> small_pool_finding(const KvPool& pool);
+Fit fit_of(const Inputs& inputs);
+
+}  // namespace capplan

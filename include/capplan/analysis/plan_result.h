@@ -1,0 +1,68 @@
+#pragma once
+
+#include "capplan/analysis/admission.h"
+#include "capplan/analysis/options.h"
+#include "capplan/analysis/replay.h"
+#include "capplan/analysis/risk.h"
+#include "capplan/analysis/schedule.h"
+#include "capplan/analysis/sensitivity.h"
+#include "capplan/analysis/triggers.h"
+#include "capplan/analysis/workings.h"
+
+namespace capplan {
+
+/// Everything that is said about one pool.
+struct PoolResult {
+  ResolvedPool resolved;
+  Result result;
+  Workings workings;
+  std::vector<SensitivityRow> sensitivity;
+  std::vector<Trigger> triggers;
+  Ranking options;
+  std::optional<Risk> risk;
+  std::optional<Schedule> schedule;
+  std::optional<Replay> replay;
+  std::optional<Watermarks> watermarks;
+  std::optional<Admission> admission;
+
+  [[nodiscard]] const Inputs& inputs() const { return resolved.base.inputs; }
+  [[nodiscard]] const Settings& settings() const { return resolved.base.settings; }
+};
+
+/// Each sum is unknown if any of its parts is.
+struct Totals {
+  Maybe replicas = 0.0;
+  Maybe gpus = 0.0;
+  Maybe cost_per_hour = 0.0;
+  Maybe cost_per_month = 0.0;
+  Maybe gpus_to_order = 0.0;
+  Maybe commitment = 0.0;
+  Maybe good_rps = 0.0;  ///< each request once: a prefill pool adds none
+
+  void add(const PoolResult& pool);
+  [[nodiscard]] Maybe cost_per_1k_good_requests() const { return per_1k_requests(cost_per_hour, good_rps); }
+};
+
+/// A line of the list of what to order by when.
+struct DueOrder {
+  std::string pool;
+  std::string gpu;
+  MaybeDate place_by;
+  MaybeDate arrives;
+  bool late = false;
+  bool projected = false;  ///< a later order of the schedule, and no part of this plan's
+  Order size;
+};
+
+struct PlanResult {
+  ResolvedPlan plan;  ///< its pools have moved into `pools`
+  std::vector<PoolResult> pools;
+  Totals totals;
+  std::map<std::string, Totals> by_gpu;
+  std::vector<DueOrder> orders;
+  Findings findings;
+};
+
+PlanResult analyze(ResolvedPlan plan);
+
+}  // namespace capplan

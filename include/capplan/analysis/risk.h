@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+
+#include "capplan/plan/resolved.h"
+#include "capplan/stages/evaluate.h"
+
+namespace capplan {
+
+/// The fleet that keeps its promise in a share of the draws. Unknown where too many draws do not fit at all.
+struct Assurance {
+  double share = 0;
+  Maybe replicas;
+  Maybe gpus;
+  Maybe cost_per_month;
+};
+
+/// What one input's range does alone.
+struct Swing {
+  std::string key;
+  double low = 0;
+  double high = 0;
+  Maybe fewest;  ///< replicas
+  Maybe most;
+  double ratio = 1;  ///< of the load at its two ends, before rounding
+};
+
+struct Risk {
+  double chance_holds = 0;
+  std::array<Assurance, 3> levels;  ///< 50, 90 and 99%
+  bool replaces_forecast_error = false;
+  std::vector<Swing> swings;  ///< the widest first
+  Maybe cost_low;             ///< the planned fleet's month at the 5th and 95th percentile, where a price has a range
+  Maybe cost_high;
+};
+
+/// Nothing for a plan without ranges or without a size.
+std::optional<Risk> risk_of(const Resolved& resolved, const Result& base);
+
+}  // namespace capplan

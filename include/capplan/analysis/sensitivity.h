@@ -1,0 +1,28 @@
+#pragma once
+
+#include "capplan/plan/resolved.h"
+#include "capplan/stages/evaluate.h"
+
+namespace capplan {
+
+/// The whole plan again, with other inputs.
+struct SensitivityRow {
+  std::string id;
+  std::string label;
+  std::string input;  ///< what a built-in row varies; "" for a scenario
+  Result result;
+  Result low;     ///< at the low end of the range of work
+  Runway runway;  ///< of the base plan's fleet
+  Maybe cost_change;
+  Maybe low_cost_change;
+
+  [[nodiscard]] bool is_scenario() const { return input.empty(); }
+};
+
+std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& base);
+/// The built-in row that moves the cost most for the size of its change; null where none moves anything.
+const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base);
+/// `inputs` ready for one figure of its traffic to be changed.
+Inputs variable(const Inputs& inputs);
+
+}  // namespace capplan

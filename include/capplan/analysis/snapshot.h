@@ -1,0 +1,31 @@
+#pragma once
+
+#include "capplan/plan/resolved.h"
+
+namespace capplan {
+
+struct PlanResult;
+
+/// A pool's results as they were written down, perhaps by another version of capplan.
+struct Recorded {
+  Maybe replicas;
+  Maybe gpus;
+  Maybe cost_per_month;
+  MaybeDate runs_out;
+  MaybeDate order_by;
+  std::map<std::string, double> minutes_over;  ///< by replayed fleet
+};
+
+/// What diff, check and export work from. A plan and its artifact give the same one.
+struct Snapshot {
+  ResolvedPlan plan;
+  std::map<std::string, Recorded> recorded;  ///< by pool
+  Findings findings;
+};
+
+Snapshot snapshot_of(const PlanResult& result);
+
+/// The settings in which a scenario or an option differs from its pool; null for one that it removes.
+std::map<std::string, const Setting*> changes_of(const Resolved& base, const Resolved& variant);
+
+}  // namespace capplan

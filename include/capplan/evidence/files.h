@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "capplan/core/diagnostic.h"
+
+namespace capplan {
+
+constexpr size_t kMiB = size_t{1} << 20;
+
+class Spool;
+
+/// A file, or a pipe that is kept as it is read so that it can be read again.
+struct InputFile {
+  std::string path;        ///< as the user would name it; "<stdin>" for standard input
+  bool in_folder = false;  ///< found by a search and not named, so it may be something else
+  std::shared_ptr<Spool> spool;
+
+  static InputFile at(const std::string& path);
+  static InputFile of_stream(std::istream& stream);
+  /// Without its folders: the name that reports use, whatever the working folder.
+  [[nodiscard]] std::string name() const;
+};
+
+using InputFiles = std::vector<InputFile>;
+
+/// The files that a path, a folder (with its subfolders) or a glob names, sorted. Refuses none, at `place`.
+InputFiles find_files(const std::filesystem::path& base, const std::string& pattern, const Place& place = {});
+/// Adds those of `more` that `files` does not hold under any name.
+void add_new_files(InputFiles& files, const InputFiles& more);
+
+/// Bytes in order. `read` returns 0 only at the end.
+class ByteSource {
+ public:
+  ByteSource() = default;
+  ByteSource(const ByteSource&) = delete;
+  ByteSource& operator=(const ByteSource&) = delete;
+  virtual ~ByteSource() = default;
+  virtual size_t read(char* into, size_t most) = 0;
+};
+
+std::unique_ptr<ByteSource> open_bytes(const InputFile& file);
+
+}  // namespace capplan

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "capplan/core/date.h"
+#include "capplan/core/metrics.h"
+
+namespace capplan {
+
+struct PrometheusServer {
+  std::string url;
+  std::string token;  ///< sent as a bearer token, and never shown
+  double timeout_seconds = 60;
+};
+
+/// What to read about one pool.
+struct MetricsRequest {
+  Date from;
+  Date to;             ///< included
+  std::string engine;  ///< "" tries each
+  Where labels;
+  double window = 300;
+  std::array<Maybe, 4> limits;    ///< by Metric
+  bool each_limit_alone = false;  ///< a percentile SLO
+};
+
+/// What an engine's metrics say about a period.
+struct Observed {
+  std::string engine;
+  double peak_rps = 0;
+  double mean_rps = 0;
+  double coverage = 0;  ///< the share of the period that has data
+  Maybe mean_prompt_tokens;
+  Maybe mean_output_tokens;
+  Maybe cache_hit;
+  Maybe attainment_low;
+  Maybe attainment_high;
+  Maybe mean_queue_seconds;
+  Maybe peak_waiting;
+  Maybe peak_running;
+  Maybe peak_kv_use;
+  Strings caveats;
+};
+
+/// Asks the server, and no other address: redirects are not followed.
+Observed observe(const PrometheusServer& server, const MetricsRequest& request);
+
+}  // namespace capplan

@@ -1,0 +1,147 @@
+#include "capplan/analysis/check.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+#include "capplan/stages/forecast.h"
+
+namespace capplan {
+namespace {
+
+bool has_row(const std::vector<CheckRow>& rows, std::string_view key) {
+  return std::ranges::count(rows, key, &CheckRow::key) > 0;
+}
+
+/// Least squares on the logarithms, through the plan's own peak and each observed one, with the events taken out.
+Maybe observed_growth_of(const Inputs& plan, const std::vector<TrendPoint>& trend) {
+  if (!plan.as_of) return std::nullopt;
+  std::vector<std::pair<double, double>> points = {{0, std::log(demand_of(plan.traffic).peak_rps)}};
+  for (const TrendPoint& point : trend) {
+    const Count days = point.date ? *point.date - *plan.as_of : 0;
+    if (days >= 14) points.emplace_back(days / kDaysPerMonth, std::log(point.actual_rps / event_scale(plan, days)));
+  }
+  double mean_month = 0;
+  for (const auto& [month, peak] : points) mean_month += month / points.size();
+  double products = 0;
+  double squares = 0;
+  for (const auto& [month, peak] : points) {
+    products += (month - mean_month) * peak;
+    squares += (month - mean_month) * (month - mean_month);
+  }
+  return squares > 0 ? Maybe(std::expm1(products / squares)) : std::nullopt;
+}
+
+void add_trend(PoolCheck& check, const Inputs& plan, const Inputs& now) {
+  check.stated_growth = plan.factors.monthly_growth;
+  check.stated_error = plan.factors.forecast_error;
+  for (const TrendPoint& point : check.trend)
+    check.observed_error = std::max(check.observed_error.value_or(0), std::abs(point.deviation()));
+  check.observed_growth = observed_growth_of(plan, check.trend);
+  if (!check.observed_growth) return;
+  Inputs grown = now;
+  grown.factors.monthly_growth = *check.observed_growth;
+  check.at_observed_growth = evaluate(grown);
+}
+
+void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
+  if (!check.replan.sizing || !has_row(check.rows, "traffic.peak_rps") ||
+      check.in_service <= 1.1 * check.replan.sizing->replicas)
+    return;
+  const Order surplus = addition(now, check.replan.sizing->replicas, check.in_service);
+  check.surplus_gpus = surplus.gpus;
+  check.surplus_per_month = surplus.added_per_month;
+  if (surplus.gpus == 0) return;
+  findings.push_back(
+      finding("fleet-oversized", "fleet.in_service",
+              fmt::format("The fleet is over-bought: {} are in service, and {} would do through the horizon. Put off "
+                          "the next order, or give {}{} to other work.",
+                          show::plural(check.in_service, "replica"), check.replan.sizing->replicas,
+                          show::plural(surplus.gpus, "GPU"),
+                          surplus.added_per_month
+                              ? fmt::format(" ({} a month)", show::money(surplus.added_per_month, now.cost.currency))
+                              : "")));
+}
+
+std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& recorded,
+                                    const std::vector<Observation>& periods, Findings& all) {
+  PoolCheck check{.name = pool.name, .planned = recorded};
+  std::optional<Replan> replan;
+  Findings findings;
+  for (const Observation& period : periods) {
+    if (!period.pools.contains(pool.name)) continue;
+    const PoolActuals& actuals = period.pools.at(pool.name);
+    replan = replan_of(pool.base, recorded.replicas, period.date, actuals);
+    check.date = period.date;
+    check.rows = check_rows(pool.base, recorded, *replan, actuals);
+    check.metrics = actuals.metrics;
+    findings = actuals.findings;
+    if (const auto peak = std::ranges::find(check.rows, "traffic.peak_rps", &CheckRow::key); peak != check.rows.end())
+      check.trend.push_back({period.date, *peak->planned, *peak->actual});
+  }
+  if (!replan || check.rows.empty()) return std::nullopt;
+
+  const Inputs& now = replan->actual.inputs;
+  for (const char* key :
+       {"traffic.peak_rps", "traffic.mean_rps", "traffic.mean_prompt_tokens", "traffic.mean_output_tokens",
+        "traffic.prefix_cache_hit", "fleet.in_service", "actual.attainment", "actual.spend", "actual.rejected"}) {
+    const bool daily = std::string_view(key) == "traffic.mean_rps" && has_row(check.rows, "traffic.requests_per_day");
+    if (!has_row(check.rows, key) && !daily) check.not_checked.emplace_back(key);
+  }
+  check.in_service = now.fleet.in_service;
+  check.fleet_is_assumed = replan->fleet_is_assumed;
+  check.replan = evaluate(now);
+  check.edits = edits_for(pool.base, *replan);
+  add_trend(check, pool.base.inputs, now);
+  add_surplus(check, now, findings);
+  for (Finding& one : findings) one.pool = pool.name;
+  append(all, findings);
+  return check;
+}
+
+void date_periods(std::vector<Observation>& periods, const ResolvedPlan& plan, Findings& findings) {
+  Observation& last = periods.back();
+  if (!last.date && plan.as_of) {
+    last.date = plan.review;
+    findings.push_back(finding(
+        "actuals-caveat", "as_of",
+        fmt::format(
+            "The actuals have no date, so the plan's review date of {} is assumed. Add as_of to an actuals file.",
+            show::date(last.date))));
+  } else if (last.date && last.date < plan.as_of) {
+    findings.push_back(finding(
+        "actuals-caveat", "as_of",
+        fmt::format("The actuals end on {}, before the plan's date, so they are held against the plan as of {}.",
+                    show::date(last.date), show::date(plan.as_of))));
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return verdict == Verdict::kOk ? "ok" : verdict == Verdict::kDrift ? "drift" : "tripped";
+}
+
+Check check_of(const Snapshot& plan, std::vector<Observation> periods) {
+  Check check{plan.plan.name, plan.plan.currency, plan.plan.has_pools};
+  date_periods(periods, plan.plan, check.findings);
+  check.date = periods.back().date;
+  check.sources = periods.back().sources;
+  Maybe planned_spend = 0.0;
+  for (const ResolvedPool& pool : plan.plan.pools) {
+    planned_spend = plus(planned_spend, plan.recorded.at(pool.name).cost_per_month);
+    auto checked = check_pool(pool, plan.recorded.at(pool.name), periods, check.findings);
+    checked ? check.pools.push_back(std::move(*checked)) : check.pools_not_checked.push_back(pool.name);
+  }
+  if (const Maybe spend = periods.back().total_spend)
+    check.total_spend = spend_row(planned_spend, *spend, std::nullopt);
+  if (check.pools.empty() && !check.total_spend)
+    refuse(check.sources[0], "there is nothing to check in it", "add what was observed, such as traffic.peak_rps");
+  if (check.total_spend) check.verdict = check.total_spend->verdict;
+  for (const PoolCheck& pool : check.pools) {
+    for (const CheckRow& row : pool.rows) check.verdict = std::max(check.verdict, row.verdict);
+  }
+  sort_by_severity(check.findings);
+  return check;
+}
+
+}  // namespace capplan

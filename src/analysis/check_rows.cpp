@@ -1,0 +1,165 @@
+#include "capplan/analysis/check.h"
+#include "capplan/plan/fields.h"
+
+namespace capplan {
+namespace {
+
+constexpr double kDefaultTolerance = 0.1;
+
+bool off_by_a_tenth(Maybe planned, Maybe actual) {
+  return planned && actual && exceeds(std::abs(*actual - *planned), kDefaultTolerance * *planned);
+}
+
+class RowMaker {
+ public:
+  RowMaker(const Resolved& plan, const Recorded& recorded, const Replan& replan, const PoolActuals& actuals)
+      : plan_(plan),
+        recorded_(recorded),
+        replan_(replan),
+        actuals_(actuals),
+        seen_(actuals.layer.settings),
+        now_(replan.actual.inputs),
+        triggers_(triggers_of(plan, recorded.replicas)) {}
+
+  std::vector<CheckRow> rows() {
+    for (const std::string& key : traffic_keys()) add_traffic_row(key);
+    const bool saw_load = !rows_.empty() || seen_.contains("fleet.in_service");
+    if (const Maybe replicas = number_of(seen_, "fleet.in_service"))
+      rows_.push_back({"fleet.in_service", number_of(replan_.forecast.settings, "fleet.in_service"), replicas});
+    if (const Maybe rejected = number_of(seen_, "actual.rejected"))
+      rows_.push_back({"actual.rejected", std::nullopt, rejected});
+    add_attainment_row();
+    add_cost_rows();
+    const Result result = evaluate(now_);
+    if (saw_load) add_fleet_row(result);
+    add_order_row(result);
+    return std::move(rows_);
+  }
+
+ private:
+  /// Those that were observed, and the figures that follow from them.
+  [[nodiscard]] Strings traffic_keys() const {
+    Settings keys;
+    for (const auto& [key, setting] : seen_) {
+      if (is_under(key, "traffic") && key != "traffic.scale" && !(has(key, ".median_") && setting.from_evidence()))
+        keys[key] = {};
+    }
+    for (const char* key : {"traffic.peak_rps", "traffic.mean_prompt_tokens", "traffic.mean_output_tokens"}) {
+      if (traffic_figure(replan_.actual, key) != traffic_figure(replan_.forecast, key)) keys[key] = {};
+    }
+    return ordered_keys(keys);
+  }
+
+  [[nodiscard]] bool rate_drifts(Maybe planned, Maybe actual) const {
+    const double error = plan_.inputs.factors.forecast_error;
+    const double band = 1 + (error > 0 ? error : kDefaultTolerance);
+    return planned && actual && (exceeds(*actual, *planned * band) || exceeds(*planned / band, *actual));
+  }
+
+  void add_traffic_row(const std::string& key) {
+    CheckRow row{key, traffic_figure(replan_.forecast, key), traffic_figure(replan_.actual, key)};
+    const bool drifts = key.ends_with("prefix_cache_hit")
+                            ? off_by_a_tenth(minus(1.0, row.planned), minus(1.0, row.actual))
+                        : key.ends_with("_tokens") || key.ends_with(".share") ? off_by_a_tenth(row.planned, row.actual)
+                                                                              : rate_drifts(row.planned, row.actual);
+    if (const auto trigger = std::ranges::find(triggers_, key, &Trigger::key); trigger != triggers_.end())
+      row.trigger = *trigger;
+    row.verdict = row.actual && row.trigger.is_tripped_by(*row.actual) ? Verdict::kTripped
+                  : drifts                                             ? Verdict::kDrift
+                                                                       : Verdict::kOk;
+    rows_.push_back(std::move(row));
+  }
+
+  void add_attainment_row() {
+    CheckRow row{"actual.attainment",
+                 plan_.inputs.slo.target(),
+                 number_of(seen_, "actual.attainment"),
+                 {.below = plan_.inputs.slo.target()}};
+    if (!row.actual && actuals_.metrics) {
+      row.actual = actuals_.metrics->attainment_low;
+      row.actual_high = actuals_.metrics->attainment_high;
+    }
+    if (!row.actual) return;
+    // Bounds on both sides of the target neither prove it nor refute it.
+    row.verdict = row.trigger.is_tripped_by(row.actual_high.value_or(*row.actual)) ? Verdict::kTripped
+                  : row.trigger.is_tripped_by(*row.actual)                         ? Verdict::kDrift
+                                                                                   : Verdict::kOk;
+    attainment_ = row.actual;
+    rows_.push_back(std::move(row));
+  }
+
+  void add_cost_rows() {
+    const Maybe spend = number_of(seen_, "actual.spend");
+    if (const Maybe good = number_of(seen_, "cost.good_rps")) {
+      Inputs forecast = replan_.forecast.inputs;
+      forecast.cost.quality = 1;
+      const Maybe planned = good_rps_of(forecast, demand_of(forecast.traffic).mean_rps);
+      rows_.push_back(
+          {"cost.good_rps", planned, good, {}, rate_drifts(planned, good) ? Verdict::kDrift : Verdict::kOk});
+    }
+    if (spend) rows_.push_back(spend_row(recorded_.cost_per_month, *spend, now_.cost.max_per_month));
+    // Without observed traffic there is no actual denominator.
+    if (!seen_.contains("cost.good_rps") && !seen_.contains("traffic.mean_rps") &&
+        !seen_.contains("traffic.requests_per_day"))
+      return;
+    Inputs seen = now_;
+    if (attainment_) seen.slo = {.attainment = attainment_};
+    const Maybe served = times(demand_of(now_.traffic).mean_rps, 1 - number_of(seen_, "actual.rejected").value_or(0));
+    const Maybe per_hour =
+        either(over(spend, kHoursPerMonth), cost_per_hour(now_.cost, gpus_for(now_, now_.fleet.in_service)));
+    const Inputs& forecast = replan_.forecast.inputs;
+    CheckRow row{"cost.per_1k_good_requests",
+                 per_1k_requests(over(recorded_.cost_per_month, kHoursPerMonth),
+                                 good_rps_of(forecast, demand_of(forecast.traffic).mean_rps)),
+                 per_1k_requests(per_hour, good_rps_of(seen, served)),
+                 {.above = now_.cost.max_per_1k_good_requests}};
+    if (!row.actual) return;
+    if (row.trigger.is_tripped_by(*row.actual)) row.verdict = Verdict::kTripped;
+    rows_.push_back(std::move(row));
+  }
+
+  /// Replicas that survive against replicas that the observed peak needs at the observed mix.
+  void add_fleet_row(const Result& result) {
+    const Maybe left = survivors(now_.factors, now_.fleet.in_service);
+    rows_.push_back({"fleet",
+                     left,
+                     result.serving ? Maybe(result.serving->needed(result.demand.peak_rps)) : std::nullopt,
+                     {.above = left},
+                     holds(now_, now_.fleet.in_service) ? Verdict::kOk : Verdict::kTripped});
+  }
+
+  void add_order_row(const Result& result) {
+    CheckRow row{.key = "order",
+                 .planned_date = recorded_.order_by,
+                 .actual_date = result.order ? result.order->runway.order_by : std::nullopt};
+    if (row.actual_date && row.actual_date < now_.as_of) row.verdict = Verdict::kTripped;
+    if (row.planned_date || row.actual_date) rows_.push_back(std::move(row));
+  }
+
+  const Resolved& plan_;
+  const Recorded& recorded_;
+  const Replan& replan_;
+  const PoolActuals& actuals_;
+  const Settings& seen_;
+  const Inputs& now_;
+  std::vector<Trigger> triggers_;
+  Maybe attainment_;
+  std::vector<CheckRow> rows_;
+};
+
+}  // namespace
+
+CheckRow spend_row(Maybe planned, double actual, Maybe limit) {
+  CheckRow row{"actual.spend", planned, actual, {.above = limit}};
+  row.verdict = row.trigger.is_tripped_by(actual) ? Verdict::kTripped
+                : off_by_a_tenth(planned, actual) ? Verdict::kDrift
+                                                  : Verdict::kOk;
+  return row;
+}
+
+std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
+                                 const PoolActuals& actuals) {
+  return RowMaker(plan, recorded, replan, actuals).rows();
+}
+
+}  // namespace capplan

@@ -1,0 +1,221 @@
+#include "capplan/analysis/diff.h"
+
+#include <fmt/format.h>
+
+#include "capplan/analysis/remeasure.h"
+#include "capplan/core/show.h"
+#include "capplan/plan/values.h"
+#include "capplan/stages/evaluate.h"
+
+namespace capplan {
+namespace {
+
+const ResolvedPool* pool_named(const Snapshot& snapshot, const std::string& name) {
+  const auto found = std::ranges::find(snapshot.plan.pools, name, &ResolvedPool::name);
+  return found == snapshot.plan.pools.end() ? nullptr : &*found;
+}
+
+std::string range_text(const std::string& key, const Setting& setting) {
+  if (!setting.has_range()) return "";
+  const double value = std::get<double>(setting.value);
+  return fmt::format("{} to {}", show_value(key, setting.low.value_or(value)),
+                     show_value(key, setting.high.value_or(value)));
+}
+
+/// What each scenario and option changes, by "scenarios.NAME" and then by key.
+std::map<std::string, std::map<std::string, const Setting*>> variant_changes(const ResolvedPool& pool) {
+  std::map<std::string, std::map<std::string, const Setting*>> all;
+  for (const Variant& one : pool.scenarios) all["scenarios." + one.name] = changes_of(pool.base, one.resolved);
+  for (const Variant& one : pool.options) all["options." + one.name] = changes_of(pool.base, one.resolved);
+  return all;
+}
+
+std::string changes_text(const std::map<std::string, const Setting*>& changes) {
+  Strings parts;
+  for (const auto& [key, setting] : changes) {
+    parts.push_back(setting == nullptr ? "no " + key : fmt::format("{} {}", key, show_value(key, setting->value)));
+    if (setting != nullptr && !setting->reason.empty()) parts.back() += fmt::format(" ({})", setting->reason);
+  }
+  return parts.empty() ? "as the plan" : join(parts, ", ");
+}
+
+class Differ {
+ public:
+  Differ(const Snapshot& old_plan, const Snapshot& new_plan) : old_(old_plan), new_(new_plan) {}
+
+  Diff diff() {
+    diff_ = {.name = new_.plan.name_is_default && new_.plan.name == "plan" ? old_.plan.name : new_.plan.name,
+             .currency = new_.plan.currency,
+             .has_pools = old_.plan.has_pools || new_.plan.has_pools};
+    if (!old_.plan.name_is_default && !new_.plan.name_is_default)
+      note(diff_.remarks, "", "name", old_.plan.name, new_.plan.name);
+    note(diff_.remarks, "", "review", date_text(old_.plan.review), date_text(new_.plan.review));
+    for (const ResolvedPool& pool : old_.plan.pools) {
+      if (pool_named(new_, pool.name) == nullptr) add_whole_pool(pool, false);
+    }
+    for (const ResolvedPool& pool : new_.plan.pools) {
+      const ResolvedPool* before = pool_named(old_, pool.name);
+      before == nullptr ? add_whole_pool(pool, true) : compare(*before, pool);
+    }
+    add_totals(old_, &Moved::old_value);
+    add_totals(new_, &Moved::new_value);
+    if (pinned_extra_gpus_) {
+      diff_.pinned_gpus = plus(diff_.gpus.new_value, pinned_extra_gpus_);
+      diff_.pinned_cost_per_month = plus(diff_.cost_per_month.new_value, pinned_extra_cost_);
+    }
+    if (old_.plan.currency != new_.plan.currency) {
+      diff_.cost_per_month.old_value.reset();
+      for (Cause& cause : diff_.causes) cause.cost_per_month.reset();
+    }
+    compare_findings();
+    return std::move(diff_);
+  }
+
+ private:
+  static std::string date_text(MaybeDate date) { return date ? date->text() : ""; }
+
+  static void note(std::vector<Remark>& to, const std::string& pool, std::string what, std::string before,
+                   std::string after) {
+    if (before != after) to.push_back({pool, std::move(what), std::move(before), std::move(after)});
+  }
+
+  void add_totals(const Snapshot& snapshot, Maybe Moved::* side) {
+    for (const auto& [name, recorded] : snapshot.recorded) {
+      diff_.replicas.*side = plus(diff_.replicas.*side, recorded.replicas);
+      diff_.gpus.*side = plus(diff_.gpus.*side, recorded.gpus);
+      diff_.cost_per_month.*side = in_cents(plus(diff_.cost_per_month.*side, in_cents(recorded.cost_per_month)));
+    }
+  }
+
+  void add_freed(const Inputs& inputs, Maybe before, Maybe after) {
+    if (!before || !after) return;
+    diff_.freed_gpus +=
+        std::max<Count>(0, std::min(gpus_for(inputs, inputs.fleet.in_service), to_count(*before)) - to_count(*after));
+  }
+
+  void add_whole_pool(const ResolvedPool& pool, bool added) {
+    const Recorded& recorded = (added ? new_ : old_).recorded.at(pool.name);
+    const double sign = added ? 1 : -1;
+    KeyChange change{"pools." + pool.name};
+    (added ? change.new_value : change.old_value) = pool.name;
+    diff_.causes.push_back({pool.name,
+                            change,
+                            {},
+                            times(sign, recorded.replicas),
+                            times(sign, recorded.gpus),
+                            times(sign, in_cents(recorded.cost_per_month))});
+    if (!added) add_freed(pool.base.inputs, recorded.gpus, 0.0);
+  }
+
+  void compare_settings(const std::string& pool, const Settings& before, const Settings& after) {
+    for (const std::string& key : ordered_keys(after)) {
+      if (is_plan_wide(key)) continue;
+      const Setting& now = after.at(key);
+      const Setting* was = find_setting(before, key);
+      if (same_value(was, &now) && !now.is_default()) ++diff_.unchanged_inputs;
+      note(diff_.remarks, pool, "reason for " + key, reason_of(before, key), now.reason);
+      if (was == nullptr ? now.has_range() : was->low != now.low || was->high != now.high) {
+        diff_.remarks.push_back(
+            {pool, "range of " + key, was == nullptr ? "" : range_text(key, *was), range_text(key, now)});
+      }
+    }
+  }
+
+  void compare_variants(const ResolvedPool& before, const ResolvedPool& after) {
+    const auto was = variant_changes(before);
+    const auto now = variant_changes(after);
+    for (const auto& [name, changes] : was) {
+      if (!now.contains(name)) note(diff_.remarks, after.name, name, changes_text(changes), "");
+    }
+    for (const auto& [name, changes] : now)
+      note(diff_.remarks, after.name, name, was.contains(name) ? changes_text(was.at(name)) : "",
+           changes_text(changes));
+  }
+
+  void check_remeasured(const ResolvedPool& before, const ResolvedPool& after) {
+    const Unmeasured changes = unmeasured_in_edit(before.base, after.base);
+    if (!changes.any()) return;
+    std::string consequence = " The new plan's size and cost are unproven.";
+    diff_.cost_is_unproven = diff_.cost_is_unproven || !changes.deployment.empty();
+    if (!changes.mix.empty()) {
+      const Inputs& old_inputs = before.base.inputs;
+      Inputs pinned = pinned_to(after.base.inputs, old_inputs);
+      pinned.capacity.measured_with = old_inputs.capacity.measured_with;
+      const Result result = evaluate(pinned);
+      const Recorded& stated = new_.recorded.at(after.name);
+      consequence = result.sizing ? fmt::format(" Carried over from the old mix, the plan would need {}.",
+                                                show::plural(result.gpus(), "GPU"))
+                                  : consequence;
+      diff_.cost_is_unproven = diff_.cost_is_unproven || !result.sizing;
+      pinned_extra_gpus_ =
+          pinned_extra_gpus_.value_or(0) + std::max(0.0, minus(result.gpus(), stated.gpus).value_or(0));
+      pinned_extra_cost_ += std::max(0.0, minus(result.cost.loaded.per_month, stated.cost_per_month).value_or(0));
+    }
+    diff_.findings.push_back(remeasure_finding(changes, consequence));
+    diff_.findings.back().pool = after.name;
+  }
+
+  void compare(const ResolvedPool& before, const ResolvedPool& after) {
+    const size_t entries = diff_.causes.size() + diff_.dates.size() + diff_.remarks.size();
+    const Recorded& was = old_.recorded.at(before.name);
+    const Recorded& now = new_.recorded.at(after.name);
+    for (Cause& cause : causes_of(before.base, was, after.base, now)) {
+      cause.pool = after.name;
+      diff_.causes.push_back(std::move(cause));
+    }
+    note(diff_.dates, after.name, "order by", date_text(was.order_by), date_text(now.order_by));
+    note(diff_.dates, after.name, "runs out", date_text(was.runs_out), date_text(now.runs_out));
+    compare_settings(after.name, before.base.settings, after.base.settings);
+    compare_variants(before, after);
+    for (const auto& [id, minutes] : now.minutes_over) {
+      if (was.minutes_over.contains(id))
+        note(diff_.remarks, after.name, fmt::format("minutes over capacity in replay ({})", id),
+             show::count(was.minutes_over.at(id)), show::count(minutes));
+    }
+    check_remeasured(before, after);
+    add_freed(before.base.inputs, was.gpus, now.gpus);
+    if (entries == diff_.causes.size() + diff_.dates.size() + diff_.remarks.size()) ++diff_.unchanged_pools;
+  }
+
+  void compare_findings() {
+    const auto identity = [](const Finding& one) {
+      return std::tuple(one.code, one.severity, one.pool, one.variant, one.severity == Severity::kNote ? "" : one.key);
+    };
+    const auto add_missing = [&](const Findings& from, const Findings& other, Findings& to) {
+      std::set<decltype(identity({}))> known;
+      for (const Finding& one : other) known.insert(identity(one));
+      std::ranges::copy_if(from, std::back_inserter(to),
+                           [&](const Finding& one) { return !known.contains(identity(one)); });
+    };
+    add_missing(new_.findings, old_.findings, diff_.findings);
+    add_missing(old_.findings, new_.findings, diff_.resolved);
+    for (const Finding& one : diff_.findings) {
+      if (one.code == "capacity-not-remeasured" && one.variant.empty() && !is_under(one.key, "traffic"))
+        diff_.cost_is_unproven = true;
+    }
+    sort_by_severity(diff_.findings);
+  }
+
+  const Snapshot& old_;
+  const Snapshot& new_;
+  Diff diff_;
+  Maybe pinned_extra_gpus_;
+  double pinned_extra_cost_ = 0;
+};
+
+}  // namespace
+
+std::string Diff::breach_of(const Allowance& allowance) const {
+  if (!changed()) return "";
+  if (cost_is_unproven) return "the deployment changed without a new measurement, so its cost is unknown";
+  const Maybe rise = minus(either(pinned_cost_per_month, cost_per_month.new_value), cost_per_month.old_value);
+  if (!rise) return "the monthly cost of one side is unknown, so no rise can be ruled out";
+  const double limit = allowance.is_share ? allowance.amount * *cost_per_month.old_value : allowance.amount;
+  if (!exceeds(*rise, limit)) return "";
+  return fmt::format("the monthly cost rises by {}{}, past the {} allowed", show::money(rise, currency),
+                     pinned_cost_per_month ? " at the measured mix" : "", show::money(limit, currency));
+}
+
+Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan) { return Differ(old_plan, new_plan).diff(); }
+
+}  // namespace capplan

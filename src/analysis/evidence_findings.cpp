@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include "capplan/analysis/findings.h"
+#include "capplan/analysis/sensitivity.h"
+#include "capplan/core/show.h"
+#include "capplan/stages/log_findings.h"
+
+namespace capplan {
+namespace {
+
+void review_log(Findings& findings, const Resolved& resolved, const Result& result) {
+  const Profile& profile = *resolved.profile;
+  const auto from_log = [&](const char* key) {
+    return resolved.settings.contains(key) && resolved.settings.at(key).from_evidence();
+  };
+  for (const Finding& one : log_findings(profile, is_stated(resolved.settings, "traffic.burst"))) {
+    if (one.code != "cache-upper-bound" || from_log("traffic.prefix_cache_hit")) findings.push_back(one);
+  }
+  if (const auto peak = token_peak_of(profile); peak && result.sizing && from_log("traffic.peak_rps")) {
+    Inputs heavier = variable(resolved.inputs);
+    *heavier.traffic.peak_rps *= peak->ratio;
+    findings.push_back(
+        token_peak_finding(*peak, fmt::format(" Sizing for that window would take up to {} more.",
+                                              show::plural(minus(evaluate(heavier).gpus(), result.gpus()), "GPU"))));
+  }
+  if (const MaybeDate as_of = resolved.inputs.as_of; as_of && profile.last_day() > as_of->months_on(1)) {
+    findings.push_back(finding("stale-plan", "as_of",
+                               fmt::format("The logs run to {}, but the plan is dated {}, so its dates are wrong and "
+                                           "growth is counted twice. Move as_of.",
+                                           show::date(profile.last_day()), as_of->text())));
+  }
+}
+
+void review_sweep(Findings& findings, const Curve& curve, const std::string& section, const Resolved& resolved) {
+  const Setting* rps = find_setting(resolved.settings, section + ".rps");
+  if ((rps != nullptr && !rps->from_evidence()) || resolved.inputs.capacity.basis == Basis::kThroughput) return;
+  for (Finding one : curve.findings) {
+    one.key = section + ".from";
+    if (one.code != "no-capacity") findings.push_back(std::move(one));
+  }
+}
+
+}  // namespace
+
+Findings evidence_findings(const Resolved& resolved, const Result& result) {
+  Findings findings;
+  if (resolved.profile) review_log(findings, resolved, result);
+  if (resolved.curve) review_sweep(findings, *resolved.curve, "capacity", resolved);
+  for (const auto& [section, curve] : resolved.other_curves) review_sweep(findings, *curve, section, resolved);
+  return findings;
+}
+
+}  // namespace capplan

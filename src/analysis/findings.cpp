@@ -1,0 +1,275 @@
+#include "capplan/analysis/findings.h"
+
+#include <fmt/format.h>
+
+#include "capplan/analysis/fit.h"
+#include "capplan/core/show.h"
+#include "capplan/stages/forecast.h"
+
+namespace capplan {
+namespace {
+
+/// Reviews a pool that has a size.
+class Reviewer {
+ public:
+  Reviewer(const Resolved& resolved, const Result& result)
+      : settings_(resolved.settings), in_(resolved.inputs), result_(result), sizing_(*result.sizing) {}
+
+  Findings review() {
+    review_demand();
+    review_mix();
+    review_memory();
+    review_margins();
+    review_rounding();
+    review_order();
+    review_reasons();
+    if (result_.average_utilization && *result_.average_utilization < 0.2) {
+      add("low-utilization", "traffic.mean_rps",
+          "The fleet averages {} of its capacity, because it is sized for the peak{}. Batch work or autoscaling could "
+          "use the rest.",
+          show::percent(result_.average_utilization, 2), in_.factors.has_failure_case() ? " during a failure" : "");
+    }
+    return std::move(found_);
+  }
+
+ private:
+  template <typename... Args>
+  void add(std::string_view code, std::string key, fmt::format_string<Args...> message, Args&&... args) {
+    found_.push_back(finding(code, std::move(key), fmt::format(message, std::forward<Args>(args)...)));
+  }
+
+  /// How many GPUs more the plan has than it would after `change`.
+  template <typename Change>
+  [[nodiscard]] std::string gpus_more_than(Change change) const {
+    Inputs other = in_;
+    change(other);
+    return show::plural(minus(sizing_.gpus, evaluate(other).gpus()), "GPU");
+  }
+
+  void review_demand() {
+    const Traffic& traffic = in_.traffic;
+    if (!traffic.peak_rps && traffic.peak_hour_share && !is_stated(settings_, "traffic.burst")) {
+      add("no-burst", "traffic.burst",
+          "The busiest hour is taken for the peak, but its busiest {} are higher. Measure traffic.burst with capplan "
+          "profile.",
+          show::duration(traffic.window));
+    }
+    if (traffic.burst != 1 && !uses_burst(traffic)) {
+      add("factor-unused", "traffic.burst",
+          "traffic.burst is not applied: this plan's peak is already that of its busiest {}.",
+          show::duration(traffic.window));
+    }
+    for (const char* length : {"prompt", "output"}) {
+      const std::string key = fmt::format("traffic.mean_{}_tokens", length);
+      const Maybe mean = number_of(settings_, key);
+      if (mean > 0.0 && !settings_.at(key).from_evidence() &&
+          mean == number_of(settings_, replaced(key, "mean", "median"))) {
+        add("median-for-mean", key,
+            "The mean {} length equals its median. Lengths have a long tail and the mean sets the work, so check that "
+            "this is the mean.",
+            length);
+      }
+    }
+  }
+
+  /// With several measured mixes, traffic that lies between them has a measured answer.
+  [[nodiscard]] bool within_measured_mixes() const {
+    const auto covered = [&](Maybe Mix::* length) {
+      Maybe longest = result_.capacity.measured_with.*length;
+      for (const auto& [name, other] : in_.capacity.other_mixes) longest = std::max(longest, other.mix.*length);
+      return result_.demand.mix.*length <= times(longest, 1.1);
+    };
+    return result_.capacity.fitted && covered(&Mix::prompt) && covered(&Mix::output);
+  }
+
+  void review_mix() {
+    const Capacity& capacity = result_.capacity;
+    const Mix& stated = in_.capacity.measured_with;
+    if ((result_.demand.mix.prompt || result_.demand.mix.output) && !stated.prompt && !stated.output) {
+      add("mix-unstated", "capacity.measured_with",
+          "The benchmark's lengths are not stated, so they are assumed to be the traffic's. If they were shorter, this "
+          "plan is too small. Add capacity.measured_with.");
+    }
+    if (exceeds(capacity.work, 1.1) && !within_measured_mixes()) {
+      add("mix-mismatch", "capacity.measured_with",
+          "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: {} "
+          "requests/s in place of {}. That costs {}. Benchmark this mix before buying for it.",
+          show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
+          show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), gpus_more_than([&](Inputs& in) {
+            in.capacity.rps = capacity.measured_rps;
+            in.capacity.measured_with = in.capacity.pinned = {};
+          }));
+    }
+    if (capacity.work < 0.9 && !capacity.fitted) {
+      add("mix-lighter", "capacity.measured_with",
+          "The traffic is lighter than the benchmark, at most {} of its work, and earns nothing for that until it is "
+          "measured. A benchmark of this mix could save GPUs.",
+          show::percent(capacity.work, 2));
+    }
+  }
+
+  void review_memory() {
+    const KvCheck& kv = result_.kv;
+    if (result_.kv_bound) {
+      add("kv-bound", "replica.gpus",
+          "The KV cache limits a replica to {} requests/s, below the {} that it could compute. That costs {}. An fp8 "
+          "cache or more memory would lift the limit.",
+          show::number(kv.limit_rps, 3), show::number(result_.capacity.derated_rps, 3),
+          gpus_more_than([](Inputs& in) { in.replica.kv_tokens = 1e15; }));
+    } else if (kv.share > 0.8) {
+      add("kv-tight", "replica.gpus",
+          "At capacity the requests in flight fill {} of the KV pool, so a few long ones will cause preemptions. Limit "
+          "the context, or add memory.",
+          show::percent(kv.share));
+    }
+    if (const auto small = small_pool_finding(kv.pool); small && (result_.kv_bound || !(kv.share > 0.8)))
+      found_.push_back(*small);
+  }
+
+  void review_margins() {
+    const Factors& factors = in_.factors;
+    if (factors.target_utilization && *factors.target_utilization < 1 && in_.capacity.basis == Basis::kSlo) {
+      add("queueing-counted-twice", "factors.target_utilization",
+          "A capacity measured at the SLO already allows for queueing. The target of {} on top of it costs {}.",
+          show::percent(factors.target_utilization),
+          gpus_more_than([](Inputs& in) { in.factors.target_utilization.reset(); }));
+      if (reason_of(settings_, "factors.target_utilization").empty()) {
+        found_.back().message += " Remove it, or give its reason.";
+      } else {
+        found_.back().severity = Severity::kNote;
+      }
+    }
+    if (factors.redundancy.doubled && factors.lost() > 0) {
+      add("failure-counted-twice", "factors.redundancy",
+          "2N on top of a lost zone provides for two failures at once, and costs {}. Keep one of them unless that is "
+          "meant.",
+          gpus_more_than([](Inputs& in) { in.factors.redundancy = {}; }));
+    }
+    if (!factors.has_failure_case()) {
+      add("no-failure-margin", "factors.redundancy",
+          "Nothing is planned for a failure: losing a replica at the peak may break the SLO. Add factors.zones or "
+          "factors.redundancy.");
+      return;
+    }
+    const Count on_a_node = std::min(replicas_per_node(in_), divide_up(sizing_.replicas, factors.zones));
+    if (const Count covered = sizing_.replicas - survivors(factors, sizing_.replicas); on_a_node > covered) {
+      add("node-loss-uncovered", "fleet.gpus_per_node",
+          "One node holds {} replicas, and the failure case loses only {}. Plan N+{}, or spread over zones.", on_a_node,
+          covered, on_a_node);
+    }
+  }
+
+  void review_rounding() {
+    if (in_.factors.rounding == Rounding::kOnce) return;
+    if (sizing_.minimum > sizing_.chain) {
+      add("raised-to-survive", "factors.rounding",
+          "The steps give {}, but in whole replicas it takes {} to carry the peak at the horizon after the failure "
+          "case, so the plan has those.",
+          show::plural(sizing_.chain, "replica"), sizing_.minimum);
+    } else if (sizing_.chain > std::max(sizing_.minimum, in_.fleet.min_replicas)) {
+      add("rounding-surplus", "factors.rounding",
+          "Rounding up at each step buys {} where {} would keep the same promise. factors.rounding: once saves {}.",
+          show::plural(sizing_.chain, "replica"), sizing_.minimum,
+          gpus_more_than([](Inputs& in) { in.factors.rounding = Rounding::kOnce; }));
+    }
+  }
+
+  void review_order() {
+    const Order& order = *result_.order;
+    if (order.for_fleet_in_service && order.runway.short_now) {
+      const Count needed = fewest_surviving(
+          in_.factors,
+          result_.serving->needed(result_.demand.peak_rps * sizing_.margin.forecast * event_scale(in_, 0)));
+      add("fleet-short", "fleet.in_service",
+          "The fleet in service is short already: it has {}, and today's peak with the plan's margins takes {}. Add "
+          "capacity or shed load now.",
+          show::plural(in_.fleet.in_service + arrived_by(in_, 0), "replica"), needed);
+    }
+    if (order.for_fleet_in_service && order.runway.order_by && order.runway.order_by < in_.as_of) {
+      add("order-overdue", "fleet.lead_time",
+          "The order was due on {}. Placed now it arrives on {}, {} after the fleet runs out. If it has been placed, "
+          "add it to fleet.on_order.",
+          order.runway.order_by->text(), (*in_.as_of + lead_days(in_.fleet)).text(),
+          show::plural(*in_.as_of - *order.runway.order_by, "day"));
+    }
+    const Maybe horizon = in_.events.empty() ? in_.factors.horizon_months : in_.factors.horizon_months.value_or(0);
+    if (horizon && in_.fleet.lead_time && exceeds(*in_.fleet.lead_time, *horizon * kDaysPerMonth * kDay)) {
+      add("horizon-shorter-than-lead-time", "factors.horizon_months",
+          "The horizon of {} ends before an order arrives, which takes {}. Lengthen it to cover that and the wait for "
+          "the next order.",
+          show::plural(horizon, "month"), show::duration(in_.fleet.lead_time));
+    }
+  }
+
+  void review_reasons() {
+    const Factors& factors = in_.factors;
+    Strings keys;
+    for (const auto& [key, applies] : std::initializer_list<std::pair<const char*, bool>>{
+             {"traffic.burst", in_.traffic.burst != 1 && uses_burst(in_.traffic)},
+             {"traffic.scale", in_.traffic.scale != 1},
+             {"factors.kv_overhead", factors.kv_overhead > 0},
+             {"factors.target_utilization", factors.target_utilization.has_value()},
+             {"factors.redundancy", factors.redundancy.doubled || factors.redundancy.spares > 0},
+             {"factors.zones", factors.lost() > 0 && reason_of(settings_, "factors.zones_lost").empty()},
+             {"factors.forecast_error", factors.forecast_error > 0},
+             {"factors.monthly_growth", factors.monthly_growth > 0}}) {
+      if (applies && reason_of(settings_, key).empty()) keys.emplace_back(key);
+    }
+    if (!keys.empty())
+      add("factor-without-reason", keys[0],
+          "No reason is given for {}. Write a factor as {{value: X, reason: why}}, so that a reviewer can challenge "
+          "it.",
+          listed(keys));
+  }
+
+  const Settings& settings_;
+  const Inputs& in_;
+  const Result& result_;
+  const Sizing& sizing_;
+  Findings found_;
+};
+
+void add_if_over(Findings& findings, const char* key, Maybe amount, Maybe limit, std::string_view unit,
+                 const std::string& currency) {
+  if (!amount || !limit || !exceeds(*amount, *limit)) return;
+  findings.push_back(finding("over-budget", key,
+                             fmt::format("The plan costs {} {}, {} over the limit of {}. Find a cheaper deployment, "
+                                         "drop a margin knowingly, or raise the limit.",
+                                         show::money(amount, currency), unit, show::money(*amount - *limit, currency),
+                                         show::money(limit, currency))));
+}
+
+}  // namespace
+
+Findings blocking_findings(const Resolved& resolved, const Result& result) {
+  const Inputs& in = resolved.inputs;
+  Findings findings;
+  if (result.kv.fits == false)
+    findings.push_back(does_not_fit_finding(in.model, in.replica, result.kv.pool,
+                                            either(result.kv.context, result.demand.mix.prompt)));
+  const auto add_no_capacity = [&](const std::string& key, const Curve* curve) {
+    findings.push_back(finding("no-capacity", key, "No benchmark run shows the SLO met."));
+    if (curve == nullptr) return;
+    if (const auto why = std::ranges::find(curve->findings, "no-capacity", &Finding::code);
+        why != curve->findings.end())
+      findings.back().message = why->message;
+  };
+  if (!result.capacity.measured_rps) add_no_capacity("capacity.from", resolved.curve.get());
+  for (const auto& [key, curve] : resolved.other_curves) {
+    if (!resolved.settings.contains(key + ".rps")) add_no_capacity(key + ".from", curve.get());
+  }
+  add_if_over(findings, "cost.max_per_month", result.cost.loaded.per_month, in.cost.max_per_month, "a month",
+              in.cost.currency);
+  add_if_over(findings, "cost.max_per_1k_good_requests", result.cost.loaded.per_1k_good_requests,
+              in.cost.max_per_1k_good_requests, "per 1,000 good requests", in.cost.currency);
+  return findings;
+}
+
+Findings findings_of(const Resolved& resolved, const Result& result) {
+  Findings findings = blocking_findings(resolved, result);
+  if (result.sizing) append(findings, Reviewer(resolved, result).review());
+  append(findings, evidence_findings(resolved, result));
+  return findings;
+}
+
+}  // namespace capplan

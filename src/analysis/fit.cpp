@@ -1,0 +1,71 @@
+#include "capplan/analysis/fit.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+
+namespace capplan {
+namespace {
+
+Placement placement_of(const Model& model, const Replica& replica, Maybe context) {
+  const KvPool pool = kv_pool_of(model, replica);
+  return {replica, pool, fits(model, pool, context).value_or(false)};
+}
+
+}  // namespace
+
+std::vector<Placement> placements_that_fit(const Model& model, const Replica& replica, Maybe context, size_t most) {
+  std::vector<Placement> found;
+  Replica other = replica;
+  other.kv_tokens = other.kv_memory = std::nullopt;
+  for (other.gpus = 1; other.gpus <= 256 && found.size() < most; other.gpus *= 2) {
+    // Tensor parallelism within a node of eight, and pipeline stages beyond it or where the heads do not divide.
+    other.pipeline_parallel = std::max<Count>(1, other.gpus / 8);
+    while (other.pipeline_parallel < other.gpus && !parallelism_problem(model, other).empty())
+      other.pipeline_parallel *= 2;
+    if (!parallelism_problem(model, other).empty()) continue;
+    if (const Placement placement = placement_of(model, other, context); placement.fits) found.push_back(placement);
+  }
+  return found;
+}
+
+Finding does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context) {
+  const std::string why =
+      pool.pool_bytes == 0.0
+          ? fmt::format("Each GPU would hold {} of weights and {} of overhead, and has {} for them.",
+                        show::gib(pool.weight_bytes), show::gib(pool.overhead_bytes), show::gib(pool.budget_bytes))
+          : fmt::format("The KV pool holds {} tokens, too few for one request of {}.", show::count(pool.tokens),
+                        show::count(either(model.max_context, context)));
+  const auto others = placements_that_fit(model, replica, context, 1);
+  const std::string advice =
+      others.empty() || others[0].replica.gpus <= replica.gpus
+          ? "Use more or larger GPUs, smaller weights or a shorter context."
+          : fmt::format("It fits on {} of these GPUs; measure the capacity there.", others[0].replica.gpus);
+  return finding("model-does-not-fit", "replica.gpus",
+                 fmt::format("The model does not fit on {}. {} {}", show::plural(replica.gpus, "GPU"), why, advice));
+}
+
+std::optional<Finding> small_pool_finding(const KvPool& pool) {
+  if (pool.measured || !pool.tokens || pool.pool_bytes >= 10 * kGiB) return std::nullopt;
+  return finding("kv-tight", "replica.kv_tokens",
+                 fmt::format("The KV pool is only {} a GPU, and an estimate: it may be anything from {} to {} tokens. "
+                             "Give the engine's start-up log as replica.from.",
+                             show::gib(pool.pool_bytes), show::count(pool.tokens_with(kOverheadUncertainty)),
+                             show::count(pool.tokens_with(-kOverheadUncertainty))));
+}
+
+Fit fit_of(const Inputs& inputs) {
+  const Maybe context = plus(inputs.traffic.mix.prompt, inputs.traffic.mix.output);
+  Fit fit{inputs.model, placement_of(inputs.model, inputs.replica, context)};
+  const KvPool& pool = fit.asked.pool;
+  if (pool.tokens) fit.longest_context = pool.longest_context(*pool.tokens);
+  fit.smallest = placements_that_fit(inputs.model, inputs.replica, context, 3);
+  if (!fit.asked.fits) {
+    fit.findings.push_back(does_not_fit_finding(inputs.model, inputs.replica, pool, context));
+  } else if (const auto small = small_pool_finding(pool)) {
+    fit.findings.push_back(*small);
+  }
+  return fit;
+}
+
+}  // namespace capplan

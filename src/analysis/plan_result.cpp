@@ -1,0 +1,122 @@
+#include "capplan/analysis/plan_result.h"
+
+#include <fmt/format.h>
+
+#include "capplan/analysis/findings.h"
+#include "capplan/analysis/remeasure.h"
+#include "capplan/core/show.h"
+
+namespace capplan {
+namespace {
+
+PoolResult analyze_pool(ResolvedPool resolved) {
+  PoolResult pool{std::move(resolved)};
+  const Resolved& base = pool.resolved.base;
+  const Result& result = pool.result = evaluate(base.inputs);
+  pool.workings = workings_of(base, result);
+  pool.sensitivity = sensitivity_of(pool.resolved, result);
+  pool.triggers = triggers_of(base, result.replicas());
+  pool.options = rank_options(pool.resolved, result);
+  pool.risk = risk_of(base, result);
+  pool.schedule = schedule_of(base.inputs, result);
+  pool.admission = admission_of(base, result);
+  if (!result.sizing) return pool;
+  pool.watermarks = watermarks_of(stated_autoscaling(base.inputs), result);
+  if (base.profile && !base.profile->series.requests.empty())
+    pool.replay = replay_of(base.inputs, result, base.profile->series, base.profile->coarse());
+  return pool;
+}
+
+Findings scenario_findings(const PoolResult& pool) {
+  Findings all;
+  for (const auto& [name, resolved] : pool.resolved.scenarios) {
+    Findings findings = blocking_findings(resolved, evaluate(resolved.inputs));
+    if (const Unmeasured changes = unmeasured_in_variant(pool.resolved.base, resolved); changes.any())
+      findings.push_back(remeasure_finding(changes, ""));
+    for (Finding& one : findings) one.variant = name;
+    append(all, findings);
+  }
+  return all;
+}
+
+std::optional<Finding> autoscaler_finding(const PoolResult& pool) {
+  const bool autoscales = std::ranges::any_of(pool.settings(), [](const auto& entry) {
+    return is_under(entry.first, "autoscaling") && !entry.second.is_default();
+  });
+  if (!pool.replay || pool.replay->fleet("autoscaled").today.minutes_over == 0) return std::nullopt;
+  const Advice& advice = pool.replay->advice;
+  Finding slow = finding(
+      "autoscaler-too-slow", "autoscaling.scale_out_at",
+      fmt::format("An autoscaler with {} settings would have been over capacity for {}: it takes {} to react, and "
+                  "demand rose by up to {} requests/s in that time. If you autoscale, use the recommended policy.",
+                  autoscales ? "these" : "the default",
+                  show::duration(pool.replay->fleet("autoscaled").today.minutes_over * kMinute),
+                  show::duration(advice.reaction_seconds), show::number(advice.steepest_rise_rps, 3)));
+  if (!autoscales) slow.severity = Severity::kNote;  // a fleet that does not autoscale is not at fault
+  return slow;
+}
+
+Findings pool_findings(const PoolResult& pool, const PoolResult& first) {
+  Findings findings = findings_of(pool.resolved.base, pool.result);
+  if (const Unmeasured changes =
+          unmeasured_in_layers(pool.resolved.base, &pool == &first ? nullptr : &first.resolved.base);
+      changes.any()) {
+    findings.push_back(remeasure_finding(changes, ""));
+  }
+  if (const auto slow = autoscaler_finding(pool)) findings.push_back(*slow);
+  append(findings, scenario_findings(pool));
+  append(findings, pool.options.findings);
+  for (Finding& one : findings) one.pool = pool.resolved.name;
+  return findings;
+}
+
+void add_orders(std::vector<DueOrder>& orders, const PoolResult& pool) {
+  if (!pool.result.order) return;
+  const Order& own = *pool.result.order;
+  const std::string& name = pool.resolved.name;
+  const std::string& gpu = pool.inputs().replica.gpu;
+  if (!pool.schedule) {
+    if (own.replicas > 0)
+      orders.push_back(
+          {name, gpu, pool.inputs().as_of, own.arrives, own.for_fleet_in_service && own.runway.short_now, false, own});
+    return;
+  }
+  for (const PlannedOrder& order : pool.schedule->orders) {
+    const bool projected = own.replicas == 0 || &order != pool.schedule->orders.data();
+    orders.push_back({name, gpu, order.place_by,
+                      pool.inputs().fleet.lead_time ? MaybeDate(order.arrives) : std::nullopt, order.late, projected,
+                      order.size});
+  }
+}
+
+}  // namespace
+
+void Totals::add(const PoolResult& pool) {
+  const Result& result = pool.result;
+  replicas = plus(replicas, result.replicas());
+  gpus = plus(gpus, result.gpus());
+  cost_per_hour = plus(cost_per_hour, result.cost.loaded.per_hour);
+  cost_per_month = plus(cost_per_month, result.cost.loaded.per_month);
+  gpus_to_order = plus(gpus_to_order, result.order ? Maybe(result.order->gpus) : std::nullopt);
+  commitment = plus(commitment, !result.order             ? std::nullopt
+                                : result.order->gpus == 0 ? 0.0
+                                                          : result.order->commitment);
+  if (pool.inputs().capacity.phase != Phase::kPrefill) good_rps = plus(good_rps, result.cost.good_rps);
+}
+
+PlanResult analyze(ResolvedPlan plan) {
+  PlanResult all{.findings = plan.findings};
+  for (ResolvedPool& pool : std::exchange(plan.pools, {})) all.pools.push_back(analyze_pool(std::move(pool)));
+  all.plan = std::move(plan);
+  for (const PoolResult& pool : all.pools) {
+    all.totals.add(pool);
+    all.by_gpu[pool.inputs().replica.gpu].add(pool);
+    add_orders(all.orders, pool);
+    append(all.findings, pool_findings(pool, all.pools[0]));
+  }
+  std::ranges::stable_sort(all.orders, {}, &DueOrder::place_by);
+  sort_by_severity(all.findings);
+  return all;
+}
+
+}  // namespace capplan

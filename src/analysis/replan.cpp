@@ -1,0 +1,109 @@
+#include "capplan/analysis/replan.h"
+
+#include "capplan/plan/values.h"
+#include "capplan/stages/evaluate.h"
+#include "capplan/stages/forecast.h"
+
+namespace capplan {
+namespace {
+
+constexpr std::array kRateKeys = {"traffic.peak_rps", "traffic.mean_rps", "traffic.requests_per_day"};
+
+void multiply(Settings& settings, const std::string& key, double factor) {
+  if (settings.contains(key)) settings[key].value = clamp_to(*find_field(key), *number_of(settings, key) * factor);
+}
+
+/// The settings of `advanced(plan.inputs, days)`.
+Settings forecast_settings(const Resolved& plan, Count days, Maybe planned) {
+  Settings settings = plan.settings;
+  const Inputs later = days > 0 ? advanced(plan.inputs, days) : plan.inputs;
+  for (auto& [key, setting] : settings) setting.layer = -1;
+  for (const char* key : kRateKeys) multiply(settings, key, later.traffic.scale / plan.inputs.traffic.scale);
+  multiply(settings, "cost.good_rps", later.traffic.scale / plan.inputs.traffic.scale);
+  const bool all_planned = plan.inputs.fleet.in_service == 0 && planned;
+  std::erase_if(settings, [&](const auto& entry) {
+    const Strings parts = split(entry.first, '.');
+    return parts[0] == "review" || (parts[0] == "events" && !later.events.contains(parts[1])) ||
+           (is_under(entry.first, "fleet.on_order") && (all_planned || !later.fleet.on_order.contains(parts[2])));
+  });
+  if (later.as_of) settings["as_of"].value = later.as_of->text();
+  if (all_planned || later.fleet.in_service > 0)
+    settings["fleet.in_service"].value =
+        all_planned ? *planned : std::min<double>(later.fleet.in_service, kMaxReplicas);
+  return settings;
+}
+
+/// Observed rates in the plan's terms: before its scale, and with what was refused.
+Layer in_plan_terms(Layer layer, double plan_scale) {
+  const double served = 1 - number_of(layer.settings, "actual.rejected").value_or(0);
+  const Maybe own_scale = number_of(layer.settings, "traffic.scale");
+  for (const char* key : kRateKeys) {
+    const Setting* rate = find_setting(layer.settings, key);
+    if (rate == nullptr) continue;
+    const bool sampled = rate->from_evidence() && rate->origin != kPrometheusOrigin;
+    multiply(layer.settings, key, own_scale.value_or(sampled ? plan_scale : 1) / plan_scale / served);
+  }
+  std::erase_if(layer.settings,
+                [](const auto& entry) { return is_under(entry.first, "actual") || entry.first == "traffic.scale"; });
+  return layer;
+}
+
+Resolved resolved_from(Settings settings, const EvidenceDigest& digest, const Resolved& plan) {
+  Resolved resolved{std::move(settings), digest};
+  resolved.inputs = pinned_to(inputs_of(resolved.settings, digest), plan.inputs);
+  return resolved;
+}
+
+}  // namespace
+
+Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const PoolActuals& actuals) {
+  Replan replan{.days = date && plan.inputs.as_of ? std::max<Count>(0, *date - *plan.inputs.as_of) : 0};
+  Settings settings = forecast_settings(plan, replan.days, planned);
+  if (date && !plan.inputs.as_of) settings["as_of"].value = date->text();
+  replan.forecast = resolved_from(settings, plan.digest, plan);
+  replan.fleet_is_assumed = !actuals.layer.settings.contains("fleet.in_service");
+
+  EvidenceDigest digest = plan.digest;
+  if (actuals.layer.settings.contains("traffic.peak_rps")) digest.coarse = actuals.coarse;
+  digest.mean_output_times_context.reset();
+  // A count of good requests that was only forecast says nothing beside an observed mean.
+  if (actuals.layer.settings.contains("traffic.mean_rps") ||
+      actuals.layer.settings.contains("traffic.requests_per_day"))
+    settings.erase("cost.good_rps");
+  apply_layer(settings, in_plan_terms(actuals.layer, plan.inputs.traffic.scale), 0);
+  replan.actual = resolved_from(std::move(settings), digest, plan);
+  refuse_if_any(problems_of(replan.actual.settings, replan.actual.inputs, {}));
+  return replan;
+}
+
+std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan) {
+  Settings wanted = replan.actual.settings;
+  const Measurement& capacity = replan.actual.inputs.capacity;
+  const Mix now = demand_of(replan.actual.inputs.traffic).mix;
+  // Otherwise the new lengths would pass for those that were measured.
+  for (const auto& [figure, name] :
+       {std::pair(&Mix::prompt, "mean_prompt_tokens"), std::pair(&Mix::output, "mean_output_tokens"),
+        std::pair(&Mix::cache_hit, "prefix_cache_hit")}) {
+    if (!(capacity.measured_with.*figure) && capacity.pinned.*figure && capacity.pinned.*figure != now.*figure) {
+      wanted[std::string("capacity.measured_with.") + name].value = *(capacity.pinned.*figure);
+    }
+  }
+  // Typed into the plan, a coarse series' peak has to include its burst.
+  if (replan.actual.inputs.traffic.peak_is_coarse &&
+      !same_value(find_setting(plan.settings, "traffic.peak_rps"), find_setting(wanted, "traffic.peak_rps"))) {
+    multiply(wanted, "traffic.peak_rps", replan.actual.inputs.traffic.burst);
+  }
+  Settings all = wanted;
+  all.insert(plan.settings.begin(), plan.settings.end());
+  std::vector<KeyChange> edits;
+  for (const std::string& key : ordered_keys(all)) {
+    const Setting* before = find_setting(plan.settings, key);
+    const Setting* after = find_setting(wanted, key);
+    if (same_value(before, after) || (after == nullptr && before->origin != kTypedOrigin)) continue;
+    edits.push_back({key, before == nullptr ? std::nullopt : std::optional(before->value),
+                     after == nullptr ? std::nullopt : std::optional(after->value)});
+  }
+  return edits;
+}
+
+}  // namespace capplan

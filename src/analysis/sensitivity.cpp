@@ -1,0 +1,106 @@
+#include "capplan/analysis/sensitivity.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+
+namespace capplan {
+namespace {
+
+struct BuiltInRow {
+  std::string id;
+  std::string label;
+  std::string input;
+  double factor;
+  bool applies;
+  void (*change)(Inputs&, double factor);
+};
+
+void scale_peak(Inputs& in, double factor) { *in.traffic.peak_rps *= factor; }
+void scale_traffic(Inputs& in, double factor) { in.traffic.scale *= factor; }
+void scale_growth(Inputs& in, double factor) {
+  in.factors.monthly_growth = std::max(-0.99, in.factors.monthly_growth * factor);
+}
+void scale_prompt(Inputs& in, double factor) { *in.traffic.mix.prompt *= factor; }
+void scale_output(Inputs& in, double factor) { *in.traffic.mix.output *= factor; }
+void scale_hits(Inputs& in, double factor) { *in.traffic.mix.cache_hit *= factor; }
+void scale_price(Inputs& in, double factor) { *in.cost.gpu_hour *= factor; }
+void scale_capacity(Inputs& in, double factor) {
+  for (Maybe* rate : {&in.capacity.rps, &in.capacity.output_tps, &in.capacity.prompt_tps}) *rate = times(*rate, factor);
+  for (auto& [name, other] : in.capacity.other_mixes) other.rps = times(other.rps, factor);
+}
+
+std::vector<BuiltInRow> built_in_rows(const Inputs& in) {
+  const Mix& mix = in.traffic.mix;
+  const double growth = in.factors.monthly_growth;
+  const auto growth_label = [&](double factor) {
+    return fmt::format("Growth {} a month", show::percent(growth * factor));
+  };
+  return {{"peak+30", "Peak 30% higher", "the peak", 1.3, true, scale_peak},
+          {"peak-30", "Peak 30% lower", "the peak", 0.7, true, scale_peak},
+          {"capacity+30", "Capacity 30% higher", "the capacity of a replica", 1.3, true, scale_capacity},
+          {"capacity-30", "Capacity 30% lower", "the capacity of a replica", 0.7, true, scale_capacity},
+          {"growth+30", growth_label(1.3), "growth", 1.3, growth != 0, scale_growth},
+          {"growth-30", growth_label(0.7), "growth", 0.7, growth != 0, scale_growth},
+          {"traffic-x1.5", "All traffic × 1.5", "the peak", 1.5, true, scale_traffic},
+          {"prompt-x2", "Prompts twice as long", "the prompt length", 2, mix.prompt > 0.0, scale_prompt},
+          {"output-x2", "Answers twice as long", "the answer length", 2, mix.output > 0.0, scale_output},
+          {"cache-halved", "Cache hits halved", "the cache hit rate", 0.5, mix.cache_hit > 0.0, scale_hits},
+          {"price+30", "GPU price 30% higher", "the GPU price", 1.3, in.cost.gpu_hour.has_value(), scale_price},
+          {"price-30", "GPU price 30% lower", "the GPU price", 0.7, in.cost.gpu_hour.has_value(), scale_price}};
+}
+
+SensitivityRow sensitivity_row(std::string id, std::string label, std::string input, const Inputs& inputs,
+                               const Result& base) {
+  SensitivityRow row{std::move(id), std::move(label), std::move(input), evaluate(inputs),
+                     evaluate(inputs, WorkEnd::kLow)};
+  if (base.sizing) {
+    row.runway = row.result.serving
+                     ? runway_of(inputs, *row.result.serving, row.result.demand.peak_rps, base.sizing->replicas)
+                     : Runway{true, 0.0};
+  }
+  row.cost_change = minus(row.result.cost.loaded.per_month, base.cost.loaded.per_month);
+  row.low_cost_change = minus(row.low.cost.loaded.per_month, base.cost.loaded.per_month);
+  return row;
+}
+
+}  // namespace
+
+Inputs variable(const Inputs& inputs) {
+  Inputs copy = pinned_to(inputs, inputs);
+  copy.traffic = flattened(inputs.traffic);
+  return copy;
+}
+
+std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& base) {
+  std::vector<SensitivityRow> rows;
+  const Inputs start = variable(pool.base.inputs);
+  for (const BuiltInRow& row : built_in_rows(start)) {
+    if (!row.applies) continue;
+    Inputs changed = start;
+    row.change(changed, row.factor);
+    rows.push_back(sensitivity_row(row.id, row.label, row.input, changed, base));
+  }
+  for (const Variant& scenario : pool.scenarios)
+    rows.push_back(sensitivity_row(scenario.name, scenario.name, "", scenario.resolved.inputs, base));
+  return rows;
+}
+
+const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base) {
+  const SensitivityRow* most = nullptr;
+  double highest = 0;
+  for (const SensitivityRow& row : rows) {
+    if (row.is_scenario()) continue;
+    const double size = row.id.ends_with("30") ? 0.3 : row.id.ends_with("x2") ? 1 : 0.5;
+    const Maybe ratio = either(over(row.result.cost.loaded.per_month, base.cost.loaded.per_month),
+                               over(row.result.gpus(), base.gpus()));
+    const double effect = (ratio.value_or(1) - 1) / size;
+    if (exceeds(effect, highest)) {
+      highest = effect;
+      most = &row;
+    }
+  }
+  return most;
+}
+
+}  // namespace capplan

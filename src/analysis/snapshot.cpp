@@ -1,0 +1,38 @@
+#include "capplan/analysis/snapshot.h"
+
+#include "capplan/analysis/plan_result.h"
+
+namespace capplan {
+
+Snapshot snapshot_of(const PlanResult& result) {
+  Snapshot snapshot{.plan = result.plan, .findings = result.findings};
+  for (const PoolResult& pool : result.pools) {
+    snapshot.plan.pools.push_back(pool.resolved);
+    Recorded& recorded = snapshot.recorded[pool.resolved.name] = {pool.result.replicas(), pool.result.gpus(),
+                                                                  pool.result.cost.loaded.per_month};
+    if (pool.result.order) {
+      recorded.runs_out = pool.result.order->runway.runs_out;
+      recorded.order_by = pool.result.order->runway.order_by;
+    }
+    if (!pool.replay) continue;
+    for (const ReplayedFleet& fleet : pool.replay->fleets) recorded.minutes_over[fleet.id] = fleet.today.minutes_over;
+  }
+  return snapshot;
+}
+
+std::map<std::string, const Setting*> changes_of(const Resolved& base, const Resolved& variant) {
+  std::map<std::string, const Setting*> changes;
+  for (const auto& [key, setting] : base.settings) {
+    if (!variant.settings.contains(key)) changes[key] = nullptr;
+  }
+  for (const auto& [key, setting] : variant.settings) {
+    const Setting* old = find_setting(base.settings, key);
+    const auto facts = [](const Setting& one) {
+      return std::tuple(one.value, one.reason, one.low, one.high, one.from_evidence());
+    };
+    if (old == nullptr || facts(*old) != facts(setting)) changes[key] = &setting;
+  }
+  return changes;
+}
+
+}  // namespace capplan

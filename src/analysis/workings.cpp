@@ -1,0 +1,154 @@
+#include "capplan/analysis/workings.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+#include "capplan/stages/erlang.h"
+
+namespace capplan {
+namespace {
+
+class StepWriter {
+ public:
+  StepWriter(const Resolved& resolved, const Result& result)
+      : resolved_(resolved), in_(resolved.inputs), result_(result), sizing_(*result.sizing) {}
+
+  std::vector<SizingStep> steps() {
+    add_base();
+    add_failure();
+    add_margins();
+    if (in_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.chain) {
+      steps_.push_back(
+          {"Round once", "the fewest that survive", static_cast<double>(sizing_.minimum), reason("factors.rounding")});
+    } else if (sizing_.minimum > sizing_.chain) {
+      steps_.push_back({"Survive in whole replicas", "the fewest that do", static_cast<double>(sizing_.minimum),
+                        "the steps alone fall short"});
+    }
+    if (sizing_.replicas > round_up(steps_.back().replicas)) {
+      steps_.push_back({"Smallest fleet", fmt::format("at least {}", in_.fleet.min_replicas),
+                        static_cast<double>(sizing_.replicas), reason("fleet.min_replicas")});
+    }
+    return std::move(steps_);
+  }
+
+ private:
+  [[nodiscard]] std::string reason(const std::string& key, const std::string& other = "") const {
+    const std::string text = reason_of(resolved_.settings, key);
+    return !text.empty() ? text : other.empty() ? "no reason given" : reason(other);
+  }
+
+  void add_base() {
+    const Serving& serving = *result_.serving;
+    const double peak = result_.demand.peak_rps;
+    const std::string why = result_.kv_bound                    ? "limited by the KV cache"
+                            : result_.capacity.is_estimate()    ? "capacity estimated for this mix"
+                            : in_.capacity.basis == Basis::kSlo ? "capacity measured at the SLO"
+                                                                : "raw throughput, not at the SLO";
+    const double held_back = result_.kv_bound ? 1 : 1 - in_.factors.kv_overhead;
+    const bool more = held_back < 1 || serving.by_erlang() || in_.factors.target_utilization;
+    steps_.push_back({"Busiest " + show::duration(in_.traffic.window),
+                      fmt::format("{} / {} requests/s", show::number(peak), show::number(serving.rate() / held_back)),
+                      more ? peak / serving.rate() * held_back : sizing_.base, why});
+    if (held_back < 1)
+      multiply("Capacity held back", "/ " + show::percent(held_back), 1 / held_back, reason("factors.kv_overhead"));
+    if (in_.factors.target_utilization)
+      steps_.push_back({"Utilization target", "/ " + show::percent(in_.factors.target_utilization), 0,
+                        reason("factors.target_utilization")});
+    if (serving.by_erlang())
+      steps_.push_back({"Queueing", "Erlang C", 0,
+                        fmt::format("at most {} of requests wait", show::percent(in_.factors.max_wait_probability))});
+    steps_.back().replicas = sizing_.base;
+  }
+
+  void add_failure() {
+    const Factors& factors = in_.factors;
+    if (sizing_.with_redundancy > sizing_.base) {
+      const bool doubled = factors.redundancy.doubled;
+      steps_.push_back({"Redundancy " + text_of(resolved_.settings, "factors.redundancy"),
+                        doubled ? "× 2" : fmt::format("+ {}", factors.redundancy.spares),
+                        static_cast<double>(sizing_.with_redundancy), reason("factors.redundancy")});
+    }
+    if (factors.lost() > 0) {
+      steps_.push_back({fmt::format("Lose {} of {} zones", factors.lost(), factors.zones),
+                        fmt::format("× {}/{}", factors.zones, factors.zones - factors.lost()),
+                        static_cast<double>(sizing_.after_failure), reason("factors.zones", "factors.zones_lost")});
+    }
+  }
+
+  void add_margins() {
+    const Margin& margin = sizing_.margin;
+    const auto by = [](double factor) { return "× " + show::number(factor, 3); };
+    if (margin.forecast > 1)
+      multiply("Forecast error", by(margin.forecast), margin.forecast, reason("factors.forecast_error"));
+    if (margin.growth > 1) {
+      multiply("Growth",
+               fmt::format("{} ({} for {})", by(margin.growth), show::percent(in_.factors.monthly_growth),
+                           show::plural(in_.factors.horizon_months, "month")),
+               margin.growth, reason("factors.monthly_growth"));
+    }
+    if (margin.events <= 1) return;
+    Strings launches;
+    for (const auto& [name, event] : in_.events) {
+      const Count day = *event.date - *in_.as_of;
+      if (day < 0 || day > in_.factors.horizon_months.value_or(0) * kDaysPerMonth) continue;
+      const std::string why = reason_of(resolved_.settings, "events." + name + ".scale");
+      launches.push_back(why.empty() ? fmt::format("{} on {}", name, event.date->text()) : why);
+    }
+    multiply("Events", by(margin.events), margin.events, join(launches, "; "));
+  }
+
+  void multiply(std::string name, std::string working, double factor, std::string why) {
+    steps_.push_back({std::move(name), std::move(working), steps_.back().replicas * factor, std::move(why)});
+  }
+
+  const Resolved& resolved_;
+  const Inputs& in_;
+  const Result& result_;
+  const Sizing& sizing_;
+  std::vector<SizingStep> steps_;
+};
+
+std::vector<SurvivorLoad> survivor_loads(const Inputs& inputs, const Result& result) {
+  std::vector<SurvivorLoad> loads;
+  const auto add = [&](const char* lost, Count replicas) {
+    const double capacity = replicas * result.serving->rate();
+    loads.push_back({lost, replicas, result.serving->carries(replicas), over(result.demand.peak_rps, capacity),
+                     over(result.sizing->horizon_rps, capacity)});
+  };
+  add("Nothing", result.sizing->replicas);
+  add("One replica", result.sizing->replicas - 1);
+  if (inputs.factors.has_failure_case()) add("The failure case", survivors(inputs.factors, result.sizing->replicas));
+  return loads;
+}
+
+}  // namespace
+
+Workings workings_of(const Resolved& resolved, const Result& result) {
+  const Inputs& inputs = resolved.inputs;
+  Workings workings;
+  const Capacity& capacity = result.capacity;
+  workings.capacity_prompt_tps = times(capacity.measured_rps, capacity.measured_with.prompt);
+  workings.capacity_output_tps = times(capacity.measured_rps, capacity.measured_with.output);
+  workings.median_prompt_shortfall = minus(1.0, over(inputs.traffic.median_prompt, result.demand.mix.prompt));
+  workings.median_output_shortfall = minus(1.0, over(inputs.traffic.median_output, result.demand.mix.output));
+  const auto pool = [&](double load, bool own) {
+    workings.pooling.push_back({load, erlang_servers(load, inputs.factors.max_wait_probability), own});
+  };
+  for (const double load : {4, 16, 64, 256}) pool(load, false);
+  if (!result.sizing) return workings;
+
+  pool(std::max(result.demand.peak_rps / result.serving->rate(), 1e-12), true);
+  workings.steps = StepWriter(resolved, result).steps();
+  workings.survivors = survivor_loads(inputs, result);
+  if (inputs.capacity.basis == Basis::kSlo && inputs.capacity.peak_throughput_rps > capacity.measured_rps) {
+    workings.base_from_throughput = round_up(result.demand.peak_rps / *inputs.capacity.peak_throughput_rps);
+  }
+  if (resolved.curve && resolved.curve->next_run && resolved.curve->next_run->rps > capacity.measured_rps) {
+    Inputs faster = inputs;
+    faster.capacity.rps = resolved.curve->next_run->rps;
+    workings.gpus_saved_at_next_rate = minus(result.gpus(), evaluate(faster).gpus());
+  }
+  return workings;
+}
+
+}  // namespace capplan

@@ -1,0 +1,105 @@
+// `vllm bench serve`, and SGLang's bench_serving, which began as a copy of it.
+#include <fmt/format.h>
+
+#include "evidence/benchmark/formats.h"
+
+namespace capplan::benchmark {
+namespace {
+
+/// Keys such as p99_ttft_ms.
+void read_summary_latencies(const Json& json, Run& run) {
+  static const std::map<std::string, Metric> suffixes = {
+      {"ttft_ms", kTtft}, {"tpot_ms", kTpot}, {"e2el_ms", kE2e}, {"e2e_latency_ms", kE2e}, {"itl_ms", kItl}};
+  for (const auto& entry : json.items()) {
+    const size_t cut = entry.key().find('_');
+    const auto metric = suffixes.find(entry.key().substr(cut + 1));
+    const Maybe seconds = over(number_at(entry.value(), ""), 1000.0);
+    if (metric == suffixes.end() || !seconds) continue;
+    const std::string statistic = entry.key().substr(0, cut);
+    if (statistic == "mean") run.latency[metric->second].mean = seconds;
+    if (const Maybe percentile = percentile_named(statistic))
+      run.latency[metric->second].percentiles[*percentile] = *seconds;
+  }
+}
+
+void read_request_arrays(const Json& json, const InputFile& file, Run& run) {
+  const Json& lengths = at(json, "output_lens");
+  const Json& ttfts = at(json, "ttfts");
+  const Json& gaps = at(json, "itls");
+  const Json& errors = at(json, "errors");
+  if (!lengths.is_array() || !ttfts.is_array() || !gaps.is_array() || lengths.empty()) return;
+  if (ttfts.size() != lengths.size() || gaps.size() != lengths.size()) {
+    refuse(file.path, "its per-request arrays differ in length", "run the benchmark again");
+  }
+  double failed = 0;
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    const double tokens = number_at(lengths[i], "").value_or(0);
+    const bool has_error = errors.is_array() && i < errors.size() && !text_at(errors[i], "").empty();
+    Maybe decoding = 0.0;
+    for (const Json& gap : gaps[i]) decoding = plus(decoding, number_at(gap, ""));
+    if (tokens > 1 && gaps[i].empty()) decoding = std::nullopt;
+    const Maybe ttft = number_at(ttfts[i], "");
+    run.requests.push_back(
+        {tokens == 0 || has_error, {ttft, tokens > 1 ? over(decoding, tokens - 1) : 0.0, plus(ttft, decoding)}});
+    failed += run.requests.back().failed ? 1 : 0;
+  }
+  run.failed = std::max(run.failed.value_or(0), failed);
+  if (run.failed > failed)
+    run.requests.resize(run.requests.size() + std::min(*run.failed - failed, 1e6), {.failed = true});
+}
+
+void read_labels(const Json& json, Run& run) {
+  for (const auto& entry : json.items()) {
+    const std::string& key = entry.key();
+    const bool secret = has(lower(key), "key") || has(lower(key), "secret") || lower(key).ends_with("token") ||
+                        has(lower(key), "password");
+    const bool figure = key.ends_with("_ms") || has(key, "throughput") || key.starts_with("total_");
+    const Maybe number = entry.value().is_number() ? number_at(entry.value(), "") : std::nullopt;
+    if (!secret && !figure && !entry.value().is_structured())
+      run.labels[key] = number ? fmt::format("{}", *number) : text_at(entry.value(), "");
+  }
+  run.labels["model"] = json.contains("model_id") ? text_at(json, "model_id") : text_at(json, "server_info.model_path");
+}
+
+}  // namespace
+
+bool is_bench_serve(const Json& json) {
+  return json.is_object() && json.contains("request_rate") && json.contains("completed") && json.contains("duration");
+}
+
+Runs read_bench_serve(const Json& json, const InputFile& file) {
+  Run run{.tool = json.contains("num_prompts") ? "vLLM" : "SGLang"};
+  read_labels(json, run);
+  read_summary_latencies(json, run);
+  run.offered_rps = number_at(json, "request_rate");
+  run.completed = number_at(json, "completed");
+  run.achieved_rps = over(run.completed, number_at(json, "duration"));
+  if (!run.completed) refuse(file.path, "\"completed\" is not a number", "run the benchmark again");
+  run.failed = either(number_at(json, "failed"), minus(number_at(json, "num_prompts"), run.completed));
+  run.mean_prompt_tokens = over(number_at(json, "total_input_tokens"), run.completed);
+  run.mean_output_tokens = over(number_at(json, "total_output_tokens"), run.completed);
+  read_request_arrays(json, file, run);
+  if (!run.latency[kTpot].mean) {
+    const Maybe first =
+        either(run.latency[kTtft].mean, 0.0);  // without it the figure reads high, which is the safe side
+    if (run.mean_output_tokens > 1.0)
+      run.latency[kTpot].mean = over(minus(run.latency[kE2e].mean, first), *run.mean_output_tokens - 1);
+  }
+
+  const Maybe cap = number_at(json, "max_concurrency");
+  if (!run.offered_rps) run.closed_because = cap ? "a fixed concurrency" : "everything sent at once";
+  if (!text_at(json, "ramp_up_strategy").empty()) run.closed_because = "a ramp and not one rate";
+  if (text_at(json, "request_rate") == "trace" || has(text_at(json, "dataset_name"), "trace"))
+    run.closed_because = "timed by a trace";
+  check_client_cap(run, cap, number_at(json, "max_concurrent_requests"));
+  if (!run.failed)
+    run.caveats.emplace_back(
+        "SGLang's summary does not count failed requests, so none is assumed. Run it with --output-details.");
+  if (json.contains("burstiness") && !(number_at(json, "burstiness").value_or(2) <= 1)) {
+    run.caveats.emplace_back(
+        "Arrivals were smoother than Poisson (burstiness above 1), so real traffic will queue more.");
+  }
+  return {run};
+}
+
+}  // namespace capplan::benchmark

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "capplan/core/sweep.h"
+#include "capplan/evidence/files.h"
+#include "capplan/evidence/json.h"
+
+/// One pair of functions for each tool: whether a document is its result, and the runs in it.
+namespace capplan::benchmark {
+
+constexpr size_t kMaxResultBytes = 512 * kMiB;
+using Runs = std::vector<Run>;
+
+bool is_bench_serve(const Json& json);  ///< vLLM and SGLang
+Runs read_bench_serve(const Json& json, const InputFile& file);
+bool is_guidellm(const Json& json);
+Runs read_guidellm(const Json& json, const InputFile& file);
+bool is_inference_perf(const Json& json);
+Runs read_inference_perf(const Json& json, const InputFile& file);
+bool is_aiperf(const Json& json);  ///< AIPerf and GenAI-Perf
+Runs read_aiperf(const Json& json, const InputFile& file);
+/// No runs where the text has no header with a rate and a latency.
+Runs read_plain_csv(const std::string& text, const InputFile& file);
+
+/// 99 for "p99", 50 for "median", 100 for "max".
+Maybe percentile_named(std::string_view name);
+/// An object with a mean and percentiles, whose numbers are in units of `seconds`.
+Latency latency_of(const Json& statistics, double seconds);
+/// Marks a run at a fixed rate as closed if a cap on the requests in flight can have held any back.
+void check_client_cap(Run& run, Maybe cap, Maybe most_in_flight = std::nullopt);
+
+}  // namespace capplan::benchmark

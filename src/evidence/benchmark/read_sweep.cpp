@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+
+#include "capplan/evidence/benchmark.h"
+#include "capplan/evidence/text_stream.h"
+#include "evidence/benchmark/formats.h"
+
+namespace capplan {
+namespace benchmark {
+namespace {
+
+Runs runs_in(const Json& json, const InputFile& file) {
+  if (is_bench_serve(json)) return read_bench_serve(json, file);
+  if (is_guidellm(json)) return read_guidellm(json, file);
+  if (is_inference_perf(json)) return read_inference_perf(json, file);
+  if (is_aiperf(json)) return read_aiperf(json, file);
+  Runs runs;
+  if (!json.is_array() || json.empty() || !is_bench_serve(json[0])) return runs;
+  for (const Json& one : json) std::ranges::move(runs_in(one, file), std::back_inserter(runs));
+  return runs;
+}
+
+/// Files that the tools write beside a result, and that repeat its runs or are no run by themselves.
+std::string companion_advice(const InputFile& file) {
+  const std::string name = file.name();
+  if (name == "profile_export.jsonl")
+    return "these are AIPerf's requests without their load; give the folder, with profile_export_aiperf.json";
+  if (name.starts_with("summary_lifecycle"))
+    return "this summary pools all rates; give the stage_N_lifecycle_metrics.json files";
+  const bool repeats = name.starts_with("per_request_") || name == "inputs.json" || name == "profile_export.json" ||
+                       ((name == "summary.json" || name == "summary.csv") && file.in_folder &&
+                        std::filesystem::exists(std::filesystem::path(file.path).replace_filename(
+                            name.ends_with("csv") ? "summary.json" : "run=0.json")));
+  return repeats ? "give the folder that holds this file" : "";
+}
+
+bool may_be_json(std::string_view head) {
+  head = trim(head);
+  return head.starts_with('{') || (head.starts_with('[') && trim(head.substr(1)).starts_with('{'));
+}
+
+Runs runs_in(const InputFile& file) {
+  const std::string head(open_text(file)->peek(kMiB / 16));
+  if (!may_be_json(head))
+    return head.size() < kMiB / 16 || !read_plain_csv(head.substr(0, head.rfind('\n')), file).empty()
+               ? read_plain_csv(read_text(file, kMaxResultBytes, "a benchmark result"), file)
+               : Runs();
+  Runs runs;
+  for (const Json& json : parse_json_values(read_text(file, kMaxResultBytes, "a benchmark result"), file.path)) {
+    std::ranges::move(runs_in(json, file), std::back_inserter(runs));
+  }
+  return runs;
+}
+
+void check_run(Run& run, const InputFile& file) {
+  const auto sane = [](Maybe value) { return !value || (*value >= 0 && *value < 1e15); };
+  bool ok = sane(run.offered_rps) && sane(run.achieved_rps) && sane(run.completed) && sane(run.failed) &&
+            sane(run.mean_prompt_tokens) && sane(run.mean_output_tokens);
+  for (const Latency& latency : run.latency) {
+    ok = ok && sane(latency.mean) &&
+         std::ranges::all_of(latency.percentiles, [&](const auto& entry) { return sane(entry.second); });
+  }
+  if (!ok) refuse(file.path, "a rate, count or latency in it is negative or absurd", "run the benchmark again");
+  if (run.closed_because.empty() && !(run.offered_rps > 0.0)) run.closed_because = "no fixed rate";
+  // A server that does not stream gives a TTFT or TPOT of 0 throughout, which would meet any limit.
+  for (Latency& latency : run.latency) {
+    if (latency.mean == 0.0 && run.mean_output_tokens > 1.0) latency = {};
+  }
+  run.labels["file"] = file.name();
+  if (file.in_folder) run.labels["folder"] = std::filesystem::path(file.path).parent_path().filename().string();
+}
+
+}  // namespace
+
+Maybe percentile_named(std::string_view name) {
+  if (name == "median") return 50;
+  if (name == "min") return 0;
+  if (name == "max") return 100;
+  if (name == "p001") return 0.1;
+  if (name == "p999") return 99.9;
+  if (name.size() < 2 || name[0] != 'p' || !is_digit(name[1])) return std::nullopt;
+  const Maybe percentile = number_at(Json(name.substr(1)), "");
+  return percentile <= 100.0 ? percentile : std::nullopt;
+}
+
+Latency latency_of(const Json& statistics, double seconds) {
+  Latency latency{times(either(number_at(statistics, "mean"), number_at(statistics, "avg")), seconds)};
+  for (const Json* object : {&statistics, &at(statistics, "percentiles")}) {
+    for (const auto& entry : object->items()) {
+      const Maybe percentile = percentile_named(entry.key());
+      if (const Maybe value = number_at(entry.value(), ""); percentile && value)
+        latency.percentiles[*percentile] = *value * seconds;
+    }
+  }
+  return latency;
+}
+
+void check_client_cap(Run& run, Maybe cap, Maybe most_in_flight) {
+  if (!cap || !run.closed_because.empty() || (most_in_flight && most_in_flight < cap)) return;
+  if (const Maybe sent = plus(run.completed, run.failed.value_or(0)); sent && sent <= cap) return;
+  // Little's law gives the mean in flight; Poisson arrivals go three standard deviations past it now and then.
+  const Maybe in_flight = times(run.offered_rps, run.mean_seconds());
+  if (!in_flight || *in_flight + 3 * std::sqrt(*in_flight) >= *cap)
+    run.closed_because = "a client cap on requests in flight";
+}
+
+}  // namespace benchmark
+
+Sweep read_sweep(const InputFiles& files, const std::string& name) {
+  Sweep sweep{name};
+  for (const InputFile& file : files) {
+    const std::string advice = benchmark::companion_advice(file);
+    const std::string extension = lower(std::filesystem::path(file.path).extension().string());
+    if (file.in_folder && is_one_of(extension, {".zip", ".xlsx", ".parquet", ".xz", ".bz2", ".log"})) continue;
+    if (!advice.empty() && files.size() > 1) continue;
+    benchmark::Runs runs = benchmark::runs_in(file);
+    if (runs.empty() && (!file.in_folder || (extension == ".json" && trim(open_text(file)->peek(100)).empty()))) {
+      refuse(file.path, "this holds no benchmark run that capplan knows",
+             advice.empty() ? "give results of vLLM, SGLang, GuideLLM, inference-perf, AIPerf or GenAI-Perf, or a CSV "
+                              "with columns such as offered_rps and p99_ttft_ms"
+                            : advice);
+    }
+    for (Run& run : runs) {
+      benchmark::check_run(run, file);
+      sweep.runs.push_back(std::move(run));
+    }
+  }
+  if (sweep.runs.empty())
+    refuse(name, "found no benchmark result here", "give the folder that the load generator wrote its results to");
+  return sweep;
+}
+
+bool looks_like_benchmark(const InputFile& file) {
+  const std::string head(open_text(file)->peek(kMiB / 16));
+  if (!benchmark::may_be_json(head)) return !benchmark::read_plain_csv(head.substr(0, head.rfind('\n')), file).empty();
+  return std::ranges::any_of(
+      std::array{"\"request_rate\"", "\"benchmarks\"", "\"load_summary\"", "\"request_throughput\""},
+      [&](const char* key) { return has(head, key); });
+}
+
+}  // namespace capplan

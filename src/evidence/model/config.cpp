@@ -1,0 +1,87 @@
+#include "evidence/model/config.h"
+
+#include <fmt/format.h>
+
+#include "capplan/evidence/model.h"
+#include "capplan/evidence/text_stream.h"
+
+namespace capplan {
+namespace model {
+
+Maybe Config::find(std::string_view key) const {
+  if (at(json_, key).is_null()) return std::nullopt;
+  const Maybe value = number_at(json_, key);
+  if (!value || *value < 0 || *value > 1e8 || *value != std::floor(*value))
+    not_understood(fmt::format("\"{}\" is not a size", key));
+  return value;
+}
+
+double Config::size(std::string_view key) const {
+  const Maybe value = find(key);
+  if (!(value >= 1.0)) not_understood(fmt::format("it lacks \"{}\"", key));
+  return *value;
+}
+
+bool Config::flag(std::string_view key, bool otherwise) const {
+  const std::string value = lower(text(key));
+  if (!is_one_of(value, {"", "true", "false"})) not_understood(fmt::format("\"{}\" is neither true nor false", key));
+  return value.empty() ? otherwise : value == "true";
+}
+
+void Config::not_understood(const std::string& what) const {
+  refuse(file_, "this model config is not understood: " + what,
+         "in place of model.from, type model.weights, model.layers, model.kv_heads and model.head_dim, or give the "
+         "engine's start-up log as replica.from");
+}
+
+namespace {
+
+Json read_config_json(const InputFile& file) {
+  return parse_json(read_text(file, 16 * kMiB, "a model config"), file.path);
+}
+
+const InputFile& config_among(const InputFiles& files) {
+  if (files.size() == 1) return files[0];
+  if (std::ranges::count(files, "config.json", &InputFile::name) != 1) {
+    refuse(files[0].path, fmt::format("{} files are named, and a model has one config", files.size()),
+           "name its config.json");
+  }
+  return *std::ranges::find(files, "config.json", &InputFile::name);
+}
+
+}  // namespace
+}  // namespace model
+
+ModelShape read_model_config(const InputFiles& files) {
+  const InputFile& file = model::config_among(files);
+  const Json json = model::read_config_json(file);
+  const model::Config top(json, file.path);
+  if (top.text("model_type").empty())
+    top.not_understood("it has no \"model_type\", so it may not be a Hugging Face config.json");
+  const bool nested = top["text_config"].is_object();
+  const model::Config text = nested ? top.part("text_config") : top;
+  if (nested && !is_one_of(top.text("model_type"), {"gemma3", "mistral3", "llava"})) {
+    top.not_understood(fmt::format("the architecture \"{}\" is unknown", top.text("model_type")));
+  }
+
+  ModelShape shape{.family = text.text("model_type")};
+  model::read_architecture(text, shape);
+  shape.tied_head = top.flag("tie_word_embeddings", shape.tied_head);
+  if (top["vision_config"].is_object())
+    shape.other_parameters += model::vision_parameters(top.part("vision_config"), shape.hidden);
+
+  const auto side_path = std::filesystem::path(file.path).replace_filename("hf_quant_config.json");
+  std::error_code error;
+  const bool has_side_file = file.name() == "config.json" && std::filesystem::is_regular_file(side_path, error);
+  const Json side = has_side_file ? model::read_config_json(InputFile::at(side_path.string())) : Json();
+  model::read_quantization(top, {at(side, "quantization"), side_path.string()}, shape);
+  return shape;
+}
+
+bool looks_like_model_config(const InputFile& file) {
+  const std::string head(open_text(file)->peek(kMiB / 4));
+  return trim(head).starts_with('{') && has(head, "\"model_type\"") &&
+         (has(head, "\"architectures\"") || has(head, "\"hidden_size\""));
+}
+
+}  // namespace capplan

@@ -1,0 +1,115 @@
+#include "evidence/prometheus/client.h"
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include "capplan/core/diagnostic.h"
+#include "capplan/evidence/files.h"
+
+namespace capplan {
+namespace {
+
+constexpr Count kPointsPerPage = 10'000;  // Prometheus refuses more than 11,000
+constexpr size_t kMaxReplyBytes = 256 * kMiB;
+
+size_t append_reply(char* data, size_t size, size_t count, void* target) {
+  auto& reply = *static_cast<std::string*>(target);
+  if (reply.size() + size * count > kMaxReplyBytes) return 0;
+  reply.append(data, size * count);
+  return size * count;
+}
+
+std::string without_credentials(std::string url) {
+  url = url.substr(0, url.find_first_of("?#"));
+  const size_t host = has(url, "://") ? url.find("://") + 3 : 0;
+  if (const size_t at = url.rfind('@'); at != std::string::npos && at >= host) url.erase(host, at + 1 - host);
+  return url;
+}
+
+std::string advice_for(long status) {
+  if (status == 401 || status == 403) return "put a valid bearer token in CAPPLAN_PROMETHEUS_TOKEN";
+  if (status >= 300 && status < 400) return "redirects are not followed; give the address that it leads to";
+  return status == 404 ? "give the address that /api/v1/query_range is under"
+                       : "check that the server is healthy, and try again";
+}
+
+}  // namespace
+
+PrometheusClient::PrometheusClient(PrometheusServer server)
+    : server_(std::move(server)),
+      shown_url_(without_credentials(server_.url)),
+      curl_(curl_easy_init(), curl_easy_cleanup) {
+  if (!curl_) throw std::bad_alloc();
+  if ((!server_.url.starts_with("http://") && !server_.url.starts_with("https://")) ||
+      server_.url.find_first_of("?#") != std::string::npos) {
+    refuse(shown_url_, "expected the base address of a Prometheus server",
+           "write it like http://prometheus.example:9090");
+  }
+  server_.token = trim(server_.token);
+  if (std::ranges::any_of(server_.token, [](char c) { return c <= ' '; })) {
+    refuse("", "CAPPLAN_PROMETHEUS_TOKEN holds a space or a control character", "set it to the token alone");
+  }
+  while (server_.url.ends_with('/')) server_.url.pop_back();
+}
+
+std::string PrometheusClient::redacted(std::string text) const {
+  return server_.token.empty() ? text : replaced(std::move(text), server_.token, "[token]");
+}
+
+Matrix PrometheusClient::query_page(const std::string& expression, Count first, Count last, Count step) {
+  CURL* curl = curl_.get();
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(curl, expression.data(), static_cast<int>(expression.size())), curl_free);
+  const std::string url = fmt::format("{}/api/v1/query_range?query={}&start={}&end={}&step={}", server_.url,
+                                      escaped.get(), first, last, step);
+  std::string reply;
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "capplan");
+  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(round_up(server_.timeout_seconds * 1000)));
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_reply);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
+  if (!server_.token.empty()) {
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, server_.token.c_str());
+  }
+  if (const CURLcode code = curl_easy_perform(curl); code == CURLE_OPERATION_TIMEDOUT) {
+    refuse(shown_url_, fmt::format("no answer within {} s", server_.timeout_seconds),
+           "try a shorter period, or a longer --timeout");
+  } else if (code != CURLE_OK) {
+    refuse(shown_url_, code == CURLE_WRITE_ERROR ? "the reply is larger than 256 MiB" : curl_easy_strerror(code),
+           "check the address, and that the server is up");
+  }
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  const bool explains_itself = has(reply, "\"errorType\"") && status != 401 && status != 403;
+  if ((status != 200 && !explains_itself) || !trim(reply).starts_with('{')) {
+    refuse(shown_url_, fmt::format("the answer is HTTP {}, and not a Prometheus reply", status),
+           advice_for(status == 200 ? 404 : status));
+  }
+  // Only the parts that can be shown: a short token may well occur in a sample.
+  if (status != 200 || has(reply.substr(0, 100), "\"error\"")) reply = redacted(std::move(reply));
+  Matrix matrix = read_matrix(reply, shown_url_);
+  for (std::string& warning : matrix.warnings) warning = redacted(warning);
+  return matrix;
+}
+
+Matrix PrometheusClient::query(const std::string& expression, Count first, Count last, Count step) {
+  Matrix all;
+  for (Count start = first; start <= last; start += kPointsPerPage * step) {
+    Matrix page = query_page(expression, start, std::min(last, start + (kPointsPerPage - 1) * step), step);
+    all.warnings.insert(all.warnings.end(), page.warnings.begin(), page.warnings.end());
+    for (TimeSeries& series : page.series) {
+      const auto known = std::ranges::find(all.series, series.labels, &TimeSeries::labels);
+      if (known == all.series.end()) {
+        all.series.push_back(std::move(series));
+      } else {
+        known->samples.insert(known->samples.end(), series.samples.begin(), series.samples.end());
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace capplan

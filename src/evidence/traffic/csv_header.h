@@ -1,0 +1,16 @@
+#pragma once
+
+#include "evidence/traffic/log_file.h"
+
+namespace capplan::logs {
+
+struct CsvHeader {
+  CsvLayout layout;
+  size_t bytes = 0;  ///< up to the first row
+  size_t lines = 0;
+};
+
+/// Finds the header and the separator among the first lines, below any title. Refuses a table without a time.
+CsvHeader find_csv_header(std::string_view head, const Columns& columns, const std::string& path);
+
+}  // namespace capplan::logs

@@ -1,0 +1,192 @@
+#include "evidence/traffic/json_rows.h"
+
+#include <simdjson.h>
+
+#include <cstring>
+
+#include "capplan/core/encoding.h"
+
+namespace capplan::logs {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+constexpr Problem kNotJson{"it is not one whole JSON object", "export the log again, with one object on each line"};
+
+}  // namespace
+
+/// A key that has been met, and what it means.
+struct JsonKey {
+  std::string quoted;  ///< as written, with its closing quote
+  std::string path;
+  std::vector<Binding> bindings;
+  bool leads_on = false;
+  bool holds_json = false;
+  std::vector<std::unique_ptr<JsonKey>> children;
+};
+
+class JsonRows::Walker {
+ public:
+  Walker(const Columns& columns, RowSink& sink) : columns_(columns), sink_(sink) {}
+
+  size_t read(Chunk& chunk) {
+    end_ = chunk.end();
+    size_t line = 0;
+    for (const char* at = chunk.begin(); at < chunk.end(); ++line) {
+      const auto* end = static_cast<const char*>(std::memchr(at, '\n', chunk.end() - at));
+      read_line({at, static_cast<size_t>(end - at)}, line, chunk.cut && end + 1 == chunk.end());
+      at = end + 1;
+    }
+    return line;
+  }
+
+  void read_nested(JsonKey& key, std::string_view text, Cells& cells) {
+    if (!trim(text).starts_with('{') || nested_) return;
+    const std::string_view padded = sink_.keep(std::string(text) + std::string(simdjson::SIMDJSON_PADDING, ' '));
+    const char* const outer_end = std::exchange(end_, padded.data() + padded.size());
+    nested_ = true;
+    read_object(nested_parser_, padded.substr(0, text.size()), key, cells);
+    nested_ = false;
+    end_ = outer_end;
+  }
+
+  JsonKey& column(const std::string& name) {
+    const auto [entry, fresh] = columns_of_json_.try_emplace(name);
+    if (fresh) entry->second.path = name;
+    return entry->second;
+  }
+
+ private:
+  void read_line(std::string_view text, size_t line, bool cut) {
+    if (!text.starts_with('{') || !text.ends_with('}')) {
+      if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+      text = trim(text);
+      if (text.ends_with(',')) text.remove_suffix(1);
+      if (text.empty() || text.starts_with('#') || text.starts_with("//")) return;
+    }
+    if (read_whole(text)) return sink_.accept(cells_, line, cut);
+    // Text in another encoding is no reason to lose the row.
+    if (const std::string mended = valid_utf8(text); mended != text) {
+      const std::string_view padded = sink_.keep(mended + std::string(simdjson::SIMDJSON_PADDING, ' '));
+      const char* const outer_end = std::exchange(end_, padded.data() + padded.size());
+      const bool read = read_whole(padded.substr(0, mended.size()));
+      end_ = outer_end;
+      if (read) return sink_.accept(cells_, line, cut);
+    }
+    sink_.reject(kNotJson, line, cut);
+  }
+
+  bool read_whole(std::string_view text) {
+    for (; filled_ != 0; filled_ &= filled_ - 1) cells_[std::countr_zero(filled_)] = {};
+    return read_object(parser_, text, root_, cells_);
+  }
+
+  bool read_object(ondemand::parser& parser, std::string_view text, JsonKey& key, Cells& cells) {
+    ondemand::document document;
+    ondemand::object object;
+    if (!text.ends_with('}') && !trim(text).ends_with('}')) return false;
+    if (parser.iterate(text.data(), text.size(), text.size() + simdjson::SIMDJSON_PADDING).get(document) !=
+        simdjson::SUCCESS)
+      return false;
+    if (document.get_object().get(object) != simdjson::SUCCESS || !walk(object, key, cells, 0)) return false;
+    return document.current_location().error() == simdjson::OUT_OF_BOUNDS;  // nothing follows the object
+  }
+
+  [[nodiscard]] bool is_key(const JsonKey& key, const char* raw) const {
+    return end_ - raw >= std::ssize(key.quoted) && std::memcmp(raw, key.quoted.data(), key.quoted.size()) == 0;
+  }
+
+  /// Rows mostly repeat the order of their keys, so the search starts after the key before. Null for a key of no use.
+  JsonKey* find_key(JsonKey& parent, const char* raw, size_t& next) {
+    const size_t known = parent.children.size();
+    for (size_t tried = 0; tried < known; ++tried, ++next) {
+      if (next >= known) next = 0;
+      if (is_key(*parent.children[next], raw)) return parent.children[next++].get();
+    }
+    const char* close = raw;
+    while (*close != '"') close += *close == '\\' ? 2 : 1;
+    auto key = std::make_unique<JsonKey>(JsonKey{std::string(raw, close + 1)});
+    key->path = (parent.path.empty() ? "" : parent.path + ".") + std::string(raw, close);
+    key->bindings = columns_.bindings_of(key->path);
+    key->leads_on = columns_.leads_to_columns(key->path);
+    for (const Binding& binding : key->bindings) sink_.saw(binding.slot);
+    key->holds_json = std::erase_if(key->bindings, [](const Binding& b) { return b.slot == kNestedJson; }) > 0;
+    constexpr size_t kMostRemembered = 256;
+    if (known >= kMostRemembered && key->bindings.empty() && !key->leads_on) return nullptr;
+    return parent.children.emplace_back(std::move(key)).get();
+  }
+
+  /// A scalar without its quotes, or an array as it is written. Null is empty.
+  bool text_of(ondemand::value& value, std::string_view token, std::string_view& text) {
+    if (token[0] == '[') {
+      ondemand::array array;
+      return value.get_array().get(array) == simdjson::SUCCESS && array.raw_json().get(text) == simdjson::SUCCESS;
+    }
+    while (token.size() > 1 && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
+    if (token[0] != '"') {
+      text = token[0] == '{' || token == "null" ? "" : token;
+      return true;
+    }
+    text = token.substr(1, token.size() - 2);
+    if (std::memchr(text.data(), '\\', text.size()) == nullptr) return true;
+    if (value.get_string().get(text) != simdjson::SUCCESS) return false;
+    text = sink_.keep(std::string(text));
+    return true;
+  }
+
+  void fill(const JsonKey& key, std::string_view text, Cells& cells) {
+    for (const Binding& binding : key.bindings) {
+      Cell& cell = cells[binding.slot];
+      const bool better =
+          cell.binding == nullptr || (!text.empty() && (cell.text.empty() || binding.rank < cell.binding->rank));
+      if (better) cell = {text, &binding};
+      filled_ |= std::uint64_t{1} << binding.slot;
+    }
+  }
+
+  bool walk(ondemand::object& object, JsonKey& parent, Cells& cells, int depth) {
+    constexpr int kDeepest = 8;
+    size_t next = 0;
+    for (auto entry : object) {
+      ondemand::field field;
+      if (std::move(entry).get(field) != simdjson::SUCCESS) return false;
+      JsonKey* key = find_key(parent, field.key().raw(), next);
+      if (key == nullptr || (key->bindings.empty() && !key->leads_on)) continue;
+      ondemand::value& value = field.value();
+      const std::string_view token = value.raw_json_token();
+      if (token.empty()) return false;
+      if (token[0] == '{') {
+        ondemand::object inner;
+        if (!key->leads_on || depth == kDeepest) continue;
+        if (value.get_object().get(inner) != simdjson::SUCCESS || !walk(inner, *key, cells, depth + 1)) return false;
+      } else if (!key->bindings.empty() || (key->holds_json && token[0] == '"')) {
+        std::string_view text;
+        if (!text_of(value, token, text)) return false;
+        key->holds_json ? read_nested(*key, text, cells) : fill(*key, text, cells);
+      }
+    }
+    return true;
+  }
+
+  const Columns& columns_;
+  RowSink& sink_;
+  ondemand::parser parser_;
+  ondemand::parser nested_parser_;
+  JsonKey root_;
+  std::map<std::string, JsonKey> columns_of_json_;
+  Cells cells_{};
+  std::uint64_t filled_ = 0;
+  const char* end_ = nullptr;
+  bool nested_ = false;
+};
+
+JsonRows::JsonRows(const Columns& columns, RowSink& sink) : walker_(std::make_unique<Walker>(columns, sink)) {}
+JsonRows::~JsonRows() = default;
+
+size_t JsonRows::read(Chunk& chunk) { return walker_->read(chunk); }
+
+void JsonRows::read_nested(const std::string& name, std::string_view text, Cells& cells) {
+  walker_->read_nested(walker_->column(name), text, cells);
+}
+
+}  // namespace capplan::logs

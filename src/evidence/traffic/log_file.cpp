@@ -1,0 +1,72 @@
+#include "evidence/traffic/log_file.h"
+
+#include <fmt/format.h>
+
+#include "capplan/evidence/json.h"
+#include "evidence/csv.h"
+#include "evidence/traffic/csv_header.h"
+#include "evidence/traffic/json_records.h"
+#include "evidence/traffic/range_reply.h"
+
+namespace capplan::logs {
+namespace {
+
+constexpr size_t kHeadBytes = size_t{64} * 1024;
+constexpr size_t kMaxRecordBytes = 64 * kMiB;
+constexpr size_t kPadding = 128;
+
+}  // namespace
+
+LogFile::LogFile(const InputFile& file, const Columns& columns, size_t chunk_bytes)
+    : path_(file.path), chunk_bytes_(chunk_bytes), stream_(open_text(file)) {
+  const std::string_view head = stream_->peek(kHeadBytes);
+  if (trim(head).empty()) return;
+  if (!document_kind(head).empty()) {
+    refuse(path_, fmt::format("this is a saved {}, not a log", document_kind(head)),
+           "give a saved profile alone, or give logs");
+  }
+  if (is_range_reply(head)) {
+    stream_ = stream_of(range_reply_as_csv(file));
+    keeps_lines_ = false;
+  } else if (looks_like_json(head)) {
+    if (has(head, "\"resourceSpans\"")) {
+      refuse(path_, "spans in an OTLP envelope are not read",
+             "export one JSON object a span, with its attributes as keys");
+    }
+    Transform reflow = json_reflow_for(head);
+    keeps_lines_ = !reflow;
+    if (reflow) stream_ = transformed(std::move(stream_), std::move(reflow));
+    return;
+  }
+  CsvHeader header = find_csv_header(stream_->peek(kHeadBytes), columns, path_);
+  stream_->skip(header.bytes);
+  header_lines_ = header.lines;
+  csv_ = std::move(header.layout);
+}
+
+bool LogFile::next(Chunk& chunk) {
+  const std::scoped_lock lock(mutex_);
+  size_t filled = carried_.size();
+  for (size_t wanted = filled + chunk_bytes_;; wanted *= 2) {
+    if (chunk.buffer.size() < wanted + kPadding) chunk.buffer.resize(wanted + kPadding);
+    carried_.copy(chunk.begin(), carried_.size());
+    carried_.clear();
+    for (size_t count = 1; count > 0 && filled < wanted; filled += count)
+      count = stream_->read(chunk.begin() + filled, wanted - filled);
+    if (filled == 0) return false;
+    const std::string_view text(chunk.begin(), filled);
+    const bool ended = filled < wanted;
+    chunk.size = ended ? filled : csv_ ? whole_csv_records(text, csv_->separator) : text.rfind('\n') + 1;
+    if (chunk.size > 0) {
+      carried_ = text.substr(chunk.size);
+      chunk.cut = ended && text.back() != '\n';
+      if (chunk.cut) chunk.buffer[chunk.size++] = '\n';
+      chunk.index = chunks_++;
+      return true;
+    }
+    if (filled > kMaxRecordBytes)
+      refuse(path_, "a record is longer than 64 MiB", "look for a quote that is never closed");
+  }
+}
+
+}  // namespace capplan::logs

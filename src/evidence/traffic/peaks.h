@@ -1,0 +1,14 @@
+#pragma once
+
+#include "evidence/traffic/timeline.h"
+
+namespace capplan::logs {
+
+/// The whole steps that fit in the window, and at least one.
+inline Count usable_window(double window, Count step) { return std::max<Count>(1, round_down(window / step)) * step; }
+
+/// Fills in the span, gaps, mean, peaks, series and growth. `profile` has its form, window, step and totals;
+/// `unit` is the requests in one of a row's weight.
+void describe_time(Profile& profile, const Timeline& timeline, double unit);
+
+}  // namespace capplan::logs

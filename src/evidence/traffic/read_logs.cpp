@@ -1,0 +1,282 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "capplan/core/show.h"
+#include "capplan/evidence/stored.h"
+#include "capplan/evidence/text_stream.h"
+#include "evidence/traffic/peaks.h"
+#include "evidence/traffic/scan.h"
+
+namespace capplan {
+namespace logs {
+namespace {
+
+/// The first and last day of the log proper. A small group of rows over half a year from the rest is outside.
+std::pair<Count, Count> proper_days(const std::map<Count, double>& days) {
+  struct Cluster {
+    Count first;
+    Count last;
+    double rows;
+  };
+  std::vector<Cluster> clusters;
+  for (const auto& [day, rows] : days) {
+    if (clusters.empty() || day - clusters.back().last > 183) clusters.push_back({day, day, 0});
+    clusters.back().last = day;
+    clusters.back().rows += rows;
+  }
+  const Cluster main = *std::ranges::max_element(clusters, {}, &Cluster::rows);
+  std::erase_if(clusters, [&](const Cluster& one) {
+    return one.rows < main.rows / 3 || std::abs(one.first - main.first) > 7300;
+  });
+  return {clusters.front().first, clusters.back().last};
+}
+
+/// Reads until a reading has nothing new to teach. One is enough for a clean log.
+class LogReader {
+ public:
+  LogReader(const InputFiles& files, LogOptions options, const std::vector<LogFilter>& filters, const Machine& machine)
+      : files_(files),
+        options_(std::move(options)),
+        machine_(machine),
+        columns_(options_, filters),
+        pass_{options_, columns_, filters},
+        plans_(filters.size(), {std::max<Count>(60, round_down(options_.window))}) {}
+
+  LogReading read() {
+    learn_columns(probe_logs(files_, pass_));
+    do {
+      tallies_.clear();
+      for (const TallyPlan& plan : plans_) tallies_.emplace_back(pass_.sliced, plan, rollup_);
+      scan_ = scan_logs(files_, pass_, tallies_, machine_);
+    } while (learn());
+    check_rows();
+    LogReading reading;
+    for (size_t i = 0; i < tallies_.size(); ++i) reading.profiles.push_back(profile_of(i));
+    for (const auto& [match, weight] : scan_.notes.weight_by_match) reading.requests_by_match[match] = weight * unit();
+    return reading;
+  }
+
+ private:
+  [[nodiscard]] std::string source() const {
+    return files_.size() == 1 ? files_[0].path : fmt::format("{} and {} more", files_[0].path, files_.size() - 1);
+  }
+  [[nodiscard]] double unit() const { return !rollup_ ? 1 : (scan_.notes.forms == kRates ? step_ : 1) / kRollupScale; }
+
+  bool learn_columns(const Notes& notes) {
+    std::vector<size_t> sliced;
+    const auto slice = [&](size_t slot, const std::string& name) {
+      if (std::ranges::count(sliced, slot) == 0) sliced.push_back(slot);
+      names_.try_emplace(slot, name);
+    };
+    for (const std::string& name : options_.by) slice(columns_.slot_of(name), name);
+    for (const char* role : {"model", "tenant", "priority"}) {
+      if (notes.saw(columns_.slot_of(role))) slice(columns_.slot_of(role), role);
+    }
+    const bool rollup = notes.forms != 0 && (notes.forms & kPerRequest) == 0;
+    const bool changed = sliced != pass_.sliced || rollup != rollup_;
+    pass_.sliced = sliced;
+    rollup_ = rollup;
+    return changed;
+  }
+
+  bool learn_date_order() {
+    const OrderEvidence& order = scan_.notes.order;
+    if (!options_.date_order.empty() || (!order.ambiguous && !(order.day_first && order.month_first))) return false;
+    if (order.day_first == order.month_first) {
+      refuse(source(),
+             order.day_first ? "some dates have the day first and others the month"
+                             : "the dates may have the day or the month first, which is ambiguous",
+             "say which with --date-order dmy or --date-order mdy (traffic.date_order in a plan)");
+    }
+    options_.date_order = order.month_first ? "mdy" : "dmy";
+    return order.month_first;
+  }
+
+  bool learn_strays() {
+    std::map<Count, double> days;
+    for (const Tally& tally : tallies_) tally.timeline().count_days(days);
+    if (days.empty() || std::exchange(strays_known_, true)) return false;
+    const auto [first, last] = proper_days(days);
+    if (first == days.begin()->first && last == days.rbegin()->first) return false;
+    pass_.earliest = Date{first}.seconds();
+    pass_.latest = Date{last + 1}.seconds() - 1;
+    return true;
+  }
+
+  bool learn_slices() {
+    if (rollup_) {
+      step_ = 0;
+      for (const Tally& tally : tallies_) {
+        if (const Count step = tally.timeline().usual_step().first; step > 0)
+          step_ = step_ == 0 ? step : std::min(step_, step);
+      }
+    }
+    bool changed = false;
+    for (size_t i = 0; i < plans_.size(); ++i) {
+      TallyPlan& plan = plans_[i];
+      // A bin has to hold the same number of steps every time. Any bin no longer than a step holds one.
+      if (step_ > 0 && step_ < plan.bin_seconds && plan.bin_seconds % step_ != 0) {
+        plan.bin_seconds = usable_window(plan.bin_seconds, step_);
+        changed = changed || !pass_.sliced.empty();
+      }
+      for (size_t column = 0; column < pass_.sliced.size(); ++column) {
+        const SliceTally& tally = tallies_[i].slicings()[column];
+        if (auto kept = tally.largest_values()) {
+          plan.kept[pass_.sliced[column]] = std::move(*kept);
+          plan.folded[pass_.sliced[column]] = tally.distinct() - kMostSlices;
+          changed = true;
+        }
+      }
+    }
+    return changed;
+  }
+
+  bool learn() {
+    if (std::popcount(scan_.notes.forms) > 1) {
+      refuse(source(), "single requests, counts and rates are mixed here, and cannot be added up",
+             "read each form by itself");
+    }
+    return learn_date_order() || learn_columns(scan_.notes) || learn_strays() || learn_slices();
+  }
+
+  void check_rows() const {
+    const Notes& notes = scan_.notes;
+    const double lost = notes.bad - (notes.good > 0 ? notes.cut_off : 0);
+    if (exceeds(lost, options_.max_bad_rows * (notes.good + notes.bad)) || (notes.good == 0 && notes.bad > 0)) {
+      Diagnostics all;
+      for (size_t i = 0; i < scan_.bad_rows.size(); ++i) {
+        const Rejection& rejection = notes.first_bad[i];
+        if (i > 0 && notes.good == 0 && rejection.problem == notes.first_bad[i - 1].problem) continue;
+        all.push_back({{files_[rejection.file].path, scan_.bad_rows[i].line},
+                       "",
+                       "bad row: " + scan_.bad_rows[i].problem,
+                       std::string(rejection.problem->fix)});
+      }
+      if (notes.good > 0) {
+        all.push_back({{},
+                       "",
+                       fmt::format("{} of {} are bad, more than the {} allowed", show::count(notes.bad),
+                                   show::plural(notes.good + notes.bad, "row"), show::percent(options_.max_bad_rows)),
+                       fmt::format("mend them, or skip them with --max-bad-rows {}% (traffic.max_bad_rows in a plan)",
+                                   round_up(100.0 * notes.bad / (notes.good + notes.bad)))});
+      }
+      refuse_if_any(all);
+    }
+    if (notes.good == 0) refuse(source(), "it holds no requests", "give a log with at least one row below its header");
+    Strings named = options_.by;
+    for (const LogFilter& filter : pass_.filters) {
+      for (const auto& [name, globs] : filter.where) named.push_back(name);
+    }
+    for (const std::string& name : named) {
+      if (!notes.saw(columns_.slot_of(name)))
+        refuse(source(), fmt::format("no column is named \"{}\"", name), "correct the name in `by` or `where`");
+    }
+    for (const auto& [slot, name] : columns_.given()) {
+      if (!notes.saw(slot))
+        refuse(source(), fmt::format("no column is named \"{}\"", name), "correct the name in --column");
+    }
+  }
+
+  void check_form(const Timeline& timeline) const {
+    if (rollup_ && step_ == 0)
+      refuse(source(), "a rollup with one time does not show how long its step is", "give two steps or more");
+    if (rollup_ || scan_.unexplained.empty()) return;
+    if (const auto [step, share] = timeline.usual_step(); step >= 5 && share >= 0.8) {
+      refuse(source(),
+             fmt::format("the times are evenly spaced, and \"{}\" may be a count or a rate, which is ambiguous",
+                         scan_.unexplained),
+             fmt::format("say which with --column {} or --column {}; '*' for the name adds up all columns",
+                         shell_word("requests=" + scan_.unexplained), shell_word("rps=" + scan_.unexplained)));
+    }
+  }
+
+  void describe_slices(Profile& profile, size_t filter) const {
+    const Tally& tally = tallies_[filter];
+    const double seconds = std::min<double>(std::max(plans_[filter].bin_seconds, step_), profile.span_seconds);
+    constexpr std::array kBands = {"prompt_length", "output_length", "context_length"};
+    for (size_t i = 0; i < tally.slicings().size(); ++i) {
+      const bool band = i >= pass_.sliced.size();
+      const std::string column = band ? kBands.at(i - pass_.sliced.size()) : names_.at(pass_.sliced[i]);
+      if (tally.slicings()[i].has_too_many_values()) {
+        profile.unsliced.push_back(column);
+        continue;
+      }
+      Slicing slicing = tally.slicings()[i].summarize(tally.sums(), unit(), seconds);
+      if (band && slicing.slices.size() == 1 && slicing.slices[0].name == "unknown") continue;
+      if (std::ranges::count(profile.slicings, column, &Slicing::column) > 0) continue;
+      slicing.column = column;
+      slicing.is_tenant = !band && pass_.sliced[i] == kTenant;
+      if (!band && plans_[filter].folded.contains(pass_.sliced[i]))
+        slicing.folded = plans_[filter].folded.at(pass_.sliced[i]);
+      profile.slicings.push_back(std::move(slicing));
+    }
+  }
+
+  [[nodiscard]] std::optional<Profile> profile_of(size_t filter) const {
+    const Tally& tally = tallies_[filter];
+    if (tally.sums().weight == 0) return std::nullopt;
+    check_form(tally.timeline());
+    Profile profile{.rollup = rollup_,
+                    .skipped = static_cast<double>(scan_.notes.bad),
+                    .bad_rows = scan_.bad_rows,
+                    .step_seconds = rollup_ ? step_ : 1.0,
+                    .window = options_.window};
+    for (const InputFile& file : files_) profile.files.push_back(file.name());
+    std::ranges::sort(profile.files);
+    tally.describe_lengths(profile, unit());
+    profile.requests = snapped(profile.requests);
+    describe_time(profile, tally.timeline(), unit());
+    describe_slices(profile, filter);
+    return profile;
+  }
+
+  const InputFiles& files_;
+  LogOptions options_;
+  const Machine& machine_;
+  Columns columns_;
+  Pass pass_;
+  std::vector<TallyPlan> plans_;
+  std::map<size_t, std::string> names_;
+  bool rollup_ = false;
+  bool strays_known_ = false;
+  Count step_ = 0;
+  std::deque<Tally> tallies_;
+  Scan scan_;
+};
+
+}  // namespace
+}  // namespace logs
+
+LogReading read_logs(const InputFiles& files, const LogOptions& options, const std::vector<LogFilter>& filters,
+                     const Machine& machine) {
+  // A folder of logs may hold its own notes.
+  InputFiles logs = files;
+  std::erase_if(logs, [](const InputFile& file) {
+    const std::string name = lower(file.name());
+    return file.in_folder && (name.starts_with("readme") || name.ends_with(".md") || name == "_success");
+  });
+  return logs::LogReader(logs.empty() ? files : logs, options, filters, machine).read();
+}
+
+bool is_saved_profile(const InputFile& file) { return document_kind(open_text(file)->peek(kMiB / 16)) == "profile"; }
+
+Profile read_saved_profile(const InputFile& file) {
+  const Json json = parse_json(read_text(file, 64 * kMiB, "a saved profile"), file.path);
+  check_document(json, "profile", file.path);
+  return restore_profile(json, file.path);
+}
+
+bool looks_like_log(const InputFile& file) {
+  const LogOptions options;
+  const std::vector<LogFilter> filters(1);
+  const logs::Columns columns(options, filters);
+  try {
+    const logs::Notes notes = logs::probe_logs({file}, {options, columns, filters});
+    return notes.saw(logs::kTime) || notes.saw(logs::kDate);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace capplan

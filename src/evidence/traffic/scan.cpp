@@ -1,0 +1,128 @@
+#include "evidence/traffic/scan.h"
+
+#include <atomic>
+#include <numeric>
+#include <thread>
+
+#include "evidence/traffic/csv_rows.h"
+
+namespace capplan::logs {
+namespace {
+
+/// What one thread keeps from chunk to chunk.
+struct Worker {
+  explicit Worker(const Pass& pass) : sink(pass), json(pass.columns, sink) {}
+
+  /// Parses `chunk` into the sink's batches and returns its number of lines.
+  size_t parse(const LogFile& log, size_t file) {
+    sink.start_chunk(file, chunk.index, log.csv() && log.csv()->separator != ',');
+    return log.csv() ? read_csv_rows(chunk, *log.csv(), json, sink) : json.read(chunk);
+  }
+
+  RowSink sink;
+  JsonRows json;
+  Chunk chunk;
+  std::vector<Sums> sums;
+};
+
+/// One file on its way through the workers.
+class FileScan {
+ public:
+  FileScan(const InputFile& file, size_t index, const Pass& pass, std::deque<Tally>& tallies, const Machine& machine)
+      : file_(file),
+        index_(index),
+        log_(file, pass.columns, machine.chunk_bytes),
+        tallies_(tallies),
+        machine_(machine) {}
+
+  void run(std::deque<Worker>& workers) {
+    // Most files that end within their first chunks are not worth a thread.
+    if (!step(workers[0]) || !step(workers[0])) return;
+    std::vector<std::thread> threads;
+    for (size_t i = 1; i < workers.size(); ++i) {
+      try {
+        threads.emplace_back([this, &worker = workers[i]] { drain(worker); });
+      } catch (const std::system_error&) {
+        break;  // fewer threads give the same result
+      }
+    }
+    drain(workers[0]);
+    for (std::thread& thread : threads) thread.join();
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  [[nodiscard]] BadRow locate(const Rejection& rejection) const {
+    const size_t line = std::accumulate(lines_.begin(), lines_.begin() + rejection.chunk, rejection.line + 1);
+    const std::string problem(rejection.problem->text);
+    if (log_.keeps_lines()) return {file_.name(), static_cast<Count>(line + log_.header_lines()), problem};
+    return {file_.name(), 0, "record " + std::to_string(line) + ": " + problem};
+  }
+  [[nodiscard]] std::string unexplained() const { return log_.csv() ? log_.csv()->unexplained : ""; }
+
+ private:
+  bool step(Worker& worker) {
+    if (stopped_ || !log_.next(worker.chunk)) return false;
+    const size_t lines = worker.parse(log_, index_);
+    for (size_t i = 0; i < tallies_.size(); ++i) tallies_[i].add(worker.sink.batches()[i], worker.sums);
+    const std::scoped_lock lock(mutex_);
+    lines_.resize(std::max(lines_.size(), worker.chunk.index + 1));
+    lines_[worker.chunk.index] = lines;
+    bytes_ += worker.chunk.size;
+    if (machine_.progress) machine_.progress(file_.path, bytes_);
+    return true;
+  }
+
+  void drain(Worker& worker) noexcept {
+    try {
+      while (step(worker)) {
+      }
+    } catch (...) {
+      if (!stopped_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  const InputFile& file_;
+  size_t index_;
+  LogFile log_;
+  std::deque<Tally>& tallies_;
+  const Machine& machine_;
+  std::mutex mutex_;
+  std::vector<size_t> lines_;
+  double bytes_ = 0;
+  std::atomic<bool> stopped_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tallies, const Machine& machine) {
+  constexpr unsigned kMostThreads = 16;  // beyond, they wait for the shared tallies
+  const unsigned threads =
+      machine.threads > 0 ? machine.threads : std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
+  std::deque<Worker> workers;
+  while (workers.size() < threads) workers.emplace_back(pass);
+  Scan scan;
+  for (size_t index = 0; index < files.size(); ++index) {
+    FileScan file(files[index], index, pass, tallies, machine);
+    file.run(workers);
+    scan.notes = {};
+    for (const Worker& worker : workers) scan.notes.add(worker.sink.notes());
+    for (const Rejection& rejection : scan.notes.first_bad) {
+      if (rejection.file == index) scan.bad_rows.push_back(file.locate(rejection));
+    }
+    if (scan.unexplained.empty()) scan.unexplained = file.unexplained();
+  }
+  return scan;
+}
+
+Notes probe_logs(const InputFiles& files, const Pass& pass) {
+  Worker worker(pass);
+  for (const InputFile& file : files) {
+    LogFile log(file, pass.columns, size_t{32} * 1024);
+    if (log.next(worker.chunk)) worker.parse(log, 0);
+    if (worker.sink.notes().forms != 0) break;
+  }
+  return worker.sink.notes();
+}
+
+}  // namespace capplan::logs

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "evidence/traffic/rows.h"
+
+namespace capplan::logs {
+
+/// When the requests came. Memory grows with the time that is covered, and not with the rows.
+class Timeline {
+ public:
+  static constexpr Count kPageSeconds = 300;
+  static constexpr Count kTokenSeconds = 10;
+
+  struct Tokens {
+    std::uint64_t uncached = 0;
+    std::uint64_t output = 0;
+  };
+
+  void add(const Batch& batch, bool rollup);
+
+  /// Calls visit(second, weight) in order, for each second with requests or each step of a rollup.
+  template <typename Visit>
+  void each_count(Visit visit) const {
+    for (const auto& [second, step] : steps_) visit(second, step.weight);
+    for (const auto& [start, page] : sorted_pages()) {
+      for (Count i = 0; i < kPageSeconds; ++i) {
+        if (page->requests[i] > 0) visit(start + i, page->requests[i]);
+      }
+    }
+  }
+
+  /// Calls visit(second, tokens) likewise, for per-request logs in steps of kTokenSeconds.
+  template <typename Visit>
+  void each_tokens(Visit visit) const {
+    for (const auto& [second, step] : steps_) visit(second, step.tokens);
+    for (const auto& [start, page] : sorted_pages()) {
+      for (Count i = 0; i < kPageSeconds / kTokenSeconds; ++i) visit(start + i * kTokenSeconds, page->tokens[i]);
+    }
+  }
+
+  /// Adds the rows of each day to `days`.
+  void count_days(std::map<Count, double>& days) const;
+  /// The most common distance between a rollup's times, and the share of the distances that it has.
+  [[nodiscard]] std::pair<Count, double> usual_step() const;
+  [[nodiscard]] bool empty() const { return first_micros_ > last_micros_; }
+  [[nodiscard]] Count first_micros() const { return first_micros_; }
+  [[nodiscard]] Count last_micros() const { return last_micros_; }
+
+ private:
+  struct Page {
+    std::array<std::uint32_t, kPageSeconds> requests{};
+    std::array<Tokens, kPageSeconds / kTokenSeconds> tokens{};
+    std::uint64_t rows = 0;
+  };
+  struct Step {
+    std::uint64_t weight = 0;
+    Tokens tokens;
+  };
+
+  [[nodiscard]] std::vector<std::pair<Count, const Page*>> sorted_pages() const;
+
+  std::unordered_map<Count, Page> pages_;
+  std::map<Count, Step> steps_;
+  Count first_micros_ = std::numeric_limits<Count>::max();
+  Count last_micros_ = std::numeric_limits<Count>::min();
+};
+
+}  // namespace capplan::logs

@@ -1,0 +1,206 @@
+#include "evidence/traffic/timestamps.h"
+
+#include <cstring>
+
+#include "capplan/core/encoding.h"
+
+namespace capplan::logs {
+namespace {
+
+/// Reads from the front of a text.
+struct Scanner {
+  std::string_view rest;
+
+  bool take(char c) {
+    if (!rest.starts_with(c)) return false;
+    rest.remove_prefix(1);
+    return true;
+  }
+  void skip(std::string_view any) { rest.remove_prefix(std::min(rest.find_first_not_of(any), rest.size())); }
+  /// Up to `most` digits; −1 for none.
+  int number(size_t most) {
+    int value = -1;
+    for (; most > 0 && !rest.empty() && is_digit(rest[0]); --most, rest.remove_prefix(1))
+      value = std::max(value, 0) * 10 + rest[0] - '0';
+    return value;
+  }
+  std::string word() {
+    const auto length = static_cast<size_t>(std::ranges::find_if_not(rest, is_letter) - rest.begin());
+    return lower(std::exchange(rest, rest.substr(length)).substr(0, length));
+  }
+  /// Digits after a decimal mark, in millionths.
+  Count fraction() {
+    static constexpr std::array<Count, 6> kPlaces = {100'000, 10'000, 1000, 100, 10, 1};
+    Count micros = 0;
+    size_t place = 0;
+    for (; place < rest.size() && is_digit(rest[place]); ++place)
+      micros += place < 6 ? (rest[place] - '0') * kPlaces[place] : 0;
+    rest.remove_prefix(place);
+    return micros;
+  }
+};
+
+int month_of(Scanner& scanner) {
+  static const Strings months = split("jan feb mar apr may jun jul aug sep oct nov dec", ' ');
+  const auto found = std::ranges::find(months, scanner.word().substr(0, 3));
+  return found == months.end() ? -1 : static_cast<int>(found - months.begin()) + 1;
+}
+
+/// Applies the zone that ends a time. None is UTC.
+bool apply_zone(Scanner scanner, Count& micros) {
+  if (scanner.rest.empty() || scanner.rest == "Z") return true;
+  scanner.skip(" ");
+  if (!is_one_of(scanner.word(), {"", "z", "utc", "gmt"})) return false;
+  const int sign = scanner.take('+') ? 1 : scanner.take('-') ? -1 : 0;
+  if (sign == 0) return scanner.rest.empty();
+  const int hours = scanner.number(2);
+  scanner.take(':');
+  const int minutes = std::max(0, scanner.number(2));
+  micros -= Count{sign} * (hours * 60 + minutes) * 60 * kMicros;
+  scanner.skip(" ");
+  scanner.word();  // the zone's name, after its offset
+  return hours >= 0 && hours <= 14 && minutes < 60 && scanner.rest.empty();
+}
+
+bool add_clock(Scanner scanner, Count& micros) {
+  scanner.skip(" ,:Tt_");
+  if (scanner.rest.empty() || scanner.rest == "Z") return true;
+  int hour = scanner.number(2);
+  const int minute = scanner.take(':') ? scanner.number(2) : -1;
+  const int second = scanner.take(':') ? scanner.number(2) : 0;
+  if (scanner.take('.') || scanner.take(',')) micros += scanner.fraction();
+  Scanner half = scanner;
+  half.skip(" ");
+  if (const std::string word = half.word(); (word == "am" || word == "pm") && hour >= 1 && hour <= 12) {
+    hour = hour % 12 + (word == "pm" ? 12 : 0);
+    scanner = half;
+  }
+  micros += (Count{hour} * 3600 + Count{minute} * 60 + second) * kMicros;
+  return hour >= 0 && hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second <= 60 &&
+         apply_zone(scanner, micros);
+}
+
+double unit_named(const std::string& name) {
+  return name == "s" ? 1 : name == "ms" ? 1e-3 : name == "us" ? 1e-6 : name == "ns" ? 1e-9 : 0;
+}
+
+/// Since the year 2000 each unit of epoch time has had its own range of magnitudes.
+double epoch_unit(double value) {
+  for (const double unit : {1.0, 1e-3, 1e-6, 1e-9}) {
+    if (value * unit >= 9.4e8 && value * unit < 9e9) return unit;
+  }
+  return 0;
+}
+
+}  // namespace
+
+TimeReader::TimeReader(const LogOptions& options)
+    : unit_(unit_named(options.time_unit)),
+      order_given_(!options.date_order.empty()),
+      month_first_(options.date_order == "mdy") {}
+
+bool TimeReader::read_iso(std::string_view text, Count& micros) {
+  if (text.size() < 19 || text[4] != '-' || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':')
+    return false;
+  if (std::memcmp(text.data(), cached_date_.data(), cached_date_.size()) != 0) {
+    const MaybeDate date = Date::parse(text.substr(0, 10));
+    if (!date) return false;
+    text.copy(cached_date_.data(), cached_date_.size());
+    cached_seconds_ = date->seconds();
+  }
+  const auto pair = [&](size_t at) {
+    return is_digit(text[at]) && is_digit(text[at + 1]) ? (text[at] - '0') * 10 + text[at + 1] - '0' : 99;
+  };
+  const Count hour = pair(11);
+  const Count minute = pair(14);
+  const Count second = pair(17);
+  if (hour > 23 || minute > 59 || second > 60) return false;
+  micros = (cached_seconds_ + hour * 3600 + minute * 60 + second) * kMicros;
+  Scanner scanner{text.substr(19)};
+  if (scanner.take('.')) micros += scanner.fraction();
+  return scanner.rest.empty() || (scanner.rest.size() == 1 && scanner.rest[0] == 'Z') || apply_zone(scanner, micros);
+}
+
+MaybeDate TimeReader::in_order(int first, int second, int year, bool dotted) {
+  const MaybeDate day_first = Date::from_civil(year, second, first);
+  const MaybeDate month_first = Date::from_civil(year, first, second);
+  if (order_given_) return month_first_ ? month_first : day_first;
+  if (dotted) return day_first;  // nobody writes the month first with dots
+  evidence_.ambiguous |= day_first && month_first && day_first != month_first;
+  evidence_.day_first |= day_first && !month_first;
+  evidence_.month_first |= month_first && !day_first;
+  return day_first ? day_first : month_first;
+}
+
+bool TimeReader::read_any_date(std::string_view text, Count& micros) {
+  if (text.size() > 64) return false;
+  const std::string spaced = replaced(replaced(std::string(text), kNoBreakSpace, " "), "\xE2\x80\xAF", " ");
+  Scanner scanner{trim(spaced)};
+  if (Scanner weekday = scanner;
+      is_one_of(weekday.word().substr(0, 3), {"mon", "tue", "wed", "thu", "fri", "sat", "sun"})) {
+    scanner = weekday;
+    scanner.skip(", ");
+  }
+  std::array<int, 3> parts{};
+  int named_month = -1;
+  bool dotted = false;
+  for (int i = 0; i < 3; ++i) {
+    if (i == 1) dotted = scanner.rest.starts_with('.');
+    if (i > 0) scanner.skip("-/., ");
+    if (!scanner.rest.empty() && is_letter(scanner.rest[0])) named_month = i;
+    parts.at(i) = named_month == i ? month_of(scanner) : scanner.number(4);
+    if (parts.at(i) < 0) return false;
+  }
+  const auto [a, b, c] = parts;
+  const int year = c < 100 ? 2000 + c : c;
+  const MaybeDate date = a > 999            ? Date::from_civil(a, b, c)
+                         : named_month == 0 ? Date::from_civil(year, a, b)
+                         : named_month == 1 ? Date::from_civil(year, b, a)
+                                            : in_order(a, b, year, dotted);
+  if (!date) return false;
+  micros = date->seconds() * kMicros;
+  return add_clock(scanner, micros);
+}
+
+TimeReader::Outcome TimeReader::read_number(std::string_view text, double format_unit, Count& micros) const {
+  Count whole = 0;
+  size_t digits = 0;
+  for (; digits < text.size() && is_digit(text[digits]); ++digits) {
+    if (whole > 900'000'000'000'000'000) return Outcome::kNotATime;
+    whole = whole * 10 + (text[digits] - '0');
+  }
+  Scanner scanner{text.substr(digits)};
+  Count fraction = scanner.take('.') || scanner.take(',') ? scanner.fraction() : 0;
+  if (digits == 0) return Outcome::kNotATime;
+  if (scanner.take('e') || scanner.take('E')) {
+    // A spreadsheet's 1.79E+09 has lost the time of day, so an exponent needs enough digits before it.
+    const std::string copy(text);
+    char* end = nullptr;
+    const double value = std::strtod(copy.c_str(), &end);
+    if (*end != '\0' || !(value < 9e18) || (value > 1e8 && text.size() - scanner.rest.size() < 10))
+      return Outcome::kNotATime;
+    whole = static_cast<Count>(value);
+    fraction = static_cast<Count>((value - std::floor(value)) * kMicros);
+  } else if (!scanner.rest.empty()) {
+    return Outcome::kNotATime;
+  }
+  double unit = unit_ > 0 ? unit_ : epoch_unit(whole);
+  if (unit == 0) unit = format_unit;
+  if (unit == 0) return Outcome::kNeedsUnit;
+  if (whole * unit > 2e11) return Outcome::kNotATime;
+  micros = unit == 1      ? whole * kMicros + fraction
+           : unit == 1e-3 ? whole * 1000 + fraction / 1000
+           : unit == 1e-6 ? whole
+                          : whole / 1000;
+  return Outcome::kRead;
+}
+
+TimeReader::Outcome TimeReader::read(std::string_view text, double format_unit, Count& micros) {
+  if (read_iso(text, micros)) return Outcome::kRead;
+  text = trim(text);
+  const Outcome number = read_number(text, format_unit, micros);
+  if (number != Outcome::kNotATime) return number;
+  return read_iso(text, micros) || read_any_date(text, micros) ? Outcome::kRead : Outcome::kNotATime;
+}
+
+}  // namespace capplan::logs

@@ -1,0 +1,104 @@
+#include "capplan/plan/evidence_layers.h"
+
+#include "capplan/plan/values.h"
+
+namespace capplan {
+namespace {
+
+class EvidenceLayer {
+ public:
+  explicit EvidenceLayer(const Setting& from) : from_(from), origin_(join(std::get<Strings>(from.value), ", ")) {
+    if (origin_ == kDefaultOrigin || origin_ == kTypedOrigin) origin_ = "./" + origin_;
+  }
+
+  void put(const std::string& key, Maybe number, std::string reason = "") {
+    if (number)
+      layer_.settings[key] = {.value = clamp_to(*find_field(key), *number),
+                              .origin = origin_,
+                              .reason = std::move(reason),
+                              .place = from_.place};
+  }
+  void put_word(const std::string& key, const std::string& word) {
+    layer_.settings[key] = {.value = word, .origin = origin_, .place = from_.place};
+  }
+  /// What weaker layers said about something that this evidence replaces.
+  void remove(const Strings& keys) { layer_.removed = keys; }
+  Layer take() { return std::move(layer_); }
+
+ private:
+  const Setting& from_;
+  std::string origin_;
+  Layer layer_;
+};
+
+Maybe rate_of(const Curve& curve, Basis basis) {
+  const Maybe rate = basis == Basis::kThroughput ? curve.peak_throughput_rps : curve.capacity_rps();
+  return rate > 0.0 ? rate : std::nullopt;
+}
+
+}  // namespace
+
+Layer layer_of(const Profile& profile, const Setting& from) {
+  EvidenceLayer layer(from);
+  if (profile.prompt.mean && profile.output.mean) layer.remove({"traffic.classes"});
+  if (profile.window != Traffic().window) layer.put("traffic.window", profile.window);
+  layer.put("traffic.peak_rps", profile.peak_rps);
+  layer.put("traffic.mean_rps", profile.mean_rps);
+  layer.put("traffic.mean_prompt_tokens", profile.prompt.mean);
+  layer.put("traffic.mean_output_tokens", profile.output.mean);
+  layer.put("traffic.median_prompt_tokens", profile.prompt.median());
+  layer.put("traffic.median_output_tokens", profile.output.median());
+  layer.put("traffic.prefix_cache_hit", profile.cache_hit,
+            profile.cache_from_hashes ? "what an unbounded cache would reach" : "");
+  return layer.take();
+}
+
+Layer layer_of(const Curve& curve, Basis basis, const Setting& from) {
+  EvidenceLayer layer(from);
+  layer.remove({"capacity.rps", "capacity.output_tps", "capacity.prompt_tps", "capacity.mean_ttft",
+                "capacity.mean_tpot", "capacity.peak_throughput_rps"});
+  layer.put("capacity.rps", rate_of(curve, basis));
+  if (curve.peak_throughput_rps > 0.0) layer.put("capacity.peak_throughput_rps", curve.peak_throughput_rps);
+  layer.put("capacity.measured_with.mean_prompt_tokens", curve.mix.prompt);
+  layer.put("capacity.measured_with.mean_output_tokens", curve.mix.output);
+  if (curve.capacity) {
+    layer.put("capacity.mean_ttft", curve.capacity->mean[kTtft]);
+    layer.put("capacity.mean_tpot", curve.capacity->mean[kTpot]);
+  }
+  return layer.take();
+}
+
+Layer layer_of(const Curve& curve, Basis basis, const std::string& mix_key, const Setting& from) {
+  EvidenceLayer layer(from);
+  layer.put(mix_key + ".rps", rate_of(curve, basis));
+  layer.put(mix_key + ".mean_prompt_tokens", curve.mix.prompt);
+  layer.put(mix_key + ".mean_output_tokens", curve.mix.output);
+  return layer.take();
+}
+
+Layer layer_of(const ModelShape& shape, const Setting& from) {
+  EvidenceLayer layer(from);
+  layer.remove({"model.kv_heads", "model.head_dim"});
+  layer.put("model.parameters", shape.parameters());
+  layer.put("model.layers", shape.layers.size());
+  layer.put_word("model.weight_dtype", name_of(shape.dtype));
+  if (shape.fp8_cache) layer.put_word("model.kv_dtype", name_of(Dtype::kFp8));
+  if (shape.latent_dim == 0) {
+    layer.put("model.kv_heads", shape.kv_heads);
+    layer.put("model.head_dim", shape.head_dim);
+  }
+  return layer.take();
+}
+
+Layer layer_of(const EngineLog& log, const ModelShape* shape, const Setting& from) {
+  EvidenceLayer layer(from);
+  // With windows or state, what vLLM's token count means has changed between versions. Its bytes have not.
+  const bool uneven = shape != nullptr && shape->count_of(Cache::kSliding) + shape->count_of(Cache::kState) > 0;
+  const bool by_bytes = log.bytes_per_gpu && (uneven || !log.tokens);
+  layer.put(by_bytes ? "replica.kv_memory" : "replica.kv_tokens", by_bytes ? log.bytes_per_gpu : log.tokens);
+  layer.put("replica.gpus", times(log.tensor_parallel, log.pipeline_parallel.value_or(1)));
+  if (log.pipeline_parallel > 1.0) layer.put("replica.pipeline_parallel", log.pipeline_parallel);
+  return layer.take();
+}
+
+}  // namespace capplan

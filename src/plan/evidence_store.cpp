@@ -1,0 +1,176 @@
+#include "capplan/plan/evidence_store.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+#include "capplan/evidence/benchmark.h"
+#include "capplan/evidence/model.h"
+
+namespace capplan {
+namespace {
+
+namespace fs = std::filesystem;
+
+LogFilter filter_of(const Settings& settings) { return {map_of(settings, "traffic.where")}; }
+
+[[noreturn]] void refuse_key(const Settings& settings, const std::string& key, std::string message, std::string fix) {
+  throw InputError({{settings.at(key).place, key, std::move(message), std::move(fix)}});
+}
+
+}  // namespace
+
+InputFiles Sources::files() const {
+  InputFiles all;
+  for (const std::string& pattern : patterns) add_new_files(all, find_files(base, pattern, place));
+  return all;
+}
+
+Strings Sources::shown() const {
+  Strings all;
+  for (const std::string& pattern : patterns) {
+    const auto normal = [](const fs::path& path) { return fs::absolute(path / ".").lexically_normal().parent_path(); };
+    const fs::path relative = normal(base / pattern).lexically_relative(normal(home));
+    const bool elsewhere = fs::path(pattern).is_absolute() && relative.string().starts_with("..");
+    all.push_back((elsewhere ? relative.filename() : relative).generic_string());
+  }
+  return all;
+}
+
+LogOptions log_options_of(const Settings& settings) {
+  LogOptions options{.by = list_of(settings, "traffic.by"),
+                     .date_order = text_of(settings, "traffic.date_order"),
+                     .time_unit = text_of(settings, "traffic.time_unit")};
+  options.window = number_of(settings, "traffic.window").value_or(options.window);
+  options.max_bad_rows = number_of(settings, "traffic.max_bad_rows").value_or(options.max_bad_rows);
+  for (const auto& [role, names] : map_of(settings, "traffic.columns")) {
+    if (std::ranges::count(column_roles(), role) == 0 || names.size() != 1) {
+      refuse_key(settings, "traffic.columns." + role, "expected one column for one of the roles",
+                 fmt::format("the roles are {}", listed(column_roles())));
+    }
+    options.columns[role] = names[0];
+  }
+  if (options.columns.contains("requests") && options.columns.contains("rps")) {
+    refuse_key(settings, "traffic.columns.rps", "this and requests are two ways to say one thing", "keep one of them");
+  }
+  return options;
+}
+
+void check_saved_profile(const Profile& profile, const Settings& settings) {
+  const auto refuse_new = [&](const std::string& key) {
+    refuse_key(settings, key, "a saved profile cannot be read again in another way",
+               "make the profile again from the logs with this option, and leave the key out");
+  };
+  if (const auto where = map_of(settings, "traffic.where"); !where.empty())
+    refuse_new("traffic.where." + where.begin()->first);
+  if (is_stated(settings, "traffic.window") && number_of(settings, "traffic.window") != profile.window)
+    refuse_new("traffic.window");
+  for (const std::string& column : list_of(settings, "traffic.by")) {
+    if (std::ranges::count(profile.slicings, column, &Slicing::column) == 0) refuse_new("traffic.by");
+  }
+}
+
+Profile matched_profile(std::optional<Profile> profile, const Settings& settings, const std::string& source) {
+  if (profile) return std::move(*profile);
+  const auto where = map_of(settings, "traffic.where");
+  if (where.empty()) refuse(source, "it holds no requests that reached a model", "give a log with traffic in it");
+  refuse_key(settings, "traffic.where." + where.begin()->first, fmt::format("it matches no request in {}", source),
+             fmt::format("see the values with `capplan profile LOG --by {}`; letter case counts",
+                         shell_word(where.begin()->first)));
+}
+
+InputFiles EvidenceStore::files_of(const Sources& sources) {
+  InputFiles files = sources.files();
+  for (const InputFile& file : files) files_read_.push_back(file.path);
+  return files;
+}
+
+void EvidenceStore::want_profile(const Sources& sources, const Settings& settings, const std::string& pool,
+                                 Phase phase) {
+  Log& log = logs_[{sources.id(), log_options_of(settings)}];
+  const size_t filter = std::ranges::find(log.filters, filter_of(settings)) - log.filters.begin();
+  if (filter == log.filters.size()) log.filters.push_back(filter_of(settings));
+  if (!pool.empty()) log.uses.push_back({pool, filter, phase});
+  log.name = join(sources.shown(), ", ");
+}
+
+void EvidenceStore::read_log(Log& log, const Sources& sources, const Settings& settings) {
+  const InputFiles files = files_of(sources);
+  if (files.size() == 1 && is_saved_profile(files[0])) {
+    log.profiles.assign(log.filters.size(), std::make_shared<Profile>(read_saved_profile(files[0])));
+    log.name.clear();
+    return;
+  }
+  LogReading reading = read_logs(files, log_options_of(settings), log.filters, machine_);
+  for (auto& profile : reading.profiles)
+    log.profiles.push_back(profile ? std::make_shared<Profile>(std::move(*profile)) : nullptr);
+  log.requests_by_match = std::move(reading.requests_by_match);
+}
+
+std::shared_ptr<const Profile> EvidenceStore::profile(const Sources& sources, const Settings& settings) {
+  Log& log = logs_.at({sources.id(), log_options_of(settings)});
+  if (log.failure) std::rethrow_exception(log.failure);
+  try {
+    if (log.profiles.empty()) read_log(log, sources, settings);
+  } catch (const InputError&) {
+    log.failure = std::current_exception();
+    throw;
+  }
+  const auto& profile = log.profiles.at(std::ranges::find(log.filters, filter_of(settings)) - log.filters.begin());
+  if (!profile) matched_profile(std::nullopt, settings, join(sources.patterns, ", "));
+  if (log.name.empty()) check_saved_profile(*profile, settings);
+  return profile;
+}
+
+std::shared_ptr<const Curve> EvidenceStore::curve(const Sources& sources, const Where& where, const Slo& slo) {
+  if (!sweeps_.contains(sources.id()))
+    sweeps_[sources.id()] = read_sweep(files_of(sources), join(sources.patterns, ", "));
+  auto& curve = curves_[{sources.id(), where, slo.limits, slo.attainment, slo.percentile}];
+  if (!curve) curve = std::make_shared<Curve>(curve_of(sweeps_.at(sources.id()), where, slo));
+  return curve;
+}
+
+std::shared_ptr<const ModelShape> EvidenceStore::shape(const Sources& sources) {
+  auto& shape = shapes_[sources.id()];
+  if (!shape) shape = std::make_shared<ModelShape>(read_model_config(files_of(sources)));
+  return shape;
+}
+
+const EngineLog& EvidenceStore::engine_log(const Sources& sources) {
+  if (!engine_logs_.contains(sources.id())) engine_logs_[sources.id()] = read_engine_log(files_of(sources));
+  return engine_logs_.at(sources.id());
+}
+
+Findings EvidenceStore::coverage_findings() const {
+  Findings findings;
+  for (const auto& [id, log] : logs_) {
+    if (log.uses.size() < 2 || log.requests_by_match.empty()) continue;
+    double all = 0;
+    double unplanned = 0;
+    double twice = 0;
+    for (const auto& [match, requests] : log.requests_by_match) {
+      const auto& filters = log.filters;
+      const auto takers = [&, &matched = match](Phase other) {
+        return std::ranges::count_if(log.uses, [&](const LogUse& use) {
+          return use.phase != other &&
+                 (filters[use.filter].where.empty() || std::ranges::count(matched, use.filter) > 0);
+        });
+      };
+      // A prefill pool and a decode pool serve one request between them.
+      const auto pools = std::max(takers(Phase::kPrefill), takers(Phase::kDecode));
+      all += requests;
+      (pools == 0 ? unplanned : twice) += pools == 1 ? 0 : requests;
+    }
+    const auto report = [&, &name = log.name](double requests, std::string_view what) {
+      if (requests == 0) return;
+      findings.push_back(
+          finding("traffic-unplanned", "traffic.where",
+                  fmt::format("{} in {} ({}) {} Check each pool's traffic.where.", show::plural(requests, "request"),
+                              name, show::percent(requests / all), what)));
+    };
+    report(unplanned, "match no pool, so no GPU is planned for them.");
+    report(twice, "match two pools or more, so they are paid for twice.");
+  }
+  return findings;
+}
+
+}  // namespace capplan

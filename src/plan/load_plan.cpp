@@ -1,0 +1,256 @@
+#include "capplan/plan/load_plan.h"
+
+#include <fmt/format.h>
+
+#include "capplan/plan/fields.h"
+#include "capplan/stages/evaluate.h"
+#include "plan/stack.h"
+
+namespace capplan {
+namespace {
+
+constexpr size_t kMaxEvaluated = 5000;
+using Levels = std::vector<Level> Level::*;
+
+/// A pool, or one of its variants, before its evidence is read.
+struct Draft {
+  std::string pool;
+  std::string variant;
+  bool is_option = false;
+  Place place;
+  Stack stack;
+};
+
+bool same_value(const Settings& a, const Settings& b, const std::string& key) {
+  return a.contains(key) == b.contains(key) && (!a.contains(key) || a.at(key).value == b.at(key).value);
+}
+
+/// A KV pool that an engine reported belongs to that deployment. Another one gets the estimate.
+void drop_inherited_pool(Resolved& variant, const Resolved& base) {
+  const auto changed = [&](const auto& entry) {
+    const std::string& key = entry.first;
+    return ((conditions_measurement(key) && !is_under(key, "slo")) || key == "replica.memory_utilization") &&
+           !same_value(variant.settings, base.settings, key);
+  };
+  if (std::ranges::none_of(variant.settings, changed)) return;
+  for (const char* key : {"replica.kv_tokens", "replica.kv_memory"}) {
+    const Setting* own = find_setting(variant.settings, key);
+    if (own != nullptr && same_value(variant.settings, base.settings, key) &&
+        own->place.line == base.settings.at(key).place.line)
+      variant.settings.erase(key);
+  }
+  variant.inputs = inputs_of(variant.settings, variant.digest);
+}
+
+std::optional<Diagnostic> engine_log_problem(const Resolved& resolved) {
+  if (!resolved.logged_gpus || *resolved.logged_gpus == resolved.inputs.replica.gpus) return std::nullopt;
+  return Diagnostic{resolved.settings.at("replica.gpus").place, "replica.gpus",
+                    fmt::format("the log in replica.from is of a replica with {} GPUs", *resolved.logged_gpus),
+                    "give the log of this deployment, or remove replica.from"};
+}
+
+class PlanLoader {
+ public:
+  PlanLoader(const PlanFile& plan, const PlanFile& overrides, const Machine& machine)
+      : plan_(plan), overrides_(overrides), store_(machine), errors_(plan.errors), unsure_(plan.unsure) {
+    errors_.insert(errors_.end(), overrides.errors.begin(), overrides.errors.end());
+    unsure_.insert(overrides.unsure.begin(), overrides.unsure.end());
+    // A plan with errors is still checked, without reading its evidence.
+    reads_evidence_ = errors_.empty();
+  }
+
+  ResolvedPlan load() {
+    check_overridden_pools();
+    const Strings pools = names_in({&plan_.top, &overrides_.top}, &Level::pools, kPools, "");
+    result_.has_pools = !pools.empty();
+    for (const std::string& pool : pools.empty() ? Strings{kDefaultPool} : pools) draft_pool(pool);
+    for (const Draft& draft : drafts_) {
+      if (reads_evidence_) collect([&] { draft.stack.announce(store_, draft.variant.empty() ? draft.pool : ""); });
+    }
+    for (const Draft& draft : drafts_) {
+      if (errors_.size() < 200 && (draft.variant.empty() || base_is_sound_)) collect([&] { resolve(draft); });
+    }
+    if (errors_.empty()) check_together();
+    refuse_if_any(errors_);
+    describe();
+    return std::move(result_);
+  }
+
+ private:
+  void collect(const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const InputError& error) {
+      errors_.insert(errors_.end(), error.diagnostics().begin(), error.diagnostics().end());
+    }
+  }
+
+  /// A misspelt pool in --set would otherwise add one, and its cost, without a word.
+  void check_overridden_pools() {
+    Strings known;
+    for (const Level& pool : plan_.top.pools) known.push_back(pool.name);
+    for (const Level& pool : overrides_.top.pools) {
+      const std::string meant = closest(pool.name, known);
+      if (find_level(plan_.top.pools, pool.name) == nullptr && !meant.empty()) {
+        errors_.push_back(
+            {pool.place, "pools." + pool.name, "the plan has no such pool", fmt::format("did you mean {}?", meant)});
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_removed(const std::string& path) const {
+    const auto covers = [&](const std::string& section) { return is_under(path, section); };
+    return std::ranges::any_of(plan_.top.layer.removed, covers) ||
+           std::ranges::any_of(overrides_.top.layer.removed, covers);
+  }
+
+  [[nodiscard]] Strings names_in(const std::vector<const Level*>& parents, Levels member, const char* section,
+                                 const std::string& pool) const {
+    Strings names;
+    for (const Level* parent : parents) {
+      if (parent == nullptr) continue;
+      for (const Level& level : parent->*member) {
+        const std::string path = fmt::format("{}.{}", section, level.name);
+        if (std::ranges::count(names, level.name) == 0 && !is_removed(path) &&
+            !is_removed(fmt::format("pools.{}.{}", pool, path)))
+          names.push_back(level.name);
+      }
+    }
+    return names;
+  }
+
+  void draft(const std::string& pool, Levels member, const std::string& variant) {
+    if (drafts_.size() == kMaxEvaluated)
+      refuse(plan_.path, "more than 5,000 pools, scenarios and options in all", "split the plan");
+    Draft draft{pool, variant, member == &Level::options, plan_.top.place, Stack(plan_.folder)};
+    for (const PlanFile* file : {&plan_, &overrides_}) {
+      const Level* own = find_level(file->top.pools, pool);
+      const auto variant_in = [&](const Level* parent) {
+        return parent == nullptr || member == nullptr ? nullptr : find_level(parent->*member, variant);
+      };
+      for (const Level* level : {&file->top, own, variant_in(&file->top), variant_in(own)}) {
+        if (level == nullptr) continue;
+        draft.stack.push(level->layer, file->folder);
+        if (file == &plan_) draft.place = level->place;
+      }
+    }
+    drafts_.push_back(std::move(draft));
+  }
+
+  void draft_pool(const std::string& pool) {
+    draft(pool, nullptr, "");
+    const std::vector parents = {&plan_.top, find_level(plan_.top.pools, pool), &overrides_.top,
+                                 find_level(overrides_.top.pools, pool)};
+    for (const std::string& name : names_in(parents, &Level::scenarios, kScenarios, pool))
+      draft(pool, &Level::scenarios, name);
+    for (const std::string& name : names_in(parents, &Level::options, kOptions, pool))
+      draft(pool, &Level::options, name);
+  }
+
+  void check(const Draft& draft, const Resolved& resolved) const {
+    std::set<std::string> unsure = unsure_;
+    for (const auto& [key, setting] : draft.stack.typed()) {
+      if (!reads_evidence_ && key.ends_with(".from")) unsure.insert(split(key, '.')[0]);
+    }
+    Diagnostics problems = problems_of(resolved.settings, resolved.inputs, draft.place, unsure);
+    if (draft.variant.empty()) {
+      if (const auto problem = engine_log_problem(resolved)) problems.push_back(*problem);
+    }
+    for (Diagnostic& problem : problems) {
+      if (!draft.variant.empty())
+        problem.message += fmt::format(" (with the {} {})", draft.is_option ? "option" : "scenario", draft.variant);
+    }
+    refuse_if_any(problems);
+  }
+
+  void resolve(const Draft& draft) {
+    if (draft.variant.empty()) base_is_sound_ = false;
+    Resolved resolved = draft.stack.resolve(reads_evidence_ ? &store_ : nullptr);
+    if (!draft.variant.empty()) {
+      drop_inherited_pool(resolved, result_.pools.back().base);
+      resolved.inputs = pinned_to(resolved.inputs, result_.pools.back().base.inputs);
+    }
+    check(draft, resolved);
+    if (draft.variant.empty()) {
+      result_.pools.push_back({draft.pool, std::move(resolved)});
+      base_is_sound_ = true;
+    } else {
+      (draft.is_option ? result_.pools.back().options : result_.pools.back().scenarios)
+          .push_back({draft.variant, std::move(resolved)});
+    }
+  }
+
+  void check_together() {
+    const Resolved& first = result_.pools[0].base;
+    const auto check_currency = [&](const Resolved& other) {
+      if (other.inputs.cost.currency == first.inputs.cost.currency) return;
+      errors_.push_back(
+          {(is_stated(other.settings, "cost.currency") ? other : first).settings.at("cost.currency").place,
+           "cost.currency",
+           fmt::format("{} and {} cannot be added up or compared", first.inputs.cost.currency,
+                       other.inputs.cost.currency),
+           "convert all prices to one currency"});
+    };
+    std::map<Phase, const Resolved*> phases;
+    for (const ResolvedPool& pool : result_.pools) {
+      phases[pool.base.inputs.capacity.phase] = &pool.base;
+      check_currency(pool.base);
+      for (const auto* variants : {&pool.scenarios, &pool.options}) {
+        for (const Variant& variant : *variants) check_currency(variant.resolved);
+      }
+    }
+    if (phases.contains(Phase::kPrefill) == phases.contains(Phase::kDecode)) return;
+    const bool prefill = phases.contains(Phase::kPrefill);
+    errors_.push_back({phases[prefill ? Phase::kPrefill : Phase::kDecode]->settings.at("capacity.phase").place,
+                       "capacity.phase", "a prefill pool and a decode pool serve requests only together",
+                       fmt::format("add a pool with capacity.phase: {}", prefill ? "decode" : "prefill")});
+  }
+
+  void describe() {
+    const Resolved& first = result_.pools[0].base;
+    result_.name_is_default = !first.settings.contains("name");
+    const bool piped = plan_.path == "<stdin>" || plan_.path.starts_with("/dev/") || plan_.path.starts_with("/proc/");
+    result_.name = !result_.name_is_default ? text_of(first.settings, "name")
+                   : piped                  ? "plan"
+                                            : std::filesystem::path(plan_.path).stem().string();
+    result_.as_of = first.inputs.as_of;
+    result_.review = Date::parse(text_of(first.settings, "review"));
+    if (!result_.review && result_.as_of) result_.review = result_.as_of->months_on(1);
+    result_.currency = first.inputs.cost.currency;
+    result_.findings = store_.coverage_findings();
+    result_.files_read = store_.files_read();
+  }
+
+  const PlanFile& plan_;
+  const PlanFile& overrides_;
+  EvidenceStore store_;
+  Diagnostics errors_;
+  std::set<std::string> unsure_;
+  bool reads_evidence_ = true;
+  bool base_is_sound_ = false;
+  std::vector<Draft> drafts_;
+  ResolvedPlan result_;
+};
+
+}  // namespace
+
+ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const Machine& machine) {
+  return PlanLoader(plan, overrides, machine).load();
+}
+
+Resolved load_part(const std::vector<const PlanFile*>& layers) {
+  Stack stack("");
+  Diagnostics errors;
+  for (const PlanFile* file : layers) {
+    errors.insert(errors.end(), file->errors.begin(), file->errors.end());
+    stack.push(file->top.layer, file->folder);
+  }
+  refuse_if_any(errors);
+  EvidenceStore store({});
+  stack.announce(store, "");
+  Resolved resolved = stack.resolve(&store);
+  if (const auto problem = engine_log_problem(resolved)) refuse_if_any({*problem});
+  return resolved;
+}
+
+}  // namespace capplan

@@ -1,0 +1,72 @@
+#include "capplan/plan/resolved.h"
+
+#include "capplan/plan/values.h"
+#include "capplan/stages/gpus.h"
+
+namespace capplan {
+namespace {
+
+/// Values of weaker layers that `key` makes untrue, beside its rivals.
+void drop_superseded(Settings& settings, const std::string& key, const Setting& setting) {
+  if (key == "replica.gpu" && find_gpu(std::get<std::string>(setting.value)) != nullptr)
+    settings.erase("replica.gpu_memory");
+  if (key == "traffic.prefix_cache_hit") {
+    std::erase_if(settings, [](const auto& old) {
+      return old.first.starts_with("traffic.classes.") && old.first.ends_with(".prefix_cache_hit");
+    });
+  }
+  if (key.starts_with("traffic.mean_") && key.ends_with("_tokens")) settings.erase(replaced(key, "mean", "median"));
+}
+
+}  // namespace
+
+Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
+  Inputs inputs;
+  for (const auto& [key, setting] : settings) assign(inputs, key, setting.value);
+  const auto from_evidence = [&](const char* key) {
+    return settings.contains(key) && settings.at(key).from_evidence();
+  };
+  inputs.traffic.peak_is_coarse = digest.coarse && from_evidence("traffic.peak_rps");
+  if (from_evidence("traffic.mean_prompt_tokens") && from_evidence("traffic.mean_output_tokens")) {
+    inputs.traffic.mean_output_times_context = digest.mean_output_times_context;
+  }
+  inputs.model.shape = digest.shape;
+  if (const Gpu* gpu = find_gpu(inputs.replica.gpu)) {
+    inputs.replica.gpu = gpu->name;
+    if (!inputs.replica.gpu_memory) inputs.replica.gpu_memory = gpu->gib * kGiB;
+  }
+  return inputs;
+}
+
+void apply_layer(Settings& settings, const Layer& layer, int strength) {
+  for (const std::string& section : layer.removed) {
+    std::erase_if(settings, [&](const auto& entry) { return is_under(entry.first, section); });
+  }
+  for (const auto& [key, setting] : layer.settings) {
+    for (const std::string& rival : rivals_of(key, settings)) settings.erase(rival);
+    if (const Setting* old = find_setting(settings, key); old == nullptr || old->value != setting.value)
+      drop_superseded(settings, key, setting);
+  }
+  for (const auto& [key, setting] : layer.settings) {
+    const Setting* old = find_setting(settings, key);
+    Setting fresh = setting;
+    fresh.layer = strength;
+    if (const Gpu* gpu = key == "replica.gpu" ? find_gpu(std::get<std::string>(fresh.value)) : nullptr)
+      fresh.value = std::string(gpu->name);
+    fresh.replaces = old != nullptr && old->layer < strength && old->value != fresh.value;
+    settings[key] = std::move(fresh);
+  }
+}
+
+void add_defaults(Settings& settings) {
+  static const Settings defaults = [] {
+    Settings all;
+    for (const Field& field : fields()) {
+      if (!field.fallback.empty()) all[field.key] = {*parse_value(field, field.fallback).value, kDefaultOrigin};
+    }
+    return all;
+  }();
+  settings.insert(defaults.begin(), defaults.end());
+}
+
+}  // namespace capplan

@@ -1,0 +1,107 @@
+#include "plan/stack.h"
+
+#include <fmt/format.h>
+
+#include "capplan/plan/evidence_layers.h"
+#include "capplan/plan/fields.h"
+
+namespace capplan {
+namespace {
+
+bool is_from_key(const std::string& key) { return key.ends_with(".from") && !find_field(key)->is_map(); }
+
+}  // namespace
+
+void Stack::push(const Layer& layer, const std::filesystem::path& folder) {
+  apply_layer(typed_, layer, static_cast<int>(layers_.size()));
+  layers_.emplace_back(&layer, folder);
+}
+
+Sources Stack::sources_of(const std::string& key) const {
+  const Setting& from = typed_.at(key);
+  return {layers_[from.layer].second, std::get<Strings>(from.value), from.place, home_};
+}
+
+Setting Stack::shown_setting(const std::string& key) const {
+  Setting from = typed_.at(key);
+  from.value = sources_of(key).shown();
+  return from;
+}
+
+void Stack::announce(EvidenceStore& store, const std::string& pool) const {
+  if (typed_.contains("traffic.from"))
+    store.want_profile(sources_of("traffic.from"), typed_, pool, inputs_of(typed_, {}).capacity.phase);
+}
+
+void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
+  const Inputs stated = inputs_of(typed_, {});
+  for (const auto& [key, from] : typed_) {
+    if (!key.starts_with("capacity.") || !is_from_key(key)) continue;
+    if (!stated.slo.has_limit() && stated.capacity.basis == Basis::kSlo) {
+      throw InputError({{from.place, key, "benchmark results show a capacity only against an SLO",
+                         "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
+    }
+    if (key == "capacity.from") {
+      resolved.curve = store.curve(sources_of(key), map_of(typed_, "capacity.where"), stated.slo);
+      resolved.digest.sweep = resolved.curve->digest;
+      inserted.emplace(from.layer, layer_of(*resolved.curve, stated.capacity.basis, shown_setting(key)));
+    } else {
+      const std::string mix = key.substr(0, key.rfind('.'));
+      const auto& curve = resolved.other_curves[mix] = store.curve(sources_of(key), {}, stated.slo);
+      inserted.emplace(from.layer, layer_of(*curve, stated.capacity.basis, mix, shown_setting(key)));
+    }
+  }
+}
+
+Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) const {
+  Inserted inserted;
+  Diagnostics errors;
+  // Each kind is tried, so that one run reports every file that is wrong.
+  const auto attempt = [&](const std::string& key, const auto& read) {
+    try {
+      if (key.empty() || typed_.contains(key)) read(key);
+    } catch (const InputError& error) {
+      errors.insert(errors.end(), error.diagnostics().begin(), error.diagnostics().end());
+    }
+  };
+  EvidenceDigest& digest = resolved.digest;
+  attempt("traffic.from", [&](const std::string& key) {
+    const Profile& profile = *(resolved.profile = store.profile(sources_of(key), typed_));
+    digest.series = profile.series.digest();
+    digest.coarse = profile.coarse();
+    digest.mean_output_times_context = profile.mean_output_times_context;
+    inserted.emplace(typed_.at(key).layer, layer_of(profile, shown_setting(key)));
+  });
+  attempt("", [&](const std::string& /*key*/) { read_capacity(store, resolved, inserted); });
+  attempt("model.from", [&](const std::string& key) {
+    digest.shape = store.shape(sources_of(key));
+    inserted.emplace(typed_.at(key).layer, layer_of(*digest.shape, shown_setting(key)));
+  });
+  attempt("replica.from", [&](const std::string& key) {
+    Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape.get(), shown_setting(key));
+    resolved.logged_gpus = number_of(layer.settings, "replica.gpus");
+    inserted.emplace(typed_.at(key).layer, std::move(layer));
+  });
+  refuse_if_any(errors);
+  return inserted;
+}
+
+Resolved Stack::resolve(EvidenceStore* store) const {
+  Resolved resolved;
+  const Inserted inserted = store == nullptr ? Inserted() : read_evidence(*store, resolved);
+  for (int strength = 0; strength < std::ssize(layers_); ++strength) {
+    const Layer& layer = *layers_[strength].first;
+    apply_layer(resolved.settings, {.removed = layer.removed}, strength);
+    for (auto [evidence, end] = inserted.equal_range(strength); evidence != end; ++evidence)
+      apply_layer(resolved.settings, evidence->second, strength);
+    apply_layer(resolved.settings, {.settings = layer.settings}, strength);
+  }
+  for (auto& [key, setting] : resolved.settings) {
+    if (is_from_key(key)) setting.value = sources_of(key).shown();
+  }
+  add_defaults(resolved.settings);
+  resolved.inputs = inputs_of(resolved.settings, resolved.digest);
+  return resolved;
+}
+
+}  // namespace capplan
