@@ -15,7 +15,7 @@ const ResolvedPool* pool_named(const Snapshot& snapshot, const std::string& name
   return found == snapshot.plan.pools.end() ? nullptr : &*found;
 }
 
-std::string range_text(const std::string& key, const Setting& setting) {
+std::string stated_range(const std::string& key, const Setting& setting) {
   if (!setting.has_range()) return "";
   const double value = std::get<double>(setting.value);
   return fmt::format("{} to {}", show_value(key, setting.low.value_or(value)),
@@ -116,7 +116,7 @@ class Differ {
       note(diff_.remarks, pool, "reason for " + key, reason_of(before, key), now.reason);
       if (was == nullptr ? now.has_range() : was->low != now.low || was->high != now.high) {
         diff_.remarks.push_back(
-            {pool, "range of " + key, was == nullptr ? "" : range_text(key, *was), range_text(key, now)});
+            {pool, "range of " + key, was == nullptr ? "" : stated_range(key, *was), stated_range(key, now)});
       }
     }
   }

@@ -25,11 +25,13 @@ void set_lengths(LoadTest& test, const Mix& mix) {
 
 }  // namespace
 
-LoadTest load_test_of(const Inputs& inputs, const Result& result, double& test_rps) {
+LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersion) {
   LoadTest test{inputs.model.name, inputs.slo};
   set_lengths(test, result.demand.mix);
   if (inputs.capacity.phase == Phase::kPrefill) test.output_tokens = 1;
-  test_rps = round_rate(result.serving->carries(result.sizing->base) / result.sizing->base);
+  // One replica sees its share of the stream, and thinning a stream brings it nearer to Poisson.
+  test.burstiness = 1 / (1 + std::max(0.0, dispersion.value_or(1) - 1) / result.sizing->base);
+  const double test_rps = round_rate(planned_rps_each(result));
   for (const double share : {0.5, 0.8, 1.0, 1.2, 1.5}) {
     const double rps = share == 1 ? test_rps : round_rate(test_rps * share);
     test.runs.emplace_back(rps, requests_for(rps, result.kv.seconds, inputs.slo));

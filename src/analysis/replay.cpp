@@ -106,7 +106,7 @@ Autoscaling stated_autoscaling(const Inputs& inputs) {
 }
 
 Watermarks watermarks_of(const Autoscaling& settings, const Result& result) {
-  const double each = result.serving->carries(result.sizing->base) / result.sizing->base;
+  const double each = planned_rps_each(result);
   return {each * settings.scale_out_at, each * settings.scale_in_at};
 }
 

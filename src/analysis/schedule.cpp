@@ -1,5 +1,7 @@
 #include "capplan/analysis/schedule.h"
 
+#include <set>
+
 #include "capplan/stages/forecast.h"
 
 namespace capplan {
@@ -32,7 +34,8 @@ class Scheduler {
       for (Count later = day; later <= placed + lead_ + 31; ++later) wanted = std::max(wanted, needed_on(later));
       if (wanted > owned_ && wanted <= kMaxReplicas) day = std::max(day, order(day - 1, wanted, day - 1 < lead_));
     }
-    for (int month = 0; month <= 12; ++month) add_month(today_.months_on(month));
+    for (int month = 0; month <= 12; ++month) add_day(schedule_.months, today_.months_on(month));
+    add_curve();
     return std::move(schedule_);
   }
 
@@ -58,12 +61,23 @@ class Scheduler {
     return placed + lead_;
   }
 
-  void add_month(Date date) {
+  void add_curve() {
+    std::set<Date> dates;
+    for (const ScheduleDay& month : schedule_.months) dates.insert(month.date);
+    for (const auto& [name, event] : in_.events) dates.insert({*event.date - 1, *event.date});
+    for (const auto& [name, delivery] : in_.fleet.on_order) dates.insert({*delivery.arrives - 1, *delivery.arrives});
+    for (const PlannedOrder& one : schedule_.orders) dates.insert({one.arrives - 1, one.arrives});
+    for (const Date date : dates) {
+      if (date >= today_ && date <= schedule_.months.back().date) add_day(schedule_.curve, date);
+    }
+  }
+
+  void add_day(std::vector<ScheduleDay>& days, Date date) const {
     const Count day = date - today_;
     const Count have = in_service_on(day);
-    const Count before = schedule_.months.empty() ? in_.fleet.in_service : schedule_.months.back().in_service;
-    schedule_.months.push_back({date, demand_on(day), needed_on(day), have, have - before,
-                                result_.serving->carries(survivors(in_.factors, have))});
+    const Count before = days.empty() ? in_.fleet.in_service : days.back().in_service;
+    days.push_back({date, demand_on(day), needed_on(day), have, have - before,
+                    result_.serving->carries(survivors(in_.factors, have))});
   }
 
   const Inputs& in_;

@@ -59,6 +59,7 @@ SensitivityRow sensitivity_row(std::string id, std::string label, std::string in
                      ? runway_of(inputs, *row.result.serving, row.result.demand.peak_rps, base.sizing->replicas)
                      : Runway{true, 0.0};
   }
+  row.gpu_change = minus(row.result.gpus(), base.gpus());
   row.cost_change = minus(row.result.cost.loaded.per_month, base.cost.loaded.per_month);
   row.low_cost_change = minus(row.low.cost.loaded.per_month, base.cost.loaded.per_month);
   return row;

@@ -28,6 +28,7 @@ class StepWriter {
       steps_.push_back({"Smallest fleet", fmt::format("at least {}", in_.fleet.min_replicas),
                         static_cast<double>(sizing_.replicas), reason("fleet.min_replicas")});
     }
+    for (SizingStep& step : steps_) step.gpus = step.replicas * in_.replica.gpus;
     return std::move(steps_);
   }
 
@@ -140,6 +141,10 @@ Workings workings_of(const Resolved& resolved, const Result& result) {
   pool(std::max(result.demand.peak_rps / result.serving->rate(), 1e-12), true);
   workings.steps = StepWriter(resolved, result).steps();
   workings.survivors = survivor_loads(inputs, result);
+  Inputs unsplit = inputs;  // whatever the split of the work between prompts and output
+  unsplit.capacity.prefill_share.reset();
+  workings.fewest_replicas = evaluate(unsplit, WorkEnd::kLow).replicas();
+  workings.most_replicas = evaluate(unsplit).replicas();
   if (inputs.capacity.basis == Basis::kSlo && inputs.capacity.peak_throughput_rps > capacity.measured_rps) {
     workings.base_from_throughput = round_up(result.demand.peak_rps / *inputs.capacity.peak_throughput_rps);
   }

@@ -156,6 +156,7 @@ void fields(Self& profile, auto&& field) {
   field("peak_window_seconds", profile.peak_window);
   field("peak_start", profile.peak_start);
   field("busiest_hour_rps", profile.busiest_hour_rps);
+  field("dispersion", profile.dispersion);
   field("peak_uncached_prompt_tps", profile.peak_uncached_tps);
   field("peak_output_tps", profile.peak_output_tps);
   field("prefix_cache_hit", profile.cache_hit);

@@ -148,8 +148,9 @@ void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const 
     if (const Setting* from = find_setting(own.settings, "traffic.from")) {
       Settings reading = pool.base.settings;
       apply_layer(reading, own, 0);
-      read_evidence_files(Sources{file.folder, list_of(own.settings, "traffic.from"), from->place}.files(),
-                          {{&pool, reading}}, machine, into);
+      const InputFiles logs = Sources{file.folder, list_of(own.settings, "traffic.from"), from->place}.files();
+      for (const InputFile& log : logs) typed.files_read.push_back(log.path);
+      read_evidence_files(logs, {{&pool, reading}}, machine, into);
       if (typed.date) into.back().date = typed.date;
       if (!typed.date) typed.date = into.back().date;
       any = true;
@@ -256,8 +257,8 @@ std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPla
 
 Observation read_prometheus(const PrometheusServer& server, Date from, Date to, const Where& labels,
                             const ResolvedPlan& plan) {
-  std::set<std::pair<std::string, Where>> distinct;
-  std::vector<MetricsRequest> requests;
+  check_pools_are_labelled(plan);
+  Observation observation{to, {kPrometheusOrigin}};
   for (const ResolvedPool& pool : plan.pools) {
     const Inputs& inputs = pool.base.inputs;
     MetricsRequest request{from,
@@ -267,17 +268,9 @@ Observation read_prometheus(const PrometheusServer& server, Date from, Date to, 
                            inputs.traffic.window,
                            inputs.slo.limits,
                            !inputs.slo.attainment};
-    const bool unlabelled = request.labels.empty() && plan.pools.size() > 1;
-    for (const auto& [label, values] : labels) request.labels[label] = values;
-    if (unlabelled || !distinct.emplace(request.engine, request.labels).second) {
-      refuse("", fmt::format("nothing tells the metrics of the pool {} from those of the others", pool.name),
-             "give each pool its own monitoring.labels, such as model_name");
-    }
-    requests.push_back(std::move(request));
+    request.labels.insert(labels.begin(), labels.end());
+    observation.pools[pool.name] = actuals_of(observe(server, request));
   }
-  Observation observation{to, {kPrometheusOrigin}};
-  for (size_t i = 0; i < requests.size(); ++i)
-    observation.pools[plan.pools[i].name] = actuals_of(observe(server, requests[i]));
   return observation;
 }
 

@@ -238,7 +238,19 @@ ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const Ma
   return PlanLoader(plan, overrides, machine).load();
 }
 
-Resolved load_part(const std::vector<const PlanFile*>& layers) {
+void check_pools_are_labelled(const ResolvedPlan& plan) {
+  std::set<std::pair<std::string, Where>> seen;
+  for (const ResolvedPool& pool : plan.pools) {
+    const Where labels = map_of(pool.base.settings, "monitoring.labels");
+    if (plan.pools.size() == 1 ||
+        (!labels.empty() && seen.emplace(text_of(pool.base.settings, "monitoring.engine"), labels).second))
+      continue;
+    refuse("", fmt::format("nothing tells the metrics of the pool {} from those of the others", pool.name),
+           "give each pool its own monitoring.labels, such as model_name");
+  }
+}
+
+Resolved load_part(const std::vector<const PlanFile*>& layers, std::shared_ptr<const ModelShape> shape) {
   Stack stack("");
   Diagnostics errors;
   for (const PlanFile* file : layers) {
@@ -248,7 +260,7 @@ Resolved load_part(const std::vector<const PlanFile*>& layers) {
   refuse_if_any(errors);
   EvidenceStore store({});
   stack.announce(store, "");
-  Resolved resolved = stack.resolve(&store);
+  Resolved resolved = stack.resolve(&store, std::move(shape));
   if (const auto problem = engine_log_problem(resolved)) refuse_if_any({*problem});
   return resolved;
 }

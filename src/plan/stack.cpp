@@ -69,6 +69,7 @@ Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) c
     const Profile& profile = *(resolved.profile = store.profile(sources_of(key), typed_));
     digest.series = profile.series.digest();
     digest.coarse = profile.coarse();
+    digest.dispersion = profile.dispersion;
     digest.mean_output_times_context = profile.mean_output_times_context;
     inserted.emplace(typed_.at(key).layer, layer_of(profile, shown_setting(key)));
   });
@@ -86,8 +87,8 @@ Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) c
   return inserted;
 }
 
-Resolved Stack::resolve(EvidenceStore* store) const {
-  Resolved resolved;
+Resolved Stack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
+  Resolved resolved{.digest = {.shape = std::move(known_shape)}};
   const Inserted inserted = store == nullptr ? Inserted() : read_evidence(*store, resolved);
   for (int strength = 0; strength < std::ssize(layers_); ++strength) {
     const Layer& layer = *layers_[strength].first;

@@ -15,7 +15,7 @@ class Stack {
   /// Tells the store which profile `resolve` will ask for.
   void announce(EvidenceStore& store, const std::string& pool) const;
   /// Each piece of evidence enters just below the layer that names it. Without a store, none is read.
-  [[nodiscard]] Resolved resolve(EvidenceStore* store) const;
+  [[nodiscard]] Resolved resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape = nullptr) const;
 
  private:
   using Inserted = std::multimap<int, Layer>;

@@ -31,6 +31,10 @@ Result evaluate(const Inputs& inputs, WorkEnd end) {
   return result;
 }
 
+double planned_rps_each(const Result& result) {
+  return result.serving->carries(result.sizing->base) / result.sizing->base;
+}
+
 bool holds(const Inputs& inputs, Count replicas) {
   const Supply supply = supply_of(inputs);
   return supply.serving && supply.serving->needed(supply.demand.peak_rps) <= survivors(inputs.factors, replicas);

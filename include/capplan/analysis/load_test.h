@@ -16,8 +16,9 @@ struct LoadTest {
   std::vector<std::pair<double, Count>> runs;  ///< rate and requests
 };
 
-/// Runs around the rate that the plan counts on. `test_rps` is that rate as it is tested. Needs both mean lengths.
-LoadTest load_test_of(const Inputs& inputs, const Result& result, double& test_rps);
+/// Runs around the rate that the plan counts on, which is the middle one. Needs a sizing and both mean lengths.
+/// `dispersion` is that of the logged arrivals.
+LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersion);
 /// The run that a sweep lacks; nothing if it lacks none, or its mix is unknown.
 std::optional<LoadTest> next_test_of(const Curve& curve);
 

@@ -13,6 +13,7 @@ struct SensitivityRow {
   Result result;
   Result low;     ///< at the low end of the range of work
   Runway runway;  ///< of the base plan's fleet
+  Maybe gpu_change;
   Maybe cost_change;
   Maybe low_cost_change;
 

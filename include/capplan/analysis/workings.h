@@ -12,6 +12,7 @@ struct SizingStep {
   std::string working;
   double replicas = 0;
   std::string reason;
+  double gpus = 0;
 };
 
 /// The load on what is left of the fleet, as a share of its capacity.
@@ -37,6 +38,8 @@ struct Workings {
   std::vector<PoolingRow> pooling;
   Maybe base_from_throughput;  ///< what sizing from the peak throughput would have started from
   Maybe gpus_saved_at_next_rate;
+  Maybe fewest_replicas;  ///< over the range of an estimated capacity
+  Maybe most_replicas;
   Maybe median_prompt_shortfall;  ///< how far low the median would have read
   Maybe median_output_shortfall;
   Maybe capacity_prompt_tps;  ///< of the measurement, at its own mix

@@ -104,6 +104,7 @@ struct Profile {
   double peak_window = 0;  ///< as used
   Count peak_start = 0;
   Maybe busiest_hour_rps;
+  Maybe dispersion;  ///< variance over mean of the requests in a second, within each minute: 1 for Poisson
   Maybe peak_uncached_tps;
   Maybe peak_output_tps;
   Lengths prompt;

@@ -20,7 +20,8 @@ struct Observation {
   MaybeDate date;
   Strings sources;
   std::map<std::string, PoolActuals> pools;
-  Maybe total_spend;  ///< of a plan with several pools
+  Maybe total_spend;   ///< of a plan with several pools
+  Strings files_read;  ///< that an actuals file pointed at
 };
 
 /// Reads actuals files, saved profiles and logs. Logs of over five weeks are cut into calendar months.

@@ -11,6 +11,7 @@ struct EvidenceDigest {
   std::string series;  ///< a fingerprint, or ""
   bool coarse = false;
   Maybe mean_output_times_context;
+  Maybe dispersion;
   std::string sweep;  ///< a fingerprint, or ""
   std::shared_ptr<const ModelShape> shape;
 };

@@ -33,6 +33,8 @@ struct Result : Supply {
 
 /// The stages in order. Pure: every other answer is this function with other inputs.
 Result evaluate(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
+/// The requests a second that the plan counts on from each replica at today's peak. `result` has a sizing.
+double planned_rps_each(const Result& result);
 /// Whether the survivors of `replicas` carry today's peak.
 bool holds(const Inputs& inputs, Count replicas);
 /// `inputs` with the unstated parts of the measured mix fixed at the traffic of `base`, so that a change of

@@ -144,6 +144,30 @@ class Sampler {
   Series series_;
 };
 
+/// How much more the seconds of a minute differ from each other than those of a Poisson stream would.
+class Dispersion {
+ public:
+  void add(Count seconds_in, double requests) {
+    if (seconds_in >= minute_end_) {
+      variance_ += (squares_ - sum_ * sum_ / 60) / 59;
+      mean_ += sum_ / 60;
+      sum_ = squares_ = 0;
+      minute_end_ = (seconds_in / 60 + 1) * 60;
+    }
+    sum_ += requests;
+    squares_ += requests * requests;
+  }
+  /// Without the last minute, which is not whole.
+  [[nodiscard]] Maybe index() const { return over(variance_, mean_); }
+
+ private:
+  Count minute_end_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+  double variance_ = 0;
+  double mean_ = 0;
+};
+
 void describe_span(Profile& profile, const Timeline& timeline) {
   profile.first = divide_down(timeline.first_micros(), kMicros);
   profile.last = divide_down(timeline.last_micros(), kMicros);
@@ -189,6 +213,7 @@ void describe_time(Profile& profile, const Timeline& timeline, double unit) {
   SlidingSum peak(whole ? window + step : window, step);
   SlidingSum busiest_hour(hour, step);
   GapFinder gap_finder(profile, unit);
+  Dispersion dispersion;
   Sampler sampler(profile, whole ? window + step : window, unit);
   // Whole weeks, counted back from the end. A log that is a few minutes short of its last week still has it.
   std::vector<Maybe> weekly(static_cast<size_t>((profile.span_seconds + kHour) / kWeek));
@@ -197,6 +222,7 @@ void describe_time(Profile& profile, const Timeline& timeline, double unit) {
     const double rate = peak.add(second, weight) * unit;
     busiest_hour.add(second, weight);
     gap_finder.add(second, weight);
+    dispersion.add(second - profile.first, weight * unit);
     const auto weeks_back = static_cast<size_t>((profile.last - second) / static_cast<Count>(kWeek));
     if (weeks_back < weekly.size() && rate > weekly[weekly.size() - 1 - weeks_back].value_or(0))
       weekly[weekly.size() - 1 - weeks_back] = rate;
@@ -204,6 +230,7 @@ void describe_time(Profile& profile, const Timeline& timeline, double unit) {
 
   profile.peak_rps = peak.highest() * unit / profile.peak_window;
   profile.peak_start = peak.highest_from();
+  if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
   if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour.highest() * unit / hour;
   const std::vector<Gap> gaps = gap_finder.gaps();
   profile.series = sampler.finish(peak, gaps);

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "capplan/core/finding.h"
+#include "capplan/core/text.h"
+
+namespace capplan {
+
+/// A line of text with bold and code spans. Only a template given to `say` can make a span: any other string is
+/// plain text, whatever it holds, so nothing that a user wrote becomes markup.
+class Text {
+ public:
+  static constexpr char kBold = '\x01';  ///< each of these starts or ends its span
+  static constexpr char kCode = '\x02';
+
+  Text() = default;
+  Text(std::string_view plain);
+  Text(const std::string& plain) : Text(std::string_view(plain)) {}
+  Text(const char* plain) : Text(std::string_view(plain)) {}
+  /// `pattern` has **bold**, `code`, and a {} for each argument.
+  static Text format(std::string_view pattern, const std::vector<Text>& arguments);
+
+  /// Adds a sentence.
+  Text& operator+=(const Text& more);
+  [[nodiscard]] bool empty() const { return marked_.empty(); }
+  [[nodiscard]] const std::string& marked() const { return marked_; }
+  [[nodiscard]] std::string plain() const;
+
+ private:
+  std::string marked_;
+};
+
+template <typename... Args>
+Text say(std::string_view pattern, const Args&... arguments) {
+  return Text::format(pattern, {Text(arguments)...});
+}
+
+struct Heading {
+  int level = 2;
+  Text text;
+};
+
+struct Paragraph {
+  Text text;
+};
+
+struct List {
+  std::vector<Text> items;
+};
+
+struct Table {
+  Strings headers;  ///< one that starts with > is aligned right
+  std::vector<std::vector<Text>> rows;
+
+  void add(std::vector<Text> row) { rows.push_back(std::move(row)); }
+  /// Without the columns that hold nothing but "" and "unknown".
+  [[nodiscard]] Table trimmed() const;
+};
+
+struct Code {
+  std::string language;
+  std::string text;
+};
+
+/// Horizontal bars from one value to another: a waterfall or a tornado. Only HTML draws charts.
+struct BarChart {
+  struct Bar {
+    std::string label;
+    double from = 0;
+    double to = 0;
+    std::string value;
+    bool total = false;
+  };
+  std::string title;
+  std::string axis;
+  std::vector<Bar> bars;
+};
+
+struct LineChart {
+  enum class Style { kSolid, kDashed, kDots };
+  struct Line {
+    std::string name;
+    std::vector<std::pair<double, double>> points;
+    Style style = Style::kSolid;
+  };
+  struct Marker {
+    std::string label;
+    double x = 0;
+  };
+  std::string title;
+  std::string x_axis;
+  std::string y_axis;
+  bool x_is_time = false;  ///< in epoch seconds
+  std::vector<Line> lines;
+  std::vector<Marker> markers;
+};
+
+/// Starts detail that a reader may leave closed. It runs to the next such block, or to the end.
+struct Fold {
+  std::string summary;
+};
+
+using Block = std::variant<Heading, Paragraph, List, Table, Code, BarChart, LineChart, Fold>;
+
+/// A report, whatever its format.
+struct Document {
+  std::string title;
+  std::string marker;         ///< a hidden comment by which a script finds the report again
+  std::vector<Text> summary;  ///< the verdict first
+  std::vector<Block> blocks;
+  int level = 2;  ///< of the next heading
+
+  void heading(Text text) { blocks.emplace_back(Heading{level, std::move(text)}); }
+  void paragraph(Text text);
+  /// Leaves out an empty table, and columns with nothing known.
+  void table(const Table& table);
+  void add(Block block) { blocks.push_back(std::move(block)); }
+};
+
+/// What a command has to say, in every form.
+struct Report {
+  Document document;
+  std::string json;
+  std::string verdict;  ///< one line
+  Findings findings;
+};
+
+enum class Markup { kMarkdown, kTerminal };
+/// Wrapped at 100 columns. For a terminal, bold is shown and not spelt, and nothing is escaped.
+std::string markdown_of(const Document& document, Markup markup = Markup::kMarkdown);
+/// One file that needs no network and no script.
+std::string html_of(const Document& document);
+
+}  // namespace capplan

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "capplan/analysis/snapshot.h"
+
+/// Files for other programs.
+namespace capplan {
+
+/// The plan's triggers and watermarks as Prometheus recording and alerting rules.
+std::string prometheus_rules(const Snapshot& plan);
+/// A shell script of the benchmarks that would accept or refute the plan's capacity.
+std::string load_test_script(const Snapshot& plan);
+
+/// JSON Schemas.
+std::string plan_schema();
+std::string artifact_schema();
+/// Every key, as a Markdown page.
+std::string key_reference();
+
+/// The evidence that a starter plan points at. Any of it may be missing.
+struct StarterEvidence {
+  Strings logs;
+  Strings benchmarks;
+  Strings configs;
+  Strings engine_logs;
+  MaybeDate last_day;
+  Strings log_advice;  ///< what has to be settled before the logs can be read
+  bool coarse = false;
+};
+
+std::string starter_plan(const StarterEvidence& evidence);
+
+}  // namespace capplan

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "cli/session.h"
+
+/// Each command takes its options as they were typed, and returns the exit code.
+namespace capplan::cli {
+
+/// Flags that stand for keys of a plan, so that both are read by the field table: key → value, "" if not given.
+using KeyFlags = std::map<std::string, std::string>;
+
+struct PlanOptions {
+  std::string plan;
+  Strings assignments;
+};
+int plan_command(Session& session, const PlanOptions& options);
+
+struct DiffOptions {
+  std::string old_plan;
+  std::string new_plan;
+  bool exit_code = false;
+  std::optional<std::string> max_increase;
+};
+int diff_command(Session& session, const DiffOptions& options);
+
+struct CheckOptions : PlanOptions {
+  Strings actuals;
+  std::string prometheus;
+  std::string from;
+  std::string to;
+  Strings labels;
+  std::string timeout = "60s";
+};
+int check_command(Session& session, const CheckOptions& options);
+
+struct ProfileOptions {
+  Strings logs;
+  Strings by;
+  Strings where;
+  Strings columns;
+  KeyFlags keys;
+};
+int profile_command(Session& session, const ProfileOptions& options);
+
+struct CapacityOptions {
+  Strings results;
+  Strings where;
+  KeyFlags keys;
+};
+int capacity_command(Session& session, const CapacityOptions& options);
+
+struct FitOptions {
+  std::string config;
+  KeyFlags keys;
+  Strings assignments;
+};
+int fit_command(Session& session, const FitOptions& options);
+
+struct ExportOptions : PlanOptions {
+  std::string what;
+};
+int export_command(Session& session, const ExportOptions& options);
+
+int init_command(Session& session, const Strings& evidence);
+int schema_command(Session& session, const std::string& what);
+
+}  // namespace capplan::cli

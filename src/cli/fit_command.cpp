@@ -1,0 +1,23 @@
+#include "capplan/evidence/model.h"
+#include "capplan/plan/evidence_layers.h"
+#include "capplan/report/reports.h"
+#include "cli/flags.h"
+
+namespace capplan::cli {
+
+int fit_command(Session& session, const FitOptions& options) {
+  const InputFiles files = session.files({options.config});
+  const auto shape = std::make_shared<const ModelShape>(read_model_config(files));
+  const PlanFile config{.top = {.layer = capplan::layer_of(*shape, {.value = Strings{files[0].name()}})}};
+  const PlanFile flags{.top = {.layer = layer_of(options.keys)}};
+  const PlanFile overrides = read_assignments(options.assignments);
+  Resolved resolved = load_part({&config, &flags, &overrides}, shape);
+
+  // A fit needs no demand and no capacity.
+  refuse_if_any(problems_of(resolved.settings, resolved.inputs, {}, {"traffic", "capacity"}));
+  if (!resolved.inputs.replica.gpu_memory)
+    refuse("", "the GPU is not named", "add --gpu H100, or --set replica.gpu_memory=80GB");
+  return session.deliver(fit_report(fit_of(resolved.inputs)));
+}
+
+}  // namespace capplan::cli

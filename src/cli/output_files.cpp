@@ -1,0 +1,102 @@
+#include "cli/output_files.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "capplan/core/diagnostic.h"
+
+namespace capplan::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse_write(const std::string& path, int error) {
+  refuse(path, fmt::format("cannot write it: {}", std::strerror(error)),
+         error == ENOENT                     ? "create its folder first"
+         : error == ENOSPC || error == EFBIG ? "free some space"
+                                             : "check the path and the permissions of its folder");
+}
+
+mode_t mode_for(const fs::path& target) {
+  struct stat old{};
+  if (stat(target.c_str(), &old) == 0) return old.st_mode & 0777;
+  const mode_t mask = umask(0);
+  umask(mask);
+  return 0666 & ~mask;
+}
+
+/// 0, or the errno of the step that failed.
+int write_and_close(int descriptor, std::string_view text, mode_t mode) {
+  int error = 0;
+  while (!text.empty() && error == 0) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    written >= 0 ? text.remove_prefix(written) : void(error = errno == EINTR ? 0 : errno);
+  }
+  static_cast<void>(fchmod(descriptor, mode));  // some file systems have no modes
+  if (error == 0 && fsync(descriptor) != 0) error = errno;
+  return close(descriptor) != 0 && error == 0 ? errno : error;
+}
+
+}  // namespace
+
+OutputFiles::OutputFiles(const std::vector<std::pair<std::string, std::string>>& contents, const Strings& inputs) {
+  for (const auto& [path, text] : contents) {
+    std::error_code error;
+    for (const std::string& input : inputs) {
+      if (fs::equivalent(path, input, error))
+        refuse(path, "this is an input, and capplan never overwrites one", "give -o another name");
+    }
+    if (fs::exists(path, error) && !fs::is_regular_file(path, error))
+      refuse(path, "this is not a regular file", "give -o the name of a file, or redirect standard output");
+    const fs::path target = fs::weakly_canonical(path, error);
+    outputs_.push_back({path, error ? fs::path(path) : target, text});
+  }
+}
+
+OutputFiles::~OutputFiles() {
+  for (const Output& output : outputs_) {
+    if (!output.staged.empty()) unlink(output.staged.c_str());
+  }
+}
+
+Strings OutputFiles::stale() const {
+  Strings messages;
+  for (const Output& output : outputs_) {
+    std::ifstream file(output.target, std::ios::binary);
+    std::string old(2 * output.text.size() + 1, '\0');
+    old.resize(file.read(old.data(), std::ssize(old)).gcount());
+    old = replaced(std::move(old), "\r\n", "\n");  // git may check it out so
+    if (old == output.text) continue;
+    const auto line = 1 + std::count(old.begin(), std::ranges::mismatch(old, output.text).in1, '\n');
+    messages.push_back(file.is_open()
+                           ? fmt::format("{}:{}: stale: it differs from what its inputs give now", output.path, line)
+                           : output.path + ": stale: it is missing");
+  }
+  return messages;
+}
+
+void OutputFiles::stage() {
+  for (Output& output : outputs_) {
+    if (access(output.target.c_str(), W_OK) != 0 && errno != ENOENT) refuse_write(output.path, errno);
+    std::string name = (output.target.parent_path() / ".capplan-XXXXXX").string();
+    const int descriptor = mkstemp(name.data());
+    if (descriptor < 0) refuse_write(output.path, errno);
+    output.staged = name;
+    if (const int error = write_and_close(descriptor, output.text, mode_for(output.target)))
+      refuse_write(output.path, error);
+  }
+}
+
+void OutputFiles::commit() {
+  for (Output& output : outputs_) {
+    if (std::rename(output.staged.c_str(), output.target.c_str()) != 0) refuse_write(output.path, errno);
+    output.staged.clear();
+  }
+}
+
+}  // namespace capplan::cli

@@ -1,0 +1,157 @@
+#include "cli/session.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+#include <ostream>
+
+#include "capplan/core/encoding.h"
+#include "capplan/core/show.h"
+#include "capplan/evidence/json.h"
+#include "capplan/evidence/text_stream.h"
+#include "capplan/report/reports.h"
+#include "cli/output_files.h"
+
+namespace capplan::cli {
+
+Session::Session(Console& console, Strings arguments, OutputOptions output)
+    : console_(console), arguments_(std::move(arguments)), output_(std::move(output)) {
+  if (output_.verify && output_.files.empty())
+    refuse("", "--verify compares the files that -o names, and there are none",
+           "add -o FILE for each committed artifact");
+}
+
+InputFile Session::file(const std::string& argument) {
+  if (argument != "-") {
+    read_.push_back(argument);
+    return InputFile::at(argument);
+  }
+  if (std::exchange(stdin_taken_, true))
+    refuse("", "standard input can be read only once", "give a file in place of one -");
+  return InputFile::of_stream(console_.in);
+}
+
+InputFiles Session::files(const Strings& arguments) {
+  InputFiles all;
+  for (const std::string& argument : arguments)
+    add_new_files(all, argument == "-" ? InputFiles{file(argument)} : find_files("", argument));
+  for (const InputFile& one : all) read_.push_back(one.path);
+  return all;
+}
+
+ResolvedPlan Session::plan(const InputFile& file, const Strings& assignments) {
+  ResolvedPlan plan = load_plan(read_plan_file(file), read_assignments(assignments), machine());
+  did_read(plan.files_read);
+  return plan;
+}
+
+Snapshot Session::snapshot(const std::string& argument, const Strings& assignments) {
+  const InputFile source = file(argument);
+  const std::string head(open_text(source)->peek(kMiB / 16));
+  const bool saved =
+      trim(head).starts_with('{') && (has(head, "\"format_version\"") ||
+                                      trim(trim(head).substr(1)).starts_with("\"kind\"") || has(head, "\"origin\""));
+  if (!saved) return snapshot_of(analyze(plan(source, assignments)));
+  if (!assignments.empty()) refuse(source.path, "--set cannot change a saved artifact", "give the plan itself");
+  return read_artifact(source);
+}
+
+Machine Session::machine() {
+  using Clock = std::chrono::steady_clock;
+  if (!console_.err_is_terminal) return {};
+  next_progress_ = Clock::now() + std::chrono::milliseconds(500);
+  return {.progress = [this](const std::string& path, double bytes) {
+    if (Clock::now() < next_progress_) return;
+    next_progress_ = Clock::now() + std::chrono::milliseconds(200);
+    progress_shown_ = true;
+    console_.err << fmt::format("\rreading {}: {} MiB\x1b[K", printable(clipped(path, 50)), show::count(bytes / kMiB))
+                 << std::flush;
+  }};
+}
+
+void Session::clear_progress() {
+  if (std::exchange(progress_shown_, false)) console_.err << "\r\x1b[K" << std::flush;
+}
+
+std::string Session::format_of(const std::string& path) const {
+  const std::string extension = lower(std::filesystem::path(path).extension().string());
+  if (is_one_of(extension, {".md", ".markdown"})) return "markdown";
+  if (is_one_of(extension, {".html", ".htm"})) return "html";
+  if (extension == ".json") return "json";
+  if (is_one_of(extension, {".yaml", ".yml"}))
+    refuse(path, "a report would overwrite what looks like a plan or another input",
+           "end the name in .md, .json or .html");
+  if (path != "-" && output_.format.empty())
+    refuse(path, "the extension does not tell the format", "end the name in .md, .json or .html, or give --format");
+  return output_.format;
+}
+
+void Session::check_report_formats() const {
+  for (const std::string& path : output_.files) static_cast<void>(format_of(path));
+}
+
+std::string Session::rendered(const Report& report, const std::string& format, bool for_stdout) const {
+  if (format == "json") return report.json;
+  if (format == "html") return html_of(report.document);
+  return markdown_of(report.document, for_stdout && console_.colour ? Markup::kTerminal : Markup::kMarkdown);
+}
+
+bool Session::write(const Contents& files, const std::string& text) {
+  clear_progress();
+  OutputFiles outputs(files, read_);
+  const Strings stale = output_.verify ? outputs.stale() : Strings();
+  if (!output_.verify) outputs.stage();
+  errno = 0;
+  if (!(console_.out << text << std::flush)) {
+    refuse("", fmt::format("cannot write to standard output: {}", std::strerror(errno)),
+           errno == EPIPE ? "" : "free some space, or send the report elsewhere");
+  }
+  if (!output_.verify) outputs.commit();
+  if (stale.empty()) return true;
+  Strings refresh = {"capplan"};
+  for (const std::string& argument : arguments_) {
+    if (argument != "--verify") refresh.push_back(shell_word(argument));
+  }
+  for (const std::string& one : stale) console_.err << printable(one) << "\n";
+  console_.err << "  fix: refresh with: " << join(refresh, " ") << "\n";
+  return false;
+}
+
+int Session::deliver(const Report& report, bool refused) {
+  Contents files;
+  for (const std::string& path : output_.files) {
+    if (path != "-") files.emplace_back(path, rendered(report, format_of(path), false));
+  }
+  const bool whole = output_.files.empty() || files.size() < output_.files.size();
+  const bool fresh = write(files, whole            ? rendered(report, output_.format, true)
+                                  : output_.verify ? ""
+                                                   : rendered({{.summary = report.document.summary}}, "", true));
+  // On a terminal the report has just shown its findings.
+  const bool shown = whole && console_.out_is_terminal && console_.err_is_terminal && output_.format != "json";
+  for (const Finding& one : report.findings) {
+    if (shown || one.severity == Severity::kNote) continue;
+    const std::string where = (one.pool.empty() || one.pool == kDefaultPool ? "" : one.pool + ": ") +
+                              (one.variant.empty() ? "" : "with " + one.variant + ": ");
+    console_.err << printable(fmt::format("{}: {}{} [{}]", name_of(one.severity), where, one.message, one.code))
+                 << "\n";
+  }
+  console_.err << printable(report.verdict)
+               << (!output_.verify ? ""
+                   : fresh         ? "; the artifacts are current"
+                                   : "; an artifact is stale")
+               << "\n";
+  return refused || !fresh || any_at_least(report.findings, output_.strict ? Severity::kWarning : Severity::kError)
+             ? kAnswerIsNo
+             : kDone;
+}
+
+int Session::deliver_text(const std::string& text) {
+  Contents files;
+  for (const std::string& path : output_.files) {
+    if (path != "-") files.emplace_back(path, text);
+  }
+  return write(files, output_.files.empty() || files.size() < output_.files.size() ? text : "") ? kDone : kAnswerIsNo;
+}
+
+}  // namespace capplan::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+
+#include "capplan/analysis/snapshot.h"
+#include "capplan/cli/run.h"
+#include "capplan/plan/load_plan.h"
+#include "capplan/report/document.h"
+
+namespace capplan::cli {
+
+struct OutputOptions {
+  std::string format;  ///< "" is Markdown
+  Strings files;
+  bool verify = false;
+  bool strict = false;
+};
+
+/// One run of a command: what it reads, and how it answers.
+class Session {
+ public:
+  Session(Console& console, Strings arguments, OutputOptions output);
+
+  /// One file, or standard input for "-".
+  InputFile file(const std::string& argument);
+  /// Folders and globs too.
+  InputFiles files(const Strings& arguments);
+  ResolvedPlan plan(const InputFile& file, const Strings& assignments);
+  /// A plan or its artifact.
+  Snapshot snapshot(const std::string& argument, const Strings& assignments = {});
+  void did_read(const Strings& paths) { read_.insert(read_.end(), paths.begin(), paths.end()); }
+  /// Shows the progress of long reads on a terminal.
+  Machine machine();
+  void clear_progress();
+  [[nodiscard]] const Console& console() const { return console_; }
+  [[nodiscard]] const OutputOptions& output() const { return output_; }
+
+  /// Refuses an output whose format is unknown, before any long work.
+  void check_report_formats() const;
+  /// Writes or verifies the report and returns the exit code. `refused` is a "no" that no finding carries.
+  int deliver(const Report& report, bool refused = false);
+  /// For a text that has one form.
+  int deliver_text(const std::string& text);
+
+ private:
+  using Contents = std::vector<std::pair<std::string, std::string>>;
+  [[nodiscard]] std::string format_of(const std::string& path) const;
+  [[nodiscard]] std::string rendered(const Report& report, const std::string& format, bool for_stdout) const;
+  /// Prints `text` and writes the files, or neither. False if it was to verify them and one is stale.
+  bool write(const Contents& files, const std::string& text);
+
+  Console& console_;
+  Strings arguments_;
+  OutputOptions output_;
+  Strings read_;
+  bool stdin_taken_ = false;
+  bool progress_shown_ = false;
+  std::chrono::steady_clock::time_point next_progress_;
+};
+
+}  // namespace capplan::cli

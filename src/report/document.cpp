@@ -1,0 +1,60 @@
+#include "capplan/report/document.h"
+
+#include "capplan/core/encoding.h"
+
+namespace capplan {
+
+Text::Text(std::string_view plain) : marked_(plain) {
+  if (std::ranges::any_of(plain, [](char c) { return c < ' ' || c > '~'; })) marked_ = printable(plain);
+}
+
+Text Text::format(std::string_view pattern, const std::vector<Text>& arguments) {
+  Text text;
+  size_t next = 0;
+  while (!pattern.empty()) {
+    const bool pair = pattern.starts_with("{}") || pattern.starts_with("**");
+    if (pattern.starts_with("{}")) {
+      text.marked_ += arguments.at(next++).marked_;
+    } else {
+      text.marked_ += pair ? kBold : pattern[0] == '`' ? kCode : pattern[0];
+    }
+    pattern.remove_prefix(pair ? 2 : 1);
+  }
+  return text;
+}
+
+Text& Text::operator+=(const Text& more) {
+  if (!empty() && !more.empty()) marked_ += ' ';
+  marked_ += more.marked_;
+  return *this;
+}
+
+std::string Text::plain() const {
+  std::string text = marked_;
+  std::erase_if(text, [](char c) { return c == kBold || c == kCode; });
+  return text;
+}
+
+Table Table::trimmed() const {
+  Table kept{.rows = std::vector<std::vector<Text>>(rows.size())};
+  for (size_t column = 0; column < headers.size(); ++column) {
+    const auto known = [&](const auto& row) {
+      return column < row.size() && !is_one_of(row[column].plain(), {"", "unknown"});
+    };
+    if (std::ranges::none_of(rows, known)) continue;
+    kept.headers.push_back(headers[column]);
+    for (size_t row = 0; row < rows.size(); ++row)
+      kept.rows[row].push_back(column < rows[row].size() ? rows[row][column] : Text());
+  }
+  return kept;
+}
+
+void Document::paragraph(Text text) {
+  if (!text.empty()) blocks.emplace_back(Paragraph{std::move(text)});
+}
+
+void Document::table(const Table& table) {
+  if (Table kept = table.trimmed(); !kept.headers.empty()) blocks.emplace_back(std::move(kept));
+}
+
+}  // namespace capplan

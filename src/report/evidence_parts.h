@@ -1,0 +1,27 @@
+#pragma once
+
+#include "capplan/analysis/load_test.h"
+#include "capplan/core/profile.h"
+#include "capplan/report/document.h"
+
+/// What a plan's report shares with those of `profile`, `capacity` and `fit`.
+namespace capplan {
+
+Text log_text(const Profile& profile);
+void add_daily_shape(Document& document, const Profile& profile);
+/// `stated` may be null.
+void add_growth(Document& document, const Profile& profile, const Factors* stated);
+/// An empty chart of requests a second over the log, and where a moment lies on it.
+LineChart time_chart(const Profile& profile, std::string title);
+double time_chart_x(const Profile& profile, double seconds);
+
+/// Spells out the abbreviations that the SLO uses.
+Text glossary_text(const Slo& slo);
+void add_curve(Document& document, const Curve& curve);
+void add_next_run(Document& document, const Curve& curve, Maybe gpus_saved);
+/// One `vllm bench serve` command. It reads the server from $BASE_URL and the model from $MODEL.
+std::string bench_command(const LoadTest& test, size_t run, const std::string& folder);
+
+Text pool_text(const Model& model, const KvPool& pool);
+
+}  // namespace capplan

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include "capplan/report/exports.h"
+#include "report/evidence_parts.h"
+#include "report/phrases.h"
+
+namespace capplan {
+namespace {
+
+std::string capacity_command(const Slo& slo, Phase phase, const std::string& folder) {
+  std::string command = "capplan capacity " + shell_word(folder);
+  for (const Metric metric : kMetrics) {
+    if (slo.limits[metric] && (phase != Phase::kPrefill || metric == kTtft))
+      command += fmt::format(" --{} {:.10g}ms", kMetricKeys[metric], *slo.limits[metric] * 1000);
+  }
+  if (slo.attainment) command += fmt::format(" --attainment {:.10g}%", *slo.attainment * 100);
+  if (slo.percentile) command += fmt::format(" --percentile {}", *slo.percentile);
+  return command + "\n";
+}
+
+std::string pool_test(const ResolvedPool& pool) {
+  const Inputs& inputs = pool.base.inputs;
+  const Result result = evaluate(inputs);
+  if (!result.sizing)
+    refuse("", fmt::format("the pool {} has no size ({}), so it has no rate to test", pool.name, result.obstacle()),
+           "run the plan and resolve its errors");
+  if (!result.demand.mix.prompt || !result.demand.mix.output || !inputs.slo.has_limit()) {
+    refuse("", fmt::format("a load test of the pool {} needs its lengths and its SLO", pool.name),
+           "add traffic.mean_prompt_tokens, traffic.mean_output_tokens and a limit under slo");
+  }
+  const LoadTest test = load_test_of(inputs, result, pool.base.digest.dispersion);
+  const std::string folder = "load-test/" + pool.name;
+  std::string script = fmt::format(
+      "# One replica on {}, with {}.\n# The plan stands if the capacity that the last command finds is {} requests/s "
+      "or more.\n",
+      show::plural(inputs.replica.gpus, "GPU"), mix_text(result.demand.mix), test.runs[test.runs.size() / 2].first);
+  if (!pool.base.digest.dispersion)
+    script += "# Arrivals are Poisson; a log in traffic.from would give their real burstiness.\n";
+  if (result.demand.mix.output == 0.0)
+    script +=
+        "# This traffic has no output. For an embedding model, add --backend openai-embeddings --endpoint "
+        "/v1/embeddings.\n";
+  if (inputs.capacity.phase == Phase::kDecode)
+    script += "# Put enough prefill replicas in front of it that they are not the limit.\n";
+  script += fmt::format("mkdir -p {}\n", shell_word(folder));
+  for (size_t run = 0; run < test.runs.size(); ++run) script += bench_command(test, run, folder);
+  return script + capacity_command(inputs.slo, inputs.capacity.phase, folder);
+}
+
+}  // namespace
+
+std::string load_test_script(const Snapshot& plan) {
+  std::string script =
+      "#!/bin/sh\n# Written by `capplan export PLAN load-test`: open-loop runs that accept or refute the plan's "
+      "capacity.\nset -eu\n"
+      ": \"${BASE_URL:?set BASE_URL to the address of one replica that serves nothing else}\"\n"
+      ": \"${MODEL:?set MODEL to the model that it serves}\"\n\n";
+  if (plan.plan.pools.size() == 1) return script + pool_test(plan.plan.pools[0]);
+  // Each pool is another deployment, so one run of the script tests one.
+  Strings names;
+  std::string cases;
+  for (const ResolvedPool& pool : plan.plan.pools) {
+    names.push_back(pool.name);
+    cases += fmt::format("'{}')\n{};;\n", pool.name, pool_test(pool));
+  }
+  return script + fmt::format("case \"${{1:-}}\" in\n{}*)\necho \"give the pool to test: {}\" >&2\nexit 2\n;;\nesac\n",
+                              cases, listed(names, "or"));
+}
+
+}  // namespace capplan

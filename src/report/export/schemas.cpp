@@ -1,0 +1,189 @@
+#include <fmt/format.h>
+
+#include "capplan/plan/plan_file.h"
+#include "capplan/plan/values.h"
+#include "capplan/report/document.h"
+#include "capplan/report/exports.h"
+#include "capplan/stages/gpus.h"
+#include "report/json_parts.h"
+
+namespace capplan {
+namespace {
+
+constexpr const char* kSchemaDialect = "http://json-schema.org/draft-07/schema#";
+constexpr const char* kNamePattern = "[A-Za-z0-9_-]+";
+
+Json reference_to(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
+
+Json closed_object() {
+  return {{"type", Json::array({"object", "null"})},
+          {"additionalProperties", false},
+          {"properties", Json::object()},
+          {"patternProperties", Json::object()}};
+}
+
+/// Quantities may be text with a unit, and words ignore case, so the schema suggests and capplan judges.
+Json value_schema(const Field& field) {
+  Json schema = {{"description", fmt::format("{} Takes {}.", field.help, describe(field))}};
+  if (!field.fallback.empty()) schema["default"] = field.fallback;
+  schema["anyOf"] = Json::array({reference_to(field.type == Type::kList   ? "list"
+                                              : field.type == Type::kFlag ? "flag"
+                                                                          : "scalar"),
+                                 reference_to("explained")});
+  Strings examples = field.type == Type::kDtype  ? dtype_names()
+                     : field.type == Type::kWord ? split(field.words, ' ')
+                                                 : Strings();
+  for (const Gpu& gpu : gpu_catalogue()) {
+    if (field.key == "replica.gpu") examples.emplace_back(gpu.name);
+  }
+  if (!examples.empty()) schema["examples"] = examples;
+  return schema;
+}
+
+void add_field(Json& object, const Strings& parts, size_t first, const Field& field) {
+  if (parts[first] == "**") {
+    object["additionalProperties"] = true;
+    object["description"] = field.help;
+    return;
+  }
+  Json& child = parts[first] == "*" ? object["patternProperties"][fmt::format("^{}$", kNamePattern)]
+                                    : object["properties"][parts[first]];
+  if (first + 1 == parts.size()) {
+    child = value_schema(field);
+    return;
+  }
+  // The dotted spelling of anything below is allowed, and left for capplan to check.
+  object["patternProperties"][fmt::format("^{}\\.", parts[first] == "*" ? kNamePattern : parts[first])] = true;
+  if (child.is_null()) child = closed_object();
+  add_field(child, parts, first + 1, field);
+}
+
+void add_levels(Json& object, const std::string& section, const std::string& definition, const std::string& help) {
+  Json levels = closed_object();
+  levels["description"] = help;
+  levels["patternProperties"] = {{fmt::format("^{}$", kNamePattern), reference_to(definition)},
+                                 {fmt::format("^{}\\.", kNamePattern), true}};
+  object["properties"][section] = levels;
+  object["patternProperties"][fmt::format("^{}\\.", section)] = true;
+}
+
+/// An object with these fields. A name may end in :text, :flag or :list; the rest are numbers. Any may be null.
+Json record_schema(std::string_view names, const Json& nested = Json::object()) {
+  Json schema = {{"type", "object"}, {"required", Json::array()}, {"properties", Json::object()}};
+  for (const std::string& entry : split(names, ' ')) {
+    const Strings parts = split(entry, ':');
+    const char* type = parts.size() == 1    ? "number"
+                       : parts[1] == "text" ? "string"
+                       : parts[1] == "flag" ? "boolean"
+                                            : "array";
+    schema["properties"][parts[0]] = {{"type", Json::array({type, "null"})}};
+  }
+  schema["properties"].update(nested);
+  for (const auto& property : schema["properties"].items()) schema["required"].push_back(property.key());
+  return schema;
+}
+
+Json records_schema(std::string_view names, const Json& nested = Json::object()) {
+  return {{"type", "array"}, {"items", record_schema(names, nested)}};
+}
+
+}  // namespace
+
+std::string plan_schema() {
+  Json overlay = closed_object();
+  for (const Field& field : fields()) {
+    if ((field.scope & kInPlan) != 0 && (field.scope & kTopOnly) == 0)
+      add_field(overlay, split(field.key, '.'), 0, field);
+  }
+  overlay["properties"]["triggers"]["properties"]["traffic"] = true;
+  overlay["properties"]["triggers"]["patternProperties"]["^traffic\\."] = true;
+  Json definitions = {{"scalar", {{"type", Json::array({"number", "string", "null"})}}},
+                      {"flag", {{"type", Json::array({"boolean", "string", "null"})}}},
+                      {"list", {{"type", Json::array({"number", "string", "array", "null"})}}},
+                      {"explained",
+                       {{"type", "object"},
+                        {"required", Json::array({"value"})},
+                        {"additionalProperties", false},
+                        {"properties",
+                         {{"value", true},
+                          {"reason", reference_to("scalar")},
+                          {"low", reference_to("scalar")},
+                          {"high", reference_to("scalar")}}}}}};
+  for (const auto& section : overlay["properties"].items())
+    definitions[section.key()] = std::exchange(section.value(), reference_to(section.key()));
+  Json pool = overlay;
+  add_levels(pool, kScenarios, "overlay", "Each is one more row of the sensitivity table.");
+  add_levels(pool, kOptions, "overlay", "Each is another deployment for the same traffic.");
+  Json schema = {{"$schema", kSchemaDialect}, {"title", "capplan plan"}};
+  schema.update(pool);
+  add_levels(schema, kPools, "pool", "The plan is the sum of its pools, and the top level holds what they share.");
+  for (const Field& field : fields()) {
+    if ((field.scope & kTopOnly) != 0) add_field(schema, {field.key}, 0, field);
+  }
+  definitions.update({{"overlay", overlay}, {"pool", pool}});
+  schema["definitions"] = definitions;
+  return json_text(schema);
+}
+
+std::string artifact_schema() {
+  const Json pool = {
+      {"inputs",
+       {{"type", "object"}, {"additionalProperties", record_schema("origin:text reason:text", {{"value", true}})}}},
+      {"evidence", {{"type", "object"}}},
+      {"demand",
+       record_schema("peak_rps mean_rps mean_prompt_tokens mean_output_tokens prompt_tps output_tps total_tps")},
+      {"capacity", record_schema("measured_rps effective_rps bound_by:text is_estimate:flag")},
+      {"kv", record_schema("pool_tokens sequences tokens_in_flight share limit_rps fits:flag")},
+      {"sizing", record_schema("base after_failure minimum_replicas replicas gpus per_zone:list")},
+      {"pooling", records_schema("load servers utilization")},
+      {"cost", record_schema("per_hour per_day per_month per_1k_good_requests per_1m_output_tokens "
+                             "gpu_hours_per_1k_good_requests average_utilization")},
+      {"order", record_schema("months_left runs_out:text order_by:text replicas_to_order commitment")},
+      {"sensitivity", records_schema("id:text kind:text replicas replicas_low gpus cost_per_month months_left")},
+      {"triggers", records_schema("key:text above below")},
+      {"options", records_schema("name:text rank replicas gpus cost_per_hour cost_per_1k_good_requests")},
+      {"risk", record_schema("chance_holds replicas_p50 replicas_p90 replicas_p99")},
+      {"schedule", records_schema("date:text demand_rps needed in_service arriving")},
+      {"replay", records_schema("id:text minutes_over gpu_hours horizon_minutes_over horizon_gpu_hours")}};
+  Json schema = {
+      {"$schema", kSchemaDialect},
+      {"title", "capplan artifact"},
+      {"description", "Numbers are in seconds, bytes and shares of 1. Null is unknown. A minor version adds fields."}};
+  schema.update(record_schema(
+      "name:text as_of:text review:text currency:text",
+      {{"kind", {{"const", "plan"}}},
+       {"format_version", {{"type", "string"}, {"pattern", "^1\\."}}},
+       {"totals", record_schema("replicas gpus cost_per_hour cost_per_month cost_per_1k_good_requests")},
+       {"gpu_types", records_schema("name:text gpus gpus_to_order cost_per_month")},
+       {"orders", records_schema("pool:text gpu:text order_by:text arrives:text late:flag projected:flag replicas gpus "
+                                 "added_per_month commitment")},
+       {"pools", records_schema("name:text", pool)},
+       {"findings", records_schema("code:text severity:text pool:text variant:text key:text message:text")}}));
+  return json_text(schema);
+}
+
+std::string key_reference() {
+  Document document{.title = "Plan keys",
+                    .summary = {say("Written by `capplan schema keys`. Only a peak and a capacity are required. A † "
+                                    "marks a key that an actuals file may have too.")}};
+  std::vector<std::pair<std::string, Table>> sections;
+  for (const Field& field : fields()) {
+    const std::string section = has(field.key, ".") ? split(field.key, '.')[0] : "The top level";
+    if (sections.empty() || sections.back().first != section)
+      sections.emplace_back(section, Table{{"Key", "Takes", "Default", "Meaning"}});
+    const std::string key = replaced(replaced(field.key.substr(field.key.find('.') + 1), "**", "KEY"), "*", "NAME");
+    const bool both = (field.scope & kInActuals) != 0 && (field.scope & kInPlan) != 0;
+    sections.back().second.add({say("`{}`{}", key, both ? " †" : ""), describe(field), field.fallback, field.help});
+  }
+  for (const auto& [section, table] : sections) {
+    document.heading(section == "actual" ? "actual (only in an actuals file)" : section);
+    document.table(table);
+  }
+  Table gpus{{"replica.gpu", ">GiB that CUDA reports"}};
+  for (const Gpu& gpu : gpu_catalogue()) gpus.add({gpu.name, fmt::format("{:.2f}", gpu.gib)});
+  document.heading("The GPU catalogue");
+  document.table(gpus);
+  return markdown_of(document);
+}
+
+}  // namespace capplan

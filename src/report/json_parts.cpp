@@ -1,0 +1,80 @@
+#include "report/json_parts.h"
+
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+
+namespace capplan {
+namespace {
+
+void write_json(std::string& out, const Json& json, size_t depth, bool one_line) {
+  if (json.is_number_float()) {
+    const auto number = json.get<double>();
+    out += std::isfinite(number) ? show::exact(number) : "null";
+    return;
+  }
+  if (!json.is_structured()) {
+    out += json.is_string() ? double_quoted(json.get_ref<const std::string&>()) : json.dump();
+    return;
+  }
+  const auto holds_object = [](const Json& item) {
+    return item.is_object() || (item.is_array() && !item.empty() && item[0].is_structured());
+  };
+  one_line = one_line || json.empty() ||
+             (std::none_of(json.begin(), json.end(), holds_object) && (json.is_array() || depth >= 4));
+  const std::string indent = "\n" + std::string(2 * depth, ' ');
+  out += json.is_array() ? '[' : '{';
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    if (item != json.begin()) out += one_line && (json.is_object() || json.size() <= 32) ? ", " : ",";
+    if (!one_line) out += indent + "  ";
+    if (json.is_object()) out += double_quoted(item.key()) + ": ";
+    write_json(out, *item, depth + 1, one_line);
+  }
+  out += (one_line ? "" : indent) + (json.is_array() ? ']' : '}');
+}
+
+}  // namespace
+
+Json figure(Maybe value) {
+  return value && std::isfinite(*value) ? Json(std::strtod(fmt::format("{:.10g}", *value).c_str(), nullptr)) : Json();
+}
+
+Json exactly(Maybe value) { return value ? Json(*value) : Json(); }
+
+Json json_of(MaybeDate date) { return date ? Json(date->text()) : Json(); }
+
+Json json_of(const std::optional<Value>& value) {
+  return value ? std::visit([](const auto& held) { return Json(held); }, *value) : Json();
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json json_of(const Findings& findings) {
+  return json_list(findings, [](const Finding& one) {
+    return Json{{"code", one.code},
+                {"severity", name_of(one.severity)},
+                {"pool", text_or_null(one.pool)},
+                {"variant", text_or_null(one.variant)},
+                {"key", text_or_null(one.key)},
+                {"message", one.message}};
+  });
+}
+
+Json json_of(const KeyChange& change) {
+  return {{"key", change.key}, {"old", json_of(change.old_value)}, {"new", json_of(change.new_value)}};
+}
+
+std::string json_text(const Json& json) {
+  std::string out;
+  write_json(out, json, 0, false);
+  return out + "\n";
+}
+
+std::string json_document(std::string_view kind, const Json& body, const Findings& findings) {
+  Json document = {{"kind", kind}, {"format_version", kJsonFormatVersion}};
+  document.update(body);
+  document["findings"] = json_of(findings);
+  return json_text(document);
+}
+
+}  // namespace capplan

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "capplan/core/show.h"
+#include "capplan/report/document.h"
+#include "capplan/stages/order.h"
+
+/// Wording that several reports share, so that one thing has one name.
+namespace capplan {
+
+Text finding_text(const Finding& finding, bool with_pool);
+/// Nothing where there are none. Pools that have the same finding share a line.
+void add_findings(Document& document, const Findings& findings, bool with_pool,
+                  const std::string& heading = "Findings");
+/// "2 warnings" or "no warnings", after the errors if there are any.
+std::string findings_count(const Findings& findings);
+/// The one line of a section that lacks its inputs.
+Text needs_text(const Strings& keys);
+
+/// "33 replicas (264 GPUs)".
+std::string fleet_text(Maybe replicas, Maybe gpus);
+std::string slo_text(const Slo& slo);
+std::string mix_text(const Mix& mix);
+/// "4.7 months", "short now" or "no end".
+std::string runway_text(const Runway& runway);
+/// "33", or "33 to 65".
+std::string range_text(const std::string& low, const std::string& high);
+/// A key of `traffic` in words, and one of its values.
+std::string traffic_label(const std::string& key);
+std::string traffic_value(const std::string& key, Maybe value);
+
+}  // namespace capplan

@@ -1,0 +1,81 @@
+// The sections of a plan with several pools.
+#include <fmt/format.h>
+
+#include "report/plan/sections.h"
+
+namespace capplan::section {
+
+Text fleet_headline(const PlanResult& plan) {
+  const Totals& totals = plan.totals;
+  const std::string& currency = plan.plan.currency;
+  Strings unsized;
+  Strings estimated;
+  const PoolResult* riskiest = nullptr;
+  for (const PoolResult& pool : plan.pools) {
+    if (!pool.result.sizing) unsized.push_back(pool.resolved.name);
+    if (pool.result.capacity.is_estimate()) estimated.push_back(pool.resolved.name);
+    if (pool.risk && (riskiest == nullptr || pool.risk->chance_holds < riskiest->risk->chance_holds)) riskiest = &pool;
+  }
+  if (!unsized.empty()) return say("**There is no total, because {} cannot be sized.**", listed_first(unsized, 5));
+  Text text =
+      say("**Run {} in {}{}.**", fleet_text(totals.replicas, totals.gpus), show::plural(plan.pools.size(), "pool"),
+          totals.cost_per_month ? fmt::format(" for {} a month", show::money(totals.cost_per_month, currency)) : "");
+  if (totals.cost_per_1k_good_requests())
+    text += say("That is {} per 1,000 good requests.", show::money(totals.cost_per_1k_good_requests(), currency));
+  if (!estimated.empty()) text += say("The size of {} is an estimate.", listed_first(estimated, 5));
+  if (riskiest != nullptr)
+    text += say("The lowest chance that a pool holds is **{}**, for {}.",
+                show::percent(riskiest->risk->chance_holds, 2), riskiest->resolved.name);
+  const auto first = std::ranges::find(plan.orders, false, &DueOrder::projected);
+  if (first == plan.orders.end()) {
+    text += "Nothing to order now.";
+    return plan.orders.empty() ? text
+                               : text += say("**Place the next order by {}**.", show::date(plan.orders[0].place_by));
+  }
+  return text += say("**Order {}{}**{}.", show::plural(totals.gpus_to_order, "GPU"),
+                     first->place_by > plan.plan.as_of ? ", the first by " + first->place_by->text() : ", starting now",
+                     totals.commitment > 0.0 ? ", which commits " + show::money(totals.commitment, currency) : "");
+}
+
+void pools(Document& document, const PlanResult& plan) {
+  const std::string& currency = plan.plan.currency;
+  Table table{{"Pool", "GPU", ">Peak/s", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Lasts"}};
+  for (const PoolResult& pool : plan.pools) {
+    const Result& result = pool.result;
+    table.add({pool.resolved.name, pool.inputs().replica.gpu, show::number(result.demand.peak_rps),
+               result.sizing ? show::count(result.replicas()) : result.obstacle(), show::count(result.gpus()),
+               show::money(result.cost.loaded.per_month, currency),
+               show::money(result.cost.loaded.per_1k_good_requests, currency),
+               result.order && result.order->runway.months_left ? runway_text(result.order->runway) : ""});
+  }
+  const auto add_total = [&](const Text& name, const std::string& gpu, const Totals& totals, Maybe per_1k) {
+    table.add({name, gpu, "", show::count(totals.replicas), show::count(totals.gpus),
+               show::money(totals.cost_per_month, currency), per_1k ? show::money(per_1k, currency) : ""});
+  };
+  for (const auto& [gpu, totals] : plan.by_gpu) {
+    if (plan.by_gpu.size() > 1) add_total("All pools on", gpu.empty() ? "unnamed" : gpu, totals, std::nullopt);
+  }
+  add_total(say("**Total**"), "", plan.totals, plan.totals.cost_per_1k_good_requests());
+  document.heading("Pools");
+  document.table(table);
+}
+
+void orders(Document& document, const PlanResult& plan) {
+  if (plan.orders.empty()) return;
+  const std::string& currency = plan.plan.currency;
+  Table table{{"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits"}};
+  for (const DueOrder& order : plan.orders) {
+    const std::string when = order.late                         ? "now (late)"
+                             : order.place_by > plan.plan.as_of ? order.place_by->text()
+                                                                : "now";
+    table.add({order.projected ? Text(when) : say("**{}**", when), order.pool, order.gpu,
+               show::count(order.size.replicas), show::count(order.size.gpus), show::date(order.arrives),
+               show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency)});
+  }
+  document.heading("What to order by when");
+  document.table(table);
+  if (std::ranges::any_of(plan.orders, &DueOrder::projected))
+    document.paragraph("Orders in bold are this plan's. The others follow within a year if demand goes as forecast.");
+}
+
+}  // namespace capplan::section

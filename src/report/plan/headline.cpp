@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include "capplan/stages/forecast.h"
+#include "report/plan/sections.h"
+
+namespace capplan::section {
+namespace {
+
+std::string zones_text(const PoolResult& pool) {
+  const std::vector<Count> zones = spread_over_zones(pool.inputs().factors, pool.result.sizing->replicas);
+  if (zones.size() == 1) return "";
+  return fmt::format(", {} in each of {} zones",
+                     zones.front() == zones.back() ? show::count(zones[0])
+                                                   : show::count(zones.back()) + " or " + show::count(zones[0]),
+                     zones.size());
+}
+
+Text winner_text(const PoolResult& pool) {
+  const Candidate* winner = pool.options.ranked(1);
+  if (winner == nullptr || winner->own) return {};
+  return say("The option {} ranks first, at {} a month.", winner->name,
+             show::money(winner->result.cost.loaded.per_month, pool.inputs().cost.currency));
+}
+
+/// The end of "The replicas in service ...".
+std::string lasts_text(const Runway& runway, Count replicas) {
+  const char* s = replicas == 1 ? "s" : "";
+  if (runway.short_now) return replicas == 1 ? "is short already" : "are short already";
+  if (runway.runs_out) return fmt::format("last{} until {}", s, runway.runs_out->text());
+  return runway.months_left ? fmt::format("last{} {}", s, runway_text(runway))
+                            : fmt::format("hold{} while demand does not grow", s);
+}
+
+Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_view which) {
+  if (runway.order_by) {
+    const char* pattern = runway.order_by < pool.inputs().as_of ? "With a lead time of {}, **{} was due on {}**."
+                                                                : "With a lead time of {}, **place {} by {}**.";
+    return say(pattern, show::duration(pool.inputs().fleet.lead_time), which, runway.order_by->text());
+  }
+  if (!runway.months_left || *runway.months_left > 120) return {};
+  return say("For the date of {}, add `{}`.", which, pool.inputs().as_of ? "fleet.lead_time" : "as_of");
+}
+
+Text purchase_text(const PoolResult& pool) {
+  const Inputs& in = pool.inputs();
+  const Order& order = *pool.result.order;
+  const bool can_wait = order.for_fleet_in_service && order.runway.order_by > in.as_of;
+  const bool can_tell = !order.for_fleet_in_service || order.runway.order_by || order.runway.short_now;
+  Text text = say("**Order {}{}.**", fleet_text(order.replicas, order.gpus),
+                  can_wait   ? " by " + order.runway.order_by->text()
+                  : can_tell ? " now"
+                             : "");
+  Strings effects;
+  if (order.arrives)
+    effects.push_back(fmt::format("arrives on {} if placed on {}", order.arrives->text(), in.as_of->text()));
+  if (order.added_per_month && order.replicas != pool.result.sizing->replicas)
+    effects.push_back(fmt::format("adds {} a month", show::money(order.added_per_month, in.cost.currency)));
+  if (order.commitment)
+    effects.push_back(fmt::format("commits {} over {}", show::money(order.commitment, in.cost.currency),
+                                  show::plural(in.cost.term_months, "month")));
+  if (!effects.empty()) text += say("The order {}.", listed(effects));
+  return text;
+}
+
+}  // namespace
+
+Text headline(const PoolResult& pool) {
+  const Result& result = pool.result;
+  const std::string& currency = pool.inputs().cost.currency;
+  if (!result.sizing) {
+    return say("**No fleet can be sized: {}.**",
+               result.kv.fits == false ? "the model does not fit on its GPUs" : "no benchmark run shows the SLO met") +=
+           winner_text(pool);
+  }
+  const UnitCosts& cost = result.cost.loaded;
+  const std::string zones = zones_text(pool);
+  Text text = say(
+      "**Run {}{}{}.**", fleet_text(result.replicas(), result.gpus()), zones,
+      cost.per_month ? fmt::format("{} for {} a month", zones.empty() ? "" : ",", show::money(cost.per_month, currency))
+                     : "");
+  if (cost.per_1k_good_requests)
+    text += say("That is {} per 1,000 good requests.", show::money(cost.per_1k_good_requests, currency));
+  if (result.capacity.is_estimate()) {
+    const std::string range =
+        range_text(show::count(pool.workings.fewest_replicas), show::count(pool.workings.most_replicas));
+    text += say("The size is an estimate{}, because the traffic is unlike the benchmark's.",
+                has(range, " to ") ? " (" + range + " replicas)" : "");
+  }
+  if (pool.risk)
+    text += say("Given the stated ranges, **the chance that this fleet holds is {}**.",
+                show::percent(pool.risk->chance_holds, 2));
+  return text += winner_text(pool);
+}
+
+Text order_text(const PoolResult& pool) {
+  if (!pool.result.order) return {};
+  const Order& order = *pool.result.order;
+  const Fleet& fleet = pool.inputs().fleet;
+  const Count coming = on_order_total(fleet);
+  const std::string have = fmt::format("{} in service{} {}", show::plural(fleet.in_service, "replica"),
+                                       coming > 0 ? fmt::format(", with {} on order,", show::count(coming)) : "",
+                                       lasts_text(order.runway, fleet.in_service));
+  if (order.replicas == 0) {
+    const Text text = order.for_fleet_in_service
+                          ? say("Nothing to order now: the {}.", have)
+                          : say("Nothing more to order: what is on order {}.", lasts_text(order.runway, 1));
+    return Text(text) += next_order_text(pool, order.runway, "the next order");
+  }
+  Text text = purchase_text(pool);
+  if (order.for_fleet_in_service) text += say("The {}.", have);
+  if (!order.after.months_left) return text;
+  text += say("With this order the fleet {}.", lasts_text(order.after, 1));
+  return text += next_order_text(pool, order.after, "the order after this one");
+}
+
+}  // namespace capplan::section

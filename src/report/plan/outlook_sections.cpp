@@ -1,0 +1,164 @@
+// What else could happen: other inputs, other deployments, ranges, and the year ahead.
+#include <fmt/format.h>
+
+#include "capplan/plan/values.h"
+#include "report/plan/sections.h"
+
+namespace capplan::section {
+namespace {
+
+BarChart tornado(const PoolResult& pool) {
+  const std::string& currency = pool.inputs().cost.currency;
+  const bool priced = pool.result.cost.loaded.per_month.has_value();
+  BarChart chart{priced ? "What each change does to the monthly cost" : "What each change does to the fleet",
+                 priced ? "Change, " + currency + " a month" : "Change in GPUs"};
+  for (const SensitivityRow& row : pool.sensitivity) {
+    const Maybe change = priced ? row.cost_change : row.gpu_change;
+    if (change && *change != 0)
+      chart.bars.push_back({row.label, 0, *change,
+                            priced ? show::signed_money(std::round(*change), currency) : show::signed_count(change)});
+  }
+  std::ranges::stable_sort(chart.bars, std::greater(), [](const BarChart::Bar& bar) { return std::abs(bar.to); });
+  return chart;
+}
+
+std::vector<Text> what_if_row(const SensitivityRow& row, const std::string& currency, bool lasts) {
+  const Result& result = row.result;
+  const Text label = row.label + (result.sizing && result.capacity.is_estimate() ? " (†)" : "");
+  if (!result.sizing) return {label, result.obstacle()};
+  const std::string change = row.cost_change ? show::signed_money(std::round(*row.cost_change), currency) : "unknown";
+  return {
+      label, range_text(show::count(row.low.replicas()), show::count(result.replicas())),
+      range_text(show::count(row.low.gpus()), show::count(result.gpus())),
+      row.cost_change && row.low_cost_change != row.cost_change && row.cost_change > 0.0 ? "up to " + change : change,
+      lasts ? runway_text(row.runway) : ""};
+}
+
+LineChart runway_chart(const PoolResult& pool) {
+  LineChart chart{"Demand against capacity",
+                  "Month",
+                  "Requests/s at the peak",
+                  true,
+                  {{"Demand with the forecast error"},
+                   {pool.inputs().factors.has_failure_case() ? "Capacity in the failure case, with the orders"
+                                                             : "Capacity with the orders"}}};
+  for (const ScheduleDay& day : pool.schedule->curve) {
+    chart.lines[0].points.emplace_back(day.date.seconds(), day.demand_rps);
+    chart.lines[1].points.emplace_back(day.date.seconds(), day.carries_rps);
+  }
+  if (const auto& orders = pool.schedule->orders; !orders.empty())
+    chart.markers.push_back(
+        {"Order by " + orders[0].place_by.text(), static_cast<double>(orders[0].place_by.seconds())});
+  return chart;
+}
+
+}  // namespace
+
+void what_if(Document& document, const PoolResult& pool) {
+  if (!pool.result.sizing &&
+      std::ranges::none_of(pool.sensitivity, [](const SensitivityRow& row) { return row.result.sizing.has_value(); }))
+    return;
+  const bool sized = pool.result.sizing.has_value();
+  Table table{{"Change", ">Replicas", ">GPUs", ">Cost a month",
+               fmt::format(">{} {}", show::plural(pool.result.replicas(), "replica"),
+                           pool.result.replicas() == 1.0 ? "lasts" : "last")}};
+  bool estimates = false;
+  for (const SensitivityRow& row : pool.sensitivity) {
+    table.add(what_if_row(row, pool.inputs().cost.currency, sized));
+    estimates = estimates || (row.result.sizing && row.result.capacity.is_estimate());
+  }
+  document.heading("What if");
+  document.table(table);
+  Text text = estimates ? "† An estimate from token counts. Benchmark that mix before buying for it." : "";
+  if (const SensitivityRow* most = most_sensitive(pool.sensitivity, pool.result))
+    text += say("For the size of its change, **{}** matters most.", most->input);
+  document.paragraph(text);
+  document.add(tornado(pool));
+}
+
+void options(Document& document, const PoolResult& pool) {
+  const Ranking& ranking = pool.options;
+  if (ranking.candidates.empty()) return;
+  const std::string& currency = pool.inputs().cost.currency;
+  std::vector<const Candidate*> order;
+  for (const Candidate& one : ranking.candidates) order.push_back(&one);
+  std::ranges::stable_sort(order, {}, [](const Candidate* one) { return one->rank.value_or(1e9); });
+  Table table{{">Rank", "Option", "GPU", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", "Ruled out"}};
+  for (const Candidate* one : order) {
+    const Result& result = one->result;
+    const auto if_sized = [&](const std::string& text) { return result.sizing ? text : ""; };
+    table.add({one->rank ? show::count(one->rank) : "", one->name,
+               fmt::format("{} × {}", one->inputs.replica.gpus,
+                           one->inputs.replica.gpu.empty() ? "GPU" : one->inputs.replica.gpu),
+               if_sized(show::count(result.replicas()) + (result.capacity.is_estimate() ? " (estimate)" : "")),
+               if_sized(show::count(result.gpus())), if_sized(show::money(result.cost.loaded.per_month, currency)),
+               if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)), one->ruled_out});
+  }
+  document.heading("Options");
+  document.table(table);
+  if (ranking.ranked(1) == nullptr) return document.paragraph("None can be ranked.");
+  Text text = ranking.by_good_request ? "Ranked by the cost of a good request."
+                                      : "Ranked by cost, since the good requests are unknown.";
+  if (const Candidate* second = ranking.ranked(2)) {
+    text += ranking.break_even_gpu_hour ? say("The runner-up, {}, would win below {} a GPU-hour; its price is {}.",
+                                              second->name, show::money(ranking.break_even_gpu_hour, currency),
+                                              show::money(second->inputs.cost.gpu_hour, currency))
+                                        : say("The runner-up, {}, would not win even with free GPUs.", second->name);
+  }
+  document.paragraph(text);
+}
+
+void risk(Document& document, const PoolResult& pool) {
+  if (!pool.risk) return;
+  const Risk& risk = *pool.risk;
+  const std::string& currency = pool.inputs().cost.currency;
+  document.heading("Risk");
+  Text text = say("Over the ranges below, the chance that {} keep the plan's promise at the horizon is {}.",
+                  show::plural(pool.result.replicas(), "replica"), show::percent(risk.chance_holds, 2));
+  if (risk.replaces_forecast_error && pool.inputs().factors.forecast_error > 0)
+    text += "The range of demand takes the place of the forecast error here.";
+  if (risk.cost_low)
+    text += say("Their month costs {}.",
+                range_text(show::money(risk.cost_low, currency), show::money(risk.cost_high, currency)));
+  document.paragraph(text);
+  Table levels{{">Chance", ">Replicas", ">GPUs", ">Cost a month"}};
+  for (const Assurance& level : risk.levels) {
+    levels.add({show::percent(level.share), level.replicas ? show::count(level.replicas) : "no fleet",
+                show::count(level.gpus), show::money(level.cost_per_month, currency)});
+  }
+  document.table(levels);
+  Table swings{{"Input", "5th to 95th percentile", ">Replicas that it alone needs"}};
+  for (const Swing& swing : risk.swings) {
+    swings.add({swing.key, range_text(show_value(swing.key, swing.low), show_value(swing.key, swing.high)),
+                range_text(show::count(swing.fewest), swing.most ? show::count(swing.most) : "no fleet")});
+  }
+  document.table(swings);
+  if (exceeds(risk.swings[0].ratio, 1))
+    document.paragraph(say("Narrow `{}` first: its range moves the load most.", risk.swings[0].key));
+}
+
+void schedule(Document& document, const PoolResult& pool) {
+  if (!pool.schedule) return;
+  const std::string& currency = pool.inputs().cost.currency;
+  document.heading("Order schedule");
+  Text text = "A year ahead, if demand goes as forecast. Each order is what this plan would ask for on its day.";
+  if (!pool.inputs().fleet.lead_time) text += say("Without `fleet.lead_time`, orders are taken to arrive at once.");
+  document.paragraph(text);
+  Table orders{{"Order by", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits"}};
+  for (const PlannedOrder& order : pool.schedule->orders) {
+    orders.add({order.place_by.text() + (order.late ? " (late)" : ""), show::count(order.size.replicas),
+                show::count(order.size.gpus), order.arrives.text(), show::money(order.size.added_per_month, currency),
+                show::money(order.size.commitment, currency)});
+  }
+  document.table(orders);
+  document.add(runway_chart(pool));
+  Table months{{"On", ">Peak with error", ">Needed", ">In service", ">Arrived", ">Short by"}};
+  for (const ScheduleDay& month : pool.schedule->months) {
+    months.add({month.date.text(), show::number(month.demand_rps), show::count(month.needed),
+                show::count(month.in_service), month.arriving > 0 ? show::signed_count(month.arriving) : "",
+                month.short_by() > 0 ? say("**{}**", show::count(month.short_by())) : Text()});
+  }
+  document.table(months);
+}
+
+}  // namespace capplan::section

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "capplan/core/date.h"
+#include "capplan/report/document.h"
+
+namespace capplan {
+
+std::string escape_html(std::string_view text);
+
+// Horizontal positions are percentages and text has a fixed size, so one drawing suits a phone and a page.
+std::string figure_of(const BarChart& chart);
+std::string figure_of(const LineChart& chart);
+
+}  // namespace capplan
