@@ -23,6 +23,10 @@ capplan_layer(core core fmt::fmt)
 capplan_layer(stages stages capplan_core)
 capplan_layer(evidence evidence capplan_core nlohmann_json::nlohmann_json ZLIB::ZLIB capplan_zstd)
 capplan_layer(traffic evidence/traffic capplan_evidence simdjson::simdjson Threads::Threads)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # In a unit this large GCC would stop inlining before it reaches the loops over rows.
+  target_compile_options(capplan_traffic PRIVATE --param=inline-unit-growth=200)
+endif()
 capplan_layer(benchmark evidence/benchmark capplan_evidence)
 capplan_layer(model evidence/model capplan_evidence)
 capplan_layer(prometheus evidence/prometheus capplan_evidence CURL::libcurl)
@@ -36,3 +40,5 @@ target_compile_definitions(capplan_cli PRIVATE CAPPLAN_VERSION="${PROJECT_VERSIO
 
 add_executable(capplan src/main.cpp)
 target_link_libraries(capplan PRIVATE capplan_cli)
+
+include(cmake/Install.cmake)

@@ -1,6 +1,7 @@
 #include "capplan/analysis/autoscaler.h"
 
 #include <deque>
+#include <numeric>
 
 namespace capplan {
 namespace {
@@ -131,10 +132,7 @@ FleetTrace autoscale(const Load& load, Sizer& sizer, const Policy& policy) {
 }
 
 Advice advise(const Load& load, Sizer& sizer, const Policy& stated) {
-  // Above this a watermark leaves no room for a day unlike those in the log; below the other, spare replicas are
-  // cheaper.
-  constexpr double kHighestWatermark = 0.9;
-  constexpr double kLowestWatermark = 0.25;
+  constexpr double kHighestWatermark = 0.9;  // a higher one leaves no room for a day unlike those in the log
   const size_t reaction = load.ticks_in(stated.settings.metric_lag) + load.ticks_in(stated.settings.cold_start);
   Advice advice{.reaction_seconds = reaction * load.tick, .policy = stated};
   const std::vector<double> ahead = highest_ahead(load.rps, reaction);
@@ -147,11 +145,18 @@ Advice advise(const Load& load, Sizer& sizer, const Policy& stated) {
   policy.floors = typical_floors(load, sizer);
   policy.settings.signal = Signal::kArrivals;
   policy.settings.scale_out_at = std::min(kHighestWatermark, highest_safe_watermark(load, sizer, policy, reaction));
-  if (policy.settings.scale_out_at < kLowestWatermark) {
-    policy.settings.scale_out_at = 1;
-    policy.headroom_rps = advice.steepest_rise_rps;
-  }
-  policy.settings.scale_in_at = round_down(policy.settings.scale_out_at * 75) / 100.0;
+
+  // A low watermark and warm headroom each hold by themselves, so the cheaper one is taken.
+  Policy with_headroom = policy;
+  with_headroom.settings.scale_out_at = kHighestWatermark;
+  with_headroom.headroom_rps = advice.steepest_rise_rps;
+  const auto replica_ticks = [&](Policy& one) {
+    one.settings.scale_in_at = round_down(one.settings.scale_out_at * 75) / 100.0;
+    const std::vector<Count> billed = autoscale(load, sizer, one).billed;
+    return std::accumulate(billed.begin(), billed.end(), 0.0);
+  };
+  const double by_headroom = replica_ticks(with_headroom);
+  if (policy.settings.scale_out_at < 0.02 || by_headroom < replica_ticks(policy)) policy = with_headroom;
   return advice;
 }
 

@@ -117,8 +117,10 @@ std::vector<SurvivorLoad> survivor_loads(const Inputs& inputs, const Result& res
                      over(result.sizing->horizon_rps, capacity)});
   };
   add("Nothing", result.sizing->replicas);
-  add("One replica", result.sizing->replicas - 1);
-  if (inputs.factors.has_failure_case()) add("The failure case", survivors(inputs.factors, result.sizing->replicas));
+  const Count left = survivors(inputs.factors, result.sizing->replicas);
+  const bool same = left == result.sizing->replicas - 1;
+  add(same ? "One replica, the failure case" : "One replica", result.sizing->replicas - 1);
+  if (inputs.factors.has_failure_case() && !same) add("The failure case", left);
   return loads;
 }
 

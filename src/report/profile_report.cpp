@@ -150,7 +150,7 @@ void add_growth(Document& document, const Profile& profile, const Factors* state
   text +=
       say("The error of such a forecast {} ahead is about {}. In {} on the {} of this log, the later peak stayed "
           "inside the error known at the time {} times.",
-          show::plural(growth.horizon_weeks, "week"), show::percent(growth.error, 2),
+          show::plural(growth.horizon_weeks, "week"), show::count(std::ceil(growth.error * 100)) + "%",
           show::plural(growth.backtests, "backtest"), show::plural(growth.weeks, "week"), show::count(growth.inside));
   if (stated != nullptr)
     text += say("The plan states {} growth and {} error.", show::percent(stated->monthly_growth),

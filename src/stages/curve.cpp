@@ -20,6 +20,7 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
   std::set<std::string> closed;
   std::set<std::string> caveats;
   std::multiset<std::string> figures;
+  std::map<std::string, std::set<double>> rates_by_folder;
   for (const Run* run : runs) {
     files.insert(run->labels.at("file"));
     caveats.insert(run->caveats.begin(), run->caveats.end());
@@ -31,12 +32,17 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
     }
     if (run->closed_because.empty()) {
       by_rate[*run->offered_rps].push_back(run);
+      if (run->labels.contains("folder")) rates_by_folder[run->labels.at("folder")].insert(*run->offered_rps);
     } else {
       closed.insert(run->closed_because);
       ++curve.closed_runs;
     }
   }
   for (const auto& [rps, repeats] : by_rate) curve.rates.push_back(judge_rate(repeats, curve.slo));
+  if (std::ranges::count_if(rates_by_folder, [](const auto& folder) { return folder.second.size() > 1; }) > 1) {
+    caveats.insert(
+        "Several folders each hold a sweep, and they are read as one. If their servers differed, give one folder.");
+  }
   curve.files.assign(files.begin(), files.end());
   curve.digest = digest_of(join({figures.begin(), figures.end()}, ","));
   if (!closed.empty()) {
@@ -91,6 +97,15 @@ void choose_next_run(Curve& curve, const JudgedRate* above) {
 
 void check_run_length(Curve& curve) {
   const JudgedRate& rate = *curve.capacity;
+  const double target = curve.slo.target().value_or(kDefaultPercentile / 100);
+  if (const Count least = round_up(1 / std::max(0.001, 1 - target)); rate.sent && *rate.sent < least) {
+    curve.findings.push_back(finding(
+        "short-runs", kFromKey,
+        fmt::format("At {} requests/s the benchmark has {}, too few to show what {} of them do. Send at least {}.",
+                    show::number(rate.offered_rps), show::plural(rate.sent, "request"), show::percent(target),
+                    show::count(10 * least))));
+    return;
+  }
   const Maybe arrivals = over(rate.sent, rate.offered_rps * rate.repeats);
   if (!arrivals || !rate.mean_seconds || *arrivals >= 10 * *rate.mean_seconds) return;
   curve.findings.push_back(finding(

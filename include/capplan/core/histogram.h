@@ -15,9 +15,13 @@ struct Histogram {
   std::uint64_t largest = 0;
   std::vector<std::uint64_t> counts;
 
+  static size_t bucket_of(std::uint64_t value, int bits) {
+    const int shift = static_cast<int>(std::bit_width((value >> bits) | 1)) - 1;
+    return (static_cast<size_t>(shift) << bits) + (value >> shift);
+  }
+
   void add(std::uint64_t value) {
-    const int shift = std::max(0, static_cast<int>(std::bit_width(value)) - bits - 1);
-    const size_t bucket = (static_cast<size_t>(shift) << bits) + (value >> shift);
+    const size_t bucket = bucket_of(value, bits);
     if (bucket >= counts.size()) counts.resize(bucket + 1);
     ++counts[bucket];
     largest = std::max(largest, value);

@@ -43,6 +43,8 @@ void read_request_arrays(const Json& json, const InputFile& file, Run& run) {
         {tokens == 0 || has_error, {ttft, tokens > 1 ? over(decoding, tokens - 1) : 0.0, plus(ttft, decoding)}});
     failed += run.requests.back().failed ? 1 : 0;
   }
+  // Old clients count an answer without a single token as completed.
+  run.completed = std::min(*run.completed, lengths.size() - failed);
   run.failed = std::max(run.failed.value_or(0), failed);
   if (run.failed > failed)
     run.requests.resize(run.requests.size() + std::min(*run.failed - failed, 1e6), {.failed = true});

@@ -125,7 +125,8 @@ class CsvRows {
       if (std::ranges::any_of(extra, [](std::string_view field) { return !trim(field).empty(); }))
         return sink_.reject(kTooManyFields, line, cut, lines);
     }
-    for (const auto& [field, binding] : layout_.bound) cells_[binding.slot].text = fields[field];
+    for (const auto& [field, binding] : layout_.bound)
+      cells_[binding.slot].text = {fields[field].data(), fields[field].size()};
     if (layout_.summed.size() > 1) add_series(fields);
     if (!nested_field_) return sink_.accept(cells_, line, cut);
     Cells with_nested = cells_;

@@ -5,11 +5,15 @@
 #include <cstring>
 
 #include "capplan/core/encoding.h"
+#include "evidence/traffic/json_shape.h"
+#include "evidence/traffic/words.h"
 
 namespace capplan::logs {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
+
+static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
 
 constexpr Problem kNotJson{"it is not one whole JSON object", "export the log again, with one object on each line"};
 
@@ -33,8 +37,13 @@ class JsonRows::Walker {
     end_ = chunk.end();
     size_t line = 0;
     for (const char* at = chunk.begin(); at < chunk.end(); ++line) {
-      const auto* end = static_cast<const char*>(std::memchr(at, '\n', chunk.end() - at));
-      read_line({at, static_cast<size_t>(end - at)}, line, chunk.cut && end + 1 == chunk.end());
+      const char* end = read_by_shape(at);
+      if (end != nullptr) {
+        sink_.accept(cells_, line, chunk.cut && end + 1 == chunk.end());
+      } else {
+        end = static_cast<const char*>(std::memchr(at, '\n', chunk.end() - at));
+        read_line({at, end}, line, chunk.cut && end + 1 == chunk.end());
+      }
       at = end + 1;
     }
     return line;
@@ -42,10 +51,10 @@ class JsonRows::Walker {
 
   void read_nested(JsonKey& key, std::string_view text, Cells& cells) {
     if (!trim(text).starts_with('{') || nested_) return;
-    const std::string_view padded = sink_.keep(std::string(text) + std::string(simdjson::SIMDJSON_PADDING, ' '));
+    const std::string_view padded = sink_.keep(std::string(text));
     const char* const outer_end = std::exchange(end_, padded.data() + padded.size());
     nested_ = true;
-    read_object(nested_parser_, padded.substr(0, text.size()), key, cells);
+    read_object(nested_parser_, padded, key, cells);
     nested_ = false;
     end_ = outer_end;
   }
@@ -57,19 +66,46 @@ class JsonRows::Walker {
   }
 
  private:
+  void clear_cells() {
+    for (std::uint64_t left = std::exchange(filled_, 0); left != 0; left &= left - 1)
+      cells_[std::countr_zero(left)] = {};
+  }
+
+  const char* read_by_shape(const char* at) {
+    for (const JsonShape& shape : shapes_) {
+      clear_cells();
+      if (const char* end = shape.read(at, end_, cells_, filled_)) return end;
+    }
+    return nullptr;
+  }
+
+  /// Keeps the latest few. Where lines are all unlike, it soon tries only now and then.
+  void learn_shape(std::string_view line) {
+    constexpr size_t kMostShapes = 4;
+    if (!has_shape_ || (++parsed_ > 16 && parsed_ % 256 != 0)) return;
+    auto shape = JsonShape::of(line, found_);
+    if (!shape) return;
+    if (shapes_.size() == kMostShapes) shapes_.erase(shapes_.begin());
+    shapes_.push_back(std::move(*shape));
+  }
+
   void read_line(std::string_view text, size_t line, bool cut) {
+    const std::string_view whole_line = text;
     if (!text.starts_with('{') || !text.ends_with('}')) {
       if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
       text = trim(text);
       if (text.ends_with(',')) text.remove_suffix(1);
       if (text.empty() || text.starts_with('#') || text.starts_with("//")) return;
     }
-    if (read_whole(text)) return sink_.accept(cells_, line, cut);
+    if (read_whole(text)) {
+      learn_shape(whole_line);
+      return sink_.accept(cells_, line, cut);
+    }
     // Text in another encoding is no reason to lose the row.
     if (const std::string mended = valid_utf8(text); mended != text) {
-      const std::string_view padded = sink_.keep(mended + std::string(simdjson::SIMDJSON_PADDING, ' '));
+      const std::string_view padded = sink_.keep(mended);
       const char* const outer_end = std::exchange(end_, padded.data() + padded.size());
-      const bool read = read_whole(padded.substr(0, mended.size()));
+      const bool read = read_whole(padded);
       end_ = outer_end;
       if (read) return sink_.accept(cells_, line, cut);
     }
@@ -77,7 +113,9 @@ class JsonRows::Walker {
   }
 
   bool read_whole(std::string_view text) {
-    for (; filled_ != 0; filled_ &= filled_ - 1) cells_[std::countr_zero(filled_)] = {};
+    clear_cells();
+    found_.clear();
+    has_shape_ = true;
     return read_object(parser_, text, root_, cells_);
   }
 
@@ -134,16 +172,6 @@ class JsonRows::Walker {
     return true;
   }
 
-  void fill(const JsonKey& key, std::string_view text, Cells& cells) {
-    for (const Binding& binding : key.bindings) {
-      Cell& cell = cells[binding.slot];
-      const bool better =
-          cell.binding == nullptr || (!text.empty() && (cell.text.empty() || binding.rank < cell.binding->rank));
-      if (better) cell = {text, &binding};
-      filled_ |= std::uint64_t{1} << binding.slot;
-    }
-  }
-
   bool walk(ondemand::object& object, JsonKey& parent, Cells& cells, int depth) {
     constexpr int kDeepest = 8;
     size_t next = 0;
@@ -155,6 +183,7 @@ class JsonRows::Walker {
       ondemand::value& value = field.value();
       const std::string_view token = value.raw_json_token();
       if (token.empty()) return false;
+      if (key->holds_json && token[0] != '{') has_shape_ = false;  // the next line may have an object in a string here
       if (token[0] == '{') {
         ondemand::object inner;
         if (!key->leads_on || depth == kDeepest) continue;
@@ -162,7 +191,8 @@ class JsonRows::Walker {
       } else if (!key->bindings.empty() || (key->holds_json && token[0] == '"')) {
         std::string_view text;
         if (!text_of(value, token, text)) return false;
-        key->holds_json ? read_nested(*key, text, cells) : fill(*key, text, cells);
+        key->holds_json ? read_nested(*key, text, cells) : fill_cells(key->bindings, text, cells, filled_);
+        if (!nested_) found_.push_back({token.data(), &key->bindings});
       }
     }
     return true;
@@ -178,6 +208,10 @@ class JsonRows::Walker {
   std::uint64_t filled_ = 0;
   const char* end_ = nullptr;
   bool nested_ = false;
+  std::vector<JsonShape> shapes_;
+  std::vector<FoundValue> found_;
+  bool has_shape_ = false;
+  size_t parsed_ = 0;
 };
 
 JsonRows::JsonRows(const Columns& columns, RowSink& sink) : walker_(std::make_unique<Walker>(columns, sink)) {}

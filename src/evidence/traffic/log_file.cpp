@@ -7,13 +7,13 @@
 #include "evidence/traffic/csv_header.h"
 #include "evidence/traffic/json_records.h"
 #include "evidence/traffic/range_reply.h"
+#include "evidence/traffic/words.h"
 
 namespace capplan::logs {
 namespace {
 
 constexpr size_t kHeadBytes = size_t{64} * 1024;
 constexpr size_t kMaxRecordBytes = 64 * kMiB;
-constexpr size_t kPadding = 128;
 
 }  // namespace
 

@@ -168,14 +168,6 @@ class Dispersion {
   double mean_ = 0;
 };
 
-void describe_span(Profile& profile, const Timeline& timeline) {
-  profile.first = divide_down(timeline.first_micros(), kMicros);
-  profile.last = divide_down(timeline.last_micros(), kMicros);
-  profile.dated = profile.first > 300'000'000;  // 1979
-  const double between = static_cast<double>(timeline.last_micros() - timeline.first_micros()) / kMicros;
-  profile.span_seconds = profile.rollup ? profile.last - profile.first + profile.step_seconds : std::max(1.0, between);
-}
-
 void describe_gaps(Profile& profile, std::vector<Gap> gaps) {
   profile.gap_count = gaps.size();
   for (const Gap& gap : gaps) profile.gap_seconds += gap.seconds;
@@ -202,8 +194,15 @@ void describe_token_peaks(Profile& profile, const Timeline& timeline) {
 
 }  // namespace
 
+void describe_span(Profile& profile, const Timeline& timeline) {
+  profile.first = divide_down(timeline.first_micros(), kMicros);
+  profile.last = divide_down(timeline.last_micros(), kMicros);
+  profile.dated = profile.first > 300'000'000;  // 1979
+  const double between = static_cast<double>(timeline.last_micros() - timeline.first_micros()) / kMicros;
+  profile.span_seconds = profile.rollup ? profile.last - profile.first + profile.step_seconds : std::max(1.0, between);
+}
+
 void describe_time(Profile& profile, const Timeline& timeline, double unit) {
-  describe_span(profile, timeline);
   const auto step = static_cast<Count>(profile.step_seconds);
   const Count window = usable_window(profile.window, step);
   const Count hour = usable_window(kHour, step);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "capplan/core/show.h"
@@ -121,10 +122,9 @@ class LogReader {
         changed = changed || !pass_.sliced.empty();
       }
       for (size_t column = 0; column < pass_.sliced.size(); ++column) {
-        const SliceTally& tally = tallies_[i].slicings()[column];
-        if (auto kept = tally.largest_values()) {
+        if (auto kept = tallies_[i].largest_values(column)) {
           plan.kept[pass_.sliced[column]] = std::move(*kept);
-          plan.folded[pass_.sliced[column]] = tally.distinct() - kMostSlices;
+          plan.folded[pass_.sliced[column]] = tallies_[i].values(column).unnumbered();
           changed = true;
         }
       }
@@ -194,19 +194,18 @@ class LogReader {
   void describe_slices(Profile& profile, size_t filter) const {
     const Tally& tally = tallies_[filter];
     const double seconds = std::min<double>(std::max(plans_[filter].bin_seconds, step_), profile.span_seconds);
-    constexpr std::array kBands = {"prompt_length", "output_length", "context_length"};
-    for (size_t i = 0; i < tally.slicings().size(); ++i) {
+    constexpr std::array kLengths = {"prompt_length", "output_length", "context_length"};
+    for (size_t i = 0; i < pass_.sliced.size() + (rollup_ ? 0 : kLengths.size()); ++i) {
       const bool band = i >= pass_.sliced.size();
-      const std::string column = band ? kBands.at(i - pass_.sliced.size()) : names_.at(pass_.sliced[i]);
-      if (tally.slicings()[i].has_too_many_values()) {
+      const std::string column = band ? kLengths.at(i - pass_.sliced.size()) : names_.at(pass_.sliced[i]);
+      if (!band && tally.values(i).has_too_many()) {
         profile.unsliced.push_back(column);
         continue;
       }
-      Slicing slicing = tally.slicings()[i].summarize(tally.sums(), unit(), seconds);
+      Slicing slicing{.column = column, .is_tenant = !band && pass_.sliced[i] == kTenant, .bin_seconds = seconds};
+      tally.describe_slices(slicing, i, unit());
       if (band && slicing.slices.size() == 1 && slicing.slices[0].name == "unknown") continue;
       if (std::ranges::count(profile.slicings, column, &Slicing::column) > 0) continue;
-      slicing.column = column;
-      slicing.is_tenant = !band && pass_.sliced[i] == kTenant;
       if (!band && plans_[filter].folded.contains(pass_.sliced[i]))
         slicing.folded = plans_[filter].folded.at(pass_.sliced[i]);
       profile.slicings.push_back(std::move(slicing));
@@ -215,7 +214,7 @@ class LogReader {
 
   [[nodiscard]] std::optional<Profile> profile_of(size_t filter) const {
     const Tally& tally = tallies_[filter];
-    if (tally.sums().weight == 0) return std::nullopt;
+    if (tally.empty()) return std::nullopt;
     check_form(tally.timeline());
     Profile profile{.rollup = rollup_,
                     .skipped = static_cast<double>(scan_.notes.bad),
@@ -225,9 +224,10 @@ class LogReader {
     for (const InputFile& file : files_) profile.files.push_back(file.name());
     std::ranges::sort(profile.files);
     tally.describe_lengths(profile, unit());
-    profile.requests = snapped(profile.requests);
+    describe_span(profile, tally.timeline());
+    auto slices = std::async([&] { describe_slices(profile, filter); });  // the two fill different members
     describe_time(profile, tally.timeline(), unit());
-    describe_slices(profile, filter);
+    slices.get();
     return profile;
   }
 

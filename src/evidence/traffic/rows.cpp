@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <span>
 
 #include "evidence/cell_numbers.h"
+#include "evidence/traffic/words.h"
 
 namespace capplan::logs {
 namespace {
@@ -66,7 +68,7 @@ void keep_first(std::vector<Rejection>& rejections) {
 void Batch::clear() {
   rows.clear();
   blocks.clear();
-  for (auto& column : values) column.clear();
+
   hashed_tokens = not_demand = 0;
 }
 
@@ -84,6 +86,12 @@ void Notes::add(const Notes& other) {
 }
 
 Maybe read_amount(std::string_view text, bool decimal_comma, bool whole, bool& missing, bool& per_second) {
+  std::uint64_t digits = 0;
+  if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), digits);
+      error == std::errc() && end == text.data() + text.size()) {
+    missing = per_second = false;
+    return digits;
+  }
   const CellNumber number = read_cell_number(text, {decimal_comma, whole});
   missing = number.state == CellNumber::State::kMissing;
   if (number.state != CellNumber::State::kNumber) return std::nullopt;
@@ -99,7 +107,6 @@ RowSink::RowSink(const Pass& pass) : pass_(pass), times_(pass.options), batches_
     auto& conditions = conditions_.emplace_back();
     for (const auto& [name, globs] : filter.where) conditions.emplace_back(pass.columns.slot_of(name), &globs);
   }
-  for (Batch& batch : batches_) batch.values.resize(pass.sliced.size());
 }
 
 void RowSink::start_chunk(size_t file, size_t chunk, bool decimal_comma) {
@@ -108,6 +115,11 @@ void RowSink::start_chunk(size_t file, size_t chunk, bool decimal_comma) {
   decimal_comma_ = decimal_comma;
   kept_.clear();
   for (Batch& batch : batches_) batch.clear();
+}
+
+std::string_view RowSink::keep(std::string text) {
+  const size_t size = text.size();
+  return std::string_view(kept_.emplace_back(std::move(text.append(kPadding, '\n')))).substr(0, size);
 }
 
 Notes RowSink::notes() const {
@@ -123,7 +135,7 @@ void RowSink::reject(const Problem& problem, size_t line, bool cut, size_t rows)
   if (notes_.first_bad.size() < Notes::kShown) notes_.first_bad.push_back({file_, chunk_, line, &problem});
 }
 
-const Problem* RowSink::read_time(const Cells& cells, Row& row) {
+[[gnu::always_inline]] inline const Problem* RowSink::read_time(const Cells& cells, Row& row) {
   const Cell& cell = cells[kTime].binding != nullptr ? cells[kTime] : cells[kDate];
   if (cell.text.empty()) return &kNoTime;
   double unit = cell.binding->seconds_per_unit;
@@ -143,7 +155,7 @@ const Problem* RowSink::read_time(const Cells& cells, Row& row) {
   return row.second < pass_.earliest || row.second > pass_.latest ? &kStray : nullptr;
 }
 
-const Problem* RowSink::read_weight(const Cells& cells, Row& row, bool& empty) {
+[[gnu::always_inline]] inline const Problem* RowSink::read_weight(const Cells& cells, Row& row, bool& empty) {
   const bool counts = cells[kRequests].binding != nullptr;
   if (!counts && cells[kRps].binding == nullptr) {
     if (cells[kValue].binding != nullptr && cells[kPrompt].binding == nullptr && cells[kInput].binding == nullptr)
@@ -163,27 +175,22 @@ const Problem* RowSink::read_weight(const Cells& cells, Row& row, bool& empty) {
   return nullptr;
 }
 
-inline bool RowSink::read_tokens(const Cell& cell, Count& tokens) const {
-  tokens = kUnknownTokens;
-  if (cell.text.empty()) return true;
+[[gnu::always_inline]] inline bool RowSink::read_tokens(const Cell& cell, Count& tokens) const {
   std::uint64_t value = 0;
-  bool plain = cell.text.size() <= 15;
-  for (const char c : cell.text) {
-    plain &= is_digit(c);
-    value = value * 10 + (c - '0');
-  }
-  if (plain) {
-    tokens = static_cast<Count>(value);
-    return true;
-  }
-  const CellNumber number = read_cell_number(cell.text, {decimal_comma_, true});
+  const bool plain = read_short_number(cell.text, value);
+  tokens = plain ? static_cast<Count>(value) : kUnknownTokens;
+  return plain || cell.text.empty() || read_written_tokens(cell.text, tokens);
+}
+
+bool RowSink::read_written_tokens(std::string_view text, Count& tokens) const {
+  const CellNumber number = read_cell_number(text, {decimal_comma_, true});
   if (number.state != CellNumber::State::kNumber) return number.state == CellNumber::State::kMissing;
   if (!is_one_of(number.unit, {"", "tokens"}) || number.value > 1e15) return false;
   tokens = std::llround(number.value);
   return number.value == tokens || (notes_.forms & kPerRequest) == 0;
 }
 
-const Problem* RowSink::read_lengths(const Cells& cells, Row& row) const {
+[[gnu::always_inline]] inline const Problem* RowSink::read_lengths(const Cells& cells, Row& row) const {
   if (!read_tokens(cells[kPrompt], row.prompt) || !read_tokens(cells[kOutput], row.output) ||
       !read_tokens(cells[kCached], row.cached))
     return &kBadTokens;
@@ -215,8 +222,18 @@ const Problem* RowSink::read_lengths(const Cells& cells, Row& row) const {
   return nullptr;
 }
 
+[[gnu::always_inline]] inline void RowSink::take(const Cells& cells, const Row& row, Batch& batch) const {
+  const std::span sliced(pass_.sliced);
+  const size_t used = batch.rows.size() * sliced.size();
+  if (used + sliced.size() > batch.values.size()) batch.values.resize(2 * used + sliced.size());
+  std::string_view* value = batch.values.data() + used;
+  // Member by member: copying at once what was just written in pieces stalls the processor.
+  for (const size_t slot : sliced) *value++ = {cells[slot].text.data(), cells[slot].text.size()};
+  batch.rows.push_back({row.micros, row.second, row.weight, row.failed, row.prompt, row.output, row.cached});
+  if (!cells[kHashIds].text.empty()) add_blocks(cells, row, batch);
+}
+
 void RowSink::route(const Cells& cells, const Row& row, bool demand) {
-  const bool unfiltered = conditions_.size() == 1 && conditions_[0].empty();
   matched_.clear();
   for (size_t i = 0; i < batches_.size(); ++i) {
     const auto matches = [&](const Condition& condition) {
@@ -224,19 +241,16 @@ void RowSink::route(const Cells& cells, const Row& row, bool demand) {
       return std::ranges::any_of(*condition.second, [&](const std::string& glob) { return glob_match(glob, value); });
     };
     if (row.second < pass_.filters[i].from || row.second >= pass_.filters[i].until) continue;
-    if (!unfiltered && !std::ranges::all_of(conditions_[i], matches)) continue;
+    if (!std::ranges::all_of(conditions_[i], matches)) continue;
     Batch& batch = batches_[i];
     if (!demand) {
       ++batch.not_demand;
       continue;
     }
-    if (!unfiltered) matched_.push_back(i);
-    batch.rows.push_back(row);
-    for (size_t column = 0; column < pass_.sliced.size(); ++column)
-      batch.values[column].push_back(cells[pass_.sliced[column]].text);
-    if (!cells[kHashIds].text.empty()) add_blocks(cells, row, batch);
+    matched_.push_back(i);
+    take(cells, row, batch);
   }
-  if (demand && !unfiltered) notes_.weight_by_match[matched_] += row.weight;
+  if (demand) notes_.weight_by_match[matched_] += row.weight;
 }
 
 void RowSink::accept(const Cells& cells, size_t line, bool cut) {
@@ -247,7 +261,9 @@ void RowSink::accept(const Cells& cells, size_t line, bool cut) {
   if (problem == nullptr) problem = read_lengths(cells, row);
   if (problem != nullptr) return reject(*problem, line, cut);
   ++notes_.good;
-  if (!empty) route(cells, row, is_demand(cells, row));
+  if (empty) return;
+  const bool demand = is_demand(cells, row);
+  unfiltered_&& demand ? take(cells, row, batches_[0]) : route(cells, row, demand);
 }
 
 }  // namespace capplan::logs

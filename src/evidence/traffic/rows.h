@@ -31,7 +31,7 @@ struct Row {
 /// The rows of one chunk that one filter took.
 struct Batch {
   std::vector<Row> rows;
-  std::vector<std::vector<std::string_view>> values;            ///< for each sliced column, for each row
+  std::vector<std::string_view> values;  ///< for each row, each sliced column; there may be more than that
   std::vector<std::pair<std::uint64_t, std::uint32_t>> blocks;  ///< prefix blocks: id and tokens
   std::uint64_t hashed_tokens = 0;
   std::uint64_t not_demand = 0;
@@ -91,8 +91,8 @@ class RowSink {
   /// `cut` marks a last line without its line end.
   void accept(const Cells& cells, size_t line, bool cut);
   void reject(const Problem& problem, size_t line, bool cut, size_t rows = 1);
-  /// Keeps a text for as long as the chunk's batches.
-  std::string_view keep(std::string text) { return kept_.emplace_back(std::move(text)); }
+  /// Keeps a text, padded like a chunk, for as long as the chunk's batches.
+  std::string_view keep(std::string text);
 
   std::vector<Batch>& batches() { return batches_; }
   [[nodiscard]] Notes notes() const;
@@ -102,6 +102,8 @@ class RowSink {
   const Problem* read_weight(const Cells& cells, Row& row, bool& empty);
   const Problem* read_lengths(const Cells& cells, Row& row) const;
   bool read_tokens(const Cell& cell, Count& tokens) const;
+  bool read_written_tokens(std::string_view text, Count& tokens) const;
+  void take(const Cells& cells, const Row& row, Batch& batch) const;
   void route(const Cells& cells, const Row& row, bool demand);
 
   using Condition = std::pair<size_t, const Strings*>;
@@ -115,6 +117,7 @@ class RowSink {
   size_t file_ = 0;
   size_t chunk_ = 0;
   bool decimal_comma_ = false;
+  bool unfiltered_ = pass_.filters == std::vector<LogFilter>(1);
 };
 
 /// A rate or a count with what Grafana may write after it: 1.2K req/s. `per_second` tells whether it named a rate.

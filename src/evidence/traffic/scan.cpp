@@ -11,7 +11,7 @@ namespace {
 
 /// What one thread keeps from chunk to chunk.
 struct Worker {
-  explicit Worker(const Pass& pass) : sink(pass), json(pass.columns, sink) {}
+  explicit Worker(const Pass& pass) : sink(pass), json(pass.columns, sink), shards(pass.filters.size()) {}
 
   /// Parses `chunk` into the sink's batches and returns its number of lines.
   size_t parse(const LogFile& log, size_t file) {
@@ -22,7 +22,8 @@ struct Worker {
   RowSink sink;
   JsonRows json;
   Chunk chunk;
-  std::vector<Sums> sums;
+  Shard::Places places;
+  std::vector<Shard> shards;  ///< one for each tally
 };
 
 /// One file on its way through the workers.
@@ -63,7 +64,8 @@ class FileScan {
   bool step(Worker& worker) {
     if (stopped_ || !log_.next(worker.chunk)) return false;
     const size_t lines = worker.parse(log_, index_);
-    for (size_t i = 0; i < tallies_.size(); ++i) tallies_[i].add(worker.sink.batches()[i], worker.sums);
+    for (size_t i = 0; i < tallies_.size(); ++i)
+      tallies_[i].add(worker.sink.batches()[i], worker.shards[i], worker.places);
     const std::scoped_lock lock(mutex_);
     lines_.resize(std::max(lines_.size(), worker.chunk.index + 1));
     lines_[worker.chunk.index] = lines;
@@ -111,6 +113,9 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
       if (rejection.file == index) scan.bad_rows.push_back(file.locate(rejection));
     }
     if (scan.unexplained.empty()) scan.unexplained = file.unexplained();
+  }
+  for (const Worker& worker : workers) {
+    for (size_t i = 0; i < tallies.size(); ++i) tallies[i].merge(worker.shards[i]);
   }
   return scan;
 }

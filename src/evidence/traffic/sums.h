@@ -16,7 +16,7 @@ struct Sums {
   std::uint64_t uncached = 0;
   Wide residency = 0;  ///< Σ output × (prompt + output)
 
-  /// What one row adds. Each slicing adds the same, so it is worked out once.
+  /// What one row adds.
   static Sums of(const Row& row, bool rollup) {
     const std::uint64_t served = rollup ? row.weight - row.failed : 1;
     return {row.weight,

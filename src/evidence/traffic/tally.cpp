@@ -1,86 +1,95 @@
 #include "evidence/traffic/tally.h"
 
-#include <numeric>
-
 namespace capplan::logs {
 
 Tally::Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool rollup) : rollup_(rollup) {
-  using Band = SliceTally::Band;
-  for (const size_t slot : sliced) {
-    slicings_.emplace_back(Band::kNone, plan.bin_seconds,
-                           plan.kept.contains(slot) ? std::optional(plan.kept.at(slot)) : std::nullopt);
-  }
-  for (const Band band : {Band::kPrompt, Band::kOutput, Band::kContext}) {
-    if (!rollup) slicings_.emplace_back(band, plan.bin_seconds, std::nullopt);
-  }
-  locks_.resize(slicings_.size() + 2);
+  for (const size_t slot : sliced)
+    values_.emplace_back(plan.kept.contains(slot) ? std::optional(plan.kept.at(slot)) : std::nullopt);
+  while (bins_.size() < sliced.size() + 3) bins_.emplace_back(plan.bin_seconds);
+  merged_.columns.resize(sliced.size());
 }
 
-void Tally::add_totals(const Batch& batch, std::span<const Sums> sums) {
-  Sums total;
-  for (const Sums& one : sums) total.add(one);
-  sums_.add(total);
-  for (const Row& row : batch.rows) {
-    failed_ += row.failed;
-    if (row.cached >= 0) {
-      cached_ += row.cached;
-      prompt_with_cache_ += row.prompt;
-    }
-    if (rollup_) continue;
-    if (row.prompt >= 0) prompts_.add(row.prompt);
-    if (row.output >= 0) outputs_.add(row.output);
-    if (row.has_lengths()) {
-      contexts_.add(row.tokens());
-      context_ += row.tokens();
-    }
-  }
+void Tally::add_blocks(const Batch& batch) {
+  const std::scoped_lock lock(blocks_mutex_);
   for (const auto& [id, tokens] : batch.blocks) {
     std::uint32_t& known = blocks_[id];
     known = std::max(known, tokens);
   }
   hashed_tokens_ += batch.hashed_tokens;
-  not_demand_ += batch.not_demand;
 }
 
-void Tally::add(const Batch& batch, std::vector<Sums>& scratch) {
-  scratch.clear();
-  for (const Row& row : batch.rows) scratch.push_back(Sums::of(row, rollup_));
-  const auto add_part = [&](size_t part) {
-    if (part < slicings_.size()) {
-      const auto values =
-          part < batch.values.size() ? std::span(batch.values[part]) : std::span<const std::string_view>();
-      return slicings_[part].add(batch.rows, scratch, values, rollup_);
-    }
-    part == slicings_.size() ? timeline_.add(batch, rollup_) : add_totals(batch, scratch);
-  };
-  // Take the parts that are free first, and wait only for those that are left.
-  std::vector<size_t> busy;
-  for (size_t part = 0; part < locks_.size(); ++part) {
-    const std::unique_lock lock(locks_[part], std::try_to_lock);
-    lock ? add_part(part) : busy.push_back(part);
+void Tally::add(const Batch& batch, Shard& shard, Shard::Places& places) {
+  shard.not_demand += batch.not_demand;
+  if (batch.rows.empty()) return;
+  shard.add_lengths(batch, rollup_, places);
+  for (size_t length = 0; length < 3 && !rollup_; ++length)
+    bins_[values_.size() + length].add(batch.rows, places.bands.at(length), kBands);
+  shard.columns.resize(values_.size());
+  for (size_t index = 0; index < values_.size(); ++index) {
+    shard.add_column(batch, index, values_[index], places);
+    // With unnumbered values, this reading's bins will not be used.
+    if (const size_t slices = shard.columns[index].values.size(); slices <= ValueIds::kUnnumbered)
+      bins_[index].add(batch.rows, places.ids, slices);
   }
-  for (const size_t part : busy) {
-    const std::scoped_lock lock(locks_[part]);
-    add_part(part);
-  }
+  add_blocks(batch);
+  const std::scoped_lock lock(timeline_mutex_);
+  timeline_.add(batch, rollup_);
+}
+
+void Tally::merge(const Shard& shard) {
+  merged_.add(shard);
+  for (const Sums& sums : shard.by_bands) sums_.add(sums);
+}
+
+std::optional<KeptValues> Tally::largest_values(size_t column) const {
+  std::vector<std::uint64_t> weights;
+  for (const Shard::Value& value : merged_.columns[column].values) weights.push_back(value.sums.weight);
+  return values_[column].largest(weights);
 }
 
 void Tally::describe_lengths(Profile& profile, double unit) const {
-  profile.requests = sums_.weight * unit;
-  profile.failed = failed_ * unit;
-  profile.not_demand = not_demand_;
-  profile.prompt = {sums_.mean_prompt(unit), prompts_};
-  profile.output = {sums_.mean_output(unit), outputs_};
-  profile.context = {over(context_, contexts_.total()), contexts_};
-  profile.mean_output_times_context = over(static_cast<double>(sums_.residency), contexts_.total());
-  profile.cache_hit = over(cached_, prompt_with_cache_);
-  if (profile.cache_hit) profile.cache_coverage = over(prompt_with_cache_, sums_.prompt);
+  const Histogram contexts = merged_.lengths[2].histogram();
+  profile.requests = snapped(sums_.weight * unit);
+  profile.failed = snapped(merged_.failed * unit);
+  profile.not_demand = merged_.not_demand;
+  profile.prompt = {sums_.mean_prompt(unit), merged_.lengths[0].histogram()};
+  profile.output = {sums_.mean_output(unit), merged_.lengths[1].histogram()};
+  profile.context = {over(merged_.context, contexts.total()), contexts};
+  profile.mean_output_times_context = over(static_cast<double>(sums_.residency), contexts.total());
+  profile.cache_hit = over(merged_.cached, merged_.prompt_with_cache);
+  if (profile.cache_hit) profile.cache_coverage = over(merged_.prompt_with_cache, sums_.prompt);
   if (profile.cache_hit || hashed_tokens_ == 0) return;
   // A cache that never evicts computes each block once, whichever request brings it first.
   std::uint64_t computed = 0;
   for (const auto& [id, tokens] : blocks_) computed += tokens;
   profile.cache_hit = over(hashed_tokens_ - computed, sums_.prompt);
   profile.cache_from_hashes = true;
+}
+
+void Tally::describe_slices(Slicing& slicing, size_t index, double unit) const {
+  const bool band = slicing.is_length_band = index >= values_.size();
+  std::vector<Shard::Value> values = band ? std::vector<Shard::Value>(kBands) : merged_.columns[index].values;
+  const size_t stride = index == values_.size() ? 1 : index == values_.size() + 1 ? kBands : kBands * kBands;
+  for (size_t combination = 0; band && combination < merged_.by_bands.size(); ++combination)
+    values[combination / stride % kBands].sums.add(merged_.by_bands[combination]);
+  for (size_t id = 0; id < values.size(); ++id) {
+    const auto& [sums, prompts, outputs] = values[id];
+    slicing.slices.push_back({band ? kBandNames.at(id) : values_[index].names()[id],
+                              snapped(sums.weight * unit),
+                              std::nullopt,
+                              std::nullopt,
+                              over(sums.uncached, sums_.uncached),
+                              over(sums.output, sums_.output),
+                              over(static_cast<double>(sums.residency), static_cast<double>(sums_.residency)),
+                              {sums.mean_prompt(unit), prompts.histogram()},
+                              {sums.mean_output(unit), outputs.histogram()}});
+  }
+  bins_[index].describe(slicing, unit);
+  std::erase_if(slicing.slices, [](const Slice& slice) { return slice.requests == 0; });
+  if (!band)
+    std::ranges::sort(slicing.slices, {},
+                      [](const Slice& s) { return std::pair(-s.requests, std::string_view(s.name)); });
+  for (const Slice& slice : slicing.slices) slicing.sum_of_peaks += *slice.peak_rps;
 }
 
 }  // namespace capplan::logs

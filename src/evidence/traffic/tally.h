@@ -1,9 +1,7 @@
 #pragma once
 
-#include <deque>
-#include <mutex>
-
-#include "evidence/traffic/slice_tally.h"
+#include "evidence/traffic/bins.h"
+#include "evidence/traffic/shard.h"
 #include "evidence/traffic/timeline.h"
 
 namespace capplan::logs {
@@ -15,40 +13,40 @@ struct TallyPlan {
   std::map<size_t, size_t> folded;
 };
 
-/// Everything that is counted about one filter's rows. Threads share it: each part has its own lock, so memory does
-/// not grow with their number.
+/// Everything that is counted about one filter's rows. What grows with the time covered is shared between the
+/// threads, so that memory does not grow with their number.
 class Tally {
  public:
   Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool rollup);
 
-  /// `scratch` is the calling thread's.
-  void add(const Batch& batch, std::vector<Sums>& scratch);
+  void add(const Batch& batch, Shard& shard, Shard::Places& places);
+  /// Once for each thread, when all have finished.
+  void merge(const Shard& shard);
 
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
-  /// The sliced columns in their order, then the three lengths of a per-request log.
-  [[nodiscard]] const std::vector<SliceTally>& slicings() const { return slicings_; }
-  [[nodiscard]] const Sums& sums() const { return sums_; }
-  /// Fills in the counts, lengths and cache hit rate. `unit` is the requests in one of a row's weight.
+  [[nodiscard]] bool empty() const { return sums_.weight == 0; }
+  [[nodiscard]] const ValueIds& values(size_t column) const { return values_[column]; }
+  [[nodiscard]] std::optional<KeptValues> largest_values(size_t column) const;
+
+  // `unit` is the requests in one of a row's weight.
+  /// Fills in the counts, lengths and cache hit rate.
   void describe_lengths(Profile& profile, double unit) const;
+  /// Fills in the slices of a column, or past the columns, of the prompt, output or context length.
+  void describe_slices(Slicing& slicing, size_t index, double unit) const;
 
  private:
-  void add_totals(const Batch& batch, std::span<const Sums> sums);
+  void add_blocks(const Batch& batch);
 
   bool rollup_;
+  std::mutex timeline_mutex_;
   Timeline timeline_;
-  std::vector<SliceTally> slicings_;
-  std::deque<std::mutex> locks_;  ///< for the slicings, the timeline and the totals
-  Sums sums_;
-  std::uint64_t failed_ = 0;
-  std::uint64_t not_demand_ = 0;
-  std::uint64_t cached_ = 0;
-  std::uint64_t prompt_with_cache_ = 0;
-  std::uint64_t context_ = 0;
-  Histogram prompts_;
-  Histogram outputs_;
-  Histogram contexts_;
+  std::deque<ValueIds> values_;
+  std::deque<Bins> bins_;  ///< for the columns, then for the lengths
+  std::mutex blocks_mutex_;
   std::unordered_map<std::uint64_t, std::uint32_t> blocks_;
   std::uint64_t hashed_tokens_ = 0;
+  Shard merged_;
+  Sums sums_;
 };
 
 }  // namespace capplan::logs

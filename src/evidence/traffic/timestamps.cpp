@@ -1,8 +1,7 @@
 #include "evidence/traffic/timestamps.h"
 
-#include <cstring>
-
 #include "capplan/core/encoding.h"
+#include "evidence/traffic/words.h"
 
 namespace capplan::logs {
 namespace {
@@ -99,12 +98,16 @@ TimeReader::TimeReader(const LogOptions& options)
       order_given_(!options.date_order.empty()),
       month_first_(options.date_order == "mdy") {}
 
-bool TimeReader::read_iso(std::string_view text, Count& micros) {
+[[gnu::always_inline]] inline bool TimeReader::read_iso(std::string_view text, Count& micros) {
   if (text.size() < 19 || text[4] != '-' || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':')
     return false;
-  if (std::memcmp(text.data(), cached_date_.data(), cached_date_.size()) != 0) {
-    const MaybeDate date = Date::parse(text.substr(0, 10));
-    if (!date) return false;
+  if (word_at(text.data()) != word_at(cached_date_.data()) ||
+      word_at(text.data() + 2) != word_at(cached_date_.data() + 2)) {
+    Scanner day{text};
+    const int year = day.number(4);
+    const int month = day.take('-') ? day.number(2) : -1;
+    const MaybeDate date = Date::from_civil(year, month, day.take('-') ? day.number(2) : -1);
+    if (!date || day.rest.size() != text.size() - 10) return false;
     text.copy(cached_date_.data(), cached_date_.size());
     cached_seconds_ = date->seconds();
   }
@@ -116,6 +119,10 @@ bool TimeReader::read_iso(std::string_view text, Count& micros) {
   const Count second = pair(17);
   if (hour > 23 || minute > 59 || second > 60) return false;
   micros = (cached_seconds_ + hour * 3600 + minute * 60 + second) * kMicros;
+  if (text.size() == 24 && text[19] == '.' && text[23] == 'Z' && is_digit(text[20]) && pair(21) < 99) {
+    micros += (Count{text[20] - '0'} * 100 + pair(21)) * 1000;  // as most programs write it
+    return true;
+  }
   Scanner scanner{text.substr(19)};
   if (scanner.take('.')) micros += scanner.fraction();
   return scanner.rest.empty() || (scanner.rest.size() == 1 && scanner.rest[0] == 'Z') || apply_zone(scanner, micros);
@@ -196,8 +203,10 @@ TimeReader::Outcome TimeReader::read_number(std::string_view text, double format
 }
 
 TimeReader::Outcome TimeReader::read(std::string_view text, double format_unit, Count& micros) {
-  if (read_iso(text, micros)) return Outcome::kRead;
-  text = trim(text);
+  return read_iso(text, micros) ? Outcome::kRead : read_other(trim(text), format_unit, micros);
+}
+
+TimeReader::Outcome TimeReader::read_other(std::string_view text, double format_unit, Count& micros) {
   const Outcome number = read_number(text, format_unit, micros);
   if (number != Outcome::kNotATime) return number;
   return read_iso(text, micros) || read_any_date(text, micros) ? Outcome::kRead : Outcome::kNotATime;

@@ -29,6 +29,7 @@ class TimeReader {
 
  private:
   bool read_iso(std::string_view text, Count& micros);
+  Outcome read_other(std::string_view text, double format_unit, Count& micros);
   bool read_any_date(std::string_view text, Count& micros);
   MaybeDate in_order(int first, int second, int year, bool dotted);
   Outcome read_number(std::string_view text, double format_unit, Count& micros) const;

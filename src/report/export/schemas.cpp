@@ -46,14 +46,14 @@ void add_field(Json& object, const Strings& parts, size_t first, const Field& fi
     object["description"] = field.help;
     return;
   }
-  Json& child = parts[first] == "*" ? object["patternProperties"][fmt::format("^{}$", kNamePattern)]
-                                    : object["properties"][parts[first]];
   if (first + 1 == parts.size()) {
-    child = value_schema(field);
+    object["properties"][parts[first]] = value_schema(field);
     return;
   }
   // The dotted spelling of anything below is allowed, and left for capplan to check.
   object["patternProperties"][fmt::format("^{}\\.", parts[first] == "*" ? kNamePattern : parts[first])] = true;
+  Json& child = parts[first] == "*" ? object["patternProperties"][fmt::format("^{}$", kNamePattern)]
+                                    : object["properties"][parts[first]];
   if (child.is_null()) child = closed_object();
   add_field(child, parts, first + 1, field);
 }

@@ -125,11 +125,11 @@ void triggers(Document& document, const PoolResult& pool) {
 }
 
 void inputs(Document& document, const PoolResult& pool) {
-  Table table{{"Key", "Value", "Range", "From", "Reason"}};
+  Table table{{"Key", "Value", "Reason or origin"}};
   Strings defaults;
   for (const std::string& key : ordered_keys(pool.settings())) {
     const Setting& setting = pool.settings().at(key);
-    if (is_plan_wide(key)) continue;
+    if (is_plan_wide(key) || key.ends_with(".source")) continue;  // those stand beside what they describe
     const std::string value = show_value(key, setting.value);
     if (setting.is_default()) {
       defaults.push_back(fmt::format("{} {}", key, value));
@@ -138,8 +138,11 @@ void inputs(Document& document, const PoolResult& pool) {
     const auto bound = [&](Maybe side) { return side ? show_value(key, *side) : value; };
     const std::string section =
         key.starts_with("capacity.other_mixes.") ? key.substr(0, key.rfind('.')) : split(key, '.')[0];
-    table.add({key, value, setting.has_range() ? range_text(bound(setting.low), bound(setting.high)) : "",
-               setting.from_evidence() ? section + ".from" : "", setting.reason});
+    const std::string origin = setting.from_evidence() ? "read via " + section + ".from" : "";
+    table.add({key,
+               setting.has_range() ? fmt::format("{} ({})", value, range_text(bound(setting.low), bound(setting.high)))
+                                   : value,
+               origin + (origin.empty() || setting.reason.empty() ? "" : "; ") + setting.reason});
   }
   document.heading("Inputs");
   document.table(table);

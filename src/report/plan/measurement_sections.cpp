@@ -76,7 +76,7 @@ void demand(Document& document, const PoolResult& pool) {
   if (demand.mix.prompt)
     table.add({"Prompt", show::number(demand.mix.prompt), show::count(demand.prompt_tps()),
                if_known(traffic.median_prompt), shortfall(pool.workings.median_prompt_shortfall)});
-  if (demand.mix.prompt)
+  if (demand.mix.prompt && demand.mix.cache_hit > 0.0)
     table.add({"Uncached prompt", show::number(over(demand.uncached_prompt_tps(), demand.peak_rps)),
                show::count(demand.uncached_prompt_tps())});
   if (demand.mix.output)
@@ -108,10 +108,12 @@ void capacity(Document& document, const PoolResult& pool) {
                     !lengths ? ""
                              : fmt::format(", {} {}", stated ? "with" : "assumed to be with the traffic's",
                                            mix_text(capacity.measured_with)));
+    if (stated && !in.capacity.measured_with.cache_hit && capacity.measured_with.cache_hit > 0.0)
+      text += "That hit rate is assumed from the traffic, since the benchmark's is not stated.";
     Strings rates;
     if (pool.workings.capacity_prompt_tps) rates.push_back(show::count(pool.workings.capacity_prompt_tps) + " prompt");
     if (pool.workings.capacity_output_tps) rates.push_back(show::count(pool.workings.capacity_output_tps) + " output");
-    if (!rates.empty()) text += say("That is {} tokens/s.", listed(rates));
+    if (!rates.empty()) text += say("The rate is {} tokens/s.", listed(rates));
     document.paragraph((text += source_text(pool.settings(), "capacity")) += glossary_text(in.slo));
     document.paragraph(derating_text(pool));
   }

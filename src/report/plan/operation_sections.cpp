@@ -72,10 +72,12 @@ void add_advice(Document& document, const PoolResult& pool) {
       show::plural(advice.warm_replicas, "replica"),
       advice.safe_watermark > 0 ? fmt::format(", or a watermark of at most {}", show::percent(advice.safe_watermark))
                                 : "; no watermark alone is safe");
-  text += say("**Recommended: {}{}**, and scale in below {}.",
-              policy.headroom_rps > 0 ? fmt::format("keep {} spare", show::plural(advice.warm_replicas, "replica"))
-                                      : fmt::format("scale out at {}", show::percent(policy.settings.scale_out_at)),
-              floors ? " with the hourly floors below" : "", show::percent(policy.settings.scale_in_at));
+  text += say("**Recommended: {}{}.** Scale in below {}.",
+              policy.headroom_rps > 0
+                  ? fmt::format("add {} requests/s to the demand that is seen and scale out at {}",
+                                show::number(policy.headroom_rps, 3), show::percent(policy.settings.scale_out_at))
+                  : fmt::format("scale out at {}", show::percent(policy.settings.scale_out_at)),
+              floors ? ", with the hourly floors below" : "", show::percent(policy.settings.scale_in_at));
   text += replay.autoscaling_saves > 0.0
               ? say("That saves {} of the planned fleet's GPU-hours, but keeps nothing back for a failure.",
                     show::percent(replay.autoscaling_saves, 2))
@@ -149,6 +151,8 @@ void admission(Document& document, const PoolResult& pool) {
             show::count(admission.longest_request),
             admission.fill_a_replica == 1.0 ? "a second would overflow"
                                             : show::count(admission.fill_a_replica) + " of them fill");
+    if (!pool.inputs().model.max_context && !pool.inputs().model.shape)
+      text += say("The model's own limit may be lower; state it as `model.max_context`.");
     if (admission.longer_in_log)
       text +=
           say("That limit would have refused {} of the logged requests.", show::percent(admission.longer_in_log, 2));
@@ -166,6 +170,7 @@ void admission(Document& document, const PoolResult& pool) {
       say("These limits, over {} at a time, add up to the {} requests/s that the fleet carries, shared out by each "
           "tenant's own peak.",
           show::duration(admission.bin_seconds), show::number(admission.carries_rps));
+  text += "They hold even if all tenants peak at once, so enforce them only while the fleet is busy.";
   if (admission.tenants.size() > kMostTenants)
     text += say("The JSON has all {}.", show::plural(admission.tenants.size(), "tenant"));
   document.paragraph(text);

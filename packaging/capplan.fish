@@ -1,0 +1,17 @@
+# Commands and flags come from the program's own help, so that they cannot fall behind it.
+function __capplan_commands
+    echo plan
+    capplan --help | string replace -rf '^  capplan ([a-z]+) .*' '$1'
+end
+
+function __capplan_flags
+    set -l command (commandline -opc)[2]
+    contains -- "$command" (__capplan_commands); or set command plan
+    capplan $command --help | string match -ra -- '--[a-z][a-z0-9-]*'
+end
+
+complete -c capplan -n 'test (count (commandline -opc)) -eq 1' -a '(__capplan_commands)'
+complete -c capplan -n 'string match -q -- "-*" (commandline -ct)' -a '(__capplan_flags)'
+complete -c capplan -l format -x -a 'markdown json html'
+complete -c capplan -n '__fish_seen_subcommand_from schema' -x -a 'plan artifact keys'
+complete -c capplan -n '__fish_seen_subcommand_from export' -a 'prometheus-rules load-test'

@@ -1,0 +1,18 @@
+#compdef capplan
+# Commands and flags come from the program's own help, so that they cannot fall behind it.
+local -a commands=(plan ${(f)"$($words[1] --help | sed -n 's/^  capplan \([a-z][a-z]*\) .*/\1/p')"})
+local command=plan
+((CURRENT > 2 && $commands[(Ie)$words[2]])) && command=$words[2]
+
+if [[ $words[CURRENT-1] == --format ]]; then
+  compadd markdown json html
+elif [[ $PREFIX == -* ]]; then
+  compadd -- ${(f)"$($words[1] $command --help | grep -oE -- '--[a-z][a-z0-9-]*')"}
+elif [[ $command == schema ]]; then
+  compadd plan artifact keys
+elif [[ $command == export ]] && ((CURRENT == 4)); then
+  compadd prometheus-rules load-test
+else
+  ((CURRENT == 2)) && compadd -a commands
+  _files
+fi

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include "evidence/traffic/rows.h"
+
+namespace capplan::logs {
+
+/// The requests and tokens of each slice in fixed bins of time, for all threads.
+class Bins {
+ public:
+  explicit Bins(Count seconds) : seconds_(seconds) {}
+
+  /// `ids` has each row's slice, below `slices`.
+  void add(std::span<const Row> rows, std::span<const std::uint16_t> ids, size_t slices);
+  /// Fills in the peaks of `slicing`, whose slices are in the order of their ids. `unit` is the requests in one of a
+  /// row's weight.
+  void describe(Slicing& slicing, double unit) const;
+
+ private:
+  struct Bin {
+    std::uint64_t weight = 0;
+    std::uint64_t tokens = 0;
+  };
+
+  std::mutex mutex_;
+  Count seconds_;
+  std::unordered_map<Count, std::vector<Bin>> bins_;
+};
+
+}  // namespace capplan::logs
