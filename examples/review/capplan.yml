@@ -1,0 +1,53 @@
+name: Capacity plan
+
+on:
+  pull_request:
+    paths: [plan.yaml, plan.json]
+
+permissions:
+  contents: read
+  pull-requests: write
+
+jobs:
+  review:
+    runs-on: ubuntu-24.04
+    env:
+      BASE: ${{ github.event.pull_request.base.sha }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+
+      - name: Install capplan
+        env:
+          URL: ${{ vars.CAPPLAN_DEB_URL }}
+        run: |
+          curl --fail --location --output "$RUNNER_TEMP/capplan.deb" "$URL"
+          sudo apt-get update
+          sudo apt-get install --yes "$RUNNER_TEMP/capplan.deb"
+
+      - name: The artifact is current
+        run: capplan plan.yaml -o plan.json --verify
+
+      - name: The cost rises by 10% at most
+        run: |
+          old=$RUNNER_TEMP/old.json
+          git show "$BASE:plan.json" > "$old" || old=/dev/null
+          capplan diff "$old" plan.json --max-increase 10% -o comment.md
+
+      - name: Comment
+        if: ${{ !cancelled() && hashFiles('comment.md') != '' && !github.event.pull_request.head.repo.fork }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          MARKER=$(head -n 1 comment.md)
+          export MARKER
+          issues=repos/$GITHUB_REPOSITORY/issues
+          id=$(gh api --paginate "$issues/$NUMBER/comments" \
+            --jq '.[] | select(.user.type == "Bot" and (.body | startswith(env.MARKER))) | .id' | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --method PATCH "$issues/comments/$id" --field body=@comment.md
+          else
+            gh api "$issues/$NUMBER/comments" --field body=@comment.md
+          fi

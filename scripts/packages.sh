@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs the Debian packages that are missing, and says so.
+
+# shellcheck disable=SC2034
+build_packages=(g++ cmake ninja-build ccache libcli11-dev libcurl4-openssl-dev libfmt-dev libsimdjson-dev
+  libyaml-cpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+
+install_missing() {
+  local package missing=() root=()
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed; docs/install.md lists what the build needs." >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | head -n 1) == installed ]] && continue
+    [[ $package == libcurl4-* ]] && command -v curl-config >/dev/null && continue # any TLS flavour will do
+    missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || root=(sudo)
+  echo "Installing missing packages: ${missing[*]}" >&2
+  "${root[@]}" apt-get update -qq >&2
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
