@@ -41,4 +41,13 @@ target_compile_definitions(capplan_cli PRIVATE CAPPLAN_VERSION="${PROJECT_VERSIO
 add_executable(capplan src/main.cpp)
 target_link_libraries(capplan PRIVATE capplan_cli)
 
+if(CAPPLAN_FUZZ)
+  add_executable(capplan_fuzz tests/fuzz/readers.cpp)
+  target_compile_definitions(capplan_fuzz PRIVATE CAPPLAN_SOURCE="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(capplan_fuzz PRIVATE capplan_cli -fsanitize=fuzzer)
+endif()
+if(CAPPLAN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
 include(cmake/Install.cmake)

@@ -47,6 +47,8 @@ void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
   if (!check.replan.sizing || !has_row(check.rows, "traffic.peak_rps") ||
       check.in_service <= 1.1 * check.replan.sizing->replicas)
     return;
+  // A peak can be low because the fleet was failing.
+  if (std::ranges::count(check.rows, Verdict::kTripped, &CheckRow::verdict) > 0) return;
   const Order surplus = addition(now, check.replan.sizing->replicas, check.in_service);
   check.surplus_gpus = surplus.gpus;
   check.surplus_per_month = surplus.added_per_month;
@@ -127,13 +129,14 @@ Check check_of(const Snapshot& plan, std::vector<Observation> periods) {
   check.date = periods.back().date;
   check.sources = periods.back().sources;
   Maybe planned_spend = 0.0;
+  Maybe budget = 0.0;
   for (const ResolvedPool& pool : plan.plan.pools) {
     planned_spend = plus(planned_spend, plan.recorded.at(pool.name).cost_per_month);
+    budget = plus(budget, pool.base.inputs.cost.max_per_month);
     auto checked = check_pool(pool, plan.recorded.at(pool.name), periods, check.findings);
     checked ? check.pools.push_back(std::move(*checked)) : check.pools_not_checked.push_back(pool.name);
   }
-  if (const Maybe spend = periods.back().total_spend)
-    check.total_spend = spend_row(planned_spend, *spend, std::nullopt);
+  if (const Maybe spend = periods.back().total_spend) check.total_spend = spend_row(planned_spend, *spend, budget);
   if (check.pools.empty() && !check.total_spend)
     refuse(check.sources[0], "there is nothing to check in it", "add what was observed, such as traffic.peak_rps");
   if (check.total_spend) check.verdict = check.total_spend->verdict;

@@ -44,7 +44,10 @@ class RowMaker {
       if (is_under(key, "traffic") && key != "traffic.scale" && !(has(key, ".median_") && setting.from_evidence()))
         keys[key] = {};
     }
-    for (const char* key : {"traffic.peak_rps", "traffic.mean_prompt_tokens", "traffic.mean_output_tokens"}) {
+    if (uses_burst(now_.traffic) ? keys.contains("traffic.peak_hour_share") || keys.contains("traffic.burst")
+                                 : keys.contains("traffic.peak_ratio"))
+      keys["traffic.peak_rps"] = {};
+    for (const char* key : {"traffic.mean_prompt_tokens", "traffic.mean_output_tokens"}) {
       if (traffic_figure(replan_.actual, key) != traffic_figure(replan_.forecast, key)) keys[key] = {};
     }
     return ordered_keys(keys);

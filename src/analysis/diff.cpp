@@ -104,7 +104,16 @@ class Differ {
                             times(sign, recorded.replicas),
                             times(sign, recorded.gpus),
                             times(sign, in_cents(recorded.cost_per_month))});
-    if (!added) add_freed(pool.base.inputs, recorded.gpus, 0.0);
+    if (!added) return add_freed(pool.base.inputs, recorded.gpus, 0.0);
+    // A new name does not make a new measurement.
+    const auto changed = [&](const ResolvedPool& gone) { return unmeasured_in_edit(gone.base, pool.base).any(); };
+    const ResolvedPool* origin = nullptr;
+    for (const ResolvedPool& gone : old_.plan.pools) {
+      if (pool_named(new_, gone.name) != nullptr || !same_measurement(gone.base, pool.base)) continue;
+      if (!changed(gone)) return;
+      origin = &gone;
+    }
+    if (origin != nullptr) check_remeasured(*origin, pool);
   }
 
   void compare_settings(const std::string& pool, const Settings& before, const Settings& after) {
@@ -187,7 +196,9 @@ class Differ {
       std::ranges::copy_if(from, std::back_inserter(to),
                            [&](const Finding& one) { return !known.contains(identity(one)); });
     };
-    add_missing(new_.findings, old_.findings, diff_.findings);
+    Findings known = old_.findings;
+    append(known, diff_.findings);
+    add_missing(new_.findings, known, diff_.findings);
     add_missing(old_.findings, new_.findings, diff_.resolved);
     for (const Finding& one : diff_.findings) {
       if (one.code == "capacity-not-remeasured" && one.variant.empty() && !is_under(one.key, "traffic"))

@@ -18,6 +18,7 @@ class Reviewer {
   Findings review() {
     review_demand();
     review_mix();
+    review_fit();
     review_memory();
     review_margins();
     review_rounding();
@@ -100,11 +101,23 @@ class Reviewer {
             in.capacity.measured_with = in.capacity.pinned = {};
           }));
     }
-    if (capacity.work < 0.9 && !capacity.fitted) {
+    if (capacity.work < 0.9 && !capacity.may_rise) {
       add("mix-lighter", "capacity.measured_with",
           "The traffic is lighter than the benchmark, at most {} of its work, and earns nothing for that until it is "
           "measured. A benchmark of this mix could save GPUs.",
           show::percent(capacity.work, 2));
+    }
+  }
+
+  void review_fit() {
+    for (const auto& [name, other] : in_.capacity.other_mixes) {
+      const Mix mix = measured_mix({.measured_with = other.mix}, result_.capacity.measured_with);
+      const Maybe fitted = over(capacity_of(pinned_to(in_, in_), mix).derated_rps, 1 - in_.factors.kv_overhead);
+      if (!other.rps || !(fitted > 1.1 * *other.rps)) continue;
+      add("mix-mismatch", "capacity.other_mixes." + name,
+          "The mix {} measured {} requests/s, and work that is linear in tokens would give it {}. For traffic like "
+          "that, this plan is too small. Plan it as a pool of its own.",
+          name, show::number(other.rps), show::number(fitted, 3));
     }
   }
 
@@ -185,12 +198,20 @@ class Reviewer {
           "capacity or shed load now.",
           show::plural(in_.fleet.in_service + arrived_by(in_, 0), "replica"), needed);
     }
+    for (const auto& [name, delivery] : in_.fleet.on_order) {
+      if (!order.for_fleet_in_service || !order.runway.runs_out || *delivery.arrives <= *order.runway.runs_out + 1)
+        continue;
+      add("delivery-too-late", "fleet.on_order." + name,
+          "The order {} arrives on {}, and the fleet runs out on {}. Bring it forward, or rent GPUs in between.", name,
+          delivery.arrives->text(), order.runway.runs_out->text());
+    }
     if (order.for_fleet_in_service && order.runway.order_by && order.runway.order_by < in_.as_of) {
       add("order-overdue", "fleet.lead_time",
-          "The order was due on {}. Placed now it arrives on {}, {} after the fleet runs out. If it has been placed, "
-          "add it to fleet.on_order.",
+          "The order was due on {}. Placed now it arrives on {}, {} after the fleet runs out. {}",
           order.runway.order_by->text(), (*in_.as_of + lead_days(in_.fleet)).text(),
-          show::plural(*in_.as_of - *order.runway.order_by, "day"));
+          show::plural(*in_.as_of - *order.runway.order_by, "day"),
+          in_.fleet.on_order.empty() ? "If it has been placed, add it to fleet.on_order."
+                                     : "What is on order does not close that gap.");
     }
     const Maybe horizon = in_.events.empty() ? in_.factors.horizon_months : in_.factors.horizon_months.value_or(0);
     if (horizon && in_.fleet.lead_time && exceeds(*in_.fleet.lead_time, *horizon * kDaysPerMonth * kDay)) {
@@ -256,7 +277,8 @@ Findings blocking_findings(const Resolved& resolved, const Result& result) {
   };
   if (!result.capacity.measured_rps) add_no_capacity("capacity.from", resolved.curve.get());
   for (const auto& [key, curve] : resolved.other_curves) {
-    if (!resolved.settings.contains(key + ".rps")) add_no_capacity(key + ".from", curve.get());
+    if (resolved.settings.contains(key + ".from") && !resolved.settings.contains(key + ".rps"))
+      add_no_capacity(key + ".from", curve.get());
   }
   add_if_over(findings, "cost.max_per_month", result.cost.loaded.per_month, in.cost.max_per_month, "a month",
               in.cost.currency);

@@ -21,15 +21,6 @@ const Setting* capacity_setting(const Resolved& resolved) {
   return nullptr;
 }
 
-bool same_measurement(const Resolved& a, const Resolved& b) {
-  const Setting* first = capacity_setting(a);
-  const Setting* second = capacity_setting(b);
-  if (first == nullptr || second == nullptr || first->value != second->value) return false;
-  const std::string source = text_of(b.settings, "capacity.source");
-  return (source.empty() || source == text_of(a.settings, "capacity.source")) &&
-         (!second->from_evidence() || a.digest.sweep == b.digest.sweep);
-}
-
 /// A sweep is judged again against any SLO, so only a typed figure belongs to one.
 bool conditions(const Resolved& resolved, const std::string& key) {
   return conditions_measurement(key) && !(is_under(key, "slo") && capacity_setting(resolved)->from_evidence());
@@ -61,6 +52,15 @@ bool differs(Maybe a, Maybe b, const Resolved& resolved, const char* key) {
 }
 
 }  // namespace
+
+bool same_measurement(const Resolved& a, const Resolved& b) {
+  const Setting* first = capacity_setting(a);
+  const Setting* second = capacity_setting(b);
+  if (first == nullptr || second == nullptr || first->value != second->value) return false;
+  const std::string source = text_of(b.settings, "capacity.source");
+  return (source.empty() || source == text_of(a.settings, "capacity.source")) &&
+         (!second->from_evidence() || a.digest.sweep == b.digest.sweep);
+}
 
 Unmeasured unmeasured_in_variant(const Resolved& base, const Resolved& variant) {
   if (!same_measurement(base, variant)) return {};

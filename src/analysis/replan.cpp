@@ -71,6 +71,12 @@ Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const Pool
       actuals.layer.settings.contains("traffic.requests_per_day"))
     settings.erase("cost.good_rps");
   apply_layer(settings, in_plan_terms(actuals.layer, plan.inputs.traffic.scale), 0);
+  // An observed mean above the forecast peak refutes that forecast, so the peak keeps its planned ratio instead.
+  const Demand planned_demand = demand_of(replan.forecast.inputs.traffic);
+  if (const Demand now = demand_of(inputs_of(settings, digest).traffic);
+      now.mean_rps > now.peak_rps && !actuals.layer.settings.contains("traffic.peak_rps")) {
+    multiply(settings, "traffic.peak_rps", *now.mean_rps / planned_demand.mean_rps.value_or(now.peak_rps));
+  }
   replan.actual = resolved_from(std::move(settings), digest, plan);
   refuse_if_any(problems_of(replan.actual.settings, replan.actual.inputs, {}));
   return replan;

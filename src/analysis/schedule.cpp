@@ -32,6 +32,14 @@ class Scheduler {
       const Count placed = std::max<Count>(0, day - 1 - lead_);
       Count wanted = to_count(evaluate(advanced(in_, placed)).replicas().value_or(0));
       for (Count later = day; later <= placed + lead_ + 31; ++later) wanted = std::max(wanted, needed_on(later));
+      // Where an order is on its way but late, this one only bridges the time until it comes.
+      if (const Count there = in_service_on(std::max(day, placed + lead_)); there < owned_) {
+        Count bridged = there;
+        for (Count later = std::max(day, placed + lead_); later <= year + lead_ && in_service_on(later) == there;
+             ++later)
+          bridged = std::max(bridged, needed_on(later));
+        wanted = owned_ + bridged - there;
+      }
       if (wanted > owned_ && wanted <= kMaxReplicas) day = std::max(day, order(day - 1, wanted, day - 1 < lead_));
     }
     for (int month = 0; month <= 12; ++month) add_day(schedule_.months, today_.months_on(month));

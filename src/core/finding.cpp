@@ -33,7 +33,8 @@ std::span<const FindingCode> finding_codes() {
                              "rows-skipped",
                              "coarse-series",
                              "token-peak",
-                             "autoscaler-too-slow"}) {
+                             "autoscaler-too-slow",
+                             "delivery-too-late"}) {
       all.push_back({code, Severity::kWarning});
     }
     for (const char* code : {"mix-lighter", "factor-without-reason", "factor-unused", "no-failure-margin",

@@ -18,6 +18,20 @@ void drop_superseded(Settings& settings, const std::string& key, const Setting& 
   if (key.starts_with("traffic.mean_") && key.ends_with("_tokens")) settings.erase(replaced(key, "mean", "median"));
 }
 
+/// A layer that brings another deployment with its own capacity has no use for the mixes measured on the old one.
+void drop_foreign_mixes(Settings& settings, const Layer& layer, int strength) {
+  const auto states = [&](const auto& test) {
+    return std::ranges::any_of(layer.settings, [&](const auto& entry) { return test(entry.first); });
+  };
+  const auto is_capacity = [](const std::string& key) {
+    return is_one_of(key, {"capacity.rps", "capacity.output_tps", "capacity.prompt_tps", "capacity.from"});
+  };
+  if (!states(is_capacity) || !states(conditions_measurement)) return;
+  std::erase_if(settings, [&](const auto& old) {
+    return is_under(old.first, "capacity.other_mixes") && old.second.layer < strength;
+  });
+}
+
 }  // namespace
 
 Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
@@ -39,6 +53,7 @@ Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
 }
 
 void apply_layer(Settings& settings, const Layer& layer, int strength) {
+  drop_foreign_mixes(settings, layer, strength);
   for (const std::string& section : layer.removed) {
     std::erase_if(settings, [&](const auto& entry) { return is_under(entry.first, section); });
   }

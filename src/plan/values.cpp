@@ -23,6 +23,8 @@ bool within(const Bounds& bounds, double value) {
 
 ParsedValue parse_numeric(const Field& field, std::string_view written) {
   std::string text(written);
+  if (field.key == "fleet.lead_time" && text.ends_with('m'))
+    return {std::nullopt, "m is minutes, which is ambiguous for a lead time", "write months or min"};
   const std::string sign = field.type == Type::kMoney ? take_currency_sign(text) : "";
   const Parsed parsed = field.type == Type::kShare        ? parse_share(text, field.bounds.most > 1)
                         : field.type == Type::kPercentile ? parse_percentile(text)

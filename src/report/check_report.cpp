@@ -77,12 +77,18 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
   const Order& order = *result.order;
   Text text = say("Made again from the actuals, the plan has {}, against {} in service.",
                   fleet_text(result.replicas(), result.gpus()), show::count(pool.in_service));
+  if (const auto refused = std::ranges::find(pool.rows, "actual.rejected", &CheckRow::key);
+      refused != pool.rows.end() && refused->actual > 0.0) {
+    text += say("**{} of requests were refused**; observed rates are raised to include them.",
+                show::percent(refused->actual));
+  }
   if (pool.surplus_gpus > 0) {
     text +=
         say("**The fleet is over-bought by {}{}.**", show::plural(pool.surplus_gpus, "GPU"),
             pool.surplus_per_month ? fmt::format(", {} a month", show::money(pool.surplus_per_month, currency)) : "");
   }
-  const std::string when = order.runway.order_by > pool.date                 ? " by " + order.runway.order_by->text()
+  const std::string when = !order.for_fleet_in_service                       ? " now"
+                           : order.runway.order_by > pool.date               ? " by " + order.runway.order_by->text()
                            : order.runway.order_by || order.runway.short_now ? " now"
                                                                              : "";
   if (order.replicas > 0) return text += say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
@@ -163,6 +169,7 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
   for (const CheckRow& row : pool.rows) table.add(check_cells(row, check.currency));
   document.table(table);
   Text text = "Planned rates are grown to the date of the actuals.";
+  if (pool.date && pool.date != check.date) text += say("**This pool's latest actuals are of {}.**", pool.date->text());
   if (!pool.not_checked.empty()) text += say("Not observed, and so not checked: {}.", listed(pool.not_checked));
   if (pool.fleet_is_assumed)
     text += say("The {} in service are taken from the plan.", show::plural(pool.in_service, "replica"));

@@ -56,9 +56,8 @@ Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
     share = fit_prefill_share(measurement, measured, rps);
     capacity.fitted = share.has_value();
   }
-  if (capacity.fitted) {
-    for (const auto& [name, other] : measurement.other_mixes) highest = std::max(highest, other.rps.value_or(0));
-  }
+  for (const auto& [name, other] : measurement.other_mixes) highest = std::max(highest, other.rps.value_or(0));
+  capacity.may_rise = highest > rps;
 
   const auto [lightest, heaviest] = std::minmax(prompt, output);
   capacity.work = share ? *share * prompt + (1 - *share) * output : end == WorkEnd::kHigh ? heaviest : lightest;

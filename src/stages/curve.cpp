@@ -22,7 +22,7 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
   std::multiset<std::string> figures;
   std::map<std::string, std::set<double>> rates_by_folder;
   for (const Run* run : runs) {
-    files.insert(run->labels.at("file"));
+    files.insert((run->labels.contains("folder") ? run->labels.at("folder") + "/" : "") + run->labels.at("file"));
     caveats.insert(run->caveats.begin(), run->caveats.end());
     figures.insert(fmt::format("{} {}", run->achieved_rps.value_or(0), run->latency[kTtft].mean.value_or(0)));
     if (run->achieved_rps > curve.peak_throughput_rps || run == runs[0]) {

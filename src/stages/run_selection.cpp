@@ -10,7 +10,21 @@
 namespace capplan {
 namespace {
 
-constexpr std::array kIdentity = {"model", "label", "dataset_name", "tag"};
+constexpr std::array kIdentity = {"model",
+                                  "label",
+                                  "dataset_name",
+                                  "tag",
+                                  "gpu",
+                                  "gpus",
+                                  "tp",
+                                  "tensor_parallel_size",
+                                  "pipeline_parallel_size",
+                                  "data_parallel_size",
+                                  "quantization",
+                                  "dtype",
+                                  "kv_cache_dtype",
+                                  "max_num_seqs",
+                                  "max_num_batched_tokens"};
 
 std::string label_of(const Run& run, const std::string& key) {
   const auto found = run.labels.find(key);
@@ -53,8 +67,9 @@ bool same_experiment(const Run& a, const Run& b) {
   for (const auto& group : groups) {
     const Run& first = *group[0];
     Strings marks;
-    for (const char* key :
-         {"model", "label", "dataset_name", "tag", "random_input_len", "random_output_len", "folder"}) {
+    Strings keys(kIdentity.begin(), kIdentity.end());
+    keys.insert(keys.end(), {"random_input_len", "random_output_len", "folder"});
+    for (const std::string& key : keys) {
       const auto differs = [&](const auto& other) { return label_of(*other[0], key) != label_of(first, key); };
       if (std::ranges::any_of(groups, differs)) marks.push_back(fmt::format("{}={}", key, label_of(first, key)));
     }

@@ -12,6 +12,8 @@ struct Unmeasured {
   [[nodiscard]] bool any() const { return !deployment.empty() || !mix.empty(); }
 };
 
+/// Whether `b` has the capacity figure of `a`, with no sign of a new benchmark.
+bool same_measurement(const Resolved& a, const Resolved& b);
 /// For a scenario or an option.
 Unmeasured unmeasured_in_variant(const Resolved& base, const Resolved& variant);
 /// For two versions of a plan. Filling in a section that was empty describes the deployment and does not change it.

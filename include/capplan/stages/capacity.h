@@ -14,13 +14,14 @@ struct Capacity {
   double prompt_ratio = 1;
   double output_ratio = 1;
   Maybe prefill_share;
-  bool fitted = false;  ///< the share comes from other measured mixes
+  bool fitted = false;    ///< the share comes from other measured mixes
+  bool may_rise = false;  ///< another mix was measured at a higher rate
   double work = 1;
   Maybe derated_rps;
   Maybe least_rps;  ///< the range over every split between prompt and output
   Maybe most_rps;
 
-  [[nodiscard]] bool is_estimate() const { return exceeds(work, 1) || (fitted && exceeds(1, work)); }
+  [[nodiscard]] bool is_estimate() const { return exceeds(work, 1) || (may_rise && exceeds(1, work)); }
 };
 
 /// The mix of the measurement: as stated, else as pinned, else the traffic's.

@@ -34,15 +34,27 @@ void read_aiperf_requests(const InputFile& summary, Run& run) {
   if (plus(run.completed, run.failed) != static_cast<double>(run.requests.size())) run.requests.clear();
 }
 
+/// Newer versions of AIPerf list phases in place of `loadgen`. Several measured phases are not one rate.
+const Json& load_settings(const Json& config) {
+  const Json& phases = at(config, "phases");
+  const auto measured = [](const Json& phase) {
+    return text_at(phase, "kind") != "warmup" && text_at(phase, "name") != "warmup";
+  };
+  if (phases.is_array() && std::count_if(phases.begin(), phases.end(), measured) == 1)
+    return *std::find_if(phases.begin(), phases.end(), measured);
+  return at(config, config.contains("loadgen") ? "loadgen" : "perf_analyzer.stimulus");
+}
+
 void read_aiperf_load(const Json& config, Run& run) {
-  const Json& load = run.tool == "AIPerf" ? at(config, "loadgen") : at(config, "perf_analyzer.stimulus");
+  const Json& load = load_settings(config);
   run.offered_rps = either(number_at(load, "request_rate"), number_at(config, "request_rate"));
+  if (is_one_of(text_at(load, "type"), {"poisson", "gamma", "constant"})) run.offered_rps = number_at(load, "rate");
   const Maybe concurrency = number_at(load, "concurrency");
   if (!run.offered_rps) run.closed_because = concurrency ? "a fixed concurrency" : "no fixed rate";
   if (at(config, "input.fixed_schedule") == true) run.closed_because = "timed by a trace";
   check_client_cap(run, concurrency);
-  const bool even = run.tool != "AIPerf" || text_at(load, "arrival_pattern") == "constant" ||
-                    text_at(load, "request_rate_mode") == "constant";
+  const bool even = run.tool != "AIPerf" || text_at(load, "type") == "constant" ||
+                    text_at(load, "arrival_pattern") == "constant" || text_at(load, "request_rate_mode") == "constant";
   if (even && run.closed_because.empty())
     run.caveats.emplace_back("Arrivals may have been evenly spaced, in which case real traffic will queue more.");
 }
@@ -57,10 +69,12 @@ bool is_aiperf(const Json& json) {
 Runs read_aiperf(const Json& json, const InputFile& file) {
   const Json& config = at(json, "input_config");
   const Json& metrics = at(json, "records").is_object() ? at(json, "records") : json;
-  Run run{.tool = config.contains("loadgen") ? "AIPerf" : "GenAI-Perf"};
-  for (const char* path : {"endpoint.model_names", "model_names", "model"}) {
+  Run run{.tool = config.contains("loadgen") || config.contains("phases") || json.contains("aiperf_version")
+                      ? "AIPerf"
+                      : "GenAI-Perf"};
+  for (const char* path : {"endpoint.model_names", "model_names", "model", "models.items"}) {
     if (const Json& names = at(config, path); names.is_array() && !names.empty())
-      run.labels["model"] = text_at(names[0], "");
+      run.labels["model"] = text_at(names[0], names[0].is_object() ? "name" : "");
   }
   const auto latency = [&](const char* name) {
     return latency_of(at(metrics, name), seconds_in_unit(at(metrics, name), file));

@@ -46,8 +46,10 @@ TableColumn table_column(const std::string& name) {
   };
   if (named({"offeredrps", "requestrate", "rate", "rps", "qps"})) column.figure = &Run::offered_rps;
   if (named({"achievedrps", "requestthroughput"})) column.figure = &Run::achieved_rps;
-  if (named({"completed"})) column.figure = &Run::completed;
-  if (named({"failed", "errors"})) column.figure = &Run::failed;
+  if (named({"completed", "successful", "successes", "completedrequests", "successfulrequests"}))
+    column.figure = &Run::completed;
+  if (named({"failed", "errors", "failures", "failedrequests", "errorcount", "numfailed", "numerrors"}))
+    column.figure = &Run::failed;
   if (named({"meanprompttokens", "prompttokens"})) column.figure = &Run::mean_prompt_tokens;
   if (named({"meanoutputtokens", "outputtokens"})) column.figure = &Run::mean_output_tokens;
   column.concurrency = named({"concurrency", "maxconcurrency"});
@@ -64,7 +66,8 @@ bool is_run_header(const std::vector<TableColumn>& columns) {
 void read_cell(const TableColumn& column, std::string_view cell, char separator, const Place& place, Run& run,
                Maybe& cap) {
   if (column.figure == nullptr && !column.metric && !column.concurrency) {
-    run.labels[is_one_of(folded(column.name), {"model", "label"}) ? folded(column.name) : column.name] = cell;
+    run.labels[is_one_of(folded(column.name), {"model", "label", "gpu", "gpus", "tp"}) ? folded(column.name)
+                                                                                       : column.name] = cell;
     return;
   }
   const bool is_count = column.figure == &Run::completed || column.figure == &Run::failed;
@@ -114,6 +117,8 @@ Run read_table_row(const std::vector<TableColumn>& columns, const CsvRecord& rec
   if (run.failed > 0.0 && !run.completed)
     refuse(place, "failures are counted, but not the completed requests", "add a column named completed");
   check_client_cap(run, cap);
+  // A table has no schedule delay. Finishing the last requests costs a healthy short run up to 30% of its rate.
+  run.fell_behind = run.achieved_rps && run.achieved_rps < times(run.offered_rps, 2.0 / 3);
   if (!run.failed) run.caveats.emplace_back("The table has no column of failed requests, so none is assumed.");
   return run;
 }
@@ -139,8 +144,9 @@ Runs read_plain_csv(const std::string& text, const InputFile& file) {
   for (CsvRecord record; at < end; line += record.lines) {
     at = read_csv_record(at, end, separator, record);
     const bool blank = std::ranges::all_of(record.fields, [](std::string_view cell) { return trim(cell).empty(); });
-    if (!blank && !record.fields[0].starts_with('#'))
-      runs.push_back(read_table_row(columns, record, separator, {file.path, line}));
+    const bool comment = record.fields[0].starts_with("# ") ||
+                         (record.fields[0].starts_with('#') && record.fields.size() == 1);  // and not #REF!
+    if (!blank && !comment) runs.push_back(read_table_row(columns, record, separator, {file.path, line}));
   }
   return runs;
 }

@@ -20,16 +20,14 @@ Runs runs_in(const Json& json, const InputFile& file) {
 }
 
 /// Files that the tools write beside a result, and that repeat its runs or are no run by themselves.
-std::string companion_advice(const InputFile& file) {
+std::string companion_advice(const InputFile& file, bool is_vllm_sweep) {
   const std::string name = file.name();
   if (name == "profile_export.jsonl")
     return "these are AIPerf's requests without their load; give the folder, with profile_export_aiperf.json";
   if (name.starts_with("summary_lifecycle"))
     return "this summary pools all rates; give the stage_N_lifecycle_metrics.json files";
   const bool repeats = name.starts_with("per_request_") || name == "inputs.json" || name == "profile_export.json" ||
-                       ((name == "summary.json" || name == "summary.csv") && file.in_folder &&
-                        std::filesystem::exists(std::filesystem::path(file.path).replace_filename(
-                            name.ends_with("csv") ? "summary.json" : "run=0.json")));
+                       ((name == "summary.json" || name == "summary.csv") && file.in_folder && is_vllm_sweep);
   return repeats ? "give the folder that holds this file" : "";
 }
 
@@ -107,8 +105,9 @@ void check_client_cap(Run& run, Maybe cap, Maybe most_in_flight) {
 
 Sweep read_sweep(const InputFiles& files, const std::string& name) {
   Sweep sweep{name};
+  const bool is_vllm_sweep = std::ranges::count(files, "run=0.json", &InputFile::name) > 0;
   for (const InputFile& file : files) {
-    const std::string advice = benchmark::companion_advice(file);
+    const std::string advice = benchmark::companion_advice(file, is_vllm_sweep);
     const std::string extension = lower(std::filesystem::path(file.path).extension().string());
     if (file.in_folder && is_one_of(extension, {".zip", ".xlsx", ".parquet", ".xz", ".bz2", ".log"})) continue;
     if (!advice.empty() && files.size() > 1) continue;

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "capplan/core/encoding.h"
+#include "capplan/core/units.h"
 
 namespace capplan {
 
@@ -28,16 +28,18 @@ const std::unordered_map<std::string, Binding>& aliases() {
     };
     add(kTime,
         "starttime starttimeunixnano timestamp arrivedat arrivaltime createdat created time datetime ts "
-        "timestamputc timeutc eventtime timestampms timems timestamps timestampseconds timestampus timestampns");
+        "timestamputc timeutc eventtime timestampms timems timestamps timestampseconds timestampus timestampns hour");
     add(kDate, "date day");
     add(kPrompt, "prompttokens genaiusageinputtokens contexttokens requesttokens numprefilltokens inputlength");
     add(kInput, "inputtokens");
     add(kOutput, "completiontokens outputtokens generatedtokens responsetokens numdecodetokens outputlength");
     add(kCached,
-        "prompttokensdetailscachedtokens inputtokensdetailscachedtokens genaiusagecachereadinputtokens cachedtokens");
+        "prompttokensdetailscachedtokens inputtokensdetailscachedtokens genaiusagecachereadinputtokens cachedtokens "
+        "inputcachedtokens");
     add(kCacheRead, "cachereadinputtokens");
     add(kCacheWrite, "cachecreationinputtokens cachewriteinputtokens");
-    add(kRequests, "requests apirequests requestcount numrequests totalrequests count");
+    add(kRequests,
+        "requests apirequests requestcount numrequests totalrequests nummodelrequests nrequests calls count");
     add(kFailedRequests, "failedrequests");
     add(kRps, "rps qps requestspersecond requestrate reqs requestss");
     add(kValue, "value");
@@ -45,6 +47,7 @@ const std::unordered_map<std::string, Binding>& aliases() {
     add(kResponseCacheHit, "cachehit");
     add(kHashIds, "hashids");
     add(kChatId, "chatid");
+    add(kSpanId, "spanid contextspanid");
     add(kNestedJson, "metadata usage attributes");
     add(kModel, "model genairequestmodel genairesponsemodel modelname modelgroup");
     add(kTenant, "tenant tenantid team userapikeyteamalias teamid userapikeyteamid customer customerid organizationid");
@@ -53,6 +56,7 @@ const std::unordered_map<std::string, Binding>& aliases() {
     for (const char* name : {"timestampms", "timems"}) all[name].seconds_per_unit = 1e-3;
     all["timestampus"].seconds_per_unit = 1e-6;
     all["timestampns"].seconds_per_unit = 1e-9;
+    all["hour"].is_hour = true;
     all["responsetokens"].zero_is_failure = true;
     all["genairequestmodel"].null_is_not_model = true;
     return all;
@@ -88,7 +92,12 @@ std::optional<Binding> query_binding(std::string_view path) {
   if (!has(query, "request") || has(query, "token") || has(query, "seconds") || has(query, "*") || has(query, "/ "))
     return std::nullopt;
   if (has(query, "rate(")) return Binding{kRps, 50};
-  return has(query, "increase(") ? std::optional(Binding{kRequests, 50}) : std::nullopt;
+  if (!has(query, "increase(")) return std::nullopt;
+  // It counts over its own range, whatever the step between the rows.
+  const size_t open = query.rfind('[');
+  const Maybe range =
+      open == std::string::npos ? std::nullopt : parse_duration(split(query.substr(open + 1), ']')[0]).value;
+  return range >= 1.0 ? Binding{kRps, 50, *range} : Binding{kRequests, 50};
 }
 
 bool same_name(std::string_view given, std::string_view path) {
@@ -109,7 +118,7 @@ Columns::Columns(const LogOptions& options, const std::vector<LogFilter>& filter
   for (const LogFilter& filter : filters) {
     for (const auto& [name, globs] : filter.where) add(name);
   }
-  if (slots() > kMaxSlots) refuse("", "`by` and `where` name more than 44 columns", "name fewer");
+  if (slots() > kMaxSlots) refuse("", "`by` and `where` name more than 40 columns", "name fewer");
 }
 
 size_t Columns::slot_of(const std::string& name) const {
@@ -154,8 +163,8 @@ bool Columns::leads_to_columns(std::string_view path) const {
       std::ranges::any_of(given_, [&](const auto& role) { return below(role.second); }))
     return true;
   return std::ranges::all_of(split(path, '.'), [](const std::string& segment) {
-    return is_wrapper(segment) ||
-           is_one_of(folded(segment), {"prompttokensdetails", "inputtokensdetails", "genai", "request", "cacheread"});
+    return is_wrapper(segment) || is_one_of(folded(segment), {"prompttokensdetails", "inputtokensdetails", "genai",
+                                                              "request", "cacheread", "context"});
   });
 }
 

@@ -24,6 +24,7 @@ enum Slot : size_t {
   kResponseCacheHit,
   kHashIds,
   kChatId,
+  kSpanId,
   kNestedJson,
   kModel,
   kTenant,
@@ -31,15 +32,17 @@ enum Slot : size_t {
   kFirstNamed
 };
 
-constexpr size_t kMaxSlots = kFirstNamed + 44;
+constexpr size_t kMaxSlots = kFirstNamed + 40;  // each has a bit in a 64-bit mask
 
 /// One column's claim on a slot. The lowest rank wins.
 struct Binding {
   size_t slot = 0;
   int rank = 0;
-  double seconds_per_unit = 0;     ///< of a numeric time, where the name tells
+  double seconds_per_unit =
+      0;  ///< of a numeric time, or of the range that a rate is counted over, where the name tells
   bool zero_is_failure = false;    ///< BurstGPT's response tokens
   bool null_is_not_model = false;  ///< Envoy logs MCP calls with no model
+  bool is_hour = false;            ///< a time, or the hour of the day beside a date
 };
 
 struct Cell {

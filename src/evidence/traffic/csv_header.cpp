@@ -50,17 +50,25 @@ std::string harmless_names(const Strings& names) {
   return shown.empty() ? "" : fmt::format(" (it has {})", listed_first(shown, 12));
 }
 
+/// Beside token counts, other numbers are usually latencies and prices.
+bool may_count_requests(const std::string& column) {
+  const std::string name = folded(column);
+  return is_one_of(name, {"n", "hits", "volume", "value"}) || name.ends_with("requests") || name.ends_with("reqs") ||
+         (name.ends_with("calls") && !has(name, "tool"));
+}
+
 /// A time and a column of numbers may be a series. Grafana's units say so; anything else is remembered for later.
 void explain_numbers(CsvLayout& layout, const std::string& first_row) {
-  for (const size_t slot : {kPrompt, kInput, kOutput, kRequests, kRps}) {
-    if (binding_for(layout, slot) != nullptr) return;
-  }
+  if (binding_for(layout, kRequests) != nullptr || binding_for(layout, kRps) != nullptr) return;
+  const bool has_lengths = std::ranges::any_of(
+      layout.bound, [](const auto& bound) { return bound.second.slot >= kPrompt && bound.second.slot <= kOutput; });
   const Strings cells = split_csv_line(first_row, layout.separator);
   for (size_t field = 0; field < std::min(cells.size(), layout.names.size()); ++field) {
     const auto has_role = [&](const auto& bound) { return bound.first == field && bound.second.slot != kValue; };
     bool missing = false;
     bool per_second = false;
-    if (std::ranges::any_of(layout.bound, has_role)) continue;
+    if (std::ranges::any_of(layout.bound, has_role) || (has_lengths && !may_count_requests(layout.names[field])))
+      continue;
     if (!read_amount(cells[field], layout.separator != ',', false, missing, per_second) && !missing) continue;
     if (per_second || (missing && !layout.summed.empty())) {
       layout.summed.push_back(field);

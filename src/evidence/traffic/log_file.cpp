@@ -17,7 +17,7 @@ constexpr size_t kMaxRecordBytes = 64 * kMiB;
 
 }  // namespace
 
-LogFile::LogFile(const InputFile& file, const Columns& columns, size_t chunk_bytes)
+LogFile::LogFile(const InputFile& file, const Columns& columns, size_t chunk_bytes, SeenSamples& seen)
     : path_(file.path), chunk_bytes_(chunk_bytes), stream_(open_text(file)) {
   const std::string_view head = stream_->peek(kHeadBytes);
   if (trim(head).empty()) return;
@@ -26,7 +26,7 @@ LogFile::LogFile(const InputFile& file, const Columns& columns, size_t chunk_byt
            "give a saved profile alone, or give logs");
   }
   if (is_range_reply(head)) {
-    stream_ = stream_of(range_reply_as_csv(file));
+    stream_ = stream_of(range_reply_as_csv(file, seen));
     keeps_lines_ = false;
   } else if (looks_like_json(head)) {
     if (has(head, "\"resourceSpans\"")) {

@@ -4,6 +4,7 @@
 
 #include "capplan/evidence/text_stream.h"
 #include "evidence/traffic/columns.h"
+#include "evidence/traffic/range_reply.h"
 
 namespace capplan::logs {
 
@@ -31,7 +32,7 @@ struct CsvLayout {
 /// One log, recognised by its content and cut into chunks.
 class LogFile {
  public:
-  LogFile(const InputFile& file, const Columns& columns, size_t chunk_bytes);
+  LogFile(const InputFile& file, const Columns& columns, size_t chunk_bytes, SeenSamples& seen);
 
   /// Safe to call from several threads. False at the end.
   bool next(Chunk& chunk);

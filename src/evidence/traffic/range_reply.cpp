@@ -26,7 +26,7 @@ bool is_range_reply(std::string_view head) {
                                          (has(head, "\"metric\"") && has(head, "\"values\"")));
 }
 
-std::string range_reply_as_csv(const InputFile& file) {
+std::string range_reply_as_csv(const InputFile& file, SeenSamples& seen) {
   const std::vector<TimeSeries> matrix =
       read_matrix(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path).series;
   if (matrix.empty())
@@ -45,15 +45,17 @@ std::string range_reply_as_csv(const InputFile& file) {
   for (const TimeSeries& series : matrix) {
     std::string tail;
     for (const std::string& label : labels) tail += cell(series.label(label));
+    const auto add_row = [&, &times = seen[series.labels]](double time, double value) {
+      if (times.insert(time).second) csv += fmt::format("\n{:.3f},{:.6f}{}", time, value, tail);
+    };
     const Sample* previous = nullptr;
     for (const Sample& sample : series.samples) {
       if (column != "requests") {
-        csv += fmt::format("\n{:.3f},{:.6f}{}", sample.time, sample.value, tail);
+        add_row(sample.time, sample.value);
       } else if (previous != nullptr) {
         // A counter that fell has restarted from 0. What it gained over missing samples belongs to no one step.
         const double gained = sample.value >= previous->value ? sample.value - previous->value : sample.value;
-        if (sample.time - previous->time < 1.5 * series.step())
-          csv += fmt::format("\n{:.3f},{:.6f}{}", previous->time, gained, tail);
+        if (sample.time - previous->time < 1.5 * series.step()) add_row(previous->time, gained);
       }
       previous = &sample;
     }

@@ -39,6 +39,7 @@ bool is_demand(const Cells& cells, const Row& row) {
       !hit.empty() && is_one_of(lower(trim(hit)), {"true", "t", "1", "yes"}))
     return false;
   const Cell& model = cells[kModel];
+  if (cells[kSpanId].binding != nullptr && model.text.empty() && row.prompt < 0) return false;  // a trace's other spans
   return model.binding == nullptr || !model.binding->null_is_not_model || (!model.text.empty() && model.text != "-") ||
          row.prompt >= 0 || row.failed > 0;
 }
@@ -146,7 +147,9 @@ void RowSink::reject(const Problem& problem, size_t line, bool cut, size_t rows)
            : cells[kOutput].binding != nullptr && cells[kOutput].binding->zero_is_failure)) {
     unit = 1;  // Qwen-Bailian, or BurstGPT
   }
-  auto outcome = times_.read(cell.text, unit, row.micros);
+  const bool hour_of_date = cell.binding->is_hour && cell.text.size() <= 2 && cells[kDate].binding != nullptr;
+  auto outcome = hour_of_date ? times_.read(fmt::format("{} {}:00", cells[kDate].text, cell.text), 0, row.micros)
+                              : times_.read(cell.text, unit, row.micros);
   if (outcome == TimeReader::Outcome::kNotATime && cells[kDate].binding != nullptr && &cell != &cells[kDate]) {
     outcome = times_.read(fmt::format("{} {}", cells[kDate].text, cell.text), 0, row.micros);
   }
@@ -168,7 +171,8 @@ void RowSink::reject(const Problem& problem, size_t line, bool cut, size_t rows)
   if (empty) return nullptr;
   if (!amount || *amount > 1e12) return &kBadCount;
   notes_.forms |= counts && !per_second ? kCounts : kRates;
-  row.weight = std::llround(*amount * kRollupScale);
+  row.weight =
+      std::llround(*amount / (counts ? 1 : std::max(1.0, cells[kRps].binding->seconds_per_unit)) * kRollupScale);
   Count failed = 0;
   if (!read_tokens(cells[kFailedRequests], failed) || failed > *amount) return &kBadCount;
   row.failed = std::llround(std::max<Count>(0, failed) * kRollupScale);

@@ -29,10 +29,11 @@ struct Worker {
 /// One file on its way through the workers.
 class FileScan {
  public:
-  FileScan(const InputFile& file, size_t index, const Pass& pass, std::deque<Tally>& tallies, const Machine& machine)
+  FileScan(const InputFile& file, size_t index, const Pass& pass, std::deque<Tally>& tallies, const Machine& machine,
+           SeenSamples& seen)
       : file_(file),
         index_(index),
-        log_(file, pass.columns, machine.chunk_bytes),
+        log_(file, pass.columns, machine.chunk_bytes, seen),
         tallies_(tallies),
         machine_(machine) {}
 
@@ -104,8 +105,9 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
   std::deque<Worker> workers;
   while (workers.size() < threads) workers.emplace_back(pass);
   Scan scan;
+  SeenSamples seen;
   for (size_t index = 0; index < files.size(); ++index) {
-    FileScan file(files[index], index, pass, tallies, machine);
+    FileScan file(files[index], index, pass, tallies, machine, seen);
     file.run(workers);
     scan.notes = {};
     for (const Worker& worker : workers) scan.notes.add(worker.sink.notes());
@@ -122,8 +124,9 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
 
 Notes probe_logs(const InputFiles& files, const Pass& pass) {
   Worker worker(pass);
+  SeenSamples seen;
   for (const InputFile& file : files) {
-    LogFile log(file, pass.columns, size_t{32} * 1024);
+    LogFile log(file, pass.columns, size_t{32} * 1024, seen);
     if (log.next(worker.chunk)) worker.parse(log, 0);
     if (worker.sink.notes().forms != 0) break;
   }

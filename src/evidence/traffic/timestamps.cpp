@@ -193,7 +193,13 @@ TimeReader::Outcome TimeReader::read_number(std::string_view text, double format
   }
   double unit = unit_ > 0 ? unit_ : epoch_unit(whole);
   if (unit == 0) unit = format_unit;
-  if (unit == 0) return Outcome::kNeedsUnit;
+  if (unit == 0) {
+    const bool compact = text.size() == 8 && digits == 8 && text.starts_with("20");  // 20261001
+    const auto day = static_cast<int>(compact ? whole : 0);
+    const MaybeDate date = Date::from_civil(day / 10000, day / 100 % 100, day % 100);
+    if (date) micros = date->seconds() * kMicros;
+    return date ? Outcome::kRead : Outcome::kNeedsUnit;
+  }
   if (whole * unit > 2e11) return Outcome::kNotATime;
   micros = unit == 1      ? whole * kMicros + fraction
            : unit == 1e-3 ? whole * 1000 + fraction / 1000

@@ -51,14 +51,14 @@ Text purchase_text(const PoolResult& pool) {
                   : can_tell ? " now"
                              : "");
   Strings effects;
-  if (order.arrives)
-    effects.push_back(fmt::format("arrives on {} if placed on {}", order.arrives->text(), in.as_of->text()));
+  if (order.gpus == 0) return text += "They fit on the nodes that you have.";
   if (order.added_per_month && order.replicas != pool.result.sizing->replicas)
     effects.push_back(fmt::format("adds {} a month", show::money(order.added_per_month, in.cost.currency)));
   if (order.commitment)
     effects.push_back(fmt::format("commits {} over {}", show::money(order.commitment, in.cost.currency),
                                   show::plural(in.cost.term_months, "month")));
-  if (!effects.empty()) text += say("The order {}.", listed(effects));
+  if (!effects.empty()) text += say("That {}.", listed(effects));
+  if (order.arrives) text += say("Placed on {}, the order arrives on {}.", in.as_of->text(), order.arrives->text());
   return text;
 }
 
@@ -101,9 +101,16 @@ Text order_text(const PoolResult& pool) {
                                        coming > 0 ? fmt::format(", with {} on order,", show::count(coming)) : "",
                                        lasts_text(order.runway, fleet.in_service));
   if (order.replicas == 0) {
+    MaybeDate complete;
+    for (const auto& [name, delivery] : fleet.on_order) complete = std::max(complete, delivery.arrives);
+    if (order.for_fleet_in_service && order.runway.runs_out && *order.runway.runs_out + 1 < complete) {
+      return say("The {}. **What is on order is enough, but comes too late**: the last of it on {}.", have,
+                 complete->text());
+    }
     const Text text = order.for_fleet_in_service
                           ? say("Nothing to order now: the {}.", have)
-                          : say("Nothing more to order: what is on order {}.", lasts_text(order.runway, 1));
+                          : say("Nothing more to order. Nothing is in service, and what is on order is complete on {}.",
+                                show::date(complete));
     return Text(text) += next_order_text(pool, order.runway, "the next order");
   }
   Text text = purchase_text(pool);

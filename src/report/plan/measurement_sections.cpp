@@ -41,7 +41,7 @@ Text derating_text(const PoolResult& pool) {
   Text text;
   if (capacity.is_estimate()) {
     text =
-        say("The traffic has {} times that uncached prompt and {} times that output. For it the plan takes **an "
+        say("Against that, the traffic's uncached prompt is × {} and its output × {}. For it the plan takes **an "
             "estimate of {} requests/s**, from a range of {}:",
             show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
             show::number(capacity.derated_rps, 3),

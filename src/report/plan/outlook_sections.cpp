@@ -83,13 +83,14 @@ void options(Document& document, const PoolResult& pool) {
   std::vector<const Candidate*> order;
   for (const Candidate& one : ranking.candidates) order.push_back(&one);
   std::ranges::stable_sort(order, {}, [](const Candidate* one) { return one->rank.value_or(1e9); });
-  Table table{{">Rank", "Option", "GPU", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", "Ruled out"}};
+  Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", "Ruled out"}};
   for (const Candidate* one : order) {
     const Result& result = one->result;
     const auto if_sized = [&](const std::string& text) { return result.sizing ? text : ""; };
     table.add({one->rank ? show::count(one->rank) : "", one->name,
-               fmt::format("{} × {}", one->inputs.replica.gpus,
-                           one->inputs.replica.gpu.empty() ? "GPU" : one->inputs.replica.gpu),
+               one->inputs.replica.gpu.empty()
+                   ? show::plural(one->inputs.replica.gpus, "GPU")
+                   : fmt::format("{} × {}", one->inputs.replica.gpus, one->inputs.replica.gpu),
                if_sized(show::count(result.replicas()) + (result.capacity.is_estimate() ? " (estimate)" : "")),
                if_sized(show::count(result.gpus())), if_sized(show::money(result.cost.loaded.per_month, currency)),
                if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)), one->ruled_out});

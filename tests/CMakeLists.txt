@@ -1,0 +1,38 @@
+find_package(Catch2 REQUIRED)
+include(${Catch2_DIR}/Catch.cmake)
+
+# The tests spend their time in the libraries, so they are not worth optimizing.
+add_library(capplan_test_options INTERFACE)
+target_compile_options(capplan_test_options INTERFACE -O0)
+target_include_directories(capplan_test_options INTERFACE . ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(capplan_test_options INTERFACE CAPPLAN_SOURCE="${PROJECT_SOURCE_DIR}")
+target_link_libraries(capplan_test_options INTERFACE capplan_cli Catch2::Catch2)
+
+add_executable(capplan_tests support.cpp)
+target_link_libraries(capplan_tests PRIVATE capplan_test_options)
+if(Catch2_VERSION VERSION_LESS 3)
+  target_sources(capplan_tests PRIVATE catch_main.cpp)
+else()
+  target_link_libraries(capplan_tests PRIVATE Catch2::Catch2WithMain)
+endif()
+
+foreach(folder core stages evidence plan analysis report cli)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(capplan_${folder}_tests OBJECT ${sources})
+  target_link_libraries(capplan_${folder}_tests PRIVATE capplan_test_options)
+  set_target_properties(capplan_${folder}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(capplan_tests PRIVATE capplan_${folder}_tests)
+endforeach()
+catch_discover_tests(capplan_tests)
+
+# Compiled here so that it is linted and kept in step; the fuzz preset links it.
+add_library(capplan_fuzz_check OBJECT fuzz/readers.cpp)
+target_link_libraries(capplan_fuzz_check PRIVATE capplan_test_options)
+
+# These drive the real program, most of them beside another one, and skip where that is not installed.
+file(GLOB scripts CONFIGURE_DEPENDS system/*_test.sh)
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME system.${name} COMMAND bash ${script} $<TARGET_FILE:capplan>)
+  set_tests_properties(system.${name} PROPERTIES LABELS tools SKIP_RETURN_CODE 77 TIMEOUT 300)
+endforeach()

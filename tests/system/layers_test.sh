@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Dependencies point one way, and the stages see no file, format or clock.
+# shellcheck source=tests/system/common.sh
+source "$(dirname "$0")/common.sh"
+
+only() { # folder, the folders that it may use
+  local own=$1
+  shift
+  ! grep -rnE '#include "' "$root/src/$own" "$root/include/capplan/$own" |
+    grep -vE "#include \"(capplan/)?($(IFS='|' && echo "$own|$*"))/" || fail "$own uses a layer above it"
+}
+only core core
+only stages core
+only evidence core
+only plan core stages evidence
+only analysis core stages plan
+only report core stages evidence plan analysis
+! grep -rnE '#include <(nlohmann|yaml|fstream|filesystem|ctime|chrono)' "$root"/{src,include/capplan}/{stages,analysis} || fail "not pure"

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# An independent validator accepts the project's plans and artifacts, and rejects a misspelt key.
+# shellcheck source=tests/system/common.sh
+source "$(dirname "$0")/common.sh"
+python=/usr/bin/python3
+need $python -c 'import jsonschema, yaml'
+
+as_json() { $python -c 'import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout, default=str)' >instance.json; }
+valid() { $python -W ignore -m jsonschema -i "$2" "$build/$1.schema.json"; }
+
+for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/format-1/*.yaml <(capplan init); do
+  as_json <"$plan"
+  valid plan instance.json || fail "$plan"
+done
+for artifact in "$root"/plans/*.json; do valid artifact "$artifact" || fail "$artifact"; done
+as_json <<<'pools: {a: {factors: {forcast_error: 15%}}}'
+exits 1 forcast_error valid plan instance.json
