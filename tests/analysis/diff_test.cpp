@@ -73,7 +73,7 @@ TEST_CASE("pools and reasons and dates and findings come and go") {
   CHECK(ran["dates/0/new"] == "2026-09-17");
   CHECK(ran["other_changes/0/new"] == "the trend over a year");
   CHECK(ran.found("order-overdue"));
-  CHECK(diffed(chat_plan(), replaced(chat_plan(), "3M", "2M"))["freed_gpus"] == 64);  // 33 replicas become 23
+  CHECK(diffed(chat_plan(), replaced(chat_plan(), "3M", "2M"))["freed_gpus"] == 80);  // 33 replicas become 23
 }
 
 TEST_CASE("a result that its inputs no longer give is put down to capplan itself") {
@@ -87,7 +87,7 @@ TEST_CASE("a damaged or foreign or newer artifact gets a clear error") {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {artifact.substr(0, 900), "cut off"},
            {replaced(artifact, "\"1.0\"", "\"2.0\""), "newer capplan"},
-           {replaced(artifact, "\"value\": 30", "\"value\": -30"), "traffic.peak_rps"},
+           {replaced(artifact, "\"value\": 30,", "\"value\": -30,"), "traffic.peak_rps"},
            {replaced(artifact, "\"sizing\"", "\"x\""), "damaged"},
            {diffed(kSmallPlan, kSmallPlan).out, "kind \"diff\""},
            {"{\"dependencies\": {}}", "unknown key"}}) {

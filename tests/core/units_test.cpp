@@ -19,6 +19,15 @@ TEST_CASE("every spelling of a number is the same double") {
   CHECK(parse_percentile("p99.9").value == 99.9);
 }
 
+TEST_CASE("a comparison ignores noise and not infinity") {
+  CHECK_FALSE(exceeds(0.1 + 0.2, 0.3));
+  CHECK(exceeds(0.3001, 0.3));
+  CHECK(exceeds(INFINITY, 1));
+  CHECK(exceeds(1, -INFINITY));
+  CHECK_FALSE(exceeds(INFINITY, INFINITY));
+  CHECK_FALSE(exceeds(1, INFINITY));
+}
+
 TEST_CASE("an ambiguous quantity is refused with what was probably meant") {
   CHECK(has(parse_share("15").fix, "15%"));
   CHECK(has(parse_share("1.15").fix, "15%"));

@@ -147,7 +147,7 @@ TEST_CASE("bad rows and strays and gaps are counted and left out") {
   CHECK(ran["prompt_tokens/mean"] == 100);
   CHECK(ran["gap_seconds"] == 7200);
   CHECK(ran.number("mean_rps") == Approx(400.0 / 399));
-  CHECK(profile("time,note\n1790812800,\"never closed\n" + log).code == kCouldNotBeDone);
+  CHECK(profile(replaced(log, "1790812801,", "1790812801,\"")).code == kCouldNotBeDone);
 }
 
 }  // namespace capplan::test

@@ -15,7 +15,8 @@ exits 2 "more than 1000 pools" capped capplan <(echo "${small}pools:" && seq -f 
 exits 2 "more than 100 scenarios" capped capplan <(echo "${small}scenarios:" && seq -f '  s%g:' 101)
 exits 2 "more than 5,000" capped capplan <(echo "${small}pools:" && seq -f '  p%g:' 100 && echo scenarios: && seq -f '  s%g:' 60)
 exits 2 "ten million" capped capplan "$chat" --set traffic.scale=1e9 --set capacity.basis=throughput
-exits 0 "9,003,186 replicas" capped capplan - --set traffic.peak_rps=9M --set capacity.basis=throughput <<<"$small"
+# The count is from the Erlang B recurrence, run from 0.
+exits 0 "9,003,185 replicas" capped capplan - --set traffic.peak_rps=9M --set capacity.basis=throughput <<<"$small"
 exits 2 "longer than 64 MiB" capped capplan profile <(printf 'time,note\n1790812800,"' && repeat x 150000000)
 exits 2 "nested more than 100" capped capplan capacity <(printf '{"a":' && repeat '[' 900000) --ttft 1s
 exits 2 "16 MiB" capped capplan fit <(repeat ' ' 20000000) --gpu H100

@@ -9,7 +9,7 @@ capplan export "$plan" prometheus-rules -o rules.yaml
 capplan export "$root/plans/fleet.yaml" prometheus-rules -o fleet.yaml --set triggers.mean_rps.below=1 --set triggers.burst.above=2
 capplan export "$plan" prometheus-rules -o odd.yaml --set monitoring.engine=sglang --set monitoring.utilization=sm-activity \
   --set "name=a {{ b' \"c\\" --set "monitoring.labels.model_name=[\"it's {{\", 'a\"}(*']"
-promtool check rules rules.yaml fleet.yaml odd.yaml
+promtool check rules --lint-fatal rules.yaml fleet.yaml odd.yaml
 
 # The plan has three replicas of 10 requests/s, of which two have to carry the peak. All three show as one engine's
 # counters here. A case is a steady three hours: requests/s, prompt tokens, cache hit rate, the bucket that holds all

@@ -8,7 +8,8 @@ need $python -c 'import jsonschema, yaml'
 as_json() { $python -c 'import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout, default=str)' >instance.json; }
 valid() { $python -W ignore -m jsonschema -i "$2" "$build/$1.schema.json"; }
 
-for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/format-1/*.yaml <(capplan init); do
+capplan init >starter.yaml
+for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/format-1/*.yaml starter.yaml; do
   as_json <"$plan"
   valid plan instance.json || fail "$plan"
 done

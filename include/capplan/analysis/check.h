@@ -20,7 +20,10 @@ struct CheckRow {
   MaybeDate planned_date;
   MaybeDate actual_date;
 
-  [[nodiscard]] Maybe deviation() const { return minus(over(actual, planned), 1.0); }
+  [[nodiscard]] Maybe deviation() const {
+    const Maybe ratio = over(actual, planned);
+    return ratio ? Maybe(snapped(*ratio) - 1) : std::nullopt;
+  }
 };
 
 struct TrendPoint {
@@ -28,7 +31,7 @@ struct TrendPoint {
   double forecast_rps = 0;
   double actual_rps = 0;
 
-  [[nodiscard]] double deviation() const { return actual_rps / forecast_rps - 1; }
+  [[nodiscard]] double deviation() const { return snapped(actual_rps / forecast_rps) - 1; }
 };
 
 struct PoolCheck {

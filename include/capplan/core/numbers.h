@@ -39,7 +39,9 @@ inline Count divide_up(Count a, Count b) { return (a + b - 1) / b; }
 inline Count divide_down(Count a, Count b) { return (a >= 0 ? a : a - b + 1) / b; }
 
 /// a > b by more than floating-point noise.
-inline bool exceeds(double a, double b) { return a - b > kTolerance * std::max(std::abs(a), std::abs(b)); }
+inline bool exceeds(double a, double b) {
+  return a > b && (std::isinf(a - b) || a - b > kTolerance * std::max(std::abs(a), std::abs(b)));
+}
 
 // Arithmetic in which an unknown operand gives an unknown result.
 inline Maybe times(Maybe a, Maybe b) { return a && b ? Maybe(*a * *b) : std::nullopt; }

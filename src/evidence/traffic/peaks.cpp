@@ -227,7 +227,7 @@ void describe_time(Profile& profile, const Timeline& timeline, double unit) {
       weekly[weekly.size() - 1 - weeks_back] = rate;
   });
 
-  profile.peak_rps = peak.highest() * unit / profile.peak_window;
+  profile.peak_rps = snapped(peak.highest() * unit) / profile.peak_window;
   profile.peak_start = peak.highest_from();
   if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
   if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour.highest() * unit / hour;

@@ -23,7 +23,7 @@ const EngineMetrics& engine_of(const Settings& settings) {
 }
 
 /// One pool's group. Prometheus expands templates in an alert's labels and annotations, so the user's text stands only
-/// in recording rules and in PromQL strings.
+/// in recording rules and in PromQL strings. A pool's name cannot hold a template.
 class RuleWriter {
  public:
   RuleWriter(const std::string& plan, const ResolvedPool& pool, const Result& result, Maybe replicas)
@@ -63,9 +63,10 @@ class RuleWriter {
   void alert(std::string_view name, const std::string& expression, double seconds, std::string_view severity,
              const std::string& summary, std::string_view more_labels = "") {
     out_ += fmt::format(
-        "      - alert: {}\n        expr: {}\n        for: {}s\n        labels: {{severity: {}{}}}\n        "
+        "      - alert: {}\n        expr: {}\n        for: {}s\n        labels: {{severity: {}, pool: {}{}}}\n        "
         "annotations:\n          summary: {}\n",
-        name, yaml_text(expression), round_up(seconds), severity, more_labels, yaml_text(summary));
+        name, yaml_text(expression), round_up(seconds), severity, double_quoted(pool_.name), more_labels,
+        yaml_text(summary));
   }
 
   void record_traffic() {
