@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build ccache libcli11-dev libcurl4-openssl-dev l
   libyaml-cpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
 
 install_missing() {
-  local package missing=() root=()
+  local package missing=() as_root=()
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu, so nothing is installed; docs/install.md lists what the build needs." >&2
     return
@@ -17,8 +17,8 @@ install_missing() {
     missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
-  ((EUID == 0)) || root=(sudo)
+  ((EUID == 0)) || as_root=(sudo)
   echo "Installing missing packages: ${missing[*]}" >&2
-  "${root[@]}" apt-get update -qq >&2
-  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }

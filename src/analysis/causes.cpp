@@ -85,7 +85,7 @@ class Stepper {
     const Setting* after = find_setting(new_.settings, key);
     const auto read = [](const Setting* one) { return one != nullptr && one->from_evidence(); };
     const auto typed = [](const Setting* one) { return one != nullptr && one->origin == kTypedOrigin; };
-    const std::string from = evidence_key_for(key);
+    std::string from = evidence_key_for(key);
     if ((read(before) || read(after)) && (evidence_changed(from) || (!typed(before) && !typed(after)))) {
       if (after != nullptr || rivals_of(key, new_.settings).empty()) return from;
     }

@@ -65,10 +65,11 @@ size_t whole_csv_records(std::string_view text, char separator) {
     if (line_end != std::string_view::npos) whole = at + line_end + 1;
     if (quote == std::string_view::npos) return whole;
     if (opens_field(text, quote, separator)) {
-      do {
+      for (;; ++quote) {
         quote = text.find('"', quote + 1);
         if (quote == std::string_view::npos || quote + 1 == text.size()) return whole;
-      } while (text[quote + 1] == '"' && ++quote > 0);
+        if (text[quote + 1] != '"') break;
+      }
     }
     at = quote + 1;
   }

@@ -115,7 +115,7 @@ Json parse_json(std::string_view text, const std::string& file) {
 
 const Json& at(const Json& json, std::string_view path) {
   static const Json null;
-  if (path.empty()) return json;
+  if (path.empty()) return json;  // NOLINT(bugprone-return-const-ref-from-parameter): every result is a part of it
   if (!json.is_object()) return null;
   if (const auto whole = json.find(std::string(path)); whole != json.end()) return *whole;
   const size_t dot = path.find('.');

@@ -173,7 +173,8 @@ void assign(const Target& target, const Field& field, const Value& value) {
         } else if constexpr (std::is_same_v<T, MaybeDate>) {
           *member = Date::parse(std::get<std::string>(value));
         } else if constexpr (std::is_same_v<T, Dtype> || std::is_same_v<T, std::optional<Dtype>>) {
-          *member = *parse_dtype(std::get<std::string>(value));
+          const Dtype dtype = *parse_dtype(std::get<std::string>(value));
+          *member = dtype;
         } else if constexpr (std::is_same_v<T, Redundancy>) {
           const auto& word = std::get<std::string>(value);
           *member = word == "2N" ? Redundancy{.doubled = true} : Redundancy{.spares = std::stoi(word.substr(2))};

@@ -14,9 +14,9 @@ for page in README.md docs/*.md examples/*/README.md; do
   [[ $page != examples/[!w]* || -n $commands ]] || fail "$page has no commands"
   (cd "$folder" && bash -euo pipefail -c "$commands") >log 2>&1 || { tail -n 20 log; fail "$page"; }
   ! grep -E '^capplan: error|: error: ' log || fail "$page has a command that could not be done"
-  for link in $(grep -oE '\]\([^)#]+' "$page" | cut -c 3- | grep -v '^http'); do
+  while read -r link; do
     [[ -e $root/$(dirname "$page")/$link ]] || fail "$page links to $link"
-  done
+  done < <(grep -oE '\]\([^)#]+' "$page" | cut -c 3- | grep -v '^http')
 done
 
 for command in plan diff check profile capacity fit export init schema; do

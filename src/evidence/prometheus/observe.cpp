@@ -96,7 +96,9 @@ class Observer {
     for (const Metric metric : {kTtft, kTpot, kE2e}) {
       if (!request_.limits[metric]) continue;
       auto shares = share_within(names_.latency[metric], *request_.limits[metric]);
-      if (!shares && metric == kTpot && (shares = share_within(names_.latency[kItl], *request_.limits[metric]))) {
+      const bool by_gaps = !shares && metric == kTpot;
+      if (by_gaps) shares = share_within(names_.latency[kItl], *request_.limits[metric]);
+      if (by_gaps && shares) {
         seen_.caveats.emplace_back(
             "This engine has no histogram of each request's TPOT. The gaps between tokens stand in for it, so the "
             "lower bound of attainment is an estimate.");

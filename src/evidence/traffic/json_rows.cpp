@@ -82,7 +82,9 @@ class JsonRows::Walker {
   /// Keeps the latest few. Where lines are all unlike, it soon tries only now and then.
   void learn_shape(std::string_view line) {
     constexpr size_t kMostShapes = 4;
-    if (!has_shape_ || (++parsed_ > 16 && parsed_ % 256 != 0)) return;
+    if (!has_shape_) return;
+    ++parsed_;
+    if (parsed_ > 16 && parsed_ % 256 != 0) return;
     auto shape = JsonShape::of(line, found_);
     if (!shape) return;
     if (shapes_.size() == kMostShapes) shapes_.erase(shapes_.begin());
@@ -192,7 +194,7 @@ class JsonRows::Walker {
         std::string_view text;
         if (!text_of(value, token, text)) return false;
         key->holds_json ? read_nested(*key, text, cells) : fill_cells(key->bindings, text, cells, filled_);
-        if (!nested_) found_.push_back({token.data(), &key->bindings});
+        if (!nested_) found_.push_back({&token.front(), &key->bindings});
       }
     }
     return true;

@@ -101,7 +101,7 @@ TimeReader::TimeReader(const LogOptions& options)
 [[gnu::always_inline]] inline bool TimeReader::read_iso(std::string_view text, Count& micros) {
   if (text.size() < 19 || text[4] != '-' || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':')
     return false;
-  if (word_at(text.data()) != word_at(cached_date_.data()) ||
+  if (word_at(&text.front()) != word_at(cached_date_.data()) ||
       word_at(text.data() + 2) != word_at(cached_date_.data() + 2)) {
     Scanner day{text};
     const int year = day.number(4);

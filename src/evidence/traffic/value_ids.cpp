@@ -11,7 +11,7 @@ constexpr size_t kLongestValue = 200;
 
 std::array<std::uint64_t, 2> head_of(std::string_view text) {
   if (text.empty()) return {};
-  return {first_bytes(word_at(text.data()), std::min<size_t>(text.size(), 8)),
+  return {first_bytes(word_at(&text.front()), std::min<size_t>(text.size(), 8)),
           first_bytes(word_at(text.data() + 8), std::clamp<size_t>(text.size(), 8, 16) - 8)};
 }
 

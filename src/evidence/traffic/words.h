@@ -37,7 +37,7 @@ inline std::uint64_t non_digits(std::uint64_t word) {
 /// The number in a text of one to eight digits; false for any other text.
 [[gnu::always_inline]] inline bool read_short_number(std::string_view text, std::uint64_t& number) {
   if (text.size() - 1 >= 8) return false;
-  std::uint64_t word = word_at(text.data());
+  std::uint64_t word = word_at(&text.front());
   if (first_bytes(non_digits(word), text.size()) != 0) return false;
   word = (word & (kEachByte * 0x0F)) << (64 - 8 * text.size());
   word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;

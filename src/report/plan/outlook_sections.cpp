@@ -81,6 +81,7 @@ void options(Document& document, const PoolResult& pool) {
   if (ranking.candidates.empty()) return;
   const std::string& currency = pool.inputs().cost.currency;
   std::vector<const Candidate*> order;
+  order.reserve(ranking.candidates.size());
   for (const Candidate& one : ranking.candidates) order.push_back(&one);
   std::ranges::stable_sort(order, {}, [](const Candidate* one) { return one->rank.value_or(1e9); });
   Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", "Ruled out"}};
