@@ -74,8 +74,8 @@ Json rate_json(const JudgedRate& rate) {
 
 Text capacity_headline(const Curve& curve) {
   if (!curve.capacity) return say("**These runs show no capacity at the SLO.**");
-  Text text = say("**One replica serves {} requests/s at the SLO**, with {}.", show::number(curve.capacity_rps()),
-                  mix_text(curve.mix));
+  Text text = say("**One replica serves {} requests/s at the SLO.** That is with {}.",
+                  show::number(curve.capacity_rps()), mix_text(curve.mix));
   if (curve.next_rps) text += say("The next rate tried, {}, does not pass.", show::number(curve.next_rps));
   return text;
 }

@@ -154,7 +154,7 @@ void add_edits(Document& document, const PoolCheck& pool, bool has_pools) {
     table.add(
         {(has_pools && (find_field(edit.key)->scope & kTopOnly) == 0 ? "pools." + pool.name + "." : "") + edit.key,
          edit.old_value ? show_value(edit.key, *edit.old_value) : "not set",
-         edit.new_value ? replaced(show_value(edit.key, *edit.new_value), ",", "_") : "remove it"});
+         edit.new_value ? replaced(show_value(edit.key, *edit.new_value), ",", "") : "remove it"});
   }
   if (table.rows.empty()) return;
   document.heading("Edits that bring the plan up to date");
@@ -229,7 +229,7 @@ Json pool_check_json(const PoolCheck& pool) {
 }  // namespace
 
 Report check_report(const Check& check) {
-  Document document{.title = "Check: " + check.name};
+  Document document{.title = "Check: " + check.name, .alarm = check.verdict == Verdict::kTripped};
   Text headline = say("**{}.**", check_sentence(check));
   if (check.pools.size() == 1) headline += replan_text(check.pools[0], check.currency);
   Text about =

@@ -113,14 +113,17 @@ std::string figure_of(const BarChart& chart) {
   std::string svg = horizontal_axis(axis, chart.axis, 6, bottom);
   double y = 22;
   for (const BarChart::Bar& bar : chart.bars) {
-    const double left = axis.share(std::min(bar.from, bar.to));
-    svg += fmt::format("<rect class=\"c{}\" x=\"{:.2f}%\" width=\"{:.2f}%\" y=\"{:.0f}\" height=\"14\" rx=\"2\"/>\n",
-                       bar.total           ? 0
-                       : bar.to < bar.from ? 2
-                                           : 1,
-                       100 * left, std::max(0.25, 100 * (axis.share(std::max(bar.from, bar.to)) - left)), y + 5);
+    const auto span = [&](double from, double to) {
+      const double left = axis.share(std::min(from, to));
+      return fmt::format("<rect class=\"c{}\" x=\"{:.2f}%\" width=\"{:.2f}%\" y=\"{:.0f}\" height=\"16\" rx=\"2\"/>\n",
+                         bar.total   ? 0
+                         : to < from ? 2
+                                     : 1,
+                         100 * left, std::max(0.25, 100 * (axis.share(std::max(from, to)) - left)), y + 5);
+    };
+    svg += bar.around_zero ? span(0, bar.from) + span(0, bar.to) : span(bar.from, bar.to);
     svg += label_at(0, y, "start", clipped(bar.label, 30), " class=\"name\" dx=\"4\"") +
-           label_at(1, y, "end", bar.value, " class=\"name\" dx=\"-4\"");
+           label_at(1, y, "end", bar.value, " class=\"name value\" dx=\"-4\"");
     y += kRow;
   }
   return figure_around(chart.title, "", "plot bars", bottom + 44, svg);

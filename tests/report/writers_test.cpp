@@ -35,12 +35,19 @@ TEST_CASE("a user's text stays text in every output") {
 
 TEST_CASE("HTML draws a chart wherever it has the data") {
   const Ran ran = capplan({source_path("examples/from-files/complete.yaml"), "--format", "html"});
-  for (const char* title : {"From demand to GPUs", "What each change does to the monthly cost",
+  for (const char* title : {"The GPUs that each step adds", "What each change does to the monthly cost",
                             "Demand against capacity", "Latency against the SLO", "The log against the fleet"}) {
     CHECK(ran.says(fmt::format("<figcaption>{}</figcaption>", title)));
   }
   for (const char* outside : {"<script", "src=", "href=", "url(", "nan", "inf "})
     CHECK_FALSE(has(replaced(ran.out, "enant", ""), outside));
+}
+
+TEST_CASE("the waterfall adds up and the tornado pairs its bars") {
+  const Ran ran = capplan({"-", "--format", "html"}, chat_plan());
+  for (const char* text : {">128 GPUs<", ">+64<", ">+29<", ">+37<", ">+6<", ">264 GPUs<", ">Peak ±30%<",
+                           ">−$140,160 to +$192,720<", ">up to +$560,640<"})
+    CHECK(ran.says(text));
 }
 
 TEST_CASE("the load test is at the plan's mix and around its rate") {

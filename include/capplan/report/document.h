@@ -73,6 +73,7 @@ struct BarChart {
     double to = 0;
     std::string value;
     bool total = false;
+    bool around_zero = false;  ///< one input moved both ways: a saving below 0, and a cost above
   };
   std::string title;
   std::string axis;
@@ -110,6 +111,7 @@ struct Document {
   std::string title;
   std::string marker;         ///< a hidden comment by which a script finds the report again
   std::vector<Text> summary;  ///< the verdict first
+  bool alarm = false;         ///< the verdict is a no
   std::vector<Block> blocks;
   int level = 2;  ///< of the next heading
 

@@ -8,18 +8,19 @@ namespace capplan::section {
 namespace {
 
 BarChart waterfall(const PoolResult& pool) {
-  BarChart chart{"From demand to GPUs", "GPUs"};
+  BarChart chart{"The GPUs that each step adds", "GPUs"};
+  const auto added = [](double from, double to) { return show::signed_count(std::round(to) - std::round(from)); };
   double before = 0;
   for (const SizingStep& step : pool.workings.steps) {
     const bool first = chart.bars.empty();
-    chart.bars.push_back({step.name, before, step.gpus,
-                          first ? show::plural(step.gpus, "GPU") : show::signed_count(step.gpus - before), first});
+    chart.bars.push_back(
+        {step.name, before, step.gpus, first ? show::plural(step.gpus, "GPU") : added(before, step.gpus), first});
     before = step.gpus;
   }
   const double gpus = *pool.result.gpus();
   if (exceeds(gpus, before))
     chart.bars.push_back({pool.result.sizing->stranded_gpus > 0 ? "Whole replicas and nodes" : "Whole replicas", before,
-                          gpus, show::signed_count(gpus - before)});
+                          gpus, added(before, gpus)});
   chart.bars.push_back({"Plan", 0, gpus, show::plural(gpus, "GPU"), true});
   return chart;
 }

@@ -125,7 +125,7 @@ void replay(Document& document, const PoolResult& pool) {
                                                       "what it saves, and the floor for each hour."));
   }
   const Replay& replay = *pool.replay;
-  Text text = say("Here {} of the log are run against each fleet.", show::duration(replay.seconds)) += watermarks;
+  Text text = say("The log ({}) is run against each fleet.", show::duration(replay.seconds)) += watermarks;
   text +=
       "One that counts completed requests cannot see demand above its capacity, so it climbs out of overload in small "
       "steps.";

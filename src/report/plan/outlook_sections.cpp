@@ -7,18 +7,38 @@
 namespace capplan::section {
 namespace {
 
+/// "Peak" for the row peak-30.
+std::string subject_of(const SensitivityRow& row) {
+  std::string name = split(row.id, '-')[0];
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  return name;
+}
+
 BarChart tornado(const PoolResult& pool) {
   const std::string& currency = pool.inputs().cost.currency;
   const bool priced = pool.result.cost.loaded.per_month.has_value();
   BarChart chart{priced ? "What each change does to the monthly cost" : "What each change does to the fleet",
                  priced ? "Change, " + currency + " a month" : "Change in GPUs"};
+  const auto text = [&](double change) {
+    return priced ? show::signed_money(std::round(change), currency) : show::signed_count(change);
+  };
+  const SensitivityRow* drawn = nullptr;
   for (const SensitivityRow& row : pool.sensitivity) {
     const Maybe change = priced ? row.cost_change : row.gpu_change;
-    if (change && *change != 0)
-      chart.bars.push_back({row.label, 0, *change,
-                            priced ? show::signed_money(std::round(*change), currency) : show::signed_count(change)});
+    if (!change || *change == 0) continue;
+    if (drawn != nullptr && !row.is_scenario() && !drawn->is_scenario() &&
+        drawn->id == replaced(row.id, "-30", "+30")) {
+      const double low = std::min(*change, chart.bars.back().to);
+      const double high = std::max(*change, chart.bars.back().to);
+      chart.bars.back() = {subject_of(row) + " ±30%", low, high, range_text(text(low), text(high)), false, true};
+    } else {
+      const bool ranged = *change > 0 && row.low.gpus() != row.result.gpus();
+      chart.bars.push_back({row.label, 0, *change, (ranged ? "up to " : "") + text(*change)});
+    }
+    drawn = &row;
   }
-  std::ranges::stable_sort(chart.bars, std::greater(), [](const BarChart::Bar& bar) { return std::abs(bar.to); });
+  std::ranges::stable_sort(chart.bars, std::greater(),
+                           [](const BarChart::Bar& bar) { return std::abs(bar.to - bar.from); });
   return chart;
 }
 

@@ -36,7 +36,8 @@ std::string plan_verdict(const PlanResult& all) {
 }  // namespace
 
 Report plan_report(const PlanResult& plan) {
-  Document document{.title = "Capacity plan: " + plan.plan.name};
+  Document document{.title = "Capacity plan: " + plan.plan.name,
+                    .alarm = any_at_least(plan.findings, Severity::kError)};
   const bool several = plan.pools.size() > 1;
   document.summary = several ? std::vector{section::fleet_headline(plan)}
                              : std::vector{section::headline(plan.pools[0]), section::order_text(plan.pools[0])};

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Times whole runs of capplan beside Python doing no more than loading the same YAML.
+# Usage: tests/bench/plans.sh CAPPLAN     Needs hyperfine, jq and python3-yaml.
+set -euo pipefail
+capplan=$(realpath "$1")
+plans=$(cd "$(dirname "$0")/../../plans" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+pools() { seq 100 | awk '{printf "  p%d: {traffic.scale: %g}\n", $1, 0.5 + $1 / 50}'; }
+cp "$plans/chat.yaml" one-pool.yaml
+{ cat "$plans/chat.yaml" && echo pools: && pools; } >100-pools.yaml
+{ cat "$plans/hardware.yaml" && echo pools: && pools; } >100-pools-with-options-and-risk.yaml
+awk 'BEGIN {
+  print "time,requests"
+  for (m = 0; m < 43200; m++) print 1790812800 + 60 * m "," int(6000 + 4000 * sin(m / 229.2) + m * 7919 % 601)
+}' >month.csv
+printf '%s\n' 'traffic.from: month.csv' 'capacity.rps: 5' 'factors: {zones: 3, forecast_error: 15%}' \
+  'cost: {gpu_hour: 3, on_demand_gpu_hour: 7}' >replay-of-a-month.yaml
+
+echo '| Plan | capplan | Python, loading it | Ratio |'
+echo '|---|---|---|---|'
+for plan in one-pool 100-pools 100-pools-with-options-and-risk replay-of-a-month; do
+  hyperfine --shell=none --warmup 3 --runs 20 --export-json times.json "'$capplan' $plan.yaml" \
+    "/usr/bin/python3 -c 'import yaml; yaml.safe_load(open(\"$plan.yaml\"))'" >/dev/null 2>&1
+  jq -r '[.results[].median] | @tsv' times.json |
+    awk -v plan=$plan '{printf "| %s | %.0f ms | %.0f ms | %.2f |\n", plan, $1 * 1000, $2 * 1000, $1 / $2}'
+done
