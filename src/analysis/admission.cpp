@@ -12,9 +12,10 @@ void limit_length(Admission& admission, const Resolved& resolved, const Result& 
   if (!room) return;
   Maybe longest = kv.pool.longest_context(*room);
   if (longest) longest = std::max(*longest, *kv.context);  // the plan has room for its mean request
-  if (const Maybe most = either(model.max_context, model.shape ? model.shape->max_context : std::nullopt);
-      most && (!longest || most < longest))
-    longest = most;
+  for (const Maybe most : {either(model.max_context, model.shape ? model.shape->max_context : std::nullopt),
+                           resolved.inputs.replica.max_context}) {
+    if (most && (!longest || most < longest)) longest = most;
+  }
   if (!(longest >= 1.0)) return;
   admission.longest_request = std::floor(*longest);
   admission.fill_a_replica = round_down(*kv.pool.tokens / kv.pool.tokens_held(*admission.longest_request));

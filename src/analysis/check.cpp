@@ -48,7 +48,7 @@ void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
       check.in_service <= 1.1 * check.replan.sizing->replicas)
     return;
   // A peak can be low because the fleet was failing.
-  if (std::ranges::count(check.rows, Verdict::kTripped, &CheckRow::verdict) > 0) return;
+  if (std::ranges::count(check.rows, Verdict::kTripped, &CheckRow::verdict) > 0 || !check.earlier.empty()) return;
   const Order surplus = addition(now, check.replan.sizing->replicas, check.in_service);
   check.surplus_gpus = surplus.gpus;
   check.surplus_per_month = surplus.added_per_month;
@@ -64,15 +64,49 @@ void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
                               : "")));
 }
 
+void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
+  std::map<MaybeDate, Strings> keys;
+  for (const EarlierTrip& trip : check.earlier) keys[trip.date].push_back(trip.row.key);
+  for (const auto& [date, tripped] : keys) {
+    findings.push_back(finding("earlier-period-tripped", tripped[0],
+                               fmt::format("In the period to {}, {} tripped. The plan is made again from the latest "
+                                           "period alone, so plan for the earlier one if it can recur.",
+                                           show::date(date), listed(tripped))));
+  }
+}
+
+/// The fleet's row rests on the forecast peak, which a higher mean puts in doubt.
+void doubt_unobserved_peak(const PoolCheck& check, const Replan& replan, Findings& findings) {
+  const Demand planned = demand_of(replan.forecast.inputs.traffic);
+  const Maybe rise = over(check.replan.demand.mean_rps, planned.mean_rps);
+  if (has_row(check.rows, "traffic.peak_rps") || !(rise > 1.1) ||
+      !exceeds(planned.peak_rps * *rise, check.replan.demand.peak_rps))
+    return;
+  Inputs scaled = replan.actual.inputs;
+  scaled.traffic.scale *= planned.peak_rps * *rise / check.replan.demand.peak_rps;
+  findings.push_back(
+      finding("actuals-caveat", "traffic.peak_rps",
+              fmt::format("The mean is {} above the forecast, and the peak was not observed. Had it risen as much, the "
+                          "plan would have {}. Measure the peak before you order.",
+                          show::percent(*rise - 1, 2), show::plural(evaluate(scaled).replicas(), "replica"))));
+  findings.back().severity = Severity::kWarning;
+}
+
 std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& recorded,
                                     const std::vector<Observation>& periods, Findings& all) {
   PoolCheck check{.name = pool.name, .planned = recorded};
   std::optional<Replan> replan;
+  Strings sources;
   Findings findings;
   for (const Observation& period : periods) {
     if (!period.pools.contains(pool.name)) continue;
     const PoolActuals& actuals = period.pools.at(pool.name);
     replan = replan_of(pool.base, recorded.replicas, period.date, actuals);
+    for (const CheckRow& row : check.rows) {
+      if (row.verdict == Verdict::kTripped && row.key != "order")
+        check.earlier.push_back({check.date, row, sources == periods.back().sources});
+    }
+    sources = period.sources;
     check.date = period.date;
     check.rows = check_rows(pool.base, recorded, *replan, actuals);
     check.metrics = actuals.metrics;
@@ -94,7 +128,10 @@ std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& re
   check.replan = evaluate(now);
   check.edits = edits_for(pool.base, *replan);
   add_trend(check, pool.base.inputs, now);
+  check.in_service_per_month = cost_per_month(now.cost, gpus_for(now, check.in_service));
   add_surplus(check, now, findings);
+  warn_of_earlier_trips(check, findings);
+  doubt_unobserved_peak(check, *replan, findings);
   for (Finding& one : findings) one.pool = pool.name;
   append(all, findings);
   return check;
@@ -142,6 +179,8 @@ Check check_of(const Snapshot& plan, std::vector<Observation> periods) {
   if (check.total_spend) check.verdict = check.total_spend->verdict;
   for (const PoolCheck& pool : check.pools) {
     for (const CheckRow& row : pool.rows) check.verdict = std::max(check.verdict, row.verdict);
+    for (const EarlierTrip& trip : pool.earlier)
+      check.verdict = std::max(check.verdict, trip.same_log ? Verdict::kTripped : Verdict::kDrift);
   }
   sort_by_severity(check.findings);
   return check;

@@ -26,8 +26,11 @@ class RowMaker {
     const bool saw_load = !rows_.empty() || seen_.contains("fleet.in_service");
     if (const Maybe replicas = number_of(seen_, "fleet.in_service"))
       rows_.push_back({"fleet.in_service", number_of(replan_.forecast.settings, "fleet.in_service"), replicas});
-    if (const Maybe rejected = number_of(seen_, "actual.rejected"))
-      rows_.push_back({"actual.rejected", std::nullopt, rejected});
+    if (const Maybe rejected = number_of(seen_, "actual.rejected")) {
+      // A fallback may have answered them in time, so this alone does not prove the SLO missed.
+      const bool many = exceeds(*rejected, 1 - plan_.inputs.slo.target().value_or(1 - kDefaultTolerance));
+      rows_.push_back({"actual.rejected", std::nullopt, rejected, {}, many ? Verdict::kDrift : Verdict::kOk});
+    }
     add_attainment_row();
     add_cost_rows();
     const Result result = evaluate(now_);

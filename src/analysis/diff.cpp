@@ -64,6 +64,7 @@ class Differ {
       diff_.pinned_cost_per_month = plus(diff_.cost_per_month.new_value, pinned_extra_cost_);
     }
     if (old_.plan.currency != new_.plan.currency) {
+      diff_.currency_changed = true;
       diff_.cost_per_month.old_value.reset();
       for (Cause& cause : diff_.causes) cause.cost_per_month.reset();
     }
@@ -219,6 +220,7 @@ class Differ {
 std::string Diff::breach_of(const Allowance& allowance) const {
   if (!changed()) return "";
   if (cost_is_unproven) return "the deployment changed without a new measurement, so its cost is unknown";
+  if (currency_changed) return "the two sides are in different currencies, so no rise can be ruled out";
   const Maybe rise = minus(either(pinned_cost_per_month, cost_per_month.new_value), cost_per_month.old_value);
   if (!rise) return "the monthly cost of one side is unknown, so no rise can be ruled out";
   const double limit = allowance.is_share ? allowance.amount * *cost_per_month.old_value : allowance.amount;

@@ -23,6 +23,14 @@ void review_log(Findings& findings, const Resolved& resolved, const Result& resu
         token_peak_finding(*peak, fmt::format(" Sizing for that window would take up to {} more.",
                                               show::plural(minus(evaluate(heavier).gpus(), result.gpus()), "GPU"))));
   }
+  if (const Demand& demand = result.demand; from_log("traffic.peak_rps") != from_log("traffic.mean_rps") &&
+                                            exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) {
+    findings.push_back(
+        finding("peak-below-mean", "traffic.peak_rps",
+                fmt::format("The plan is sized for a peak of {} requests/s, which is below its mean of {}. One is "
+                            "typed and the other is from the log. Remove the typed one, or use traffic.scale.",
+                            show::number(demand.peak_rps), show::number(demand.mean_rps))));
+  }
   if (const MaybeDate as_of = resolved.inputs.as_of; as_of && profile.last_day() > as_of->months_on(1)) {
     findings.push_back(finding("stale-plan", "as_of",
                                fmt::format("The logs run to {}, but the plan is dated {}, so its dates are wrong and "

@@ -91,6 +91,12 @@ class Reviewer {
           "The benchmark's lengths are not stated, so they are assumed to be the traffic's. If they were shorter, this "
           "plan is too small. Add capacity.measured_with.");
     }
+    if (!result_.demand.mix.prompt && !result_.demand.mix.output && stated.prompt && stated.output) {
+      add("lengths-unknown", "traffic.mean_prompt_tokens",
+          "The traffic's lengths are unknown, so they are assumed to be the benchmark's: {} prompt and {} output "
+          "tokens. If they are longer, this plan is too small.",
+          show::number(stated.prompt), show::number(stated.output));
+    }
     if (exceeds(capacity.work, 1.1) && !within_measured_mixes()) {
       add("mix-mismatch", "capacity.measured_with",
           "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: {} "
@@ -123,6 +129,14 @@ class Reviewer {
 
   void review_memory() {
     const KvCheck& kv = result_.kv;
+    for (const auto& [key, most] :
+         {std::pair("replica.max_context", in_.replica.max_context), {"model.max_context", in_.model.max_context}}) {
+      if (!most || !(result_.demand.mix.prompt > most)) continue;
+      add("context-too-short", key,
+          "The mean prompt has {} tokens, and {} is {}, so much of this traffic would be refused. Raise the limit, and "
+          "measure again.",
+          show::count(result_.demand.mix.prompt), key, show::count(most));
+    }
     if (result_.kv_bound) {
       add("kv-bound", "replica.gpus",
           "The KV cache limits a replica to {} requests/s, below the {} that it could compute. That costs {}. An fp8 "

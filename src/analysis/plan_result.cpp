@@ -70,6 +70,26 @@ Findings pool_findings(const PoolResult& pool, const PoolResult& first) {
   return findings;
 }
 
+/// An amount at the top level is each pool's own, which is easily mistaken for one that they share.
+Findings repeated_amounts(const std::vector<PoolResult>& pools) {
+  std::map<std::string, Count> users;
+  for (const PoolResult& pool : pools) {
+    for (const auto& [key, setting] : pool.settings()) {
+      const bool amount = glob_match("cost.extras.*.per_month", key) || glob_match("fleet.on_order.*.replicas", key);
+      if (amount && setting.layer == 0 && setting.reason.empty()) ++users[key];
+    }
+  }
+  Findings findings;
+  for (const auto& [key, count] : users) {
+    if (count > 1)
+      findings.push_back(finding("counted-in-each-pool", key,
+                                 fmt::format("{} stands at the top level, so it is counted {} times, once in each "
+                                             "pool. Move it into one pool, or give a reason if that is meant.",
+                                             key, count)));
+  }
+  return findings;
+}
+
 void add_orders(std::vector<DueOrder>& orders, const PoolResult& pool) {
   if (!pool.result.order) return;
   const Order& own = *pool.result.order;
@@ -114,6 +134,7 @@ PlanResult analyze(ResolvedPlan plan) {
     add_orders(all.orders, pool);
     append(all.findings, pool_findings(pool, all.pools[0]));
   }
+  append(all.findings, repeated_amounts(all.pools));
   std::ranges::stable_sort(all.orders, {}, &DueOrder::place_by);
   sort_by_severity(all.findings);
   return all;

@@ -71,11 +71,10 @@ Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const Pool
       actuals.layer.settings.contains("traffic.requests_per_day"))
     settings.erase("cost.good_rps");
   apply_layer(settings, in_plan_terms(actuals.layer, plan.inputs.traffic.scale), 0);
-  // An observed mean above the forecast peak refutes that forecast, so the peak keeps its planned ratio instead.
-  const Demand planned_demand = demand_of(replan.forecast.inputs.traffic);
+  // A peak that was not observed takes the forecast, but it cannot be below an observed mean.
   if (const Demand now = demand_of(inputs_of(settings, digest).traffic);
       now.mean_rps > now.peak_rps && !actuals.layer.settings.contains("traffic.peak_rps")) {
-    multiply(settings, "traffic.peak_rps", *now.mean_rps / planned_demand.mean_rps.value_or(now.peak_rps));
+    multiply(settings, "traffic.peak_rps", *now.mean_rps / now.peak_rps);
   }
   replan.actual = resolved_from(std::move(settings), digest, plan);
   refuse_if_any(problems_of(replan.actual.settings, replan.actual.inputs, {}));
@@ -99,11 +98,15 @@ std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan) {
       !same_value(find_setting(plan.settings, "traffic.peak_rps"), find_setting(wanted, "traffic.peak_rps"))) {
     multiply(wanted, "traffic.peak_rps", replan.actual.inputs.traffic.burst);
   }
+  Settings stated = plan.settings;
+  if (plan.inputs.traffic.peak_is_coarse &&
+      !same_value(find_setting(stated, "traffic.peak_rps"), find_setting(wanted, "traffic.peak_rps")))
+    multiply(stated, "traffic.peak_rps", plan.inputs.traffic.burst);
   Settings all = wanted;
   all.insert(plan.settings.begin(), plan.settings.end());
   std::vector<KeyChange> edits;
   for (const std::string& key : ordered_keys(all)) {
-    const Setting* before = find_setting(plan.settings, key);
+    const Setting* before = find_setting(stated, key);
     const Setting* after = find_setting(wanted, key);
     if (same_value(before, after) || (after == nullptr && before->origin != kTypedOrigin)) continue;
     edits.push_back({key, before == nullptr ? std::nullopt : std::optional(before->value),

@@ -87,7 +87,7 @@ class StepWriter {
                            show::plural(in_.factors.horizon_months, "month")),
                margin.growth, reason("factors.monthly_growth"));
     }
-    if (margin.events <= 1) return;
+    if (margin.events == 1) return;
     Strings launches;
     for (const auto& [name, event] : in_.events) {
       const Count day = *event.date - *in_.as_of;
@@ -95,7 +95,8 @@ class StepWriter {
       const std::string why = reason_of(resolved_.settings, "events." + name + ".scale");
       launches.push_back(why.empty() ? fmt::format("{} on {}", name, event.date->text()) : why);
     }
-    multiply("Events", by(margin.events), margin.events, join(launches, "; "));
+    const bool falls = std::ranges::any_of(in_.events, [](const auto& event) { return event.second.scale < 1; });
+    multiply("Events", by(margin.events) + (falls ? " at the highest point" : ""), margin.events, join(launches, "; "));
   }
 
   void multiply(std::string name, std::string working, double factor, std::string why) {

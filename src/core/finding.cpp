@@ -34,12 +34,17 @@ std::span<const FindingCode> finding_codes() {
                              "coarse-series",
                              "token-peak",
                              "autoscaler-too-slow",
-                             "delivery-too-late"}) {
+                             "delivery-too-late",
+                             "peak-below-mean",
+                             "context-too-short",
+                             "counted-in-each-pool",
+                             "earlier-period-tripped"}) {
       all.push_back({code, Severity::kWarning});
     }
-    for (const char* code : {"mix-lighter", "factor-without-reason", "factor-unused", "no-failure-margin",
-                             "raised-to-survive", "rounding-surplus", "cliff-not-reached", "low-utilization",
-                             "cache-upper-bound", "benchmark-caveat", "fleet-oversized", "actuals-caveat"}) {
+    for (const char* code :
+         {"mix-lighter", "factor-without-reason", "factor-unused", "no-failure-margin", "raised-to-survive",
+          "rounding-surplus", "cliff-not-reached", "low-utilization", "cache-upper-bound", "benchmark-caveat",
+          "fleet-oversized", "actuals-caveat", "lengths-unknown"}) {
       all.push_back({code, Severity::kNote});
     }
     return all;

@@ -96,6 +96,7 @@ Layer layer_of(const EngineLog& log, const ModelShape* shape, const Setting& fro
   const bool uneven = shape != nullptr && shape->count_of(Cache::kSliding) + shape->count_of(Cache::kState) > 0;
   const bool by_bytes = log.bytes_per_gpu && (uneven || !log.tokens);
   layer.put(by_bytes ? "replica.kv_memory" : "replica.kv_tokens", by_bytes ? log.bytes_per_gpu : log.tokens);
+  layer.put("replica.max_context", log.max_context);
   layer.put("replica.gpus", times(log.tensor_parallel, log.pipeline_parallel.value_or(1)));
   if (log.pipeline_parallel > 1.0) layer.put("replica.pipeline_parallel", log.pipeline_parallel);
   return layer.take();

@@ -102,6 +102,7 @@ std::vector<Field> table() {
     {"replica.overhead", kSize, kAny, "", AT(replica.overhead), "Activations and buffers on each GPU. Without it, an estimate of 2 GiB or more."},
     {"replica.kv_tokens", kNumber, kPositive, "", AT(replica.kv_tokens), "The KV pool in tokens, as the engine reports it."},
     {"replica.kv_memory", kSize, kPositive, "", AT(replica.kv_memory), "The KV pool on each GPU, as the engine reports it."},
+    {"replica.max_context", kWhole, {1, 1e9}, "", AT(replica.max_context), "The longest request that the engine accepts, as it logs it. Admission stays within it."},
 
     {"factors.kv_overhead", kShare, kShareBelowOne, "0%", AT(factors.kv_overhead), "A share of capacity that is held back."},
     {"factors.target_utilization", kShare, kShareAboveZero, "", AT(factors.target_utilization), "The share of capacity to use at the peak. A rate measured at the SLO needs none."},

@@ -47,6 +47,7 @@ Table check_table() { return {{"Observed", ">Planned", ">Actual", ">Deviation", 
 std::string trouble_text(const CheckRow& row) {
   if (row.key == "fleet") return "the fleet is short";
   if (row.key == "order") return "the next order is overdue";
+  if (row.key == "actual.rejected") return show::percent(row.actual) + " of requests were refused";
   if (row.key == "actual.attainment")
     return row.verdict == Verdict::kTripped ? "the SLO was missed" : "the histograms cannot show that the SLO was met";
   const std::string name =
@@ -64,6 +65,9 @@ std::string check_sentence(const Check& check) {
       if (row.verdict == check.verdict)
         troubles.push_back(trouble_text(row) + (check.has_pools ? " in " + pool.name : ""));
     }
+    if (!pool.earlier.empty() && (check.verdict == Verdict::kDrift || pool.earlier.back().same_log))
+      troubles.push_back(fmt::format("the period to {} tripped{}", show::date(pool.earlier.back().date),
+                                     check.has_pools ? " in " + pool.name : ""));
   }
   if (check.total_spend && check.total_spend->verdict == check.verdict)
     troubles.push_back(trouble_text(*check.total_spend));
@@ -173,6 +177,14 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
   if (!pool.not_checked.empty()) text += say("Not observed, and so not checked: {}.", listed(pool.not_checked));
   if (pool.fleet_is_assumed)
     text += say("The {} in service are taken from the plan.", show::plural(pool.in_service, "replica"));
+  if (std::ranges::count(pool.rows, "actual.spend", &CheckRow::key) +
+              std::ranges::count(pool.rows, "cost.per_1k_good_requests", &CheckRow::key) >
+          0 &&
+      pool.in_service_per_month && pool.planned.replicas != pool.in_service) {
+    text += say("Planned costs are those of {}; at the plan's prices the {} in service cost {} a month.",
+                show::plural(pool.planned.replicas, "replica"), show::count(pool.in_service),
+                show::money(pool.in_service_per_month, check.currency));
+  }
   document.paragraph(text);
   if (pool.metrics) add_engine_load(document, *pool.metrics);
   add_trend(document, pool);
@@ -211,6 +223,10 @@ Json pool_check_json(const PoolCheck& pool) {
   };
   return {{"name", pool.name},
           {"rows", json_list(pool.rows, check_row_json)},
+          {"tripped_earlier", json_list(pool.earlier,
+                                        [](const EarlierTrip& trip) {
+                                          return Json{{"date", json_of(trip.date)}, {"row", check_row_json(trip.row)}};
+                                        })},
           {"not_checked", pool.not_checked},
           {"replan", replan_json(pool.replan)},
           {"surplus_gpus", pool.surplus_gpus},

@@ -129,7 +129,7 @@ Text log_text(const Profile& profile) {
   text += say("Its busiest stretch starts {}{}.", profile.dated ? "at " : "", profile.moment(profile.peak_start));
   if (profile.failed > 0) text += say("{} of the requests failed; they count as demand.", show::count(profile.failed));
   if (profile.not_demand > 0)
-    text += say("Another {} never reached a model, and do not.", show::count(profile.not_demand));
+    text += say("Left out, as cache hits or not requests to a model: {}.", show::plural(profile.not_demand, "row"));
   return text;
 }
 

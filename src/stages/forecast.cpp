@@ -12,10 +12,13 @@ double event_scale(const Inputs& inputs, Count day) {
   return scale;
 }
 
-double highest_event_scale(const Inputs& inputs, Count day) {
-  double highest = 1;
+double highest_scale(const Inputs& inputs, double months) {
+  const auto grown = [&](double by) { return std::max(1.0, growth_over(inputs, by)); };
+  const Count last = round_down(months * kDaysPerMonth);
+  double highest = std::max(1.0, grown(months) * event_scale(inputs, last));
   for (const auto& [name, event] : inputs.events) {
-    highest = std::max(highest, event_scale(inputs, std::min(day, *event.date - *inputs.as_of)));
+    if (const Count day = *event.date - *inputs.as_of; day > 0 && day <= last)
+      highest = std::max(highest, grown(day / kDaysPerMonth) * event_scale(inputs, day - 1));
   }
   return highest;
 }

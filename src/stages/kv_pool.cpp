@@ -43,7 +43,8 @@ void add_cache_layout(KvPool& pool, const Model& model, const Replica& replica, 
     const LayerShape& layer = shape.kinds[shape.layers[i]];
     if (layer.cache == Cache::kFull || layer.cache == Cache::kSliding) bytes += per_layer;
     if (layer.cache == Cache::kSliding) sliding += per_layer;
-    if (layer.cache == Cache::kLatent) bytes += shape.latent_dim * bytes_of(model.kv_dtype);  // whole on every GPU
+    if (layer.cache == Cache::kLatent)
+      bytes += latent_bytes_of(model.kv_dtype, shape.latent_dim);  // whole on every GPU
     state += layer.state_bytes / replica.tensor_parallel();
   }
   pool.bytes_per_token = bytes * model.layers.value_or(shape.layers.size()) / shape.layers.size();

@@ -58,8 +58,9 @@ Count gpus_for(const Inputs& inputs, Count replicas) {
 
 Margin margin_of(const Inputs& inputs) {
   const double months = inputs.factors.horizon_months.value_or(0);
-  return {1 + inputs.factors.forecast_error, std::max(1.0, growth_over(inputs, months)),
-          highest_event_scale(inputs, round_down(months * kDaysPerMonth))};
+  const double growth = std::max(1.0, growth_over(inputs, months));
+  return {1 + inputs.factors.forecast_error, growth,
+          inputs.events.empty() ? 1 : highest_scale(inputs, months) / growth};
 }
 
 Sizing sizing_of(const Inputs& inputs, const Serving& serving, double peak_rps) {

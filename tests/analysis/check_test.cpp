@@ -27,6 +27,8 @@ TEST_CASE("each observed value gets its verdict") {
            {"fleet.in_service: 24", "fleet", "tripped"},
            {"traffic.peak_rps: 138", "order", "tripped"},
            {"actual.attainment: 94%", "actual.attainment", "tripped"},
+           {"actual.rejected: 4%", "actual.rejected", "ok"},
+           {"actual.rejected: 6%", "actual.rejected", "drift"},
            {"actual.spend: 700k", "actual.spend", "drift"}}) {
     INFO(actuals);
     CHECK(in_november(actuals)["pools/0/rows/" + key + "/verdict"] == verdict);
@@ -40,9 +42,11 @@ TEST_CASE("each observed value gets its verdict") {
   CHECK(in_november("capacity.rps: 9").says("not something that is observed"));
 }
 
-TEST_CASE("a mean above the forecast peak is not left beside that peak") {
+TEST_CASE("a peak that was not observed takes the forecast or the mean and is doubted") {
+  CHECK(checked(kSmallPlan + "traffic.mean_rps: 15", {"traffic.mean_rps: 29"})["pools/0/replan/replicas"] == 4);
   const Ran ran = checked(kSmallPlan + "traffic.mean_rps: 15", {"traffic.mean_rps: 40"});
-  CHECK(ran["pools/0/replan/replicas"] == 10);
+  CHECK(ran["pools/0/replan/replicas"] == 5);
+  CHECK(ran.says("the plan would have 10 replicas"));
   CHECK(ran["pools/0/rows/fleet/verdict"] == "tripped");
   CHECK(ran["pools/0/not_checked/0"] == "traffic.peak_rps");
 }
@@ -91,6 +95,28 @@ TEST_CASE("a log of several months is checked month by month") {
   const Ran ran = checked(kSmallPlan + "as_of: 2026-10-01", {log});
   CHECK(ran["pools/0/trend/0/actual_rps"] == 30);
   CHECK(ran["pools/0/rows/traffic.peak_rps/actual"] == 20);
+}
+
+TEST_CASE("a period that tripped is not hidden by a later one") {
+  const std::string yaml = kSmallPlan + "as_of: 2026-10-01";
+  const Ran typed =
+      checked(yaml, {"as_of: 2026-10-31\ntraffic.peak_rps: 70", "as_of: 2026-11-30\ntraffic.peak_rps: 30"});
+  CHECK(typed["verdict"] == "drift");
+  CHECK(typed.found("earlier-period-tripped"));
+  CHECK(typed["pools/0/tripped_earlier/0/row/actual"] == 70);
+  std::string log = "date,requests\n";
+  for (int day = 0; day < 45; ++day)
+    log += fmt::format("{},{}\n", (*Date::parse("2026-10-01") + day).text(), 86400 * (day == 27 ? 70 : 30));
+  CHECK(checked(yaml, {log}).code == kAnswerIsNo);
+}
+
+TEST_CASE("both sides of an edit to a coarse peak have the burst in them") {
+  const Folder folder;
+  const std::string planned = folder.write("old.csv", "date,rps\n2026-10-01,100\n2026-10-02,50\n");
+  const Ran ran = checked("capacity.rps: 8\ntraffic.burst: 1.5\ntraffic.from: " + planned,
+                          {"date,rps\n2026-11-01,120\n2026-11-02,50\n"});
+  CHECK(ran["pools/0/edits/traffic.peak_rps/old"] == 150);
+  CHECK(ran["pools/0/edits/traffic.peak_rps/new"] == 180);
 }
 
 TEST_CASE("actuals have to say which pool they mean") {

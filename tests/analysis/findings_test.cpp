@@ -15,6 +15,8 @@ TEST_CASE("a careful plan has no warnings and each fault has its finding") {
            {"mix-lighter", {"traffic.mean_prompt_tokens=9", "traffic.mean_output_tokens=9"}},
            {"no-burst", {"traffic.burst=null"}},
            {"capacity-not-remeasured", {"replica.gpu=H200"}},
+           {"context-too-short", {"replica.max_context=2048"}},
+           {"lengths-unknown", {"traffic=null", "traffic.peak_rps=100"}},
            {"kv-tight", {"replica.kv_tokens=90k"}},
            {"fleet-short", {"fleet.in_service=20"}},
            {"order-overdue", {"fleet.in_service=30"}},
@@ -30,6 +32,14 @@ TEST_CASE("a careful plan has no warnings and each fault has its finding") {
     CHECK_FALSE(careful.found(code));
   }
   CHECK(plan(chat_plan(), {"factors.target_utilization=70%"}).says("costs 120 GPUs"));  // 48 replicas in place of 33
+}
+
+TEST_CASE("a typed mean above the peak of the log is not passed over") {
+  const Folder folder;
+  const std::string yaml =
+      "capacity.rps: 8\ntraffic.from: " + folder.write("log", "date,rps\n2026-10-01,9\n2026-10-02,5\n");
+  CHECK(plan(yaml + "\ntraffic.mean_rps: 10").found("peak-below-mean"));
+  CHECK_FALSE(plan(yaml + "\ntraffic.mean_rps: 8").found("peak-below-mean"));
 }
 
 TEST_CASE("every finding code has an entry in the manual") {

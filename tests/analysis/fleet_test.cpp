@@ -66,6 +66,28 @@ TEST_CASE("a delivery that comes too late is bridged") {
   for (const Json& month : ran["pools/0/schedule"]) CHECK(month["in_service"] >= month["needed"]);
 }
 
+TEST_CASE("an amount that every pool inherits is pointed out") {
+  for (const std::string key :
+       {"cost.extras.staff.per_month: 9", "fleet.on_order.a: {replicas: 1, arrives: 2026-11-01}"}) {
+    const std::string yaml = kSmallPlan + "as_of: 2026-10-01\n";
+    CHECK(plan(yaml + key + "\npools: {a: {}, b: {}}").found("counted-in-each-pool"));
+    CHECK_FALSE(plan(yaml + "pools: {a: {" + key + "}, b: {}}").found("counted-in-each-pool"));
+  }
+}
+
+TEST_CASE("a passing event is sized with the growth up to its end") {
+  const Ran ran = plan(
+      "as_of: 2026-10-01\ntraffic.peak_rps: 100\ncapacity.rps: 1\nfactors: {monthly_growth: 10%, horizon_months: 6}\n"
+      "events: {up: {date: 2026-11-01, scale: 2}, down: {date: 2026-12-01, scale: 0.5}}");
+  CHECK(ran["totals/replicas"] == 243);  // 200 × 1.1 ^ (61 / 30.4375) is 242.1
+}
+
+TEST_CASE("a range on the price alone claims no chance of holding") {
+  const Ran ran = capplan({"-"}, kSmallPlan + "cost.gpu_hour: {value: 3, low: 2, high: 5}");
+  CHECK_FALSE(ran.says("chance"));
+  CHECK(ran.says("Its month costs"));
+}
+
 TEST_CASE("risk agrees with closed forms within one point") {
   const auto normal = [](double z) { return 0.5 * std::erfc(-z / std::sqrt(2.0)); };
   Random random(10);

@@ -37,6 +37,11 @@ TEST_CASE("capacity is the last rate of the first unbroken passing series") {
   CHECK(judged(vllm_run(200, 300)).found("short-runs"));
 }
 
+TEST_CASE("a run that outlasts its arrivals and its slowest request fell behind") {
+  CHECK(judged(vllm_run(10, 300, {{"duration", 300}}))["runs/0/verdict"] == "fail");
+  CHECK(judged(vllm_run(10, 300, {{"duration", 300}, {"p99_e2el_ms", 90'000}}))["runs/0/verdict"] == "pass");
+}
+
 TEST_CASE("summaries only bound attainment and failures are misses") {
   const Ran ran = judged(vllm_run(1, 1500), "--attainment=95%");
   CHECK(ran["runs/0/attainment_low"] == 0.94);

@@ -121,6 +121,20 @@ TEST_CASE("a series is read at its true rate however it is labelled") {
   CHECK(capplan_json({"profile", folder.path(), "--column", "rps=value"})["peak_rps"] == 5);
 }
 
+TEST_CASE("a streamed answer is one request and a cached one is none") {
+  const std::string chunk = R"({"object": "chat.completion.chunk", "created": 1790812800, "usage": @})"
+                            "\n";
+  CHECK(profile(replaced(chunk + chunk, "@", "null") + replaced(chunk, "@", R"({"prompt_tokens": 9})"))["requests"] ==
+        1);
+  CHECK(profile("request_id,startTime\na,1790812800\na_cache_hit17,1790812801\n")["requests"] == 1);
+}
+
+TEST_CASE("a column is found inside its wrapper and months are no steps") {
+  CHECK(profile(R"({"time": 1790812800, "attributes": {"app.region": "eu"}})",
+                {"--where", "app.region=eu"})["requests"] == 1);
+  CHECK(profile("date,requests\n2026-01-01,9\n2026-02-01,9\n2026-03-01,9\n").says("by the day or finer"));
+}
+
 TEST_CASE("what is ambiguous is refused with the flag that settles it") {
   for (const auto& [log, flag, value] : std::vector<std::tuple<std::string, std::string, std::string>>{
            {"time\n03/04/2026 10:00\n04/04/2026 10:00\n", "--date-order", "dmy"},

@@ -36,6 +36,7 @@ TEST_CASE("KV heads are copied past their number and an MLA cache is whole on ev
       "vocab_size": 102400, "kv_lora_rank": 512, "q_lora_rank": null, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64, "v_head_dim": 128,
       "n_routed_experts": 64, "n_shared_experts": 2, "moe_intermediate_size": 1408, "first_k_dense_replace": 1})",
       {"--gpus", "4"});
+  CHECK(latent_bytes_of(*parse_dtype("fp8_ds_mla"), 576) == 656);
   CHECK(mla["parameters"] == 15'706'484'224);
   CHECK(mla["bytes_per_token_per_gpu"] == 27 * 576 * 2);
   CHECK(mla.number("pool_tokens") == Approx(2'199'888).epsilon(0.03));
@@ -80,6 +81,9 @@ TEST_CASE("an engine's log gives the pool and the GPU count") {
     CHECK(plan(kSmallPlan, {from})["totals/gpus"] == 8);
     CHECK(plan(kSmallPlan, {from, "replica.gpus=4"}).says("with 2 GPUs"));
   }
+  const std::string limited =
+      folder.write("limit.log", "config: max_seq_len=8192, x\nGPU KV cache size: 160,000 tokens\n");
+  CHECK(plan(chat_plan(), {"replica.from=" + limited})["pools/0/admission/longest_request_tokens"] == 8192);
   CHECK(plan(kSmallPlan, {"replica.from=" + folder.write("cut.log", "GPU KV cache size: 160,0")})
             .says("no KV cache size"));
 }

@@ -34,15 +34,24 @@ struct TrendPoint {
   [[nodiscard]] double deviation() const { return snapped(actual_rps / forecast_rps) - 1; }
 };
 
+/// A row that tripped in a period before the latest.
+struct EarlierTrip {
+  MaybeDate date;
+  CheckRow row;
+  bool same_log = false;  ///< as the latest period, so that it is part of the verdict
+};
+
 struct PoolCheck {
   std::string name;
   MaybeDate date;
   Recorded planned;
   std::vector<CheckRow> rows;
+  std::vector<EarlierTrip> earlier;
   Strings not_checked;
   std::optional<Observed> metrics;
   Count in_service = 0;
   bool fleet_is_assumed = false;
+  Maybe in_service_per_month;
   Result replan;
   Count surplus_gpus = 0;  ///< where the fleet in service is over a tenth larger than the new plan
   Maybe surplus_per_month;

@@ -28,6 +28,7 @@ struct Allowance {
 struct Diff {
   std::string name;
   std::string currency;
+  bool currency_changed = false;
   bool has_pools = false;
   Moved replicas;
   Moved gpus;

@@ -32,6 +32,11 @@ struct Risk {
   std::vector<Swing> swings;  ///< the widest first
   Maybe cost_low;             ///< the planned fleet's month at the 5th and 95th percentile, where a price has a range
   Maybe cost_high;
+
+  /// False where only prices have ranges, so that the chance says nothing.
+  [[nodiscard]] bool moves_size() const {
+    return std::ranges::any_of(swings, [](const Swing& swing) { return !swing.key.starts_with("cost."); });
+  }
 };
 
 /// Nothing for a plan without ranges or without a size.

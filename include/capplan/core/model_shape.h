@@ -66,6 +66,7 @@ struct EngineLog {
   Maybe bytes_per_gpu;
   Maybe tensor_parallel;
   Maybe pipeline_parallel;
+  Maybe max_context;
 };
 
 }  // namespace capplan

@@ -8,8 +8,9 @@ namespace capplan {
 double growth_over(const Inputs& inputs, double months);
 /// The product of the events from `as_of` through `day`.
 double event_scale(const Inputs& inputs, Count day);
-/// The highest that product gets through `day`: an event that lowers demand frees nothing before it happens.
-double highest_event_scale(const Inputs& inputs, Count day);
+/// The highest that growth and events together get within `months`, and at least 1: an event that lowers demand frees
+/// nothing before it happens.
+double highest_scale(const Inputs& inputs, double months);
 /// Growth and events together.
 double forecast_scale(const Inputs& inputs, Count day);
 /// Replicas on order that have arrived by `day`.

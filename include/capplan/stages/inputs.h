@@ -75,6 +75,7 @@ struct Replica {
   double memory_utilization = 0.9;
   Maybe overhead;
   Maybe kv_tokens;
+  Maybe max_context;
   Maybe kv_memory;
 
   [[nodiscard]] Count tensor_parallel() const { return std::max<Count>(1, gpus / pipeline_parallel); }

@@ -50,6 +50,18 @@ void read_request_arrays(const Json& json, const InputFile& file, Run& run) {
     run.requests.resize(run.requests.size() + std::min(*run.failed - failed, 1e6), {.failed = true});
 }
 
+/// The files have no schedule delay, and old ones no client cap. A run shows either by lasting far longer than its
+/// arrivals and the slowest request can explain.
+bool outlasts_its_schedule(const Run& run, Maybe duration) {
+  const Maybe arrivals = over(plus(run.completed, run.failed.value_or(0)), run.offered_rps);
+  Maybe slowest = times(run.mean_seconds(), 20.0);
+  if (!arrivals || !slowest) return false;
+  for (const auto& [percentile, seconds] : run.latency[kE2e].percentiles) slowest = std::max(*slowest, 3 * seconds);
+  for (const RequestSample& request : run.requests) slowest = std::max(slowest, request.seconds[kE2e]);
+  // Failed requests may have waited for a time-out, which no latency shows.
+  return !(run.failed > 0.0) && duration > *arrivals * (1.5 + 4 / std::sqrt(std::max(1.0, *run.completed))) + *slowest;
+}
+
 void read_labels(const Json& json, Run& run) {
   for (const auto& entry : json.items()) {
     const std::string& key = entry.key();
@@ -94,6 +106,7 @@ Runs read_bench_serve(const Json& json, const InputFile& file) {
   if (text_at(json, "request_rate") == "trace" || has(text_at(json, "dataset_name"), "trace"))
     run.closed_because = "timed by a trace";
   check_client_cap(run, cap, number_at(json, "max_concurrent_requests"));
+  run.fell_behind = outlasts_its_schedule(run, number_at(json, "duration"));
   if (!run.failed)
     run.caveats.emplace_back(
         "SGLang's summary does not count failed requests, so none is assumed. Run it with --output-details.");

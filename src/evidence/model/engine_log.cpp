@@ -39,7 +39,8 @@ std::string lines_of_interest(const InputFile& file, size_t most_bytes) {
     if (block.size() == kMiB && has(block, "\n")) block = block.substr(0, block.rfind('\n') + 1);
     for (const std::string& line : split(block, '\n')) {
       const bool matters = has(line, "KV cache") || has(line, "blocks: ") || has(line, "max_total_num_tokens") ||
-                           has(line, "p_size=") || has(line, "parallel_size") || has(line, "block_size");
+                           has(line, "p_size=") || has(line, "parallel_size") || has(line, "block_size") ||
+                           has(line, "max_seq_len=");
       if (matters) kept += line + (block.ends_with(line) ? "" : "\n");
     }
     stream->skip(block.size());
@@ -56,6 +57,7 @@ EngineLog engine_log_of(std::string_view text) {
   log.bytes_per_gpu = times(least_after(text, {"Available KV cache memory: "}), kGiB);
   log.tensor_parallel = least_after(text, {"tensor_parallel_size=", "'tensor_parallel_size': ", "tp_size="});
   log.pipeline_parallel = least_after(text, {"pipeline_parallel_size=", "'pipeline_parallel_size': ", "pp_size="});
+  log.max_context = least_after(text, {"max_seq_len=", "context_len="});
   return log;
 }
 

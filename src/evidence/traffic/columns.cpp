@@ -48,6 +48,8 @@ const std::unordered_map<std::string, Binding>& aliases() {
     add(kHashIds, "hashids");
     add(kChatId, "chatid");
     add(kSpanId, "spanid contextspanid");
+    add(kObject, "object");
+    add(kRequestId, "requestid");
     add(kNestedJson, "metadata usage attributes");
     add(kModel, "model genairequestmodel genairesponsemodel modelname modelgroup");
     add(kTenant, "tenant tenantid team userapikeyteamalias teamid userapikeyteamid customer customerid organizationid");
@@ -151,7 +153,12 @@ std::vector<Binding> Columns::bindings_of(std::string_view path) const {
   if (const auto known = known_binding(path); known && (bindings.empty() || known->slot >= kModel))
     bindings.push_back(*known);
   for (size_t i = 0; i < named_.size(); ++i) {
-    if (same_name(named_[i], path)) bindings.push_back({kFirstNamed + i, named_[i] == path ? 0 : 1});
+    if (same_name(named_[i], path)) {
+      bindings.push_back({kFirstNamed + i, named_[i] == path ? 0 : 1});
+    } else if (const size_t dot = path.find('.'); dot != std::string_view::npos && is_wrapper(path.substr(0, dot)) &&
+                                                  same_name(named_[i], path.substr(dot + 1))) {
+      bindings.push_back({kFirstNamed + i, 2});
+    }
   }
   return bindings;
 }

@@ -25,6 +25,8 @@ enum Slot : size_t {
   kHashIds,
   kChatId,
   kSpanId,
+  kObject,
+  kRequestId,
   kNestedJson,
   kModel,
   kTenant,

@@ -181,6 +181,9 @@ class LogReader {
   void check_form(const Timeline& timeline) const {
     if (rollup_ && step_ == 0)
       refuse(source(), "a rollup with one time does not show how long its step is", "give two steps or more");
+    if (rollup_ && step_ >= 28 * kDay)
+      refuse(source(), "its steps are months or longer, which differ in length and show no peak",
+             "give a rollup by the day or finer, or type traffic.mean_rps and traffic.peak_ratio");
     if (rollup_ || scan_.unexplained.empty()) return;
     if (const auto [step, share] = timeline.usual_step(); step >= 5 && share >= 0.8) {
       refuse(source(),

@@ -38,6 +38,9 @@ bool is_demand(const Cells& cells, const Row& row) {
   if (const std::string_view hit = cells[kResponseCacheHit].text;
       !hit.empty() && is_one_of(lower(trim(hit)), {"true", "t", "1", "yes"}))
     return false;
+  if (const std::string_view id = cells[kRequestId].text; !id.empty() && has(id, "_cache_hit"))
+    return false;                                                                      // LiteLLM
+  if (row.prompt < 0 && cells[kObject].text == "chat.completion.chunk") return false;  // only a stream's last has usage
   const Cell& model = cells[kModel];
   if (cells[kSpanId].binding != nullptr && model.text.empty() && row.prompt < 0) return false;  // a trace's other spans
   return model.binding == nullptr || !model.binding->null_is_not_model || (!model.text.empty() && model.text != "-") ||

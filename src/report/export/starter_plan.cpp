@@ -45,10 +45,12 @@ std::string starter_plan(const StarterEvidence& evidence) {
                                : "# as_of: YYYY-MM-DD  # TODO: today, for the order date";
   const std::string model = evidence.configs.empty() ? "# model:\n#   from: config.json  # for the KV-cache check\n"
                                                      : "model:\n" + from_line(evidence.configs);
-  const std::string replica = evidence.engine_logs.empty()
-                                  ? "  gpus: 1  # TODO: the GPUs of the replica that was benchmarked\n  # gpu: H100  # "
-                                    "TODO: for the KV-cache check\n"
-                                  : from_line(evidence.engine_logs);
+  const std::string replica =
+      evidence.engine_logs.empty()
+          ? "  gpus: 1  # TODO: the GPUs of the replica that was benchmarked\n  # gpu: H100  # "
+            "TODO: for the KV-cache check\n"
+          : from_line(evidence.engine_logs) +
+                "  # TODO: this log sets the GPU count. Check that it is from the replica that was benchmarked\n";
   return fmt::format(R"(# A capplan plan. Run it with `capplan FILE`. Paths start at this file's folder.
 # Each TODO is something that only you know. `capplan schema keys` lists every key.
 capplan: 1

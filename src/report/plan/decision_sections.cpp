@@ -58,7 +58,8 @@ void sizing(Document& document, const PoolResult& pool) {
     text += say("Whole nodes of {} bring it to {}, of which {} are stranded.", show::count(in.fleet.gpus_per_node),
                 show::plural(sizing.gpus, "GPU"), show::count(sizing.stranded_gpus));
   if (sizing.margin.total() > 1)
-    text += say("The peak at the horizon is {} requests/s.", show::number(sizing.horizon_rps));
+    text += say("The peak {} the horizon is {} requests/s.", in.events.empty() ? "at" : "within",
+                show::number(sizing.horizon_rps));
   if (const Maybe naive = pool.workings.base_from_throughput; naive && *naive < sizing.base) {
     text +=
         say("Sizing from peak throughput ({} requests/s) would have started from {} and missed the SLO at every peak.",

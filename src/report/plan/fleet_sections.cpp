@@ -14,7 +14,9 @@ Text fleet_headline(const PlanResult& plan) {
   for (const PoolResult& pool : plan.pools) {
     if (!pool.result.sizing) unsized.push_back(pool.resolved.name);
     if (pool.result.capacity.is_estimate()) estimated.push_back(pool.resolved.name);
-    if (pool.risk && (riskiest == nullptr || pool.risk->chance_holds < riskiest->risk->chance_holds)) riskiest = &pool;
+    if (pool.risk && pool.risk->moves_size() &&
+        (riskiest == nullptr || pool.risk->chance_holds < riskiest->risk->chance_holds))
+      riskiest = &pool;
   }
   if (!unsized.empty()) return say("**There is no total, because {} cannot be sized.**", listed_first(unsized, 5));
   Text text =
@@ -28,6 +30,8 @@ Text fleet_headline(const PlanResult& plan) {
                 show::percent(riskiest->risk->chance_holds, 2), riskiest->resolved.name);
   const auto first = std::ranges::find(plan.orders, false, &DueOrder::projected);
   if (first == plan.orders.end()) {
+    if (!plan.orders.empty() && plan.orders[0].late)
+      return text += say("**What is on order comes too late**: the list below has orders that bridge the gap.");
     text += "Nothing to order now.";
     return plan.orders.empty() ? text
                                : text += say("**Place the next order by {}**.", show::date(plan.orders[0].place_by));

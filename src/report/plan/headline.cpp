@@ -41,6 +41,13 @@ Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_v
   return say("For the date of {}, add `{}`.", which, pool.inputs().as_of ? "fleet.lead_time" : "as_of");
 }
 
+Text bridge_text(const PoolResult& pool) {
+  if (!pool.schedule || pool.schedule->orders.empty()) return {};
+  const PlannedOrder& first = pool.schedule->orders[0];
+  return say("Bring it forward, or **order {} {}** to bridge the gap.",
+             fleet_text(first.size.replicas, first.size.gpus), first.late ? "now" : "by " + first.place_by.text());
+}
+
 Text purchase_text(const PoolResult& pool) {
   const Inputs& in = pool.inputs();
   const Order& order = *pool.result.order;
@@ -86,7 +93,7 @@ Text headline(const PoolResult& pool) {
     text += say("The size is an estimate{}, because the traffic is unlike the benchmark's.",
                 has(range, " to ") ? " (" + range + " replicas)" : "");
   }
-  if (pool.risk)
+  if (pool.risk && pool.risk->moves_size())
     text += say("Given the stated ranges, **the chance that this fleet holds is {}**.",
                 show::percent(pool.risk->chance_holds, 2));
   return text += winner_text(pool);
@@ -105,7 +112,7 @@ Text order_text(const PoolResult& pool) {
     for (const auto& [name, delivery] : fleet.on_order) complete = std::max(complete, delivery.arrives);
     if (order.for_fleet_in_service && order.runway.runs_out && *order.runway.runs_out + 1 < complete) {
       return say("The {}. **What is on order is enough, but comes too late**: the last of it on {}.", have,
-                 complete->text());
+                 complete->text()) += bridge_text(pool);
     }
     const Text text = order.for_fleet_in_service
                           ? say("Nothing to order now: the {}.", have)

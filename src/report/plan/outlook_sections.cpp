@@ -135,13 +135,18 @@ void risk(Document& document, const PoolResult& pool) {
   const Risk& risk = *pool.risk;
   const std::string& currency = pool.inputs().cost.currency;
   document.heading("Risk");
+  const std::string month = range_text(show::money(risk.cost_low, currency), show::money(risk.cost_high, currency));
+  if (!risk.moves_size()) {
+    Text text = "No range moves the size of the fleet.";
+    return document.paragraph(risk.cost_low ? text += say("Its month costs {}, nine times in ten.", month) : text);
+  }
   Text text = say("Over the ranges below, the chance that {} keep the plan's promise at the horizon is {}.",
                   show::plural(pool.result.replicas(), "replica"), show::percent(risk.chance_holds, 2));
-  if (risk.replaces_forecast_error && pool.inputs().factors.forecast_error > 0)
-    text += "The range of demand takes the place of the forecast error here.";
-  if (risk.cost_low)
-    text += say("Their month costs {}.",
-                range_text(show::money(risk.cost_low, currency), show::money(risk.cost_high, currency)));
+  if (pool.inputs().factors.forecast_error > 0) {
+    text += risk.replaces_forecast_error ? "The range of demand takes the place of the forecast error here."
+                                         : "Demand has no range, so every draw has the forecast error on top of it.";
+  }
+  if (risk.cost_low) text += say("Their month costs {}.", month);
   document.paragraph(text);
   Table levels{{">Chance", ">Replicas", ">GPUs", ">Cost a month"}};
   for (const Assurance& level : risk.levels) {
