@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
 #include "capplan/analysis/remeasure.h"
 #include "capplan/core/show.h"
 #include "capplan/plan/values.h"

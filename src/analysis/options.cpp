@@ -1,5 +1,6 @@
 #include "capplan/analysis/options.h"
 
+#include <tuple>
 #include "capplan/analysis/findings.h"
 #include "capplan/analysis/remeasure.h"
 

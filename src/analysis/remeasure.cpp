@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
 #include "capplan/plan/fields.h"
 #include "capplan/stages/capacity.h"
 #include "capplan/stages/demand.h"

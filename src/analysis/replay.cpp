@@ -1,4 +1,5 @@
 #include "capplan/analysis/replay.h"
+#include <functional>
 
 namespace capplan {
 namespace {

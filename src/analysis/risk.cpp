@@ -1,5 +1,7 @@
 #include "capplan/analysis/risk.h"
 
+#include <functional>
+#include <limits>
 #include "analysis/normal_points.h"
 #include "capplan/core/histogram.h"
 #include "capplan/plan/values.h"

@@ -1,5 +1,6 @@
 #include "capplan/analysis/snapshot.h"
 
+#include <tuple>
 #include "capplan/analysis/plan_result.h"
 
 namespace capplan {

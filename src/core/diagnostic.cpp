@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <tuple>
 #include "capplan/core/encoding.h"
 
 namespace capplan {

@@ -1,5 +1,6 @@
 #include "evidence/cell_numbers.h"
 
+#include <cstdlib>
 #include "capplan/core/encoding.h"
 #include "capplan/core/text.h"
 

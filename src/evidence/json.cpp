@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cstdlib>
 #include "capplan/core/diagnostic.h"
 #include "capplan/core/encoding.h"
 #include "capplan/core/text.h"

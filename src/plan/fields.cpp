@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include <tuple>
 #include "capplan/plan/plan_file.h"
 
 namespace capplan {

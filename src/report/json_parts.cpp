@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include "capplan/core/show.h"
 
 namespace capplan {

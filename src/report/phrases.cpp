@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
 #include "capplan/core/encoding.h"
 #include "capplan/stages/run_verdict.h"
 

@@ -4,6 +4,7 @@
 source "$(dirname "$0")/common.sh"
 need dpkg-shlibdeps --version
 need file --version
+need dpkg --search "$(realpath "$(ldd "$build/capplan" | awk '/libfmt/ {print $3}')")" # built on the system's libraries
 
 cpack --config "$build/CPackConfig.cmake" -G 'TGZ;DEB' -B packages >log 2>&1 || { cat log; fail cpack; }
 dpkg-deb --extract packages/*.deb deb

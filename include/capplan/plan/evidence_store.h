@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include "capplan/evidence/traffic.h"
 #include "capplan/plan/resolved.h"
 

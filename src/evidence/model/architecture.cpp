@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <map>
 #include "evidence/model/config.h"
 
 namespace capplan::model {

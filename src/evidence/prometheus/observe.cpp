@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <cstdlib>
 #include "capplan/core/diagnostic.h"
 #include "capplan/core/encoding.h"
 #include "evidence/prometheus/client.h"

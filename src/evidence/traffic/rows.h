@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include <tuple>
 #include "evidence/traffic/columns.h"
 #include "evidence/traffic/timestamps.h"
 

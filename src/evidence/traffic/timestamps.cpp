@@ -1,5 +1,6 @@
 #include "evidence/traffic/timestamps.h"
 
+#include <cstdlib>
 #include "capplan/core/encoding.h"
 #include "evidence/traffic/words.h"
 
