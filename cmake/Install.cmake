@@ -22,8 +22,7 @@ install(DIRECTORY docs examples plans DESTINATION ${CMAKE_INSTALL_DATADIR}/cappl
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/capplan)
 
 set(CPACK_GENERATOR TGZ)
-find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
-if(DPKG_SHLIBDEPS)
+if(EXISTS /etc/debian_version)
   list(APPEND CPACK_GENERATOR DEB)
 endif()
 set(CPACK_PACKAGE_CONTACT "capplan maintainers")

@@ -6,7 +6,7 @@ need dpkg-shlibdeps --version
 need file --version
 need dpkg --search "$(realpath "$(ldd "$build/capplan" | awk '/libfmt/ {print $3}')")" # built on the system's libraries
 
-cpack --config "$build/CPackConfig.cmake" -G 'TGZ;DEB' -B packages >log 2>&1 || { cat log; fail cpack; }
+cpack --config "$build/CPackConfig.cmake" -B packages >log 2>&1 || { cat log; fail cpack; }
 dpkg-deb --extract packages/*.deb deb
 mkdir tarball && tar -xzf packages/*.tar.gz -C tarball --strip-components 1
 for library in libcurl libfmt libsimdjson libyaml-cpp libzstd zlib1g; do
