@@ -98,11 +98,12 @@ FleetTrace autoscale(const Load& load, Sizer& sizer, const Policy& policy) {
   const size_t lag = load.ticks_in(settings.metric_lag);
   const size_t cold = load.ticks_in(settings.cold_start);
   const size_t patience = load.ticks_in(settings.scale_in_after);
+  const size_t stride = std::max<size_t>(1, static_cast<size_t>(kHour / load.tick));
+  const bool has_floors = policy.has_floors();
   const auto wanted_for = [&](double seen, size_t tick) {
     Count wanted = std::max(policy.least, sizer.needed((seen + policy.headroom_rps) / settings.scale_out_at));
     // A floor is asked for early enough to be ready.
-    const size_t stride = std::max<size_t>(1, static_cast<size_t>(kHour / load.tick));
-    for (size_t ahead = 0; ahead < cold + stride; ahead += stride)
+    for (size_t ahead = 0; has_floors && ahead < cold + stride; ahead += stride)
       wanted = std::max(wanted, policy.floors.at(load.hour_of(tick + std::min(ahead, cold))));
     return wanted;
   };

@@ -23,7 +23,6 @@ class Replayer {
     return needed;
   }
 
- private:
   Outcome judge(const Load& load, const FleetTrace& trace) {
     Outcome outcome;
     double episode = 0;
@@ -49,6 +48,7 @@ class Replayer {
     return outcome;
   }
 
+ private:
   const Inputs& in_;
   Count planned_;
   Sizer sizer_;
@@ -75,8 +75,7 @@ Purchase purchase_of(const Inputs& inputs, const Result& result, const std::vect
   return purchase;
 }
 
-void add_chart_points(Replay& replay, const Load& load, Sizer& sizer, const Policy& policy) {
-  const FleetTrace trace = autoscale(load, sizer, policy);
+void add_chart_points(Replay& replay, const Load& load, Sizer& sizer, const FleetTrace& trace) {
   const size_t stretch = load.rps.size() / 400 + 1;
   replay.start = load.start;
   replay.point_seconds = stretch * load.tick;
@@ -128,7 +127,10 @@ Replay replay_of(const Inputs& inputs, const Result& result, const Series& serie
   };
   add("planned", [&](const Load& load) { return replayer.fixed(load, planned); });
   add("failure", [&](const Load& load) { return replayer.fixed(load, survivors(inputs.factors, planned)); });
-  add("autoscaled", [&](const Load& load) { return replayer.scaled(load, stated); });
+  const FleetTrace autoscaled = autoscale(today, replayer.sizer(), stated);
+  add("autoscaled", [&](const Load& load) {
+    return &load == &today ? replayer.judge(today, autoscaled) : replayer.scaled(load, stated);
+  });
   add(other.settings.signal == Signal::kCompleted ? "autoscaled-on-completed" : "autoscaled-on-arrivals",
       [&](const Load& load) { return replayer.scaled(load, other); });
   add("recommended", [&](const Load& load) {
@@ -148,7 +150,7 @@ Replay replay_of(const Inputs& inputs, const Result& result, const Series& serie
   const Prices& prices = inputs.cost;
   if (!needed.empty() && prices.gpu_hour && (prices.on_demand_gpu_hour || prices.spot_gpu_hour))
     replay.purchase = purchase_of(inputs, result, needed);
-  add_chart_points(replay, today, replayer.sizer(), stated);
+  add_chart_points(replay, today, replayer.sizer(), autoscaled);
   return replay;
 }
 

@@ -33,9 +33,9 @@ InputFile Session::file(const std::string& argument) {
 }
 
 InputFiles Session::files(const Strings& arguments) {
-  InputFiles all;
-  for (const std::string& argument : arguments)
-    add_new_files(all, argument == "-" ? InputFiles{file(argument)} : find_files("", argument));
+  InputFiles all = distinct_files(arguments, [&](const std::string& argument) {
+    return argument == "-" ? InputFiles{file(argument)} : find_files("", argument);
+  });
   for (const InputFile& one : all) read_.push_back(one.path);
   return all;
 }

@@ -166,12 +166,15 @@ InputFiles find_files(const fs::path& base, const std::string& pattern, const Pl
   return files;
 }
 
-void add_new_files(InputFiles& files, const InputFiles& more) {
+InputFiles distinct_files(const Strings& names, const std::function<InputFiles(const std::string&)>& find) {
+  InputFiles files;
   std::set<std::string> known;
-  for (const InputFile& file : files) known.insert(identity_of(file));
-  for (const InputFile& file : more) {
-    if (known.insert(identity_of(file)).second) files.push_back(file);
+  for (const std::string& name : names) {
+    for (const InputFile& file : find(name)) {
+      if (known.insert(identity_of(file)).second) files.push_back(file);
+    }
   }
+  return files;
 }
 
 std::unique_ptr<ByteSource> open_bytes(const InputFile& file) {

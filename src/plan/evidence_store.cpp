@@ -20,9 +20,7 @@ LogFilter filter_of(const Settings& settings) { return {map_of(settings, "traffi
 }  // namespace
 
 InputFiles Sources::files() const {
-  InputFiles all;
-  for (const std::string& pattern : patterns) add_new_files(all, find_files(base, pattern, place));
-  return all;
+  return distinct_files(patterns, [&](const std::string& pattern) { return find_files(base, pattern, place); });
 }
 
 Strings Sources::shown() const {

@@ -44,6 +44,8 @@ struct Policy {
   Count least = 1;
   double headroom_rps = 0;         ///< kept warm above what is seen
   std::array<Count, 24> floors{};  ///< ready in each hour of the day, UTC
+
+  [[nodiscard]] bool has_floors() const { return floors != std::array<Count, 24>{}; }
 };
 
 /// The replicas at each tick. A replica is billed from the moment that it is asked for.

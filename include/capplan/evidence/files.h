@@ -1,12 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "capplan/core/diagnostic.h"
+#include "capplan/core/text.h"
 
 namespace capplan {
 
@@ -30,8 +32,8 @@ using InputFiles = std::vector<InputFile>;
 
 /// The files that a path, a folder (with its subfolders) or a glob names, sorted. Refuses none, at `place`.
 InputFiles find_files(const std::filesystem::path& base, const std::string& pattern, const Place& place = {});
-/// Adds those of `more` that `files` does not hold under any name.
-void add_new_files(InputFiles& files, const InputFiles& more);
+/// The files that `find` gives for each name, in order, and each only once under whatever name.
+InputFiles distinct_files(const Strings& names, const std::function<InputFiles(const std::string&)>& find);
 
 /// Bytes in order. `read` returns 0 only at the end.
 class ByteSource {

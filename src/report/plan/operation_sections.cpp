@@ -65,7 +65,7 @@ void add_advice(Document& document, const PoolResult& pool) {
   const Replay& replay = *pool.replay;
   const Advice& advice = replay.advice;
   const Policy& policy = advice.policy;
-  const bool floors = policy.floors != std::array<Count, 24>{};
+  const bool floors = policy.has_floors();
   Text text = say(
       "The autoscaler takes {} to react. The steepest rise in that time was {} requests/s, which takes {} kept warm{}.",
       show::duration(advice.reaction_seconds), show::number(advice.steepest_rise_rps, 3),
