@@ -14,11 +14,6 @@ Recorded figures_of(const Inputs& inputs) {
   return {result.replicas(), result.gpus(), result.cost.loaded.per_month};
 }
 
-/// The `from` key whose files give `key` its value.
-std::string evidence_key_for(const std::string& key) {
-  return (key.starts_with("capacity.other_mixes.") ? key.substr(0, key.rfind('.')) : split(key, '.')[0]) + ".from";
-}
-
 class Stepper {
  public:
   Stepper(const Resolved& old_plan, const Resolved& new_plan)
@@ -154,13 +149,6 @@ class Stepper {
 }  // namespace
 
 Maybe in_cents(Maybe amount) { return amount ? Maybe(std::round(*amount * 100) / 100) : std::nullopt; }
-
-bool same_value(const Setting* a, const Setting* b) {
-  if (a == nullptr || b == nullptr) return a == b;
-  const auto* first = std::get_if<Strings>(&a->value);
-  const auto* second = std::get_if<Strings>(&b->value);
-  return first != nullptr && second != nullptr ? std::ranges::is_permutation(*first, *second) : a->value == b->value;
-}
 
 bool is_plan_wide(const std::string& key) { return is_one_of(key, {"capplan", "name", "review"}); }
 

@@ -8,10 +8,6 @@
 namespace capplan {
 namespace {
 
-bool has_row(const std::vector<CheckRow>& rows, std::string_view key) {
-  return std::ranges::count(rows, key, &CheckRow::key) > 0;
-}
-
 /// Least squares on the logarithms, through the plan's own peak and each observed one, with the events taken out.
 Maybe observed_growth_of(const Inputs& plan, const std::vector<TrendPoint>& trend) {
   if (!plan.as_of) return std::nullopt;
@@ -158,6 +154,10 @@ void date_periods(std::vector<Observation>& periods, const ResolvedPlan& plan, F
 
 std::string_view name_of(Verdict verdict) {
   return verdict == Verdict::kOk ? "ok" : verdict == Verdict::kDrift ? "drift" : "tripped";
+}
+
+bool has_row(const std::vector<CheckRow>& rows, std::string_view key) {
+  return std::ranges::count(rows, key, &CheckRow::key) > 0;
 }
 
 Check check_of(const Snapshot& plan, std::vector<Observation> periods) {

@@ -10,9 +10,7 @@ namespace {
 
 void review_log(Findings& findings, const Resolved& resolved, const Result& result) {
   const Profile& profile = *resolved.profile;
-  const auto from_log = [&](const char* key) {
-    return resolved.settings.contains(key) && resolved.settings.at(key).from_evidence();
-  };
+  const auto from_log = [&](const char* key) { return is_from_evidence(resolved.settings, key); };
   for (const Finding& one : log_findings(profile, is_stated(resolved.settings, "traffic.burst"))) {
     if (one.code != "cache-upper-bound" || from_log("traffic.prefix_cache_hit")) findings.push_back(one);
   }

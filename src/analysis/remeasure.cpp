@@ -47,8 +47,7 @@ Strings changed_deployment(const Resolved& before, const Resolved& after, bool m
 
 /// Logs never give the same mean twice, so a small move in one is no change of mix.
 bool differs(Maybe a, Maybe b, const Resolved& resolved, const char* key) {
-  const Setting* setting = find_setting(resolved.settings, key);
-  const double slack = setting != nullptr && setting->from_evidence() ? 0.02 : kTolerance;
+  const double slack = is_from_evidence(resolved.settings, key) ? 0.02 : kTolerance;
   return a && b && std::abs(*a - *b) > slack * std::max({*a, *b, 1.0});
 }
 

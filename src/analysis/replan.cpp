@@ -57,8 +57,9 @@ Resolved resolved_from(Settings settings, const EvidenceDigest& digest, const Re
 }  // namespace
 
 Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const PoolActuals& actuals) {
-  Replan replan{.days = date && plan.inputs.as_of ? std::max<Count>(0, *date - *plan.inputs.as_of) : 0};
-  Settings settings = forecast_settings(plan, replan.days, planned);
+  const Count days = date && plan.inputs.as_of ? std::max<Count>(0, *date - *plan.inputs.as_of) : 0;
+  Replan replan;
+  Settings settings = forecast_settings(plan, days, planned);
   if (date && !plan.inputs.as_of) settings["as_of"].value = date->text();
   replan.forecast = resolved_from(settings, plan.digest, plan);
   replan.fleet_is_assumed = !actuals.layer.settings.contains("fleet.in_service");

@@ -81,6 +81,7 @@ std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Resul
     Inputs changed = start;
     row.change(changed, row.factor);
     rows.push_back(sensitivity_row(row.id, row.label, row.input, changed, base));
+    rows.back().factor = row.factor;
   }
   for (const Variant& scenario : pool.scenarios)
     rows.push_back(sensitivity_row(scenario.name, scenario.name, "", scenario.resolved.inputs, base));
@@ -92,10 +93,9 @@ const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, co
   double highest = 0;
   for (const SensitivityRow& row : rows) {
     if (row.is_scenario()) continue;
-    const double size = row.id.ends_with("30") ? 0.3 : row.id.ends_with("x2") ? 1 : 0.5;
     const Maybe ratio = either(over(row.result.cost.loaded.per_month, base.cost.loaded.per_month),
                                over(row.result.gpus(), base.gpus()));
-    const double effect = (ratio.value_or(1) - 1) / size;
+    const double effect = (ratio.value_or(1) - 1) / std::abs(row.factor - 1);
     if (exceeds(effect, highest)) {
       highest = effect;
       most = &row;

@@ -48,7 +48,7 @@ ResolvedPlan Session::plan(const InputFile& file, const Strings& assignments) {
 
 Snapshot Session::snapshot(const std::string& argument, const Strings& assignments) {
   const InputFile source = file(argument);
-  const std::string head(open_text(source)->peek(kMiB / 16));
+  const std::string head = read_head(source);
   const bool saved =
       trim(head).starts_with('{') && (has(head, "\"format_version\"") ||
                                       trim(trim(head).substr(1)).starts_with("\"kind\"") || has(head, "\"origin\""));

@@ -18,7 +18,6 @@ struct TimeSeries {
   std::vector<Sample> samples;  ///< without NaN and infinities
   double least_step = 0;
 
-  [[nodiscard]] double step() const { return least_step; }
   [[nodiscard]] std::string label(const std::string& name) const {
     return labels.contains(name) ? labels.at(name) : "";
   }

@@ -105,6 +105,8 @@ std::unique_ptr<TextStream> open_text(const InputFile& file) {
   return old_mac ? transformed(std::move(stream), with_line_feeds) : std::move(stream);
 }
 
+std::string read_head(const InputFile& file) { return std::string(open_text(file)->peek(kHeadBytes)); }
+
 std::string read_text(const InputFile& file, size_t limit, std::string_view kind) {
   const auto stream = open_text(file);
   std::string text;

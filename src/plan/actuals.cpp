@@ -170,7 +170,7 @@ void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const 
 bool is_actuals_file(const InputFile& file) {
   const std::string name = lower(file.name());
   if (name.ends_with(".yaml") || name.ends_with(".yml")) return true;
-  for (const std::string& line : split(open_text(file)->peek(kMiB / 16), '\n')) {
+  for (const std::string& line : split(read_head(file), '\n')) {
     const size_t start = line.find_first_not_of(" \t\r{\"-");
     if (start == std::string::npos || line[start] == '#') continue;
     const std::string key = line.substr(start, line.find_first_of(".:\",;\t", start) - start);

@@ -130,6 +130,10 @@ Strings rivals_of(const std::string& key, const Settings& among) {
   return rivals;
 }
 
+std::string evidence_key_for(const std::string& key) {
+  return (key.starts_with("capacity.other_mixes.") ? key.substr(0, key.rfind('.')) : split(key, '.')[0]) + ".from";
+}
+
 bool conditions_measurement(std::string_view key) {
   return is_under(key, "slo") || (is_under(key, "model") && key != "model.max_context" && key != "model.from") ||
          is_one_of(key, {"replica.gpus", "replica.gpu", "replica.gpu_memory", "replica.pipeline_parallel"});

@@ -21,21 +21,17 @@ struct Draft {
   Stack stack;
 };
 
-bool same_value(const Settings& a, const Settings& b, const std::string& key) {
-  return a.contains(key) == b.contains(key) && (!a.contains(key) || a.at(key).value == b.at(key).value);
-}
-
 /// A KV pool that an engine reported belongs to that deployment. Another one gets the estimate.
 void drop_inherited_pool(Resolved& variant, const Resolved& base) {
   const auto changed = [&](const auto& entry) {
     const std::string& key = entry.first;
     return ((conditions_measurement(key) && !is_under(key, "slo")) || key == "replica.memory_utilization") &&
-           !same_value(variant.settings, base.settings, key);
+           !same_value(&entry.second, find_setting(base.settings, key));
   };
   if (std::ranges::none_of(variant.settings, changed)) return;
   for (const char* key : {"replica.kv_tokens", "replica.kv_memory"}) {
     const Setting* own = find_setting(variant.settings, key);
-    if (own != nullptr && same_value(variant.settings, base.settings, key) &&
+    if (own != nullptr && same_value(own, find_setting(base.settings, key)) &&
         own->place.line == base.settings.at(key).place.line)
       variant.settings.erase(key);
   }

@@ -196,7 +196,7 @@ const Level* find_level(const std::vector<Level>& levels, const std::string& nam
 
 PlanFile read_plan_file(const InputFile& file, Scope scope) {
   const char* kind = scope == kInPlan ? "a plan" : "an actuals file";
-  if (const std::string saved = document_kind(open_text(file)->peek(kMiB / 16)); !saved.empty()) {
+  if (const std::string saved = document_kind(read_head(file)); !saved.empty()) {
     refuse(file.path, fmt::format("this is a saved {} report, and {} is needed", clipped(saved, 40), kind),
            "give the YAML file; saved plans are read by diff, check and export");
   }

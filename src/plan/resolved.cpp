@@ -37,11 +37,9 @@ void drop_foreign_mixes(Settings& settings, const Layer& layer, int strength) {
 Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
   Inputs inputs;
   for (const auto& [key, setting] : settings) assign(inputs, key, setting.value);
-  const auto from_evidence = [&](const char* key) {
-    return settings.contains(key) && settings.at(key).from_evidence();
-  };
-  inputs.traffic.peak_is_coarse = digest.coarse && from_evidence("traffic.peak_rps");
-  if (from_evidence("traffic.mean_prompt_tokens") && from_evidence("traffic.mean_output_tokens")) {
+  inputs.traffic.peak_is_coarse = digest.coarse && is_from_evidence(settings, "traffic.peak_rps");
+  if (is_from_evidence(settings, "traffic.mean_prompt_tokens") &&
+      is_from_evidence(settings, "traffic.mean_output_tokens")) {
     inputs.traffic.mean_output_times_context = digest.mean_output_times_context;
   }
   inputs.model.shape = digest.shape;

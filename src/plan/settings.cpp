@@ -21,6 +21,18 @@ bool is_stated(const Settings& settings, const std::string& key) {
   return setting != nullptr && !setting->is_default();
 }
 
+bool is_from_evidence(const Settings& settings, const std::string& key) {
+  const Setting* setting = find_setting(settings, key);
+  return setting != nullptr && setting->from_evidence();
+}
+
+bool same_value(const Setting* a, const Setting* b) {
+  if (a == nullptr || b == nullptr) return a == b;
+  const auto* first = std::get_if<Strings>(&a->value);
+  const auto* second = std::get_if<Strings>(&b->value);
+  return first != nullptr && second != nullptr ? std::ranges::is_permutation(*first, *second) : a->value == b->value;
+}
+
 Maybe number_of(const Settings& settings, const std::string& key) {
   const auto* number = value_of<double>(settings, key);
   return number == nullptr ? std::nullopt : Maybe(*number);

@@ -31,14 +31,11 @@ std::vector<Text> check_cells(const CheckRow& row, const std::string& currency) 
             "",
             "once it has passed",
             verdict};
-  Strings sides;
-  if (row.trigger.above) sides.push_back("above " + value(row.trigger.above));
-  if (row.trigger.below) sides.push_back("below " + value(row.trigger.below));
   return {row_label(row.key),
           value(row.planned),
           row.actual ? range_text(value(row.actual), value(either(row.actual_high, row.actual))) : "no fleet will do",
           row.deviation() && !row.actual_high ? show::signed_percent(row.deviation()) : "",
-          listed(sides, "or"),
+          trigger_text(row.trigger, value),
           verdict};
 }
 
@@ -91,10 +88,7 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
         say("**The fleet is over-bought by {}{}.**", show::plural(pool.surplus_gpus, "GPU"),
             pool.surplus_per_month ? fmt::format(", {} a month", show::money(pool.surplus_per_month, currency)) : "");
   }
-  const std::string when = !order.for_fleet_in_service                       ? " now"
-                           : order.runway.order_by > pool.date               ? " by " + order.runway.order_by->text()
-                           : order.runway.order_by || order.runway.short_now ? " now"
-                                                                             : "";
+  const std::string when = when_text(order, pool.date);
   if (order.replicas > 0) return text += say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
   return when.empty() ? text : text += say("Place the next order{}.", when);
 }
@@ -177,9 +171,7 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
   if (!pool.not_checked.empty()) text += say("Not observed, and so not checked: {}.", listed(pool.not_checked));
   if (pool.fleet_is_assumed)
     text += say("The {} in service are taken from the plan.", show::plural(pool.in_service, "replica"));
-  if (std::ranges::count(pool.rows, "actual.spend", &CheckRow::key) +
-              std::ranges::count(pool.rows, "cost.per_1k_good_requests", &CheckRow::key) >
-          0 &&
+  if ((has_row(pool.rows, "actual.spend") || has_row(pool.rows, "cost.per_1k_good_requests")) &&
       pool.in_service_per_month && pool.planned.replicas != pool.in_service) {
     text += say("Planned costs are those of {}; at the plan's prices the {} in service cost {} a month.",
                 show::plural(pool.planned.replicas, "replica"), show::count(pool.in_service),

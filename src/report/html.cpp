@@ -35,7 +35,7 @@ bool is_wide(const Table& table) {
     size_t width = longest_word(table.headers[i]);
     for (const auto& row : table.rows) {
       const std::string cell = i < row.size() ? row[i].plain() : "";
-      width = std::max(width, table.headers[i].starts_with('>') ? cell.size() : longest_word(cell));
+      width = std::max(width, table.is_right(i) ? cell.size() : longest_word(cell));
     }
     total += width + 1;
   }
@@ -64,23 +64,23 @@ struct HtmlWriter {
                        inline_html(fold.summary));
   }
   void operator()(const Table& table) {
-    const auto right = [&](size_t column) { return table.headers[column].starts_with('>'); };
-    const auto header = [&](size_t column) { return table.headers[column].substr(right(column) ? 1 : 0); };
     const bool wide = is_wide(table);
     out += fmt::format("<div class=\"table{}\"><table>\n<thead><tr>", wide ? " wide" : "");
     for (size_t i = 0; i < table.headers.size(); ++i) {
-      out += fmt::format("<th scope=\"col\"{}>{}</th>", right(i) ? " class=\"n\"" : "", inline_html(header(i)));
+      out += fmt::format("<th scope=\"col\"{}>{}</th>", table.is_right(i) ? " class=\"n\"" : "",
+                         inline_html(table.header(i)));
     }
     out += "</tr></thead>\n<tbody>\n";
     for (const auto& row : table.rows) {
       out += "<tr>";
       for (size_t i = 0; i < row.size(); ++i) {
-        out += fmt::format("<td{}{}>{}</td>",
-                           right(i)                       ? " class=\"n\""
-                           : Date::parse(row[i].plain())  ? " class=\"d\""
-                           : row[i].marked().size() <= 22 ? " class=\"w\""
-                                                          : "",
-                           wide ? fmt::format(" data-h=\"{}\"", inline_html(header(i))) : "", inline_html(row[i]));
+        out +=
+            fmt::format("<td{}{}>{}</td>",
+                        table.is_right(i)              ? " class=\"n\""
+                        : Date::parse(row[i].plain())  ? " class=\"d\""
+                        : row[i].marked().size() <= 22 ? " class=\"w\""
+                                                       : "",
+                        wide ? fmt::format(" data-h=\"{}\"", inline_html(table.header(i))) : "", inline_html(row[i]));
       }
       out += "</tr>\n";
     }

@@ -87,8 +87,7 @@ class MarkdownWriter {
 
   void operator()(const Table& table) {
     std::vector<Strings> cells(1);
-    for (const std::string& header : table.headers)
-      cells[0].push_back(inline_text(header.substr(header.starts_with('>') ? 1 : 0), true));
+    for (size_t i = 0; i < table.headers.size(); ++i) cells[0].push_back(inline_text(table.header(i), true));
     for (const auto& row : table.rows) {
       Strings& line = cells.emplace_back();
       for (const Text& cell : row) line.push_back(inline_text(cell, true));
@@ -101,7 +100,7 @@ class MarkdownWriter {
     for (const Strings& line : cells) {
       std::string rule;
       for (size_t i = 0; i < line.size(); ++i) {
-        const bool right = table.headers[i].starts_with('>');
+        const bool right = table.is_right(i);
         const std::string pad(widths[i] - std::min(widths[i], width_of(line[i])), ' ');
         out_ += "| " + (right ? pad + line[i] : line[i] + pad) + " ";
         rule += "|" + std::string(widths[i] + 1, '-') + (right ? ":" : "-");

@@ -8,6 +8,8 @@
 
 namespace capplan {
 
+namespace {
+
 Text finding_text(const Finding& finding, bool with_pool) {
   Strings where;
   if (with_pool && !finding.pool.empty()) where.push_back(finding.pool);
@@ -18,6 +20,8 @@ Text finding_text(const Finding& finding, bool with_pool) {
   return say("{}{}: {} (`{}`)", label, where.empty() ? "" : " (" + join(where, ", ") + ")",
              clipped(finding.message, 1500), finding.code);
 }
+
+}  // namespace
 
 void add_findings(Document& document, const Findings& findings, bool with_pool, const std::string& heading) {
   if (findings.empty()) return;
@@ -81,6 +85,19 @@ std::string runway_text(const Runway& runway) {
   if (runway.short_now) return "short now";
   if (!runway.months_left) return "no end";
   return *runway.months_left > 120 ? "over 10 years" : show::plural(std::round(*runway.months_left * 10) / 10, "month");
+}
+
+std::string when_text(const Order& order, MaybeDate today) {
+  if (!order.for_fleet_in_service) return " now";
+  if (order.runway.order_by > today) return " by " + order.runway.order_by->text();
+  return order.runway.order_by || order.runway.short_now ? " now" : "";
+}
+
+std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& value_text) {
+  Strings sides;
+  if (trigger.above) sides.push_back("above " + value_text(trigger.above));
+  if (trigger.below) sides.push_back("below " + value_text(trigger.below));
+  return listed(sides, "or");
 }
 
 std::string range_text(const std::string& low, const std::string& high) {

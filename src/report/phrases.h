@@ -1,5 +1,9 @@
 #pragma once
 
+#include <functional>
+
+#include "capplan/analysis/triggers.h"
+
 #include "capplan/core/show.h"
 #include "capplan/report/document.h"
 #include "capplan/stages/order.h"
@@ -7,7 +11,6 @@
 /// Wording that several reports share, so that one thing has one name.
 namespace capplan {
 
-Text finding_text(const Finding& finding, bool with_pool);
 /// Nothing where there are none. Pools that have the same finding share a line.
 void add_findings(Document& document, const Findings& findings, bool with_pool,
                   const std::string& heading = "Findings");
@@ -22,6 +25,10 @@ std::string slo_text(const Slo& slo);
 std::string mix_text(const Mix& mix);
 /// "4.7 months", "short now" or "no end".
 std::string runway_text(const Runway& runway);
+/// " now", " by 2026-11-30", or "" where the order has no date.
+std::string when_text(const Order& order, MaybeDate today);
+/// "above 165 or below 60", or "".
+std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& value_text);
 /// "33", or "33 to 65".
 std::string range_text(const std::string& low, const std::string& high);
 /// A key of `traffic` in words, and one of its values.

@@ -26,8 +26,6 @@ struct Cause {
 
 /// In whole cents, so that steps add up exactly.
 Maybe in_cents(Maybe amount);
-/// Whether two values say the same, with lists in any order.
-bool same_value(const Setting* a, const Setting* b);
 /// Whether the key is compared by itself, and not as an input of each pool.
 bool is_plan_wide(const std::string& key);
 

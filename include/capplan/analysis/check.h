@@ -26,6 +26,8 @@ struct CheckRow {
   }
 };
 
+bool has_row(const std::vector<CheckRow>& rows, std::string_view key);
+
 struct TrendPoint {
   MaybeDate date;
   double forecast_rps = 0;

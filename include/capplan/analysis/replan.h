@@ -7,7 +7,6 @@ namespace capplan {
 
 /// The plan on a later day, before and after the actuals are laid over it.
 struct Replan {
-  Count days = 0;
   Resolved forecast;
   Resolved actual;  ///< what was not observed is as forecast
   bool fleet_is_assumed = false;

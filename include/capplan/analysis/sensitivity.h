@@ -16,6 +16,7 @@ struct SensitivityRow {
   Maybe gpu_change;
   Maybe cost_change;
   Maybe low_cost_change;
+  double factor = 1;  ///< that a built-in row multiplies its input by
 
   [[nodiscard]] bool is_scenario() const { return input.empty(); }
 };

@@ -30,6 +30,9 @@ std::unique_ptr<TextStream> stream_of(std::string text);
 
 /// The file's text, by its content: gzip and zstd undone, UTF-16 as UTF-8, no byte-order mark, no bare CR line ends.
 std::unique_ptr<TextStream> open_text(const InputFile& file);
+/// As much of its start as it takes to recognise a file.
+constexpr size_t kHeadBytes = size_t{64} * 1024;
+std::string read_head(const InputFile& file);
 /// The whole of it. `kind` ("a plan") names it in the refusal of a file past `limit` bytes.
 std::string read_text(const InputFile& file, size_t limit, std::string_view kind);
 

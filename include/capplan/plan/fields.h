@@ -68,6 +68,8 @@ Strings ordered_keys(const Settings& settings);
 
 /// The keys that say the same thing as `key` in another way.
 Strings rivals_of(const std::string& key, const Settings& among);
+/// The `from` key whose files give `key` its value.
+std::string evidence_key_for(const std::string& key);
 /// Whether a benchmark's result belongs to this key's value: the model, GPU, GPU count, dtype or SLO.
 bool conditions_measurement(std::string_view key);
 

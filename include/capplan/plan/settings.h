@@ -39,6 +39,9 @@ using Settings = std::map<std::string, Setting>;
 const Setting* find_setting(const Settings& settings, const std::string& key);
 /// Whether the key has a value that is not a default.
 bool is_stated(const Settings& settings, const std::string& key);
+bool is_from_evidence(const Settings& settings, const std::string& key);
+/// Whether two values say the same, with lists in any order. Either may be null.
+bool same_value(const Setting* a, const Setting* b);
 Maybe number_of(const Settings& settings, const std::string& key);
 std::string text_of(const Settings& settings, const std::string& key);
 Strings list_of(const Settings& settings, const std::string& key);

@@ -56,6 +56,8 @@ struct Table {
   std::vector<std::vector<Text>> rows;
 
   void add(std::vector<Text> row) { rows.push_back(std::move(row)); }
+  [[nodiscard]] bool is_right(size_t column) const { return headers[column].starts_with('>'); }
+  [[nodiscard]] std::string header(size_t column) const { return headers[column].substr(is_right(column) ? 1 : 0); }
   /// Without the columns that hold nothing but "" and "unknown".
   [[nodiscard]] Table trimmed() const;
 };

@@ -37,9 +37,9 @@ bool may_be_json(std::string_view head) {
 }
 
 Runs runs_in(const InputFile& file) {
-  const std::string head(open_text(file)->peek(kMiB / 16));
+  const std::string head = read_head(file);
   if (!may_be_json(head))
-    return head.size() < kMiB / 16 || !read_plain_csv(head.substr(0, head.rfind('\n')), file).empty()
+    return head.size() < kHeadBytes || !read_plain_csv(head.substr(0, head.rfind('\n')), file).empty()
                ? read_plain_csv(read_text(file, kMaxResultBytes, "a benchmark result"), file)
                : Runs();
   Runs runs;
@@ -129,7 +129,7 @@ Sweep read_sweep(const InputFiles& files, const std::string& name) {
 }
 
 bool looks_like_benchmark(const InputFile& file) {
-  const std::string head(open_text(file)->peek(kMiB / 16));
+  const std::string head = read_head(file);
   if (!benchmark::may_be_json(head)) return !benchmark::read_plain_csv(head.substr(0, head.rfind('\n')), file).empty();
   return std::ranges::any_of(
       std::array{"\"request_rate\"", "\"benchmarks\"", "\"load_summary\"", "\"request_throughput\""},

@@ -12,7 +12,6 @@
 namespace capplan::logs {
 namespace {
 
-constexpr size_t kHeadBytes = size_t{64} * 1024;
 constexpr size_t kMaxRecordBytes = 64 * kMiB;
 
 }  // namespace

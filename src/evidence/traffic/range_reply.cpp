@@ -55,7 +55,7 @@ std::string range_reply_as_csv(const InputFile& file, SeenSamples& seen) {
       } else if (previous != nullptr) {
         // A counter that fell has restarted from 0. What it gained over missing samples belongs to no one step.
         const double gained = sample.value >= previous->value ? sample.value - previous->value : sample.value;
-        if (sample.time - previous->time < 1.5 * series.step()) add_row(previous->time, gained);
+        if (sample.time - previous->time < 1.5 * series.least_step) add_row(previous->time, gained);
       }
       previous = &sample;
     }

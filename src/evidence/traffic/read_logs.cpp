@@ -262,7 +262,7 @@ LogReading read_logs(const InputFiles& files, const LogOptions& options, const s
   return logs::LogReader(logs.empty() ? files : logs, options, filters, machine).read();
 }
 
-bool is_saved_profile(const InputFile& file) { return document_kind(open_text(file)->peek(kMiB / 16)) == "profile"; }
+bool is_saved_profile(const InputFile& file) { return document_kind(read_head(file)) == "profile"; }
 
 Profile read_saved_profile(const InputFile& file) {
   const Json json = parse_json(read_text(file, 64 * kMiB, "a saved profile"), file.path);

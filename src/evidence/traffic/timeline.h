@@ -45,7 +45,6 @@ class Timeline {
   void count_days(std::map<Count, double>& days) const;
   /// The most common distance between a rollup's times, and the share of the distances that it has.
   [[nodiscard]] std::pair<Count, double> usual_step() const;
-  [[nodiscard]] bool empty() const { return first_micros_ > last_micros_; }
   [[nodiscard]] Count first_micros() const { return first_micros_; }
   [[nodiscard]] Count last_micros() const { return last_micros_; }
 

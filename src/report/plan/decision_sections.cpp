@@ -112,12 +112,10 @@ void cost(Document& document, const PoolResult& pool) {
 void triggers(Document& document, const PoolResult& pool) {
   Table table{{"Watch", ">Planned", "Plan again when it is"}};
   for (const Trigger& trigger : pool.triggers) {
-    Strings sides;
-    if (trigger.above) sides.push_back("above " + traffic_value(trigger.key, trigger.above));
-    if (trigger.below) sides.push_back("below " + traffic_value(trigger.key, trigger.below));
+    const std::string sides = trigger_text(trigger, [&](Maybe value) { return traffic_value(trigger.key, value); });
     if (!sides.empty())
       table.add({traffic_label(trigger.key), traffic_value(trigger.key, trigger.planned),
-                 listed(sides, "or") + (trigger.own ? " (stated in the plan)" : "")});
+                 sides + (trigger.own ? " (stated in the plan)" : "")});
   }
   if (table.rows.empty()) return;
   document.heading("Triggers");
@@ -138,9 +136,7 @@ void inputs(Document& document, const PoolResult& pool) {
       continue;
     }
     const auto bound = [&](Maybe side) { return side ? show_value(key, *side) : value; };
-    const std::string section =
-        key.starts_with("capacity.other_mixes.") ? key.substr(0, key.rfind('.')) : split(key, '.')[0];
-    const std::string origin = setting.from_evidence() ? "read via " + section + ".from" : "";
+    const std::string origin = setting.from_evidence() ? "read via " + evidence_key_for(key) : "";
     table.add({key,
                setting.has_range() ? fmt::format("{} ({})", value, range_text(bound(setting.low), bound(setting.high)))
                                    : value,

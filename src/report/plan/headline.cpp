@@ -51,12 +51,7 @@ Text bridge_text(const PoolResult& pool) {
 Text purchase_text(const PoolResult& pool) {
   const Inputs& in = pool.inputs();
   const Order& order = *pool.result.order;
-  const bool can_wait = order.for_fleet_in_service && order.runway.order_by > in.as_of;
-  const bool can_tell = !order.for_fleet_in_service || order.runway.order_by || order.runway.short_now;
-  Text text = say("**Order {}{}.**", fleet_text(order.replicas, order.gpus),
-                  can_wait   ? " by " + order.runway.order_by->text()
-                  : can_tell ? " now"
-                             : "");
+  Text text = say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when_text(order, in.as_of));
   Strings effects;
   if (order.gpus == 0) return text += "They fit on the nodes that you have.";
   if (order.added_per_month && order.replicas != pool.result.sizing->replicas)
