@@ -95,14 +95,14 @@ std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan) {
     }
   }
   // Typed into the plan, a coarse series' peak has to include its burst.
-  if (replan.actual.inputs.traffic.peak_is_coarse &&
-      !same_value(find_setting(plan.settings, "traffic.peak_rps"), find_setting(wanted, "traffic.peak_rps"))) {
-    multiply(wanted, "traffic.peak_rps", replan.actual.inputs.traffic.burst);
-  }
+  const auto add_burst = [](Settings& settings, const Traffic& traffic) {
+    if (traffic.peak_is_coarse) multiply(settings, "traffic.peak_rps", traffic.burst);
+  };
   Settings stated = plan.settings;
-  if (plan.inputs.traffic.peak_is_coarse &&
-      !same_value(find_setting(stated, "traffic.peak_rps"), find_setting(wanted, "traffic.peak_rps")))
-    multiply(stated, "traffic.peak_rps", plan.inputs.traffic.burst);
+  if (!same_value(find_setting(stated, "traffic.peak_rps"), find_setting(wanted, "traffic.peak_rps"))) {
+    add_burst(stated, plan.inputs.traffic);
+    add_burst(wanted, replan.actual.inputs.traffic);
+  }
   Settings all = wanted;
   all.insert(plan.settings.begin(), plan.settings.end());
   std::vector<KeyChange> edits;

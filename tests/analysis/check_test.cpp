@@ -117,6 +117,11 @@ TEST_CASE("both sides of an edit to a coarse peak have the burst in them") {
                           {"date,rps\n2026-11-01,120\n2026-11-02,50\n"});
   CHECK(ran["pools/0/edits/traffic.peak_rps/old"] == 150);
   CHECK(ran["pools/0/edits/traffic.peak_rps/new"] == 180);
+  // The new peak with its burst happens to equal the old one without.
+  const Ran halved = checked("capacity.rps: 8\ntraffic.burst: 2\ntraffic.from: " + planned,
+                             {"date,rps\n2026-11-01,50\n2026-11-02,20\n"});
+  CHECK(halved["pools/0/edits/traffic.peak_rps/old"] == 200);
+  CHECK(halved["pools/0/edits/traffic.peak_rps/new"] == 100);
 }
 
 TEST_CASE("actuals have to say which pool they mean") {
