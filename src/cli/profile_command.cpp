@@ -15,8 +15,9 @@ int profile_command(Session& session, const ProfileOptions& options) {
     check_saved_profile(profile, settings);
     return session.deliver(profile_report(profile));
   }
-  LogReading reading =
-      read_logs(files, log_options_of(settings), {{map_of(settings, "traffic.where")}}, session.machine());
+  LogOptions how = log_options_of(settings);
+  how.keeps_windows = session.writes_json();
+  LogReading reading = read_logs(files, how, {{map_of(settings, "traffic.where")}}, session.machine());
   return session.deliver(profile_report(matched_profile(std::move(reading.profiles[0]), settings, files[0].path)));
 }
 

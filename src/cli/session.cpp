@@ -87,6 +87,13 @@ std::string Session::format_of(const std::string& path) const {
   return output_.format;
 }
 
+std::string Session::json_file() const {
+  for (const std::string& path : output_.files) {
+    if (path != "-" && format_of(path) == "json") return path;
+  }
+  return "";
+}
+
 void Session::check_report_formats() const {
   for (const std::string& path : output_.files) static_cast<void>(format_of(path));
 }

@@ -35,6 +35,9 @@ class Session {
   [[nodiscard]] const Console& console() const { return console_; }
   [[nodiscard]] const OutputOptions& output() const { return output_; }
 
+  /// The first -o file that gets JSON, or "".
+  [[nodiscard]] std::string json_file() const;
+  [[nodiscard]] bool writes_json() const { return output_.format == "json" || !json_file().empty(); }
   /// Refuses an output whose format is unknown, before any long work.
   void check_report_formats() const;
   /// Writes or verifies the report and returns the exit code. `refused` is a "no" that no finding carries.

@@ -36,4 +36,13 @@ std::string Profile::moment(Count seconds) const {
   return dated ? time_text(seconds) + " UTC" : show::duration(std::max<Count>(0, seconds - first)) + " in";
 }
 
+std::optional<TokenPeak> token_peak_of(const Profile& profile) {
+  const double cached = times(profile.cache_hit, profile.cache_coverage).value_or(0);
+  const double prompts =
+      over(profile.peak_uncached_tps, times(profile.peak_rps * (1 - cached), profile.prompt.mean)).value_or(0);
+  const double outputs = over(profile.peak_output_tps, times(profile.peak_rps, profile.output.mean)).value_or(0);
+  if (!exceeds(std::max(prompts, outputs), 1.1)) return std::nullopt;
+  return TokenPeak{std::max(prompts, outputs), prompts >= outputs};
+}
+
 }  // namespace capplan

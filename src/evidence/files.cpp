@@ -86,6 +86,9 @@ class FileBytes : public ByteSource {
     if (std::ferror(file_.get()) != 0) fail();
     return count;
   }
+  void discard(size_t bytes) override {
+    if (std::fseek(file_.get(), static_cast<long>(bytes), SEEK_CUR) != 0) fail();
+  }
 
  private:
   [[noreturn]] void fail() const {
@@ -142,6 +145,15 @@ std::string identity_of(const InputFile& file) {
 }
 
 }  // namespace
+
+void ByteSource::discard(size_t bytes) {
+  std::string block(std::min(bytes, kMiB / 4), '\0');
+  while (bytes > 0) {
+    const size_t count = read(block.data(), std::min(bytes, block.size()));
+    if (count == 0) return;
+    bytes -= count;
+  }
+}
 
 InputFile InputFile::at(const std::string& path) {
   std::error_code error;

@@ -81,6 +81,12 @@ size_t TextStream::read(char* into, size_t most) {
   return count;
 }
 
+void TextStream::discard(size_t bytes) {
+  const size_t peeked = std::min(bytes, buffer_.size() - start_);
+  start_ += peeked;
+  source_->discard(bytes - peeked);
+}
+
 std::unique_ptr<TextStream> transformed(std::unique_ptr<ByteSource> source, Transform transform) {
   return std::make_unique<TextStream>(std::make_unique<Transformed>(std::move(source), std::move(transform)));
 }

@@ -44,15 +44,6 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
   return findings;
 }
 
-std::optional<TokenPeak> token_peak_of(const Profile& profile) {
-  const double cached = times(profile.cache_hit, profile.cache_coverage).value_or(0);
-  const double prompts =
-      over(profile.peak_uncached_tps, times(profile.peak_rps * (1 - cached), profile.prompt.mean)).value_or(0);
-  const double outputs = over(profile.peak_output_tps, times(profile.peak_rps, profile.output.mean)).value_or(0);
-  if (!exceeds(std::max(prompts, outputs), 1.1)) return std::nullopt;
-  return TokenPeak{std::max(prompts, outputs), prompts >= outputs};
-}
-
 Finding token_peak_finding(const TokenPeak& peak, const std::string& at_stake) {
   return finding(
       "token-peak", "traffic.from",

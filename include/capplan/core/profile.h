@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "capplan/core/busy_window.h"
 #include "capplan/core/date.h"
 #include "capplan/core/histogram.h"
 #include "capplan/core/text.h"
@@ -118,11 +119,21 @@ struct Profile {
   Strings unsliced;  ///< columns with too many values
   Series series;
   std::optional<Growth> growth;
+  std::vector<BusyWindow> busy_windows;  ///< the busiest first; none for a rollup, or where they were not asked for
 
   [[nodiscard]] bool coarse() const { return step_seconds > window; }
   [[nodiscard]] MaybeDate last_day() const { return dated ? MaybeDate(Date::from_seconds(last)) : std::nullopt; }
   /// A moment of the log: a UTC time, or how far in.
   [[nodiscard]] std::string moment(Count seconds) const;
 };
+
+/// The window that is busiest in tokens, against the request peak times the mean length.
+struct TokenPeak {
+  double ratio = 1;
+  bool in_prompts = true;
+};
+
+/// Nothing unless it is over 10% higher.
+std::optional<TokenPeak> token_peak_of(const Profile& profile);
 
 }  // namespace capplan

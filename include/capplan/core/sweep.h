@@ -2,19 +2,14 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "capplan/core/numbers.h"
+#include "capplan/core/measurement.h"
 #include "capplan/core/text.h"
 
 namespace capplan {
-
-/// The latencies that an SLO limits. TPOT is a request's mean gap between tokens; ITL is each single gap.
-enum Metric : size_t { kTtft, kTpot, kE2e, kItl };
-inline constexpr std::array<Metric, 4> kMetrics = {kTtft, kTpot, kE2e, kItl};
-constexpr std::array<std::string_view, 4> kMetricKeys = {"ttft", "tpot", "e2e", "itl"};
-constexpr std::array<std::string_view, 4> kMetricNames = {"TTFT", "TPOT", "E2E", "ITL"};
 
 /// In seconds, over the requests that succeeded.
 struct Latency {

@@ -43,6 +43,8 @@ class ByteSource {
   ByteSource& operator=(const ByteSource&) = delete;
   virtual ~ByteSource() = default;
   virtual size_t read(char* into, size_t most) = 0;
+  /// Moves past so many bytes, or to the end.
+  virtual void discard(size_t bytes);
 };
 
 std::unique_ptr<ByteSource> open_bytes(const InputFile& file);

@@ -1,16 +1,19 @@
 #pragma once
 
+#include "capplan/core/measurement.h"
 #include "capplan/core/model_shape.h"
 #include "capplan/core/profile.h"
 #include "capplan/evidence/json.h"
 
-/// Evidence as artifacts and saved profiles keep it. Numbers read back exactly.
+/// Evidence as artifacts, saved profiles and measurements keep it. Numbers read back exactly.
 namespace capplan {
 
 Json stored(const ModelShape& shape);
 Json stored(const Profile& profile);
-/// Both refuse damage, naming the field.
+Json stored(const MeasurementRecord& record);
+/// These refuse damage, naming the field.
 ModelShape restore_shape(const Json& json, const std::string& file);
 Profile restore_profile(const Json& json, const std::string& file);
+MeasurementRecord restore_measurement(const Json& json, const std::string& file);
 
 }  // namespace capplan

@@ -16,6 +16,7 @@ class TextStream : public ByteSource {
   std::string_view peek(size_t bytes);
   void skip(size_t peeked_bytes) { start_ += peeked_bytes; }
   size_t read(char* into, size_t most) override;
+  void discard(size_t bytes) override;
 
  private:
   std::unique_ptr<ByteSource> source_;

@@ -9,7 +9,7 @@
 
 namespace capplan {
 
-/// How to read request logs. Each has a key under `traffic`.
+/// How to read request logs. Each but the last has a key under `traffic`.
 struct LogOptions {
   std::map<std::string, std::string> columns;  ///< role → column
   Strings by;
@@ -17,6 +17,7 @@ struct LogOptions {
   std::string date_order;  ///< "dmy", "mdy" or ""
   std::string time_unit;   ///< "s", "ms", "us", "ns" or ""
   double max_bad_rows = 0.01;
+  bool keeps_windows = false;  ///< fills Profile::busy_windows, which reads a part of the files again
 
   auto operator<=>(const LogOptions&) const = default;
 };

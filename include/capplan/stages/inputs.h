@@ -15,22 +15,6 @@ namespace capplan {
 template <typename T>
 using Named = std::map<std::string, T>;
 
-struct Slo {
-  std::array<Maybe, 4> limits;  ///< by Metric
-  Maybe attainment;
-  Maybe percentile;
-
-  [[nodiscard]] Maybe target() const { return either(attainment, over(percentile, 100.0)); }
-  [[nodiscard]] bool has_limit() const { return limits != std::array<Maybe, 4>{}; }
-};
-
-/// Mean lengths and the share of prompt tokens that the prefix cache holds.
-struct Mix {
-  Maybe prompt;
-  Maybe output;
-  Maybe cache_hit;
-};
-
 struct TrafficClass {
   Maybe share;
   Mix mix;

@@ -9,9 +9,6 @@ namespace capplan {
 enum class RunVerdict { kPass, kUndecided, kFail };
 std::string_view name_of(RunVerdict verdict);
 
-/// The percentile that is judged when the SLO names neither an attainment nor a percentile, and always for ITL then.
-constexpr double kDefaultPercentile = 99;
-
 /// One offered rate, its repeats pooled, against the SLO.
 struct JudgedRate {
   double offered_rps = 0;

@@ -58,6 +58,8 @@ bool LogFile::next(Chunk& chunk) {
     chunk.size = ended ? filled : csv_ ? whole_csv_records(text, csv_->separator) : text.rfind('\n') + 1;
     if (chunk.size > 0) {
       carried_ = text.substr(chunk.size);
+      chunk.offset = offset_;
+      offset_ += chunk.size;
       chunk.cut = ended && text.back() != '\n';
       if (chunk.cut) chunk.buffer[chunk.size++] = '\n';
       chunk.index = chunks_++;
@@ -66,6 +68,17 @@ bool LogFile::next(Chunk& chunk) {
     if (filled > kMaxRecordBytes)
       refuse(path_, "a record is longer than 64 MiB", "look for a quote that is never closed");
   }
+}
+
+void LogFile::read_again(size_t offset, size_t size, Chunk& chunk) {
+  stream_->discard(offset - offset_);
+  if (chunk.buffer.size() < size + kPadding) chunk.buffer.resize(size + kPadding);
+  chunk.size = 0;
+  for (size_t count = 1; count > 0 && chunk.size < size; chunk.size += count)
+    count = stream_->read(chunk.begin() + chunk.size, size - chunk.size);
+  offset_ = offset + size;
+  chunk.cut = chunk.size == 0 || chunk.buffer[chunk.size - 1] != '\n';
+  if (chunk.cut) chunk.buffer[chunk.size++] = '\n';
 }
 
 }  // namespace capplan::logs

@@ -13,7 +13,8 @@ struct Chunk {
   std::vector<char> buffer;
   size_t size = 0;
   size_t index = 0;
-  bool cut = false;  ///< the file ended without a line end
+  size_t offset = 0;  ///< bytes of the records before it
+  bool cut = false;   ///< the file ended without a line end
 
   char* begin() { return buffer.data(); }
   char* end() { return buffer.data() + size; }
@@ -36,6 +37,8 @@ class LogFile {
 
   /// Safe to call from several threads. False at the end.
   bool next(Chunk& chunk);
+  /// Reads the chunk that an earlier reading of the file found at `offset`, which lies past those read so far.
+  void read_again(size_t offset, size_t size, Chunk& chunk);
 
   [[nodiscard]] const std::optional<CsvLayout>& csv() const { return csv_; }
   [[nodiscard]] size_t header_lines() const { return header_lines_; }
@@ -52,6 +55,7 @@ class LogFile {
   std::mutex mutex_;
   std::string carried_;
   size_t chunks_ = 0;
+  size_t offset_ = 0;
 };
 
 }  // namespace capplan::logs

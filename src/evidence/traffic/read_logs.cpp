@@ -55,6 +55,7 @@ class LogReader {
     LogReading reading;
     for (size_t i = 0; i < tallies_.size(); ++i) reading.profiles.push_back(profile_of(i));
     for (const auto& [match, weight] : scan_.notes.weight_by_match) reading.requests_by_match[match] = weight * unit();
+    if (options_.keeps_windows && !rollup_) keep_windows(reading.profiles);
     return reading;
   }
 
@@ -232,6 +233,17 @@ class LogReader {
     describe_time(profile, tally.timeline(), unit());
     slices.get();
     return profile;
+  }
+
+  void keep_windows(std::vector<std::optional<Profile>>& profiles) const {
+    std::vector<std::unique_ptr<WindowCollector>> collectors(profiles.size());
+    for (size_t i = 0; i < profiles.size(); ++i) {
+      if (profiles[i]) collectors[i] = std::make_unique<WindowCollector>(*profiles[i], tallies_[i].timeline());
+    }
+    collect_windows(files_, pass_, scan_, collectors);
+    for (size_t i = 0; i < profiles.size(); ++i) {
+      if (profiles[i]) profiles[i]->busy_windows = collectors[i]->finish();
+    }
   }
 
   const InputFiles& files_;

@@ -10,7 +10,6 @@ namespace capplan::logs {
 
 /// A rollup's counts and rates are kept in millionths, so that sums are exact in any order.
 constexpr double kRollupScale = 1e6;
-constexpr Count kUnknownTokens = -1;
 
 enum Form : unsigned { kPerRequest = 1, kCounts = 2, kRates = 4 };
 

@@ -1,7 +1,6 @@
 #include "evidence/traffic/scan.h"
 
 #include <atomic>
-#include <numeric>
 #include <thread>
 
 #include "evidence/traffic/csv_rows.h"
@@ -25,6 +24,17 @@ struct Worker {
   Shard::Places places;
   std::vector<Shard> shards;  ///< one for each tally
 };
+
+ChunkExtent extent_of(const Chunk& chunk, size_t lines, const std::vector<Batch>& batches) {
+  ChunkExtent extent{chunk.offset, chunk.size, lines};
+  for (const Batch& batch : batches) {
+    for (const Row& row : batch.rows) {
+      extent.first = std::min(extent.first, row.second);
+      extent.last = std::max(extent.last, row.second);
+    }
+  }
+  return extent;
+}
 
 /// One file on its way through the workers.
 class FileScan {
@@ -54,22 +64,24 @@ class FileScan {
   }
 
   [[nodiscard]] BadRow locate(const Rejection& rejection) const {
-    const size_t line = std::accumulate(lines_.begin(), lines_.begin() + rejection.chunk, rejection.line + 1);
+    size_t line = rejection.line + 1;
+    for (size_t chunk = 0; chunk < rejection.chunk; ++chunk) line += chunks_[chunk].lines;
     const std::string problem(rejection.problem->text);
     if (log_.keeps_lines()) return {file_.name(), static_cast<Count>(line + log_.header_lines()), problem};
     return {file_.name(), 0, "record " + std::to_string(line) + ": " + problem};
   }
   [[nodiscard]] std::string unexplained() const { return log_.csv() ? log_.csv()->unexplained : ""; }
+  [[nodiscard]] const std::vector<ChunkExtent>& chunks() const { return chunks_; }
 
  private:
   bool step(Worker& worker) {
     if (stopped_ || !log_.next(worker.chunk)) return false;
-    const size_t lines = worker.parse(log_, index_);
+    const ChunkExtent extent = extent_of(worker.chunk, worker.parse(log_, index_), worker.sink.batches());
     for (size_t i = 0; i < tallies_.size(); ++i)
       tallies_[i].add(worker.sink.batches()[i], worker.shards[i], worker.places);
     const std::scoped_lock lock(mutex_);
-    lines_.resize(std::max(lines_.size(), worker.chunk.index + 1));
-    lines_[worker.chunk.index] = lines;
+    chunks_.resize(std::max(chunks_.size(), worker.chunk.index + 1));
+    chunks_[worker.chunk.index] = extent;
     bytes_ += worker.chunk.size;
     if (machine_.progress) machine_.progress(file_.path, bytes_);
     return true;
@@ -90,7 +102,7 @@ class FileScan {
   std::deque<Tally>& tallies_;
   const Machine& machine_;
   std::mutex mutex_;
-  std::vector<size_t> lines_;
+  std::vector<ChunkExtent> chunks_;
   double bytes_ = 0;
   std::atomic<bool> stopped_ = false;
   std::exception_ptr failure_;
@@ -115,11 +127,34 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
       if (rejection.file == index) scan.bad_rows.push_back(file.locate(rejection));
     }
     if (scan.unexplained.empty()) scan.unexplained = file.unexplained();
+    scan.chunks.push_back(file.chunks());
   }
   for (const Worker& worker : workers) {
     for (size_t i = 0; i < tallies.size(); ++i) tallies[i].merge(worker.shards[i]);
   }
   return scan;
+}
+
+void collect_windows(const InputFiles& files, const Pass& pass, const Scan& scan,
+                     const std::vector<std::unique_ptr<WindowCollector>>& collectors) {
+  const auto is_wanted = [&](const ChunkExtent& extent) {
+    return std::ranges::any_of(collectors,
+                               [&](const auto& one) { return one && one->wants(extent.first, extent.last); });
+  };
+  Worker worker(pass);
+  SeenSamples seen;
+  for (size_t index = 0; index < files.size(); ++index) {
+    if (std::ranges::none_of(scan.chunks[index], is_wanted)) continue;
+    LogFile log(files[index], pass.columns, 0, seen);
+    for (const ChunkExtent& extent : scan.chunks[index]) {
+      if (!is_wanted(extent)) continue;
+      log.read_again(extent.offset, extent.size, worker.chunk);
+      worker.parse(log, index);
+      for (size_t i = 0; i < collectors.size(); ++i) {
+        if (collectors[i]) collectors[i]->add(worker.sink.batches()[i]);
+      }
+    }
+  }
 }
 
 Notes probe_logs(const InputFiles& files, const Pass& pass) {

@@ -1,0 +1,155 @@
+#include "evidence/traffic/busy_windows.h"
+
+#include <deque>
+
+#include "capplan/core/random.h"
+
+namespace capplan::logs {
+namespace {
+
+constexpr double kLeadInWindows = 1;
+constexpr double kTailWindows = 0.5;
+constexpr double kMostKept = 30'000;        // requests of one window, with its lead-in and tail
+constexpr double kMostCollected = 400'000;  // before they are thinned to that
+constexpr size_t kMostNextBusiest = 4;
+
+/// A number that depends on the request alone, so that neither the order of the rows nor the threads change it.
+std::uint64_t scatter_of(const LoggedRequest& request) {
+  return scrambled(scrambled(scrambled(request.micros) + request.prompt) + request.output);
+}
+
+/// The start of the stretch of `seconds` with the highest sum, among those whose start `allowed` takes.
+/// `each` calls its argument with (second, amount) in order of time.
+template <typename Each, typename Allowed>
+std::optional<Count> start_of_highest(Each each, double seconds, Allowed allowed) {
+  std::deque<std::pair<Count, std::uint64_t>> inside;
+  std::uint64_t sum = 0;
+  std::uint64_t highest = 0;
+  std::optional<Count> start;
+  each([&](Count second, std::uint64_t amount) {
+    inside.emplace_back(second, amount);
+    sum += amount;
+    for (; inside.front().first <= second - seconds; inside.pop_front()) sum -= inside.front().second;
+    if (sum > highest && allowed(inside.front().first)) {
+      highest = sum;
+      start = inside.front().first;
+    }
+  });
+  return start;
+}
+
+/// Whole seconds would send each second's requests at one instant, which is a burst that never happened.
+void spread_over_their_seconds(std::vector<LoggedRequest>& requests) {
+  std::uint64_t index = 0;
+  for (LoggedRequest& request : requests) request.micros += static_cast<Count>(scrambled(++index) % kMicros);
+  std::ranges::stable_sort(requests, {}, &LoggedRequest::micros);
+}
+
+void thin_evenly(std::vector<LoggedRequest>& requests) {
+  if (requests.size() <= kMostKept) return;
+  std::vector<LoggedRequest> kept;
+  const double stride = requests.size() / kMostKept;
+  while (kept.size() < kMostKept) kept.push_back(requests[static_cast<size_t>(kept.size() * stride)]);
+  requests = std::move(kept);
+}
+
+/// Among the requests that are in the window itself: the uncached prompt tokens a second, or the output tokens.
+double tokens_per_second(const BusyWindow& window, bool in_prompts) {
+  double tokens = 0;
+  double requests = 0;
+  for (const LoggedRequest& request : window.sample) {
+    if (request.micros < 0 || request.micros >= window.seconds * kMicros) continue;
+    tokens += std::max<Count>(0, in_prompts ? request.prompt - std::max<Count>(0, request.cached) : request.output);
+    requests += 1;
+  }
+  return over(tokens * window.requests, requests * window.seconds).value_or(0);
+}
+
+}  // namespace
+
+WindowCollector::WindowCollector(const Profile& profile, const Timeline& timeline) : profile_(profile) {
+  want(WindowRole::kBusiest, profile.peak_start, timeline);
+  if (profile.span_seconds < profile.window) return;
+  if (const auto peak = token_peak_of(profile)) {
+    const auto each = [&](auto visit) {
+      timeline.each_tokens([&](Count second, const Timeline::Tokens& tokens) {
+        visit(second, peak->in_prompts ? tokens.uncached : tokens.output);
+      });
+    };
+    if (const auto start = start_of_highest(each, profile.peak_window, [](Count /*start*/) { return true; }))
+      want(WindowRole::kHeaviest, std::max(*start, profile.first), timeline);
+  }
+  want_next_busiest(timeline);
+}
+
+void WindowCollector::want(WindowRole role, Count start, const Timeline& timeline) {
+  const bool whole_log = profile_.span_seconds < profile_.window;
+  const double seconds = profile_.peak_window;
+  Wanted wanted{.window = {.role = role, .start = start, .seconds = seconds}, .zero_micros = start * kMicros};
+  if (whole_log) {
+    wanted.zero_micros = timeline.first_micros();
+    wanted.window.seconds += seconds / profile_.requests;  // its last request is in it too
+  }
+  wanted.from = std::max(profile_.first, start - round_up(kLeadInWindows * seconds));
+  wanted.until = std::min(profile_.last + 1, start + round_up((1 + kTailWindows) * seconds) + 1);
+  wanted.window.lead_in_seconds = start - wanted.from;
+  wanted.window.tail_seconds = whole_log ? 0 : std::max(0.0, wanted.until - start - seconds);
+  timeline.each_count([&](Count second, std::uint64_t weight) {
+    if (second < wanted.from || second >= wanted.until) return;
+    wanted.around += weight;
+    if (second >= start && (whole_log || second < start + seconds)) wanted.window.requests += weight;
+  });
+  wanted_.push_back(std::move(wanted));
+}
+
+/// These matter only for a log with so little traffic that a replica can take all of it.
+void WindowCollector::want_next_busiest(const Timeline& timeline) {
+  const auto is_free = [&](Count start) {
+    return std::ranges::none_of(wanted_, [&](const Wanted& other) {
+      return other.window.role != WindowRole::kHeaviest && std::abs(start - other.window.start) < profile_.peak_window;
+    });
+  };
+  const auto each = [&](auto visit) { timeline.each_count(visit); };
+  double kept = wanted_[0].around;
+  for (size_t found = 0; found < kMostNextBusiest && kept + wanted_[0].around <= kMostKept; ++found) {
+    const auto start = start_of_highest(each, profile_.peak_window, is_free);
+    if (!start) return;
+    want(WindowRole::kNextBusiest, *start, timeline);
+    kept += wanted_.back().around;
+  }
+}
+
+bool WindowCollector::wants(Count first, Count last) const {
+  return std::ranges::any_of(wanted_, [&](const Wanted& one) { return first < one.until && last >= one.from; });
+}
+
+void WindowCollector::add(const Batch& batch) {
+  const std::scoped_lock lock(mutex_);
+  for (Wanted& wanted : wanted_) {
+    for (const Row& row : batch.rows) {
+      if (row.second < wanted.from || row.second >= wanted.until) continue;
+      const LoggedRequest request{row.micros - wanted.zero_micros, row.prompt, row.output, row.cached};
+      if (share_from(scatter_of(request)) * wanted.around < kMostCollected) wanted.window.sample.push_back(request);
+    }
+  }
+}
+
+std::vector<BusyWindow> WindowCollector::finish() {
+  std::vector<BusyWindow> windows;
+  for (Wanted& wanted : wanted_) {
+    std::vector<LoggedRequest>& sample = wanted.window.sample;
+    std::ranges::sort(sample, {}, [](const LoggedRequest& r) { return std::tuple(r.micros, scatter_of(r), r.cached); });
+    if (std::ranges::all_of(sample, [](const LoggedRequest& r) { return r.micros % kMicros == 0; }))
+      spread_over_their_seconds(sample);
+    thin_evenly(sample);
+    // The token peak is found in steps of ten seconds. Counted exactly, it may be no heavier than the busiest window.
+    if (wanted.window.role == WindowRole::kHeaviest) {
+      const bool in_prompts = token_peak_of(profile_)->in_prompts;
+      if (tokens_per_second(wanted.window, in_prompts) <= 1.02 * tokens_per_second(windows[0], in_prompts)) continue;
+    }
+    windows.push_back(std::move(wanted.window));
+  }
+  return windows;
+}
+
+}  // namespace capplan::logs
