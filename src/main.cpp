@@ -22,5 +22,6 @@ int main(int argc, char** argv) {
   capplan::Console console{std::cin, std::cout, std::cerr, isatty(STDOUT_FILENO) == 1, isatty(STDERR_FILENO) == 1};
   console.colour = console.out_is_terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
   console.prometheus_token = environment("CAPPLAN_PROMETHEUS_TOKEN");
+  console.openai_key = environment("OPENAI_API_KEY");
   return capplan::run({argv + 1, argv + argc}, console);
 }

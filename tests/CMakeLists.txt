@@ -16,7 +16,7 @@ else()
   target_link_libraries(capplan_tests PRIVATE Catch2::Catch2WithMain)
 endif()
 
-foreach(folder core stages evidence plan analysis report cli)
+foreach(folder core stages evidence plan analysis measure report cli)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(capplan_${folder}_tests OBJECT ${sources})
   target_link_libraries(capplan_${folder}_tests PRIVATE capplan_test_options)
@@ -25,9 +25,18 @@ foreach(folder core stages evidence plan analysis report cli)
 endforeach()
 catch_discover_tests(capplan_tests)
 
-# Compiled here so that it is linted and kept in step; the fuzz preset links it.
-add_library(capplan_fuzz_check OBJECT fuzz/readers.cpp)
+# Compiled here so that they are linted and kept in step; the fuzz preset links them.
+add_library(capplan_fuzz_check OBJECT fuzz/readers.cpp fuzz/stream.cpp)
 target_link_libraries(capplan_fuzz_check PRIVATE capplan_test_options)
+
+# The two programs of bench/client.sh.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CAPPLAN_SANITIZE)
+  add_executable(capplan_stream_server bench/stream_server.cpp)
+  target_link_libraries(capplan_stream_server PRIVATE fmt::fmt)
+  add_executable(capplan_one_run bench/one_run.cpp)
+  target_include_directories(capplan_one_run PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(capplan_one_run PRIVATE capplan_openai)
+endif()
 
 # These drive the real program, most of them beside another one, and skip where that is not installed.
 file(GLOB scripts CONFIGURE_DEPENDS system/*_test.sh)
@@ -36,3 +45,4 @@ foreach(script ${scripts})
   add_test(NAME system.${name} COMMAND bash ${script} $<TARGET_FILE:capplan>)
   set_tests_properties(system.${name} PROPERTIES LABELS tools SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+set_tests_properties(system.llama_test PROPERTIES RUN_SERIAL ON)

@@ -122,6 +122,7 @@ std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& re
   check.in_service = now.fleet.in_service;
   check.fleet_is_assumed = replan->fleet_is_assumed;
   check.replan = evaluate(now);
+  check.replan_is_provisional = check.replan.capacity.is_far_from_measured() || recorded.from_closed_loops;
   check.edits = edits_for(pool.base, *replan);
   add_trend(check, pool.base.inputs, now);
   check.in_service_per_month = cost_per_month(now.cost, gpus_for(now, check.in_service));

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "capplan/analysis/findings.h"
+#include "capplan/analysis/grade.h"
+#include "capplan/analysis/remeasure.h"
 #include "capplan/analysis/sensitivity.h"
 #include "capplan/core/show.h"
 #include "capplan/stages/log_findings.h"
@@ -12,9 +14,12 @@ void review_log(Findings& findings, const Resolved& resolved, const Result& resu
   const Profile& profile = *resolved.profile;
   const auto from_log = [&](const char* key) { return is_from_evidence(resolved.settings, key); };
   for (const Finding& one : log_findings(profile, is_stated(resolved.settings, "traffic.burst"))) {
-    if (one.code != "cache-upper-bound" || from_log("traffic.prefix_cache_hit")) findings.push_back(one);
+    if (one.code != "cache-upper-bound" || !is_stated(resolved.settings, "traffic.prefix_cache_hit"))
+      findings.push_back(one);
   }
-  if (const auto peak = token_peak_of(profile); peak && result.sizing && from_log("traffic.peak_rps")) {
+  // A replay of this log has had to pass its heaviest window too.
+  const bool replayed = grade_of(resolved, result) == Grade::kReplayed;
+  if (const auto peak = token_peak_of(profile); peak && result.sizing && from_log("traffic.peak_rps") && !replayed) {
     Inputs heavier = variable(resolved.inputs);
     *heavier.traffic.peak_rps *= peak->ratio;
     findings.push_back(
@@ -46,12 +51,37 @@ void review_sweep(Findings& findings, const Curve& curve, const std::string& sec
   }
 }
 
+/// What the benchmark cannot show about this plan.
+void review_likeness(Findings& findings, const Resolved& resolved, const Result& result) {
+  if (hides_varied_lengths(resolved) && !benchmark_is_inherited(resolved)) {
+    findings.push_back(finding(
+        "fixed-lengths", "capacity.from",
+        fmt::format(
+            "The benchmark has fixed lengths, and the log's vary: its p99 is {} prompt and {} output tokens. Long "
+            "requests stall the others, so the fleet may be too small. Run capplan measure on this log.",
+            show::count(resolved.profile->prompt.p99()), show::count(resolved.profile->output.p99()))));
+  }
+  const Curve* curve = curve_in_use(resolved);
+  if (curve == nullptr || !curve->record || !result.sizing) return;
+  const Count tested = curve->record->replicas;
+  if (const Count left = survivors(resolved.inputs.factors, result.sizing->replicas); left < tested) {
+    findings.push_back(finding(
+        "fewer-than-tested", "capacity.from",
+        fmt::format(
+            "The rate was measured on {} together, and this plan counts on {}{}. Fewer replicas even out bursts "
+            "less, so each serves less. Measure that many, or raise fleet.min_replicas.",
+            show::plural(tested, "replica"), show::count(left),
+            resolved.inputs.factors.has_failure_case() ? " in its failure case" : "")));
+  }
+}
+
 }  // namespace
 
 Findings evidence_findings(const Resolved& resolved, const Result& result) {
   Findings findings;
   if (resolved.profile) review_log(findings, resolved, result);
   if (resolved.curve) review_sweep(findings, *resolved.curve, "capacity", resolved);
+  if (resolved.curve) review_likeness(findings, resolved, result);
   for (const auto& [section, curve] : resolved.other_curves) review_sweep(findings, *curve, section, resolved);
   return findings;
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "capplan/analysis/fit.h"
+#include "capplan/analysis/grade.h"
+#include "capplan/analysis/remeasure.h"
 #include "capplan/core/show.h"
 #include "capplan/stages/forecast.h"
 
@@ -76,9 +78,8 @@ class Reviewer {
   /// With several measured mixes, traffic that lies between them has a measured answer.
   [[nodiscard]] bool within_measured_mixes() const {
     const auto covered = [&](Maybe Mix::* length) {
-      Maybe longest = result_.capacity.measured_with.*length;
-      for (const auto& [name, other] : in_.capacity.other_mixes) longest = std::max(longest, other.mix.*length);
-      return result_.demand.mix.*length <= times(longest, 1.1);
+      const Maybe longest = longest_measured(in_.capacity, result_.capacity.measured_with, length);
+      return result_.demand.mix.*length <= times(longest, kMixSlack);
     };
     return result_.capacity.fitted && covered(&Mix::prompt) && covered(&Mix::output);
   }
@@ -97,10 +98,10 @@ class Reviewer {
           "tokens. If they are longer, this plan is too small.",
           show::number(stated.prompt), show::number(stated.output));
     }
-    if (exceeds(capacity.work, 1.1) && !within_measured_mixes()) {
+    if (capacity.is_far_from_measured() && !within_measured_mixes()) {
       add("mix-mismatch", "capacity.measured_with",
           "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: {} "
-          "requests/s in place of {}. That costs {}. Benchmark this mix before buying for it.",
+          "requests/s in place of {}. That costs {}. Run capplan measure on this traffic before buying for it.",
           show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
           show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), gpus_more_than([&](Inputs& in) {
             in.capacity.rps = capacity.measured_rps;
@@ -274,6 +275,25 @@ void add_if_over(Findings& findings, const char* key, Maybe amount, Maybe limit,
                                          show::money(limit, currency))));
 }
 
+/// A typed rate that the plan's own benchmark has seen fail.
+std::optional<Finding> refuted_finding(const Resolved& resolved, const Result& result) {
+  const Curve* curve = resolved.curve.get();
+  const Maybe typed = result.capacity.measured_rps;
+  if (curve == nullptr || !curve->lowest_failing_rps || !typed || curve_in_use(resolved) != nullptr)
+    return std::nullopt;
+  if (resolved.inputs.capacity.basis != Basis::kSlo || exceeds(*curve->lowest_failing_rps, *typed)) return std::nullopt;
+  if (benchmark_is_inherited(resolved)) return std::nullopt;
+  const Mix& claimed = result.capacity.measured_with;
+  const bool for_lighter_traffic =
+      over(curve->mix.prompt, claimed.prompt) > kMixSlack || over(curve->mix.output, claimed.output) > kMixSlack;
+  if (for_lighter_traffic) return std::nullopt;
+  return finding("capacity-refuted", "capacity.rps",
+                 fmt::format("The plan counts on {} requests/s, and the results in capacity.from fail the SLO at {}. "
+                             "Remove the typed figure{}, or measure again.",
+                             show::number(typed), show::number(curve->lowest_failing_rps),
+                             curve->capacity ? " to use their " + show::number(curve->capacity_rps()) : ""));
+}
+
 }  // namespace
 
 Findings blocking_findings(const Resolved& resolved, const Result& result) {
@@ -294,6 +314,7 @@ Findings blocking_findings(const Resolved& resolved, const Result& result) {
     if (resolved.settings.contains(key + ".from") && !resolved.settings.contains(key + ".rps"))
       add_no_capacity(key + ".from", curve.get());
   }
+  if (const auto refuted = refuted_finding(resolved, result)) findings.push_back(*refuted);
   add_if_over(findings, "cost.max_per_month", result.cost.loaded.per_month, in.cost.max_per_month, "a month",
               in.cost.currency);
   add_if_over(findings, "cost.max_per_1k_good_requests", result.cost.loaded.per_1k_good_requests,

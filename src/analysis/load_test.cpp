@@ -1,5 +1,7 @@
 #include "capplan/analysis/load_test.h"
 
+#include <set>
+
 namespace capplan {
 namespace {
 
@@ -13,7 +15,7 @@ double round_rate(double rps) {
 /// target.
 Count requests_for(double rps, Maybe mean_seconds, const Slo& slo) {
   const double seconds = std::max(300.0, 20 * mean_seconds.value_or(0));
-  return round_up(std::max(rps * seconds, 10 / std::max(0.001, 1 - slo.target().value_or(kDefaultPercentile / 100))));
+  return round_up(std::max(rps * seconds, 10 / std::max(0.001, slo.allowance())));
 }
 
 void set_lengths(LoadTest& test, const Mix& mix) {
@@ -23,6 +25,23 @@ void set_lengths(LoadTest& test, const Mix& mix) {
   test.output_tokens = std::max<Count>(1, std::llround(*mix.output));
 }
 
+/// Rising. Without a capacity they double over the rates that replicas usually have.
+std::set<double> rates_to_test(const Result& result) {
+  if (!result.sizing) return {0.5, 1, 2, 4, 8, 16, 32};
+  constexpr double kStep = 1.5;
+  const double planned = round_rate(planned_rps_each(result));
+  std::set<double> rates = {planned};
+  for (const double share : {0.5, 0.8, 1.2, kStep}) rates.insert(round_rate(planned * share));
+  const Capacity& capacity = result.capacity;
+  if (!capacity.is_estimate()) return rates;
+  // Longer prompts have been seen to leave about half of the linear estimate.
+  const double lowest = *capacity.least_rps / (capacity.is_upper_bound() ? 3 : 1);
+  const double highest = std::min(*capacity.most_rps, 100 * planned);
+  while (*rates.begin() > lowest) rates.insert(round_rate(*rates.begin() / kStep));
+  while (*rates.rbegin() < highest) rates.insert(round_rate(*rates.rbegin() * kStep));
+  return rates;
+}
+
 }  // namespace
 
 LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersion) {
@@ -30,12 +49,11 @@ LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersi
   set_lengths(test, result.demand.mix);
   if (inputs.capacity.phase == Phase::kPrefill) test.output_tokens = 1;
   // One replica sees its share of the stream, and thinning a stream brings it nearer to Poisson.
-  test.burstiness = 1 / (1 + std::max(0.0, dispersion.value_or(1) - 1) / result.sizing->base);
-  const double test_rps = round_rate(planned_rps_each(result));
-  for (const double share : {0.5, 0.8, 1.0, 1.2, 1.5}) {
-    const double rps = share == 1 ? test_rps : round_rate(test_rps * share);
+  const double replicas = result.sizing ? result.sizing->base : 1;
+  test.burstiness = 1 / (1 + std::max(0.0, dispersion.value_or(1) - 1) / replicas);
+  if (result.sizing) test.planned_rps = round_rate(planned_rps_each(result));
+  for (const double rps : rates_to_test(result))
     test.runs.emplace_back(rps, requests_for(rps, result.kv.seconds, inputs.slo));
-  }
   return test;
 }
 

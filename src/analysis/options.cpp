@@ -15,6 +15,7 @@ std::string why_ruled_out(const Result& result, const Findings& findings) {
   const auto found = [&](const char* code) { return std::ranges::count(findings, code, &Finding::code) > 0; };
   if (!result.sizing) return result.obstacle();
   if (found("capacity-not-remeasured")) return "capacity not measured";
+  if (found("capacity-refuted")) return "capacity refuted by its benchmark";
   if (found("no-capacity")) return "no capacity at the SLO";
   if (found("over-budget")) return "over budget";
   return result.cost.loaded.per_hour ? "" : "no GPU price";

@@ -13,6 +13,7 @@ PoolResult analyze_pool(ResolvedPool resolved) {
   PoolResult pool{std::move(resolved)};
   const Resolved& base = pool.resolved.base;
   const Result& result = pool.result = evaluate(base.inputs);
+  pool.grade = grade_of(base, result);
   pool.workings = workings_of(base, result);
   pool.sensitivity = sensitivity_of(pool.resolved, result);
   pool.triggers = triggers_of(base, result.replicas());
@@ -97,15 +98,15 @@ void add_orders(std::vector<DueOrder>& orders, const PoolResult& pool) {
   const std::string& gpu = pool.inputs().replica.gpu;
   if (!pool.schedule) {
     if (own.replicas > 0)
-      orders.push_back(
-          {name, gpu, pool.inputs().as_of, own.arrives, own.for_fleet_in_service && own.runway.short_now, false, own});
+      orders.push_back({name, gpu, pool.inputs().as_of, own.arrives, own.for_fleet_in_service && own.runway.short_now,
+                        false, own, pool.is_provisional()});
     return;
   }
   for (const PlannedOrder& order : pool.schedule->orders) {
     const bool projected = own.replicas == 0 || &order != pool.schedule->orders.data();
     orders.push_back({name, gpu, order.place_by,
                       pool.inputs().fleet.lead_time ? MaybeDate(order.arrives) : std::nullopt, order.late, projected,
-                      order.size});
+                      order.size, pool.is_provisional()});
   }
 }
 

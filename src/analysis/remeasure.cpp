@@ -62,6 +62,13 @@ bool same_measurement(const Resolved& a, const Resolved& b) {
          (!second->from_evidence() || a.digest.sweep == b.digest.sweep);
 }
 
+bool benchmark_is_inherited(const Resolved& resolved) {
+  const int named_in = resolved.settings.at("capacity.from").layer;
+  return std::ranges::any_of(resolved.settings, [&](const auto& entry) {
+    return conditions_measurement(entry.first) && !is_under(entry.first, "slo") && entry.second.since > named_in;
+  });
+}
+
 Unmeasured unmeasured_in_variant(const Resolved& base, const Resolved& variant) {
   if (!same_measurement(base, variant)) return {};
   Unmeasured changes{changed_deployment(base, variant, false)};

@@ -11,6 +11,7 @@ Snapshot snapshot_of(const PlanResult& result) {
     snapshot.plan.pools.push_back(pool.resolved);
     Recorded& recorded = snapshot.recorded[pool.resolved.name] = {pool.result.replicas(), pool.result.gpus(),
                                                                   pool.result.cost.loaded.per_month};
+    recorded.from_closed_loops = rests_on_closed_loops(pool.resolved.base);
     if (pool.result.order) {
       recorded.runs_out = pool.result.order->runway.runs_out;
       recorded.order_by = pool.result.order->runway.order_by;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "capplan/analysis/grade.h"
 #include "capplan/core/show.h"
 #include "capplan/stages/erlang.h"
 
@@ -38,12 +39,26 @@ class StepWriter {
     return !text.empty() ? text : other.empty() ? "no reason given" : reason(other);
   }
 
+  [[nodiscard]] const char* origin_text() const {
+    switch (*grade_of(resolved_, result_)) {
+      case Grade::kReplayed:
+        return "capacity at the SLO, replayed on this log";
+      case Grade::kBenchmarked:
+        return "capacity at the SLO, benchmarked";
+      case Grade::kTyped:
+        return "capacity at the SLO, as typed";
+      case Grade::kEstimated:
+        break;
+    }
+    return "capacity estimated from closed loops";
+  }
+
   void add_base() {
     const Serving& serving = *result_.serving;
     const double peak = result_.demand.peak_rps;
     const std::string why = result_.kv_bound                    ? "limited by the KV cache"
                             : result_.capacity.is_estimate()    ? "capacity estimated for this mix"
-                            : in_.capacity.basis == Basis::kSlo ? "capacity measured at the SLO"
+                            : in_.capacity.basis == Basis::kSlo ? origin_text()
                                                                 : "raw throughput, not at the SLO";
     const double held_back = result_.kv_bound ? 1 : 1 - in_.factors.kv_overhead;
     const bool more = held_back < 1 || serving.by_erlang() || in_.factors.target_utilization;

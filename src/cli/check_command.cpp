@@ -1,4 +1,3 @@
-#include "capplan/core/units.h"
 #include "capplan/plan/values.h"
 #include "capplan/report/reports.h"
 #include "cli/flags.h"
@@ -19,17 +18,14 @@ Observation from_prometheus(const Session& session, const CheckOptions& options,
   const Date to = date_flag("--to", options.to);
   if (to < from || to - from > 400)
     refuse("", "--from and --to have to be in order, and at most 400 days apart", "check the two dates");
-  const Parsed timeout = parse_duration(options.timeout);
-  if (!(timeout.value > 0.0))
-    refuse(Place::in_line("--timeout", 0, options.timeout, 0), timeout.value ? "it has to be above 0" : timeout.problem,
-           "write it like 60s");
+  const double timeout = duration_flag("--timeout", options.timeout);
   const Where labels = pairs_of(options.labels, "--label");
   for (const auto& [label, values] : labels) {
     if (!is_label_name(label))
       refuse(Place::in_line("--label", 0, label, 0), "a Prometheus label has letters, digits and _", "correct it");
   }
-  return read_prometheus({options.prometheus, session.console().prometheus_token, std::min(*timeout.value, kDay)}, from,
-                         to, labels, plan);
+  return read_prometheus({options.prometheus, session.console().prometheus_token, std::min(timeout, kDay)}, from, to,
+                         labels, plan);
 }
 
 }  // namespace

@@ -48,6 +48,17 @@ struct CapacityOptions {
 };
 int capacity_command(Session& session, const CapacityOptions& options);
 
+struct MeasureOptions : PlanOptions {
+  Strings urls;
+  std::string time;
+  std::string pool;
+  std::string model;
+  std::optional<Count> replicas;
+  Strings headers;
+  bool dry_run = false;
+};
+int measure_command(Session& session, const MeasureOptions& options);
+
 struct FitOptions {
   std::string config;
   KeyFlags keys;

@@ -4,8 +4,10 @@
 namespace capplan::cli {
 
 int export_command(Session& session, const ExportOptions& options) {
-  const Snapshot plan = session.snapshot(options.plan, options.assignments);
-  return session.deliver_text(options.what == "load-test" ? load_test_script(plan) : prometheus_rules(plan));
+  const bool load_test = options.what == "load-test";
+  const Snapshot plan =
+      session.snapshot(options.plan, options.assignments, load_test ? Purpose::kLoadTest : Purpose::kSizing);
+  return session.deliver_text(load_test ? load_test_script(plan) : prometheus_rules(plan));
 }
 
 }  // namespace capplan::cli

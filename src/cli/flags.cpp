@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "capplan/core/units.h"
 #include "capplan/plan/values.h"
 
 namespace capplan::cli {
@@ -27,6 +28,14 @@ Layer layer_of(const KeyFlags& flags) {
   }
   refuse_if_any(errors);
   return layer;
+}
+
+double duration_flag(const std::string& flag, const std::string& text) {
+  const Parsed parsed = parse_duration(text);
+  if (!(parsed.value > 0.0))
+    refuse(Place::in_line(flag, 0, text, 0), parsed.value ? "it has to be above 0" : parsed.problem,
+           "write it like 60s");
+  return *parsed.value;
 }
 
 Where pairs_of(const Strings& pairs, const std::string& flag) {

@@ -37,13 +37,16 @@ struct Parser {
   }
   void verify() const { app.add_flag("--verify", output.verify, "Write nothing, and exit 1 if an -o file is stale"); }
   void report(const std::string& strict = "Exit 1 on a warning") {
+    report_without_verify(strict);
+    verify();
+  }
+  void report_without_verify(const std::string& strict) {
     writes_report = true;
     files();
     app.add_option("--format", output.format, "markdown (the default), json or html")
         ->type_name("FORMAT")
         ->check(CLI::IsMember({"markdown", "json", "html"}).description(""));
     app.add_flag("--strict", output.strict, strict);
-    verify();
   }
   template <typename Target>
   CLI::Option* argument(const std::string& name, Target& target, const std::string& help) const {
@@ -123,6 +126,30 @@ Action define_capacity(Parser& parser) {
   return action_of(options, capacity_command);
 }
 
+Action define_measure(Parser& parser) {
+  constexpr Count kMostBehindARouter = 1000;
+  const auto options = std::make_shared<MeasureOptions>();
+  parser.argument("PLAN", options->plan, "A plan with an SLO and traffic; it needs no capacity")->required();
+  parser.repeated("--url", options->urls, "URL", "A replica to load; may be repeated. A key comes from OPENAI_API_KEY")
+      ->required();
+  parser.app
+      .add_option_function<Count>(
+          "--replicas", [options](const Count& replicas) { options->replicas = replicas; },
+          "The URL is your router, with this many replicas behind it")
+      ->type_name("NUMBER")
+      ->check(CLI::Range(Count{1}, kMostBehindARouter).description(""));
+  parser.app.add_option("--time", options->time, "The most to spend (24 times traffic.window: 2h)")
+      ->type_name("DURATION");
+  parser.app.add_option("--pool", options->pool, "The pool to measure, in a plan with several")->type_name("NAME");
+  parser.app.add_option("--model", options->model, "The model to ask for, where the server has several")
+      ->type_name("NAME");
+  parser.repeated("--header", options->headers, "'NAME: VALUE'", "Send this header too; it is never shown or saved");
+  parser.app.add_flag("--dry-run", options->dry_run, "Say what would be sent, and send and write nothing");
+  parser.assignments(options->assignments);
+  parser.report_without_verify("Exit 1 on a warning");
+  return action_of(options, measure_command);
+}
+
 Action define_fit(Parser& parser) {
   const auto options = std::make_shared<FitOptions>();
   parser.argument("CONFIG", options->config, "A Hugging Face config.json")->required();
@@ -169,8 +196,10 @@ struct Command {
   Action (*define)(Parser&);
 };
 
-constexpr std::array<Command, 9> kCommands = {{
+constexpr std::array<Command, 10> kCommands = {{
     {"plan", "PLAN", "Size the fleet, cost it, and say what to order by when", define_plan},
+    {"measure", "measure PLAN --url URL", "Find what a replica serves at the SLO, on the plan's traffic",
+     define_measure},
     {"diff", "diff OLD NEW", "Say what changed between two plans, and what each change costs", define_diff},
     {"check", "check PLAN ACTUALS...", "Hold a plan against what happened, and plan again", define_check},
     {"profile", "profile LOG...", "Find the peak, lengths and growth in request logs", define_profile},
@@ -221,6 +250,11 @@ const Command& take_command(Strings& arguments) {
     const std::string meant = closest(flag, flags);
     refuse("", "unknown flag " + flag, meant.empty() ? help : fmt::format("did you mean {}?", meant));
   }
+  // The parser quotes what it did not expect, which would be the rest of a header that lacks its quotes.
+  const bool has_header =
+      std::ranges::any_of(arguments, [](const std::string& one) { return one.starts_with("--header"); });
+  if (has_header && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr)
+    refuse("", "there are arguments left over", "put each --header 'NAME: VALUE' in quotes");
   refuse("", error.what(), help);
 }
 

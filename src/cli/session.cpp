@@ -40,34 +40,42 @@ InputFiles Session::files(const Strings& arguments) {
   return all;
 }
 
-ResolvedPlan Session::plan(const InputFile& file, const Strings& assignments) {
-  ResolvedPlan plan = load_plan(read_plan_file(file), read_assignments(assignments), machine());
+ResolvedPlan Session::plan(const InputFile& file, const Strings& assignments, Purpose purpose) {
+  ResolvedPlan plan = load_plan(read_plan_file(file), read_assignments(assignments), machine(), purpose);
   did_read(plan.files_read);
   return plan;
 }
 
-Snapshot Session::snapshot(const std::string& argument, const Strings& assignments) {
+Snapshot Session::snapshot(const std::string& argument, const Strings& assignments, Purpose purpose) {
   const InputFile source = file(argument);
   const std::string head = read_head(source);
   const bool saved =
       trim(head).starts_with('{') && (has(head, "\"format_version\"") ||
                                       trim(trim(head).substr(1)).starts_with("\"kind\"") || has(head, "\"origin\""));
-  if (!saved) return snapshot_of(analyze(plan(source, assignments)));
+  if (!saved) return snapshot_of(analyze(plan(source, assignments, purpose)));
   if (!assignments.empty()) refuse(source.path, "--set cannot change a saved artifact", "give the plan itself");
   return read_artifact(source);
 }
 
 Machine Session::machine() {
-  using Clock = std::chrono::steady_clock;
   if (!console_.err_is_terminal) return {};
-  next_progress_ = Clock::now() + std::chrono::milliseconds(500);
   return {.progress = [this](const std::string& path, double bytes) {
-    if (Clock::now() < next_progress_) return;
-    next_progress_ = Clock::now() + std::chrono::milliseconds(200);
-    progress_shown_ = true;
-    console_.err << fmt::format("\rreading {}: {} MiB\x1b[K", printable(clipped(path, 50)), show::count(bytes / kMiB))
-                 << std::flush;
+    show_progress([&] { return fmt::format("reading {}: {} MiB", clipped(path, 50), show::count(bytes / kMiB)); });
   }};
+}
+
+void Session::show_progress(const std::function<std::string()>& line) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!console_.err_is_terminal || now < next_progress_) return;
+  next_progress_ = now + std::chrono::milliseconds(200);
+  progress_shown_ = true;
+  // Wrapping is off meanwhile, since a line that wraps cannot be written over.
+  console_.err << "\r\x1b[?7l" << printable(line()) << "\x1b[K\x1b[?7h" << std::flush;
+}
+
+void Session::tell(const std::string& line) {
+  clear_progress();
+  console_.err << printable(line) << "\n" << std::flush;
 }
 
 void Session::clear_progress() {
@@ -96,6 +104,21 @@ std::string Session::json_file() const {
 
 void Session::check_report_formats() const {
   for (const std::string& path : output_.files) static_cast<void>(format_of(path));
+}
+
+void Session::check_outputs() const {
+  Contents blank;
+  for (const std::string& path : output_.files) {
+    if (path != "-") blank.emplace_back(path, "");
+  }
+  OutputFiles(blank, read_).stage();
+}
+
+void Session::save(const std::string& path, const std::string& text) const {
+  const Contents contents = {{path, text}};
+  OutputFiles outputs(contents, read_);
+  outputs.stage();
+  outputs.commit();
 }
 
 std::string Session::rendered(const Report& report, const std::string& format, bool for_stdout) const {

@@ -25,13 +25,17 @@ class Session {
   InputFile file(const std::string& argument);
   /// Folders and globs too.
   InputFiles files(const Strings& arguments);
-  ResolvedPlan plan(const InputFile& file, const Strings& assignments);
+  ResolvedPlan plan(const InputFile& file, const Strings& assignments, Purpose purpose = Purpose::kSizing);
   /// A plan or its artifact.
-  Snapshot snapshot(const std::string& argument, const Strings& assignments = {});
+  Snapshot snapshot(const std::string& argument, const Strings& assignments = {}, Purpose purpose = Purpose::kSizing);
   void did_read(const Strings& paths) { read_.insert(read_.end(), paths.begin(), paths.end()); }
   /// Shows the progress of long reads on a terminal.
   Machine machine();
+  /// Replaces the progress line on a terminal, a few times a second. Only then is `line` called.
+  void show_progress(const std::function<std::string()>& line);
   void clear_progress();
+  /// A line on standard error that stays.
+  void tell(const std::string& line);
   [[nodiscard]] const Console& console() const { return console_; }
   [[nodiscard]] const OutputOptions& output() const { return output_; }
 
@@ -40,6 +44,11 @@ class Session {
   [[nodiscard]] bool writes_json() const { return output_.format == "json" || !json_file().empty(); }
   /// Refuses an output whose format is unknown, before any long work.
   void check_report_formats() const;
+  /// Refuses an output that could not be written, before any long work.
+  void check_outputs() const;
+  /// Replaces one file, ahead of the report.
+  void save(const std::string& path, const std::string& text) const;
+  void write_no_files() { output_.files.clear(); }
   /// Writes or verifies the report and returns the exit code. `refused` is a "no" that no finding carries.
   int deliver(const Report& report, bool refused = false);
   /// For a text that has one form.
@@ -58,7 +67,8 @@ class Session {
   Strings read_;
   bool stdin_taken_ = false;
   bool progress_shown_ = false;
-  std::chrono::steady_clock::time_point next_progress_;
+  std::chrono::steady_clock::time_point next_progress_ =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
 };
 
 }  // namespace capplan::cli

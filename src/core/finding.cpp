@@ -8,7 +8,7 @@ namespace capplan {
 std::span<const FindingCode> finding_codes() {
   static const std::vector<FindingCode> codes = [] {
     std::vector<FindingCode> all;
-    for (const char* code : {"model-does-not-fit", "no-capacity", "over-budget"})
+    for (const char* code : {"model-does-not-fit", "no-capacity", "over-budget", "capacity-refuted"})
       all.push_back({code, Severity::kError});
     for (const char* code : {"queueing-counted-twice",
                              "failure-counted-twice",
@@ -38,7 +38,11 @@ std::span<const FindingCode> finding_codes() {
                              "peak-below-mean",
                              "context-too-short",
                              "counted-in-each-pool",
-                             "earlier-period-tripped"}) {
+                             "earlier-period-tripped",
+                             "fixed-lengths",
+                             "fewer-than-tested",
+                             "measurement-unfinished",
+                             "client-late"}) {
       all.push_back({code, Severity::kWarning});
     }
     for (const char* code :

@@ -6,6 +6,18 @@ namespace capplan {
 
 double Histogram::total() const { return std::accumulate(counts.begin(), counts.end(), 0.0); }
 
+void Histogram::add(const Histogram& other) {
+  counts.resize(std::max(counts.size(), other.counts.size()));
+  for (size_t bucket = 0; bucket < other.counts.size(); ++bucket) counts[bucket] += other.counts[bucket];
+  largest = std::max(largest, other.largest);
+}
+
+Maybe Histogram::mean() const {
+  double sum = 0;
+  for (size_t bucket = 0; bucket < counts.size(); ++bucket) sum += value_of(bucket) * counts[bucket];
+  return over(sum, total());
+}
+
 double Histogram::value_of(size_t bucket) const {
   const int shift = std::max(0, static_cast<int>(bucket >> bits) - 1);
   const double first = std::ldexp(static_cast<double>(bucket - (static_cast<size_t>(shift) << bits)), shift);

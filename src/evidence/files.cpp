@@ -167,12 +167,17 @@ InputFile InputFile::of_stream(std::istream& stream) {
 
 std::string InputFile::name() const { return fs::path(path).filename().string(); }
 
-InputFiles find_files(const fs::path& base, const std::string& pattern, const Place& place) {
+InputFiles files_at(const fs::path& base, const std::string& pattern) {
   InputFiles files;
   const fs::path written(pattern);
   if (!pattern.empty()) expand(base, written.begin(), written, files);
+  return files;
+}
+
+InputFiles find_files(const fs::path& base, const std::string& pattern, const Place& place) {
+  InputFiles files = files_at(base, pattern);
   if (files.empty()) {
-    refuse(place, fmt::format("no file at {}", (base / written).string()),
+    refuse(place, fmt::format("no file at {}", (base / pattern).string()),
            "check the path; in a plan it starts at the plan's folder, on the command line at the working folder");
   }
   return files;

@@ -304,6 +304,7 @@ struct Form<MeasurementRecord> {
     field("window_seconds", record.window_seconds);
     field("has_heaviest_window", record.has_heaviest_window);
     field("fixed_lengths", record.fixed_lengths);
+    field("prompt_spread", record.prompt_spread);
     field("settings_digest", record.settings_digest);
     field("urls_digest", record.urls_digest);
     field("finished", record.finished);

@@ -11,12 +11,9 @@ class EvidenceLayer {
     if (origin_ == kDefaultOrigin || origin_ == kTypedOrigin) origin_ = "./" + origin_;
   }
 
-  void put(const std::string& key, Maybe number, std::string reason = "") {
+  void put(const std::string& key, Maybe number) {
     if (number)
-      layer_.settings[key] = {.value = clamp_to(*find_field(key), *number),
-                              .origin = origin_,
-                              .reason = std::move(reason),
-                              .place = from_.place};
+      layer_.settings[key] = {.value = clamp_to(*find_field(key), *number), .origin = origin_, .place = from_.place};
   }
   void put_word(const std::string& key, const std::string& word) {
     layer_.settings[key] = {.value = word, .origin = origin_, .place = from_.place};
@@ -31,9 +28,22 @@ class EvidenceLayer {
   Layer layer_;
 };
 
-Maybe rate_of(const Curve& curve, Basis basis) {
-  const Maybe rate = basis == Basis::kThroughput ? curve.peak_throughput_rps : curve.capacity_rps();
-  return rate > 0.0 ? rate : std::nullopt;
+/// What a curve gives a plan.
+struct Reading {
+  Maybe rps;
+  Mix mix;
+  const JudgedRate* run = nullptr;  ///< whose latencies go with the rate
+};
+
+Reading reading_of(const Curve& curve, const Measurement& stated) {
+  Reading reading{curve.capacity_rps(), curve.mix, curve.capacity ? &*curve.capacity : nullptr};
+  if (stated.basis == Basis::kThroughput) {
+    reading.rps = curve.peak_throughput_rps;
+  } else if (stated.allow_closed_loop && curve.best_closed) {
+    reading = {curve.estimated_rps, curve.best_closed->mix, &*curve.best_closed};
+  }
+  if (!(reading.rps > 0.0)) reading.rps.reset();
+  return reading;
 }
 
 }  // namespace
@@ -48,31 +58,36 @@ Layer layer_of(const Profile& profile, const Setting& from) {
   layer.put("traffic.mean_output_tokens", profile.output.mean);
   layer.put("traffic.median_prompt_tokens", profile.prompt.median());
   layer.put("traffic.median_output_tokens", profile.output.median());
-  layer.put("traffic.prefix_cache_hit", profile.cache_hit,
-            profile.cache_from_hashes ? "what an unbounded cache would reach" : "");
+  if (!profile.cache_from_hashes) layer.put("traffic.prefix_cache_hit", profile.cache_hit);
   return layer.take();
 }
 
-Layer layer_of(const Curve& curve, Basis basis, const Setting& from) {
+Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& from) {
+  const Reading reading = reading_of(curve, stated);
   EvidenceLayer layer(from);
   layer.remove({"capacity.rps", "capacity.output_tps", "capacity.prompt_tps", "capacity.mean_ttft",
                 "capacity.mean_tpot", "capacity.peak_throughput_rps"});
-  layer.put("capacity.rps", rate_of(curve, basis));
-  if (curve.peak_throughput_rps > 0.0) layer.put("capacity.peak_throughput_rps", curve.peak_throughput_rps);
-  layer.put("capacity.measured_with.mean_prompt_tokens", curve.mix.prompt);
-  layer.put("capacity.measured_with.mean_output_tokens", curve.mix.output);
-  if (curve.capacity) {
-    layer.put("capacity.mean_ttft", curve.capacity->mean[kTtft]);
-    layer.put("capacity.mean_tpot", curve.capacity->mean[kTpot]);
+  layer.put("capacity.rps", reading.rps);
+  // `capplan measure` stops an overloaded run, so it never sees the highest throughput.
+  if (curve.peak_throughput_rps > 0.0 && !curve.record)
+    layer.put("capacity.peak_throughput_rps", curve.peak_throughput_rps);
+  layer.put("capacity.measured_with.mean_prompt_tokens", reading.mix.prompt);
+  layer.put("capacity.measured_with.mean_output_tokens", reading.mix.output);
+  layer.put("capacity.measured_with.prefix_cache_hit", reading.mix.cache_hit);
+  if (reading.run != nullptr) {
+    layer.put("capacity.mean_ttft", reading.run->mean[kTtft]);
+    layer.put("capacity.mean_tpot", reading.run->mean[kTpot]);
   }
   return layer.take();
 }
 
-Layer layer_of(const Curve& curve, Basis basis, const std::string& mix_key, const Setting& from) {
+Layer layer_of(const Curve& curve, const Measurement& stated, const std::string& mix_key, const Setting& from) {
+  const Reading reading = reading_of(curve, {.basis = stated.basis});
   EvidenceLayer layer(from);
-  layer.put(mix_key + ".rps", rate_of(curve, basis));
-  layer.put(mix_key + ".mean_prompt_tokens", curve.mix.prompt);
-  layer.put(mix_key + ".mean_output_tokens", curve.mix.output);
+  layer.put(mix_key + ".rps", reading.rps);
+  layer.put(mix_key + ".mean_prompt_tokens", reading.mix.prompt);
+  layer.put(mix_key + ".mean_output_tokens", reading.mix.output);
+  layer.put(mix_key + ".prefix_cache_hit", reading.mix.cache_hit);
   return layer.take();
 }
 

@@ -23,6 +23,10 @@ InputFiles Sources::files() const {
   return distinct_files(patterns, [&](const std::string& pattern) { return find_files(base, pattern, place); });
 }
 
+bool Sources::exist() const {
+  return std::ranges::all_of(patterns, [&](const std::string& pattern) { return !files_at(base, pattern).empty(); });
+}
+
 Strings Sources::shown() const {
   Strings all;
   for (const std::string& pattern : patterns) {
@@ -98,7 +102,9 @@ void EvidenceStore::read_log(Log& log, const Sources& sources, const Settings& s
     log.name.clear();
     return;
   }
-  LogReading reading = read_logs(files, log_options_of(settings), log.filters, machine_);
+  LogOptions options = log_options_of(settings);
+  options.keeps_windows = purpose_ == Purpose::kMeasuring;
+  LogReading reading = read_logs(files, options, log.filters, machine_);
   for (auto& profile : reading.profiles)
     log.profiles.push_back(profile ? std::make_shared<Profile>(std::move(*profile)) : nullptr);
   log.requests_by_match = std::move(reading.requests_by_match);

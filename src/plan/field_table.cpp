@@ -61,7 +61,8 @@ std::vector<Field> table() {
     {"traffic.classes.*.prefix_cache_hit", kShare, kShareBelowOne, "", AT(traffic.classes[name].mix.cache_hit), "The class's hit rate. Without it, traffic.prefix_cache_hit.", kObserved},
 
     {"capacity.source", kText, kAny, "", nullptr, "Which benchmark the typed figures come from. Change it when you measure again."},
-    {"capacity.from", kList, kAny, "", nullptr, "Benchmark results of one replica: paths, folders or globs."},
+    {"capacity.from", kList, kAny, "", nullptr, "The file of capplan measure, or benchmark results of one replica: paths, folders or globs."},
+    {"capacity.allow_closed_loop", kFlag, kAny, "", AT(capacity.allow_closed_loop), "Take an estimate from results that have only closed loops. The size is then provisional."},
     {"capacity.where.**", kList, kAny, "", nullptr, "Only runs whose label matches, such as model, dataset_name, file or folder."},
     {"capacity.rps", kNumber, kPositive, "", AT(capacity.rps), "The requests a second that one replica was measured to serve."},
     {"capacity.output_tps", kNumber, kPositive, "", AT(capacity.output_tps), "The same measurement as output tokens a second."},

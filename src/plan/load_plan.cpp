@@ -47,8 +47,8 @@ std::optional<Diagnostic> engine_log_problem(const Resolved& resolved) {
 
 class PlanLoader {
  public:
-  PlanLoader(const PlanFile& plan, const PlanFile& overrides, const Machine& machine)
-      : plan_(plan), overrides_(overrides), store_(machine), errors_(plan.errors), unsure_(plan.unsure) {
+  PlanLoader(const PlanFile& plan, const PlanFile& overrides, const Machine& machine, Purpose purpose)
+      : plan_(plan), overrides_(overrides), store_(machine, purpose), errors_(plan.errors), unsure_(plan.unsure) {
     errors_.insert(errors_.end(), overrides.errors.begin(), overrides.errors.end());
     unsure_.insert(overrides.unsure.begin(), overrides.unsure.end());
     // A plan with errors is still checked, without reading its evidence.
@@ -148,6 +148,7 @@ class PlanLoader {
     for (const auto& [key, setting] : draft.stack.typed()) {
       if (!reads_evidence_ && key.ends_with(".from")) unsure.insert(split(key, '.')[0]);
     }
+    if (store_.purpose() != Purpose::kSizing) unsure.insert("capacity");
     Diagnostics problems = problems_of(resolved.settings, resolved.inputs, draft.place, unsure);
     if (draft.variant.empty()) {
       if (const auto problem = engine_log_problem(resolved)) problems.push_back(*problem);
@@ -230,8 +231,8 @@ class PlanLoader {
 
 }  // namespace
 
-ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const Machine& machine) {
-  return PlanLoader(plan, overrides, machine).load();
+ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const Machine& machine, Purpose purpose) {
+  return PlanLoader(plan, overrides, machine, purpose).load();
 }
 
 void check_pools_are_labelled(const ResolvedPlan& plan) {

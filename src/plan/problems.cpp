@@ -101,7 +101,8 @@ class Checker {
     const Measurement& capacity = in_.capacity;
     if (!capacity.rps && !capacity.output_tps && !capacity.prompt_tps && !settings_.contains("capacity.from")) {
       missing("capacity.rps", "the plan needs the measured capacity of one replica",
-              "state capacity.rps, or read benchmark results with capacity.from");
+              "run `capplan measure PLAN --url URL -o capacity.json`, and name that file or other benchmark results in "
+              "capacity.from; or state capacity.rps");
     }
     const Mix traffic = demand_of(in_.traffic).mix;
     const Mix measured = measured_mix(capacity, traffic);

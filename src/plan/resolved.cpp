@@ -67,6 +67,7 @@ void apply_layer(Settings& settings, const Layer& layer, int strength) {
     if (const Gpu* gpu = key == "replica.gpu" ? find_gpu(std::get<std::string>(fresh.value)) : nullptr)
       fresh.value = std::string(gpu->name);
     fresh.replaces = old != nullptr && old->layer < strength && old->value != fresh.value;
+    fresh.since = old != nullptr && old->value == fresh.value ? old->since : strength;
     settings[key] = std::move(fresh);
   }
 }

@@ -10,6 +10,16 @@ namespace {
 
 bool is_from_key(const std::string& key) { return key.ends_with(".from") && !find_field(key)->is_map(); }
 
+/// A new plan names the file that `capplan measure` is going to write.
+void refuse_unmeasured(const Sources& sources) {
+  if (sources.patterns.size() != 1 || !sources.patterns[0].ends_with(".json") || has(sources.patterns[0], "*")) return;
+  const std::string path = (sources.base / sources.patterns[0]).string();
+  refuse(sources.place, fmt::format("no file at {}, so the plan has no capacity yet", path),
+         fmt::format("measure one with `capplan measure PLAN --url URL -o {}`; or check the path, which starts at the "
+                     "plan's folder",
+                     shell_word(path)));
+}
+
 }  // namespace
 
 void Stack::push(const Layer& layer, const std::filesystem::path& folder) {
@@ -37,6 +47,11 @@ void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& in
   const Inputs stated = inputs_of(typed_, {});
   for (const auto& [key, from] : typed_) {
     if (!key.starts_with("capacity.") || !is_from_key(key)) continue;
+    if (store.purpose() == Purpose::kMeasuring) return;
+    if (const Sources sources = sources_of(key); key == "capacity.from" && !sources.exist()) {
+      if (store.purpose() == Purpose::kLoadTest) continue;
+      refuse_unmeasured(sources);
+    }
     if (!stated.slo.has_limit() && stated.capacity.basis == Basis::kSlo) {
       throw InputError({{from.place, key, "benchmark results show a capacity only against an SLO",
                          "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
@@ -44,11 +59,11 @@ void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& in
     if (key == "capacity.from") {
       resolved.curve = store.curve(sources_of(key), map_of(typed_, "capacity.where"), stated.slo);
       resolved.digest.sweep = resolved.curve->digest;
-      inserted.emplace(from.layer, layer_of(*resolved.curve, stated.capacity.basis, shown_setting(key)));
+      inserted.emplace(from.layer, layer_of(*resolved.curve, stated.capacity, shown_setting(key)));
     } else {
       const std::string mix = key.substr(0, key.rfind('.'));
       const auto& curve = resolved.other_curves[mix] = store.curve(sources_of(key), {}, stated.slo);
-      inserted.emplace(from.layer, layer_of(*curve, stated.capacity.basis, mix, shown_setting(key)));
+      inserted.emplace(from.layer, layer_of(*curve, stated.capacity, mix, shown_setting(key)));
     }
   }
 }

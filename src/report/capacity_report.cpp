@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "capplan/report/reports.h"
+#include "report/evidence_json.h"
 #include "report/evidence_parts.h"
-#include "report/json_parts.h"
 #include "report/phrases.h"
 
 namespace capplan {
@@ -17,6 +17,7 @@ LineChart latency_chart(const Curve& curve) {
   for (const Metric metric : kMetrics) {
     LineChart::Line line{tail_name(curve.slo, metric), {}, LineChart::Style::kDots};
     for (const JudgedRate& rate : curve.rates) {
+      if (curve.capacity && curve.capacity->window != rate.window) continue;  // one line has one window
       if (const Maybe share = over(rate.tail[metric], curve.slo.limits[metric]))
         line.points.emplace_back(rate.offered_rps, std::min(400.0, *share * 100));
     }
@@ -51,7 +52,7 @@ void add_throughput(Document& document, const Curve& curve) {
 }
 
 Json rate_json(const JudgedRate& rate) {
-  Json json = {{"offered_rps", figure(rate.offered_rps)},
+  Json json = {{"offered_rps", rate.concurrency ? Json() : figure(rate.offered_rps)},
                {"achieved_rps", figure(rate.achieved_rps)},
                {"repeats", rate.repeats},
                {"requests", figure(rate.sent)},
@@ -69,10 +70,49 @@ Json rate_json(const JudgedRate& rate) {
                {"goodput_rps_low", figure(rate.goodput_low())},
                {"verdict", name_of(rate.verdict)},
                {"because", text_or_null(rate.because)}});
+  if (rate.concurrency) json["concurrency"] = figure(rate.concurrency);
+  if (rate.window) json["window"] = rate.window == WindowRole::kHeaviest ? "heaviest" : "busiest";
   return json;
 }
 
+/// The cells that say which runs a row is of.
+std::vector<Text> load_cells(const JudgedRate& rate) {
+  const std::string repeats = rate.repeats > 1 ? fmt::format(" (× {})", rate.repeats) : "";
+  if (rate.concurrency) return {"", show::count(rate.concurrency) + repeats, show::number(rate.achieved_rps, 3), ""};
+  return {show::number(rate.offered_rps) + repeats, "", "", rate.window == WindowRole::kHeaviest ? "most tokens" : ""};
+}
+
+Table latency_table(const Curve& curve, const std::vector<JudgedRate>& rates) {
+  Table table{{">Offered/s", ">In flight", ">Achieved/s", "Window"}};
+  std::vector<Metric> shown;
+  for (const Metric metric : kMetrics) {
+    if (curve.slo.has_limit() ? !curve.slo.limits[metric] : metric == kItl) continue;
+    shown.push_back(metric);
+    table.headers.insert(table.headers.end(),
+                         {fmt::format(">Mean {}", kMetricNames[metric]), ">" + tail_name(curve.slo, metric)});
+  }
+  table.headers.insert(table.headers.end(), {">Meet the SLO", "Verdict"});
+  for (const JudgedRate& rate : rates) {
+    std::vector<Text> row = load_cells(rate);
+    for (const Metric metric : shown)
+      row.insert(row.end(), {show::duration(rate.mean[metric]), show::duration(rate.tail[metric])});
+    row.emplace_back(curve.slo.has_limit()
+                         ? range_text(show::percent(rate.attainment_low), show::percent(rate.attainment_high))
+                         : "");
+    const bool is_capacity = rate.offered_rps == curve.capacity_rps() && rate.window == curve.capacity->window;
+    row.push_back(is_capacity
+                      ? say("**pass: capacity**")
+                      : Text(std::string(name_of(rate.verdict)) + (rate.because.empty() ? "" : ": " + rate.because)));
+    table.add(std::move(row));
+  }
+  return table;
+}
+
 Text capacity_headline(const Curve& curve) {
+  if (curve.estimated_rps) {
+    return say("**These runs show no capacity at the SLO.** Their closed loops give an estimate of {} requests/s.",
+               show::number(curve.estimated_rps, 3));
+  }
   if (!curve.capacity) return say("**These runs show no capacity at the SLO.**");
   Text text = say("**One replica serves {} requests/s at the SLO.** That is with {}.",
                   show::number(curve.capacity_rps()), mix_text(curve.mix));
@@ -93,30 +133,17 @@ Text glossary_text(const Slo& slo) {
 }
 
 void add_curve(Document& document, const Curve& curve) {
-  Table table{{">Offered/s"}};
-  std::vector<Metric> shown;
-  for (const Metric metric : kMetrics) {
-    if (curve.slo.has_limit() ? !curve.slo.limits[metric] : metric == kItl) continue;
-    shown.push_back(metric);
-    table.headers.insert(table.headers.end(),
-                         {fmt::format(">Mean {}", kMetricNames[metric]), ">" + tail_name(curve.slo, metric)});
-  }
-  table.headers.insert(table.headers.end(), {">Meet the SLO", "Verdict"});
-  for (const JudgedRate& rate : curve.rates) {
-    std::vector<Text> row = {show::number(rate.offered_rps) +
-                             (rate.repeats > 1 ? fmt::format(" (× {})", rate.repeats) : "")};
-    for (const Metric metric : shown)
-      row.insert(row.end(), {show::duration(rate.mean[metric]), show::duration(rate.tail[metric])});
-    row.emplace_back(curve.slo.has_limit()
-                         ? range_text(show::percent(rate.attainment_low), show::percent(rate.attainment_high))
-                         : "");
-    row.push_back(rate.offered_rps == curve.capacity_rps()
-                      ? say("**pass: capacity**")
-                      : Text(std::string(name_of(rate.verdict)) + (rate.because.empty() ? "" : ": " + rate.because)));
-    table.add(std::move(row));
-  }
-  document.table(table);
+  document.table(latency_table(curve, curve.rates));
   document.add(latency_chart(curve));
+  if (curve.record) add_measured_runs(document, curve);
+  if (!curve.rates.empty()) return;
+  document.table(latency_table(curve, curve.closed));
+  if (!curve.best_closed) return;
+  document.paragraph(
+      say("A closed loop holds the requests in flight steady, and real arrivals do not. The estimate, {} requests/s, "
+          "is the rate at which they would reach {} in flight one time in a thousand. It is no measurement: with fixed "
+          "lengths it is not safe for real traffic.",
+          show::number(curve.estimated_rps, 3), show::count(curve.best_closed->concurrency)));
 }
 
 void add_next_run(Document& document, const Curve& curve, Maybe gpus_saved) {
@@ -153,42 +180,53 @@ std::string bench_command(const LoadTest& test, size_t run, const std::string& f
       join(listed_percentiles, ","), shell_word(folder), rps);
 }
 
+Json curve_json(const Curve& curve) {
+  Json body = {{"tool", curve.tool},
+               {"model", text_or_null(curve.model)},
+               {"files", curve.files},
+               {"capacity_rps", figure(curve.capacity_rps())},
+               {"estimated_rps", figure(curve.estimated_rps)},
+               {"next_rps", figure(curve.next_rps)},
+               {"peak_throughput_rps", figure(curve.peak_throughput_rps)},
+               {"mean_prompt_tokens", figure(curve.mix.prompt)},
+               {"mean_output_tokens", figure(curve.mix.output)},
+               {"mean_ttft", curve.capacity ? figure(curve.capacity->mean[kTtft]) : Json()},
+               {"mean_tpot", curve.capacity ? figure(curve.capacity->mean[kTpot]) : Json()},
+               {"run_next_rps", curve.next_run ? figure(curve.next_run->rps) : Json()}};
+  if (curve.record) body.update(proof_json(curve));
+  body["runs"] = json_list(curve.rates, rate_json);
+  body["closed_runs"] = json_list(curve.closed, rate_json);
+  return body;
+}
+
 Report capacity_report(const Curve& curve) {
   Findings findings = curve.findings;
   sort_by_severity(findings);
   Document document{.title = "Capacity of one replica"};
   Text about = say("From {} of {}{}.", show::plural(curve.files.size(), "file"), curve.tool,
                    curve.model.empty() ? "" : ", on " + curve.model);
+  if (curve.record) about = curve.model.empty() ? Text() : say("The model is {}.", curve.model);
   if (curve.slo.has_limit())
     about += say("The SLO is {}{}.", slo_text(curve.slo),
                  curve.slo.target() ? "" : " at p99, since no target was given") += glossary_text(curve.slo);
   document.summary = {capacity_headline(curve), about};
+  if (curve.record)
+    document.summary.insert(document.summary.begin() + 1, proof_text(curve) += router_text(*curve.record));
+  document.alarm = curve.record && !curve.capacity;
   add_findings(document, findings, false);
-  if (!curve.rates.empty()) document.heading("Latency");
+  if (!curve.rates.empty() || !curve.closed.empty()) document.heading("Latency");
   add_curve(document, curve);
   if (curve.slo.has_limit() && !std::ranges::all_of(curve.rates, &JudgedRate::exact))
     document.paragraph("Separate percentiles only bound the share of requests that meet every limit.");
-  add_throughput(document, curve);
+  if (!curve.record) add_throughput(document, curve);
   if (curve.next_run) document.heading("The next run");
   add_next_run(document, curve, std::nullopt);
 
-  const Json body = {{"tool", curve.tool},
-                     {"model", text_or_null(curve.model)},
-                     {"files", curve.files},
-                     {"capacity_rps", figure(curve.capacity_rps())},
-                     {"next_rps", figure(curve.next_rps)},
-                     {"peak_throughput_rps", figure(curve.peak_throughput_rps)},
-                     {"mean_prompt_tokens", figure(curve.mix.prompt)},
-                     {"mean_output_tokens", figure(curve.mix.output)},
-                     {"mean_ttft", curve.capacity ? figure(curve.capacity->mean[kTtft]) : Json()},
-                     {"mean_tpot", curve.capacity ? figure(curve.capacity->mean[kTpot]) : Json()},
-                     {"run_next_rps", curve.next_run ? figure(curve.next_run->rps) : Json()},
-                     {"runs", json_list(curve.rates, rate_json)}};
   const std::string verdict = curve.capacity
                                   ? fmt::format("{} requests/s at the SLO", show::number(curve.capacity_rps()))
                                   : "no capacity at the SLO";
-  return {std::move(document), json_document("capacity", body, findings), verdict + "; " + findings_count(findings),
-          findings};
+  return {std::move(document), json_document("capacity", curve_json(curve), findings),
+          verdict + "; " + findings_count(findings), findings};
 }
 
 }  // namespace capplan

@@ -2,6 +2,7 @@
 
 #include "capplan/plan/values.h"
 #include "capplan/report/reports.h"
+#include "report/evidence_parts.h"
 #include "report/json_parts.h"
 #include "report/phrases.h"
 
@@ -89,6 +90,12 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
             pool.surplus_per_month ? fmt::format(", {} a month", show::money(pool.surplus_per_month, currency)) : "");
   }
   const std::string when = when_text(order, pool.date);
+  if (order.replicas > 0 && pool.replan_is_provisional) {
+    return text +=
+           say("That is provisional, since the capacity for this traffic is an estimate. If it holds, the order is "
+               "{}{}. **Measure before you order:** `{}`.",
+               fleet_text(order.replicas, order.gpus), when == " now" ? "" : when, measure_command_text(pool.name));
+  }
   if (order.replicas > 0) return text += say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
   return when.empty() ? text : text += say("Place the next order{}.", when);
 }

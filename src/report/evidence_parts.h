@@ -19,6 +19,12 @@ double time_chart_x(const Profile& profile, double seconds);
 Text glossary_text(const Slo& slo);
 void add_curve(Document& document, const Curve& curve);
 void add_next_run(Document& document, const Curve& curve, Maybe gpus_saved);
+/// With PLAN and URL for the reader to fill in. `pool` may be "".
+std::string measure_command_text(const std::string& pool);
+// For a curve that `capplan measure` made:
+Text proof_text(const Curve& curve);
+Text router_text(const MeasurementRecord& record);
+void add_measured_runs(Document& document, const Curve& curve);
 /// One `vllm bench serve` command. It reads the server from $BASE_URL and the model from $MODEL.
 std::string bench_command(const LoadTest& test, size_t run, const std::string& folder);
 

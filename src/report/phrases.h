@@ -31,6 +31,8 @@ std::string when_text(const Order& order, MaybeDate today);
 std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& value_text);
 /// "33", or "33 to 65".
 std::string range_text(const std::string& low, const std::string& high);
+/// For a size from longer prompts than were measured, which has no upper bound.
+inline std::string or_more(const std::string& least) { return least + " or more"; }
 /// A key of `traffic` in words, and one of its values.
 std::string traffic_label(const std::string& key);
 std::string traffic_value(const std::string& key, Maybe value);

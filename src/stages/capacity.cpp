@@ -32,7 +32,30 @@ Maybe fit_prefill_share(const Measurement& measurement, const Mix& measured, dou
   return squares > kTolerance ? Maybe(std::clamp(products / squares, 0.0, 1.0)) : std::nullopt;
 }
 
+/// Mixes that vary one length say nothing of what the other costs. Past the measured value of that other length, the
+/// work is what it would be without the fit.
+double work_beyond_the_fit(const Measurement& measurement, const Capacity& capacity, const Mix& traffic) {
+  const Mix& measured = capacity.measured_with;
+  double work = 0;
+  for (const auto ratio_of : {prompt_ratio_of, output_ratio_of}) {
+    const bool varied = std::ranges::any_of(measurement.other_mixes, [&](const auto& other) {
+      const double ratio = ratio_of(filled(other.second.mix, measured), measured);
+      return other.second.rps && (exceeds(ratio, kMixSlack) || exceeds(1 / kMixSlack, ratio));
+    });
+    const double ratio = ratio_of(traffic, measured);
+    if (varied || !exceeds(ratio, 1)) continue;
+    work = std::max(work, exceeds(ratio, kMixSlack) ? std::max(capacity.prompt_ratio, capacity.output_ratio) : ratio);
+  }
+  return work;
+}
+
 }  // namespace
+
+Maybe longest_measured(const Measurement& measurement, const Mix& measured, Maybe Mix::* length) {
+  Maybe longest = measured.*length;
+  for (const auto& [name, other] : measurement.other_mixes) longest = std::max(longest, other.mix.*length);
+  return longest;
+}
 
 Mix measured_mix(const Measurement& measurement, const Mix& traffic) {
   return filled(measurement.measured_with, filled(measurement.pinned, traffic));
@@ -61,6 +84,16 @@ Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
 
   const auto [lightest, heaviest] = std::minmax(prompt, output);
   capacity.work = share ? *share * prompt + (1 - *share) * output : end == WorkEnd::kHigh ? heaviest : lightest;
+  if (capacity.fitted) {
+    const double beyond = work_beyond_the_fit(measurement, capacity, traffic);
+    if (exceeds(beyond, capacity.work)) {
+      capacity.work = end == WorkEnd::kHigh ? beyond : capacity.work;
+      capacity.fitted = false;
+      share.reset();
+    }
+  }
+  const Maybe longer = over(traffic.prompt, longest_measured(measurement, measured, &Mix::prompt));
+  capacity.longer_prompts = measurement.phase != Phase::kDecode && exceeds(longer.value_or(1), 1);
   const auto derate = [&](double work) {
     return (work > rps / highest ? rps / work : highest) * (1 - inputs.factors.kv_overhead);
   };

@@ -5,7 +5,9 @@
 #include <set>
 
 #include "capplan/core/show.h"
+#include "capplan/stages/closed_loop.h"
 #include "capplan/stages/run_selection.h"
+#include "stages/measured_curve.h"
 
 namespace capplan {
 namespace {
@@ -16,6 +18,7 @@ bool passes(const JudgedRate& rate) { return rate.verdict == RunVerdict::kPass; 
 
 void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
   std::map<double, std::vector<const Run*>> by_rate;
+  std::map<double, std::vector<const Run*>> by_concurrency;
   std::set<std::string> files;
   std::set<std::string> closed;
   std::set<std::string> caveats;
@@ -27,6 +30,7 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
     figures.insert(fmt::format("{} {}", run->achieved_rps.value_or(0), run->latency[kTtft].mean.value_or(0)));
     if (run->achieved_rps > curve.peak_throughput_rps || run == runs[0]) {
       curve.peak_throughput_rps = run->achieved_rps;
+      curve.peak_is_closed = !run->closed_because.empty();
       curve.mix = {run->mean_prompt_tokens, run->mean_output_tokens};
       curve.mean_seconds = run->mean_seconds();
     }
@@ -36,9 +40,14 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
     } else {
       closed.insert(run->closed_because);
       ++curve.closed_runs;
+      if (run->concurrency >= 1.0) by_concurrency[*run->concurrency].push_back(run);
     }
   }
   for (const auto& [rps, repeats] : by_rate) curve.rates.push_back(judge_rate(repeats, curve.slo));
+  for (const auto& [concurrency, repeats] : by_concurrency)
+    curve.closed.emplace_back(judge_rate(repeats, curve.slo)).concurrency = concurrency;
+  curve.fixed_prompts = std::ranges::any_of(runs, &Run::fixed_prompts);
+  curve.fixed_outputs = std::ranges::any_of(runs, &Run::fixed_outputs);
   if (std::ranges::count_if(rates_by_folder, [](const auto& folder) { return folder.second.size() > 1; }) > 1) {
     caveats.insert(
         "Several folders each hold a sweep, and they are read as one. If their servers differed, give one folder.");
@@ -49,10 +58,23 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
     curve.findings.push_back(finding(
         "closed-loop", kFromKey,
         fmt::format("{} of {} cannot show a capacity at the SLO ({}): such a client slows down with the server, and "
-                    "users do not. They count only towards peak throughput.",
+                    "users do not. They give only a peak throughput, or an estimate.",
                     curve.closed_runs, show::plural(runs.size(), "run"), listed({closed.begin(), closed.end()}))));
   }
   for (const std::string& caveat : caveats) curve.findings.push_back(finding("benchmark-caveat", kFromKey, caveat));
+}
+
+/// The last of the first unbroken series of passing rates, or the end.
+auto last_of_first_passes(const std::vector<JudgedRate>& rates) {
+  const auto first = std::ranges::find_if(rates, passes);
+  return first == rates.end() ? first : std::prev(std::find_if_not(first, rates.end(), passes));
+}
+
+void estimate_from_closed_loops(Curve& curve) {
+  const auto best = last_of_first_passes(curve.closed);
+  if (!curve.rates.empty() || best == curve.closed.end() || !(best->achieved_rps > 0.0)) return;
+  curve.best_closed = *best;
+  curve.estimated_rps = open_loop_estimate(round_down(*best->concurrency), *best->achieved_rps);
 }
 
 void explain_no_capacity(Curve& curve) {
@@ -60,6 +82,12 @@ void explain_no_capacity(Curve& curve) {
   const auto undecided = std::ranges::find(curve.rates, RunVerdict::kUndecided, &JudgedRate::verdict);
   if (!curve.slo.has_limit()) {
     why = "No SLO was given. State a limit on TTFT, TPOT, E2E or ITL.";
+  } else if (curve.estimated_rps) {
+    why = fmt::format(
+        "No run is an open loop at a fixed rate. The closed loops suggest {} requests/s, which a plan takes as an "
+        "estimate with capacity.allow_closed_loop: true. capplan measure finds the real figure.",
+        show::number(curve.estimated_rps, 3));
+    curve.next_run = {*curve.estimated_rps, "an open loop at the estimate"};
   } else if (curve.rates.empty()) {
     why = "No run is an open loop at a fixed rate.";
     curve.next_run = {curve.peak_throughput_rps.value_or(2) / 2, "an open loop at half the highest throughput seen"};
@@ -97,7 +125,7 @@ void choose_next_run(Curve& curve, const JudgedRate* above) {
 
 void check_run_length(Curve& curve) {
   const JudgedRate& rate = *curve.capacity;
-  const double target = curve.slo.target().value_or(kDefaultPercentile / 100);
+  const double target = 1 - curve.slo.allowance();
   if (const Count least = round_up(1 / std::max(0.001, 1 - target)); rate.sent && *rate.sent < least) {
     curve.findings.push_back(finding(
         "short-runs", kFromKey,
@@ -119,24 +147,27 @@ void check_run_length(Curve& curve) {
 }  // namespace
 
 Curve curve_of(const Sweep& sweep, const Where& where, const Slo& slo) {
+  if (sweep.record) return measured_curve(sweep, slo);
   const std::vector<const Run*> runs = select_runs(sweep, where);
   Curve curve{.slo = slo, .tool = runs[0]->tool};
   if (const auto model = runs[0]->labels.find("model"); model != runs[0]->labels.end()) curve.model = model->second;
   summarize_runs(curve, runs);
 
-  const auto end = curve.rates.end();
-  const auto first = std::find_if(curve.rates.begin(), end, passes);
-  if (first == end) {
+  const auto end = curve.rates.cend();
+  const auto failure = std::ranges::find(std::as_const(curve.rates), RunVerdict::kFail, &JudgedRate::verdict);
+  if (failure != end) curve.lowest_failing_rps = failure->offered_rps;
+  const auto best = last_of_first_passes(curve.rates);
+  if (best == end) {
+    estimate_from_closed_loops(curve);
     explain_no_capacity(curve);
     return curve;
   }
-  const auto above = std::find_if_not(first, end, passes);
-  curve.capacity = *std::prev(above);
+  const auto above = std::next(best);
+  curve.capacity = *best;
   curve.mix = curve.capacity->mix;
   curve.mean_seconds = curve.capacity->mean_seconds;
   choose_next_run(curve, above == end ? nullptr : &*above);
   check_run_length(curve);
-  const auto failure = std::ranges::find(curve.rates, RunVerdict::kFail, &JudgedRate::verdict);
   if (const auto later = std::find_if(failure, end, passes); later != end) {
     curve.findings.push_back(finding(
         "sweep-not-monotonic", kFromKey,

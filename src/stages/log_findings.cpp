@@ -38,7 +38,8 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
   }
   if (profile.cache_from_hashes) {
     add("cache-upper-bound",
-        fmt::format("The cache hit rate of {} is what one unbounded cache would reach. Real replicas reach less.",
+        fmt::format("The log's prefix hashes allow a cache hit rate of {}, in one unbounded cache. Real replicas reach "
+                    "far less, so a plan credits only the rate that traffic.prefix_cache_hit states.",
                     show::percent(profile.cache_hit)));
   }
   return findings;

@@ -150,7 +150,8 @@ std::string_view name_of(RunVerdict verdict) {
 }
 
 JudgedRate judge_rate(Repeats repeats, const Slo& slo) {
-  JudgedRate rate{.offered_rps = *repeats[0]->offered_rps, .repeats = std::ssize(repeats), .sent = 0.0, .failed = 0.0};
+  JudgedRate rate{
+      .offered_rps = repeats[0]->offered_rps.value_or(0), .repeats = std::ssize(repeats), .sent = 0.0, .failed = 0.0};
   for (const Run* run : repeats) {
     rate.sent = plus(rate.sent, plus(run->completed, run->failed.value_or(0)));
     rate.failed = plus(rate.failed, run->failed);

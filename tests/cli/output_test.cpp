@@ -7,7 +7,9 @@ TEST_CASE("output files take their format from the extension and leave the summa
   const Ran ran = capplan({"-", "-o", folder.path("a.json"), "-o", folder.path("a.md")}, kSmallPlan);
   CHECK(contents_of(folder.path("a.json")) == plan(kSmallPlan).out);
   CHECK(contents_of(folder.path("a.md")) == capplan({"-"}, kSmallPlan).out);
-  CHECK(ran.out == "**Run 4 replicas (4 GPUs).**\n\n**Order 4 replicas (4 GPUs) now.**\n");
+  CHECK(ran.out ==
+        "**Run 4 replicas (4 GPUs).**\n\nThe capacity of a replica, 8 requests/s, is typed into the plan.\n\n**Order 4 "
+        "replicas (4 GPUs) now.**\n");
   CHECK(ran.err == "plan: 4 replicas (4 GPUs); no warnings\n");
 }
 
@@ -64,7 +66,10 @@ TEST_CASE("a repeated flag takes one value each time") {
 }
 
 TEST_CASE("init writes a plan that runs") {
-  CHECK(capplan({"-", "--strict"}, capplan({"init"}).out).code == kDone);
+  const std::string starter = capplan({"init"}).out;
+  CHECK(capplan({"-"}, starter).code == kCouldNotBeDone);
+  CHECK(capplan({"-"}, starter).says("capplan measure PLAN --url URL -o capacity.json"));
+  CHECK(capplan({"measure", "-", "--url", "http://127.0.0.1:1", "--dry-run"}, starter).code == kDone);
   const Folder folder;
   const std::string examples = source_path("examples/from-files/");
   const Strings init = {"init", examples + "results", examples + "config.json", examples + "requests.csv.gz",

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Dependencies point one way, and the stages see no file, format or clock.
+# Dependencies point one way, and the stages, the analyses and the search see no file, format or clock.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -14,5 +14,7 @@ only stages core
 only evidence core
 only plan core stages evidence
 only analysis core stages plan
+only measure core stages plan
+only openai core evidence measure
 only report core stages evidence plan analysis
-! grep -rnE '#include <(nlohmann|yaml|fstream|filesystem|ctime|chrono)' "$root"/{src,include/capplan}/{stages,analysis} || fail "not pure"
+! grep -rnE '#include <(nlohmann|yaml|fstream|filesystem|ctime|chrono)' "$root"/{src,include/capplan}/{stages,analysis,measure} || fail "not pure"

@@ -55,6 +55,7 @@ struct PoolCheck {
   bool fleet_is_assumed = false;
   Maybe in_service_per_month;
   Result replan;
+  bool replan_is_provisional = false;
   Count surplus_gpus = 0;  ///< where the fleet in service is over a tenth larger than the new plan
   Maybe surplus_per_month;
   std::vector<TrendPoint> trend;

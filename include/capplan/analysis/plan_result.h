@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capplan/analysis/admission.h"
+#include "capplan/analysis/grade.h"
 #include "capplan/analysis/options.h"
 #include "capplan/analysis/replay.h"
 #include "capplan/analysis/risk.h"
@@ -15,6 +16,7 @@ namespace capplan {
 struct PoolResult {
   ResolvedPool resolved;
   Result result;
+  std::optional<Grade> grade;
   Workings workings;
   std::vector<SensitivityRow> sensitivity;
   std::vector<Trigger> triggers;
@@ -27,6 +29,8 @@ struct PoolResult {
 
   [[nodiscard]] const Inputs& inputs() const { return resolved.base.inputs; }
   [[nodiscard]] const Settings& settings() const { return resolved.base.settings; }
+  /// Whether its size rests on an estimate, and so is no order.
+  [[nodiscard]] bool is_provisional() const { return grade == Grade::kEstimated; }
 };
 
 /// Each sum is unknown if any of its parts is.
@@ -52,6 +56,7 @@ struct DueOrder {
   bool late = false;
   bool projected = false;  ///< a later order of the schedule, and no part of this plan's
   Order size;
+  bool provisional = false;
 };
 
 struct PlanResult {
@@ -61,6 +66,8 @@ struct PlanResult {
   std::map<std::string, Totals> by_gpu;
   std::vector<DueOrder> orders;
   Findings findings;
+
+  [[nodiscard]] bool is_provisional() const { return std::ranges::any_of(pools, &PoolResult::is_provisional); }
 };
 
 PlanResult analyze(ResolvedPlan plan);

@@ -14,6 +14,8 @@ struct Unmeasured {
 
 /// Whether `b` has the capacity figure of `a`, with no sign of a new benchmark.
 bool same_measurement(const Resolved& a, const Resolved& b);
+/// Whether `capacity.from` comes from a weaker layer than the model or GPUs, and so is of another deployment.
+bool benchmark_is_inherited(const Resolved& resolved);
 /// For a scenario or an option.
 Unmeasured unmeasured_in_variant(const Resolved& base, const Resolved& variant);
 /// For two versions of a plan. Filling in a section that was empty describes the deployment and does not change it.

@@ -14,6 +14,7 @@ struct Recorded {
   MaybeDate runs_out;
   MaybeDate order_by;
   std::map<std::string, double> minutes_over;  ///< by replayed fleet
+  bool from_closed_loops = false;
 };
 
 /// What diff, check and export work from. A plan and its artifact give the same one.

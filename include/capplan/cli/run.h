@@ -15,6 +15,7 @@ struct Console {
   bool err_is_terminal = false;
   bool colour = false;
   std::string prometheus_token;
+  std::string openai_key;
 };
 
 enum ExitCode { kDone = 0, kAnswerIsNo = 1, kCouldNotBeDone = 2 };

@@ -27,7 +27,11 @@ struct Histogram {
     largest = std::max(largest, value);
   }
 
+  /// `other` has the same bits.
+  void add(const Histogram& other);
+
   [[nodiscard]] double total() const;
+  [[nodiscard]] Maybe mean() const;
   /// The value that stands for a bucket: its middle, and never more than the largest value.
   [[nodiscard]] double value_of(size_t bucket) const;
   [[nodiscard]] Maybe quantile(double share) const;

@@ -101,6 +101,7 @@ struct MeasurementRecord {
   double window_seconds = 0;
   bool has_heaviest_window = false;
   bool fixed_lengths = false;
+  double prompt_spread = 0;     ///< the standard deviation of the uncached prompt lengths, over their mean
   std::string settings_digest;  ///< of all that has to be the same for a later call to go on
   std::string urls_digest;
   bool finished = false;

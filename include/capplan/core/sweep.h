@@ -27,7 +27,10 @@ struct Run {
   std::string tool;
   std::map<std::string, std::string> labels;  ///< what `where` selects on: model, label, file and the tool's own
   std::string closed_because;                 ///< empty for an open loop
+  Maybe concurrency;                          ///< that a closed loop kept in flight
   bool fell_behind = false;
+  bool fixed_prompts = false;  ///< known to be all of about one length
+  bool fixed_outputs = false;
   Maybe offered_rps;
   Maybe achieved_rps;
   Maybe completed;
@@ -45,9 +48,12 @@ struct Run {
   }
 };
 
+/// The runs of load generators, or else one file of `capplan measure`.
 struct Sweep {
   std::string name;  ///< the paths as the user gave them, for errors
   std::vector<Run> runs;
+  std::shared_ptr<const MeasurementRecord> record;
+  std::string record_file;
 };
 
 /// Column or label → the globs of which one has to match.

@@ -10,4 +10,10 @@ namespace capplan {
 Sweep read_sweep(const InputFiles& files, const std::string& name);
 bool looks_like_benchmark(const InputFile& file);
 
+/// Ends the name under which `capplan measure` keeps a measurement that it could not go on from.
+constexpr std::string_view kReplacedSuffix = ".previous";
+/// Whether `capplan measure` wrote it.
+bool is_measurement(const InputFile& file);
+MeasurementRecord read_measurement(const InputFile& file);
+
 }  // namespace capplan

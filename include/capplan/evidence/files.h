@@ -30,7 +30,9 @@ struct InputFile {
 
 using InputFiles = std::vector<InputFile>;
 
-/// The files that a path, a folder (with its subfolders) or a glob names, sorted. Refuses none, at `place`.
+/// The files that a path, a folder (with its subfolders) or a glob names, sorted.
+InputFiles files_at(const std::filesystem::path& base, const std::string& pattern);
+/// The same, refusing none at `place`.
 InputFiles find_files(const std::filesystem::path& base, const std::string& pattern, const Place& place = {});
 /// The files that `find` gives for each name, in order, and each only once under whatever name.
 InputFiles distinct_files(const Strings& names, const std::function<InputFiles(const std::string&)>& find);

@@ -7,9 +7,9 @@ namespace capplan {
 
 Layer layer_of(const Profile& profile, const Setting& from);
 /// For the main measurement.
-Layer layer_of(const Curve& curve, Basis basis, const Setting& from);
+Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& from);
 /// For `capacity.other_mixes.NAME`.
-Layer layer_of(const Curve& curve, Basis basis, const std::string& mix_key, const Setting& from);
+Layer layer_of(const Curve& curve, const Measurement& stated, const std::string& mix_key, const Setting& from);
 Layer layer_of(const ModelShape& shape, const Setting& from);
 /// `shape` may be null.
 Layer layer_of(const EngineLog& log, const ModelShape* shape, const Setting& from);

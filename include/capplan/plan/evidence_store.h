@@ -6,6 +6,13 @@
 
 namespace capplan {
 
+/// What a plan is loaded for.
+enum class Purpose {
+  kSizing,
+  kLoadTest,   ///< it may lack a capacity, or the file that will hold one
+  kMeasuring,  ///< its capacity is not read, and its logs keep their busiest windows
+};
+
 /// The paths of one `from` key.
 struct Sources {
   std::filesystem::path base;
@@ -14,6 +21,7 @@ struct Sources {
   std::filesystem::path home;  ///< the plan's folder
 
   [[nodiscard]] InputFiles files() const;
+  [[nodiscard]] bool exist() const;
   /// The patterns as seen from the plan's folder, and never absolute.
   [[nodiscard]] Strings shown() const;
   [[nodiscard]] std::string id() const { return base.string() + "\n" + join(patterns, "\n"); }
@@ -25,7 +33,10 @@ LogOptions log_options_of(const Settings& settings);
 /// Reads each file of a plan's evidence once, however many pools and variants use it.
 class EvidenceStore {
  public:
-  explicit EvidenceStore(Machine machine) : machine_(std::move(machine)) {}
+  explicit EvidenceStore(Machine machine, Purpose purpose = Purpose::kSizing)
+      : machine_(std::move(machine)), purpose_(purpose) {}
+
+  [[nodiscard]] Purpose purpose() const { return purpose_; }
 
   /// Announces a profile, so that all of one log's are made in one reading. `pool` is "" for a variant.
   void want_profile(const Sources& sources, const Settings& settings, const std::string& pool, Phase phase);
@@ -57,6 +68,7 @@ class EvidenceStore {
   void read_log(Log& log, const Sources& sources, const Settings& settings);
 
   Machine machine_;
+  Purpose purpose_;
   std::map<std::pair<std::string, LogOptions>, Log> logs_;
   std::map<std::string, Sweep> sweeps_;
   std::map<std::tuple<std::string, Where, std::array<Maybe, 4>, Maybe, Maybe>, std::shared_ptr<const Curve>> curves_;

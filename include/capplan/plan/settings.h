@@ -26,6 +26,7 @@ struct Setting {
   Place place;
   std::string sign;       ///< the currency sign that it was written with
   int layer = -1;         ///< the stronger, the higher
+  int since = -1;         ///< the layer that gave it this value, which stronger ones may have restated
   bool replaces = false;  ///< a weaker layer stated something else
 
   [[nodiscard]] bool is_default() const { return origin == kDefaultOrigin; }

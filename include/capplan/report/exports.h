@@ -7,7 +7,7 @@ namespace capplan {
 
 /// The plan's triggers and watermarks as Prometheus recording and alerting rules.
 std::string prometheus_rules(const Snapshot& plan);
-/// A shell script of the benchmarks that would accept or refute the plan's capacity.
+/// A shell script of the benchmarks at the mean lengths that could refute the plan's capacity.
 std::string load_test_script(const Snapshot& plan);
 
 /// JSON Schemas.

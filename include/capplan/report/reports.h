@@ -3,6 +3,7 @@
 #include "capplan/analysis/check.h"
 #include "capplan/analysis/diff.h"
 #include "capplan/analysis/fit.h"
+#include "capplan/analysis/grade.h"
 #include "capplan/analysis/plan_result.h"
 #include "capplan/report/document.h"
 
@@ -15,6 +16,22 @@ Report check_report(const Check& check);
 Report profile_report(const Profile& profile);
 Report capacity_report(const Curve& curve);
 Report fit_report(const Fit& fit);
+
+/// What `capplan measure` is about to do.
+struct MeasurementPreview {
+  MeasurementRecord record;  ///< without the server's part
+  double seconds = 0;
+  bool embeddings = false;
+  Strings urls;  ///< without credentials
+  Histogram prompts;
+  Histogram outputs;
+};
+
+Report preview_report(const MeasurementPreview& preview);
+/// The same in one line.
+std::string preview_line(const MeasurementPreview& preview);
+/// A capacity report whose JSON keeps the runs. `curve` has a record.
+Report measurement_report(const Curve& curve);
 
 /// Reads the JSON of a plan report back. Refuses a damaged, foreign or newer one.
 Snapshot read_artifact(const InputFile& file);

@@ -20,13 +20,21 @@ struct Curve {
   std::vector<JudgedRate> rates;  ///< the open-loop ones, rising
   std::optional<JudgedRate> capacity;
   Maybe next_rps;
+  Maybe lowest_failing_rps;
   Count closed_runs = 0;
+  std::vector<JudgedRate> closed;         ///< the runs at a fixed concurrency, rising
+  std::optional<JudgedRate> best_closed;  ///< where there is no open loop: the one that `estimated_rps` is from
+  Maybe estimated_rps;
   Maybe peak_throughput_rps;
+  bool peak_is_closed = false;
+  bool fixed_prompts = false;
+  bool fixed_outputs = false;
   Mix mix;  ///< of the run at capacity, or else of the one with the most throughput
   Maybe mean_seconds;
   std::optional<NextRun> next_run;
   Findings findings;
-  std::string digest;  ///< of the runs, whatever the SLO
+  std::string digest;                               ///< of the runs, whatever the SLO
+  std::shared_ptr<const MeasurementRecord> record;  ///< where `capplan measure` made the runs
 
   [[nodiscard]] Maybe capacity_rps() const { return capacity ? Maybe(capacity->offered_rps) : std::nullopt; }
 };

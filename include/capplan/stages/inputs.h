@@ -79,6 +79,7 @@ struct Measurement {
   Maybe prompt_tps;
   Basis basis = Basis::kSlo;
   Phase phase = Phase::kBoth;
+  bool allow_closed_loop = false;
   Maybe peak_throughput_rps;
   Maybe mean_ttft;
   Maybe mean_tpot;

@@ -25,6 +25,11 @@ struct JudgedRate {
   double attainment_high = 1;
   RunVerdict verdict = RunVerdict::kUndecided;
   std::string because;
+  Maybe concurrency;  ///< of a closed loop, which has no offered rate
+  // Only from `capplan measure`:
+  std::optional<WindowRole> window;
+  bool stopped = false;  ///< as soon as it was lost, so that its latencies are lower bounds
+  std::optional<std::pair<double, double>> interval;  ///< of the attainment, at 95%
 
   [[nodiscard]] Maybe goodput_low() const { return times(achieved_rps, attainment_low); }
   [[nodiscard]] Maybe output_tps() const { return times(achieved_rps, mix.output); }

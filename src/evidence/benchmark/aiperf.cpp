@@ -50,7 +50,8 @@ void read_aiperf_load(const Json& config, Run& run) {
   run.offered_rps = either(number_at(load, "request_rate"), number_at(config, "request_rate"));
   if (is_one_of(text_at(load, "type"), {"poisson", "gamma", "constant"})) run.offered_rps = number_at(load, "rate");
   const Maybe concurrency = number_at(load, "concurrency");
-  if (!run.offered_rps) run.closed_because = concurrency ? "a fixed concurrency" : "no fixed rate";
+  if (!run.offered_rps) run.closed_because = "no fixed rate";
+  if (!run.offered_rps && concurrency) set_concurrency(run, concurrency);
   if (at(config, "input.fixed_schedule") == true) run.closed_because = "timed by a trace";
   check_client_cap(run, concurrency);
   const bool even = run.tool != "AIPerf" || text_at(load, "type") == "constant" ||
@@ -86,6 +87,8 @@ Runs read_aiperf(const Json& json, const InputFile& file) {
   run.completed = number_at(metrics, "request_count.avg");
   run.mean_prompt_tokens = number_at(metrics, "input_sequence_length.avg");
   run.mean_output_tokens = number_at(metrics, "output_sequence_length.avg");
+  run.fixed_prompts = is_fixed_length(at(metrics, "input_sequence_length"));
+  run.fixed_outputs = is_fixed_length(at(metrics, "output_sequence_length"));
   if (run.tool == "AIPerf") {
     run.failed = number_at(metrics, "error_request_count.avg").value_or(0);  // written only when there are errors
     run.completed = run.completed.value_or(0);

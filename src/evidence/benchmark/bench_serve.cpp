@@ -62,6 +62,25 @@ bool outlasts_its_schedule(const Run& run, Maybe duration) {
   return !(run.failed > 0.0) && duration > *arrivals * (1.5 + 4 / std::sqrt(std::max(1.0, *run.completed))) + *slowest;
 }
 
+/// From each request's length, or else from the settings of the random dataset. Its range ratio means no spread at 0
+/// in vLLM and at 1 in SGLang.
+bool has_fixed_length(const Json& json, const char* key) {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  for (const Json& item : at(json, key)) {
+    const double length = number_at(item, "").value_or(0);
+    if (length == 0) continue;  // a failed request
+    count += 1;
+    sum += length;
+    squares += length * length;
+  }
+  if (count > 1) return squares / count < std::pow(sum / count, 2) * (1 + kFixedSpread * kFixedSpread);
+  if (!text_at(json, "dataset_name").starts_with("random")) return false;
+  const Maybe ratio = number_at(json, "random_range_ratio");
+  return json.contains("num_prompts") ? ratio.value_or(0) <= kFixedSpread : ratio >= 1 - 3 * kFixedSpread;
+}
+
 void read_labels(const Json& json, Run& run) {
   for (const auto& entry : json.items()) {
     const std::string& key = entry.key();
@@ -93,6 +112,8 @@ Runs read_bench_serve(const Json& json, const InputFile& file) {
   run.mean_prompt_tokens = over(number_at(json, "total_input_tokens"), run.completed);
   run.mean_output_tokens = over(number_at(json, "total_output_tokens"), run.completed);
   read_request_arrays(json, file, run);
+  run.fixed_prompts = has_fixed_length(json, "input_lens");
+  run.fixed_outputs = has_fixed_length(json, "output_lens");
   if (!run.latency[kTpot].mean) {
     const Maybe first =
         either(run.latency[kTtft].mean, 0.0);  // without it the figure reads high, which is the safe side
@@ -101,7 +122,8 @@ Runs read_bench_serve(const Json& json, const InputFile& file) {
   }
 
   const Maybe cap = number_at(json, "max_concurrency");
-  if (!run.offered_rps) run.closed_because = cap ? "a fixed concurrency" : "everything sent at once";
+  if (!run.offered_rps) run.closed_because = "everything sent at once";
+  if (!run.offered_rps && cap) set_concurrency(run, cap);
   if (!text_at(json, "ramp_up_strategy").empty()) run.closed_because = "a ramp and not one rate";
   if (text_at(json, "request_rate") == "trace" || has(text_at(json, "dataset_name"), "trace"))
     run.closed_because = "timed by a trace";

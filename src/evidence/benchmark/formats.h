@@ -10,6 +10,8 @@
 namespace capplan::benchmark {
 
 constexpr size_t kMaxResultBytes = 512 * kMiB;
+/// Lengths whose standard deviation is below this share of their mean count as fixed.
+constexpr double kFixedSpread = 0.1;
 using Runs = std::vector<Run>;
 
 bool is_bench_serve(const Json& json);  ///< vLLM and SGLang
@@ -27,6 +29,10 @@ Runs read_plain_csv(const std::string& text, const InputFile& file);
 Maybe percentile_named(std::string_view name);
 /// An object with a mean and percentiles, whose numbers are in units of `seconds`.
 Latency latency_of(const Json& statistics, double seconds);
+/// Whether an object with the statistics of a length shows it to be about the same in every request.
+bool is_fixed_length(const Json& statistics);
+/// Marks a run as a closed loop that kept so many requests in flight.
+void set_concurrency(Run& run, Maybe concurrency);
 /// Marks a run at a fixed rate as closed if a cap on the requests in flight can have held any back.
 void check_client_cap(Run& run, Maybe cap, Maybe most_in_flight = std::nullopt);
 

@@ -51,6 +51,8 @@ Run read_guidellm_benchmark(const Json& benchmark) {
     run.closed_because = type == "throughput" ? "everything sent at once"
                          : type == "trace"    ? "timed by a trace"
                                               : "a fixed concurrency";
+  if (type == "concurrent") run.concurrency = number_at(strategy, "streams");
+  if (type == "synchronous") run.concurrency = 1;
   if (type == "constant")
     run.caveats.emplace_back(
         "Arrivals were evenly spaced, so real traffic will queue more. Use GuideLLM's poisson profile.");
@@ -63,6 +65,8 @@ Run read_guidellm_benchmark(const Json& benchmark) {
   run.achieved_rps = number_at(metrics, "requests_per_second.successful.mean");
   run.mean_prompt_tokens = number_at(metrics, "prompt_token_count.successful.mean");
   run.mean_output_tokens = number_at(metrics, "output_token_count.successful.mean");
+  run.fixed_prompts = is_fixed_length(at(metrics, "prompt_token_count.successful"));
+  run.fixed_outputs = is_fixed_length(at(metrics, "output_token_count.successful"));
   run.latency[kTtft] = latency_of(at(metrics, "time_to_first_token_ms.successful"), 1e-3);
   // Its own "time per output token" includes the wait for the first token.
   run.latency[kTpot] = latency_of(at(metrics, "inter_token_latency_ms.successful"), 1e-3);

@@ -28,7 +28,7 @@ Runs read_inference_perf(const Json& json, const InputFile& /*file*/) {
   const Json& load = at(json, "load_summary");
   const Json& successes = at(json, "successes");
   run.offered_rps = number_at(load, "requested_rate");
-  if (number_at(load, "concurrency")) run.closed_because = "a fixed concurrency";
+  if (const Maybe concurrency = number_at(load, "concurrency")) set_concurrency(run, concurrency);
   run.fell_behind = either(number_at(load, "schedule_delay.p99"),
                            either(number_at(load, "schedule_delay.p90"), number_at(load, "schedule_delay.mean"))) > 1.0;
   run.completed = number_at(successes, "count");
@@ -36,6 +36,8 @@ Runs read_inference_perf(const Json& json, const InputFile& /*file*/) {
   run.achieved_rps = number_at(successes, "throughput.requests_per_sec");
   run.mean_prompt_tokens = either(number_at(successes, "prompt_len.mean"), number_at(successes, "prompt_tokens.mean"));
   run.mean_output_tokens = either(number_at(successes, "output_len.mean"), number_at(successes, "output_tokens.mean"));
+  run.fixed_prompts = is_fixed_length(at(successes, successes.contains("prompt_len") ? "prompt_len" : "prompt_tokens"));
+  run.fixed_outputs = is_fixed_length(at(successes, successes.contains("output_len") ? "output_len" : "output_tokens"));
   run.latency = {latency_of(at(successes, "latency.time_to_first_token"), 1),
                  latency_of(at(successes, "latency.time_per_output_token"), 1),
                  latency_of(at(successes, "latency.request_latency"), 1),

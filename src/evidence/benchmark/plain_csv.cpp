@@ -113,7 +113,8 @@ Run read_table_row(const std::vector<TableColumn>& columns, const CsvRecord& rec
       !std::ranges::any_of(cells, [](std::string_view c) { return lower(c).starts_with("inf"); })) {
     refuse(place, "this row has no rate", "fill it in, or remove the row");
   }
-  if (!run.offered_rps) run.closed_because = cap ? "a fixed concurrency" : "everything sent at once";
+  if (!run.offered_rps) run.closed_because = "everything sent at once";
+  if (!run.offered_rps && cap) set_concurrency(run, cap);
   if (run.failed > 0.0 && !run.completed)
     refuse(place, "failures are counted, but not the completed requests", "add a column named completed");
   check_client_cap(run, cap);

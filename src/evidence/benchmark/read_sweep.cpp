@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "capplan/evidence/benchmark.h"
+#include "capplan/evidence/stored.h"
 #include "capplan/evidence/text_stream.h"
 #include "evidence/benchmark/formats.h"
 
@@ -26,6 +27,7 @@ std::string companion_advice(const InputFile& file, bool is_vllm_sweep) {
     return "these are AIPerf's requests without their load; give the folder, with profile_export_aiperf.json";
   if (name.starts_with("summary_lifecycle"))
     return "this summary pools all rates; give the stage_N_lifecycle_metrics.json files";
+  if (name.ends_with(kReplacedSuffix)) return "give the measurement that replaced this one";
   const bool repeats = name.starts_with("per_request_") || name == "inputs.json" || name == "profile_export.json" ||
                        ((name == "summary.json" || name == "summary.csv") && file.in_folder && is_vllm_sweep);
   return repeats ? "give the folder that holds this file" : "";
@@ -52,7 +54,7 @@ Runs runs_in(const InputFile& file) {
 void check_run(Run& run, const InputFile& file) {
   const auto sane = [](Maybe value) { return !value || (*value >= 0 && *value < 1e15); };
   bool ok = sane(run.offered_rps) && sane(run.achieved_rps) && sane(run.completed) && sane(run.failed) &&
-            sane(run.mean_prompt_tokens) && sane(run.mean_output_tokens);
+            sane(run.mean_prompt_tokens) && sane(run.mean_output_tokens) && !(run.concurrency > 1e7);
   for (const Latency& latency : run.latency) {
     ok = ok && sane(latency.mean) &&
          std::ranges::all_of(latency.percentiles, [&](const auto& entry) { return sane(entry.second); });
@@ -92,6 +94,20 @@ Latency latency_of(const Json& statistics, double seconds) {
   return latency;
 }
 
+bool is_fixed_length(const Json& statistics) {
+  const Maybe mean = either(number_at(statistics, "mean"), number_at(statistics, "avg"));
+  const Maybe middle_half = minus(number_at(statistics, "p75"), number_at(statistics, "p25"));
+  const Maybe range = minus(number_at(statistics, "max"), number_at(statistics, "min"));
+  const Maybe deviation = either(either(number_at(statistics, "std_dev"), number_at(statistics, "std")),
+                                 std::max(middle_half, over(range, 6.0)));
+  return deviation && deviation < times(mean, kFixedSpread);
+}
+
+void set_concurrency(Run& run, Maybe concurrency) {
+  run.closed_because = "a fixed concurrency";
+  run.concurrency = concurrency;
+}
+
 void check_client_cap(Run& run, Maybe cap, Maybe most_in_flight) {
   if (!cap || !run.closed_because.empty() || (most_in_flight && most_in_flight < cap)) return;
   if (const Maybe sent = plus(run.completed, run.failed.value_or(0)); sent && sent <= cap) return;
@@ -111,6 +127,12 @@ Sweep read_sweep(const InputFiles& files, const std::string& name) {
     const std::string extension = lower(std::filesystem::path(file.path).extension().string());
     if (file.in_folder && is_one_of(extension, {".zip", ".xlsx", ".parquet", ".xz", ".bz2", ".log"})) continue;
     if (!advice.empty() && files.size() > 1) continue;
+    if (is_measurement(file)) {
+      if (sweep.record) refuse(name, "these are two measurements of capplan measure", "give one of the files");
+      sweep.record = std::make_shared<MeasurementRecord>(read_measurement(file));
+      sweep.record_file = file.name();
+      continue;
+    }
     benchmark::Runs runs = benchmark::runs_in(file);
     if (runs.empty() && (!file.in_folder || (extension == ".json" && trim(open_text(file)->peek(100)).empty()))) {
       refuse(file.path, "this holds no benchmark run that capplan knows",
@@ -123,12 +145,23 @@ Sweep read_sweep(const InputFiles& files, const std::string& name) {
       sweep.runs.push_back(std::move(run));
     }
   }
-  if (sweep.runs.empty())
+  if (sweep.record && !sweep.runs.empty())
+    refuse(name, "a measurement of capplan measure cannot be pooled with other benchmark results", "give it alone");
+  if (sweep.runs.empty() && !sweep.record)
     refuse(name, "found no benchmark result here", "give the folder that the load generator wrote its results to");
   return sweep;
 }
 
+bool is_measurement(const InputFile& file) { return document_kind(read_head(file)) == "measurement"; }
+
+MeasurementRecord read_measurement(const InputFile& file) {
+  const Json json = parse_json(read_text(file, 64 * kMiB, "a measurement"), file.path);
+  check_document(json, "measurement", file.path);
+  return restore_measurement(at(json, "record"), file.path);
+}
+
 bool looks_like_benchmark(const InputFile& file) {
+  if (is_measurement(file)) return true;
   const std::string head = read_head(file);
   if (!benchmark::may_be_json(head)) return !benchmark::read_plain_csv(head.substr(0, head.rfind('\n')), file).empty();
   return std::ranges::any_of(

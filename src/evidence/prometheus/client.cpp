@@ -5,6 +5,7 @@
 
 #include "capplan/core/diagnostic.h"
 #include "capplan/evidence/files.h"
+#include "capplan/evidence/http.h"
 
 namespace capplan {
 namespace {
@@ -19,13 +20,6 @@ size_t append_reply(char* data, size_t size, size_t count, void* target) {
   return size * count;
 }
 
-std::string without_credentials(std::string url) {
-  url = url.substr(0, url.find_first_of("?#"));
-  const size_t host = has(url, "://") ? url.find("://") + 3 : 0;
-  if (const size_t at = url.rfind('@'); at != std::string::npos && at >= host) url.erase(host, at + 1 - host);
-  return url;
-}
-
 std::string advice_for(long status) {
   if (status == 401 || status == 403) return "put a valid bearer token in CAPPLAN_PROMETHEUS_TOKEN";
   if (status >= 300 && status < 400) return "redirects are not followed; give the address that it leads to";
@@ -37,11 +31,10 @@ std::string advice_for(long status) {
 
 PrometheusClient::PrometheusClient(PrometheusServer server)
     : server_(std::move(server)),
-      shown_url_(without_credentials(server_.url)),
+      shown_url_(url_without_credentials(server_.url)),
       curl_(curl_easy_init(), curl_easy_cleanup) {
   if (!curl_) throw std::bad_alloc();
-  if ((!server_.url.starts_with("http://") && !server_.url.starts_with("https://")) ||
-      server_.url.find_first_of("?#") != std::string::npos) {
+  if (!is_plain_http_url(server_.url)) {
     refuse(shown_url_, "expected the base address of a Prometheus server",
            "write it like http://prometheus.example:9090");
   }

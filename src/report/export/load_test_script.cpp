@@ -21,8 +21,8 @@ std::string capacity_command(const Slo& slo, Phase phase, const std::string& fol
 std::string pool_test(const ResolvedPool& pool) {
   const Inputs& inputs = pool.base.inputs;
   const Result result = evaluate(inputs);
-  if (!result.sizing)
-    refuse("", fmt::format("the pool {} has no size ({}), so it has no rate to test", pool.name, result.obstacle()),
+  if (result.kv.fits == false)
+    refuse("", fmt::format("the model of the pool {} does not fit, so there is no replica to test", pool.name),
            "run the plan and resolve its errors");
   if (!result.demand.mix.prompt || !result.demand.mix.output || !inputs.slo.has_limit()) {
     refuse("", fmt::format("a load test of the pool {} needs its lengths and its SLO", pool.name),
@@ -30,10 +30,12 @@ std::string pool_test(const ResolvedPool& pool) {
   }
   const LoadTest test = load_test_of(inputs, result, pool.base.digest.dispersion);
   const std::string folder = "load-test/" + pool.name;
-  std::string script = fmt::format(
-      "# One replica on {}, with {}.\n# The plan stands if the capacity that the last command finds is {} requests/s "
-      "or more.\n",
-      show::plural(inputs.replica.gpus, "GPU"), mix_text(result.demand.mix), test.runs[test.runs.size() / 2].first);
+  std::string script = fmt::format("# One replica on {}, with {}.\n", show::plural(inputs.replica.gpus, "GPU"),
+                                   mix_text(result.demand.mix));
+  script +=
+      test.planned_rps
+          ? fmt::format("# The plan is refuted if the last command finds less than {} requests/s.\n", *test.planned_rps)
+          : "# The plan has no capacity yet, so the rates double. Stop the script once one is overloaded.\n";
   if (!pool.base.digest.dispersion)
     script += "# Arrivals are Poisson; a log in traffic.from would give their real burstiness.\n";
   if (result.demand.mix.output == 0.0)
@@ -51,8 +53,9 @@ std::string pool_test(const ResolvedPool& pool) {
 
 std::string load_test_script(const Snapshot& plan) {
   std::string script =
-      "#!/bin/sh\n# Written by `capplan export PLAN load-test`: open-loop runs that accept or refute the plan's "
-      "capacity.\nset -eu\n"
+      "#!/bin/sh\n# Written by `capplan export PLAN load-test`: open-loop runs of one replica.\n"
+      "# They cannot show that a fleet is large enough: every request has the mean lengths, which hides the long\n"
+      "# prompts and bursts that break an SLO. `capplan measure` replays those.\nset -eu\n"
       ": \"${BASE_URL:?set BASE_URL to the address of one replica that serves nothing else}\"\n"
       ": \"${MODEL:?set MODEL to the model that it serves}\"\n\n";
   if (plan.plan.pools.size() == 1) return script + pool_test(plan.plan.pools[0]);

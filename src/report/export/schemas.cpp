@@ -68,6 +68,7 @@ void add_levels(Json& object, const std::string& section, const std::string& def
 }
 
 /// An object with these fields. A name may end in :text, :flag or :list; the rest are numbers. Any may be null.
+/// With :later after that, earlier releases did not write it.
 Json record_schema(std::string_view names, const Json& nested = Json::object()) {
   Json schema = {{"type", "object"}, {"required", Json::array()}, {"properties", Json::object()}};
   for (const std::string& entry : split(names, ' ')) {
@@ -77,9 +78,10 @@ Json record_schema(std::string_view names, const Json& nested = Json::object()) 
                        : parts[1] == "flag" ? "boolean"
                                             : "array";
     schema["properties"][parts[0]] = {{"type", Json::array({type, "null"})}};
+    if (parts.size() < 3) schema["required"].push_back(parts[0]);
   }
   schema["properties"].update(nested);
-  for (const auto& property : schema["properties"].items()) schema["required"].push_back(property.key());
+  for (const auto& property : nested.items()) schema["required"].push_back(property.key());
   return schema;
 }
 
@@ -132,7 +134,8 @@ std::string artifact_schema() {
       {"evidence", {{"type", "object"}}},
       {"demand",
        record_schema("peak_rps mean_rps mean_prompt_tokens mean_output_tokens prompt_tps output_tps total_tps")},
-      {"capacity", record_schema("measured_rps effective_rps bound_by:text is_estimate:flag")},
+      {"capacity", record_schema("measured_rps effective_rps bound_by:text is_estimate:flag grade:text:later "
+                                 "from_closed_loops:flag:later may_be_lower:flag:later")},
       {"kv", record_schema("pool_tokens sequences tokens_in_flight share limit_rps fits:flag")},
       {"sizing", record_schema("base after_failure minimum_replicas replicas gpus per_zone:list")},
       {"pooling", records_schema("load servers utilization")},
@@ -150,7 +153,7 @@ std::string artifact_schema() {
       {"title", "capplan artifact"},
       {"description", "Numbers are in seconds, bytes and shares of 1. Null is unknown. A minor version adds fields."}};
   schema.update(record_schema(
-      "name:text as_of:text review:text currency:text",
+      "name:text as_of:text review:text currency:text provisional:flag:later",
       {{"kind", {{"const", "plan"}}},
        {"format_version", {{"type", "string"}, {"pattern", "^1\\."}}},
        {"totals", record_schema("replicas gpus cost_per_hour cost_per_month cost_per_1k_good_requests")},

@@ -31,9 +31,8 @@ std::string starter_traffic(const StarterEvidence& evidence) {
 std::string starter_capacity(const StarterEvidence& evidence) {
   if (!evidence.benchmarks.empty())
     return "capacity:  # the highest rate at which one replica met the SLO\n" + from_line(evidence.benchmarks);
-  return R"(capacity:  # TODO: these figures are made up. Measure one replica, or read results with `from: results/`
-  rps: 8  # the highest rate at which it met the SLO, in an open-loop test
-  measured_with: {mean_prompt_tokens: 1500, mean_output_tokens: 300}
+  return R"(capacity:  # write this file with `capplan measure FILE --url URL -o capacity.json`, on one replica or a few
+  from: capacity.json
 )";
 }
 
@@ -47,10 +46,10 @@ std::string starter_plan(const StarterEvidence& evidence) {
                                                      : "model:\n" + from_line(evidence.configs);
   const std::string replica =
       evidence.engine_logs.empty()
-          ? "  gpus: 1  # TODO: the GPUs of the replica that was benchmarked\n  # gpu: H100  # "
+          ? "  gpus: 1  # TODO: the GPUs of the replica that is measured\n  # gpu: H100  # "
             "TODO: for the KV-cache check\n"
           : from_line(evidence.engine_logs) +
-                "  # TODO: this log sets the GPU count. Check that it is from the replica that was benchmarked\n";
+                "  # TODO: this log sets the GPU count. Check that it is from the replica that is measured\n";
   return fmt::format(R"(# A capplan plan. Run it with `capplan FILE`. Paths start at this file's folder.
 # Each TODO is something that only you know. `capplan schema keys` lists every key.
 capplan: 1

@@ -61,10 +61,13 @@ Json capacity_json(const PoolResult& pool) {
   const Capacity& capacity = result.capacity;
   const char* bound_by = result.kv_bound ? "kv" : pool.inputs().capacity.basis == Basis::kSlo ? "slo" : "throughput";
   return {{"measured_rps", figure(capacity.measured_rps)},
+          {"grade", pool.grade ? Json(name_of(*pool.grade)) : Json()},
           {"prompt_tps", figure(pool.workings.capacity_prompt_tps)},
           {"output_tps", figure(pool.workings.capacity_output_tps)},
           {"prefill_share", figure(capacity.prefill_share)},
           {"is_estimate", capacity.is_estimate()},
+          {"from_closed_loops", rests_on_closed_loops(pool.resolved.base)},
+          {"may_be_lower", capacity.is_upper_bound()},
           {"derated_rps", figure(capacity.derated_rps)},
           {"derated_rps_low", figure(capacity.least_rps)},
           {"derated_rps_high", figure(capacity.most_rps)},
@@ -272,11 +275,9 @@ Json due_order_json(const DueOrder& order) {
 }  // namespace
 
 std::string artifact(const PlanResult& plan) {
-  Json body = {{"name", plan.plan.name},
-               {"as_of", json_of(plan.plan.as_of)},
-               {"review", json_of(plan.plan.review)},
-               {"currency", plan.plan.currency},
-               {"totals", totals_json(plan.totals)}};
+  Json body = {
+      {"name", plan.plan.name},         {"as_of", json_of(plan.plan.as_of)},    {"review", json_of(plan.plan.review)},
+      {"currency", plan.plan.currency}, {"provisional", plan.is_provisional()}, {"totals", totals_json(plan.totals)}};
   body["gpu_types"] = json_list(plan.by_gpu, [](const auto& entry) {
     return Json{{"name", text_or_null(entry.first)},
                 {"gpus", figure(entry.second.gpus)},

@@ -132,6 +132,7 @@ class ArtifactReader {
   [[nodiscard]] Recorded recorded(const Json& pool) const {
     Recorded recorded{amount(pool, "sizing.replicas", kMaxReplicas), amount(pool, "sizing.gpus", 1e15),
                       amount(pool, "cost.per_month"), date(pool, "order.runs_out"), date(pool, "order.order_by")};
+    recorded.from_closed_loops = at(pool, "capacity.from_closed_loops") == true;
     for (const Json& fleet : list(pool, "replay"))
       recorded.minutes_over[text_at(fleet, "id")] = amount(fleet, "minutes_over").value_or(0);
     return recorded;

@@ -1,6 +1,7 @@
 // The sections of a plan with several pools.
 #include <fmt/format.h>
 
+#include "report/evidence_parts.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
@@ -10,17 +11,23 @@ Text fleet_headline(const PlanResult& plan) {
   const std::string& currency = plan.plan.currency;
   Strings unsized;
   Strings estimated;
+  Strings provisional;
+  Text router;
   const PoolResult* riskiest = nullptr;
   for (const PoolResult& pool : plan.pools) {
     if (!pool.result.sizing) unsized.push_back(pool.resolved.name);
-    if (pool.result.capacity.is_estimate()) estimated.push_back(pool.resolved.name);
+    if (pool.result.capacity.is_estimate() || pool.is_provisional()) estimated.push_back(pool.resolved.name);
+    if (pool.is_provisional()) provisional.push_back(pool.resolved.name);
+    if (const Curve* curve = curve_in_use(pool.resolved.base); curve != nullptr && curve->record && router.empty())
+      router = router_text(*curve->record);
     if (pool.risk && pool.risk->moves_size() &&
         (riskiest == nullptr || pool.risk->chance_holds < riskiest->risk->chance_holds))
       riskiest = &pool;
   }
   if (!unsized.empty()) return say("**There is no total, because {} cannot be sized.**", listed_first(unsized, 5));
   Text text =
-      say("**Run {} in {}{}.**", fleet_text(totals.replicas, totals.gpus), show::plural(plan.pools.size(), "pool"),
+      say("**{} {} in {}{}.**", provisional.empty() ? "Run" : "Provisional:", fleet_text(totals.replicas, totals.gpus),
+          show::plural(plan.pools.size(), "pool"),
           totals.cost_per_month ? fmt::format(" for {} a month", show::money(totals.cost_per_month, currency)) : "");
   if (totals.cost_per_1k_good_requests())
     text += say("That is {} per 1,000 good requests.", show::money(totals.cost_per_1k_good_requests(), currency));
@@ -28,6 +35,11 @@ Text fleet_headline(const PlanResult& plan) {
   if (riskiest != nullptr)
     text += say("The lowest chance that a pool holds is **{}**, for {}.",
                 show::percent(riskiest->risk->chance_holds, 2), riskiest->resolved.name);
+  text += router;
+  if (!provisional.empty()) {
+    return text += say("**Measure {} before you order for {}:** `{}`.", listed_first(provisional, 5),
+                       provisional.size() == 1 ? "it" : "them", measure_command_text(provisional[0]));
+  }
   const auto first = std::ranges::find(plan.orders, false, &DueOrder::projected);
   if (first == plan.orders.end()) {
     if (!plan.orders.empty() && plan.orders[0].late)
@@ -43,14 +55,16 @@ Text fleet_headline(const PlanResult& plan) {
 
 void pools(Document& document, const PlanResult& plan) {
   const std::string& currency = plan.plan.currency;
-  Table table{{"Pool", "GPU", ">Peak/s", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Lasts"}};
+  Table table{
+      {"Pool", "GPU", ">Peak/s", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Lasts", "Capacity"}};
   for (const PoolResult& pool : plan.pools) {
     const Result& result = pool.result;
     table.add({pool.resolved.name, pool.inputs().replica.gpu, show::number(result.demand.peak_rps),
                result.sizing ? show::count(result.replicas()) : result.obstacle(), show::count(result.gpus()),
                show::money(result.cost.loaded.per_month, currency),
                show::money(result.cost.loaded.per_1k_good_requests, currency),
-               result.order && result.order->runway.months_left ? runway_text(result.order->runway) : ""});
+               result.order && result.order->runway.months_left ? runway_text(result.order->runway) : "",
+               pool.grade ? name_of(*pool.grade) : ""});
   }
   const auto add_total = [&](const Text& name, const std::string& gpu, const Totals& totals, Maybe per_1k) {
     table.add({name, gpu, "", show::count(totals.replicas), show::count(totals.gpus),
@@ -72,7 +86,8 @@ void orders(Document& document, const PlanResult& plan) {
     const std::string when = order.late                         ? "now (late)"
                              : order.place_by > plan.plan.as_of ? order.place_by->text()
                                                                 : "now";
-    table.add({order.projected ? Text(when) : say("**{}**", when), order.pool, order.gpu,
+    const Text firm = order.projected ? Text(when) : say("**{}**", when);
+    table.add({order.provisional ? Text(when + ", provisional") : firm, order.pool, order.gpu,
                show::count(order.size.replicas), show::count(order.size.gpus), show::date(order.arrives),
                show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency)});
   }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "capplan/stages/forecast.h"
+#include "report/evidence_parts.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
@@ -33,6 +34,9 @@ std::string lasts_text(const Runway& runway, Count replicas) {
 
 Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_view which) {
   if (runway.order_by) {
+    if (pool.is_provisional())
+      return say("With a lead time of {}, {} would be due on {}.", show::duration(pool.inputs().fleet.lead_time), which,
+                 runway.order_by->text());
     const char* pattern = runway.order_by < pool.inputs().as_of ? "With a lead time of {}, **{} was due on {}**."
                                                                 : "With a lead time of {}, **place {} by {}**.";
     return say(pattern, show::duration(pool.inputs().fleet.lead_time), which, runway.order_by->text());
@@ -42,7 +46,7 @@ Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_v
 }
 
 Text bridge_text(const PoolResult& pool) {
-  if (!pool.schedule || pool.schedule->orders.empty()) return {};
+  if (!pool.schedule || pool.schedule->orders.empty() || pool.is_provisional()) return {};
   const PlannedOrder& first = pool.schedule->orders[0];
   return say("Bring it forward, or **order {} {}** to bridge the gap.",
              fleet_text(first.size.replicas, first.size.gpus), first.late ? "now" : "by " + first.place_by.text());
@@ -51,7 +55,10 @@ Text bridge_text(const PoolResult& pool) {
 Text purchase_text(const PoolResult& pool) {
   const Inputs& in = pool.inputs();
   const Order& order = *pool.result.order;
-  Text text = say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when_text(order, in.as_of));
+  const std::string when = when_text(order, in.as_of);
+  Text text = pool.is_provisional() ? say("If the estimate holds, the order is {}{}.",
+                                          fleet_text(order.replicas, order.gpus), when == " now" ? "" : when)
+                                    : say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
   Strings effects;
   if (order.gpus == 0) return text += "They fit on the nodes that you have.";
   if (order.added_per_month && order.replicas != pool.result.sizing->replicas)
@@ -64,7 +71,42 @@ Text purchase_text(const PoolResult& pool) {
   return text;
 }
 
+/// What the size could be, where the capacity is carried over to other traffic.
+Text estimate_text(const PoolResult& pool) {
+  const Capacity& capacity = pool.result.capacity;
+  if (rests_on_closed_loops(pool.resolved.base))
+    return "The size is an estimate, because the benchmark has only closed loops.";
+  if (!capacity.is_estimate()) return {};
+  const std::string range =
+      range_text(show::count(pool.workings.fewest_replicas), show::count(pool.workings.most_replicas));
+  const std::string size = capacity.is_upper_bound() ? or_more(show::count(pool.result.replicas())) : range;
+  return say("The size is an estimate{}, because the traffic is unlike the benchmark's.",
+             has(size, " ") ? " (" + size + " replicas)" : "");
+}
+
 }  // namespace
+
+std::string grade_text(const PoolResult& pool) {
+  const Curve* curve = curve_in_use(pool.resolved.base);
+  if (pool.grade == Grade::kReplayed) return "replayed on this log";
+  if (pool.grade == Grade::kTyped) return "typed into the plan";
+  if (pool.grade == Grade::kEstimated)
+    return rests_on_closed_loops(pool.resolved.base) ? "estimated from closed loops" : "estimated from other traffic";
+  if (curve == nullptr || !curve->record) return "benchmarked on other traffic";
+  return curve->record->log_digest.empty() ? "benchmarked on synthetic traffic" : "benchmarked on another log";
+}
+
+Text trust_text(const PoolResult& pool) {
+  if (!pool.result.sizing) return {};
+  Text text = say("The capacity of a replica, {} requests/s, is {}.",
+                  show::number(pool.result.capacity.derated_rps.value() / (1 - pool.inputs().factors.kv_overhead)),
+                  grade_text(pool));
+  if (const Curve* curve = curve_in_use(pool.resolved.base); curve != nullptr && curve->record)
+    text += router_text(*curve->record);
+  if (pool.is_provisional())
+    text += say("**Measure before you order:** `{}`.", measure_command_text(pool.resolved.name));
+  return text;
+}
 
 Text headline(const PoolResult& pool) {
   const Result& result = pool.result;
@@ -77,17 +119,13 @@ Text headline(const PoolResult& pool) {
   const UnitCosts& cost = result.cost.loaded;
   const std::string zones = zones_text(pool);
   Text text = say(
-      "**Run {}{}{}.**", fleet_text(result.replicas(), result.gpus()), zones,
+      "**{} {}{}{}.**", pool.is_provisional() ? "Provisional:" : "Run", fleet_text(result.replicas(), result.gpus()),
+      zones,
       cost.per_month ? fmt::format("{} for {} a month", zones.empty() ? "" : ",", show::money(cost.per_month, currency))
                      : "");
   if (cost.per_1k_good_requests)
     text += say("That is {} per 1,000 good requests.", show::money(cost.per_1k_good_requests, currency));
-  if (result.capacity.is_estimate()) {
-    const std::string range =
-        range_text(show::count(pool.workings.fewest_replicas), show::count(pool.workings.most_replicas));
-    text += say("The size is an estimate{}, because the traffic is unlike the benchmark's.",
-                has(range, " to ") ? " (" + range + " replicas)" : "");
-  }
+  text += estimate_text(pool);
   if (pool.risk && pool.risk->moves_size())
     text += say("Given the stated ranges, **the chance that this fleet holds is {}**.",
                 show::percent(pool.risk->chance_holds, 2));

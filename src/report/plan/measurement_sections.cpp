@@ -40,22 +40,42 @@ Text derating_text(const PoolResult& pool) {
   const double held_back = pool.inputs().factors.kv_overhead;
   Text text;
   if (capacity.is_estimate()) {
+    const std::string range = range_text(show::number(capacity.least_rps, 3), show::number(capacity.most_rps, 3));
     text =
         say("Against that, the traffic's uncached prompt is × {} and its output × {}. For it the plan takes **an "
-            "estimate of {} requests/s**, from a range of {}:",
+            "estimate of {} requests/s**{}:",
             show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
-            show::number(capacity.derated_rps, 3),
-            range_text(show::number(capacity.least_rps, 3), show::number(capacity.most_rps, 3)));
+            show::number(capacity.derated_rps, 3), capacity.is_upper_bound() ? "" : ", from a range of " + range);
     text += capacity.prefill_share
                 ? say("prompts are {} of the work{}.", show::percent(capacity.prefill_share),
                       capacity.fitted ? ", as fitted to the measured mixes" : "")
-                : Text("the low end, since the split of the work between prompts and output is unknown.");
-    text += "Work is taken as linear in tokens, which very long contexts exceed.";
+                : Text("the larger ratio counts, since the split of the work between prompts and output is unknown.");
+    text += capacity.is_upper_bound() ? "Work is taken as linear in tokens. Longer prompts cost more than that, so the "
+                                        "true rate may well be lower."
+                                      : "Work is taken as linear in tokens.";
   }
   if (held_back > 0)
     text += say("With {} held back, that leaves {} requests/s.", show::percent(held_back),
                 show::number(capacity.derated_rps));
   return text;
+}
+
+/// Where the rate comes from, before any derating.
+const char* origin_label(const PoolResult& pool) {
+  const Resolved& resolved = pool.resolved.base;
+  if (curve_in_use(resolved) == nullptr) return "Typed into the plan";
+  if (rests_on_closed_loops(resolved)) return "Estimated from closed loops";
+  return pool.grade == Grade::kReplayed ? "Replayed on this log" : "Benchmarked";
+}
+
+void add_next_step(Document& document, const PoolResult& pool) {
+  const Resolved& resolved = pool.resolved.base;
+  if (pool.is_provisional() || is_unlike_the_benchmark(resolved, pool.result)) {
+    document.paragraph("Next, measure a replica on this traffic itself:");
+    document.add(Code{"sh", measure_command_text(pool.resolved.name) + "\n"});
+  } else if (resolved.curve && pool.inputs().capacity.basis == Basis::kSlo) {
+    add_next_run(document, *resolved.curve, pool.workings.gpus_saved_at_next_rate);
+  }
 }
 
 }  // namespace
@@ -104,7 +124,7 @@ void capacity(Document& document, const PoolResult& pool) {
                                                                       : "at the SLO";
     const bool stated = in.capacity.measured_with.prompt || in.capacity.measured_with.output;
     const bool lengths = capacity.measured_with.prompt || capacity.measured_with.output;
-    Text text = say("Measured: {} requests/s {}{}.", show::number(capacity.measured_rps), basis,
+    Text text = say("{}: {} requests/s {}{}.", origin_label(pool), show::number(capacity.measured_rps), basis,
                     !lengths ? ""
                              : fmt::format(", {} {}", stated ? "with" : "assumed to be with the traffic's",
                                            mix_text(capacity.measured_with)));
@@ -122,9 +142,10 @@ void capacity(Document& document, const PoolResult& pool) {
     mixes.add({name, show::number(other.rps), mix_text(other.mix)});
   document.table(mixes);
   if (const auto& curve = pool.resolved.base.curve) {
+    if (curve->record) document.paragraph(proof_text(*curve));
     add_curve(document, *curve);
-    if (in.capacity.basis == Basis::kSlo) add_next_run(document, *curve, pool.workings.gpus_saved_at_next_rate);
   }
+  add_next_step(document, pool);
 }
 
 void memory(Document& document, const PoolResult& pool) {

@@ -14,6 +14,11 @@ std::string subject_of(const SensitivityRow& row) {
   return name;
 }
 
+/// Whether the row itself lengthens the prompts, so that its cost has no upper bound.
+bool is_open_ended(const SensitivityRow& row, const Result& base) {
+  return row.result.capacity.is_upper_bound() && row.result.demand.mix.prompt > base.demand.mix.prompt;
+}
+
 BarChart tornado(const PoolResult& pool) {
   const std::string& currency = pool.inputs().cost.currency;
   const bool priced = pool.result.cost.loaded.per_month.has_value();
@@ -33,7 +38,8 @@ BarChart tornado(const PoolResult& pool) {
       chart.bars.back() = {subject_of(row) + " ±30%", low, high, range_text(text(low), text(high)), false, true};
     } else {
       const bool ranged = *change > 0 && row.low.gpus() != row.result.gpus();
-      chart.bars.push_back({row.label, 0, *change, (ranged ? "up to " : "") + text(*change)});
+      const std::string value = (ranged ? "up to " : "") + text(*change);
+      chart.bars.push_back({row.label, 0, *change, is_open_ended(row, pool.result) ? or_more(text(*change)) : value});
     }
     drawn = &row;
   }
@@ -42,11 +48,17 @@ BarChart tornado(const PoolResult& pool) {
   return chart;
 }
 
-std::vector<Text> what_if_row(const SensitivityRow& row, const std::string& currency, bool lasts) {
+std::vector<Text> what_if_row(const SensitivityRow& row, const Result& base, const std::string& currency) {
+  const bool lasts = base.sizing.has_value();
   const Result& result = row.result;
   const Text label = row.label + (result.sizing && result.capacity.is_estimate() ? " (†)" : "");
   if (!result.sizing) return {label, result.obstacle()};
   const std::string change = row.cost_change ? show::signed_money(std::round(*row.cost_change), currency) : "unknown";
+  if (result.capacity.is_upper_bound()) {
+    return {label, or_more(show::count(result.replicas())), or_more(show::count(result.gpus())),
+            row.cost_change && is_open_ended(row, base) ? or_more(change) : change,
+            lasts ? runway_text(row.runway) : ""};
+  }
   return {
       label, range_text(show::count(row.low.replicas()), show::count(result.replicas())),
       range_text(show::count(row.low.gpus()), show::count(result.gpus())),
@@ -78,18 +90,17 @@ void what_if(Document& document, const PoolResult& pool) {
   if (!pool.result.sizing &&
       std::ranges::none_of(pool.sensitivity, [](const SensitivityRow& row) { return row.result.sizing.has_value(); }))
     return;
-  const bool sized = pool.result.sizing.has_value();
   Table table{{"Change", ">Replicas", ">GPUs", ">Cost a month",
                fmt::format(">{} {}", show::plural(pool.result.replicas(), "replica"),
                            pool.result.replicas() == 1.0 ? "lasts" : "last")}};
   bool estimates = false;
   for (const SensitivityRow& row : pool.sensitivity) {
-    table.add(what_if_row(row, pool.inputs().cost.currency, sized));
+    table.add(what_if_row(row, pool.result, pool.inputs().cost.currency));
     estimates = estimates || (row.result.sizing && row.result.capacity.is_estimate());
   }
   document.heading("What if");
   document.table(table);
-  Text text = estimates ? "† An estimate from token counts. Benchmark that mix before buying for it." : "";
+  Text text = estimates ? "† An estimate from token counts. Measure that mix before buying for it." : "";
   if (const SensitivityRow* most = most_sensitive(pool.sensitivity, pool.result))
     text += say("For the size of its change, **{}** matters most.", most->input);
   document.paragraph(text);
@@ -169,6 +180,7 @@ void schedule(Document& document, const PoolResult& pool) {
   const std::string& currency = pool.inputs().cost.currency;
   document.heading("Order schedule");
   Text text = "A year ahead, if demand goes as forecast. Each order is what this plan would ask for on its day.";
+  if (pool.is_provisional()) text += "All of it is provisional until the capacity is measured.";
   if (!pool.inputs().fleet.lead_time) text += say("Without `fleet.lead_time`, orders are taken to arrive at once.");
   document.paragraph(text);
   Table orders{{"Order by", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits"}};

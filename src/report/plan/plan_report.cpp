@@ -28,7 +28,7 @@ std::string plan_verdict(const PlanResult& all) {
   const Totals& totals = all.totals;
   const std::string cost =
       totals.cost_per_month ? fmt::format(", {} a month", show::money(totals.cost_per_month, all.plan.currency)) : "";
-  return fmt::format("{}: {}; {}", all.plan.name,
+  return fmt::format("{}: {}{}; {}", all.plan.name, all.is_provisional() && totals.replicas ? "provisional, " : "",
                      totals.replicas ? fleet_text(totals.replicas, totals.gpus) + cost : "no size",
                      findings_count(all.findings));
 }
@@ -40,7 +40,8 @@ Report plan_report(const PlanResult& plan) {
                     .alarm = any_at_least(plan.findings, Severity::kError)};
   const bool several = plan.pools.size() > 1;
   document.summary = several ? std::vector{section::fleet_headline(plan)}
-                             : std::vector{section::headline(plan.pools[0]), section::order_text(plan.pools[0])};
+                             : std::vector{section::headline(plan.pools[0]), section::trust_text(plan.pools[0]),
+                                           section::order_text(plan.pools[0])};
   document.summary.push_back(dates_text(plan));
   std::erase_if(document.summary, [](const Text& text) { return text.empty(); });
   if (several) {
@@ -51,7 +52,7 @@ Report plan_report(const PlanResult& plan) {
   for (const PoolResult& pool : plan.pools) {
     if (several) {
       document.add(Heading{2, "Pool " + pool.resolved.name});
-      document.paragraph(section::headline(pool) += section::order_text(pool));
+      document.paragraph((section::headline(pool) += section::trust_text(pool)) += section::order_text(pool));
       document.level = 3;
     }
     add_pool_sections(document, pool);

@@ -8,6 +8,10 @@ namespace capplan::section {
 
 Text headline(const PoolResult& pool);
 Text order_text(const PoolResult& pool);
+/// How far the capacity can be trusted, and what it assumes.
+Text trust_text(const PoolResult& pool);
+/// The grade in a few plain words: "replayed on this log".
+std::string grade_text(const PoolResult& pool);
 
 void sizing(Document& document, const PoolResult& pool);
 void what_if(Document& document, const PoolResult& pool);

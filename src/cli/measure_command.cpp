@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+#include "capplan/evidence/benchmark.h"
+#include "capplan/evidence/http.h"
+#include "capplan/measure/measure.h"
+#include "capplan/openai/client.h"
+#include "capplan/plan/values.h"
+#include "capplan/report/reports.h"
+#include "cli/flags.h"
+#include "cli/interrupts.h"
+
+namespace capplan::cli {
+namespace {
+
+constexpr double kDefaultWindows = 24;  // two hours at the default window
+constexpr double kFewestWindows = 1.5;
+
+const ResolvedPool& pool_to_measure(const ResolvedPlan& plan, const std::string& name) {
+  Strings names;
+  for (const ResolvedPool& pool : plan.pools) {
+    if (pool.name == name || (name.empty() && plan.pools.size() == 1)) return pool;
+    names.push_back(pool.name);
+  }
+  refuse("",
+         name.empty() ? "the plan has several pools, and each is another deployment" : "the plan has no pool " + name,
+         fmt::format("give --pool with {}", listed(names, "or")));
+}
+
+double seconds_to_spend(const MeasureOptions& options, double window) {
+  if (options.time.empty()) return kDefaultWindows * window;
+  const double seconds = duration_flag("--time", options.time);
+  if (seconds < kFewestWindows * window) {
+    refuse(Place::in_line("--time", 0, options.time, 0),
+           fmt::format("one run replays traffic.window, which is {}, and does not fit in this time",
+                       show::duration(window)),
+           fmt::format("a search takes about {}; or shorten traffic.window", show::duration(12 * window)));
+  }
+  return seconds;
+}
+
+Count replicas_tested(const MeasureOptions& options) {
+  if (!options.replicas) return std::ssize(options.urls);
+  if (options.urls.size() > 1)
+    refuse("", "--replicas counts the replicas behind one router, and there are several URLs",
+           "give the router's URL alone, or leave --replicas out");
+  return *options.replicas;
+}
+
+/// Of everything that the runs depend on, and that capplan can know.
+std::string settings_digest_of(const Resolved& pool, const measure::Workload& workload,
+                               const MeasurementRecord& record) {
+  std::string text =
+      fmt::format("{} {} {} {} {}", workload.digest(), record.model, record.api, record.replicas, record.own_router);
+  for (const auto& [key, setting] : pool.settings) {
+    if (conditions_measurement(key) || key == "capacity.source")
+      text += fmt::format("\n{} {}", key, show_value(key, setting.value));
+  }
+  return digest_of(text);
+}
+
+std::string urls_digest_of(const openai::Servers& servers) {
+  Strings urls;
+  for (const openai::Address& address : servers.addresses) urls.push_back(url_without_credentials(address.base));
+  std::ranges::sort(urls);
+  return digest_of(join(urls, " "));
+}
+
+std::string status_line(const measure::Status& status) {
+  Strings parts = {status.doing};
+  if (status.passes) parts.push_back(show::number(status.passes) + " passes");
+  if (status.fails) parts.push_back(show::number(status.fails) + " fails");
+  parts.push_back(show::duration(std::round(status.seconds_left)) + " left");
+  return join(parts, " | ");
+}
+
+/// The -o file that holds the runs. Whatever happens, it is whole, and no earlier measurement is lost.
+class RunsFile {
+ public:
+  explicit RunsFile(Session& session) : session_(session), path_(session.json_file()) {
+    if (path_.empty())
+      refuse("", "a measurement needs a file to keep its runs in", "add -o capacity.json, or try --dry-run");
+    session.check_outputs();
+    std::error_code error;
+    if (std::filesystem::file_size(path_, error) == 0 || error) return;
+    if (!is_measurement(InputFile::at(path_)))
+      refuse(path_, "it exists, and is no measurement that capplan could go on from", "give -o another name");
+    earlier_ = read_measurement(InputFile::at(path_));
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const std::optional<MeasurementRecord>& earlier() const { return earlier_; }
+
+  [[nodiscard]] Report report_of(const MeasurementRecord& record) const {
+    const Sweep sweep{.record = std::make_shared<MeasurementRecord>(record),
+                      .record_file = std::filesystem::path(path_).filename().string()};
+    return measurement_report(curve_of(sweep, {}, record.slo));
+  }
+
+  /// Moves the earlier measurement aside, unless this one goes on from it.
+  void make_room(bool goes_on) {
+    if (goes_on || !earlier_ || std::exchange(moved_aside_, true)) return;
+    const std::string kept = path_ + std::string(kReplacedSuffix);
+    std::filesystem::copy_file(path_, kept, std::filesystem::copy_options::overwrite_existing);
+    session_.tell("the earlier measurement is kept as " + kept);
+  }
+
+  void save(const MeasurementRecord& record, bool goes_on) {
+    make_room(goes_on);
+    session_.save(path_, report_of(record).json);
+  }
+
+ private:
+  Session& session_;
+  std::string path_;
+  std::optional<MeasurementRecord> earlier_;
+  bool moved_aside_ = false;
+};
+
+int measure_pool(Session& session, const MeasureOptions& options, const Resolved& pool, const openai::Servers& servers,
+                 const MeasurementPreview& preview, double started) {
+  RunsFile file(session);
+  session.tell(preview_line(preview));
+  const Interrupts interrupts;
+  // What is left is for writing the result.
+  const double deadline = started + preview.seconds - std::min(0.02 * preview.seconds, 5.0);
+  const openai::Connection connection =
+      openai::connect(servers,
+                      {.model = options.model,
+                       .plan_model = pool.inputs.model.name,
+                       .embeddings = preview.embeddings,
+                       .mean_prompt = round_down(*preview.record.mix.prompt),
+                       .patience = std::min(preview.record.window_seconds, preview.seconds / 3),
+                       .deadline = deadline},
+                      Interrupts::came);
+  const measure::Workload workload = measure::workload_of(pool, connection.longest_context);
+  MeasurementRecord record = preview.record;
+  record.model = connection.model;
+  record.api = name_of(connection.api);
+  record.settings_digest = settings_digest_of(pool, workload, record);
+  record.urls_digest = urls_digest_of(servers);
+  session.tell(fmt::format("{} answers on {}", record.model.empty() ? "the server" : record.model, record.api));
+
+  const measure::Observer observer{
+      .working = [&](const measure::Status& status) { session.show_progress([&] { return status_line(status); }); },
+      .done = [&](const measure::Status& status) { session.tell(status_line(status)); },
+      .save = [&](const MeasurementRecord& so_far, bool goes_on) { file.save(so_far, goes_on); }};
+  const measure::Outcome outcome =
+      measure::measure(*connection.transport, workload, record, file.earlier(), deadline, observer);
+  if (outcome.problem.empty()) {
+    file.make_room(outcome.went_on);
+    return session.deliver(file.report_of(outcome.record));
+  }
+  Strings advice;
+  if (!outcome.fix.empty()) advice.push_back(outcome.fix);
+  if (!outcome.record.runs.empty()) {
+    advice.push_back(fmt::format("{} keeps the {}, and the same command goes on from there", file.path(),
+                                 show::plural(outcome.record.runs.size(), "finished run")));
+  }
+  refuse("", outcome.problem, join(advice, "; "));
+}
+
+}  // namespace
+
+int measure_command(Session& session, const MeasureOptions& options) {
+  const double started = openai::steady_seconds();
+  const openai::Servers servers = openai::servers_of(options.urls, options.headers, session.console().openai_key);
+  const Count replicas = replicas_tested(options);
+  const ResolvedPlan plan = session.plan(session.file(options.plan), options.assignments, Purpose::kMeasuring);
+  const Resolved& pool = pool_to_measure(plan, options.pool).base;
+  const measure::Workload workload = measure::workload_of(pool);
+
+  MeasurementPreview preview{.record = measure::blank_record(workload, pool.inputs.slo),
+                             .seconds = seconds_to_spend(options, workload.window),
+                             .embeddings = workload.embeddings};
+  preview.record.replicas = replicas;
+  preview.record.own_router = options.replicas.has_value();
+  for (const openai::Address& address : servers.addresses) preview.urls.push_back(address.shown);
+  for (const measure::Ask& ask : workload.typical_asks()) {
+    preview.prompts.add(ask.prompt);
+    preview.outputs.add(ask.output);
+  }
+  if (!options.dry_run) return measure_pool(session, options, pool, servers, preview, started);
+  session.write_no_files();
+  return session.deliver(preview_report(preview));
+}
+
+}  // namespace capplan::cli

@@ -1,0 +1,156 @@
+#include "openai/http_transport.h"
+
+#include <chrono>
+#include <random>
+
+#include "capplan/core/encoding.h"
+#include "capplan/core/random.h"
+
+namespace capplan::openai {
+namespace {
+
+constexpr double kLongestSleep = 0.1;  // seconds, so that an interrupt is noticed
+constexpr double kSecondsToClose = 0.25;
+
+class Download : public Exchange {
+ public:
+  struct Result {
+    bool over = false;
+    bool ok = false;
+    std::string body;
+  };
+  explicit Download(Result& result) : result_(result) {}
+
+  [[nodiscard]] size_t body_size() const override { return 0; }
+  size_t read_body(size_t /*offset*/, std::span<char> /*into*/) override { return 0; }
+  void receive(long /*status*/, std::string_view bytes) override {
+    result_.body += bytes;
+    result_.over = result_.body.size() > kMaxWholeReplyBytes;
+  }
+  void finish(long status, bool /*connected*/, std::string_view broken) override {
+    result_.ok = status == 200 && broken.empty();
+    result_.over = true;
+  }
+
+ private:
+  Result& result_;
+};
+
+std::uint64_t fresh_seed() {
+  std::random_device device;
+  return scrambled((std::uint64_t{device()} << 32) | device());
+}
+
+}  // namespace
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+class HttpTransport::Call : public Exchange {
+ public:
+  Call(HttpTransport& owner, size_t request, Count output_tokens, const Words& words)
+      : owner_(owner), request_(request), words_(words.count), body_(owner.api_, owner.model_, output_tokens, words) {}
+
+  [[nodiscard]] size_t body_size() const override { return body_.size(); }
+  size_t read_body(size_t offset, std::span<char> into) override { return body_.read(offset, into); }
+
+  /// A late reading of the first token would count against the server in full.
+  [[nodiscard]] bool is_urgent() const override { return !has_text_; }
+
+  void receive(long status, std::string_view bytes) override {
+    if (!reader_) reader_.emplace(owner_.api_, status);
+    if (reader_->reply()) return;
+    chunks_.clear();
+    reader_->feed(bytes, chunks_);
+    const double time = steady_seconds();
+    for (const measure::Signal::Kind kind : chunks_) {
+      owner_.signals_.push_back({request_, kind, time});
+      has_text_ = has_text_ || kind == measure::Signal::Kind::kText;
+    }
+    if (reader_->reply()) owner_.end(request_, words_, *reader_->reply());
+  }
+
+  void finish(long status, bool connected, std::string_view broken) override {
+    if (reader_ && reader_->reply()) return;
+    if (status == 0) {
+      const Ending ending = connected ? Ending::kCut : Ending::kNoConnection;
+      return owner_.end(request_, words_, {.ending = ending, .error = std::string(broken)});
+    }
+    if (!reader_) reader_.emplace(owner_.api_, status);
+    reader_->close(broken);
+    owner_.end(request_, words_, *reader_->reply());
+  }
+
+ private:
+  HttpTransport& owner_;
+  size_t request_;
+  Count words_;
+  RequestBody body_;
+  std::optional<ReplyReader> reader_;
+  std::vector<measure::Signal::Kind> chunks_;
+  bool has_text_ = false;
+};
+
+HttpTransport::HttpTransport(Servers servers, std::function<bool()> interrupted)
+    : servers_(std::move(servers)),
+      interrupted_(std::move(interrupted)),
+      shared_seed_(fresh_seed()),
+      pool_(servers_.headers) {}
+
+void HttpTransport::use(Api api, std::string model) {
+  api_ = api;
+  model_ = std::move(model);
+}
+
+void HttpTransport::send(size_t request, size_t address, const measure::Ask& ask) {
+  Words words{.count = std::max<Count>(1, scale_.words_for(ask.prompt)), .shared_seed = shared_seed_};
+  words.shared = std::min(words.count - 1, scale_.words_for(ask.cached));
+  words.own_seed = scrambled(~shared_seed_ + ++prompts_made_);
+  if (tickets_.size() <= request) tickets_.resize(request + 1);
+  tickets_[request] = 0;
+  const std::string url = servers_.addresses[address].base + std::string(path_of(api_));
+  tickets_[request] = pool_.start(url, std::make_unique<Call>(*this, request, ask.output, words));
+}
+
+void HttpTransport::end(size_t request, Count words, const Reply& reply) {
+  const double time = steady_seconds();
+  if (reply.ending == Ending::kAnswered && reply.usage) scale_.learn(words, reply.usage->prompt);
+  if (!reply.model.empty()) answering_model_ = fit_to_show(reply.model);
+  signals_.push_back({request, measure::Signal::Kind::kEnd, time, reply.ending, reply.usage, fit_to_show(reply.error)});
+  closing_.emplace_back(time, std::exchange(tickets_[request], 0));
+}
+
+void HttpTransport::hang_up(size_t request) {
+  pool_.cancel(std::exchange(tickets_[request], 0));
+  std::erase_if(signals_, [&](const measure::Signal& signal) { return signal.request == request; });
+}
+
+void HttpTransport::wait(double until, std::vector<measure::Signal>& signals) {
+  const double time = now();
+  for (; !closing_.empty() && closing_.front().first + kSecondsToClose < time; closing_.pop_front())
+    pool_.cancel(closing_.front().second);
+  pool_.serve(signals_.empty() ? std::min(until - time, kLongestSleep) : 0);
+  std::ranges::move(signals_, std::back_inserter(signals));
+  signals_.clear();
+}
+
+std::optional<std::string> HttpTransport::get(size_t address, std::string_view path, double deadline) {
+  Download::Result result;
+  const HttpPool::Ticket ticket =
+      pool_.start(servers_.addresses[address].base + std::string(path), std::make_unique<Download>(result));
+  while (!result.over && now() < deadline && !interrupted()) pool_.serve(std::min(deadline - now(), kLongestSleep));
+  pool_.cancel(ticket);
+  return result.ok ? std::optional(std::move(result.body)) : std::nullopt;
+}
+
+std::string HttpTransport::fit_to_show(std::string text) const {
+  constexpr size_t kShortestSecret = 4;  // anything shorter turns up in ordinary words
+  constexpr size_t kLongestShown = 240;
+  for (const std::string& secret : servers_.secrets) {
+    if (secret.size() >= kShortestSecret) text = replaced(std::move(text), secret, "[hidden]");
+  }
+  return printable(clipped(valid_utf8(trim(text)), kLongestShown));
+}
+
+}  // namespace capplan::openai

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "capplan/stages/curve.h"
+#include "report/json_parts.h"
+
+/// What the JSON of `capacity` and of `measure` share.
+namespace capplan {
+
+Json curve_json(const Curve& curve);
+/// The further fields of a curve that `capplan measure` made.
+Json proof_json(const Curve& curve);
+
+}  // namespace capplan

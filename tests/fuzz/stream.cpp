@@ -1,0 +1,28 @@
+// Feeds libFuzzer's input to the reader of replies, whole and in pieces. Both ways have to end alike.
+#include <cstdlib>
+#include <tuple>
+
+#include "openai/reply_reader.h"
+
+namespace {
+
+auto read_in_pieces(capplan::openai::Api api, long status, std::string_view bytes, size_t piece) {
+  capplan::openai::ReplyReader reader(api, status);
+  std::vector<capplan::measure::Signal::Kind> chunks;
+  for (size_t at = 0; at < bytes.size(); at += piece) reader.feed(bytes.substr(at, piece), chunks);
+  reader.close("");
+  const capplan::openai::Reply& reply = reader.reply().value();
+  return std::tuple(chunks, reply.ending, reply.error, reply.model, reply.usage ? reply.usage->output : -1);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
+  if (size < 3) return -1;
+  const auto api = static_cast<capplan::openai::Api>(data[0] % 3);
+  const long status = data[0] < 200 ? 200 : 2L * data[0];
+  const std::string_view bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
+  if (read_in_pieces(api, status, bytes, bytes.size()) != read_in_pieces(api, status, bytes, data[1] % 32 + 1))
+    std::abort();
+  return 0;
+}

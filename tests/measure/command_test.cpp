@@ -1,0 +1,195 @@
+// `capplan measure` over real sockets. Nothing here depends on how fast the machine is: the user interrupts after a
+// number of requests, and the limits are far above any latency.
+#include <csignal>
+#include <set>
+#include <sstream>
+
+#include "measure/mock_server.h"
+
+namespace capplan::test {
+namespace {
+
+using Request = MockServer::Request;
+
+const std::string kQuickPlan =
+    "slo: {ttft: 2s, attainment: 90%}\ntraffic: {peak_rps: 50, mean_prompt_tokens: 300, mean_output_tokens: 20, "
+    "window: 1s}\n"
+    "capacity.from: capacity.json\n";
+
+Ran measure_at(const Folder& folder, const std::string& url, const Strings& more = {},
+               const std::string& yaml = kQuickPlan) {
+  Strings arguments = {"measure", folder.write("plan.yaml", yaml), "--url", url, "-o", folder.path("capacity.json")};
+  arguments.insert(arguments.end(), more.begin(), more.end());
+  std::istringstream in;
+  std::ostringstream out;
+  std::ostringstream err;
+  Console console{.in = in, .out = out, .err = err, .openai_key = "sk-secret-key"};
+  const int code = run(arguments, console);
+  return {code, out.str(), err.str()};
+}
+
+/// Answers with `handler`, and presses Ctrl-C at a request.
+MockServer::Handler until_request(int last, const MockServer::Handler& handler = MockServer::answer) {
+  return [count = std::make_shared<std::atomic<int>>(0), last, handler](const Request& request) {
+    if (++*count == last) std::raise(SIGINT);
+    return handler(request);
+  };
+}
+
+/// The same once the file holds a run that it did not hold at first.
+MockServer::Handler until_a_run_is_saved(const Folder& folder) {
+  const std::string path = folder.path("capacity.json");
+  return [path, before = contents_of(path), once = std::make_shared<std::atomic<bool>>()](const Request& request) {
+    std::error_code error;
+    const auto size = std::filesystem::file_size(path, error);
+    if (!error && size != before.size() && !once->exchange(true)) std::raise(SIGINT);
+    return MockServer::answer(request);
+  };
+}
+
+}  // namespace
+
+TEST_CASE("a dry run says what it would send, and sends and writes nothing") {
+  const Folder folder;
+  MockServer server(MockServer::answer);
+  const Ran ran = measure_at(folder, replaced(server.url(), "//", "//me:hunter2@"), {"--dry-run", "--time", "90s"});
+  CHECK(ran.code == kDone);
+  CHECK(ran.says("for up to 90 s"));
+  CHECK(ran.says("synthetic traffic"));
+  CHECK_FALSE(ran.says("hunter2"));
+  CHECK(server.requests().empty());
+  CHECK_FALSE(std::filesystem::exists(folder.path("capacity.json")));
+}
+
+TEST_CASE("Ctrl-C keeps the finished runs, and another plan starts afresh without losing them") {
+  const Folder folder;
+  const auto runs_after = [&](const Strings& more, const std::string& words) {
+    MockServer server(until_a_run_is_saved(folder));
+    const Ran ran = measure_at(folder, server.url(), more);
+    INFO(ran.err);
+    CHECK(ran.code == kCouldNotBeDone);
+    CHECK(ran.says(words));
+    CHECK(has(server.requests().back().head, "Authorization: Bearer sk-secret-key"));
+    std::set<std::string> starts;
+    size_t long_prompts = 0;
+    for (const Request& request : server.requests()) {
+      if (request.words() < 8) continue;
+      starts.insert(request.prompt().substr(0, 40));
+      ++long_prompts;
+    }
+    CHECK(starts.size() == long_prompts);
+    const std::string saved = contents_of(folder.path("capacity.json"));
+    CHECK_FALSE((has(saved, "secret") || has(saved, "127.0.0.1") || ran.says("secret")));
+    return Json::parse(saved)["record"]["runs"].size();
+  };
+  CHECK(runs_after({"--header", "X-Token: secret-too"}, "keeps the 1 finished run") == 1);
+  CHECK(capplan_json({"capacity", folder.path("capacity.json"), "--ttft", "2s"}).found("measurement-unfinished"));
+  const Json saved = Json::parse(contents_of(folder.path("capacity.json")));
+  CHECK(saved["kind"] == "measurement");
+  CHECK(saved["model"] == "served");
+  const std::string before = contents_of(folder.path("capacity.json"));
+  CHECK(runs_after({"--set", "slo.ttft=3s"}, "not going on from the earlier measurement") == 1);
+  CHECK(contents_of(folder.path("capacity.json.previous")) == before);
+}
+
+TEST_CASE("lengths are calibrated on usage, and chat is used where there are no completions") {
+  const Folder folder;
+  MockServer server(until_request(14, [](const Request& request) {
+    if (request.path == "/v1/completions") return MockServer::reply("404 Not Found", "{}");
+    if (request.path == "/v1/models") return MockServer::answer(request);
+    return MockServer::stream(
+        {{"prompt_tokens", 20 + 2 * request.words()}, {"completion_tokens", request.body["max_tokens"]}});
+  }));
+  CHECK(measure_at(folder, server.url() + "/v1/").says("served answers on chat"));
+  // The list of models, completions, two for the calibration, and then one of the mean length.
+  CHECK(server.requests().at(4).words() == (300 - 20) / 2);
+  CHECK(server.requests().at(4).body["model"] == "served");
+}
+
+TEST_CASE("traffic without output goes to embeddings") {
+  const Folder folder;
+  MockServer server(until_request(12));
+  const std::string yaml =
+      "slo.e2e: 2s\ntraffic: {peak_rps: 50, mean_prompt_tokens: 100, mean_output_tokens: 0, window: 1s}";
+  CHECK(measure_at(folder, server.url(), {}, yaml).says("answers on embeddings"));
+  CHECK(server.requests().back().path == "/v1/embeddings");
+}
+
+TEST_CASE("a server that cannot be measured gets an error with its cause, and no file is touched") {
+  const auto always = [](const MockServer::Response& response) {
+    return [=](const Request& /*request*/) { return response; };
+  };
+  const auto events = [](const std::string& text, bool stays_open = false) {
+    return MockServer::Response{MockServer::reply("200 OK", text).bytes, stays_open};
+  };
+  std::string endless;
+  for (int i = 0; i < 1000; ++i) endless += "data: {\"choices\":[{\"text\":\"a\"}]}\n\n";
+  MockServer elsewhere(MockServer::answer);
+  for (const auto& [response, cause] : std::vector<std::pair<MockServer::Response, std::string>>{
+           {MockServer::reply("401 No", "sk-secret-key is wrong"), "OPENAI_API_KEY"},
+           {MockServer::reply("404 No", "{}"), "HTTP 404"},
+           {MockServer::reply("429 No", "{}"), "too many requests"},
+           {MockServer::reply("503 No", "no healthy upstream for sk-secret-key \x1b[2J"),
+            "no healthy upstream for [hidden]"},
+           {MockServer::reply("307 No\r\nLocation: " + elsewhere.url(), ""), "redirects are not followed"},
+           {events("data: {\"error\":{\"message\":\"engine died\"}}\n\n"), "engine died"},
+           {events("data: {\"choices\":[{\"text\":\"a\"}]}\n\n"), "cut off"},
+           {events(": still here\n\n", true), "went silent"},
+           {events(endless, true), "past max_tokens"},
+           {{"", false}, "cut off"},
+           {MockServer::stream(nullptr), "no usage"},
+           {MockServer::stream({{"prompt_tokens", 8}, {"completion_tokens", 3}}), "ignore_eos"}}) {
+    const Folder folder;
+    MockServer server(always(response));
+    const Ran ran = measure_at(folder, server.url(), {"--model", "m"});
+    INFO(cause << ": " << ran.err);
+    CHECK(ran.code == kCouldNotBeDone);
+    CHECK(ran.says(cause));
+    CHECK_FALSE((ran.says("secret") || ran.says("\x1b")));
+    CHECK_FALSE(std::filesystem::exists(folder.path("capacity.json")));
+  }
+  CHECK(elsewhere.requests().empty());
+  const std::string closed = MockServer(MockServer::answer).url();
+  CHECK(measure_at(Folder(), closed).says("no connection could be made"));
+}
+
+TEST_CASE("prompts past the context limit mean that no fleet will do") {
+  const Folder folder;
+  MockServer server([](const Request& request) {
+    if (request.words() <= 400) return MockServer::answer(request);
+    return MockServer::reply("400 No", R"({"error":{"message":"This model's maximum context length is 400 tokens."}})");
+  });
+  const Ran ran = measure_at(folder, server.url());
+  CHECK(ran.code == kAnswerIsNo);
+  CHECK(ran.says("maximum context length is 400"));
+  CHECK(ran.says("Prompts of 40"));
+  CHECK(capplan_json({folder.path("plan.yaml")}).found("no-capacity"));
+}
+
+TEST_CASE("wrong use of measure is refused before anything is sent") {
+  const Folder folder;
+  MockServer server(
+      [](const Request& /*request*/) { return MockServer::reply("200 OK", R"({"data":[{"id":"a"},{"id":"b"}]})"); });
+  const std::string url = server.url();
+  CHECK(measure_at(folder, "file:///etc/passwd").says("like http://localhost:8000"));
+  CHECK(measure_at(folder, url, {"--url", url + "/v1"}).says("given twice"));
+  CHECK(measure_at(folder, url, {"--url", url + "/b", "--replicas", "2"}).says("behind one router"));
+  CHECK(measure_at(folder, url, {"--time", "1s"}).says("does not fit"));
+  CHECK(measure_at(folder, url, {"--pool", "x"}).says("no pool x"));
+  CHECK(measure_at(folder, url, {}, kQuickPlan + "pools: {a: {}, b: {}}").says("--pool with a or b"));
+  CHECK(measure_at(folder, url, {"--set", "slo=null"}).says("against an SLO"));
+  CHECK(measure_at(folder, url, {}, "slo.ttft: 1s\ntraffic.peak_rps: 3").says("lengths of the requests"));
+  CHECK(measure_at(folder, url, {"-o", folder.path("missing/report.md")}).says("create its folder"));
+  CHECK(capplan({"measure", "-", "--url", url}, kQuickPlan).says("-o capacity.json"));
+  for (const Strings& header :
+       {Strings{"--header", "hunter2"}, {"--header", "A: hunter2\r\nB: c"}, {"--header", "A:", "hunter2"}}) {
+    const Ran ran = measure_at(folder, url, header);
+    CHECK((ran.code == kCouldNotBeDone && !ran.says("hunter2")));
+  }
+  CHECK(server.requests().empty());
+  CHECK(measure_at(folder, url).says("it serves a and b"));
+  folder.write("capacity.json", "{\"mine\": 1}");
+  CHECK(measure_at(folder, url).says("is no measurement"));
+}
+
+}  // namespace capplan::test

@@ -1,0 +1,48 @@
+#include "measure/measuring.h"
+
+#include <sstream>
+
+#include "capplan/plan/load_plan.h"
+#include "capplan/report/reports.h"
+
+namespace capplan::test {
+
+std::vector<TrueRequest> made_up_traffic(unsigned seed, double rps, double seconds, double busy_from,
+                                         double busy_seconds) {
+  Random random(seed);
+  std::vector<TrueRequest> traffic;
+  for (double time = 0; time < seconds;) {
+    const bool busy = time >= busy_from && time < busy_from + busy_seconds;
+    time -= std::log(1 - random.real(0, 1)) / (busy ? 1.5 * rps : rps);
+    traffic.push_back(
+        {time, random.chance(0.05) ? random.whole(3000, 6000) : random.whole(200, 1500), random.whole(4, 24)});
+  }
+  return traffic;
+}
+
+std::string log_of(const std::vector<TrueRequest>& traffic) {
+  std::string log = "timestamp,prompt_tokens,output_tokens\n";
+  for (const TrueRequest& one : traffic)
+    log += fmt::format("{:.6f},{},{}\n", kLogStart + one.time, one.prompt, one.output);
+  return log;
+}
+
+Resolved pool_to_measure(const std::string& yaml) {
+  std::istringstream in(yaml);
+  return load_plan(read_plan_file(InputFile::of_stream(in)), {}, {}, Purpose::kMeasuring).pools[0].base;
+}
+
+Measured measure_on(SimulatedFleet& fleet, const Resolved& pool, double seconds,
+                    const std::optional<MeasurementRecord>& earlier) {
+  const measure::Workload workload = measure::workload_of(pool);
+  MeasurementRecord record = measure::blank_record(workload, pool.inputs.slo);
+  record.model = "simulated";
+  record.replicas = static_cast<Count>(fleet.addresses());
+  record.settings_digest = workload.digest();
+  Measured measured{measure::measure(fleet, workload, record, earlier, fleet.now() + seconds)};
+  measured.curve = curve_of({.record = std::make_shared<MeasurementRecord>(measured.outcome.record)}, {}, record.slo);
+  measured.json = measurement_report(measured.curve).json;
+  return measured;
+}
+
+}  // namespace capplan::test

@@ -1,0 +1,114 @@
+#include "measure/simulated_fleet.h"
+
+namespace capplan::test {
+
+using measure::Signal;
+
+void SimulatedFleet::send(size_t request, size_t address, const measure::Ask& ask) {
+  if (const std::optional<Ending> ending = fault(sent.emplace_back(Sent{now_, address, ask}))) {
+    if (ending != Ending::kTimedOut) pending_.push_back({request, Signal::Kind::kEnd, now_, *ending});
+    return;
+  }
+  Server& server = replicas_[address];
+  server.jobs.push_back({request, ask, ask.prompt - ask.cached});
+  if (!server.step_ends) start_step(server, now_);
+}
+
+void SimulatedFleet::hang_up(size_t request) {
+  std::erase_if(pending_, [&](const Signal& signal) { return signal.request == request; });
+  for (Server& server : replicas_) {
+    if (engine_.obeys_hang_up) std::erase_if(server.jobs, [&](const Job& job) { return job.request == request; });
+    for (Job& job : server.jobs) {
+      if (job.request == request) job.request.reset();
+    }
+  }
+}
+
+void SimulatedFleet::start_step(Server& server, double time) const {
+  server.step_ends.reset();
+  if (server.jobs.empty()) return;
+  double seconds = engine_.step_seconds;
+  Count budget = engine_.prompt_tokens_per_step;
+  for (size_t i = 0; i < std::min(server.jobs.size(), engine_.slots); ++i) {
+    Job& job = server.jobs[i];
+    const Count tokens = std::min(budget, job.prompt_left);
+    budget -= tokens;
+    job.prompt_left -= tokens;
+    job.yields = job.prompt_left == 0;
+    seconds += tokens * engine_.seconds_per_prompt_token + (job.yields ? engine_.seconds_per_sequence : 0);
+  }
+  server.step_ends = time + seconds;
+}
+
+void SimulatedFleet::end_step(Server& server) {
+  const double time = *server.step_ends;
+  const auto is_done = [](const Job& job) { return job.yields && job.generated >= job.ask.output; };
+  for (Job& job : server.jobs) {
+    if (!job.yields) continue;
+    if (job.generated++ < job.ask.output && job.request) pending_.push_back({*job.request, Signal::Kind::kText, time});
+    if (!is_done(job) || !job.request) continue;
+    const measure::Usage usage{job.ask.prompt, job.ask.output, job.ask.cached};
+    pending_.push_back({*job.request, Signal::Kind::kEnd, time, Ending::kAnswered, usage});
+  }
+  std::erase_if(server.jobs, is_done);
+  start_step(server, time);
+}
+
+void SimulatedFleet::wait(double until, std::vector<Signal>& signals) {
+  double next = pending_.empty() ? until : now_;
+  for (const Server& server : replicas_) next = std::min(next, server.step_ends.value_or(next));
+  now_ = std::max(now_ + client_pause(now_), next);
+  for (Server& server : replicas_) {
+    while (server.step_ends && *server.step_ends <= now_) end_step(server);
+  }
+  signals.insert(signals.end(), pending_.begin(), pending_.end());
+  pending_.clear();
+}
+
+namespace {
+
+double true_attainment(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic, double from,
+                       double until, double ttft, double tpot) {
+  SimulatedFleet fleet(engine, replicas);
+  std::vector<Signal> signals;
+  for (size_t id = 0; id < traffic.size(); ++id) {
+    while (fleet.now() < traffic[id].time) fleet.wait(traffic[id].time, signals);
+    size_t emptiest = id % replicas;
+    for (size_t other = 0; other < replicas; ++other) {
+      if (fleet.outstanding(other) < fleet.outstanding(emptiest)) emptiest = other;
+    }
+    fleet.send(id, emptiest, {traffic[id].prompt, 0, traffic[id].output});
+  }
+  while (fleet.now() < 1e9) fleet.wait(1e9, signals);
+  std::vector<double> first(traffic.size(), -1);
+  double judged = 0;
+  double good = 0;
+  for (const Signal& signal : signals) {
+    const TrueRequest& request = traffic[signal.request];
+    if (first[signal.request] < 0) first[signal.request] = signal.time;
+    if (signal.kind != Signal::Kind::kEnd || request.time < from || request.time >= until) continue;
+    judged += 1;
+    const double decoding = signal.time - first[signal.request];
+    if (first[signal.request] - request.time <= ttft && decoding <= tpot * (request.output - 1)) good += 1;
+  }
+  return good / judged;
+}
+
+}  // namespace
+
+Count true_fleet_size(const Engine& engine, const std::vector<TrueRequest>& traffic, double from, double until,
+                      double ttft, double tpot, double attainment) {
+  size_t too_few = 0;
+  size_t enough = 64;
+  while (enough - too_few > 1) {
+    const size_t middle = (too_few + enough) / 2;
+    if (true_attainment(engine, middle, traffic, from, until, ttft, tpot) >= attainment) {
+      enough = middle;
+    } else {
+      too_few = middle;
+    }
+  }
+  return static_cast<Count>(enough);
+}
+
+}  // namespace capplan::test

@@ -1,0 +1,197 @@
+// What is sent: the windows that a profile keeps, their shares, and synthetic traffic.
+#include <set>
+
+#include "measure/measuring.h"
+#include "measure/schedule.h"
+
+namespace capplan::test {
+namespace {
+
+using measure::TimedAsk;
+
+std::vector<TimedAsk> judged_of(const measure::Workload& workload, const measure::Share& share) {
+  std::vector<TimedAsk> asks;
+  for (measure::Schedule schedule(workload, share); schedule.peek().at < workload.window;) {
+    if (const TimedAsk next = schedule.take(); next.at >= 0) asks.push_back(next);
+  }
+  return asks;
+}
+
+measure::Workload workload_from(const std::string& traffic) {
+  return measure::workload_of(pool_to_measure("slo.ttft: 1s\ntraffic: " + traffic));
+}
+
+/// One request a second, but for ten a second from second 100 to 110 and five a second from 200 to 210.
+/// Each prompt's length is 1,000 more than its tenth of a second.
+std::string numbered_log() {
+  std::vector<TrueRequest> traffic;
+  for (Count tenth = 0; tenth < 3000; ++tenth) {
+    const Count every = tenth / 100 == 10 ? 1 : tenth / 100 == 20 ? 2 : 10;
+    if (tenth % every == 0) traffic.push_back({tenth / 10.0 + 0.01, 1000 + tenth, 7});
+  }
+  return log_of(traffic);
+}
+
+double mean_of(const std::vector<TimedAsk>& asks, Count measure::Ask::* length) {
+  double sum = 0;
+  for (const TimedAsk& one : asks) sum += one.ask.*length;
+  return sum / asks.size();
+}
+
+}  // namespace
+
+TEST_CASE("a share is evenly spaced, keeps real times and lengths, and moves with each run") {
+  const Folder folder;
+  const measure::Workload workload =
+      workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", numbered_log())));
+  std::set<Count> firsts;
+  for (std::uint64_t number = 0; number < 8; ++number) {
+    const auto asks = judged_of(workload, {.total_rps = 2, .number = number, .lead_in = 3});
+    REQUIRE(asks.size() == 20);
+    firsts.insert(asks[0].ask.prompt);
+    for (size_t i = 0; i < asks.size(); ++i) {
+      CHECK(asks[i].ask.prompt == asks[0].ask.prompt + 5 * static_cast<Count>(i));
+      CHECK(asks[i].at == Approx((asks[i].ask.prompt - 2000) / 10.0 + 0.01));
+    }
+  }
+  CHECK(firsts == std::set<Count>{2000, 2001, 2002, 2003, 2004});
+
+  const measure::Schedule whole(workload, {.total_rps = 10, .lead_in = 3});
+  CHECK(whole.peek().ask.prompt == 1970);
+}
+
+TEST_CASE("past the whole window, the next busiest ones are laid over it, and then copies") {
+  const Folder folder;
+  const measure::Workload workload =
+      workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", numbered_log())));
+  const auto asks = judged_of(workload, {.total_rps = 15});
+  const auto from = [&](Count first) {
+    return std::ranges::count_if(asks, [&](const TimedAsk& one) { return one.ask.prompt / 100 == first / 100; });
+  };
+  CHECK(from(2000) == 100);
+  CHECK(from(3000) == 50);
+  const auto many = judged_of(workload, {.total_rps = 400, .lead_in = 50});
+  CHECK(many.size() == Approx(4000).margin(3));
+  CHECK(std::ranges::is_sorted(many, {}, &TimedAsk::at));
+}
+
+TEST_CASE("a share by tokens has the window's rate and lengths over several runs") {
+  const Folder folder;
+  const std::string log = folder.write("log.csv", log_of(made_up_traffic(5, 100, 60, 20, 20)));
+  const measure::Workload workload = workload_from(fmt::format("{{from: {}, window: 20s}}", log));
+  const auto all = judged_of(workload, {.total_rps = workload.stretches[0].log_rps});
+  std::vector<TimedAsk> shares;
+  for (std::uint64_t number = 0; number < 60; ++number) {
+    const auto one = judged_of(workload, {.total_rps = 15, .number = number, .lead_in = 5, .by_tokens = true});
+    shares.insert(shares.end(), one.begin(), one.end());
+  }
+  CHECK(shares.size() == Approx(60 * 300).epsilon(0.03));
+  CHECK(mean_of(shares, &measure::Ask::prompt) == Approx(mean_of(all, &measure::Ask::prompt)).epsilon(0.025));
+  // Each share takes a tenth, so sixty that are independent leave out 0.9⁶⁰ of the requests, which is 0.2%.
+  std::set<double> covered;
+  for (const TimedAsk& one : shares) covered.insert(one.at);
+  CHECK(covered.size() > 0.9 * all.size());
+}
+
+TEST_CASE("a saved profile gives the same requests as its log, in any order of the rows") {
+  const Folder folder;
+  auto traffic = made_up_traffic(3, 400, 120, 50, 20);
+  const std::string log = folder.write("log.csv", log_of(traffic));
+  Random random(9);
+  for (size_t i = traffic.size(); i > 1; --i) std::swap(traffic[i - 1], traffic[random.whole(0, i - 1)]);
+  const std::string shuffled = folder.write("shuffled.csv", log_of(traffic));
+  REQUIRE(capplan({"profile", shuffled, "--window", "20s", "-o", folder.path("profile.json")}).code == kDone);
+  const measure::Workload direct = workload_from(fmt::format("{{from: {}, window: 20s}}", log));
+  CHECK(workload_from(fmt::format("{{from: {}}}", folder.path("profile.json"))).digest() == direct.digest());
+  CHECK_FALSE(direct.log_digest.empty());
+
+  const double start = Json::parse(contents_of(folder.path("profile.json")))["peak_start"].get<double>() - kLogStart;
+  CHECK(std::ssize(direct.typical_asks()) == std::ranges::count_if(traffic, [&](const TrueRequest& one) {
+          return one.time >= start && one.time < start + 20;
+        }));
+}
+
+TEST_CASE("a profile keeps a bounded, even share of a very busy window") {
+  std::string log = "timestamp,prompt_tokens,output_tokens\n";
+  for (int i = 0; i < 90'000; ++i) log += fmt::format("{:.4f},10,1\n", kLogStart + i / 9000.0);
+  const Json window = capplan_json({"profile", "-", "--window", "10s"}, log)["busy_windows/0"];
+  CHECK(window["requests"] == 90'000);
+  const auto micros = window["sample"]["microseconds"].get<std::vector<Count>>();
+  REQUIRE(micros.size() == 30'000);
+  CHECK(micros[15'000] == Approx(5e6).margin(1000));
+}
+
+TEST_CASE("times in whole seconds are spread over their second") {
+  const Folder folder;
+  std::string log = "timestamp,prompt_tokens,output_tokens\n";
+  for (int i = 0; i < 2000; ++i) log += fmt::format("{:.0f},10,1\n", kLogStart + std::floor(i / 100.0));
+  const auto asks = judged_of(workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", log))),
+                              {.total_rps = 100});
+  REQUIRE(asks.size() == 1000);
+  const auto late_in_its_second = [](const TimedAsk& one) { return std::fmod(one.at, 1) >= 0.5; };
+  CHECK(std::ranges::count_if(asks, late_in_its_second) == Approx(500).margin(60));
+}
+
+TEST_CASE("only the cached tokens that the log or the plan states are shared") {
+  const Folder folder;
+  std::string counted = "timestamp,prompt_tokens,output_tokens,cached_tokens\n";
+  std::string hashed;
+  for (int i = 0; i < 100; ++i) {
+    counted += fmt::format("{:.1f},1024,5,{}\n", kLogStart + i / 5.0, i % 2 * 512);
+    hashed +=
+        fmt::format(R"({{"timestamp": {}, "input_length": 1024, "output_length": 5, "hash_ids": [1, 2]}})", i * 200) +
+        "\n";
+  }
+  const auto cached_of = [&](const std::string& log, const std::string& more) {
+    std::set<Count> all;
+    for (const measure::Ask& ask : workload_from(fmt::format("{{from: {}, window: 10s{}}}", log, more)).typical_asks())
+      all.insert(ask.cached);
+    return all;
+  };
+  CHECK(cached_of(folder.write("counted.csv", counted), "") == std::set<Count>{0, 512});
+  CHECK(cached_of(folder.write("hashed.jsonl", hashed), "") == std::set<Count>{0});
+  CHECK(cached_of(folder.path("hashed.jsonl"), ", prefix_cache_hit: 25%") == std::set<Count>{256});
+}
+
+TEST_CASE("typed traffic is Poisson, with log-normal lengths of the stated mean and median") {
+  const measure::Workload workload = workload_from(
+      "{peak_rps: 9, mean_prompt_tokens: 1800, median_prompt_tokens: 900, mean_output_tokens: 250, window: 100s}");
+  CHECK(workload.log_digest.empty());
+  const auto asks = judged_of(workload, {.total_rps = 40, .number = 3, .by_tokens = true});
+  REQUIRE(asks.size() == 4000);
+  CHECK(mean_of(asks, &measure::Ask::prompt) == Approx(1800).epsilon(0.001));
+  CHECK(mean_of(asks, &measure::Ask::output) == Approx(250).epsilon(0.002));
+  std::vector<double> prompts;
+  std::vector<double> gaps;
+  for (size_t i = 1; i < asks.size(); ++i) {
+    prompts.push_back(asks[i].ask.prompt);
+    gaps.push_back(asks[i].at - asks[i - 1].at);
+  }
+  CHECK(quantile_of(prompts, 0.5) == Approx(900).epsilon(0.02));
+  // σ² = 2 ln 2, and the 90th percentile is 1.2816 σ above the median.
+  CHECK(quantile_of(prompts, 0.9) == Approx(900 * std::exp(1.2816 * std::sqrt(2 * std::log(2)))).epsilon(0.02));
+  CHECK(quantile_of(gaps, 0.5) == Approx(std::log(2) / 40).epsilon(0.07));
+}
+
+TEST_CASE("made-up lengths keep their classes, and stay inside the context") {
+  const Resolved pool = pool_to_measure(R"(slo.ttft: 1s
+model.max_context: 32000
+traffic:
+  peak_rps: 9
+  classes:
+    chat: {mean_prompt_tokens: 1000, mean_output_tokens: 200}
+    long: {share: 10%, mean_prompt_tokens: 20000, mean_output_tokens: 400})");
+  const auto asks = judged_of(measure::workload_of(pool), {.total_rps = 10});
+  CHECK(mean_of(asks, &measure::Ask::prompt) == Approx(2900).epsilon(0.01));
+  CHECK(std::ranges::all_of(asks, [](const TimedAsk& one) { return one.ask.prompt + one.ask.output <= 32'000; }));
+}
+
+TEST_CASE("a profile of format 1.0 has no windows, and its histograms give the lengths") {
+  const std::string path = source_path("tests/fixtures/format-1/profile.json");
+  const measure::Workload workload = workload_from(fmt::format("{{from: {}}}", path));
+  CHECK(has(workload.description, "histograms"));
+  const double mean = Json::parse(contents_of(path))["prompt_tokens"]["mean"];
+  CHECK(mean_of(judged_of(workload, {.total_rps = 5}), &measure::Ask::prompt) == Approx(mean).epsilon(0.01));
+}
+
+}  // namespace capplan::test
