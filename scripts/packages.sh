@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: installs the Debian packages that are missing, and says so.
+# Sourced by the other scripts: installs the packages that are missing, and says so.
 
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build ccache libcli11-dev libcurl4-openssl-dev libfmt-dev libsimdjson-dev
@@ -21,4 +21,16 @@ install_missing() {
   echo "Installing missing packages: ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# install_from_conda PROGRAM PACKAGE: for what Debian lacks. Unless the program is on PATH, puts it there.
+install_from_conda() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/capplan/$1
+  command -v "$1" >/dev/null && return
+  if [[ ! -x $prefix/bin/$1 ]]; then
+    command -v micromamba >/dev/null || { echo "Put $1 on PATH, or install micromamba." >&2; return 1; }
+    echo "Installing $2 from conda-forge into $prefix" >&2
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$2" >&2
+  fi
+  export PATH=$PATH:$prefix/bin
 }

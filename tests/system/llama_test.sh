@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# From a log and a real llama.cpp server to an order. It checks what the commands say, and not how fast the server is.
+# shellcheck source=tests/system/common.sh
+source "$(dirname "$0")/common.sh"
+need command -v llama-server python3 curl
+need llama-server --version
+# shellcheck source=tests/system/llama.sh
+source "$root/tests/system/llama.sh"
+serve_toy_model || fail "llama-server did not start"
+
+"$root/examples/measure/toy_log.sh" >requests.csv
+capplan init requests.csv -o plan.yaml
+exits 2 "capplan measure" capplan plan.yaml
+short=(--set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms)
+exits 0 "requests/s at the SLO" capplan measure plan.yaml "${short[@]}" --url "$url" --time 25s -o capacity.json
+expect capacity.json '.kind == "measurement" and .finished and .requests > 0 and (.model | test("toy"))'
+# The server counted the prompts that were meant, and had none of them in its cache.
+expect capacity.json '[.record.runs[].tokens] | (map(.prompt) | add) as $counted
+  | ($counted / (map(.prompt_asked) | add) - 1 | fabs) < 0.03 and (map(.cached) | add) < 0.05 * $counted'
+capplan plan.yaml "${short[@]}" -o plan.json >/dev/null
+expect plan.json '.pools[0].capacity.grade == "replayed" and .provisional == false and .totals.replicas > 1'
+
+exits 1 "No fleet will meet this SLO" capplan measure plan.yaml "${short[@]}" --url "$url/v1/chat/completions" \
+  --set traffic.mean_prompt_tokens=1500 --set slo.ttft=30s --time 200s -o long.json
