@@ -43,7 +43,8 @@ bool is_unlike_the_benchmark(const Resolved& resolved, const Result& result) {
   const auto differs = [](Maybe a, Maybe b) { return a && b && exceeds(std::max(*a, *b), 1.1 * std::min(*a, *b)); };
   const Mix& traffic = result.demand.mix;
   const Mix& measured = resolved.curve->mix;
-  return differs(traffic.prompt, measured.prompt) || differs(traffic.output, measured.output) ||
+  return differs(traffic.prompt, measured.prompt) ||
+         (resolved.inputs.capacity.phase != Phase::kPrefill && differs(traffic.output, measured.output)) ||
          result.capacity.is_far_from_measured() || hides_varied_lengths(resolved);
 }
 

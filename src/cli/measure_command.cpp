@@ -100,8 +100,10 @@ class RunsFile {
   /// Moves the earlier measurement aside, unless this one goes on from it.
   void make_room(bool goes_on) {
     if (goes_on || !earlier_ || std::exchange(moved_aside_, true)) return;
-    const std::string kept = path_ + std::string(kReplacedSuffix);
-    std::filesystem::copy_file(path_, kept, std::filesystem::copy_options::overwrite_existing);
+    std::string kept = path_ + std::string(kReplacedSuffix);
+    for (int number = 2; std::filesystem::exists(kept); ++number)
+      kept = fmt::format("{}.{}{}", path_, number, kReplacedSuffix);
+    std::filesystem::copy_file(path_, kept);
     session_.tell("the earlier measurement is kept as " + kept);
   }
 

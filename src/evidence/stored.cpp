@@ -258,6 +258,7 @@ struct Form<MeasuredRun> {
     field("planned", run.planned);
     field("stopped", run.stopped);
     field("client_late", run.client_late);
+    field("too_many_in_flight", run.too_many_in_flight);
     field("worst_lateness_seconds", run.worst_lateness_seconds);
     field("answered_rps", run.answered_rps);
     field("tokens", run.tokens);
@@ -310,6 +311,7 @@ struct Form<MeasurementRecord> {
     field("finished", record.finished);
     field("idle_baseline", record.idle_baseline);
     field("idle_probes", record.idle_probes);
+    field("crash_rates", record.crash_rates);
     field("runs", record.runs);
   }
 };

@@ -18,20 +18,28 @@ struct Obstacle {
 
 /// Whether two idle requests could have met the same deployment.
 bool are_alike(const MeasuredRequest& a, const MeasuredRequest& b, double window) {
+  constexpr double kJitterSeconds = 0.02;
   const double shorter = std::min(a.seconds(kE2e), b.seconds(kE2e));
-  return std::max(a.seconds(kE2e), b.seconds(kE2e)) <= 1.3 * shorter + window / 200;
+  return std::max(a.seconds(kE2e), b.seconds(kE2e)) <= 1.3 * shorter + std::min(window / 50, kJitterSeconds);
 }
 
-/// The commonest failure of a run that no lower rate would cure, if such failures alone lose the run.
-std::optional<Ending> failure_at_any_load(const MeasuredRun& run, const Slo& slo) {
+bool fails_at_any_load(const MeasuredRequest& request) { return traits_of(request.ending).at_any_load; }
+
+/// The commonest failure that no lower rate would cure, once such failures are clearly more than the SLO allows.
+std::optional<Ending> hopeless_failure(const MeasurementRecord& record) {
   std::map<Ending, double> counts;
-  double all = 0;
-  for (const MeasuredRequest& request : run.requests) {
-    if (!traits_of(request.ending).at_any_load) continue;
-    counts[request.ending] += 1;
-    all += 1;
+  double failures = 0;
+  double ended = 0;
+  for (const MeasuredRun& run : record.runs) {
+    for (const MeasuredRequest& request : run.requests) {
+      if (request.ending != Ending::kHungUp) ended += 1;
+      if (!fails_at_any_load(request)) continue;
+      counts[request.ending] += 1;
+      failures += 1;
+    }
   }
-  if (!exceeds(all, slo.allowance() * run.planned)) return std::nullopt;
+  const double allowed = record.slo.allowance() * ended;
+  if (failures <= allowed + 3 * std::sqrt(allowed) + 1) return std::nullopt;
   return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
@@ -117,7 +125,11 @@ class Measurer {
       changed = "the idle server is now faster or slower";
     }
     outcome_.went_on = changed.empty();
-    if (outcome_.went_on) record_.runs = earlier.runs;
+    if (outcome_.went_on) {
+      // This machine may be less busy now.
+      std::ranges::copy_if(earlier.runs, std::back_inserter(record_.runs), std::not_fn(&MeasuredRun::client_late));
+      record_.crash_rates = earlier.crash_rates;
+    }
     observer_.done(status(outcome_.went_on ? fmt::format("going on from {} in the file; remove it if the server's "
                                                          "settings have changed",
                                                          show::plural(earlier.runs.size(), "run"))
@@ -197,11 +209,6 @@ class Measurer {
              [&](const RunProgress& progress) { observer_.working(status(name + ": " + progress_text(progress))); });
     if (!run) throw CutShort();
     run->rps = step.rps;
-    if (const auto ending = failure_at_any_load(*run, record_.slo)) {
-      throw Obstacle{fmt::format("in {}, more requests failed than the SLO allows, and no lower rate would help: {}",
-                                 name, run->first_error),
-                     std::string(traits_of(*ending).fix)};
-    }
     keep(std::move(*run), fmt::format("{} ({})", name, step.purpose));
   }
 
@@ -212,16 +219,36 @@ class Measurer {
                        show::count(progress.missed), show::count(progress.judged));
   }
 
-  /// A run with failed requests is kept only if the server outlives it: a crash says nothing about the rate.
   void keep(MeasuredRun run, const std::string& name) {
+    const double rps = run.rps;
     const bool had_failures = !run.first_error.empty();
-    if (had_failures) drain();
     record_.runs.push_back(std::move(run));
+    refuse_hopeless_failures();
     observer_.save(record_, outcome_.went_on);
     const Bracket bracket(record_, record_.slo);
     note(bracket);
     observer_.done(status(name + ": " + verdict_text(record_.runs.back(), bracket)));
-    if (!had_failures) drain();
+    try {
+      drain();
+    } catch (const Obstacle&) {
+      // One crash may have any cause, so the run that it spoilt says nothing about the rate.
+      if (had_failures) record_.runs.pop_back();
+      record_.crash_rates.push_back(rps);
+      observer_.save(record_, outcome_.went_on);
+      throw;
+    }
+  }
+
+  /// The runs that had them are dropped, so that they do not hold the rate down once the cause is mended.
+  void refuse_hopeless_failures() {
+    const std::optional<Ending> ending = hopeless_failure(record_);
+    if (!ending) return;
+    const std::string error = record_.runs.back().first_error;
+    std::erase_if(record_.runs,
+                  [](const MeasuredRun& run) { return std::ranges::any_of(run.requests, fails_at_any_load); });
+    observer_.save(record_, outcome_.went_on);
+    throw Obstacle{"more requests fail than the SLO allows, and no lower rate would help: " + error,
+                   std::string(traits_of(*ending).fix)};
   }
 
   void drain() {
@@ -230,6 +257,7 @@ class Measurer {
   }
 
   [[nodiscard]] static std::string verdict_text(const MeasuredRun& run, const Bracket& bracket) {
+    if (run.too_many_in_flight) return "proves nothing, since more requests were in flight than capplan can hold";
     if (run.client_late) return "proves nothing, since capplan fell behind its schedule";
     const RunPool* pool = bracket.pool_at(run.rps, run.window);
     if (pool == nullptr) return "this share had no request";
@@ -262,7 +290,7 @@ MeasurementRecord blank_record(const Workload& workload, const Slo& slo) {
   return {.slo = slo,
           .log_digest = workload.log_digest,
           .traffic = workload.description,
-          .mix = workload.mix,
+          .mix = {workload.mix.prompt, workload.first_token_only ? 1.0 : workload.mix.output, workload.mix.cache_hit},
           .window_seconds = workload.window,
           .has_heaviest_window = workload.stretch_of(WindowRole::kHeaviest) != nullptr,
           .fixed_lengths = workload.fixed_lengths,

@@ -85,7 +85,7 @@ class Player {
       ++outstanding_[slot.address];
       transport_.send(id, slot.address, next.ask);
       if (inside) note_lateness(transport_.now() - due);
-      if (slots_.size() - free_.size() >= kMostInFlight) run_.client_late = true;
+      if (slots_.size() - free_.size() >= kMostInFlight) run_.client_late = run_.too_many_in_flight = true;
     }
   }
 

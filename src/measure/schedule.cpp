@@ -37,7 +37,7 @@ Schedule::Schedule(const Workload& workload, const Share& share) {
   if (const Stretch* own = workload.stretch_of(share.window)) {
     // The heaviest window gets the same share of its requests as the busiest, and so a lower rate.
     left *= own->log_rps / workload.stretch_of(WindowRole::kBusiest)->log_rps;
-    left -= add_layer(*own, left, 0, share);
+    left -= add_whole_window(*own, left, share);
     for (const Stretch& other : workload.stretches) {
       if (left > 0 && other.role == WindowRole::kNextBusiest && share.window == WindowRole::kBusiest)
         left -= add_layer(other, left, 0, share);
@@ -52,10 +52,23 @@ Schedule::Schedule(const Workload& workload, const Share& share) {
     left -= add_layer(*repeated_, left, offset_of(layers_.size() + share.number) * repeated_->seconds, share);
 }
 
-double Schedule::add_layer(const Stretch& stretch, double wanted_rps, double shift, const Share& share) {
+double Schedule::add_whole_window(const Stretch& stretch, double wanted_rps, const Share& share) {
+  const double most = std::min(wanted_rps, stretch.log_rps);
+  const double mean_gap = stretch.seconds / static_cast<double>(stretch.end - stretch.first);
+  double carried = add_layer(stretch, most, 0, share);
+  for (Count copy = 1; exceeds(most, carried); ++copy)
+    carried += add_layer(stretch, most - carried, offset_of(copy) * mean_gap, share, 101 * copy);
+  return carried;
+}
+
+double Schedule::add_layer(const Stretch& stretch, double wanted_rps, double shift, const Share& share,
+                           Count length_offset) {
   const auto count = static_cast<double>(stretch.end - stretch.first);
   const double whole_rps = count / stretch.seconds;
-  Layer layer{.stretch = &stretch, .share = std::min(1.0, snapped(wanted_rps / whole_rps)), .shift = shift};
+  Layer layer{.stretch = &stretch,
+              .share = std::min(1.0, snapped(wanted_rps / whole_rps)),
+              .shift = shift,
+              .length_offset = length_offset};
   if (share.by_tokens) layer.token_weight = token_weight_for(layer.share * count);
   for (size_t i = stretch.first; i < stretch.end; ++i) {
     const Ask& ask = stretch.asks[i].ask;
@@ -82,13 +95,15 @@ TimedAsk Schedule::take() {
 
 TimedAsk Schedule::Layer::at(Count position) const {
   const Count known = std::ssize(stretch->asks);
-  if (position >= 0 && position < known) return {stretch->asks[position].at + shift, stretch->asks[position].ask};
+  const auto timed = [&](Count place, double moved) {
+    return TimedAsk{stretch->asks[place].at + moved + shift, stretch->asks[(place + length_offset) % known].ask};
+  };
+  if (position >= 0 && position < known) return timed(position, 0);
   const auto in_window = static_cast<Count>(stretch->end - stretch->first);
   const Count beyond = position < 0 ? position : position - known;
   const Count turn = divide_down(beyond, in_window);
-  const TimedAsk& again = stretch->asks[stretch->first + (beyond - turn * in_window)];
   const double edge = position < 0 ? stretch->known_from : stretch->known_until;
-  return {edge + turn * stretch->seconds + again.at + shift, again.ask};
+  return timed(static_cast<Count>(stretch->first) + beyond - turn * in_window, edge + turn * stretch->seconds);
 }
 
 // Every request adds its share to a credit, and one that is kept is paid for from it. Whether a request is kept never

@@ -33,6 +33,7 @@ class Schedule {
     const Stretch* stretch = nullptr;
     double share = 1;
     double shift = 0;
+    Count length_offset = 0;  ///< each request has the lengths of the one so many places on
     double token_weight = 0;  ///< how far a request counts by its tokens, and not as one
     double mean_uncached = 0;
     double mean_output = 0;
@@ -47,7 +48,10 @@ class Schedule {
   };
 
   /// Returns the rate that the layer carries, which is `wanted_rps` or all that the stretch has.
-  double add_layer(const Stretch& stretch, double wanted_rps, double shift, const Share& share);
+  double add_layer(const Stretch& stretch, double wanted_rps, double shift, const Share& share,
+                   Count length_offset = 0);
+  /// The same for a window of which only a share was kept: further copies, each hardly moved, restore its bursts.
+  double add_whole_window(const Stretch& stretch, double wanted_rps, const Share& share);
 
   std::shared_ptr<const Stretch> repeated_;  ///< a window without its surroundings, for copies that are moved in time
   std::priority_queue<Layer> layers_;

@@ -22,7 +22,7 @@ class Search {
     // The window that failed lowest, or else the heavier one, is the likelier to bind. The other only has to agree.
     lead_ = failure_ != nullptr ? failure_->window : bracket.windows.back();
     ceiling_ = bracket.clear_of_failure;
-    find_client_limit();
+    find_other_limits();
     for (const RunPool& pool : bracket.pools) {
       if (pool.window == lead_ && pool.verdict == RunVerdict::kPass && (!ceiling_ || pool.rps <= *ceiling_))
         best_ = &pool;
@@ -58,13 +58,17 @@ class Search {
     return Step{last.rps, last.window, "again, since capplan was late"};
   }
 
-  /// A rate at which capplan was late twice in a row is past what this machine can send.
-  void find_client_limit() {
-    for (size_t i = 1; i < record_.runs.size(); ++i) {
-      const MeasuredRun& run = record_.runs[i];
-      const MeasuredRun& before = record_.runs[i - 1];
-      if (run.client_late && before.client_late && run.rps == before.rps)
-        ceiling_ = std::min(0.99 * run.rps, ceiling_.value_or(run.rps));
+  /// Rates that have no verdict, and that it would be useless to try again.
+  void find_other_limits() {
+    const auto stay_below = [&](double rps) { ceiling_ = std::min(0.99 * rps, ceiling_.value_or(rps)); };
+    const MeasuredRun* before = nullptr;
+    for (const MeasuredRun& run : record_.runs) {
+      const bool late_twice = before != nullptr && before->client_late && run.client_late && before->rps == run.rps;
+      if (late_twice || run.too_many_in_flight) stay_below(run.rps);
+      before = &run;
+    }
+    for (const double rps : record_.crash_rates) {
+      if (std::ranges::count(record_.crash_rates, rps) > 1) stay_below(rps);
     }
   }
 

@@ -22,7 +22,7 @@ class Draws {
   std::uint64_t state_;
 };
 
-/// `count` evenly spaced quantiles, rising, whose mean is the length's. None is above `most` unless the mean is.
+/// `count` evenly spaced quantiles, rising, whose mean is the length's. Made-up ones stay within `most`.
 std::vector<double> quantiles_of(const LengthSource::Length& length, size_t count, double most) {
   if (length.mean == 0) return std::vector<double>(count);
   const double sigma = std::sqrt(2 * std::log(std::max(1.0, length.mean / length.median)));
@@ -32,7 +32,8 @@ std::vector<double> quantiles_of(const LengthSource::Length& length, size_t coun
     const Maybe counted = length.histogram.quantile(share);
     values.push_back(counted ? std::max(1.0, *counted) : length.median * std::exp(sigma * normal_quantile(share)));
   }
-  most = std::max(most, length.mean);
+  // A histogram has real lengths, which the server should take.
+  most = length.histogram.counts.empty() ? std::max(most, length.mean) : HUGE_VAL;
   for (int round = 0; round < 8; ++round) {
     const double scale = length.mean * count / std::accumulate(values.begin(), values.end(), 0.0);
     for (double& value : values) value = std::min(most, value * scale);

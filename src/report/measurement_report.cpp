@@ -34,8 +34,8 @@ void add_failures(Document& document, const MeasurementRecord& record) {
 }  // namespace
 
 std::string measure_command_text(const std::string& pool) {
-  return fmt::format("capplan measure PLAN{} --url URL -o capacity.json",
-                     pool.empty() || pool == kDefaultPool ? "" : " --pool " + pool);
+  if (pool.empty() || pool == kDefaultPool) return "capplan measure PLAN --url URL -o capacity.json";
+  return fmt::format("capplan measure PLAN --pool {0} --url URL -o capacity-{0}.json", pool);
 }
 
 Text router_text(const MeasurementRecord& record) {

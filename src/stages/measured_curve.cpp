@@ -81,7 +81,7 @@ void explain_no_measured_capacity(Curve& curve, const Bracket& bracket) {
   add_finding(curve, "no-capacity", why);
 }
 
-void check_proof(Curve& curve, const RunPool& pool) {
+void check_proof(Curve& curve, const Bracket& bracket, const RunPool& pool) {
   const double requests = pool.tally.expected();
   const Count least = round_up(10 / std::max(0.001, curve.slo.allowance()));
   if (requests < least) {
@@ -90,6 +90,19 @@ void check_proof(Curve& curve, const RunPool& pool) {
         fmt::format("At {} requests/s the measurement has {} in {}, too few to rule out luck. Run capplan "
                     "measure again with the same -o, and it adds to them.",
                     show::number(pool.rps), show::plural(requests, "request"), show::plural(pool.runs.size(), "run")));
+  } else if (bracket.clear_of_failure && exceeds(pool.rps, *bracket.clear_of_failure)) {
+    add_finding(
+        curve, "short-runs",
+        fmt::format("The only pass, at {} requests/s, is so close to a failure that it may be luck. Run capplan "
+                    "measure again with this SLO.",
+                    show::number(pool.rps)));
+  }
+  const Maybe longest_wait = either(curve.slo.limits[kTtft], curve.slo.limits[kE2e]);
+  if (longest_wait > curve.record->window_seconds / 4) {
+    add_finding(curve, "benchmark-caveat",
+                fmt::format("The SLO lets a request wait {}, so a queue can grow for all of a window of {} and still "
+                            "pass. If the peak lasts longer than that, lengthen traffic.window.",
+                            show::duration(longest_wait), show::duration(curve.record->window_seconds)));
   }
   if (!curve.lowest_failing_rps) {
     add_finding(
@@ -112,19 +125,27 @@ void check_conduct(Curve& curve) {
                             "it goes on from them.",
                             show::plural(record.runs.size(), "run")));
   }
+  if (!record.crash_rates.empty()) {
+    add_finding(curve, "benchmark-caveat",
+                fmt::format("The server stopped answering during a run at {} requests/s. If overload crashed it, "
+                            "production needs a limit on admission.",
+                            show::number(std::ranges::min(record.crash_rates))));
+  }
   const auto late = std::ranges::count_if(record.runs, &MeasuredRun::client_late);
   if (late == 0) return;
   double worst = 0;
   bool limits_the_result = !curve.capacity;
   for (const MeasuredRun& run : record.runs) {
     if (!run.client_late) continue;
-    worst = std::max(worst, run.worst_lateness_seconds);
+    if (!run.too_many_in_flight) worst = std::max(worst, run.worst_lateness_seconds);
     limits_the_result = limits_the_result || (run.rps > curve.capacity_rps() && !curve.lowest_failing_rps);
   }
   add_finding(curve, "client-late",
-              fmt::format("In {} capplan itself fell behind its schedule, by up to {}. Such a run proves nothing and "
-                          "is left out. Measure from a machine that has nothing else to do.",
-                          show::plural(late, "run"), show::duration(worst)));
+              fmt::format("In {} {}. Such a run proves nothing and is left out.", show::plural(late, "run"),
+                          worst > 0 ? fmt::format("capplan itself fell behind its schedule, by up to {}, so measure "
+                                                  "from a machine that has nothing else to do",
+                                                  show::duration(worst))
+                                    : "more requests were in flight than capplan can hold"));
   if (!limits_the_result) curve.findings.back().severity = Severity::kNote;
 }
 
@@ -141,11 +162,12 @@ Curve measured_curve(const Sweep& sweep, const Slo& slo) {
   curve.digest = digest_of(figures);
 
   const Bracket bracket(record, slo);
-  const RunPool* capacity = bracket.capacity();
+  const RunPool* capacity = hopeless_probe(record, slo) == nullptr ? bracket.capacity() : nullptr;
   for (const RunPool& pool : bracket.pools) {
     const JudgedRate& rate = curve.rates.emplace_back(judged(pool, record, slo));
     if (&pool == capacity) curve.capacity = rate;
-    curve.peak_throughput_rps = std::max(curve.peak_throughput_rps, rate.achieved_rps);
+    if (pool.verdict == RunVerdict::kPass)
+      curve.peak_throughput_rps = std::max(curve.peak_throughput_rps, rate.achieved_rps);
   }
   if (const RunPool* failure = bracket.lowest_failure()) curve.lowest_failing_rps = failure->rps;
   if (capacity == nullptr) {
@@ -154,7 +176,7 @@ Curve measured_curve(const Sweep& sweep, const Slo& slo) {
     curve.next_rps = curve.lowest_failing_rps;
     curve.mean_seconds = curve.capacity->mean_seconds;
     set_measured_mix(curve, *capacity);
-    check_proof(curve, *capacity);
+    check_proof(curve, bracket, *capacity);
   }
   check_conduct(curve);
   return curve;

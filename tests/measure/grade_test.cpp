@@ -108,7 +108,7 @@ TEST_CASE("an estimate is provisional, has no upper bound for longer prompts, an
     const Ran ran = capplan({"-"}, text);
     CHECK(ran.says("**Provisional: "));
     CHECK(ran.says("(24 or more replicas)"));
-    CHECK(ran.says("--url URL -o capacity.json"));
+    CHECK(ran.says("--url URL -o capacity"));
     CHECK_FALSE(ran.says("**Order"));
   }
   CHECK(capplan({"-", "--set", "traffic.mean_prompt_tokens=900"}, yaml).says("| 24 or more |"));

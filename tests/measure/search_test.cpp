@@ -233,6 +233,58 @@ TEST_CASE("failures that no lower rate would cure end the measurement with their
   CHECK(fleet.now() < 100);
 }
 
+TEST_CASE("a few refused requests are only misses") {
+  const Folder folder;
+  SimulatedFleet fleet(kTenASecond, 1);
+  fleet.fault = [&](const SimulatedFleet::Sent& /*one*/) {
+    return fleet.sent.size() % 400 == 0 ? std::optional(Ending::kRefused) : std::nullopt;
+  };
+  const Measured measured = measure_on(fleet, pool_to_measure("slo.ttft: 200ms\n" + even_log(folder)), 480);
+  CHECK(measured.outcome.problem.empty());
+  CHECK(measured.curve.capacity_rps() >= 10 / 1.08);
+}
+
+TEST_CASE("a rate that crashes the server twice is not tried again") {
+  const Folder folder;
+  const Resolved pool = pool_to_measure("slo.ttft: 2s\n" + even_log(folder));
+  std::optional<MeasurementRecord> earlier;
+  for (int call = 0; call < 12 && !(earlier && earlier->finished); ++call) {
+    SimulatedFleet fleet(kTenASecond, 1);
+    bool crashed = false;
+    fleet.fault = [&](const SimulatedFleet::Sent& /*one*/) {
+      crashed = crashed || fleet.outstanding(0) > 15;
+      return crashed ? std::optional(Ending::kNoConnection) : std::nullopt;
+    };
+    earlier = measure_on(fleet, pool, 480, earlier).outcome.record;
+  }
+  CHECK(earlier->finished);
+  CHECK(earlier->crash_rates.size() >= 2);
+}
+
+TEST_CASE("earlier passes do not count once the idle server refuses the long prompts") {
+  const Resolved pool = pool_to_measure(kSearchSlo + kTypedTraffic);
+  SimulatedFleet before({}, 1);
+  const Measured first = measure_on(before, pool, 200);
+  REQUIRE(first.curve.capacity);
+  SimulatedFleet after({}, 1);
+  after.fault = [](const SimulatedFleet::Sent& one) {
+    return one.ask.prompt > 1500 ? std::optional(Ending::kRefused) : std::nullopt;
+  };
+  CHECK_FALSE(measure_on(after, pool, 200, first.outcome.record).curve.capacity);
+}
+
+TEST_CASE("a prefill pool is measured on one token, which is no capacity for whole answers") {
+  SimulatedFleet fleet({}, 1);
+  const Measured measured = measure_on(
+      fleet,
+      pool_to_measure(kSearchSlo + kTypedTraffic + "pools: {p.capacity.phase: prefill, d.capacity.phase: decode}"),
+      200);
+  CHECK(std::ranges::all_of(fleet.sent, [](const SimulatedFleet::Sent& one) { return one.ask.output == 1; }));
+  const Folder folder;
+  CHECK(plan(kSearchSlo + kTypedTraffic + "capacity.from: " + folder.write("p.json", measured.json))["provisional"] ==
+        true);
+}
+
 TEST_CASE("no duration is a constant: a server ten times as fast gives ten times the rate") {
   const auto rate_at = [](double speed) {
     SimulatedFleet fleet({0.02 / speed, 1e-4 / speed, 3e-4 / speed}, 1);

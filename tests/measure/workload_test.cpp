@@ -121,6 +121,17 @@ TEST_CASE("a profile keeps a bounded, even share of a very busy window") {
   CHECK(micros[15'000] == Approx(5e6).margin(1000));
 }
 
+TEST_CASE("a share larger than what the profile kept still has the window's bursts") {
+  const Folder folder;
+  std::string log = "timestamp,prompt_tokens,output_tokens\n";
+  for (int i = 0; i < 45'000; ++i)
+    log += fmt::format("{0:.5f},10,1\n{1:.5f},10,1\n", kLogStart + i / 4500.0, kLogStart + 4 + i / 45'000.0);
+  const auto asks = judged_of(workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", log))),
+                              {.total_rps = 8000});
+  const auto in_the_burst = [](const TimedAsk& one) { return one.at >= 4 && one.at < 5; };
+  CHECK(std::ranges::count_if(asks, in_the_burst) == Approx(0.55 * 80'000).epsilon(0.01));
+}
+
 TEST_CASE("times in whole seconds are spread over their second") {
   const Folder folder;
   std::string log = "timestamp,prompt_tokens,output_tokens\n";

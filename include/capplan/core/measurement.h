@@ -70,7 +70,8 @@ struct MeasuredRun {
   double seconds = 0;  ///< that it took, with its lead-in and tail
   Count planned = 0;   ///< requests to judge; `requests` has fewer if it was stopped
   bool stopped = false;
-  bool client_late = false;  ///< capplan did not keep to the schedule, so the run proves nothing
+  bool client_late = false;         ///< capplan did not keep to the schedule, so the run proves nothing
+  bool too_many_in_flight = false;  ///< which is then why
   double worst_lateness_seconds = 0;
   double answered_rps = 0;  ///< answers that each replica began a second, late in the run
   TokenTotals tokens;
@@ -107,7 +108,8 @@ struct MeasurementRecord {
   bool finished = false;
   MeasuredRequest idle_baseline;  ///< a request of mean length on the idle server
   std::vector<IdleProbe> idle_probes;
-  std::vector<MeasuredRun> runs;  ///< in the order that they were made
+  std::vector<double> crash_rates;  ///< of the runs after which the server no longer answered
+  std::vector<MeasuredRun> runs;    ///< in the order that they were made
 };
 
 }  // namespace capplan
