@@ -50,7 +50,7 @@ void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
   check.surplus_per_month = surplus.added_per_month;
   if (surplus.gpus == 0) return;
   findings.push_back(
-      finding("fleet-oversized", "fleet.in_service",
+      finding(FindingCode::kFleetOversized, "fleet.in_service",
               fmt::format("The fleet is over-bought: {} are in service, and {} would do through the horizon. Put off "
                           "the next order, or give {}{} to other work.",
                           show::plural(check.in_service, "replica"), check.replan.sizing->replicas,
@@ -64,7 +64,7 @@ void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
   std::map<MaybeDate, Strings> keys;
   for (const EarlierTrip& trip : check.earlier) keys[trip.date].push_back(trip.row.key);
   for (const auto& [date, tripped] : keys) {
-    findings.push_back(finding("earlier-period-tripped", tripped[0],
+    findings.push_back(finding(FindingCode::kEarlierPeriodTripped, tripped[0],
                                fmt::format("In the period to {}, {} tripped. The plan is made again from the latest "
                                            "period alone, so plan for the earlier one if it can recur.",
                                            show::date(date), listed(tripped))));
@@ -81,7 +81,7 @@ void doubt_unobserved_peak(const PoolCheck& check, const Replan& replan, Finding
   Inputs scaled = replan.actual.inputs;
   scaled.traffic.scale *= planned.peak_rps * *rise / check.replan.demand.peak_rps;
   findings.push_back(
-      finding("actuals-caveat", "traffic.peak_rps",
+      finding(FindingCode::kActualsCaveat, "traffic.peak_rps",
               fmt::format("The mean is {} above the forecast, and the peak was not observed. Had it risen as much, the "
                           "plan would have {}. Measure the peak before you order.",
                           show::percent(*rise - 1, 2), show::plural(evaluate(scaled).replicas(), "replica"))));
@@ -139,13 +139,13 @@ void date_periods(std::vector<Observation>& periods, const ResolvedPlan& plan, F
   if (!last.date && plan.as_of) {
     last.date = plan.review;
     findings.push_back(finding(
-        "actuals-caveat", "as_of",
+        FindingCode::kActualsCaveat, "as_of",
         fmt::format(
             "The actuals have no date, so the plan's review date of {} is assumed. Add as_of to an actuals file.",
             show::date(last.date))));
   } else if (last.date && last.date < plan.as_of) {
     findings.push_back(finding(
-        "actuals-caveat", "as_of",
+        FindingCode::kActualsCaveat, "as_of",
         fmt::format("The actuals end on {}, before the plan's date, so they are held against the plan as of {}.",
                     show::date(last.date), show::date(plan.as_of))));
   }

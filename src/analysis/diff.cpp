@@ -203,7 +203,7 @@ class Differ {
     add_missing(new_.findings, known, diff_.findings);
     add_missing(old_.findings, new_.findings, diff_.resolved);
     for (const Finding& one : diff_.findings) {
-      if (one.code == "capacity-not-remeasured" && one.variant.empty() && !is_under(one.key, "traffic"))
+      if (one.is(FindingCode::kCapacityNotRemeasured) && one.variant.empty() && !is_under(one.key, "traffic"))
         diff_.cost_is_unproven = true;
     }
     sort_by_severity(diff_.findings);

@@ -14,7 +14,7 @@ void review_log(Findings& findings, const Resolved& resolved, const Result& resu
   const Profile& profile = *resolved.profile;
   const auto from_log = [&](const char* key) { return is_from_evidence(resolved.settings, key); };
   for (const Finding& one : log_findings(profile, is_stated(resolved.settings, "traffic.burst"))) {
-    if (one.code != "cache-upper-bound" || !is_stated(resolved.settings, "traffic.prefix_cache_hit"))
+    if (!one.is(FindingCode::kCacheUpperBound) || !is_stated(resolved.settings, "traffic.prefix_cache_hit"))
       findings.push_back(one);
   }
   // A replay of this log has had to pass its heaviest window too.
@@ -29,13 +29,13 @@ void review_log(Findings& findings, const Resolved& resolved, const Result& resu
   if (const Demand& demand = result.demand; from_log("traffic.peak_rps") != from_log("traffic.mean_rps") &&
                                             exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) {
     findings.push_back(
-        finding("peak-below-mean", "traffic.peak_rps",
+        finding(FindingCode::kPeakBelowMean, "traffic.peak_rps",
                 fmt::format("The plan is sized for a peak of {} requests/s, which is below its mean of {}. One is "
                             "typed and the other is from the log. Remove the typed one, or use traffic.scale.",
                             show::number(demand.peak_rps), show::number(demand.mean_rps))));
   }
   if (const MaybeDate as_of = resolved.inputs.as_of; as_of && profile.last_day() > as_of->months_on(1)) {
-    findings.push_back(finding("stale-plan", "as_of",
+    findings.push_back(finding(FindingCode::kStalePlan, "as_of",
                                fmt::format("The logs run to {}, but the plan is dated {}, so its dates are wrong and "
                                            "growth is counted twice. Move as_of.",
                                            show::date(profile.last_day()), as_of->text())));
@@ -47,7 +47,7 @@ void review_sweep(Findings& findings, const Curve& curve, const std::string& sec
   if ((rps != nullptr && !rps->from_evidence()) || resolved.inputs.capacity.basis == Basis::kThroughput) return;
   for (Finding one : curve.findings) {
     one.key = section + ".from";
-    if (one.code != "no-capacity") findings.push_back(std::move(one));
+    if (!one.is(FindingCode::kNoCapacity)) findings.push_back(std::move(one));
   }
 }
 
@@ -55,7 +55,7 @@ void review_sweep(Findings& findings, const Curve& curve, const std::string& sec
 void review_likeness(Findings& findings, const Resolved& resolved, const Result& result) {
   if (hides_varied_lengths(resolved) && !benchmark_is_inherited(resolved)) {
     findings.push_back(finding(
-        "fixed-lengths", "capacity.from",
+        FindingCode::kFixedLengths, "capacity.from",
         fmt::format(
             "The benchmark has fixed lengths, and the log's vary: its p99 is {} prompt and {} output tokens. Long "
             "requests stall the others, so the fleet may be too small. Run capplan measure on this log.",
@@ -66,7 +66,7 @@ void review_likeness(Findings& findings, const Resolved& resolved, const Result&
   const Count tested = curve->record->replicas;
   if (const Count left = survivors(resolved.inputs.factors, result.sizing->replicas); left < tested) {
     findings.push_back(finding(
-        "fewer-than-tested", "capacity.from",
+        FindingCode::kFewerThanTested, "capacity.from",
         fmt::format(
             "The rate was measured on {} together, and this plan counts on {}{}. Fewer replicas even out bursts "
             "less, so each serves less. Measure that many, or raise fleet.min_replicas.",

@@ -12,12 +12,12 @@ Maybe ranked_cost(const Result& result, bool by_good_request) {
 }
 
 std::string why_ruled_out(const Result& result, const Findings& findings) {
-  const auto found = [&](const char* code) { return std::ranges::count(findings, code, &Finding::code) > 0; };
+  const auto found = [&](FindingCode code) { return find_finding(findings, code) != nullptr; };
   if (!result.sizing) return result.obstacle();
-  if (found("capacity-not-remeasured")) return "capacity not measured";
-  if (found("capacity-refuted")) return "capacity refuted by its benchmark";
-  if (found("no-capacity")) return "no capacity at the SLO";
-  if (found("over-budget")) return "over budget";
+  if (found(FindingCode::kCapacityNotRemeasured)) return "capacity not measured";
+  if (found(FindingCode::kCapacityRefuted)) return "capacity refuted by its benchmark";
+  if (found(FindingCode::kNoCapacity)) return "no capacity at the SLO";
+  if (found(FindingCode::kOverBudget)) return "over budget";
   return result.cost.loaded.per_hour ? "" : "no GPU price";
 }
 

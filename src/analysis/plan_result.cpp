@@ -47,7 +47,7 @@ std::optional<Finding> autoscaler_finding(const PoolResult& pool) {
   if (!pool.replay || pool.replay->fleet("autoscaled").today.minutes_over == 0) return std::nullopt;
   const Advice& advice = pool.replay->advice;
   Finding slow = finding(
-      "autoscaler-too-slow", "autoscaling.scale_out_at",
+      FindingCode::kAutoscalerTooSlow, "autoscaling.scale_out_at",
       fmt::format("An autoscaler with {} settings would have been over capacity for {}: it takes {} to react, and "
                   "demand rose by up to {} requests/s in that time. If you autoscale, use the recommended policy.",
                   autoscales ? "these" : "the default",
@@ -83,7 +83,7 @@ Findings repeated_amounts(const std::vector<PoolResult>& pools) {
   Findings findings;
   for (const auto& [key, count] : users) {
     if (count > 1)
-      findings.push_back(finding("counted-in-each-pool", key,
+      findings.push_back(finding(FindingCode::kCountedInEachPool, key,
                                  fmt::format("{} stands at the top level, so it is counted {} times, once in each "
                                              "pool. Move it into one pool, or give a reason if that is meant.",
                                              key, count)));

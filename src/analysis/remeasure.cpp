@@ -118,7 +118,7 @@ Unmeasured unmeasured_in_layers(const Resolved& resolved, const Resolved* siblin
 Finding remeasure_finding(const Unmeasured& changes, const std::string& consequence) {
   Strings keys = changes.deployment;
   keys.insert(keys.end(), changes.mix.begin(), changes.mix.end());
-  return finding("capacity-not-remeasured", keys[0],
+  return finding(FindingCode::kCapacityNotRemeasured, keys[0],
                  fmt::format("{} changed, but the measured capacity did not.{} Benchmark it again; if the result is "
                              "the same, say so in capacity.source.",
                              listed_first(keys, 4), consequence));

@@ -219,12 +219,13 @@ PoolActuals actuals_of(const Observed& seen) {
   put("traffic.mean_prompt_tokens", seen.mean_prompt_tokens);
   put("traffic.mean_output_tokens", seen.mean_output_tokens);
   put("traffic.prefix_cache_hit", seen.cache_hit);
-  actuals.findings.push_back(finding("actuals-caveat", "traffic.peak_rps",
+  actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "traffic.peak_rps",
                                      "The engine counts requests when they complete. Under overload that understates "
                                      "the peak, and what a gateway refused is missing altogether."));
-  for (const std::string& caveat : seen.caveats) actuals.findings.push_back(finding("actuals-caveat", "", caveat));
+  for (const std::string& caveat : seen.caveats)
+    actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "", caveat));
   if (seen.coverage < 0.99) {
-    actuals.findings.push_back(finding("log-gaps", "traffic.peak_rps",
+    actuals.findings.push_back(finding(FindingCode::kLogGaps, "traffic.peak_rps",
                                        fmt::format("Prometheus has data for only {} of the period. The rest is left "
                                                    "out of the mean, and the true peak may lie in it.",
                                                    show::percent(seen.coverage))));

@@ -167,7 +167,7 @@ Findings EvidenceStore::coverage_findings() const {
     const auto report = [&, &name = log.name](double requests, std::string_view what) {
       if (requests == 0) return;
       findings.push_back(
-          finding("traffic-unplanned", "traffic.where",
+          finding(FindingCode::kTrafficUnplanned, "traffic.where",
                   fmt::format("{} in {} ({}) {} Check each pool's traffic.where.", show::plural(requests, "request"),
                               name, show::percent(requests / all), what)));
     };

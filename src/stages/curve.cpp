@@ -56,12 +56,13 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
   curve.digest = digest_of(join({figures.begin(), figures.end()}, ","));
   if (!closed.empty()) {
     curve.findings.push_back(finding(
-        "closed-loop", kFromKey,
+        FindingCode::kClosedLoop, kFromKey,
         fmt::format("{} of {} cannot show a capacity at the SLO ({}): such a client slows down with the server, and "
                     "users do not. They give only a peak throughput, or an estimate.",
                     curve.closed_runs, show::plural(runs.size(), "run"), listed({closed.begin(), closed.end()}))));
   }
-  for (const std::string& caveat : caveats) curve.findings.push_back(finding("benchmark-caveat", kFromKey, caveat));
+  for (const std::string& caveat : caveats)
+    curve.findings.push_back(finding(FindingCode::kBenchmarkCaveat, kFromKey, caveat));
 }
 
 /// The last of the first unbroken series of passing rates, or the end.
@@ -101,7 +102,7 @@ void explain_no_capacity(Curve& curve) {
     curve.next_run = {curve.rates[0].offered_rps / 2, "half the lowest rate tried"};
   }
   if (curve.next_run) why += fmt::format(" Run {} requests/s next.", show::number(curve.next_run->rps));
-  curve.findings.push_back(finding("no-capacity", kFromKey, why));
+  curve.findings.push_back(finding(FindingCode::kNoCapacity, kFromKey, why));
 }
 
 void choose_next_run(Curve& curve, const JudgedRate* above) {
@@ -109,7 +110,7 @@ void choose_next_run(Curve& curve, const JudgedRate* above) {
   if (above == nullptr) {
     curve.next_run = {rps * 1.5, "a higher rate, since none has failed yet"};
     curve.findings.push_back(finding(
-        "cliff-not-reached", kFromKey,
+        FindingCode::kCliffNotReached, kFromKey,
         fmt::format("The highest rate tried, {} requests/s, still meets the SLO, so the true capacity may be higher. "
                     "Run {} requests/s next.",
                     show::number(rps), show::number(curve.next_run->rps))));
@@ -128,7 +129,7 @@ void check_run_length(Curve& curve) {
   const double target = 1 - curve.slo.allowance();
   if (const Count least = round_up(1 / std::max(0.001, 1 - target)); rate.sent && *rate.sent < least) {
     curve.findings.push_back(finding(
-        "short-runs", kFromKey,
+        FindingCode::kShortRuns, kFromKey,
         fmt::format("At {} requests/s the benchmark has {}, too few to show what {} of them do. Send at least {}.",
                     show::number(rate.offered_rps), show::plural(rate.sent, "request"), show::percent(target),
                     show::count(10 * least))));
@@ -137,7 +138,7 @@ void check_run_length(Curve& curve) {
   const Maybe arrivals = over(rate.sent, rate.offered_rps * rate.repeats);
   if (!arrivals || !rate.mean_seconds || *arrivals >= 10 * *rate.mean_seconds) return;
   curve.findings.push_back(finding(
-      "short-runs", kFromKey,
+      FindingCode::kShortRuns, kFromKey,
       fmt::format("At {} requests/s, arrivals lasted {} and a request took {}. That is too short for a queue to build, "
                   "so capacity may read high. Send at least {} requests.",
                   show::number(rate.offered_rps), show::duration(arrivals), show::duration(rate.mean_seconds),
@@ -170,7 +171,7 @@ Curve curve_of(const Sweep& sweep, const Where& where, const Slo& slo) {
   check_run_length(curve);
   if (const auto later = std::find_if(failure, end, passes); later != end) {
     curve.findings.push_back(finding(
-        "sweep-not-monotonic", kFromKey,
+        FindingCode::kSweepNotMonotonic, kFromKey,
         fmt::format(
             "{} requests/s fails while {} passes, so at least one of them is noise or a cold start. Repeat both.",
             show::number(failure->offered_rps), show::number(later->offered_rps))));

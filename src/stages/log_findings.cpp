@@ -8,36 +8,37 @@ namespace capplan {
 
 Findings log_findings(const Profile& profile, bool burst_is_stated) {
   Findings findings;
-  const auto add = [&](std::string_view code, std::string message) {
+  const auto add = [&](FindingCode code, std::string message) {
     findings.push_back(finding(code, "traffic.from", std::move(message)));
   };
   if (const double covered = profile.span_seconds - profile.gap_seconds; covered < kWeek - kHour) {
-    add("short-log",
+    add(FindingCode::kShortLog,
         fmt::format("The log covers only {}, so it may miss the busiest day of the week. Use a week or more.",
                     show::duration(covered)));
   }
   if (!profile.gaps.empty()) {
-    add("log-gaps", fmt::format("The log has {}, {} in all; the longest is {} from {}. They are left out of the mean, "
-                                "and the true peak may lie in one.",
-                                show::plural(profile.gap_count, "gap"), show::duration(profile.gap_seconds),
-                                show::duration(profile.gaps[0].seconds), profile.moment(profile.gaps[0].start)));
+    add(FindingCode::kLogGaps,
+        fmt::format("The log has {}, {} in all; the longest is {} from {}. They are left out of the mean, "
+                    "and the true peak may lie in one.",
+                    show::plural(profile.gap_count, "gap"), show::duration(profile.gap_seconds),
+                    show::duration(profile.gaps[0].seconds), profile.moment(profile.gaps[0].start)));
   }
   if (profile.skipped > 0) {
     Strings rows;
     for (const BadRow& row : profile.bad_rows)
       rows.push_back(row.line > 0 ? fmt::format("{} line {} ({})", row.file, row.line, row.problem)
                                   : fmt::format("{} ({})", row.file, row.problem));
-    add("rows-skipped",
+    add(FindingCode::kRowsSkipped,
         fmt::format("Skipped {}, so demand may read low{} {}.", show::plural(profile.skipped, "bad row"),
                     profile.skipped > rows.size() ? ". The first are" : ":", listed(rows)));
   }
   if (profile.coarse() && !burst_is_stated) {
-    add("coarse-series",
+    add(FindingCode::kCoarseSeries,
         fmt::format("Steps of {} hide the busiest {}, so the peak reads low. State traffic.burst, or use a finer log.",
                     show::duration(profile.step_seconds), show::duration(profile.window)));
   }
   if (profile.cache_from_hashes) {
-    add("cache-upper-bound",
+    add(FindingCode::kCacheUpperBound,
         fmt::format("The log's prefix hashes allow a cache hit rate of {}, in one unbounded cache. Real replicas reach "
                     "far less, so a plan credits only the rate that traffic.prefix_cache_hit states.",
                     show::percent(profile.cache_hit)));
@@ -47,7 +48,7 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
 
 Finding token_peak_finding(const TokenPeak& peak, const std::string& at_stake) {
   return finding(
-      "token-peak", "traffic.from",
+      FindingCode::kTokenPeak, "traffic.from",
       fmt::format("The window with the most {} tokens has {} more than the request peak times the mean length.{}",
                   peak.in_prompts ? "uncached prompt" : "output", show::percent(peak.ratio - 1), at_stake));
 }

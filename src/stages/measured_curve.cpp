@@ -8,7 +8,7 @@
 namespace capplan {
 namespace {
 
-void add_finding(Curve& curve, std::string_view code, std::string message) {
+void add_finding(Curve& curve, FindingCode code, std::string message) {
   curve.findings.push_back(finding(code, "capacity.from", std::move(message)));
 }
 
@@ -24,7 +24,7 @@ void set_measured_mix(Curve& curve, const RunPool& pool) {
     if (run->tokens.cached) sum.cached = sum.cached.value_or(0) + *run->tokens.cached;
   }
   if (const double ratio = over(sum.prompt, sum.prompt_asked).value_or(1); std::abs(ratio - 1) > kLengthSlack) {
-    add_finding(curve, "benchmark-caveat",
+    add_finding(curve, FindingCode::kBenchmarkCaveat,
                 fmt::format("The server counted {} of the prompt tokens that were meant, so {}.", show::percent(ratio),
                             ratio < 1 ? "the rate holds only for prompts that much shorter" : "the rate reads low"));
     if (ratio < 1) curve.mix.prompt = times(curve.mix.prompt, ratio);
@@ -32,13 +32,13 @@ void set_measured_mix(Curve& curve, const RunPool& pool) {
   const double meant = over(sum.cached_asked, sum.prompt_asked).value_or(0);
   const Maybe reported = over(sum.cached, sum.prompt);
   if (!reported && meant > 0) {
-    add_finding(curve, "benchmark-caveat",
+    add_finding(curve, FindingCode::kBenchmarkCaveat,
                 fmt::format("{} of the prompt tokens were shared, and the server does not say how many it had cached. "
                             "vLLM does with --enable-prompt-tokens-details, and SGLang with --enable-cache-report.",
                             show::percent(meant)));
   }
   if (!reported || std::abs(*reported - meant) <= kHitSlack) return;
-  add_finding(curve, "benchmark-caveat",
+  add_finding(curve, FindingCode::kBenchmarkCaveat,
               fmt::format("The server had {} of the prompt tokens cached where {} were shared, so {}.",
                           show::percent(reported), show::percent(meant),
                           *reported > meant ? "the rate holds only for that hit rate" : "the rate may read low"));
@@ -78,7 +78,7 @@ void explain_no_measured_capacity(Curve& curve, const Bracket& bracket) {
                       error.empty() ? "" : fmt::format(" The first error there: {}.", error),
                       error.empty() ? " to try lower rates, or loosen the SLO" : " once that is mended");
   }
-  add_finding(curve, "no-capacity", why);
+  add_finding(curve, FindingCode::kNoCapacity, why);
 }
 
 void check_proof(Curve& curve, const Bracket& bracket, const RunPool& pool) {
@@ -86,30 +86,30 @@ void check_proof(Curve& curve, const Bracket& bracket, const RunPool& pool) {
   const Count least = round_up(10 / std::max(0.001, curve.slo.allowance()));
   if (requests < least) {
     add_finding(
-        curve, "short-runs",
+        curve, FindingCode::kShortRuns,
         fmt::format("At {} requests/s the measurement has {} in {}, too few to rule out luck. Run capplan "
                     "measure again with the same -o, and it adds to them.",
                     show::number(pool.rps), show::plural(requests, "request"), show::plural(pool.runs.size(), "run")));
   } else if (bracket.clear_of_failure && exceeds(pool.rps, *bracket.clear_of_failure)) {
     add_finding(
-        curve, "short-runs",
+        curve, FindingCode::kShortRuns,
         fmt::format("The only pass, at {} requests/s, is so close to a failure that it may be luck. Run capplan "
                     "measure again with this SLO.",
                     show::number(pool.rps)));
   }
   const Maybe longest_wait = either(curve.slo.limits[kTtft], curve.slo.limits[kE2e]);
   if (longest_wait > curve.record->window_seconds / 4) {
-    add_finding(curve, "benchmark-caveat",
+    add_finding(curve, FindingCode::kBenchmarkCaveat,
                 fmt::format("The SLO lets a request wait {}, so a queue can grow for all of a window of {} and still "
                             "pass. If the peak lasts longer than that, lengthen traffic.window.",
                             show::duration(longest_wait), show::duration(curve.record->window_seconds)));
   }
   if (!curve.lowest_failing_rps) {
     add_finding(
-        curve, "cliff-not-reached",
+        curve, FindingCode::kCliffNotReached,
         fmt::format("No rate has failed, so the true capacity may be above {} requests/s.", show::number(pool.rps)));
   } else if (*curve.lowest_failing_rps > 1.25 * pool.rps) {
-    add_finding(curve, "benchmark-caveat",
+    add_finding(curve, FindingCode::kBenchmarkCaveat,
                 fmt::format("Nothing between {} and {} requests/s is decided, so the capacity may be up to {} higher. "
                             "Run capplan measure again with this SLO.",
                             show::number(pool.rps), show::number(curve.lowest_failing_rps),
@@ -120,13 +120,13 @@ void check_proof(Curve& curve, const Bracket& bracket, const RunPool& pool) {
 void check_conduct(Curve& curve) {
   const MeasurementRecord& record = *curve.record;
   if (!record.finished) {
-    add_finding(curve, "measurement-unfinished",
+    add_finding(curve, FindingCode::kMeasurementUnfinished,
                 fmt::format("The measurement was cut short after {}. Run capplan measure again with the same -o, and "
                             "it goes on from them.",
                             show::plural(record.runs.size(), "run")));
   }
   if (!record.crash_rates.empty()) {
-    add_finding(curve, "benchmark-caveat",
+    add_finding(curve, FindingCode::kBenchmarkCaveat,
                 fmt::format("The server stopped answering during a run at {} requests/s. If overload crashed it, "
                             "production needs a limit on admission.",
                             show::number(std::ranges::min(record.crash_rates))));
@@ -140,7 +140,7 @@ void check_conduct(Curve& curve) {
     if (!run.too_many_in_flight) worst = std::max(worst, run.worst_lateness_seconds);
     limits_the_result = limits_the_result || (run.rps > curve.capacity_rps() && !curve.lowest_failing_rps);
   }
-  add_finding(curve, "client-late",
+  add_finding(curve, FindingCode::kClientLate,
               fmt::format("In {} {}. Such a run proves nothing and is left out.", show::plural(late, "run"),
                           worst > 0 ? fmt::format("capplan itself fell behind its schedule, by up to {}, so measure "
                                                   "from a machine that has nothing else to do",

@@ -42,11 +42,16 @@ TEST_CASE("a typed mean above the peak of the log is not passed over") {
   CHECK_FALSE(plan(yaml + "\ntraffic.mean_rps: 8").found("peak-below-mean"));
 }
 
-TEST_CASE("every finding code has an entry in the manual") {
+TEST_CASE("every finding code has an entry in the manual, and a test that names it") {
   const std::string manual = contents_of(source_path("docs/findings.md"));
-  for (const FindingCode& one : finding_codes()) {
-    INFO(one.code);
-    CHECK(has(manual, fmt::format("| `{}`", one.code)));
+  std::string tests;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("tests"))) {
+    if (entry.path().filename().string().ends_with("_test.cpp")) tests += contents_of(entry.path());
+  }
+  for (const FindingKind& kind : finding_kinds()) {
+    INFO(kind.name);
+    CHECK(has(manual, fmt::format("| `{}`", kind.name)));
+    CHECK(has(tests, fmt::format("\"{}\"", kind.name)));
   }
 }
 
