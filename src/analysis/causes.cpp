@@ -69,9 +69,9 @@ class Stepper {
     const EvidenceDigest& a = old_.digest;
     const EvidenceDigest& b = new_.digest;
     if (!same_value(find_setting(old_.settings, from), find_setting(new_.settings, from))) return true;
-    if (from == "traffic.from") return a.series != b.series || a.coarse != b.coarse;
-    if (from == "model.from") return a.shape && b.shape && *a.shape != *b.shape;
-    return from == "capacity.from" && a.sweep != b.sweep;
+    if (from == "traffic.from"_key) return a.series != b.series || a.coarse != b.coarse;
+    if (from == "model.from"_key) return a.shape && b.shape && *a.shape != *b.shape;
+    return from == "capacity.from"_key && a.sweep != b.sweep;
   }
 
   /// The key that names the step which `key` belongs to.
@@ -98,7 +98,7 @@ class Stepper {
       const bool new_files = key.ends_with(".from") && evidence_changed(key);
       // The burst applies to a coarse series' peak and not to a typed one of the same value.
       const bool new_meaning =
-          key == "traffic.peak_rps" && old_.inputs.traffic.peak_is_coarse != new_.inputs.traffic.peak_is_coarse;
+          key == "traffic.peak_rps"_key && old_.inputs.traffic.peak_is_coarse != new_.inputs.traffic.peak_is_coarse;
       if (is_plan_wide(key) || (same_value(before, after) && !new_files && !new_meaning)) continue;
       const std::string leader = leader_of(key);
       auto group = std::ranges::find(pending_, leader, [](const KeyGroup& keys) { return keys[0]; });
@@ -111,8 +111,8 @@ class Stepper {
     for (const std::string& key : keys) {
       state.settings.erase(key);
       if (const Setting* setting = find_setting(new_.settings, key)) (state.settings[key] = *setting).layer = -1;
-      if (key == "traffic.from") state.digest.coarse = new_.digest.coarse;
-      if (key == "model.from") state.digest.shape = new_.digest.shape;
+      if (key == "traffic.from"_key) state.digest.coarse = new_.digest.coarse;
+      if (key == "model.from"_key) state.digest.shape = new_.digest.shape;
     }
     return state;
   }
@@ -150,7 +150,7 @@ class Stepper {
 
 Maybe in_cents(Maybe amount) { return amount ? Maybe(std::round(*amount * 100) / 100) : std::nullopt; }
 
-bool is_plan_wide(const std::string& key) { return is_one_of(key, {"capplan", "name", "review"}); }
+bool is_plan_wide(const std::string& key) { return has_trait(key, kAboutThePlan); }
 
 std::vector<Cause> causes_of(const Resolved& old_plan, const Recorded& old_result, const Resolved& new_plan,
                              const Recorded& new_result) {

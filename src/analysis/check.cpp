@@ -40,7 +40,7 @@ void add_trend(PoolCheck& check, const Inputs& plan, const Inputs& now) {
 }
 
 void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
-  if (!check.replan.sizing || !has_row(check.rows, "traffic.peak_rps") ||
+  if (!check.replan.sizing || !has_row(check.rows, "traffic.peak_rps"_key) ||
       check.in_service <= 1.1 * check.replan.sizing->replicas)
     return;
   // A peak can be low because the fleet was failing.
@@ -50,7 +50,7 @@ void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
   check.surplus_per_month = surplus.added_per_month;
   if (surplus.gpus == 0) return;
   findings.push_back(
-      finding(FindingCode::kFleetOversized, "fleet.in_service",
+      finding(FindingCode::kFleetOversized, "fleet.in_service"_key,
               fmt::format("The fleet is over-bought: {} are in service, and {} would do through the horizon. Put off "
                           "the next order, or give {}{} to other work.",
                           show::plural(check.in_service, "replica"), check.replan.sizing->replicas,
@@ -75,13 +75,13 @@ void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
 void doubt_unobserved_peak(const PoolCheck& check, const Replan& replan, Findings& findings) {
   const Demand planned = demand_of(replan.forecast.inputs.traffic);
   const Maybe rise = over(check.replan.demand.mean_rps, planned.mean_rps);
-  if (has_row(check.rows, "traffic.peak_rps") || !(rise > 1.1) ||
+  if (has_row(check.rows, "traffic.peak_rps"_key) || !(rise > 1.1) ||
       !exceeds(planned.peak_rps * *rise, check.replan.demand.peak_rps))
     return;
   Inputs scaled = replan.actual.inputs;
   scaled.traffic.scale *= planned.peak_rps * *rise / check.replan.demand.peak_rps;
   findings.push_back(
-      finding(FindingCode::kActualsCaveat, "traffic.peak_rps",
+      finding(FindingCode::kActualsCaveat, "traffic.peak_rps"_key,
               fmt::format("The mean is {} above the forecast, and the peak was not observed. Had it risen as much, the "
                           "plan would have {}. Measure the peak before you order.",
                           show::percent(*rise - 1, 2), show::plural(evaluate(scaled).replicas(), "replica"))));
@@ -107,16 +107,18 @@ std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& re
     check.rows = check_rows(pool.base, recorded, *replan, actuals);
     check.metrics = actuals.metrics;
     findings = actuals.findings;
-    if (const auto peak = std::ranges::find(check.rows, "traffic.peak_rps", &CheckRow::key); peak != check.rows.end())
+    if (const auto peak = std::ranges::find(check.rows, "traffic.peak_rps"_key, &CheckRow::key);
+        peak != check.rows.end())
       check.trend.push_back({period.date, *peak->planned, *peak->actual});
   }
   if (!replan || check.rows.empty()) return std::nullopt;
 
   const Inputs& now = replan->actual.inputs;
-  for (const char* key :
-       {"traffic.peak_rps", "traffic.mean_rps", "traffic.mean_prompt_tokens", "traffic.mean_output_tokens",
-        "traffic.prefix_cache_hit", "fleet.in_service", "actual.attainment", "actual.spend", "actual.rejected"}) {
-    const bool daily = std::string_view(key) == "traffic.mean_rps" && has_row(check.rows, "traffic.requests_per_day");
+  for (const char* key : {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.mean_prompt_tokens"_key,
+                          "traffic.mean_output_tokens"_key, "traffic.prefix_cache_hit"_key, "fleet.in_service"_key,
+                          "actual.attainment"_key, "actual.spend"_key, "actual.rejected"_key}) {
+    const bool daily =
+        std::string_view(key) == "traffic.mean_rps"_key && has_row(check.rows, "traffic.requests_per_day"_key);
     if (!has_row(check.rows, key) && !daily) check.not_checked.emplace_back(key);
   }
   check.in_service = now.fleet.in_service;
@@ -139,13 +141,13 @@ void date_periods(std::vector<Observation>& periods, const ResolvedPlan& plan, F
   if (!last.date && plan.as_of) {
     last.date = plan.review;
     findings.push_back(finding(
-        FindingCode::kActualsCaveat, "as_of",
+        FindingCode::kActualsCaveat, "as_of"_key,
         fmt::format(
             "The actuals have no date, so the plan's review date of {} is assumed. Add as_of to an actuals file.",
             show::date(last.date))));
   } else if (last.date && last.date < plan.as_of) {
     findings.push_back(finding(
-        FindingCode::kActualsCaveat, "as_of",
+        FindingCode::kActualsCaveat, "as_of"_key,
         fmt::format("The actuals end on {}, before the plan's date, so they are held against the plan as of {}.",
                     show::date(last.date), show::date(plan.as_of))));
   }

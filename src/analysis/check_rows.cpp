@@ -23,13 +23,13 @@ class RowMaker {
 
   std::vector<CheckRow> rows() {
     for (const std::string& key : traffic_keys()) add_traffic_row(key);
-    const bool saw_load = !rows_.empty() || seen_.contains("fleet.in_service");
-    if (const Maybe replicas = number_of(seen_, "fleet.in_service"))
-      rows_.push_back({"fleet.in_service", number_of(replan_.forecast.settings, "fleet.in_service"), replicas});
-    if (const Maybe rejected = number_of(seen_, "actual.rejected")) {
+    const bool saw_load = !rows_.empty() || seen_.contains("fleet.in_service"_key);
+    if (const Maybe replicas = number_of(seen_, "fleet.in_service"_key))
+      rows_.push_back({"fleet.in_service"_key, number_of(replan_.forecast.settings, "fleet.in_service"_key), replicas});
+    if (const Maybe rejected = number_of(seen_, "actual.rejected"_key)) {
       // A fallback may have answered them in time, so this alone does not prove the SLO missed.
       const bool many = exceeds(*rejected, 1 - plan_.inputs.slo.target().value_or(1 - kDefaultTolerance));
-      rows_.push_back({"actual.rejected", std::nullopt, rejected, {}, many ? Verdict::kDrift : Verdict::kOk});
+      rows_.push_back({"actual.rejected"_key, std::nullopt, rejected, {}, many ? Verdict::kDrift : Verdict::kOk});
     }
     add_attainment_row();
     add_cost_rows();
@@ -44,13 +44,13 @@ class RowMaker {
   [[nodiscard]] Strings traffic_keys() const {
     Settings keys;
     for (const auto& [key, setting] : seen_) {
-      if (is_under(key, "traffic") && key != "traffic.scale" && !(has(key, ".median_") && setting.from_evidence()))
+      if (is_under(key, "traffic") && key != "traffic.scale"_key && !(has(key, ".median_") && setting.from_evidence()))
         keys[key] = {};
     }
-    if (uses_burst(now_.traffic) ? keys.contains("traffic.peak_hour_share") || keys.contains("traffic.burst")
-                                 : keys.contains("traffic.peak_ratio"))
-      keys["traffic.peak_rps"] = {};
-    for (const char* key : {"traffic.mean_prompt_tokens", "traffic.mean_output_tokens"}) {
+    if (uses_burst(now_.traffic) ? keys.contains("traffic.peak_hour_share"_key) || keys.contains("traffic.burst"_key)
+                                 : keys.contains("traffic.peak_ratio"_key))
+      keys["traffic.peak_rps"_key] = {};
+    for (const char* key : {"traffic.mean_prompt_tokens"_key, "traffic.mean_output_tokens"_key}) {
       if (traffic_figure(replan_.actual, key) != traffic_figure(replan_.forecast, key)) keys[key] = {};
     }
     return ordered_keys(keys);
@@ -77,9 +77,9 @@ class RowMaker {
   }
 
   void add_attainment_row() {
-    CheckRow row{"actual.attainment",
+    CheckRow row{"actual.attainment"_key,
                  plan_.inputs.slo.target(),
-                 number_of(seen_, "actual.attainment"),
+                 number_of(seen_, "actual.attainment"_key),
                  {.below = plan_.inputs.slo.target()}};
     if (!row.actual && actuals_.metrics) {
       row.actual = actuals_.metrics->attainment_low;
@@ -95,22 +95,23 @@ class RowMaker {
   }
 
   void add_cost_rows() {
-    const Maybe spend = number_of(seen_, "actual.spend");
-    if (const Maybe good = number_of(seen_, "cost.good_rps")) {
+    const Maybe spend = number_of(seen_, "actual.spend"_key);
+    if (const Maybe good = number_of(seen_, "cost.good_rps"_key)) {
       Inputs forecast = replan_.forecast.inputs;
       forecast.cost.quality = 1;
       const Maybe planned = good_rps_of(forecast, demand_of(forecast.traffic).mean_rps);
       rows_.push_back(
-          {"cost.good_rps", planned, good, {}, rate_drifts(planned, good) ? Verdict::kDrift : Verdict::kOk});
+          {"cost.good_rps"_key, planned, good, {}, rate_drifts(planned, good) ? Verdict::kDrift : Verdict::kOk});
     }
     if (spend) rows_.push_back(spend_row(recorded_.cost_per_month, *spend, now_.cost.max_per_month));
     // Without observed traffic there is no actual denominator.
-    if (!seen_.contains("cost.good_rps") && !seen_.contains("traffic.mean_rps") &&
-        !seen_.contains("traffic.requests_per_day"))
+    if (!seen_.contains("cost.good_rps"_key) && !seen_.contains("traffic.mean_rps"_key) &&
+        !seen_.contains("traffic.requests_per_day"_key))
       return;
     Inputs seen = now_;
     if (attainment_) seen.slo = {.attainment = attainment_};
-    const Maybe served = times(demand_of(now_.traffic).mean_rps, 1 - number_of(seen_, "actual.rejected").value_or(0));
+    const Maybe served =
+        times(demand_of(now_.traffic).mean_rps, 1 - number_of(seen_, "actual.rejected"_key).value_or(0));
     const Maybe per_hour =
         either(over(spend, kHoursPerMonth), cost_per_hour(now_.cost, gpus_for(now_, now_.fleet.in_service)));
     const Inputs& forecast = replan_.forecast.inputs;
@@ -156,7 +157,7 @@ class RowMaker {
 }  // namespace
 
 CheckRow spend_row(Maybe planned, double actual, Maybe limit) {
-  CheckRow row{"actual.spend", planned, actual, {.above = limit}};
+  CheckRow row{"actual.spend"_key, planned, actual, {.above = limit}};
   row.verdict = row.trigger.is_tripped_by(actual) ? Verdict::kTripped
                 : off_by_a_tenth(planned, actual) ? Verdict::kDrift
                                                   : Verdict::kOk;

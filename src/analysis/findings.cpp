@@ -27,7 +27,7 @@ class Reviewer {
     review_order();
     review_reasons();
     if (result_.average_utilization && *result_.average_utilization < 0.2) {
-      add(FindingCode::kLowUtilization, "traffic.mean_rps",
+      add(FindingCode::kLowUtilization, "traffic.mean_rps"_key,
           "The fleet averages {} of its capacity, because it is sized for the peak{}. Batch work or autoscaling could "
           "use the rest.",
           show::percent(result_.average_utilization, 2), in_.factors.has_failure_case() ? " during a failure" : "");
@@ -51,14 +51,14 @@ class Reviewer {
 
   void review_demand() {
     const Traffic& traffic = in_.traffic;
-    if (!traffic.peak_rps && traffic.peak_hour_share && !is_stated(settings_, "traffic.burst")) {
-      add(FindingCode::kNoBurst, "traffic.burst",
+    if (!traffic.peak_rps && traffic.peak_hour_share && !is_stated(settings_, "traffic.burst"_key)) {
+      add(FindingCode::kNoBurst, "traffic.burst"_key,
           "The busiest hour is taken for the peak, but its busiest {} are higher. Measure traffic.burst with capplan "
           "profile.",
           show::duration(traffic.window));
     }
     if (traffic.burst != 1 && !uses_burst(traffic)) {
-      add(FindingCode::kFactorUnused, "traffic.burst",
+      add(FindingCode::kFactorUnused, "traffic.burst"_key,
           "traffic.burst is not applied: this plan's peak is already that of its busiest {}.",
           show::duration(traffic.window));
     }
@@ -88,18 +88,18 @@ class Reviewer {
     const Capacity& capacity = result_.capacity;
     const Mix& stated = in_.capacity.measured_with;
     if ((result_.demand.mix.prompt || result_.demand.mix.output) && !stated.prompt && !stated.output) {
-      add(FindingCode::kMixUnstated, "capacity.measured_with",
+      add(FindingCode::kMixUnstated, "capacity.measured_with"_key,
           "The benchmark's lengths are not stated, so they are assumed to be the traffic's. If they were shorter, this "
           "plan is too small. Add capacity.measured_with.");
     }
     if (!result_.demand.mix.prompt && !result_.demand.mix.output && stated.prompt && stated.output) {
-      add(FindingCode::kLengthsUnknown, "traffic.mean_prompt_tokens",
+      add(FindingCode::kLengthsUnknown, "traffic.mean_prompt_tokens"_key,
           "The traffic's lengths are unknown, so they are assumed to be the benchmark's: {} prompt and {} output "
           "tokens. If they are longer, this plan is too small.",
           show::number(stated.prompt), show::number(stated.output));
     }
     if (capacity.is_far_from_measured() && !within_measured_mixes()) {
-      add(FindingCode::kMixMismatch, "capacity.measured_with",
+      add(FindingCode::kMixMismatch, "capacity.measured_with"_key,
           "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: {} "
           "requests/s in place of {}. That costs {}. Run capplan measure on this traffic before buying for it.",
           show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
@@ -109,7 +109,7 @@ class Reviewer {
           }));
     }
     if (capacity.work < 0.9 && !capacity.may_rise) {
-      add(FindingCode::kMixLighter, "capacity.measured_with",
+      add(FindingCode::kMixLighter, "capacity.measured_with"_key,
           "The traffic is lighter than the benchmark, at most {} of its work, and earns nothing for that until it is "
           "measured. A benchmark of this mix could save GPUs.",
           show::percent(capacity.work, 2));
@@ -121,7 +121,7 @@ class Reviewer {
       const Mix mix = measured_mix({.measured_with = other.mix}, result_.capacity.measured_with);
       const Maybe fitted = over(capacity_of(pinned_to(in_, in_), mix).derated_rps, 1 - in_.factors.kv_overhead);
       if (!other.rps || !(fitted > 1.1 * *other.rps)) continue;
-      add(FindingCode::kMixMismatch, "capacity.other_mixes." + name,
+      add(FindingCode::kMixMismatch, "capacity.other_mixes."_key + name,
           "The mix {} measured {} requests/s, and work that is linear in tokens would give it {}. For traffic like "
           "that, this plan is too small. Plan it as a pool of its own.",
           name, show::number(other.rps), show::number(fitted, 3));
@@ -130,8 +130,8 @@ class Reviewer {
 
   void review_memory() {
     const KvCheck& kv = result_.kv;
-    for (const auto& [key, most] :
-         {std::pair("replica.max_context", in_.replica.max_context), {"model.max_context", in_.model.max_context}}) {
+    for (const auto& [key, most] : {std::pair("replica.max_context"_key, in_.replica.max_context),
+                                    {"model.max_context"_key, in_.model.max_context}}) {
       if (!most || !(result_.demand.mix.prompt > most)) continue;
       add(FindingCode::kContextTooShort, key,
           "The mean prompt has {} tokens, and {} is {}, so much of this traffic would be refused. Raise the limit, and "
@@ -139,13 +139,13 @@ class Reviewer {
           show::count(result_.demand.mix.prompt), key, show::count(most));
     }
     if (result_.kv_bound) {
-      add(FindingCode::kKvBound, "replica.gpus",
+      add(FindingCode::kKvBound, "replica.gpus"_key,
           "The KV cache limits a replica to {} requests/s, below the {} that it could compute. That costs {}. An fp8 "
           "cache or more memory would lift the limit.",
           show::number(kv.limit_rps, 3), show::number(result_.capacity.derated_rps, 3),
           gpus_more_than([](Inputs& in) { in.replica.kv_tokens = 1e15; }));
     } else if (kv.share > 0.8) {
-      add(FindingCode::kKvTight, "replica.gpus",
+      add(FindingCode::kKvTight, "replica.gpus"_key,
           "At capacity the requests in flight fill {} of the KV pool, so a few long ones will cause preemptions. Limit "
           "the context, or add memory.",
           show::percent(kv.share));
@@ -157,31 +157,31 @@ class Reviewer {
   void review_margins() {
     const Factors& factors = in_.factors;
     if (factors.target_utilization && *factors.target_utilization < 1 && in_.capacity.basis == Basis::kSlo) {
-      add(FindingCode::kQueueingCountedTwice, "factors.target_utilization",
+      add(FindingCode::kQueueingCountedTwice, "factors.target_utilization"_key,
           "A capacity measured at the SLO already allows for queueing. The target of {} on top of it costs {}.",
           show::percent(factors.target_utilization),
           gpus_more_than([](Inputs& in) { in.factors.target_utilization.reset(); }));
-      if (reason_of(settings_, "factors.target_utilization").empty()) {
+      if (reason_of(settings_, "factors.target_utilization"_key).empty()) {
         found_.back().message += " Remove it, or give its reason.";
       } else {
         found_.back().severity = Severity::kNote;
       }
     }
     if (factors.redundancy.doubled && factors.lost() > 0) {
-      add(FindingCode::kFailureCountedTwice, "factors.redundancy",
+      add(FindingCode::kFailureCountedTwice, "factors.redundancy"_key,
           "2N on top of a lost zone provides for two failures at once, and costs {}. Keep one of them unless that is "
           "meant.",
           gpus_more_than([](Inputs& in) { in.factors.redundancy = {}; }));
     }
     if (!factors.has_failure_case()) {
-      add(FindingCode::kNoFailureMargin, "factors.redundancy",
+      add(FindingCode::kNoFailureMargin, "factors.redundancy"_key,
           "Nothing is planned for a failure: losing a replica at the peak may break the SLO. Add factors.zones or "
           "factors.redundancy.");
       return;
     }
     const Count on_a_node = std::min(replicas_per_node(in_), divide_up(sizing_.replicas, factors.zones));
     if (const Count covered = sizing_.replicas - survivors(factors, sizing_.replicas); on_a_node > covered) {
-      add(FindingCode::kNodeLossUncovered, "fleet.gpus_per_node",
+      add(FindingCode::kNodeLossUncovered, "fleet.gpus_per_node"_key,
           "One node holds {} replicas, and the failure case loses only {}. Plan N+{}, or spread over zones.", on_a_node,
           covered, on_a_node);
     }
@@ -190,12 +190,12 @@ class Reviewer {
   void review_rounding() {
     if (in_.factors.rounding == Rounding::kOnce) return;
     if (sizing_.minimum > sizing_.chain) {
-      add(FindingCode::kRaisedToSurvive, "factors.rounding",
+      add(FindingCode::kRaisedToSurvive, "factors.rounding"_key,
           "The steps give {}, but in whole replicas it takes {} to carry the peak at the horizon after the failure "
           "case, so the plan has those.",
           show::plural(sizing_.chain, "replica"), sizing_.minimum);
     } else if (sizing_.chain > std::max(sizing_.minimum, in_.fleet.min_replicas)) {
-      add(FindingCode::kRoundingSurplus, "factors.rounding",
+      add(FindingCode::kRoundingSurplus, "factors.rounding"_key,
           "Rounding up at each step buys {} where {} would keep the same promise. factors.rounding: once saves {}.",
           show::plural(sizing_.chain, "replica"), sizing_.minimum,
           gpus_more_than([](Inputs& in) { in.factors.rounding = Rounding::kOnce; }));
@@ -208,7 +208,7 @@ class Reviewer {
       const Count needed = fewest_surviving(
           in_.factors,
           result_.serving->needed(result_.demand.peak_rps * sizing_.margin.forecast * event_scale(in_, 0)));
-      add(FindingCode::kFleetShort, "fleet.in_service",
+      add(FindingCode::kFleetShort, "fleet.in_service"_key,
           "The fleet in service is short already: it has {}, and today's peak with the plan's margins takes {}. Add "
           "capacity or shed load now.",
           show::plural(in_.fleet.in_service + arrived_by(in_, 0), "replica"), needed);
@@ -216,12 +216,12 @@ class Reviewer {
     for (const auto& [name, delivery] : in_.fleet.on_order) {
       if (!order.for_fleet_in_service || !order.runway.runs_out || *delivery.arrives <= *order.runway.runs_out + 1)
         continue;
-      add(FindingCode::kDeliveryTooLate, "fleet.on_order." + name,
+      add(FindingCode::kDeliveryTooLate, "fleet.on_order."_key + name,
           "The order {} arrives on {}, and the fleet runs out on {}. Bring it forward, or rent GPUs in between.", name,
           delivery.arrives->text(), order.runway.runs_out->text());
     }
     if (order.for_fleet_in_service && order.runway.order_by && order.runway.order_by < in_.as_of) {
-      add(FindingCode::kOrderOverdue, "fleet.lead_time",
+      add(FindingCode::kOrderOverdue, "fleet.lead_time"_key,
           "The order was due on {}. Placed now it arrives on {}, {} after the fleet runs out. {}",
           order.runway.order_by->text(), (*in_.as_of + lead_days(in_.fleet)).text(),
           show::plural(*in_.as_of - *order.runway.order_by, "day"),
@@ -230,7 +230,7 @@ class Reviewer {
     }
     const Maybe horizon = in_.events.empty() ? in_.factors.horizon_months : in_.factors.horizon_months.value_or(0);
     if (horizon && in_.fleet.lead_time && exceeds(*in_.fleet.lead_time, *horizon * kDaysPerMonth * kDay)) {
-      add(FindingCode::kHorizonShorterThanLeadTime, "factors.horizon_months",
+      add(FindingCode::kHorizonShorterThanLeadTime, "factors.horizon_months"_key,
           "The horizon of {} ends before an order arrives, which takes {}. Lengthen it to cover that and the wait for "
           "the next order.",
           show::plural(horizon, "month"), show::duration(in_.fleet.lead_time));
@@ -241,14 +241,14 @@ class Reviewer {
     const Factors& factors = in_.factors;
     Strings keys;
     for (const auto& [key, applies] : std::initializer_list<std::pair<const char*, bool>>{
-             {"traffic.burst", in_.traffic.burst != 1 && uses_burst(in_.traffic)},
-             {"traffic.scale", in_.traffic.scale != 1},
-             {"factors.kv_overhead", factors.kv_overhead > 0},
-             {"factors.target_utilization", factors.target_utilization.has_value()},
-             {"factors.redundancy", factors.redundancy.doubled || factors.redundancy.spares > 0},
-             {"factors.zones", factors.lost() > 0 && reason_of(settings_, "factors.zones_lost").empty()},
-             {"factors.forecast_error", factors.forecast_error > 0},
-             {"factors.monthly_growth", factors.monthly_growth > 0}}) {
+             {"traffic.burst"_key, in_.traffic.burst != 1 && uses_burst(in_.traffic)},
+             {"traffic.scale"_key, in_.traffic.scale != 1},
+             {"factors.kv_overhead"_key, factors.kv_overhead > 0},
+             {"factors.target_utilization"_key, factors.target_utilization.has_value()},
+             {"factors.redundancy"_key, factors.redundancy.doubled || factors.redundancy.spares > 0},
+             {"factors.zones"_key, factors.lost() > 0 && reason_of(settings_, "factors.zones_lost"_key).empty()},
+             {"factors.forecast_error"_key, factors.forecast_error > 0},
+             {"factors.monthly_growth"_key, factors.monthly_growth > 0}}) {
       if (applies && reason_of(settings_, key).empty()) keys.emplace_back(key);
     }
     if (!keys.empty())
@@ -287,7 +287,7 @@ std::optional<Finding> refuted_finding(const Resolved& resolved, const Result& r
   const bool for_lighter_traffic =
       over(curve->mix.prompt, claimed.prompt) > kMixSlack || over(curve->mix.output, claimed.output) > kMixSlack;
   if (for_lighter_traffic) return std::nullopt;
-  return finding(FindingCode::kCapacityRefuted, "capacity.rps",
+  return finding(FindingCode::kCapacityRefuted, "capacity.rps"_key,
                  fmt::format("The plan counts on {} requests/s, and the results in capacity.from fail the SLO at {}. "
                              "Remove the typed figure{}, or measure again.",
                              show::number(typed), show::number(curve->lowest_failing_rps),
@@ -308,15 +308,15 @@ Findings blocking_findings(const Resolved& resolved, const Result& result) {
     if (const Finding* why = find_finding(curve->findings, FindingCode::kNoCapacity))
       findings.back().message = why->message;
   };
-  if (!result.capacity.measured_rps) add_no_capacity("capacity.from", resolved.curve.get());
+  if (!result.capacity.measured_rps) add_no_capacity("capacity.from"_key, resolved.curve.get());
   for (const auto& [key, curve] : resolved.other_curves) {
     if (resolved.settings.contains(key + ".from") && !resolved.settings.contains(key + ".rps"))
       add_no_capacity(key + ".from", curve.get());
   }
   if (const auto refuted = refuted_finding(resolved, result)) findings.push_back(*refuted);
-  add_if_over(findings, "cost.max_per_month", result.cost.loaded.per_month, in.cost.max_per_month, "a month",
+  add_if_over(findings, "cost.max_per_month"_key, result.cost.loaded.per_month, in.cost.max_per_month, "a month",
               in.cost.currency);
-  add_if_over(findings, "cost.max_per_1k_good_requests", result.cost.loaded.per_1k_good_requests,
+  add_if_over(findings, "cost.max_per_1k_good_requests"_key, result.cost.loaded.per_1k_good_requests,
               in.cost.max_per_1k_good_requests, "per 1,000 good requests", in.cost.currency);
   return findings;
 }

@@ -41,13 +41,13 @@ Finding does_not_fit_finding(const Model& model, const Replica& replica, const K
       others.empty() || others[0].replica.gpus <= replica.gpus
           ? "Use more or larger GPUs, smaller weights or a shorter context."
           : fmt::format("It fits on {} of these GPUs; measure the capacity there.", others[0].replica.gpus);
-  return finding(FindingCode::kModelDoesNotFit, "replica.gpus",
+  return finding(FindingCode::kModelDoesNotFit, "replica.gpus"_key,
                  fmt::format("The model does not fit on {}. {} {}", show::plural(replica.gpus, "GPU"), why, advice));
 }
 
 std::optional<Finding> small_pool_finding(const KvPool& pool) {
   if (pool.measured || !pool.tokens || pool.pool_bytes >= 10 * kGiB) return std::nullopt;
-  return finding(FindingCode::kKvTight, "replica.kv_tokens",
+  return finding(FindingCode::kKvTight, "replica.kv_tokens"_key,
                  fmt::format("The KV pool is only {} a GPU, and an estimate: it may be anything from {} to {} tokens. "
                              "Give the engine's start-up log as replica.from.",
                              show::gib(pool.pool_bytes), show::count(pool.tokens_with(kOverheadUncertainty)),

@@ -13,7 +13,7 @@ std::string_view name_of(Grade grade) {
 }
 
 const Curve* curve_in_use(const Resolved& resolved) {
-  return is_from_evidence(resolved.settings, "capacity.rps") ? resolved.curve.get() : nullptr;
+  return is_from_evidence(resolved.settings, "capacity.rps"_key) ? resolved.curve.get() : nullptr;
 }
 
 bool rests_on_closed_loops(const Resolved& resolved) {
@@ -25,7 +25,7 @@ bool rests_on_closed_loops(const Resolved& resolved) {
 std::optional<Grade> grade_of(const Resolved& resolved, const Result& result) {
   if (!result.capacity.measured_rps) return std::nullopt;
   if (result.capacity.is_far_from_measured() || rests_on_closed_loops(resolved)) return Grade::kEstimated;
-  if (!is_from_evidence(resolved.settings, "capacity.rps")) return Grade::kTyped;
+  if (!is_from_evidence(resolved.settings, "capacity.rps"_key)) return Grade::kTyped;
   const Curve* curve = resolved.curve.get();
   const bool own_log = curve != nullptr && curve->record && !curve->record->log_digest.empty() &&
                        curve->record->log_digest == resolved.digest.series;

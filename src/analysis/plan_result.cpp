@@ -5,6 +5,7 @@
 #include "capplan/analysis/findings.h"
 #include "capplan/analysis/remeasure.h"
 #include "capplan/core/show.h"
+#include "capplan/plan/fields.h"
 
 namespace capplan {
 namespace {
@@ -47,7 +48,7 @@ std::optional<Finding> autoscaler_finding(const PoolResult& pool) {
   if (!pool.replay || pool.replay->fleet("autoscaled").today.minutes_over == 0) return std::nullopt;
   const Advice& advice = pool.replay->advice;
   Finding slow = finding(
-      FindingCode::kAutoscalerTooSlow, "autoscaling.scale_out_at",
+      FindingCode::kAutoscalerTooSlow, "autoscaling.scale_out_at"_key,
       fmt::format("An autoscaler with {} settings would have been over capacity for {}: it takes {} to react, and "
                   "demand rose by up to {} requests/s in that time. If you autoscale, use the recommended policy.",
                   autoscales ? "these" : "the default",
@@ -76,8 +77,7 @@ Findings repeated_amounts(const std::vector<PoolResult>& pools) {
   std::map<std::string, Count> users;
   for (const PoolResult& pool : pools) {
     for (const auto& [key, setting] : pool.settings()) {
-      const bool amount = glob_match("cost.extras.*.per_month", key) || glob_match("fleet.on_order.*.replicas", key);
-      if (amount && setting.layer == 0 && setting.reason.empty()) ++users[key];
+      if (has_trait(key, kOwnAmount) && setting.layer == 0 && setting.reason.empty()) ++users[key];
     }
   }
   Findings findings;

@@ -11,20 +11,21 @@ namespace capplan {
 namespace {
 
 constexpr std::array<std::pair<Maybe Mix::*, const char*>, 3> kMixKeys = {
-    {{&Mix::prompt, "traffic.mean_prompt_tokens"},
-     {&Mix::output, "traffic.mean_output_tokens"},
-     {&Mix::cache_hit, "traffic.prefix_cache_hit"}}};
+    {{&Mix::prompt, "traffic.mean_prompt_tokens"_key},
+     {&Mix::output, "traffic.mean_output_tokens"_key},
+     {&Mix::cache_hit, "traffic.prefix_cache_hit"_key}}};
 
 const Setting* capacity_setting(const Resolved& resolved) {
-  for (const char* key : {"capacity.rps", "capacity.output_tps", "capacity.prompt_tps"}) {
-    if (const Setting* setting = find_setting(resolved.settings, key)) return setting;
+  for (const auto& [key, setting] : resolved.settings) {
+    if (states_the_rate(key)) return &setting;
   }
   return nullptr;
 }
 
 /// A sweep is judged again against any SLO, so only a typed figure belongs to one.
 bool conditions(const Resolved& resolved, const std::string& key) {
-  return conditions_measurement(key) && !(is_under(key, "slo") && capacity_setting(resolved)->from_evidence());
+  return has_trait(key, kOfTheDeployment) ||
+         (has_trait(key, kOfTheSlo) && !capacity_setting(resolved)->from_evidence());
 }
 
 bool section_is_stated(const Settings& settings, const std::string& key) {
@@ -41,7 +42,7 @@ Strings changed_deployment(const Resolved& before, const Resolved& after, bool m
     if (old != nullptr || !may_describe || section_is_stated(before.settings, key)) keys.push_back(key);
   }
   const auto& [old_shape, new_shape] = std::tie(before.digest.shape, after.digest.shape);
-  if (keys.empty() && old_shape && new_shape && *old_shape != *new_shape) keys.emplace_back("model.from");
+  if (keys.empty() && old_shape && new_shape && *old_shape != *new_shape) keys.emplace_back("model.from"_key);
   return keys;
 }
 
@@ -57,15 +58,15 @@ bool same_measurement(const Resolved& a, const Resolved& b) {
   const Setting* first = capacity_setting(a);
   const Setting* second = capacity_setting(b);
   if (first == nullptr || second == nullptr || first->value != second->value) return false;
-  const std::string source = text_of(b.settings, "capacity.source");
-  return (source.empty() || source == text_of(a.settings, "capacity.source")) &&
+  const std::string source = text_of(b.settings, "capacity.source"_key);
+  return (source.empty() || source == text_of(a.settings, "capacity.source"_key)) &&
          (!second->from_evidence() || a.digest.sweep == b.digest.sweep);
 }
 
 bool benchmark_is_inherited(const Resolved& resolved) {
-  const int named_in = resolved.settings.at("capacity.from").layer;
+  const int named_in = resolved.settings.at("capacity.from"_key).layer;
   return std::ranges::any_of(resolved.settings, [&](const auto& entry) {
-    return conditions_measurement(entry.first) && !is_under(entry.first, "slo") && entry.second.since > named_in;
+    return has_trait(entry.first, kOfTheDeployment) && entry.second.since > named_in;
   });
 }
 
@@ -102,7 +103,7 @@ Unmeasured unmeasured_in_layers(const Resolved& resolved, const Resolved* siblin
   Unmeasured changes;
   const Setting* capacity = capacity_setting(resolved);
   if (capacity == nullptr) return changes;
-  const Setting* source = find_setting(resolved.settings, "capacity.source");
+  const Setting* source = find_setting(resolved.settings, "capacity.source"_key);
   const int measured_in = std::max(capacity->layer, source == nullptr ? -1 : source->layer);
   for (const auto& [key, setting] : resolved.settings) {
     if (conditions(resolved, key) && setting.replaces && setting.layer > measured_in) changes.deployment.push_back(key);

@@ -7,7 +7,7 @@
 namespace capplan {
 namespace {
 
-constexpr std::array kRateKeys = {"traffic.peak_rps", "traffic.mean_rps", "traffic.requests_per_day"};
+constexpr std::array kRateKeys = {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.requests_per_day"_key};
 
 void multiply(Settings& settings, const std::string& key, double factor) {
   if (settings.contains(key)) settings[key].value = clamp_to(*find_field(key), *number_of(settings, key) * factor);
@@ -19,32 +19,33 @@ Settings forecast_settings(const Resolved& plan, Count days, Maybe planned) {
   const Inputs later = days > 0 ? advanced(plan.inputs, days) : plan.inputs;
   for (auto& [key, setting] : settings) setting.layer = -1;
   for (const char* key : kRateKeys) multiply(settings, key, later.traffic.scale / plan.inputs.traffic.scale);
-  multiply(settings, "cost.good_rps", later.traffic.scale / plan.inputs.traffic.scale);
+  multiply(settings, "cost.good_rps"_key, later.traffic.scale / plan.inputs.traffic.scale);
   const bool all_planned = plan.inputs.fleet.in_service == 0 && planned;
   std::erase_if(settings, [&](const auto& entry) {
     const Strings parts = split(entry.first, '.');
     return parts[0] == "review" || (parts[0] == "events" && !later.events.contains(parts[1])) ||
-           (is_under(entry.first, "fleet.on_order") && (all_planned || !later.fleet.on_order.contains(parts[2])));
+           (is_under(entry.first, "fleet.on_order"_key) && (all_planned || !later.fleet.on_order.contains(parts[2])));
   });
-  if (later.as_of) settings["as_of"].value = later.as_of->text();
+  if (later.as_of) settings["as_of"_key].value = later.as_of->text();
   if (all_planned || later.fleet.in_service > 0)
-    settings["fleet.in_service"].value =
+    settings["fleet.in_service"_key].value =
         all_planned ? *planned : std::min<double>(later.fleet.in_service, kMaxReplicas);
   return settings;
 }
 
 /// Observed rates in the plan's terms: before its scale, and with what was refused.
 Layer in_plan_terms(Layer layer, double plan_scale) {
-  const double served = 1 - number_of(layer.settings, "actual.rejected").value_or(0);
-  const Maybe own_scale = number_of(layer.settings, "traffic.scale");
+  const double served = 1 - number_of(layer.settings, "actual.rejected"_key).value_or(0);
+  const Maybe own_scale = number_of(layer.settings, "traffic.scale"_key);
   for (const char* key : kRateKeys) {
     const Setting* rate = find_setting(layer.settings, key);
     if (rate == nullptr) continue;
     const bool sampled = rate->from_evidence() && rate->origin != kPrometheusOrigin;
     multiply(layer.settings, key, own_scale.value_or(sampled ? plan_scale : 1) / plan_scale / served);
   }
-  std::erase_if(layer.settings,
-                [](const auto& entry) { return is_under(entry.first, "actual") || entry.first == "traffic.scale"; });
+  std::erase_if(layer.settings, [](const auto& entry) {
+    return is_under(entry.first, "actual") || entry.first == "traffic.scale"_key;
+  });
   return layer;
 }
 
@@ -60,22 +61,22 @@ Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const Pool
   const Count days = date && plan.inputs.as_of ? std::max<Count>(0, *date - *plan.inputs.as_of) : 0;
   Replan replan;
   Settings settings = forecast_settings(plan, days, planned);
-  if (date && !plan.inputs.as_of) settings["as_of"].value = date->text();
+  if (date && !plan.inputs.as_of) settings["as_of"_key].value = date->text();
   replan.forecast = resolved_from(settings, plan.digest, plan);
-  replan.fleet_is_assumed = !actuals.layer.settings.contains("fleet.in_service");
+  replan.fleet_is_assumed = !actuals.layer.settings.contains("fleet.in_service"_key);
 
   EvidenceDigest digest = plan.digest;
-  if (actuals.layer.settings.contains("traffic.peak_rps")) digest.coarse = actuals.coarse;
+  if (actuals.layer.settings.contains("traffic.peak_rps"_key)) digest.coarse = actuals.coarse;
   digest.mean_output_times_context.reset();
   // A count of good requests that was only forecast says nothing beside an observed mean.
-  if (actuals.layer.settings.contains("traffic.mean_rps") ||
-      actuals.layer.settings.contains("traffic.requests_per_day"))
-    settings.erase("cost.good_rps");
+  if (actuals.layer.settings.contains("traffic.mean_rps"_key) ||
+      actuals.layer.settings.contains("traffic.requests_per_day"_key))
+    settings.erase("cost.good_rps"_key);
   apply_layer(settings, in_plan_terms(actuals.layer, plan.inputs.traffic.scale), 0);
   // A peak that was not observed takes the forecast, but it cannot be below an observed mean.
   if (const Demand now = demand_of(inputs_of(settings, digest).traffic);
-      now.mean_rps > now.peak_rps && !actuals.layer.settings.contains("traffic.peak_rps")) {
-    multiply(settings, "traffic.peak_rps", *now.mean_rps / now.peak_rps);
+      now.mean_rps > now.peak_rps && !actuals.layer.settings.contains("traffic.peak_rps"_key)) {
+    multiply(settings, "traffic.peak_rps"_key, *now.mean_rps / now.peak_rps);
   }
   replan.actual = resolved_from(std::move(settings), digest, plan);
   refuse_if_any(problems_of(replan.actual.settings, replan.actual.inputs, {}));
@@ -91,15 +92,15 @@ std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan) {
        {std::pair(&Mix::prompt, "mean_prompt_tokens"), std::pair(&Mix::output, "mean_output_tokens"),
         std::pair(&Mix::cache_hit, "prefix_cache_hit")}) {
     if (!(capacity.measured_with.*figure) && capacity.pinned.*figure && capacity.pinned.*figure != now.*figure) {
-      wanted[std::string("capacity.measured_with.") + name].value = *(capacity.pinned.*figure);
+      wanted[std::string("capacity.measured_with."_key) + name].value = *(capacity.pinned.*figure);
     }
   }
   // Typed into the plan, a coarse series' peak has to include its burst.
   const auto add_burst = [](Settings& settings, const Traffic& traffic) {
-    if (traffic.peak_is_coarse) multiply(settings, "traffic.peak_rps", traffic.burst);
+    if (traffic.peak_is_coarse) multiply(settings, "traffic.peak_rps"_key, traffic.burst);
   };
   Settings stated = plan.settings;
-  if (!same_value(find_setting(stated, "traffic.peak_rps"), find_setting(wanted, "traffic.peak_rps"))) {
+  if (!same_value(find_setting(stated, "traffic.peak_rps"_key), find_setting(wanted, "traffic.peak_rps"_key))) {
     add_burst(stated, plan.inputs.traffic);
     add_burst(wanted, replan.actual.inputs.traffic);
   }

@@ -23,7 +23,7 @@ struct Uncertain {
 
   void set(double deviations) const {
     double drawn = value + deviations / kFifthPercentile * (deviations < 0 ? value - low : high - value);
-    const bool is_capacity = key.starts_with("capacity.") && (key.ends_with("rps") || key.ends_with("_tps"));
+    const bool is_capacity = key.starts_with("capacity."_key) && (key.ends_with("rps") || key.ends_with("_tps"));
     if (is_capacity) drawn = std::max(drawn, low / 2);
     assign(target, *field, clamp_to(*field, drawn));
   }
@@ -90,7 +90,7 @@ std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
   Risk risk{.replaces_forecast_error =
                 std::ranges::any_of(uncertain, [&](const Uncertain& one) { return moves_the_peak(one, inputs); })};
   if (risk.replaces_forecast_error) {
-    std::erase_if(uncertain, [](const Uncertain& one) { return one.key == "factors.forecast_error"; });
+    std::erase_if(uncertain, [](const Uncertain& one) { return one.key == "factors.forecast_error"_key; });
     inputs.factors.forecast_error = 0;
   }
   for (const Uncertain& one : uncertain) risk.swings.push_back(swing_of(one, inputs));

@@ -27,13 +27,13 @@ Maybe last_holding(Inputs inputs, Maybe Mix::* figure, double far, Count replica
 
 Maybe traffic_figure(const Resolved& resolved, const std::string& key) {
   const Demand demand = demand_of(resolved.inputs.traffic);
-  if (key == "traffic.peak_rps") return demand.peak_rps;
-  if (key == "traffic.mean_rps") return demand.mean_rps;
-  if (key == "traffic.requests_per_day") return times(demand.mean_rps, kDay);
-  if (key == "traffic.peak_ratio") return over(demand.peak_rps, demand.mean_rps);
-  if (key == "traffic.mean_prompt_tokens") return demand.mix.prompt;
-  if (key == "traffic.mean_output_tokens") return demand.mix.output;
-  return key == "traffic.prefix_cache_hit" ? demand.mix.cache_hit : number_of(resolved.settings, key);
+  if (key == "traffic.peak_rps"_key) return demand.peak_rps;
+  if (key == "traffic.mean_rps"_key) return demand.mean_rps;
+  if (key == "traffic.requests_per_day"_key) return times(demand.mean_rps, kDay);
+  if (key == "traffic.peak_ratio"_key) return over(demand.peak_rps, demand.mean_rps);
+  if (key == "traffic.mean_prompt_tokens"_key) return demand.mix.prompt;
+  if (key == "traffic.mean_output_tokens"_key) return demand.mix.output;
+  return key == "traffic.prefix_cache_hit"_key ? demand.mix.cache_hit : number_of(resolved.settings, key);
 }
 
 std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas) {
@@ -46,15 +46,15 @@ std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas) {
     const auto longest = [&](Maybe Mix::* length) {
       return mix.*length > 0.0 ? last_holding(inputs, length, kLongestMean, fleet) : std::nullopt;
     };
-    triggers = {{.key = "traffic.peak_rps", .above = supply.serving->carries(survivors(inputs.factors, fleet))},
-                {.key = "traffic.mean_prompt_tokens", .above = longest(&Mix::prompt)},
-                {.key = "traffic.mean_output_tokens", .above = longest(&Mix::output)},
-                {.key = "traffic.prefix_cache_hit", .below = last_holding(inputs, &Mix::cache_hit, 0, fleet)}};
+    triggers = {{.key = "traffic.peak_rps"_key, .above = supply.serving->carries(survivors(inputs.factors, fleet))},
+                {.key = "traffic.mean_prompt_tokens"_key, .above = longest(&Mix::prompt)},
+                {.key = "traffic.mean_output_tokens"_key, .above = longest(&Mix::output)},
+                {.key = "traffic.prefix_cache_hit"_key, .below = last_holding(inputs, &Mix::cache_hit, 0, fleet)}};
   }
   for (const std::string& key : ordered_keys(resolved.settings)) {
     if (!is_under(key, "triggers")) continue;
     const std::string name = split(key, '.')[1];
-    const Trigger own{"traffic." + name, std::nullopt, number_of(resolved.settings, "triggers." + name + ".above"),
+    const Trigger own{"traffic."_key + name, std::nullopt, number_of(resolved.settings, "triggers." + name + ".above"),
                       number_of(resolved.settings, "triggers." + name + ".below"), true};
     const auto known = std::ranges::find(triggers, own.key, &Trigger::key);
     (known == triggers.end() ? triggers.emplace_back() : *known) = own;

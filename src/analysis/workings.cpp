@@ -19,15 +19,15 @@ class StepWriter {
     add_failure();
     add_margins();
     if (in_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.chain) {
-      steps_.push_back(
-          {"Round once", "the fewest that survive", static_cast<double>(sizing_.minimum), reason("factors.rounding")});
+      steps_.push_back({"Round once", "the fewest that survive", static_cast<double>(sizing_.minimum),
+                        reason("factors.rounding"_key)});
     } else if (sizing_.minimum > sizing_.chain) {
       steps_.push_back({"Survive in whole replicas", "the fewest that do", static_cast<double>(sizing_.minimum),
                         "the steps alone fall short"});
     }
     if (sizing_.replicas > round_up(steps_.back().replicas)) {
       steps_.push_back({"Smallest fleet", fmt::format("at least {}", in_.fleet.min_replicas),
-                        static_cast<double>(sizing_.replicas), reason("fleet.min_replicas")});
+                        static_cast<double>(sizing_.replicas), reason("fleet.min_replicas"_key)});
     }
     for (SizingStep& step : steps_) step.gpus = step.replicas * in_.replica.gpus;
     return std::move(steps_);
@@ -66,10 +66,10 @@ class StepWriter {
                       fmt::format("{} / {} requests/s", show::number(peak), show::number(serving.rate() / held_back)),
                       more ? peak / serving.rate() * held_back : sizing_.base, why});
     if (held_back < 1)
-      multiply("Capacity held back", "/ " + show::percent(held_back), 1 / held_back, reason("factors.kv_overhead"));
+      multiply("Capacity held back", "/ " + show::percent(held_back), 1 / held_back, reason("factors.kv_overhead"_key));
     if (in_.factors.target_utilization)
       steps_.push_back({"Utilization target", "/ " + show::percent(in_.factors.target_utilization), 0,
-                        reason("factors.target_utilization")});
+                        reason("factors.target_utilization"_key)});
     if (serving.by_erlang())
       steps_.push_back({"Queueing", "Erlang C", 0,
                         fmt::format("at most {} of requests wait", show::percent(in_.factors.max_wait_probability))});
@@ -80,14 +80,15 @@ class StepWriter {
     const Factors& factors = in_.factors;
     if (sizing_.with_redundancy > sizing_.base) {
       const bool doubled = factors.redundancy.doubled;
-      steps_.push_back({"Redundancy " + text_of(resolved_.settings, "factors.redundancy"),
+      steps_.push_back({"Redundancy " + text_of(resolved_.settings, "factors.redundancy"_key),
                         doubled ? "× 2" : fmt::format("+ {}", factors.redundancy.spares),
-                        static_cast<double>(sizing_.with_redundancy), reason("factors.redundancy")});
+                        static_cast<double>(sizing_.with_redundancy), reason("factors.redundancy"_key)});
     }
     if (factors.lost() > 0) {
       steps_.push_back({fmt::format("Lose {} of {} zones", factors.lost(), factors.zones),
                         fmt::format("× {}/{}", factors.zones, factors.zones - factors.lost()),
-                        static_cast<double>(sizing_.after_failure), reason("factors.zones", "factors.zones_lost")});
+                        static_cast<double>(sizing_.after_failure),
+                        reason("factors.zones"_key, "factors.zones_lost"_key)});
     }
   }
 
@@ -95,19 +96,19 @@ class StepWriter {
     const Margin& margin = sizing_.margin;
     const auto by = [](double factor) { return "× " + show::number(factor, 3); };
     if (margin.forecast > 1)
-      multiply("Forecast error", by(margin.forecast), margin.forecast, reason("factors.forecast_error"));
+      multiply("Forecast error", by(margin.forecast), margin.forecast, reason("factors.forecast_error"_key));
     if (margin.growth > 1) {
       multiply("Growth",
                fmt::format("{} ({} for {})", by(margin.growth), show::percent(in_.factors.monthly_growth),
                            show::plural(in_.factors.horizon_months, "month")),
-               margin.growth, reason("factors.monthly_growth"));
+               margin.growth, reason("factors.monthly_growth"_key));
     }
     if (margin.events == 1) return;
     Strings launches;
     for (const auto& [name, event] : in_.events) {
       const Count day = *event.date - *in_.as_of;
       if (day < 0 || day > in_.factors.horizon_months.value_or(0) * kDaysPerMonth) continue;
-      const std::string why = reason_of(resolved_.settings, "events." + name + ".scale");
+      const std::string why = reason_of(resolved_.settings, "events."_key + name + ".scale");
       launches.push_back(why.empty() ? fmt::format("{} on {}", name, event.date->text()) : why);
     }
     const bool falls = std::ranges::any_of(in_.events, [](const auto& event) { return event.second.scale < 1; });

@@ -8,7 +8,7 @@ namespace {
 Date date_flag(const std::string& flag, const std::string& text) {
   if (text.empty())
     refuse("", "--prometheus needs " + flag, "give the first and the last day, like --from 2026-10-01 --to 2026-10-31");
-  const ParsedValue parsed = parse_value(*find_field("as_of"), text);
+  const ParsedValue parsed = parse_value(*find_field("as_of"_key), text);
   if (!parsed.value) refuse(Place::in_line(flag, 0, text, 0), parsed.problem, parsed.fix);
   return *Date::parse(std::get<std::string>(*parsed.value));
 }

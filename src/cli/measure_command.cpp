@@ -53,7 +53,7 @@ std::string settings_digest_of(const Resolved& pool, const measure::Workload& wo
   std::string text =
       fmt::format("{} {} {} {} {}", workload.digest(), record.model, record.api, record.replicas, record.own_router);
   for (const auto& [key, setting] : pool.settings) {
-    if (conditions_measurement(key) || key == "capacity.source")
+    if (conditions_measurement(key) || key == "capacity.source"_key)
       text += fmt::format("\n{} {}", key, show_value(key, setting.value));
   }
   return digest_of(text);

@@ -105,10 +105,10 @@ Action define_profile(Parser& parser) {
   parser.repeated("--by", options->by, "COLUMN", "Slice by this column too");
   parser.repeated("--where", options->where, "COLUMN=VALUE", "Only matching rows; VALUE may be a glob");
   parser.repeated("--column", options->columns, "ROLE=NAME", "Roles: " + join(column_roles(), ", "));
-  parser.key(options->keys, "traffic.window", "DURATION", "The length of the peak (5m)");
-  parser.key(options->keys, "traffic.date_order", "dmy|mdy", "Whether the day or the month comes first");
-  parser.key(options->keys, "traffic.time_unit", "s|ms|us|ns", "The unit of numeric times");
-  parser.key(options->keys, "traffic.max_bad_rows", "SHARE", "How many rows may be skipped (1%)");
+  parser.key(options->keys, "traffic.window"_key, "DURATION", "The length of the peak (5m)");
+  parser.key(options->keys, "traffic.date_order"_key, "dmy|mdy", "Whether the day or the month comes first");
+  parser.key(options->keys, "traffic.time_unit"_key, "s|ms|us|ns", "The unit of numeric times");
+  parser.key(options->keys, "traffic.max_bad_rows"_key, "SHARE", "How many rows may be skipped (1%)");
   parser.report();
   return action_of(options, profile_command);
 }
@@ -118,8 +118,9 @@ Action define_capacity(Parser& parser) {
   parser.argument("RESULT", options->results, "Benchmark results of one replica: files, folders or globs")->required();
   for (const std::string_view metric : kMetricKeys)
     parser.key(options->keys, fmt::format("slo.{}", metric), "DURATION");
-  parser.key(options->keys, "slo.attainment", "SHARE");
-  parser.key(options->keys, "slo.percentile", "NUMBER", "Or the percentile at which each limit holds by itself (99).");
+  parser.key(options->keys, "slo.attainment"_key, "SHARE");
+  parser.key(options->keys, "slo.percentile"_key, "NUMBER",
+             "Or the percentile at which each limit holds by itself (99).");
   parser.repeated("--where", options->where, "KEY=VALUE",
                   "Only runs with this label, such as model, dataset_name or file");
   parser.report();
@@ -153,8 +154,8 @@ Action define_measure(Parser& parser) {
 Action define_fit(Parser& parser) {
   const auto options = std::make_shared<FitOptions>();
   parser.argument("CONFIG", options->config, "A Hugging Face config.json")->required();
-  parser.key(options->keys, "replica.gpu", "NAME", "A GPU of the catalogue, such as H100");
-  parser.key(options->keys, "replica.gpus", "NUMBER", "GPUs in one replica (1)");
+  parser.key(options->keys, "replica.gpu"_key, "NAME", "A GPU of the catalogue, such as H100");
+  parser.key(options->keys, "replica.gpus"_key, "NUMBER", "GPUs in one replica (1)");
   parser.repeated("--set", options->assignments, "KEY=VALUE",
                   "A key of model or replica, such as model.weight_dtype=fp8");
   parser.report();

@@ -50,7 +50,7 @@ class LoggedLengths {
       : workload_(workload),
         prompt_scale_(over(workload.mix.prompt, pool.profile->prompt.mean).value_or(1)),
         output_scale_(over(workload.mix.output, pool.profile->output.mean).value_or(1)),
-        hits_are_logged_(is_from_evidence(pool.settings, "traffic.prefix_cache_hit")) {}
+        hits_are_logged_(is_from_evidence(pool.settings, "traffic.prefix_cache_hit"_key)) {}
 
   [[nodiscard]] bool are_unchanged() const { return snapped(prompt_scale_) == 1 && snapped(output_scale_) == 1; }
 
@@ -120,14 +120,14 @@ void check_measurable(const Resolved& pool, const Mix& mix) {
     errors.push_back({{}, "slo", "a capacity is measured against an SLO", "add slo.ttft, slo.tpot or slo.e2e"});
   if (!(mix.prompt > 0.0) || !mix.output) {
     errors.push_back({{},
-                      mix.prompt > 0.0 ? "traffic.mean_output_tokens" : "traffic.mean_prompt_tokens",
+                      mix.prompt > 0.0 ? "traffic.mean_output_tokens"_key : "traffic.mean_prompt_tokens"_key,
                       "a measurement needs the lengths of the requests",
                       "give a log with token counts, or add traffic.mean_prompt_tokens and "
                       "traffic.mean_output_tokens (0 for embeddings)"});
   }
   const auto& limits = pool.inputs.slo.limits;
   if (errors.empty() && mix.output == 0.0 && !limits[kE2e] && !limits[kTtft])
-    errors.push_back({{}, "slo.e2e", "traffic without output is embeddings, which are judged on E2E", "add it"});
+    errors.push_back({{}, "slo.e2e"_key, "traffic without output is embeddings, which are judged on E2E", "add it"});
   refuse_if_any(errors);
 }
 

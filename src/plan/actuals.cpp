@@ -21,9 +21,9 @@ bool pools_share_traffic(const ResolvedPlan& plan) {
 void add_profile(Observation& observation, const ResolvedPool& pool, const Profile& profile) {
   PoolActuals& actuals = observation.pools[pool.name];
   actuals.layer = layer_of(profile, {.value = Strings{listed_first(profile.files, 3)}});
-  actuals.layer.settings.erase("traffic.window");
+  actuals.layer.settings.erase("traffic.window"_key);
   actuals.coarse = profile.coarse();
-  actuals.findings = log_findings(profile, is_stated(pool.base.settings, "traffic.burst"));
+  actuals.findings = log_findings(profile, is_stated(pool.base.settings, "traffic.burst"_key));
   observation.date = std::max(observation.date, profile.last_day());
   observation.sources = profile.files;
 }
@@ -36,7 +36,7 @@ class LogActuals {
   void want(const ResolvedPool& pool, const Settings& settings) {
     LogOptions options = log_options_of(settings);
     options.by.clear();
-    wanted_[options].emplace_back(&pool, LogFilter{map_of(settings, "traffic.where")});
+    wanted_[options].emplace_back(&pool, LogFilter{map_of(settings, "traffic.where"_key)});
   }
 
   void read(std::vector<Observation>& into) const {
@@ -94,7 +94,7 @@ class LogActuals {
 };
 
 bool says_how_to_read(const std::string& key) {
-  return !find_field(key)->is_numeric() || is_one_of(key, {"capplan", "traffic.max_bad_rows"});
+  return !find_field(key)->is_numeric() || is_one_of(key, {"capplan", "traffic.max_bad_rows"_key});
 }
 
 void check_addressees(PlanFile& file, const ResolvedPlan& plan) {
@@ -106,8 +106,8 @@ void check_addressees(PlanFile& file, const ResolvedPlan& plan) {
         {pool.place, "pools." + pool.name, "the plan has no such pool", "its pools are " + listed_first(names, 10)});
   }
   for (const auto& [key, setting] : file.top.layer.settings) {
-    const bool rate = key.ends_with("_rps") || key == "traffic.requests_per_day";
-    if (names.size() > 1 && (key == "fleet.in_service" || (rate && !pools_share_traffic(plan)))) {
+    const bool rate = key.ends_with("_rps") || key == "traffic.requests_per_day"_key;
+    if (names.size() > 1 && (key == "fleet.in_service"_key || (rate && !pools_share_traffic(plan)))) {
       file.errors.push_back({setting.place, key, "the plan has several pools, so whose figure this is is ambiguous",
                              fmt::format("write it as pools.{}.{}", names[0], key)});
     }
@@ -136,19 +136,19 @@ void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const 
                        std::vector<Observation>& into) {
   PlanFile file = read_plan_file(source, kInActuals);
   check_addressees(file, plan);
-  Observation typed{Date::parse(text_of(file.top.layer.settings, "as_of")), {source.name()}};
+  Observation typed{Date::parse(text_of(file.top.layer.settings, "as_of"_key)), {source.name()}};
   if (plan.pools.size() > 1) {
-    typed.total_spend = number_of(file.top.layer.settings, "actual.spend");
-    file.top.layer.settings.erase("actual.spend");
+    typed.total_spend = number_of(file.top.layer.settings, "actual.spend"_key);
+    file.top.layer.settings.erase("actual.spend"_key);
   }
   bool any = typed.total_spend.has_value();
   for (const ResolvedPool& pool : plan.pools) {
     Layer own = file.top.layer;
     if (const Level* level = find_level(file.top.pools, pool.name)) apply_layer(own.settings, level->layer, 0);
-    if (const Setting* from = find_setting(own.settings, "traffic.from")) {
+    if (const Setting* from = find_setting(own.settings, "traffic.from"_key)) {
       Settings reading = pool.base.settings;
       apply_layer(reading, own, 0);
-      const InputFiles logs = Sources{file.folder, list_of(own.settings, "traffic.from"), from->place}.files();
+      const InputFiles logs = Sources{file.folder, list_of(own.settings, "traffic.from"_key), from->place}.files();
       for (const InputFile& log : logs) typed.files_read.push_back(log.path);
       read_evidence_files(logs, {{&pool, reading}}, machine, into);
       if (typed.date) into.back().date = typed.date;
@@ -174,7 +174,7 @@ bool is_actuals_file(const InputFile& file) {
     const size_t start = line.find_first_not_of(" \t\r{\"-");
     if (start == std::string::npos || line[start] == '#') continue;
     const std::string key = line.substr(start, line.find_first_of(".:\",;\t", start) - start);
-    const bool ours = is_one_of(key, {"as_of", "traffic", "fleet", "cost", "actual", "pools", "capplan", "name"});
+    const bool ours = is_one_of(key, {"as_of"_key, "traffic", "fleet", "cost", "actual", "pools", "capplan", "name"});
     return (ours || has(line, ": ")) && !is_saved_profile(file) && !looks_like_log(file) && (ours || !has(line, ","));
   }
   return true;
@@ -214,18 +214,18 @@ PoolActuals actuals_of(const Observed& seen) {
   const auto put = [&](const std::string& key, Maybe value) {
     if (value) actuals.layer.settings[key] = {clamp_to(*find_field(key), *value), kPrometheusOrigin};
   };
-  put("traffic.peak_rps", seen.peak_rps);
-  put("traffic.mean_rps", seen.mean_rps);
-  put("traffic.mean_prompt_tokens", seen.mean_prompt_tokens);
-  put("traffic.mean_output_tokens", seen.mean_output_tokens);
-  put("traffic.prefix_cache_hit", seen.cache_hit);
-  actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "traffic.peak_rps",
+  put("traffic.peak_rps"_key, seen.peak_rps);
+  put("traffic.mean_rps"_key, seen.mean_rps);
+  put("traffic.mean_prompt_tokens"_key, seen.mean_prompt_tokens);
+  put("traffic.mean_output_tokens"_key, seen.mean_output_tokens);
+  put("traffic.prefix_cache_hit"_key, seen.cache_hit);
+  actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "traffic.peak_rps"_key,
                                      "The engine counts requests when they complete. Under overload that understates "
                                      "the peak, and what a gateway refused is missing altogether."));
   for (const std::string& caveat : seen.caveats)
     actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "", caveat));
   if (seen.coverage < 0.99) {
-    actuals.findings.push_back(finding(FindingCode::kLogGaps, "traffic.peak_rps",
+    actuals.findings.push_back(finding(FindingCode::kLogGaps, "traffic.peak_rps"_key,
                                        fmt::format("Prometheus has data for only {} of the period. The rest is left "
                                                    "out of the mean, and the true peak may lie in it.",
                                                    show::percent(seen.coverage))));
@@ -244,7 +244,7 @@ std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPla
   const bool any_profile = std::ranges::any_of(evidence, is_saved_profile);
   std::vector<std::pair<const ResolvedPool*, Settings>> readers;
   for (const ResolvedPool& pool : plan.pools) {
-    const bool selects = !any_profile && !map_of(pool.base.settings, "traffic.where").empty();
+    const bool selects = !any_profile && !map_of(pool.base.settings, "traffic.where"_key).empty();
     if (selects || pools_share_traffic(plan)) readers.emplace_back(&pool, pool.base.settings);
   }
   if (readers.empty()) {
@@ -264,8 +264,8 @@ Observation read_prometheus(const PrometheusServer& server, Date from, Date to, 
     const Inputs& inputs = pool.base.inputs;
     MetricsRequest request{from,
                            to,
-                           text_of(pool.base.settings, "monitoring.engine"),
-                           map_of(pool.base.settings, "monitoring.labels"),
+                           text_of(pool.base.settings, "monitoring.engine"_key),
+                           map_of(pool.base.settings, "monitoring.labels"_key),
                            inputs.traffic.window,
                            inputs.slo.limits,
                            !inputs.slo.attainment};

@@ -50,33 +50,33 @@ Reading reading_of(const Curve& curve, const Measurement& stated) {
 
 Layer layer_of(const Profile& profile, const Setting& from) {
   EvidenceLayer layer(from);
-  if (profile.prompt.mean && profile.output.mean) layer.remove({"traffic.classes"});
-  if (profile.window != Traffic().window) layer.put("traffic.window", profile.window);
-  layer.put("traffic.peak_rps", profile.peak_rps);
-  layer.put("traffic.mean_rps", profile.mean_rps);
-  layer.put("traffic.mean_prompt_tokens", profile.prompt.mean);
-  layer.put("traffic.mean_output_tokens", profile.output.mean);
-  layer.put("traffic.median_prompt_tokens", profile.prompt.median());
-  layer.put("traffic.median_output_tokens", profile.output.median());
-  if (!profile.cache_from_hashes) layer.put("traffic.prefix_cache_hit", profile.cache_hit);
+  if (profile.prompt.mean && profile.output.mean) layer.remove({"traffic.classes"_key});
+  if (profile.window != Traffic().window) layer.put("traffic.window"_key, profile.window);
+  layer.put("traffic.peak_rps"_key, profile.peak_rps);
+  layer.put("traffic.mean_rps"_key, profile.mean_rps);
+  layer.put("traffic.mean_prompt_tokens"_key, profile.prompt.mean);
+  layer.put("traffic.mean_output_tokens"_key, profile.output.mean);
+  layer.put("traffic.median_prompt_tokens"_key, profile.prompt.median());
+  layer.put("traffic.median_output_tokens"_key, profile.output.median());
+  if (!profile.cache_from_hashes) layer.put("traffic.prefix_cache_hit"_key, profile.cache_hit);
   return layer.take();
 }
 
 Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& from) {
   const Reading reading = reading_of(curve, stated);
   EvidenceLayer layer(from);
-  layer.remove({"capacity.rps", "capacity.output_tps", "capacity.prompt_tps", "capacity.mean_ttft",
-                "capacity.mean_tpot", "capacity.peak_throughput_rps"});
-  layer.put("capacity.rps", reading.rps);
+  layer.remove({"capacity.rps"_key, "capacity.output_tps"_key, "capacity.prompt_tps"_key, "capacity.mean_ttft"_key,
+                "capacity.mean_tpot"_key, "capacity.peak_throughput_rps"_key});
+  layer.put("capacity.rps"_key, reading.rps);
   // `capplan measure` stops an overloaded run, so it never sees the highest throughput.
   if (curve.peak_throughput_rps > 0.0 && !curve.record)
-    layer.put("capacity.peak_throughput_rps", curve.peak_throughput_rps);
-  layer.put("capacity.measured_with.mean_prompt_tokens", reading.mix.prompt);
-  layer.put("capacity.measured_with.mean_output_tokens", reading.mix.output);
-  layer.put("capacity.measured_with.prefix_cache_hit", reading.mix.cache_hit);
+    layer.put("capacity.peak_throughput_rps"_key, curve.peak_throughput_rps);
+  layer.put("capacity.measured_with.mean_prompt_tokens"_key, reading.mix.prompt);
+  layer.put("capacity.measured_with.mean_output_tokens"_key, reading.mix.output);
+  layer.put("capacity.measured_with.prefix_cache_hit"_key, reading.mix.cache_hit);
   if (reading.run != nullptr) {
-    layer.put("capacity.mean_ttft", reading.run->mean[kTtft]);
-    layer.put("capacity.mean_tpot", reading.run->mean[kTpot]);
+    layer.put("capacity.mean_ttft"_key, reading.run->mean[kTtft]);
+    layer.put("capacity.mean_tpot"_key, reading.run->mean[kTpot]);
   }
   return layer.take();
 }
@@ -93,14 +93,14 @@ Layer layer_of(const Curve& curve, const Measurement& stated, const std::string&
 
 Layer layer_of(const ModelShape& shape, const Setting& from) {
   EvidenceLayer layer(from);
-  layer.remove({"model.kv_heads", "model.head_dim"});
-  layer.put("model.parameters", shape.parameters());
-  layer.put("model.layers", shape.layers.size());
-  layer.put_word("model.weight_dtype", name_of(shape.dtype));
-  if (shape.fp8_cache) layer.put_word("model.kv_dtype", name_of(Dtype::kFp8));
+  layer.remove({"model.kv_heads"_key, "model.head_dim"_key});
+  layer.put("model.parameters"_key, shape.parameters());
+  layer.put("model.layers"_key, shape.layers.size());
+  layer.put_word("model.weight_dtype"_key, name_of(shape.dtype));
+  if (shape.fp8_cache) layer.put_word("model.kv_dtype"_key, name_of(Dtype::kFp8));
   if (shape.latent_dim == 0) {
-    layer.put("model.kv_heads", shape.kv_heads);
-    layer.put("model.head_dim", shape.head_dim);
+    layer.put("model.kv_heads"_key, shape.kv_heads);
+    layer.put("model.head_dim"_key, shape.head_dim);
   }
   return layer.take();
 }
@@ -110,10 +110,10 @@ Layer layer_of(const EngineLog& log, const ModelShape* shape, const Setting& fro
   // With windows or state, what vLLM's token count means has changed between versions. Its bytes have not.
   const bool uneven = shape != nullptr && shape->count_of(Cache::kSliding) + shape->count_of(Cache::kState) > 0;
   const bool by_bytes = log.bytes_per_gpu && (uneven || !log.tokens);
-  layer.put(by_bytes ? "replica.kv_memory" : "replica.kv_tokens", by_bytes ? log.bytes_per_gpu : log.tokens);
-  layer.put("replica.max_context", log.max_context);
-  layer.put("replica.gpus", times(log.tensor_parallel, log.pipeline_parallel.value_or(1)));
-  if (log.pipeline_parallel > 1.0) layer.put("replica.pipeline_parallel", log.pipeline_parallel);
+  layer.put(by_bytes ? "replica.kv_memory"_key : "replica.kv_tokens"_key, by_bytes ? log.bytes_per_gpu : log.tokens);
+  layer.put("replica.max_context"_key, log.max_context);
+  layer.put("replica.gpus"_key, times(log.tensor_parallel, log.pipeline_parallel.value_or(1)));
+  if (log.pipeline_parallel > 1.0) layer.put("replica.pipeline_parallel"_key, log.pipeline_parallel);
   return layer.take();
 }
 

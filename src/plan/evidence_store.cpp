@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-LogFilter filter_of(const Settings& settings) { return {map_of(settings, "traffic.where")}; }
+LogFilter filter_of(const Settings& settings) { return {map_of(settings, "traffic.where"_key)}; }
 
 [[noreturn]] void refuse_key(const Settings& settings, const std::string& key, std::string message, std::string fix) {
   throw InputError({{settings.at(key).place, key, std::move(message), std::move(fix)}});
@@ -39,20 +39,21 @@ Strings Sources::shown() const {
 }
 
 LogOptions log_options_of(const Settings& settings) {
-  LogOptions options{.by = list_of(settings, "traffic.by"),
-                     .date_order = text_of(settings, "traffic.date_order"),
-                     .time_unit = text_of(settings, "traffic.time_unit")};
-  options.window = number_of(settings, "traffic.window").value_or(options.window);
-  options.max_bad_rows = number_of(settings, "traffic.max_bad_rows").value_or(options.max_bad_rows);
-  for (const auto& [role, names] : map_of(settings, "traffic.columns")) {
+  LogOptions options{.by = list_of(settings, "traffic.by"_key),
+                     .date_order = text_of(settings, "traffic.date_order"_key),
+                     .time_unit = text_of(settings, "traffic.time_unit"_key)};
+  options.window = number_of(settings, "traffic.window"_key).value_or(options.window);
+  options.max_bad_rows = number_of(settings, "traffic.max_bad_rows"_key).value_or(options.max_bad_rows);
+  for (const auto& [role, names] : map_of(settings, "traffic.columns"_key)) {
     if (std::ranges::count(column_roles(), role) == 0 || names.size() != 1) {
-      refuse_key(settings, "traffic.columns." + role, "expected one column for one of the roles",
+      refuse_key(settings, "traffic.columns."_key + role, "expected one column for one of the roles",
                  fmt::format("the roles are {}", listed(column_roles())));
     }
     options.columns[role] = names[0];
   }
   if (options.columns.contains("requests") && options.columns.contains("rps")) {
-    refuse_key(settings, "traffic.columns.rps", "this and requests are two ways to say one thing", "keep one of them");
+    refuse_key(settings, "traffic.columns.rps"_key, "this and requests are two ways to say one thing",
+               "keep one of them");
   }
   return options;
 }
@@ -62,20 +63,20 @@ void check_saved_profile(const Profile& profile, const Settings& settings) {
     refuse_key(settings, key, "a saved profile cannot be read again in another way",
                "make the profile again from the logs with this option, and leave the key out");
   };
-  if (const auto where = map_of(settings, "traffic.where"); !where.empty())
-    refuse_new("traffic.where." + where.begin()->first);
-  if (is_stated(settings, "traffic.window") && number_of(settings, "traffic.window") != profile.window)
-    refuse_new("traffic.window");
-  for (const std::string& column : list_of(settings, "traffic.by")) {
-    if (std::ranges::count(profile.slicings, column, &Slicing::column) == 0) refuse_new("traffic.by");
+  if (const auto where = map_of(settings, "traffic.where"_key); !where.empty())
+    refuse_new("traffic.where."_key + where.begin()->first);
+  if (is_stated(settings, "traffic.window"_key) && number_of(settings, "traffic.window"_key) != profile.window)
+    refuse_new("traffic.window"_key);
+  for (const std::string& column : list_of(settings, "traffic.by"_key)) {
+    if (std::ranges::count(profile.slicings, column, &Slicing::column) == 0) refuse_new("traffic.by"_key);
   }
 }
 
 Profile matched_profile(std::optional<Profile> profile, const Settings& settings, const std::string& source) {
   if (profile) return std::move(*profile);
-  const auto where = map_of(settings, "traffic.where");
+  const auto where = map_of(settings, "traffic.where"_key);
   if (where.empty()) refuse(source, "it holds no requests that reached a model", "give a log with traffic in it");
-  refuse_key(settings, "traffic.where." + where.begin()->first, fmt::format("it matches no request in {}", source),
+  refuse_key(settings, "traffic.where."_key + where.begin()->first, fmt::format("it matches no request in {}", source),
              fmt::format("see the values with `capplan profile LOG --by {}`; letter case counts",
                          shell_word(where.begin()->first)));
 }
@@ -167,7 +168,7 @@ Findings EvidenceStore::coverage_findings() const {
     const auto report = [&, &name = log.name](double requests, std::string_view what) {
       if (requests == 0) return;
       findings.push_back(
-          finding(FindingCode::kTrafficUnplanned, "traffic.where",
+          finding(FindingCode::kTrafficUnplanned, "traffic.where"_key,
                   fmt::format("{} in {} ({}) {} Check each pool's traffic.where.", show::plural(requests, "request"),
                               name, show::percent(requests / all), what)));
     };

@@ -10,27 +10,18 @@ namespace {
 
 constexpr size_t kLongestName = 64;
 
-/// How `path` lies against a field's key.
-enum class Overlap { kNone, kSection, kWhole };
-
-Overlap overlap_of(std::string_view pattern, std::string_view path, std::string* name) {
-  for (;;) {
-    const std::string_view wanted = pattern.substr(0, pattern.find('.'));
-    const std::string_view part = wanted == "**" ? path : path.substr(0, path.find('.'));
-    if (wanted == "*" ? !is_name(part) : wanted == "**" ? part.empty() : wanted != part) return Overlap::kNone;
-    if (wanted.starts_with('*') && name != nullptr) *name = part;
-    if (part.size() == path.size()) return wanted.size() == pattern.size() ? Overlap::kWhole : Overlap::kSection;
-    if (wanted.size() == pattern.size()) return Overlap::kNone;
-    pattern.remove_prefix(wanted.size() + 1);
-    path.remove_prefix(part.size() + 1);
-  }
+Overlap overlap_with(const Field& field, std::string_view path, std::string* name = nullptr) {
+  std::string_view wild;
+  const Overlap overlap = overlap_of(field.key, path, is_name, wild);
+  if (name != nullptr && overlap == Overlap::kWhole) *name = wild;
+  return overlap;
 }
 
 /// Every key and section, with each NAME taken from `path`.
 Strings candidates_for(const Strings& path, unsigned scope) {
   Strings candidates = {kPools, kScenarios, kOptions};
   for (const Field& field : fields()) {
-    if ((field.scope & scope) == 0) continue;
+    if ((field.rules.scope & scope) == 0) continue;
     Strings parts;
     for (const std::string& part : split(field.key, '.')) {
       if (part == "**" || (part == "*" && parts.size() + 1 >= path.size())) break;
@@ -49,22 +40,23 @@ bool is_name(std::string_view name) {
 }
 
 const Field* find_field(std::string_view key, std::string* name) {
-  static const auto index = [] {
-    std::pair<std::unordered_map<std::string_view, const Field*>, std::vector<const Field*>> plain_and_wild;
+  static const auto by_key = [] {
+    std::unordered_map<std::string_view, const Field*> plain;
     for (const Field& field : fields()) {
-      has(field.key, "*") ? plain_and_wild.second.push_back(&field) : void(plain_and_wild.first[field.key] = &field);
+      if (!has(field.key, "*")) plain[field.key] = &field;
     }
-    return plain_and_wild;
+    return plain;
   }();
-  if (const auto plain = index.first.find(key); plain != index.first.end()) return plain->second;
-  const auto wild = std::ranges::find_if(
-      index.second, [&](const Field* f) { return overlap_of(f->key, key, name) == Overlap::kWhole; });
-  return wild == index.second.end() ? nullptr : *wild;
+  if (const auto plain = by_key.find(key); plain != by_key.end()) return plain->second;
+  for (const Field& field : fields()) {
+    if (key.starts_with(field.key[0]) && overlap_with(field, key, name) == Overlap::kWhole) return &field;
+  }
+  return nullptr;
 }
 
 bool is_section(std::string_view path) {
-  return std::ranges::any_of(
-      fields(), [&](const Field& field) { return overlap_of(field.key, path, nullptr) == Overlap::kSection; });
+  return std::ranges::any_of(fields(),
+                             [&](const Field& field) { return overlap_with(field, path) == Overlap::kSection; });
 }
 
 std::string suggest_key(std::string_view path, unsigned scope) {
@@ -111,32 +103,30 @@ Strings ordered_keys(const Settings& settings) {
 }
 
 Strings rivals_of(const std::string& key, const Settings& among) {
-  static const std::vector<Strings> ways = {{"traffic.peak_rps", "traffic.peak_ratio", "traffic.peak_hour_share"},
-                                            {"traffic.mean_rps", "traffic.requests_per_day"},
-                                            {"capacity.rps", "capacity.output_tps", "capacity.prompt_tps"},
-                                            {"model.weights", "model.parameters"},
-                                            {"replica.kv_tokens", "replica.kv_memory"},
-                                            {"slo.attainment", "slo.percentile"}};
+  std::string name;
+  const Field* own = find_field(key, &name);
   Strings rivals;
-  for (const Strings& group : ways) {
-    if (std::ranges::count(group, key) > 0) rivals = group;
+  if (own == nullptr) return rivals;
+  for (const Field& other : own->rules.states.empty() ? std::span<const Field>() : fields()) {
+    if (&other != own && other.rules.states == own->rules.states) rivals.push_back(replaced(other.key, "*", name));
   }
-  const size_t dot = key.rfind('.');
-  if (key.starts_with("cost.extras.")) {
-    for (const char* way : {".per_month", ".per_gpu_hour", ".share"}) rivals.push_back(key.substr(0, dot) + way);
-  }
-  if (key.starts_with("traffic.classes.") && key.ends_with("_tokens")) rivals.push_back("traffic" + key.substr(dot));
-  std::erase_if(rivals, [&](const std::string& rival) { return rival == key || !among.contains(rival); });
+  if (!own->rules.rival.empty()) rivals.emplace_back(own->rules.rival);
+  std::erase_if(rivals, [&](const std::string& rival) { return !among.contains(rival); });
   return rivals;
 }
 
 std::string evidence_key_for(const std::string& key) {
-  return (key.starts_with("capacity.other_mixes.") ? key.substr(0, key.rfind('.')) : split(key, '.')[0]) + ".from";
+  return (key.starts_with("capacity.other_mixes."_key) ? key.substr(0, key.rfind('.')) : split(key, '.')[0]) + ".from";
 }
 
-bool conditions_measurement(std::string_view key) {
-  return is_under(key, "slo") || (is_under(key, "model") && key != "model.max_context" && key != "model.from") ||
-         is_one_of(key, {"replica.gpus", "replica.gpu", "replica.gpu_memory", "replica.pipeline_parallel"});
+bool has_trait(std::string_view key, unsigned traits) {
+  const Field* field = find_field(key);
+  return field != nullptr && (field->rules.traits & traits) != 0;
+}
+
+bool states_the_rate(std::string_view key) {
+  const Field* field = find_field(key);
+  return field != nullptr && field->rules.states == kTheRate;
 }
 
 }  // namespace capplan

@@ -25,11 +25,11 @@ struct Draft {
 void drop_inherited_pool(Resolved& variant, const Resolved& base) {
   const auto changed = [&](const auto& entry) {
     const std::string& key = entry.first;
-    return ((conditions_measurement(key) && !is_under(key, "slo")) || key == "replica.memory_utilization") &&
+    return ((conditions_measurement(key) && !is_under(key, "slo")) || key == "replica.memory_utilization"_key) &&
            !same_value(&entry.second, find_setting(base.settings, key));
   };
   if (std::ranges::none_of(variant.settings, changed)) return;
-  for (const char* key : {"replica.kv_tokens", "replica.kv_memory"}) {
+  for (const char* key : {"replica.kv_tokens"_key, "replica.kv_memory"_key}) {
     const Setting* own = find_setting(variant.settings, key);
     if (own != nullptr && same_value(own, find_setting(base.settings, key)) &&
         own->place.line == base.settings.at(key).place.line)
@@ -40,7 +40,7 @@ void drop_inherited_pool(Resolved& variant, const Resolved& base) {
 
 std::optional<Diagnostic> engine_log_problem(const Resolved& resolved) {
   if (!resolved.logged_gpus || *resolved.logged_gpus == resolved.inputs.replica.gpus) return std::nullopt;
-  return Diagnostic{resolved.settings.at("replica.gpus").place, "replica.gpus",
+  return Diagnostic{resolved.settings.at("replica.gpus"_key).place, "replica.gpus"_key,
                     fmt::format("the log in replica.from is of a replica with {} GPUs", *resolved.logged_gpus),
                     "give the log of this deployment, or remove replica.from"};
 }
@@ -182,8 +182,8 @@ class PlanLoader {
     const auto check_currency = [&](const Resolved& other) {
       if (other.inputs.cost.currency == first.inputs.cost.currency) return;
       errors_.push_back(
-          {(is_stated(other.settings, "cost.currency") ? other : first).settings.at("cost.currency").place,
-           "cost.currency",
+          {(is_stated(other.settings, "cost.currency"_key) ? other : first).settings.at("cost.currency"_key).place,
+           "cost.currency"_key,
            fmt::format("{} and {} cannot be added up or compared", first.inputs.cost.currency,
                        other.inputs.cost.currency),
            "convert all prices to one currency"});
@@ -198,8 +198,8 @@ class PlanLoader {
     }
     if (phases.contains(Phase::kPrefill) == phases.contains(Phase::kDecode)) return;
     const bool prefill = phases.contains(Phase::kPrefill);
-    errors_.push_back({phases[prefill ? Phase::kPrefill : Phase::kDecode]->settings.at("capacity.phase").place,
-                       "capacity.phase", "a prefill pool and a decode pool serve requests only together",
+    errors_.push_back({phases[prefill ? Phase::kPrefill : Phase::kDecode]->settings.at("capacity.phase"_key).place,
+                       "capacity.phase"_key, "a prefill pool and a decode pool serve requests only together",
                        fmt::format("add a pool with capacity.phase: {}", prefill ? "decode" : "prefill")});
   }
 
@@ -238,9 +238,9 @@ ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const Ma
 void check_pools_are_labelled(const ResolvedPlan& plan) {
   std::set<std::pair<std::string, Where>> seen;
   for (const ResolvedPool& pool : plan.pools) {
-    const Where labels = map_of(pool.base.settings, "monitoring.labels");
+    const Where labels = map_of(pool.base.settings, "monitoring.labels"_key);
     if (plan.pools.size() == 1 ||
-        (!labels.empty() && seen.emplace(text_of(pool.base.settings, "monitoring.engine"), labels).second))
+        (!labels.empty() && seen.emplace(text_of(pool.base.settings, "monitoring.engine"_key), labels).second))
       continue;
     refuse("", fmt::format("nothing tells the metrics of the pool {} from those of the others", pool.name),
            "give each pool its own monitoring.labels, such as model_name");

@@ -108,7 +108,7 @@ class PlanReader {
   }
 
   bool allowed_here(const Position& at, const Field& field, const YamlNode& key) {
-    if ((field.scope & scope_) == 0) {
+    if ((field.rules.scope & scope_) == 0) {
       fail(at, key.place,
            scope_ == kInPlan ? "this key belongs in an actuals file" : "this key is not something that is observed",
            scope_ == kInPlan
@@ -116,7 +116,7 @@ class PlanReader {
                : "actuals hold as_of, traffic, fleet.in_service, cost.good_rps and actual; keep the rest in the plan");
       return false;
     }
-    if ((field.scope & kTopOnly) == 0 || at.prefix.empty()) return true;
+    if ((field.rules.scope & kTopOnly) == 0 || at.prefix.empty()) return true;
     fail(at, key.place, "this key belongs to the whole plan", "move it to the top level");
     return false;
   }

@@ -60,18 +60,18 @@ class Checker {
     const Traffic& traffic = in_.traffic;
     const Demand demand = demand_of(traffic);
     if (!traffic.peak_rps && !traffic.peak_ratio && !traffic.peak_hour_share) {
-      return missing("traffic.peak_rps", "the plan needs a peak",
+      return missing("traffic.peak_rps"_key, "the plan needs a peak",
                      "state traffic.peak_rps; or mean_rps with peak_ratio; or requests_per_day with peak_hour_share; "
                      "or read logs with traffic.from");
     }
     if (!traffic.peak_rps && !demand.mean_rps) {
-      return missing("traffic.mean_rps", "the peak is stated against the mean, which is missing",
+      return missing("traffic.mean_rps"_key, "the peak is stated against the mean, which is missing",
                      "add traffic.mean_rps or traffic.requests_per_day",
-                     traffic.peak_ratio ? "traffic.peak_ratio" : "traffic.peak_hour_share");
+                     traffic.peak_ratio ? "traffic.peak_ratio"_key : "traffic.peak_hour_share"_key);
     }
-    const std::string peak = traffic.peak_rps ? "traffic.peak_rps" : "traffic.peak_hour_share";
+    const std::string peak = traffic.peak_rps ? "traffic.peak_rps"_key : "traffic.peak_hour_share"_key;
     if (demand.mean_rps && exceeds(*demand.mean_rps, demand.peak_rps) &&
-        typed_together(peak, traffic.mean_rps ? "traffic.mean_rps" : "traffic.requests_per_day")) {
+        typed_together(peak, traffic.mean_rps ? "traffic.mean_rps"_key : "traffic.requests_per_day"_key)) {
       wrong(peak,
             fmt::format("the peak of {} requests/s is below the mean of {}", show::number(demand.peak_rps),
                         show::number(demand.mean_rps)),
@@ -84,7 +84,7 @@ class Checker {
     double shares = 0;
     int without_share = 0;
     for (const auto& [name, one] : in_.traffic.classes) {
-      const std::string key = "traffic.classes." + name;
+      const std::string key = "traffic.classes."_key + name;
       shares += one.share.value_or(0);
       if (!one.share && ++without_share > 1)
         missing(key + ".share", "only one class may omit its share", "give this one a share", key);
@@ -92,15 +92,15 @@ class Checker {
       if (!one.mix.output) missing(key + ".mean_output_tokens", "a class needs both mean lengths", "add it", key);
     }
     if (!in_.traffic.classes.empty() && (shares > 1.001 || (without_share == 0 && shares < 0.999))) {
-      missing("traffic.classes", fmt::format("the shares add up to {}", show::percent(shares)),
+      missing("traffic.classes"_key, fmt::format("the shares add up to {}", show::percent(shares)),
               "make them 100%, or let one class omit its share and take the rest");
     }
   }
 
   void check_capacity() {
     const Measurement& capacity = in_.capacity;
-    if (!capacity.rps && !capacity.output_tps && !capacity.prompt_tps && !settings_.contains("capacity.from")) {
-      missing("capacity.rps", "the plan needs the measured capacity of one replica",
+    if (!capacity.rps && !capacity.output_tps && !capacity.prompt_tps && !settings_.contains("capacity.from"_key)) {
+      missing("capacity.rps"_key, "the plan needs the measured capacity of one replica",
               "run `capplan measure PLAN --url URL -o capacity.json`, and name that file or other benchmark results in "
               "capacity.from; or state capacity.rps");
     }
@@ -122,7 +122,7 @@ class Checker {
       }
     }
     for (const auto& [name, other] : capacity.other_mixes) {
-      const std::string key = "capacity.other_mixes." + name;
+      const std::string key = "capacity.other_mixes."_key + name;
       if (!other.rps && !settings_.contains(key + ".from"))
         missing(key + ".rps", "another mix needs its measured rate", "add rps or from", key);
       if (!other.mix.prompt && !other.mix.output && !other.mix.cache_hit)
@@ -134,11 +134,12 @@ class Checker {
     if (!in_.replica.gpu.empty() && !in_.replica.gpu_memory && !unsure_.contains("replica")) {
       Strings names;
       for (const Gpu& gpu : gpu_catalogue()) names.emplace_back(gpu.name);
-      wrong("replica.gpu", fmt::format("\"{}\" is not in the catalogue", in_.replica.gpu),
+      wrong("replica.gpu"_key, fmt::format("\"{}\" is not in the catalogue", in_.replica.gpu),
             fmt::format("add replica.gpu_memory, or use one of {}", listed(names, "or")));
     }
     if (const std::string problem = parallelism_problem(in_.model, in_.replica); !problem.empty()) {
-      missing("replica.gpus", problem, "choose another number of GPUs, or change replica.pipeline_parallel", "replica");
+      missing("replica.gpus"_key, problem, "choose another number of GPUs, or change replica.pipeline_parallel",
+              "replica");
     }
   }
 
@@ -146,19 +147,20 @@ class Checker {
     const Factors& factors = in_.factors;
     if (factors.zones > 1
             ? factors.zones_lost >= factors.zones
-            : factors.zones_lost > 1 && !unsure_.contains("factors") && !is_stated(settings_, "factors.zones")) {
-      wrong("factors.zones_lost",
+            : factors.zones_lost > 1 && !unsure_.contains("factors") && !is_stated(settings_, "factors.zones"_key)) {
+      wrong("factors.zones_lost"_key,
             fmt::format("losing {} of {} leaves none", factors.zones_lost, show::plural(factors.zones, "zone")),
             "keep it below factors.zones");
     }
     if (factors.monthly_growth != 0 && !factors.horizon_months) {
-      missing("factors.horizon_months", "growth needs a horizon",
+      missing("factors.horizon_months"_key, "growth needs a horizon",
               "add the months that this order has to last: its lead time and the wait for the next one",
-              "factors.monthly_growth");
+              "factors.monthly_growth"_key);
     }
     if (in_.autoscaling.scale_in_at >= in_.autoscaling.scale_out_at &&
-        is_stated(settings_, "autoscaling.scale_in_at")) {
-      wrong("autoscaling.scale_in_at", "it is not below autoscaling.scale_out_at, so the fleet would flap", "lower it");
+        is_stated(settings_, "autoscaling.scale_in_at"_key)) {
+      wrong("autoscaling.scale_in_at"_key, "it is not below autoscaling.scale_out_at, so the fleet would flap",
+            "lower it");
     }
   }
 
@@ -167,14 +169,14 @@ class Checker {
       for (const char* key : keys) {
         if (!settings_.contains(section + "." + key)) missing(section + "." + key, "it is missing", "add it", section);
       }
-      if (!in_.as_of) missing("as_of", "dated entries need the plan's own date", "add as_of: YYYY-MM-DD", section);
+      if (!in_.as_of) missing("as_of"_key, "dated entries need the plan's own date", "add as_of: YYYY-MM-DD", section);
     };
-    for (const auto& [name, event] : in_.events) need("events." + name, {"date", "scale"});
-    for (const auto& [name, order] : in_.fleet.on_order) need("fleet.on_order." + name, {"replicas", "arrives"});
+    for (const auto& [name, event] : in_.events) need("events."_key + name, {"date", "scale"});
+    for (const auto& [name, order] : in_.fleet.on_order) need("fleet.on_order."_key + name, {"replicas", "arrives"});
     if (in_.events.size() + in_.fleet.on_order.size() > 100)
-      wrong(in_.events.empty() ? "fleet.on_order" : "events", "more than 100 events and orders", "merge some");
+      wrong(in_.events.empty() ? "fleet.on_order"_key : "events", "more than 100 events and orders", "merge some");
     if (const MaybeDate review = Date::parse(text_of(settings_, "review"));
-        review && review < in_.as_of && typed_together("review", "as_of")) {
+        review && review < in_.as_of && typed_together("review", "as_of"_key)) {
       wrong("review", "it is before as_of", "move it, or remove it to review in a month");
     }
   }
@@ -192,7 +194,7 @@ class Checker {
   }
 
   void check_labels() {
-    for (const std::string section : {"monitoring.labels", "monitoring.gpu_labels"}) {
+    for (const std::string section : {"monitoring.labels"_key, "monitoring.gpu_labels"_key}) {
       for (const auto& [label, values] : map_of(settings_, section)) {
         if (!is_label_name(label))
           wrong(fmt::format("{}.{}", section, label), "a Prometheus label has letters, digits and _", "correct it");
@@ -202,7 +204,7 @@ class Checker {
 
   void check_size() {
     if (!evaluate(in_).too_large) return;
-    wrong("traffic.peak_rps", "this demand needs more than ten million replicas, the limit of a pool",
+    wrong("traffic.peak_rps"_key, "this demand needs more than ten million replicas, the limit of a pool",
           "check the units of the peak, of capacity.rps and of the growth", "traffic");
   }
 

@@ -8,14 +8,11 @@ namespace {
 
 /// Values of weaker layers that `key` makes untrue, beside its rivals.
 void drop_superseded(Settings& settings, const std::string& key, const Setting& setting) {
-  if (key == "replica.gpu" && find_gpu(std::get<std::string>(setting.value)) != nullptr)
-    settings.erase("replica.gpu_memory");
-  if (key == "traffic.prefix_cache_hit") {
-    std::erase_if(settings, [](const auto& old) {
-      return old.first.starts_with("traffic.classes.") && old.first.ends_with(".prefix_cache_hit");
-    });
-  }
-  if (key.starts_with("traffic.mean_") && key.ends_with("_tokens")) settings.erase(replaced(key, "mean", "median"));
+  if (key == "replica.gpu"_key && find_gpu(std::get<std::string>(setting.value)) != nullptr)
+    settings.erase("replica.gpu_memory"_key);
+  const Field* field = find_field(key);
+  if (field == nullptr || field->rules.outdates.empty()) return;
+  std::erase_if(settings, [&](const auto& old) { return glob_match(field->rules.outdates, old.first); });
 }
 
 /// A layer that brings another deployment with its own capacity has no use for the mixes measured on the old one.
@@ -23,12 +20,10 @@ void drop_foreign_mixes(Settings& settings, const Layer& layer, int strength) {
   const auto states = [&](const auto& test) {
     return std::ranges::any_of(layer.settings, [&](const auto& entry) { return test(entry.first); });
   };
-  const auto is_capacity = [](const std::string& key) {
-    return is_one_of(key, {"capacity.rps", "capacity.output_tps", "capacity.prompt_tps", "capacity.from"});
-  };
+  const auto is_capacity = [](const std::string& key) { return states_the_rate(key) || key == "capacity.from"_key; };
   if (!states(is_capacity) || !states(conditions_measurement)) return;
   std::erase_if(settings, [&](const auto& old) {
-    return is_under(old.first, "capacity.other_mixes") && old.second.layer < strength;
+    return is_under(old.first, "capacity.other_mixes"_key) && old.second.layer < strength;
   });
 }
 
@@ -37,9 +32,9 @@ void drop_foreign_mixes(Settings& settings, const Layer& layer, int strength) {
 Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
   Inputs inputs;
   for (const auto& [key, setting] : settings) assign(inputs, key, setting.value);
-  inputs.traffic.peak_is_coarse = digest.coarse && is_from_evidence(settings, "traffic.peak_rps");
-  if (is_from_evidence(settings, "traffic.mean_prompt_tokens") &&
-      is_from_evidence(settings, "traffic.mean_output_tokens")) {
+  inputs.traffic.peak_is_coarse = digest.coarse && is_from_evidence(settings, "traffic.peak_rps"_key);
+  if (is_from_evidence(settings, "traffic.mean_prompt_tokens"_key) &&
+      is_from_evidence(settings, "traffic.mean_output_tokens"_key)) {
     inputs.traffic.mean_output_times_context = digest.mean_output_times_context;
   }
   inputs.model.shape = digest.shape;
@@ -64,7 +59,7 @@ void apply_layer(Settings& settings, const Layer& layer, int strength) {
     const Setting* old = find_setting(settings, key);
     Setting fresh = setting;
     fresh.layer = strength;
-    if (const Gpu* gpu = key == "replica.gpu" ? find_gpu(std::get<std::string>(fresh.value)) : nullptr)
+    if (const Gpu* gpu = key == "replica.gpu"_key ? find_gpu(std::get<std::string>(fresh.value)) : nullptr)
       fresh.value = std::string(gpu->name);
     fresh.replaces = old != nullptr && old->layer < strength && old->value != fresh.value;
     fresh.since = old != nullptr && old->value == fresh.value ? old->since : strength;

@@ -39,16 +39,16 @@ Setting Stack::shown_setting(const std::string& key) const {
 }
 
 void Stack::announce(EvidenceStore& store, const std::string& pool) const {
-  if (typed_.contains("traffic.from"))
-    store.want_profile(sources_of("traffic.from"), typed_, pool, inputs_of(typed_, {}).capacity.phase);
+  if (typed_.contains("traffic.from"_key))
+    store.want_profile(sources_of("traffic.from"_key), typed_, pool, inputs_of(typed_, {}).capacity.phase);
 }
 
 void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
   const Inputs stated = inputs_of(typed_, {});
   for (const auto& [key, from] : typed_) {
-    if (!key.starts_with("capacity.") || !is_from_key(key)) continue;
+    if (!key.starts_with("capacity."_key) || !is_from_key(key)) continue;
     if (store.purpose() == Purpose::kMeasuring) return;
-    if (const Sources sources = sources_of(key); key == "capacity.from" && !sources.exist()) {
+    if (const Sources sources = sources_of(key); key == "capacity.from"_key && !sources.exist()) {
       if (store.purpose() == Purpose::kLoadTest) continue;
       refuse_unmeasured(sources);
     }
@@ -56,8 +56,8 @@ void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& in
       throw InputError({{from.place, key, "benchmark results show a capacity only against an SLO",
                          "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
     }
-    if (key == "capacity.from") {
-      resolved.curve = store.curve(sources_of(key), map_of(typed_, "capacity.where"), stated.slo);
+    if (key == "capacity.from"_key) {
+      resolved.curve = store.curve(sources_of(key), map_of(typed_, "capacity.where"_key), stated.slo);
       resolved.digest.sweep = resolved.curve->digest;
       inserted.emplace(from.layer, layer_of(*resolved.curve, stated.capacity, shown_setting(key)));
     } else {
@@ -80,7 +80,7 @@ Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) c
     }
   };
   EvidenceDigest& digest = resolved.digest;
-  attempt("traffic.from", [&](const std::string& key) {
+  attempt("traffic.from"_key, [&](const std::string& key) {
     const Profile& profile = *(resolved.profile = store.profile(sources_of(key), typed_));
     digest.series = profile.series.digest();
     digest.coarse = profile.coarse();
@@ -89,13 +89,13 @@ Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) c
     inserted.emplace(typed_.at(key).layer, layer_of(profile, shown_setting(key)));
   });
   attempt("", [&](const std::string& /*key*/) { read_capacity(store, resolved, inserted); });
-  attempt("model.from", [&](const std::string& key) {
+  attempt("model.from"_key, [&](const std::string& key) {
     digest.shape = store.shape(sources_of(key));
     inserted.emplace(typed_.at(key).layer, layer_of(*digest.shape, shown_setting(key)));
   });
-  attempt("replica.from", [&](const std::string& key) {
+  attempt("replica.from"_key, [&](const std::string& key) {
     Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape.get(), shown_setting(key));
-    resolved.logged_gpus = number_of(layer.settings, "replica.gpus");
+    resolved.logged_gpus = number_of(layer.settings, "replica.gpus"_key);
     inserted.emplace(typed_.at(key).layer, std::move(layer));
   });
   refuse_if_any(errors);

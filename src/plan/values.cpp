@@ -23,7 +23,7 @@ bool within(const Bounds& bounds, double value) {
 
 ParsedValue parse_numeric(const Field& field, std::string_view written) {
   std::string text(written);
-  if (field.key == "fleet.lead_time" && text.ends_with('m'))
+  if (field.key == "fleet.lead_time"_key && text.ends_with('m'))
     return {std::nullopt, "m is minutes, which is ambiguous for a lead time", "write months or min"};
   const std::string sign = field.type == Type::kMoney ? take_currency_sign(text) : "";
   const Parsed parsed = field.type == Type::kShare        ? parse_share(text, field.bounds.most > 1)
@@ -39,7 +39,7 @@ ParsedValue parse_numeric(const Field& field, std::string_view written) {
 }
 
 ParsedValue parse_word(const Field& field, std::string_view text) {
-  const Strings words = split(field.words, ' ');
+  const Strings words = split(field.rules.words, ' ');
   const auto found = std::ranges::find(words, folded(text), folded);
   if (found != words.end()) return {*found};
   const std::string meant = closest(text, words);
@@ -63,7 +63,7 @@ std::string show_size(double bytes) {
 
 template <typename Enum>
 Enum word_index(const Field& field, const std::string& word) {
-  const Strings words = split(field.words, ' ');
+  const Strings words = split(field.rules.words, ' ');
   return static_cast<Enum>(std::ranges::find(words, word) - words.begin());
 }
 
@@ -126,7 +126,7 @@ std::string describe(const Field& field) {
                                                     {Type::kRedundancy, "N+k (such as N+1) or 2N"},
                                                     {Type::kCurrency, "a currency code"},
                                                     {Type::kList, "text or a list"}};
-  if (field.type == Type::kWord) return listed(split(field.words, ' '), "or");
+  if (field.type == Type::kWord) return listed(split(field.rules.words, ' '), "or");
   if (field.type == Type::kDtype) return listed(dtype_names(), "or");
   std::string text = kinds.at(field.type);
   if (!field.is_numeric()) return text;

@@ -11,17 +11,17 @@ namespace {
 
 std::string row_label(const std::string& key) {
   static const std::map<std::string, std::string> labels = {
-      {"fleet", "Fleet: replicas surviving, needed"}, {"order", "Order by"},
-      {"fleet.in_service", "Replicas in service"},    {"cost.good_rps", "Good requests/s"},
-      {"actual.attainment", "SLO attainment"},        {"actual.spend", "Spend for the month"},
-      {"actual.rejected", "Requests refused"},        {"cost.per_1k_good_requests", "Cost per 1,000 good"}};
+      {"fleet", "Fleet: replicas surviving, needed"},  {"order", "Order by"},
+      {"fleet.in_service"_key, "Replicas in service"}, {"cost.good_rps"_key, "Good requests/s"},
+      {"actual.attainment"_key, "SLO attainment"},     {"actual.spend"_key, "Spend for the month"},
+      {"actual.rejected"_key, "Requests refused"},     {"cost.per_1k_good_requests", "Cost per 1,000 good"}};
   return labels.contains(key) ? labels.at(key) : traffic_label(key);
 }
 
 std::vector<Text> check_cells(const CheckRow& row, const std::string& currency) {
   const auto value = [&](Maybe number) {
     if (!number) return std::string();
-    if (row.key == "actual.spend" || row.key == "cost.per_1k_good_requests") return show::money(number, currency);
+    if (row.key == "actual.spend"_key || row.key == "cost.per_1k_good_requests") return show::money(number, currency);
     return is_under(row.key, "actual") ? show::percent(number) : traffic_value(row.key, number);
   };
   const Text verdict = row.verdict == Verdict::kOk ? Text("ok") : say("**{}**", name_of(row.verdict));
@@ -45,8 +45,8 @@ Table check_table() { return {{"Observed", ">Planned", ">Actual", ">Deviation", 
 std::string trouble_text(const CheckRow& row) {
   if (row.key == "fleet") return "the fleet is short";
   if (row.key == "order") return "the next order is overdue";
-  if (row.key == "actual.rejected") return show::percent(row.actual) + " of requests were refused";
-  if (row.key == "actual.attainment")
+  if (row.key == "actual.rejected"_key) return show::percent(row.actual) + " of requests were refused";
+  if (row.key == "actual.attainment"_key)
     return row.verdict == Verdict::kTripped ? "the SLO was missed" : "the histograms cannot show that the SLO was met";
   const std::string name =
       lower(split(row_label(row.key), ',')[0].substr(0, row.key.ends_with("good_requests") ? 4 : std::string::npos));
@@ -79,7 +79,7 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
   const Order& order = *result.order;
   Text text = say("Made again from the actuals, the plan has {}, against {} in service.",
                   fleet_text(result.replicas(), result.gpus()), show::count(pool.in_service));
-  if (const auto refused = std::ranges::find(pool.rows, "actual.rejected", &CheckRow::key);
+  if (const auto refused = std::ranges::find(pool.rows, "actual.rejected"_key, &CheckRow::key);
       refused != pool.rows.end() && refused->actual > 0.0) {
     text += say("**{} of requests were refused**; observed rates are raised to include them.",
                 show::percent(refused->actual));
@@ -156,10 +156,10 @@ void add_engine_load(Document& document, const Observed& seen) {
 void add_edits(Document& document, const PoolCheck& pool, bool has_pools) {
   Table table{{"Key", "In the plan", "Change to"}};
   for (const KeyChange& edit : pool.edits) {
-    table.add(
-        {(has_pools && (find_field(edit.key)->scope & kTopOnly) == 0 ? "pools." + pool.name + "." : "") + edit.key,
-         edit.old_value ? show_value(edit.key, *edit.old_value) : "not set",
-         edit.new_value ? replaced(show_value(edit.key, *edit.new_value), ",", "") : "remove it"});
+    table.add({(has_pools && (find_field(edit.key)->rules.scope & kTopOnly) == 0 ? "pools." + pool.name + "." : "") +
+                   edit.key,
+               edit.old_value ? show_value(edit.key, *edit.old_value) : "not set",
+               edit.new_value ? replaced(show_value(edit.key, *edit.new_value), ",", "") : "remove it"});
   }
   if (table.rows.empty()) return;
   document.heading("Edits that bring the plan up to date");
@@ -178,7 +178,7 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
   if (!pool.not_checked.empty()) text += say("Not observed, and so not checked: {}.", listed(pool.not_checked));
   if (pool.fleet_is_assumed)
     text += say("The {} in service are taken from the plan.", show::plural(pool.in_service, "replica"));
-  if ((has_row(pool.rows, "actual.spend") || has_row(pool.rows, "cost.per_1k_good_requests")) &&
+  if ((has_row(pool.rows, "actual.spend"_key) || has_row(pool.rows, "cost.per_1k_good_requests")) &&
       pool.in_service_per_month && pool.planned.replicas != pool.in_service) {
     text += say("Planned costs are those of {}; at the plan's prices the {} in service cost {} a month.",
                 show::plural(pool.planned.replicas, "replica"), show::count(pool.in_service),

@@ -105,12 +105,12 @@ std::string range_text(const std::string& low, const std::string& high) {
 }
 
 std::string traffic_label(const std::string& key) {
-  static const std::map<std::string, std::string> labels = {{"traffic.peak_rps", "Peak, requests/s"},
-                                                            {"traffic.mean_rps", "Mean, requests/s"},
-                                                            {"traffic.requests_per_day", "Requests a day"},
-                                                            {"traffic.mean_prompt_tokens", "Mean prompt, tokens"},
-                                                            {"traffic.mean_output_tokens", "Mean output, tokens"},
-                                                            {"traffic.prefix_cache_hit", "Cache hit rate"}};
+  static const std::map<std::string, std::string> labels = {{"traffic.peak_rps"_key, "Peak, requests/s"},
+                                                            {"traffic.mean_rps"_key, "Mean, requests/s"},
+                                                            {"traffic.requests_per_day"_key, "Requests a day"},
+                                                            {"traffic.mean_prompt_tokens"_key, "Mean prompt, tokens"},
+                                                            {"traffic.mean_output_tokens"_key, "Mean output, tokens"},
+                                                            {"traffic.prefix_cache_hit"_key, "Cache hit rate"}};
   return labels.contains(key) ? labels.at(key) : key;
 }
 

@@ -12,7 +12,7 @@
 namespace capplan {
 namespace {
 
-constexpr const char* kFromKey = "capacity.from";
+constexpr const char* kFromKey = "capacity.from"_key;
 
 bool passes(const JudgedRate& rate) { return rate.verdict == RunVerdict::kPass; }
 

@@ -56,19 +56,19 @@ Strings kv_check_needs(const Inputs& inputs, const KvCheck& check) {
     if (missing) keys.emplace_back(key);
   };
   if (!check.pool.tokens) {
-    need(!inputs.replica.gpu_memory, "replica.gpu");
-    need(!model.weights && !model.parameters, "model.weights");
-    need(model.parameters && !model.weight_dtype, "model.weight_dtype");
-    need(model.kv_cache && !model.layers, "model.layers");
-    need(model.kv_cache && !model.shape && !model.kv_heads, "model.kv_heads");
-    need(model.kv_cache && !model.shape && !model.head_dim, "model.head_dim");
+    need(!inputs.replica.gpu_memory, "replica.gpu"_key);
+    need(!model.weights && !model.parameters, "model.weights"_key);
+    need(model.parameters && !model.weight_dtype, "model.weight_dtype"_key);
+    need(model.kv_cache && !model.layers, "model.layers"_key);
+    need(model.kv_cache && !model.shape && !model.kv_heads, "model.kv_heads"_key);
+    need(model.kv_cache && !model.shape && !model.head_dim, "model.head_dim"_key);
   }
   if (!model.kv_cache) return keys;
   const bool prefill = inputs.capacity.phase == Phase::kPrefill;
-  need(!check.context && !inputs.traffic.mix.prompt, "traffic.mean_prompt_tokens");
-  need(!check.context && !prefill && !inputs.traffic.mix.output, "traffic.mean_output_tokens");
-  need(!check.seconds && !ttft_of(inputs), "capacity.mean_ttft");
-  need(!check.seconds && !prefill && !tpot_of(inputs), "capacity.mean_tpot");
+  need(!check.context && !inputs.traffic.mix.prompt, "traffic.mean_prompt_tokens"_key);
+  need(!check.context && !prefill && !inputs.traffic.mix.output, "traffic.mean_output_tokens"_key);
+  need(!check.seconds && !ttft_of(inputs), "capacity.mean_ttft"_key);
+  need(!check.seconds && !prefill && !tpot_of(inputs), "capacity.mean_tpot"_key);
   return keys;
 }
 

@@ -9,7 +9,7 @@ namespace capplan {
 Findings log_findings(const Profile& profile, bool burst_is_stated) {
   Findings findings;
   const auto add = [&](FindingCode code, std::string message) {
-    findings.push_back(finding(code, "traffic.from", std::move(message)));
+    findings.push_back(finding(code, "traffic.from"_key, std::move(message)));
   };
   if (const double covered = profile.span_seconds - profile.gap_seconds; covered < kWeek - kHour) {
     add(FindingCode::kShortLog,
@@ -48,7 +48,7 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
 
 Finding token_peak_finding(const TokenPeak& peak, const std::string& at_stake) {
   return finding(
-      FindingCode::kTokenPeak, "traffic.from",
+      FindingCode::kTokenPeak, "traffic.from"_key,
       fmt::format("The window with the most {} tokens has {} more than the request peak times the mean length.{}",
                   peak.in_prompts ? "uncached prompt" : "output", show::percent(peak.ratio - 1), at_stake));
 }

@@ -9,7 +9,7 @@ namespace capplan {
 namespace {
 
 void add_finding(Curve& curve, FindingCode code, std::string message) {
-  curve.findings.push_back(finding(code, "capacity.from", std::move(message)));
+  curve.findings.push_back(finding(code, "capacity.from"_key, std::move(message)));
 }
 
 /// The traffic's own mix, unless the server counted less work than was meant. The plan then derates the rate.

@@ -35,7 +35,7 @@ struct Risk {
 
   /// False where only prices have ranges, so that the chance says nothing.
   [[nodiscard]] bool moves_size() const {
-    return std::ranges::any_of(swings, [](const Swing& swing) { return !swing.key.starts_with("cost."); });
+    return std::ranges::any_of(swings, [](const Swing& swing) { return !swing.key.starts_with("cost."_key); });
   }
 };
 

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "capplan/core/keys.h"
+
 namespace capplan {
 
 enum class Severity { kError, kWarning, kNote };

@@ -35,6 +35,29 @@ struct Bounds {
 /// Where a key may stand.
 enum Scope : unsigned { kInPlan = 1, kInActuals = 2, kTopOnly = 4 };
 
+/// What a key is, where the code has to treat a kind of keys alike.
+enum Trait : unsigned {
+  kOfTheDeployment = 1,  ///< a measured capacity belongs to its value: the model, the GPUs, a dtype
+  kOfTheSlo = 2,         ///< a typed capacity belongs to its value, while results can be judged again
+  kSizesTheKvPool = 4,   ///< a KV pool that an engine reported belongs to its value
+  kMeasuredKvPool = 8,
+  kOwnAmount = 16,     ///< each pool that has it counts it in full
+  kAboutThePlan = 32,  ///< it is no input of any pool
+};
+
+/// What the keys that state the measured rate have as `Rules::states`.
+constexpr std::string_view kTheRate = "the rate";
+
+/// How a key stands to the others.
+struct Rules {
+  unsigned scope = kInPlan;
+  std::string_view words;     ///< for kWord, in the order of its enum
+  std::string_view states;    ///< keys that state the same thing, under one NAME, are rivals: only one may be given
+  std::string_view rival;     ///< one more rival, which does not count this key as its own
+  std::string_view outdates;  ///< keys of weaker layers that are no longer true once this one changes
+  unsigned traits = 0;
+};
+
 /// The member of Inputs that a key fills.
 using Target = std::variant<double*, Maybe*, Count*, bool*, std::string*, MaybeDate*, Dtype*, std::optional<Dtype>*,
                             Basis*, Phase*, Rounding*, Signal*, Redundancy*>;
@@ -47,8 +70,7 @@ struct Field {
   std::string_view fallback;                                     ///< the default, as it would be typed
   Target (*target)(Inputs&, const std::string& name) = nullptr;  ///< null for keys that the stages do not use
   std::string help;
-  unsigned scope = kInPlan;
-  std::string_view words;  ///< for kWord, in the order of its enum
+  Rules rules;
 
   [[nodiscard]] bool is_numeric() const { return type <= Type::kMoney; }
   [[nodiscard]] bool is_map() const { return key.ends_with("**"); }
@@ -70,7 +92,11 @@ Strings ordered_keys(const Settings& settings);
 Strings rivals_of(const std::string& key, const Settings& among);
 /// The `from` key whose files give `key` its value.
 std::string evidence_key_for(const std::string& key);
-/// Whether a benchmark's result belongs to this key's value: the model, GPU, GPU count, dtype or SLO.
-bool conditions_measurement(std::string_view key);
+/// Whether the key has any of these traits. An unknown key has none.
+bool has_trait(std::string_view key, unsigned traits);
+/// Whether a benchmark's result belongs to this key's value.
+inline bool conditions_measurement(std::string_view key) { return has_trait(key, kOfTheDeployment | kOfTheSlo); }
+/// Whether the key is one of the ways to state the measured rate.
+bool states_the_rate(std::string_view key);
 
 }  // namespace capplan

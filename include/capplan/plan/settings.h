@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "capplan/core/diagnostic.h"
+#include "capplan/core/keys.h"
 #include "capplan/core/numbers.h"
 #include "capplan/core/text.h"
 

@@ -7,6 +7,7 @@
 
 #include "capplan/core/date.h"
 #include "capplan/core/dtype.h"
+#include "capplan/core/keys.h"
 #include "capplan/core/model_shape.h"
 #include "capplan/core/sweep.h"
 

@@ -18,7 +18,7 @@ std::string threshold(double value) { return fmt::format("{:.6g}", value); }
 
 const EngineMetrics& engine_of(const Settings& settings) {
   const auto engines = engine_metrics();
-  const auto found = std::ranges::find(engines, text_of(settings, "monitoring.engine"), &EngineMetrics::engine);
+  const auto found = std::ranges::find(engines, text_of(settings, "monitoring.engine"_key), &EngineMetrics::engine);
   return found == engines.end() ? engines[0] : *found;
 }
 
@@ -33,7 +33,7 @@ class RuleWriter {
         result_(result),
         replicas_(replicas),
         names_(engine_of(pool.base.settings)),
-        promql_(names_.prefixes, map_of(pool.base.settings, "monitoring.labels")) {}
+        promql_(names_.prefixes, map_of(pool.base.settings, "monitoring.labels"_key)) {}
 
   std::string write() {
     out_ = fmt::format("  - name: {}\n    rules:\n", double_quoted(fmt::format("capplan {} {}", plan_, pool_.name)));
@@ -82,11 +82,10 @@ class RuleWriter {
   void record_load() {
     record("replicas:ready", fmt::format("count(count by (instance, pod) ({}))", promql_.gauge(names_.running)));
     record("queue:waiting", fmt::format("sum({})", promql_.gauge(names_.waiting)));
-    if (text_of(pool_.base.settings, "monitoring.utilization") == "sm-activity") {
-      record("utilization:ratio",
-             fmt::format(
-                 "avg(avg_over_time({}[5m]))",
-                 PromQl({""}, map_of(pool_.base.settings, "monitoring.gpu_labels")).gauge({"DCGM_FI_PROF_SM_ACTIVE"})));
+    if (text_of(pool_.base.settings, "monitoring.utilization"_key) == "sm-activity") {
+      record("utilization:ratio", fmt::format("avg(avg_over_time({}[5m]))",
+                                              PromQl({""}, map_of(pool_.base.settings, "monitoring.gpu_labels"_key))
+                                                  .gauge({"DCGM_FI_PROF_SM_ACTIVE"})));
     } else {
       record("utilization:ratio", fmt::format("{} / ({} * {})", series("requests:rate"), series("replicas:ready"),
                                               threshold(planned_rps_each(result_))));

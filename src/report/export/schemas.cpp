@@ -31,10 +31,10 @@ Json value_schema(const Field& field) {
                                                                           : "scalar"),
                                  reference_to("explained")});
   Strings examples = field.type == Type::kDtype  ? dtype_names()
-                     : field.type == Type::kWord ? split(field.words, ' ')
+                     : field.type == Type::kWord ? split(field.rules.words, ' ')
                                                  : Strings();
   for (const Gpu& gpu : gpu_catalogue()) {
-    if (field.key == "replica.gpu") examples.emplace_back(gpu.name);
+    if (field.key == "replica.gpu"_key) examples.emplace_back(gpu.name);
   }
   if (!examples.empty()) schema["examples"] = examples;
   return schema;
@@ -94,7 +94,7 @@ Json records_schema(std::string_view names, const Json& nested = Json::object())
 std::string plan_schema() {
   Json overlay = closed_object();
   for (const Field& field : fields()) {
-    if ((field.scope & kInPlan) != 0 && (field.scope & kTopOnly) == 0)
+    if ((field.rules.scope & kInPlan) != 0 && (field.rules.scope & kTopOnly) == 0)
       add_field(overlay, split(field.key, '.'), 0, field);
   }
   overlay["properties"]["triggers"]["properties"]["traffic"] = true;
@@ -120,7 +120,7 @@ std::string plan_schema() {
   schema.update(pool);
   add_levels(schema, kPools, "pool", "The plan is the sum of its pools, and the top level holds what they share.");
   for (const Field& field : fields()) {
-    if ((field.scope & kTopOnly) != 0) add_field(schema, {field.key}, 0, field);
+    if ((field.rules.scope & kTopOnly) != 0) add_field(schema, {field.key}, 0, field);
   }
   definitions.update({{"overlay", overlay}, {"pool", pool}});
   schema["definitions"] = definitions;
@@ -175,14 +175,14 @@ std::string key_reference() {
     if (sections.empty() || sections.back().first != section)
       sections.emplace_back(section, Table{{"Key", "Takes", "Default", "Meaning"}});
     const std::string key = replaced(replaced(field.key.substr(field.key.find('.') + 1), "**", "KEY"), "*", "NAME");
-    const bool both = (field.scope & kInActuals) != 0 && (field.scope & kInPlan) != 0;
+    const bool both = (field.rules.scope & kInActuals) != 0 && (field.rules.scope & kInPlan) != 0;
     sections.back().second.add({say("`{}`{}", key, both ? " †" : ""), describe(field), field.fallback, field.help});
   }
   for (const auto& [section, table] : sections) {
     document.heading(section == "actual" ? "actual (only in an actuals file)" : section);
     document.table(table);
   }
-  Table gpus{{"replica.gpu", ">GiB that CUDA reports"}};
+  Table gpus{{"replica.gpu"_key, ">GiB that CUDA reports"}};
   for (const Gpu& gpu : gpu_catalogue()) gpus.add({gpu.name, fmt::format("{:.2f}", gpu.gib)});
   document.heading("The GPU catalogue");
   document.table(gpus);

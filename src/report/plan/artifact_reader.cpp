@@ -75,7 +75,7 @@ class ArtifactReader {
     if (field == nullptr && text_at(json_, "format_version") != kJsonFormatVersion) {
       refuse(file_, fmt::format("this artifact uses {}, which this capplan does not know", key), "use a newer capplan");
     }
-    require(field != nullptr && (field->scope & kInPlan) != 0 && at(entry, "origin").is_string(), key);
+    require(field != nullptr && (field->rules.scope & kInPlan) != 0 && at(entry, "origin").is_string(), key);
     Setting setting{.origin = text_at(entry, "origin"),
                     .reason = text_at(entry, "reason"),
                     .low = number_at(entry, "low"),

@@ -88,7 +88,7 @@ void cost(Document& document, const PoolResult& pool) {
   }
   document.table(table);
 
-  Text text = prices.gpu_hour ? Text() : needs_text({"cost.gpu_hour"});
+  Text text = prices.gpu_hour ? Text() : needs_text({"cost.gpu_hour"_key});
   Strings parts;
   for (const auto& [name, amount] : cost.extras_per_month)
     parts.push_back(fmt::format("{} for {}", show::money(amount, prices.currency), name));

@@ -42,7 +42,7 @@ Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_v
     return say(pattern, show::duration(pool.inputs().fleet.lead_time), which, runway.order_by->text());
   }
   if (!runway.months_left || *runway.months_left > 120) return {};
-  return say("For the date of {}, add `{}`.", which, pool.inputs().as_of ? "fleet.lead_time" : "as_of");
+  return say("For the date of {}, add `{}`.", which, pool.inputs().as_of ? "fleet.lead_time"_key : "as_of");
 }
 
 Text bridge_text(const PoolResult& pool) {

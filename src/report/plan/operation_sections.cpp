@@ -94,7 +94,7 @@ void add_purchase(Document& document, const PoolResult& pool) {
   const Prices& prices = pool.inputs().cost;
   if (!pool.replay->purchase)
     return document.paragraph(say("The cheapest split between committed and on-demand GPUs needs `{}`.",
-                                  prices.gpu_hour ? "cost.on_demand_gpu_hour" : "cost.gpu_hour"));
+                                  prices.gpu_hour ? "cost.on_demand_gpu_hour"_key : "cost.gpu_hour"_key));
   const Purchase& purchase = *pool.replay->purchase;
   const auto money = [&](Maybe amount) { return show::money(amount, prices.currency); };
   Table table{{"Cheapest way to buy today's load", ">Replicas", ">GPU cost a month"}};
