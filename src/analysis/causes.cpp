@@ -18,7 +18,7 @@ class Stepper {
  public:
   Stepper(const Resolved& old_plan, const Resolved& new_plan)
       : old_(old_plan), new_(new_plan), state_{old_plan.settings, old_plan.digest} {
-    for (auto& [key, setting] : state_.settings) setting.layer = -1;
+    for (auto& [key, setting] : state_.settings) setting.from.tier = kNoTier;
     group_changes();
   }
 
@@ -79,7 +79,7 @@ class Stepper {
     const Setting* before = find_setting(old_.settings, key);
     const Setting* after = find_setting(new_.settings, key);
     const auto read = [](const Setting* one) { return one != nullptr && one->from_evidence(); };
-    const auto typed = [](const Setting* one) { return one != nullptr && one->origin == kTypedOrigin; };
+    const auto typed = [](const Setting* one) { return one != nullptr && one->is_typed(); };
     std::string from = evidence_key_for(key);
     if ((read(before) || read(after)) && (evidence_changed(from) || (!typed(before) && !typed(after)))) {
       if (after != nullptr || rivals_of(key, new_.settings).empty()) return from;
@@ -110,7 +110,8 @@ class Stepper {
   [[nodiscard]] State with(State state, const KeyGroup& keys) const {
     for (const std::string& key : keys) {
       state.settings.erase(key);
-      if (const Setting* setting = find_setting(new_.settings, key)) (state.settings[key] = *setting).layer = -1;
+      if (const Setting* setting = find_setting(new_.settings, key))
+        (state.settings[key] = *setting).from.tier = kNoTier;
       if (key == "traffic.from"_key) state.digest.coarse = new_.digest.coarse;
       if (key == "model.from"_key) state.digest.shape = new_.digest.shape;
     }

@@ -77,7 +77,9 @@ Findings repeated_amounts(const std::vector<PoolResult>& pools) {
   std::map<std::string, Count> users;
   for (const PoolResult& pool : pools) {
     for (const auto& [key, setting] : pool.settings()) {
-      if (has_trait(key, kOwnAmount) && setting.layer == 0 && setting.reason.empty()) ++users[key];
+      const bool is_amount =
+          has_trait(key, kOwnAmount) && (key != "fleet.in_service"_key || setting.value != Value(0.0));
+      if (is_amount && setting.from.tier == kPlanTier && setting.reason.empty()) ++users[key];
     }
   }
   Findings findings;

@@ -64,9 +64,9 @@ bool same_measurement(const Resolved& a, const Resolved& b) {
 }
 
 bool benchmark_is_inherited(const Resolved& resolved) {
-  const int named_in = resolved.settings.at("capacity.from"_key).layer;
+  const int named_in = resolved.settings.at("capacity.from"_key).from.tier;
   return std::ranges::any_of(resolved.settings, [&](const auto& entry) {
-    return has_trait(entry.first, kOfTheDeployment) && entry.second.since > named_in;
+    return has_trait(entry.first, kOfTheDeployment) && entry.second.from.since > named_in;
   });
 }
 
@@ -104,12 +104,13 @@ Unmeasured unmeasured_in_layers(const Resolved& resolved, const Resolved* siblin
   const Setting* capacity = capacity_setting(resolved);
   if (capacity == nullptr) return changes;
   const Setting* source = find_setting(resolved.settings, "capacity.source"_key);
-  const int measured_in = std::max(capacity->layer, source == nullptr ? -1 : source->layer);
+  const int measured_in = std::max(capacity->from.tier, source == nullptr ? kNoTier : source->from.tier);
   for (const auto& [key, setting] : resolved.settings) {
-    if (conditions(resolved, key) && setting.replaces && setting.layer > measured_in) changes.deployment.push_back(key);
+    if (conditions(resolved, key) && setting.from.replaces && setting.from.tier > measured_in)
+      changes.deployment.push_back(key);
   }
   const Setting* shared = sibling == nullptr ? nullptr : capacity_setting(*sibling);
-  if (!changes.any() && shared != nullptr && measured_in == 0 && shared->layer == 0 &&
+  if (!changes.any() && shared != nullptr && measured_in == kPlanTier && shared->from.tier == kPlanTier &&
       same_measurement(*sibling, resolved) && !unmeasured_in_layers(*sibling, nullptr).any()) {
     changes.deployment = changed_deployment(*sibling, resolved, false);
   }

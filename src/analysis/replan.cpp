@@ -17,7 +17,7 @@ void multiply(Settings& settings, const std::string& key, double factor) {
 Settings forecast_settings(const Resolved& plan, Count days, Maybe planned) {
   Settings settings = plan.settings;
   const Inputs later = days > 0 ? advanced(plan.inputs, days) : plan.inputs;
-  for (auto& [key, setting] : settings) setting.layer = -1;
+  for (auto& [key, setting] : settings) setting.from.tier = kNoTier;
   for (const char* key : kRateKeys) multiply(settings, key, later.traffic.scale / plan.inputs.traffic.scale);
   multiply(settings, "cost.good_rps"_key, later.traffic.scale / plan.inputs.traffic.scale);
   const bool all_planned = plan.inputs.fleet.in_service == 0 && planned;
@@ -40,7 +40,7 @@ Layer in_plan_terms(Layer layer, double plan_scale) {
   for (const char* key : kRateKeys) {
     const Setting* rate = find_setting(layer.settings, key);
     if (rate == nullptr) continue;
-    const bool sampled = rate->from_evidence() && rate->origin != kPrometheusOrigin;
+    const bool sampled = rate->from_evidence() && rate->from.origin != kPrometheusOrigin;
     multiply(layer.settings, key, own_scale.value_or(sampled ? plan_scale : 1) / plan_scale / served);
   }
   std::erase_if(layer.settings, [](const auto& entry) {
@@ -110,7 +110,7 @@ std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan) {
   for (const std::string& key : ordered_keys(all)) {
     const Setting* before = find_setting(stated, key);
     const Setting* after = find_setting(wanted, key);
-    if (same_value(before, after) || (after == nullptr && before->origin != kTypedOrigin)) continue;
+    if (same_value(before, after) || (after == nullptr && !before->is_typed())) continue;
     edits.push_back({key, before == nullptr ? std::nullopt : std::optional(before->value),
                      after == nullptr ? std::nullopt : std::optional(after->value)});
   }

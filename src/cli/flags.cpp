@@ -16,13 +16,14 @@ Layer layer_of(const KeyFlags& flags) {
     if (text.empty()) continue;
     const ParsedValue parsed = parse_value(*find_field(key), text);
     const Place place = Place::in_line(flag_of(key), 0, text, 0);
-    parsed.value ? void(layer.settings[key] = {.value = *parsed.value, .place = place})
+    parsed.value ? void(layer.settings[key] = {.value = *parsed.value, .from = {.place = place}})
                  : errors.push_back({place, "", parsed.problem, parsed.fix});
   }
   for (const auto& [key, setting] : layer.settings) {
     for (const std::string& rival : rivals_of(key, layer.settings)) {
       if (key < rival)
-        errors.push_back({setting.place, "", fmt::format("this and {} are two ways to say one thing", flag_of(rival)),
+        errors.push_back({setting.from.place, "",
+                          fmt::format("this and {} are two ways to say one thing", flag_of(rival)),
                           "keep one of them"});
     }
   }
@@ -52,7 +53,7 @@ Where pairs_of(const Strings& pairs, const std::string& flag) {
 void add_pairs(Layer& layer, const std::string& key, const Strings& pairs, const std::string& flag) {
   for (const auto& [name, values] : pairs_of(pairs, flag)) {
     layer.settings[fmt::format("{}.{}", key, name)] = {
-        .value = values, .place = Place::in_line(flag, 0, fmt::format("{}={}", name, values[0]), 0)};
+        .value = values, .from = {.place = Place::in_line(flag, 0, fmt::format("{}={}", name, values[0]), 0)}};
   }
 }
 

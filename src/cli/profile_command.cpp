@@ -7,7 +7,7 @@ int profile_command(Session& session, const ProfileOptions& options) {
   Layer layer = layer_of(options.keys);
   add_pairs(layer, "traffic.where"_key, options.where, "--where");
   add_pairs(layer, "traffic.columns"_key, options.columns, "--column");
-  if (!options.by.empty()) layer.settings["traffic.by"_key] = {.value = options.by, .place = {"--by"}};
+  if (!options.by.empty()) layer.settings["traffic.by"_key] = {.value = options.by, .from = {.place = {"--by"}}};
   const Settings& settings = layer.settings;
   const InputFiles files = session.files(options.logs);
   if (files.size() == 1 && is_saved_profile(files[0])) {

@@ -108,7 +108,8 @@ void check_addressees(PlanFile& file, const ResolvedPlan& plan) {
   for (const auto& [key, setting] : file.top.layer.settings) {
     const bool rate = key.ends_with("_rps") || key == "traffic.requests_per_day"_key;
     if (names.size() > 1 && (key == "fleet.in_service"_key || (rate && !pools_share_traffic(plan)))) {
-      file.errors.push_back({setting.place, key, "the plan has several pools, so whose figure this is is ambiguous",
+      file.errors.push_back({setting.from.place, key,
+                             "the plan has several pools, so whose figure this is is ambiguous",
                              fmt::format("write it as pools.{}.{}", names[0], key)});
     }
   }
@@ -148,7 +149,7 @@ void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const 
     if (const Setting* from = find_setting(own.settings, "traffic.from"_key)) {
       Settings reading = pool.base.settings;
       apply_layer(reading, own, 0);
-      const InputFiles logs = Sources{file.folder, list_of(own.settings, "traffic.from"_key), from->place}.files();
+      const InputFiles logs = Sources{file.folder, list_of(own.settings, "traffic.from"_key), from->from.place}.files();
       for (const InputFile& log : logs) typed.files_read.push_back(log.path);
       read_evidence_files(logs, {{&pool, reading}}, machine, into);
       if (typed.date) into.back().date = typed.date;
@@ -212,7 +213,7 @@ bool overlap(const Observation& a, const Observation& b) {
 PoolActuals actuals_of(const Observed& seen) {
   PoolActuals actuals{.metrics = seen};
   const auto put = [&](const std::string& key, Maybe value) {
-    if (value) actuals.layer.settings[key] = {clamp_to(*find_field(key), *value), kPrometheusOrigin};
+    if (value) actuals.layer.settings[key] = {.value = clamp_to(*find_field(key), *value), .from = {kPrometheusOrigin}};
   };
   put("traffic.peak_rps"_key, seen.peak_rps);
   put("traffic.mean_rps"_key, seen.mean_rps);

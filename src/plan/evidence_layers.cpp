@@ -7,23 +7,23 @@ namespace {
 
 class EvidenceLayer {
  public:
-  explicit EvidenceLayer(const Setting& from) : from_(from), origin_(join(std::get<Strings>(from.value), ", ")) {
+  explicit EvidenceLayer(const Setting& from)
+      : place_(from.from.place), origin_(join(std::get<Strings>(from.value), ", ")) {
     if (origin_ == kDefaultOrigin || origin_ == kTypedOrigin) origin_ = "./" + origin_;
   }
 
   void put(const std::string& key, Maybe number) {
-    if (number)
-      layer_.settings[key] = {.value = clamp_to(*find_field(key), *number), .origin = origin_, .place = from_.place};
+    if (number) layer_.settings[key] = {.value = clamp_to(*find_field(key), *number), .from = {origin_, place_}};
   }
   void put_word(const std::string& key, const std::string& word) {
-    layer_.settings[key] = {.value = word, .origin = origin_, .place = from_.place};
+    layer_.settings[key] = {.value = word, .from = {origin_, place_}};
   }
   /// What weaker layers said about something that this evidence replaces.
   void remove(const Strings& keys) { layer_.removed = keys; }
   Layer take() { return std::move(layer_); }
 
  private:
-  const Setting& from_;
+  Place place_;
   std::string origin_;
   Layer layer_;
 };

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 LogFilter filter_of(const Settings& settings) { return {map_of(settings, "traffic.where"_key)}; }
 
 [[noreturn]] void refuse_key(const Settings& settings, const std::string& key, std::string message, std::string fix) {
-  throw InputError({{settings.at(key).place, key, std::move(message), std::move(fix)}});
+  throw InputError({{settings.at(key).from.place, key, std::move(message), std::move(fix)}});
 }
 
 }  // namespace

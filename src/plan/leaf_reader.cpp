@@ -38,7 +38,7 @@ class LeafReader {
   }
 
   void read_value(const YamlNode& node) {
-    setting_.place = node.place;
+    setting_.from.place = node.place;
     if (field_.type != Type::kList || node.kind != YamlNode::Kind::kList) {
       if (auto value = scalar(node)) setting_.value = std::move(*value);
       return;

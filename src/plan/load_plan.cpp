@@ -21,26 +21,25 @@ struct Draft {
   Stack stack;
 };
 
-/// A KV pool that an engine reported belongs to that deployment. Another one gets the estimate.
-void drop_inherited_pool(Resolved& variant, const Resolved& base) {
-  const auto changed = [&](const auto& entry) {
-    const std::string& key = entry.first;
-    return ((conditions_measurement(key) && !is_under(key, "slo")) || key == "replica.memory_utilization"_key) &&
-           !same_value(&entry.second, find_setting(base.settings, key));
+/// A scenario or option that differs from its pool in anything that sizes the KV pool gets the estimate, unless it
+/// states a KV pool of its own.
+void drop_inherited_kv_pool(Resolved& variant, const Resolved& base) {
+  const auto differs = [&](const auto& entry) {
+    return has_trait(entry.first, kSizesTheKvPool) &&
+           !same_value(&entry.second, find_setting(base.settings, entry.first));
   };
-  if (std::ranges::none_of(variant.settings, changed)) return;
-  for (const char* key : {"replica.kv_tokens"_key, "replica.kv_memory"_key}) {
-    const Setting* own = find_setting(variant.settings, key);
-    if (own != nullptr && same_value(own, find_setting(base.settings, key)) &&
-        own->place.line == base.settings.at(key).place.line)
-      variant.settings.erase(key);
-  }
+  if (std::ranges::none_of(variant.settings, differs)) return;
+  std::erase_if(variant.settings, [&](const auto& entry) {
+    const Setting* in_base = find_setting(base.settings, entry.first);
+    return has_trait(entry.first, kMeasuredKvPool) && same_value(&entry.second, in_base) &&
+           entry.second.from.tier == in_base->from.tier;
+  });
   variant.inputs = inputs_of(variant.settings, variant.digest);
 }
 
 std::optional<Diagnostic> engine_log_problem(const Resolved& resolved) {
   if (!resolved.logged_gpus || *resolved.logged_gpus == resolved.inputs.replica.gpus) return std::nullopt;
-  return Diagnostic{resolved.settings.at("replica.gpus"_key).place, "replica.gpus"_key,
+  return Diagnostic{resolved.settings.at("replica.gpus"_key).from.place, "replica.gpus"_key,
                     fmt::format("the log in replica.from is of a replica with {} GPUs", *resolved.logged_gpus),
                     "give the log of this deployment, or remove replica.from"};
 }
@@ -125,9 +124,8 @@ class PlanLoader {
         return parent == nullptr || member == nullptr ? nullptr : find_level(parent->*member, variant);
       };
       for (const Level* level : {&file->top, own, variant_in(&file->top), variant_in(own)}) {
-        if (level == nullptr) continue;
-        draft.stack.push(level->layer, file->folder);
-        if (file == &plan_) draft.place = level->place;
+        draft.stack.push(level == nullptr ? nothing_ : level->layer, file->folder);
+        if (level != nullptr && file == &plan_) draft.place = level->place;
       }
     }
     drafts_.push_back(std::move(draft));
@@ -164,7 +162,7 @@ class PlanLoader {
     if (draft.variant.empty()) base_is_sound_ = false;
     Resolved resolved = draft.stack.resolve(reads_evidence_ ? &store_ : nullptr);
     if (!draft.variant.empty()) {
-      drop_inherited_pool(resolved, result_.pools.back().base);
+      drop_inherited_kv_pool(resolved, result_.pools.back().base);
       resolved.inputs = pinned_to(resolved.inputs, result_.pools.back().base.inputs);
     }
     check(draft, resolved);
@@ -182,7 +180,7 @@ class PlanLoader {
     const auto check_currency = [&](const Resolved& other) {
       if (other.inputs.cost.currency == first.inputs.cost.currency) return;
       errors_.push_back(
-          {(is_stated(other.settings, "cost.currency"_key) ? other : first).settings.at("cost.currency"_key).place,
+          {(is_stated(other.settings, "cost.currency"_key) ? other : first).settings.at("cost.currency"_key).from.place,
            "cost.currency"_key,
            fmt::format("{} and {} cannot be added up or compared", first.inputs.cost.currency,
                        other.inputs.cost.currency),
@@ -198,7 +196,7 @@ class PlanLoader {
     }
     if (phases.contains(Phase::kPrefill) == phases.contains(Phase::kDecode)) return;
     const bool prefill = phases.contains(Phase::kPrefill);
-    errors_.push_back({phases[prefill ? Phase::kPrefill : Phase::kDecode]->settings.at("capacity.phase"_key).place,
+    errors_.push_back({phases[prefill ? Phase::kPrefill : Phase::kDecode]->settings.at("capacity.phase"_key).from.place,
                        "capacity.phase"_key, "a prefill pool and a decode pool serve requests only together",
                        fmt::format("add a pool with capacity.phase: {}", prefill ? "decode" : "prefill")});
   }
@@ -220,6 +218,7 @@ class PlanLoader {
 
   const PlanFile& plan_;
   const PlanFile& overrides_;
+  const Layer nothing_;  ///< fills a tier that the plan does not use
   EvidenceStore store_;
   Diagnostics errors_;
   std::set<std::string> unsure_;

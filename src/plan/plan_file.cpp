@@ -130,7 +130,7 @@ class PlanReader {
              "use a newer capplan");
     }
     if (const Setting* first = find_setting(settings, at.path); first != nullptr && !repeats_)
-      return fail_duplicate(at, key.place, first->place);
+      return fail_duplicate(at, key.place, first->from.place);
     settings[at.path] = std::move(*setting);
   }
 
@@ -170,8 +170,8 @@ void check_rivals(const Level& level, Diagnostics& errors) {
   for (const auto& [key, setting] : settings) {
     for (const std::string& rival : rivals_of(key, settings)) {
       if (key < rival)
-        errors.push_back(
-            {setting.place, key, fmt::format("this and {} are two ways to say one thing", rival), "keep one of them"});
+        errors.push_back({setting.from.place, key, fmt::format("this and {} are two ways to say one thing", rival),
+                          "keep one of them"});
     }
   }
   for (const auto* below : {&level.pools, &level.scenarios, &level.options}) {

@@ -34,7 +34,7 @@ class Checker {
     for (const std::string& key : keys) {
       for (auto entry = settings_.lower_bound(key); entry != settings_.end() && entry->first.starts_with(key);
            ++entry) {
-        if (is_under(entry->first, key) && !entry->second.place.file.empty()) return entry->second.place;
+        if (is_under(entry->first, key) && !entry->second.from.place.file.empty()) return entry->second.from.place;
       }
     }
     return whole_;
@@ -52,8 +52,8 @@ class Checker {
   [[nodiscard]] bool typed_together(const std::string& a, const std::string& b) const {
     const Setting* first = find_setting(settings_, a);
     const Setting* second = find_setting(settings_, b);
-    return first != nullptr && second != nullptr && first->layer >= 0 && first->layer == second->layer &&
-           !first->from_evidence() && !second->from_evidence();
+    return first != nullptr && second != nullptr && first->from.tier != kNoTier &&
+           first->from.tier == second->from.tier && !first->from_evidence() && !second->from_evidence();
   }
 
   void check_peak() {

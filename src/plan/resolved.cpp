@@ -16,14 +16,14 @@ void drop_superseded(Settings& settings, const std::string& key, const Setting& 
 }
 
 /// A layer that brings another deployment with its own capacity has no use for the mixes measured on the old one.
-void drop_foreign_mixes(Settings& settings, const Layer& layer, int strength) {
+void drop_foreign_mixes(Settings& settings, const Layer& layer, int tier) {
   const auto states = [&](const auto& test) {
     return std::ranges::any_of(layer.settings, [&](const auto& entry) { return test(entry.first); });
   };
   const auto is_capacity = [](const std::string& key) { return states_the_rate(key) || key == "capacity.from"_key; };
   if (!states(is_capacity) || !states(conditions_measurement)) return;
   std::erase_if(settings, [&](const auto& old) {
-    return is_under(old.first, "capacity.other_mixes"_key) && old.second.layer < strength;
+    return is_under(old.first, "capacity.other_mixes"_key) && old.second.from.tier < tier;
   });
 }
 
@@ -45,8 +45,8 @@ Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
   return inputs;
 }
 
-void apply_layer(Settings& settings, const Layer& layer, int strength) {
-  drop_foreign_mixes(settings, layer, strength);
+void apply_layer(Settings& settings, const Layer& layer, int tier) {
+  drop_foreign_mixes(settings, layer, tier);
   for (const std::string& section : layer.removed) {
     std::erase_if(settings, [&](const auto& entry) { return is_under(entry.first, section); });
   }
@@ -58,11 +58,11 @@ void apply_layer(Settings& settings, const Layer& layer, int strength) {
   for (const auto& [key, setting] : layer.settings) {
     const Setting* old = find_setting(settings, key);
     Setting fresh = setting;
-    fresh.layer = strength;
+    fresh.from.tier = tier;
     if (const Gpu* gpu = key == "replica.gpu"_key ? find_gpu(std::get<std::string>(fresh.value)) : nullptr)
       fresh.value = std::string(gpu->name);
-    fresh.replaces = old != nullptr && old->layer < strength && old->value != fresh.value;
-    fresh.since = old != nullptr && old->value == fresh.value ? old->since : strength;
+    fresh.from.replaces = old != nullptr && old->from.tier < tier && old->value != fresh.value;
+    fresh.from.since = old != nullptr && old->value == fresh.value ? old->from.since : tier;
     settings[key] = std::move(fresh);
   }
 }
@@ -71,7 +71,8 @@ void add_defaults(Settings& settings) {
   static const Settings defaults = [] {
     Settings all;
     for (const Field& field : fields()) {
-      if (!field.fallback.empty()) all[field.key] = {*parse_value(field, field.fallback).value, kDefaultOrigin};
+      if (!field.fallback.empty())
+        all[field.key] = {.value = *parse_value(field, field.fallback).value, .from = {kDefaultOrigin}};
     }
     return all;
   }();

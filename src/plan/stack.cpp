@@ -20,6 +20,23 @@ void refuse_unmeasured(const Sources& sources) {
                      shell_word(path)));
 }
 
+bool states_a_kv_pool(const Settings& settings, int tier) {
+  return std::ranges::any_of(settings, [&](const auto& entry) {
+    return entry.second.from.tier == tier && has_trait(entry.first, kMeasuredKvPool);
+  });
+}
+
+/// A KV pool that an engine reported belongs to the deployment of its own tier, and another gets the estimate. A key
+/// that had no value there only describes that deployment.
+void drop_foreign_kv_pool(Settings& settings, Settings measured_on) {
+  add_defaults(measured_on);
+  const bool is_another = std::ranges::any_of(measured_on, [&](const auto& entry) {
+    const Setting* now = find_setting(settings, entry.first);
+    return has_trait(entry.first, kSizesTheKvPool) && now != nullptr && !same_value(now, &entry.second);
+  });
+  if (is_another) std::erase_if(settings, [](const auto& entry) { return has_trait(entry.first, kMeasuredKvPool); });
+}
+
 }  // namespace
 
 void Stack::push(const Layer& layer, const std::filesystem::path& folder) {
@@ -28,8 +45,8 @@ void Stack::push(const Layer& layer, const std::filesystem::path& folder) {
 }
 
 Sources Stack::sources_of(const std::string& key) const {
-  const Setting& from = typed_.at(key);
-  return {layers_[from.layer].second, std::get<Strings>(from.value), from.place, home_};
+  const Setting& paths = typed_.at(key);
+  return {layers_[paths.from.tier].second, std::get<Strings>(paths.value), paths.from.place, home_};
 }
 
 Setting Stack::shown_setting(const std::string& key) const {
@@ -45,7 +62,7 @@ void Stack::announce(EvidenceStore& store, const std::string& pool) const {
 
 void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
   const Inputs stated = inputs_of(typed_, {});
-  for (const auto& [key, from] : typed_) {
+  for (const auto& [key, paths] : typed_) {
     if (!key.starts_with("capacity."_key) || !is_from_key(key)) continue;
     if (store.purpose() == Purpose::kMeasuring) return;
     if (const Sources sources = sources_of(key); key == "capacity.from"_key && !sources.exist()) {
@@ -53,17 +70,17 @@ void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& in
       refuse_unmeasured(sources);
     }
     if (!stated.slo.has_limit() && stated.capacity.basis == Basis::kSlo) {
-      throw InputError({{from.place, key, "benchmark results show a capacity only against an SLO",
+      throw InputError({{paths.from.place, key, "benchmark results show a capacity only against an SLO",
                          "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
     }
     if (key == "capacity.from"_key) {
       resolved.curve = store.curve(sources_of(key), map_of(typed_, "capacity.where"_key), stated.slo);
       resolved.digest.sweep = resolved.curve->digest;
-      inserted.emplace(from.layer, layer_of(*resolved.curve, stated.capacity, shown_setting(key)));
+      inserted.emplace(paths.from.tier, layer_of(*resolved.curve, stated.capacity, shown_setting(key)));
     } else {
       const std::string mix = key.substr(0, key.rfind('.'));
       const auto& curve = resolved.other_curves[mix] = store.curve(sources_of(key), {}, stated.slo);
-      inserted.emplace(from.layer, layer_of(*curve, stated.capacity, mix, shown_setting(key)));
+      inserted.emplace(paths.from.tier, layer_of(*curve, stated.capacity, mix, shown_setting(key)));
     }
   }
 }
@@ -86,17 +103,17 @@ Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) c
     digest.coarse = profile.coarse();
     digest.dispersion = profile.dispersion;
     digest.mean_output_times_context = profile.mean_output_times_context;
-    inserted.emplace(typed_.at(key).layer, layer_of(profile, shown_setting(key)));
+    inserted.emplace(typed_.at(key).from.tier, layer_of(profile, shown_setting(key)));
   });
   attempt("", [&](const std::string& /*key*/) { read_capacity(store, resolved, inserted); });
   attempt("model.from"_key, [&](const std::string& key) {
     digest.shape = store.shape(sources_of(key));
-    inserted.emplace(typed_.at(key).layer, layer_of(*digest.shape, shown_setting(key)));
+    inserted.emplace(typed_.at(key).from.tier, layer_of(*digest.shape, shown_setting(key)));
   });
   attempt("replica.from"_key, [&](const std::string& key) {
     Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape.get(), shown_setting(key));
     resolved.logged_gpus = number_of(layer.settings, "replica.gpus"_key);
-    inserted.emplace(typed_.at(key).layer, std::move(layer));
+    inserted.emplace(typed_.at(key).from.tier, std::move(layer));
   });
   refuse_if_any(errors);
   return inserted;
@@ -105,17 +122,21 @@ Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) c
 Resolved Stack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
   Resolved resolved{.digest = {.shape = std::move(known_shape)}};
   const Inserted inserted = store == nullptr ? Inserted() : read_evidence(*store, resolved);
-  for (int strength = 0; strength < std::ssize(layers_); ++strength) {
-    const Layer& layer = *layers_[strength].first;
-    apply_layer(resolved.settings, {.removed = layer.removed}, strength);
-    for (auto [evidence, end] = inserted.equal_range(strength); evidence != end; ++evidence)
-      apply_layer(resolved.settings, evidence->second, strength);
-    apply_layer(resolved.settings, {.settings = layer.settings}, strength);
+  std::optional<Settings> kv_pool_measured_on;
+  for (int tier = 0; tier < std::ssize(layers_); ++tier) {
+    const Layer& layer = *layers_[tier].first;
+    if (layer.settings.empty() && layer.removed.empty()) continue;
+    apply_layer(resolved.settings, {.removed = layer.removed}, tier);
+    for (auto [evidence, end] = inserted.equal_range(tier); evidence != end; ++evidence)
+      apply_layer(resolved.settings, evidence->second, tier);
+    apply_layer(resolved.settings, {.settings = layer.settings}, tier);
+    if (states_a_kv_pool(resolved.settings, tier)) kv_pool_measured_on = resolved.settings;
   }
   for (auto& [key, setting] : resolved.settings) {
     if (is_from_key(key)) setting.value = sources_of(key).shown();
   }
   add_defaults(resolved.settings);
+  if (kv_pool_measured_on) drop_foreign_kv_pool(resolved.settings, std::move(*kv_pool_measured_on));
   resolved.inputs = inputs_of(resolved.settings, resolved.digest);
   return resolved;
 }

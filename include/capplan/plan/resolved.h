@@ -60,7 +60,7 @@ Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Pl
                         const std::set<std::string>& unsure = {});
 
 /// Lays `layer` over `settings`: its removals, then its values, each of which replaces its rivals.
-void apply_layer(Settings& settings, const Layer& layer, int strength);
+void apply_layer(Settings& settings, const Layer& layer, int tier);
 void add_defaults(Settings& settings);
 
 }  // namespace capplan

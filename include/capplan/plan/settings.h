@@ -17,21 +17,37 @@ using Value = std::variant<double, bool, std::string, Strings>;
 constexpr const char* kDefaultOrigin = "default";
 constexpr const char* kTypedOrigin = "typed";
 
-/// One key's value, with where it came from and why.
+/// The layers of a plan, the weakest first. Every pool and variant has them all, though most are empty.
+enum Tier : int {
+  kNoTier = -1,  ///< a default, or a value that was read back from an artifact
+  kPlanTier,
+  kPoolTier,
+  kVariantTier,
+  kPoolVariantTier,
+  // Then the same four again, for --set.
+};
+
+/// Where a value came from.
+struct Provenance {
+  std::string origin = kTypedOrigin;  ///< default, typed, or the evidence's path
+  Place place;
+  int tier = kNoTier;     ///< that last stated it. Evidence has the tier of the key that names it
+  int since = kNoTier;    ///< that gave it this value, which stronger ones may have restated
+  bool replaces = false;  ///< a weaker tier stated something else
+};
+
+/// One key's value, with why it was chosen and where it came from.
 struct Setting {
   Value value;
-  std::string origin = kTypedOrigin;  ///< default, typed, or the evidence's path
   std::string reason;
   Maybe low;
   Maybe high;
-  Place place;
-  std::string sign;       ///< the currency sign that it was written with
-  int layer = -1;         ///< the stronger, the higher
-  int since = -1;         ///< the layer that gave it this value, which stronger ones may have restated
-  bool replaces = false;  ///< a weaker layer stated something else
+  std::string sign;  ///< the currency sign that it was written with
+  Provenance from;
 
-  [[nodiscard]] bool is_default() const { return origin == kDefaultOrigin; }
-  [[nodiscard]] bool from_evidence() const { return !is_default() && origin != kTypedOrigin; }
+  [[nodiscard]] bool is_default() const { return from.origin == kDefaultOrigin; }
+  [[nodiscard]] bool is_typed() const { return from.origin == kTypedOrigin; }
+  [[nodiscard]] bool from_evidence() const { return !is_default() && !is_typed(); }
   [[nodiscard]] bool has_range() const { return low || high; }
 };
 

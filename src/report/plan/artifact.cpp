@@ -17,7 +17,8 @@ Json member_of(const std::optional<Part>& part, Member Part::* member) {
 }
 
 Json setting_json(const Setting& setting) {
-  Json json = {{"value", json_of(setting.value)}, {"origin", setting.origin}, {"reason", text_or_null(setting.reason)}};
+  Json json = {
+      {"value", json_of(setting.value)}, {"origin", setting.from.origin}, {"reason", text_or_null(setting.reason)}};
   if (setting.low) json["low"] = *setting.low;
   if (setting.high) json["high"] = *setting.high;
   return json;

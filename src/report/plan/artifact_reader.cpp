@@ -76,11 +76,10 @@ class ArtifactReader {
       refuse(file_, fmt::format("this artifact uses {}, which this capplan does not know", key), "use a newer capplan");
     }
     require(field != nullptr && (field->rules.scope & kInPlan) != 0 && at(entry, "origin").is_string(), key);
-    Setting setting{.origin = text_at(entry, "origin"),
-                    .reason = text_at(entry, "reason"),
+    Setting setting{.reason = text_at(entry, "reason"),
                     .low = number_at(entry, "low"),
                     .high = number_at(entry, "high"),
-                    .place = {file_}};
+                    .from = {.origin = text_at(entry, "origin"), .place = {file_}}};
     const Json& value = at(entry, "value");
     const bool texts = value.is_array() && !value.empty() &&
                        std::all_of(value.begin(), value.end(), [](const Json& item) { return item.is_string(); });

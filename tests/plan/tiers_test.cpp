@@ -1,0 +1,46 @@
+// What a pool, a variant or --set inherits.
+#include "support.h"
+
+namespace capplan::test {
+namespace {
+
+// 16 GB of weights leave an L4 about 23,000 tokens of 128 KiB, and a request may have 128,000.
+const Strings kOnH100 = {"traffic.peak_rps: 100", "capacity.rps: 10", "replica: {gpu: H100, kv_tokens: 400000}",
+                         "model: {weights: 16GB, layers: 32, kv_heads: 8, head_dim: 128, max_context: 128000}"};
+
+std::string in_lines(const std::string& more) { return join(kOnH100, "\n") + "\n" + more; }
+std::string on_one_line(const std::string& more) { return "{" + join(kOnH100, ", ") + ", " + more + "}"; }
+
+}  // namespace
+
+TEST_CASE("a measured KV pool stays with the deployment that it was measured on") {
+  CHECK(plan(in_lines("pools.small: {replica.gpu: L4, capacity.rps: 4}")).found("model-does-not-fit"));
+  CHECK(plan(in_lines(""), {"replica.gpu=L4", "capacity.rps=4"}).found("model-does-not-fit"));
+  for (const std::string change : {"replica.gpus=2", "model.kv_dtype=fp8", "replica.memory_utilization=80%"})
+    CHECK(plan(in_lines(""), {change})["pools/0/kv/pool_is_estimate"] == true);
+  for (const Strings& same : {Strings{"replica.gpu=h100"},
+                              {"model.name=described"},
+                              {"slo.ttft=1s"},
+                              {"replica.gpus=1"},
+                              {"replica.gpu=H200", "replica.kv_tokens=400000"}})
+    CHECK(plan(in_lines(""), same)["pools/0/kv/pool_tokens"] == 400'000);
+}
+
+TEST_CASE("line breaks do not decide what an option inherits") {
+  for (const auto write : {in_lines, on_one_line}) {
+    CHECK(plan(write("options.small: {replica: {gpu: L4, kv_tokens: 400000}, capacity.rps: 4}"))
+              ["pools/0/options/small/replicas"] == 25);
+    CHECK(plan(write("options.small: {replica.gpu: L4, capacity.rps: 4}"))["pools/0/options/small/ruled_out"] ==
+          "does not fit");
+  }
+}
+
+TEST_CASE("a fleet at the top level that several pools count gets a finding") {
+  const std::string two_pools = kSmallPlan + "pools: {a: {}, b: {}}\n";
+  CHECK(plan(two_pools + "fleet.in_service: 10").found("counted-in-each-pool"));
+  CHECK_FALSE(plan(two_pools + "fleet.in_service: 0").found("counted-in-each-pool"));
+  CHECK_FALSE(plan(two_pools + "fleet.in_service: {value: 10, reason: each has ten}").found("counted-in-each-pool"));
+  CHECK_FALSE(plan(two_pools + "fleet.in_service: 10", {"pools.b.fleet.in_service=3"}).found("counted-in-each-pool"));
+}
+
+}  // namespace capplan::test
