@@ -9,11 +9,32 @@ namespace capplan {
 namespace benchmark {
 namespace {
 
+/// One load generator's JSON.
+struct Format {
+  std::string_view tools;
+  std::string_view telltale;  ///< a key that comes early in its files, by which `init` knows one
+  bool (*is_one)(const Json&);
+  Runs (*read)(const Json&, const InputFile&);
+};
+
+constexpr std::array<Format, 4> kFormats = {{
+    {"vLLM, SGLang", "\"request_rate\"", is_bench_serve, read_bench_serve},
+    {"GuideLLM", "\"benchmarks\"", is_guidellm, read_guidellm},
+    {"inference-perf", "\"load_summary\"", is_inference_perf, read_inference_perf},
+    {"AIPerf or GenAI-Perf", "\"request_throughput\"", is_aiperf, read_aiperf},
+}};
+
+std::string known_formats_advice() {
+  Strings tools;
+  for (const Format& format : kFormats) tools.emplace_back(format.tools);
+  return fmt::format("give results of {}, or a CSV with columns such as offered_rps and p99_ttft_ms",
+                     join(tools, ", "));
+}
+
 Runs runs_in(const Json& json, const InputFile& file) {
-  if (is_bench_serve(json)) return read_bench_serve(json, file);
-  if (is_guidellm(json)) return read_guidellm(json, file);
-  if (is_inference_perf(json)) return read_inference_perf(json, file);
-  if (is_aiperf(json)) return read_aiperf(json, file);
+  for (const Format& format : kFormats) {
+    if (format.is_one(json)) return format.read(json, file);
+  }
   Runs runs;
   if (!json.is_array() || json.empty() || !is_bench_serve(json[0])) return runs;
   for (const Json& one : json) std::ranges::move(runs_in(one, file), std::back_inserter(runs));
@@ -136,9 +157,7 @@ Sweep read_sweep(const InputFiles& files, const std::string& name) {
     benchmark::Runs runs = benchmark::runs_in(file);
     if (runs.empty() && (!file.in_folder || (extension == ".json" && trim(open_text(file)->peek(100)).empty()))) {
       refuse(file.path, "this holds no benchmark run that capplan knows",
-             advice.empty() ? "give results of vLLM, SGLang, GuideLLM, inference-perf, AIPerf or GenAI-Perf, or a CSV "
-                              "with columns such as offered_rps and p99_ttft_ms"
-                            : advice);
+             advice.empty() ? benchmark::known_formats_advice() : advice);
     }
     for (Run& run : runs) {
       benchmark::check_run(run, file);
@@ -164,9 +183,7 @@ bool looks_like_benchmark(const InputFile& file) {
   if (is_measurement(file)) return true;
   const std::string head = read_head(file);
   if (!benchmark::may_be_json(head)) return !benchmark::read_plain_csv(head.substr(0, head.rfind('\n')), file).empty();
-  return std::ranges::any_of(
-      std::array{"\"request_rate\"", "\"benchmarks\"", "\"load_summary\"", "\"request_throughput\""},
-      [&](const char* key) { return has(head, key); });
+  return std::ranges::any_of(benchmark::kFormats, [&](const auto& format) { return has(head, format.telltale); });
 }
 
 }  // namespace capplan

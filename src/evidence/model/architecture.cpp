@@ -6,6 +6,14 @@
 namespace capplan::model {
 namespace {
 
+/// How a family mixes the tokens of a request.
+enum class Mixer {
+  kAttention,
+  kLatentAttention,
+  kLinearAndFull,  ///< gated DeltaNet, with full attention in every so many layers
+  kByPattern,      ///< each layer is Mamba, attention or feed-forward alone, as hybrid_override_pattern says
+};
+
 /// What a family's code does without saying so in its config.
 struct Family {
   bool tied = false;
@@ -16,33 +24,48 @@ struct Family {
   bool gated_query = false;
   double head_dim = 0;
   double vocabulary = 0;
+  Mixer mixer = Mixer::kAttention;
+  bool needs_experts = false;
+  const char* expert_width_key = "moe_intermediate_size";
+  bool sinks_and_expert_biases = false;
+  bool kv_heads_default_to_heads = false;  ///< the other families have defaults of their own
+  bool window_is_opt_in = false;           ///< with use_sliding_window
 };
 
 const std::map<std::string, Family>& families() {
   static const Family gemma3{
       .tied = true, .qk_norm = true, .norms = 4, .full_every = 6, .head_dim = 256, .vocabulary = 262208};
   static const std::map<std::string, Family> all = {
-      {"llama", {}},
+      {"llama", {.kv_heads_default_to_heads = true}},
       {"mistral", {}},
-      {"mixtral", {}},
+      {"mixtral", {.needs_experts = true, .expert_width_key = "intermediate_size"}},
       {"phi3", {}},
       {"granite", {}},
       {"olmo2", {}},
-      {"qwen2", {.qkv_bias = true}},
-      {"qwen2_moe", {.qkv_bias = true}},
-      {"qwen3", {.qk_norm = true, .head_dim = 128}},
-      {"qwen3_moe", {.qk_norm = true}},
-      {"qwen3_next", {.qk_norm = true, .gated_query = true}},
+      {"qwen2", {.qkv_bias = true, .window_is_opt_in = true}},
+      {"qwen2_moe", {.qkv_bias = true, .needs_experts = true, .window_is_opt_in = true}},
+      {"qwen3", {.qk_norm = true, .head_dim = 128, .window_is_opt_in = true}},
+      {"qwen3_moe", {.qk_norm = true, .needs_experts = true, .window_is_opt_in = true}},
+      {"qwen3_next",
+       {.qk_norm = true,
+        .gated_query = true,
+        .mixer = Mixer::kLinearAndFull,
+        .needs_experts = true,
+        .window_is_opt_in = true}},
       {"gemma", {.tied = true, .head_dim = 256}},
       {"gemma2", {.tied = true, .norms = 4, .full_every = 2, .head_dim = 256}},
       {"gemma3", gemma3},
       {"gemma3_text", gemma3},
-      {"gpt_oss", {.full_every = 2}},
-      {"glm4_moe", {}},
-      {"deepseek_v2", {}},
-      {"deepseek_v3", {}},
-      {"kimi_k2", {}},
-      {"nemotron_h", {.norms = 1}}};
+      {"gpt_oss",
+       {.full_every = 2,
+        .needs_experts = true,
+        .expert_width_key = "intermediate_size",
+        .sinks_and_expert_biases = true}},
+      {"glm4_moe", {.needs_experts = true}},
+      {"deepseek_v2", {.mixer = Mixer::kLatentAttention}},
+      {"deepseek_v3", {.mixer = Mixer::kLatentAttention, .needs_experts = true}},
+      {"kimi_k2", {.mixer = Mixer::kLatentAttention, .needs_experts = true}},
+      {"nemotron_h", {.norms = 1, .mixer = Mixer::kByPattern}}};
   return all;
 }
 
@@ -53,14 +76,18 @@ class LayerReader {
 
   [[nodiscard]] LayerShape layer(size_t index) const {
     LayerShape layer{.plain = family_.norms * hidden_};
-    if (shape_.family == "nemotron_h") {
+    if (family_.mixer == Mixer::kByPattern) {
       add_nemotron_part(layer, index);
       return layer;
     }
     layer.cache = cache_of(index);
-    layer.cache == Cache::kLatent  ? add_latent_attention(layer)
-    : layer.cache == Cache::kState ? add_linear_attention(layer)
-                                   : add_attention(layer);
+    if (layer.cache == Cache::kLatent) {
+      add_latent_attention(layer);
+    } else if (layer.cache == Cache::kState) {
+      add_linear_attention(layer);
+    } else {
+      add_attention(layer);
+    }
     add_feed_forward(layer, index);
     return layer;
   }
@@ -72,13 +99,13 @@ class LayerReader {
       const std::string type = index < types.size() ? text_at(types[index], "") : "";
       if (type == "full_attention") return Cache::kFull;
       if (type == "sliding_attention" && shape_.window > 0) return Cache::kSliding;
-      if (type == "linear_attention" && shape_.family == "qwen3_next") return Cache::kState;
+      if (type == "linear_attention" && family_.mixer == Mixer::kLinearAndFull) return Cache::kState;
       config_.not_understood(fmt::format("layer {} is of type \"{}\"", index, type));
     }
     const auto ends_group = [&](double size) {
       return (index + 1) % std::max<size_t>(1, static_cast<size_t>(size)) == 0;
     };
-    if (shape_.family == "qwen3_next")
+    if (family_.mixer == Mixer::kLinearAndFull)
       return ends_group(config_.find("full_attention_interval").value_or(4)) ? Cache::kFull : Cache::kState;
     if (shape_.window == 0) return Cache::kFull;
     if (family_.full_every > 0)
@@ -95,7 +122,7 @@ class LayerReader {
     if (family_.qkv_bias || config_.flag("attention_bias"))
       layer.plain += query + 2 * key + (family_.qkv_bias ? 0 : hidden_);
     if (family_.qk_norm) layer.plain += 2 * shape_.head_dim;
-    if (shape_.family == "gpt_oss") layer.plain += shape_.heads;  // attention sinks
+    if (family_.sinks_and_expert_biases) layer.plain += shape_.heads;  // attention sinks
   }
 
   void add_latent_attention(LayerShape& layer) const {
@@ -170,7 +197,7 @@ class LayerReader {
     layer.mlp = 3 * hidden_ * (shared + config_.find("n_shared_experts").value_or(0) * shape_.expert_width);
     layer.plain += hidden_ * (experts + (shared > 0 ? 1 : 0));
     if (config_.text("topk_method") == "noaux_tc") layer.plain += experts;
-    if (shape_.family == "gpt_oss") layer.plain += experts * (1 + 2 * shape_.expert_width + hidden_);
+    if (family_.sinks_and_expert_biases) layer.plain += experts * (1 + 2 * shape_.expert_width + hidden_);
   }
 
  public:
@@ -188,18 +215,18 @@ class LayerReader {
 
 void read_attention_sizes(const Config& config, const Family& family, ModelShape& shape) {
   shape.heads = config.size("num_attention_heads");
-  if (shape.family.starts_with("deepseek") || shape.family == "kimi_k2") {
+  if (family.mixer == Mixer::kLatentAttention) {
     shape.latent_dim = config.size("kv_lora_rank") + config.size("qk_rope_head_dim");
     shape.kv_heads = 1;  // whatever num_key_value_heads says
     return;
   }
-  // Only Llama's code falls back on one KV head for each head; the other families have defaults of their own.
-  shape.kv_heads =
-      config.find("num_key_value_heads") || shape.family != "llama" ? config.size("num_key_value_heads") : shape.heads;
+  shape.kv_heads = config.find("num_key_value_heads") || !family.kv_heads_default_to_heads
+                       ? config.size("num_key_value_heads")
+                       : shape.heads;
   shape.head_dim = either(config.find("head_dim"), config.find("attention_head_dim"))
                        .value_or(family.head_dim > 0 ? family.head_dim : std::floor(shape.hidden / shape.heads));
   if (shape.head_dim < 1) config.not_understood("its heads have no size");
-  if (config.flag("use_sliding_window", !shape.family.starts_with("qwen")))
+  if (config.flag("use_sliding_window", !family.window_is_opt_in))
     shape.window = config.find("sliding_window").value_or(0);
 }
 
@@ -216,10 +243,8 @@ void read_architecture(const Config& config, ModelShape& shape) {
   shape.max_context = config.find("max_position_embeddings");
   read_attention_sizes(config, family, shape);
   if (LayerReader::expert_count(config) > 0) {
-    shape.expert_width =
-        config.size(is_one_of(shape.family, {"mixtral", "gpt_oss"}) ? "intermediate_size" : "moe_intermediate_size");
-  } else if (has(shape.family, "moe") ||
-             is_one_of(shape.family, {"mixtral", "gpt_oss", "qwen3_next", "deepseek_v3", "kimi_k2"})) {
+    shape.expert_width = config.size(family.expert_width_key);
+  } else if (family.needs_experts) {
     config.not_understood("it lacks the number of experts");
   }
 
