@@ -6,6 +6,7 @@
 #include "capplan/analysis/grade.h"
 #include "capplan/analysis/remeasure.h"
 #include "capplan/core/show.h"
+#include "capplan/stages/fleet_timeline.h"
 #include "capplan/stages/forecast.h"
 
 namespace capplan {
@@ -211,7 +212,7 @@ class Reviewer {
       add(FindingCode::kFleetShort, "fleet.in_service"_key,
           "The fleet in service is short already: it has {}, and today's peak with the plan's margins takes {}. Add "
           "capacity or shed load now.",
-          show::plural(in_.fleet.in_service + arrived_by(in_, 0), "replica"), needed);
+          show::plural(FleetTimeline::of(in_).in_service(0), "replica"), needed);
     }
     for (const auto& [name, delivery] : in_.fleet.on_order) {
       if (!order.for_fleet_in_service || !order.runway.runs_out || *delivery.arrives <= *order.runway.runs_out + 1)

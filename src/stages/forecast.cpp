@@ -1,5 +1,7 @@
 #include "capplan/stages/forecast.h"
 
+#include "capplan/stages/fleet_timeline.h"
+
 namespace capplan {
 
 double growth_over(const Inputs& inputs, double months) { return std::pow(1 + inputs.factors.monthly_growth, months); }
@@ -27,14 +29,6 @@ double forecast_scale(const Inputs& inputs, Count day) {
   return growth_over(inputs, day / kDaysPerMonth) * event_scale(inputs, day);
 }
 
-Count arrived_by(const Inputs& inputs, Count day) {
-  Count replicas = 0;
-  for (const auto& [name, delivery] : inputs.fleet.on_order) {
-    if (*delivery.arrives - *inputs.as_of <= day) replicas += delivery.replicas;
-  }
-  return replicas;
-}
-
 Count on_order_total(const Fleet& fleet) {
   Count replicas = 0;
   for (const auto& [name, delivery] : fleet.on_order) replicas += delivery.replicas;
@@ -49,7 +43,7 @@ Inputs advanced(const Inputs& inputs, Count day) {
   later.as_of = *inputs.as_of + day;
   later.traffic.scale *= forecast_scale(inputs, day);
   later.cost.good_rps = times(inputs.cost.good_rps, forecast_scale(inputs, day));
-  later.fleet.in_service += arrived_by(inputs, day);
+  later.fleet.in_service = FleetTimeline::of(inputs).in_service(day);
   std::erase_if(later.events, [&](const auto& event) { return event.second.date <= later.as_of; });
   std::erase_if(later.fleet.on_order, [&](const auto& order) { return order.second.arrives <= later.as_of; });
   return later;

@@ -1,8 +1,7 @@
 #include "capplan/stages/order.h"
 
-#include <set>
-
 #include "capplan/stages/cost.h"
+#include "capplan/stages/fleet_timeline.h"
 #include "capplan/stages/forecast.h"
 
 namespace capplan {
@@ -19,15 +18,13 @@ Runway ending(const Inputs& inputs, double months) {
 }
 
 /// Between one event or delivery and the next, only growth moves, so each such stretch has a closed form.
-Runway search_runway(const Inputs& inputs, const Serving& serving, double peak_rps, Count replicas, bool deliveries) {
-  std::set<Count> starts = {0};
+Runway search_runway(const Inputs& inputs, const Serving& serving, double peak_rps, const FleetTimeline& fleet) {
+  std::set<Count> starts = fleet.changes();
   for (const auto& [name, event] : inputs.events) starts.insert(std::max<Count>(0, *event.date - *inputs.as_of));
-  for (const auto& [name, order] : inputs.fleet.on_order)
-    starts.insert(std::max<Count>(0, *order.arrives - *inputs.as_of));
 
   const double demand = peak_rps * (1 + inputs.factors.forecast_error);
   for (auto start = starts.begin(); start != starts.end(); ++start) {
-    const Count left = survivors(inputs.factors, replicas + (deliveries ? arrived_by(inputs, *start) : 0));
+    const Count left = fleet.surviving(*start);
     if (serving.needed(demand * forecast_scale(inputs, *start)) > left) {
       Runway runway = ending(inputs, std::max<Count>(0, *start - 1) / kDaysPerMonth);
       runway.short_now = *start == 0;
@@ -45,7 +42,7 @@ Runway search_runway(const Inputs& inputs, const Serving& serving, double peak_r
 }  // namespace
 
 Runway runway_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count replicas) {
-  return search_runway(inputs, serving, peak_rps, replicas, false);
+  return search_runway(inputs, serving, peak_rps, FleetTimeline::constant(inputs, replicas));
 }
 
 Order addition(const Inputs& inputs, Count owned, Count wanted) {
@@ -59,13 +56,13 @@ Order addition(const Inputs& inputs, Count owned, Count wanted) {
 
 Order order_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count planned) {
   const Fleet& fleet = inputs.fleet;
-  const Count owned = fleet.in_service + on_order_total(fleet);
+  const FleetTimeline timeline = FleetTimeline::of(inputs);
+  const Count owned = timeline.owned();
   Order order = addition(inputs, owned, planned);
   if (order.replicas > 0 && inputs.as_of && fleet.lead_time) order.arrives = *inputs.as_of + lead_days(fleet);
   order.after = runway_of(inputs, serving, peak_rps, std::max(planned, owned));
   order.for_fleet_in_service = fleet.in_service > 0;
-  order.runway =
-      order.for_fleet_in_service ? search_runway(inputs, serving, peak_rps, fleet.in_service, true) : order.after;
+  order.runway = order.for_fleet_in_service ? search_runway(inputs, serving, peak_rps, timeline) : order.after;
   return order;
 }
 

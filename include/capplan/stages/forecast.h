@@ -13,8 +13,6 @@ double event_scale(const Inputs& inputs, Count day);
 double highest_scale(const Inputs& inputs, double months);
 /// Growth and events together.
 double forecast_scale(const Inputs& inputs, Count day);
-/// Replicas on order that have arrived by `day`.
-Count arrived_by(const Inputs& inputs, Count day);
 Count on_order_total(const Fleet& fleet);
 Count lead_days(const Fleet& fleet);
 
