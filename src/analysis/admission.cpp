@@ -21,7 +21,7 @@ void limit_length(Admission& admission, const Resolved& resolved, const Result& 
   admission.fill_a_replica = round_down(*kv.pool.tokens / kv.pool.tokens_held(*admission.longest_request));
   if (resolved.profile) {
     const Lengths& lengths =
-        resolved.inputs.capacity.phase == Phase::kPrefill ? resolved.profile->prompt : resolved.profile->context;
+        !resolved.inputs.capacity.writes_answers() ? resolved.profile->prompt : resolved.profile->context;
     admission.longer_in_log = lengths.histogram.share_above(*admission.longest_request);
   }
 }

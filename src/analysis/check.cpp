@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "capplan/core/show.h"
+#include "capplan/stages/fleet_timeline.h"
 #include "capplan/stages/forecast.h"
 
 namespace capplan {
@@ -127,7 +128,7 @@ std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& re
   check.replan_is_provisional = check.replan.capacity.is_far_from_measured() || recorded.from_closed_loops;
   check.edits = edits_for(pool.base, *replan);
   add_trend(check, pool.base.inputs, now);
-  check.in_service_per_month = cost_per_month(now.cost, gpus_for(now, check.in_service));
+  check.in_service_per_month = times(FleetTimeline::constant(now, check.in_service).bill_per_hour(0), kHoursPerMonth);
   add_surplus(check, now, findings);
   warn_of_earlier_trips(check, findings);
   doubt_unobserved_peak(check, *replan, findings);

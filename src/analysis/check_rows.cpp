@@ -1,5 +1,6 @@
 #include "capplan/analysis/check.h"
 #include "capplan/plan/fields.h"
+#include "capplan/stages/fleet_timeline.h"
 
 namespace capplan {
 namespace {
@@ -113,7 +114,7 @@ class RowMaker {
     const Maybe served =
         times(demand_of(now_.traffic).mean_rps, 1 - number_of(seen_, "actual.rejected"_key).value_or(0));
     const Maybe per_hour =
-        either(over(spend, kHoursPerMonth), cost_per_hour(now_.cost, gpus_for(now_, now_.fleet.in_service)));
+        either(over(spend, kHoursPerMonth), FleetTimeline::constant(now_, now_.fleet.in_service).bill_per_hour(0));
     const Inputs& forecast = replan_.forecast.inputs;
     CheckRow row{"cost.per_1k_good_requests",
                  per_1k_requests(over(recorded_.cost_per_month, kHoursPerMonth),

@@ -7,6 +7,7 @@
 #include "capplan/core/show.h"
 #include "capplan/plan/values.h"
 #include "capplan/stages/evaluate.h"
+#include "capplan/stages/fleet_timeline.h"
 
 namespace capplan {
 namespace {
@@ -91,8 +92,8 @@ class Differ {
 
   void add_freed(const Inputs& inputs, Maybe before, Maybe after) {
     if (!before || !after) return;
-    diff_.freed_gpus +=
-        std::max<Count>(0, std::min(gpus_for(inputs, inputs.fleet.in_service), to_count(*before)) - to_count(*after));
+    const Count held = FleetTimeline::constant(inputs, inputs.fleet.in_service).billed_gpus(0);
+    diff_.freed_gpus += std::max<Count>(0, std::min(held, to_count(*before)) - to_count(*after));
   }
 
   void add_whole_pool(const ResolvedPool& pool, bool added) {

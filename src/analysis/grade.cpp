@@ -44,7 +44,7 @@ bool is_unlike_the_benchmark(const Resolved& resolved, const Result& result) {
   const Mix& traffic = result.demand.mix;
   const Mix& measured = resolved.curve->mix;
   return differs(traffic.prompt, measured.prompt) ||
-         (resolved.inputs.capacity.phase != Phase::kPrefill && differs(traffic.output, measured.output)) ||
+         (resolved.inputs.capacity.writes_answers() && differs(traffic.output, measured.output)) ||
          result.capacity.is_far_from_measured() || hides_varied_lengths(resolved);
 }
 

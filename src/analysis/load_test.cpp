@@ -47,7 +47,7 @@ std::set<double> rates_to_test(const Result& result) {
 LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersion) {
   LoadTest test{inputs.model.name, inputs.slo};
   set_lengths(test, result.demand.mix);
-  if (inputs.capacity.phase == Phase::kPrefill) test.output_tokens = 1;
+  if (!inputs.capacity.writes_answers()) test.output_tokens = 1;
   // One replica sees its share of the stream, and thinning a stream brings it nearer to Poisson.
   const double replicas = result.sizing ? result.sizing->base : 1;
   test.burstiness = 1 / (1 + std::max(0.0, dispersion.value_or(1) - 1) / replicas);

@@ -10,10 +10,9 @@
 namespace capplan {
 namespace {
 
-PoolResult analyze_pool(ResolvedPool resolved) {
-  PoolResult pool{std::move(resolved)};
+PoolResult analyze_pool(ResolvedPool resolved, const Result& result) {
+  PoolResult pool{std::move(resolved), result};
   const Resolved& base = pool.resolved.base;
-  const Result& result = pool.result = evaluate(base.inputs);
   pool.grade = grade_of(base, result);
   pool.workings = workings_of(base, result);
   pool.sensitivity = sensitivity_of(pool.resolved, result);
@@ -114,26 +113,17 @@ void add_orders(std::vector<DueOrder>& orders, const PoolResult& pool) {
 
 }  // namespace
 
-void Totals::add(const PoolResult& pool) {
-  const Result& result = pool.result;
-  replicas = plus(replicas, result.replicas());
-  gpus = plus(gpus, result.gpus());
-  cost_per_hour = plus(cost_per_hour, result.cost.loaded.per_hour);
-  cost_per_month = plus(cost_per_month, result.cost.loaded.per_month);
-  gpus_to_order = plus(gpus_to_order, result.order ? Maybe(result.order->gpus) : std::nullopt);
-  commitment = plus(commitment, !result.order             ? std::nullopt
-                                : result.order->gpus == 0 ? 0.0
-                                                          : result.order->commitment);
-  if (pool.inputs().capacity.phase != Phase::kPrefill) good_rps = plus(good_rps, result.cost.good_rps);
-}
-
 PlanResult analyze(ResolvedPlan plan) {
-  PlanResult all{.findings = plan.findings};
-  for (ResolvedPool& pool : std::exchange(plan.pools, {})) all.pools.push_back(analyze_pool(std::move(pool)));
+  std::vector<ResolvedPool> pools = std::exchange(plan.pools, {});
+  std::vector<const Inputs*> inputs;
+  inputs.reserve(pools.size());
+  for (const ResolvedPool& pool : pools) inputs.push_back(&pool.base.inputs);
+  PlanEvaluation evaluation = evaluate_plan(inputs);
+
+  PlanResult all{.totals = evaluation.totals, .by_gpu = std::move(evaluation.by_gpu), .findings = plan.findings};
   all.plan = std::move(plan);
+  for (size_t i = 0; i < pools.size(); ++i) all.pools.push_back(analyze_pool(std::move(pools[i]), evaluation.pools[i]));
   for (const PoolResult& pool : all.pools) {
-    all.totals.add(pool);
-    all.by_gpu[pool.inputs().replica.gpu].add(pool);
     add_orders(all.orders, pool);
     append(all.findings, pool_findings(pool, all.pools[0]));
   }

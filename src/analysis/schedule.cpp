@@ -17,7 +17,7 @@ class Scheduler {
         today_(*inputs.as_of),
         year_(today_.months_on(12) - today_),
         lead_(lead_days(inputs.fleet)),
-        fleet_(FleetTimeline::of(inputs)) {}
+        fleet_(FleetTimeline::of(inputs, result.serving)) {}
 
   Schedule schedule() {
     const Count first_day = result_.order->replicas > 0 ? place_own_order() + 1 : 0;
@@ -40,7 +40,7 @@ class Scheduler {
     const Count placed = std::max<Count>(0, due - lead_);
     const Order size = addition(in_, fleet_.owned(), wanted);
     schedule_.orders.push_back({today_ + placed, today_ + placed + lead_, late, size});
-    fleet_.add({size.replicas, placed + lead_});
+    fleet_.add(Holding{.replicas = size.replicas, .starts = placed + lead_});
     return placed + lead_;
   }
 
@@ -94,8 +94,7 @@ class Scheduler {
     const Count day = date - today_;
     const Count have = fleet_.in_service(day);
     const Count before = days.empty() ? in_.fleet.in_service : days.back().in_service;
-    days.push_back(
-        {date, demand_on(day), needed_on(day), have, have - before, result_.serving->carries(fleet_.surviving(day))});
+    days.push_back({date, demand_on(day), needed_on(day), have, have - before, fleet_.carries(day)});
   }
 
   const Inputs& in_;

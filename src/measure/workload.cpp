@@ -163,7 +163,7 @@ Workload workload_of(const Resolved& pool, Maybe longest_context) {
   Workload workload{.window = inputs.traffic.window, .mix = demand_of(inputs.traffic).mix};
   check_measurable(pool, workload.mix);
   workload.embeddings = workload.mix.output == 0.0;
-  workload.first_token_only = inputs.capacity.phase == Phase::kPrefill;
+  workload.first_token_only = !inputs.capacity.writes_answers();
   workload.sources = sources_of(pool, workload.mix);
   for (const Maybe limit : {longest_context, inputs.model.max_context, inputs.replica.max_context}) {
     if (limit) workload.longest_context = std::min(*limit, workload.longest_context.value_or(*limit));

@@ -115,7 +115,7 @@ class Checker {
       }
       const bool elsewhere = std::ranges::any_of(
           capacity.other_mixes, [member = length](const auto& other) { return other.second.mix.*member > 0.0; });
-      const bool matters = capacity.phase != (length == &Mix::prompt ? Phase::kDecode : Phase::kPrefill);
+      const bool matters = length == &Mix::prompt ? capacity.reads_prompts() : capacity.writes_answers();
       if (measured.*length == 0.0 && matters && (traffic.*length > 0.0 || elsewhere)) {
         wrong(key, fmt::format("a benchmark without {0} tokens says nothing about traffic that has {0} tokens", word),
               "benchmark a mix like the traffic's");

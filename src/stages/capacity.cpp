@@ -73,7 +73,8 @@ Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
   const double output = capacity.output_ratio = output_ratio_of(traffic, measured);
 
   Maybe& share = capacity.prefill_share = measurement.prefill_share;
-  if (measurement.phase != Phase::kBoth) share = measurement.phase == Phase::kPrefill ? 1 : 0;
+  if (!measurement.writes_answers()) share = 1;
+  if (!measurement.reads_prompts()) share = 0;
   double highest = rps;  // a lighter mix earns nothing beyond what was measured
   if (!share) {
     share = fit_prefill_share(measurement, measured, rps);
@@ -93,7 +94,7 @@ Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
     }
   }
   const Maybe longer = over(traffic.prompt, longest_measured(measurement, measured, &Mix::prompt));
-  capacity.longer_prompts = measurement.phase != Phase::kDecode && exceeds(longer.value_or(1), 1);
+  capacity.longer_prompts = measurement.reads_prompts() && exceeds(longer.value_or(1), 1);
   const auto derate = [&](double work) {
     return (work > rps / highest ? rps / work : highest) * (1 - inputs.factors.kv_overhead);
   };

@@ -1,40 +1,92 @@
 #include "capplan/stages/fleet_timeline.h"
 
-#include <limits>
-
-#include "capplan/stages/replicas.h"
+#include "capplan/stages/cost.h"
+#include "stages/mixed_fleet.h"
 
 namespace capplan {
 
-FleetTimeline FleetTimeline::constant(const Inputs& inputs, Count replicas) {
-  FleetTimeline timeline(inputs.factors);
-  timeline.add({replicas, std::numeric_limits<Count>::min()});
+Deployment Deployment::of(const Inputs& inputs, const std::optional<Serving>& serving) {
+  return {inputs.replica.gpus, serving, inputs.cost.gpu_hour};
+}
+
+FleetTimeline FleetTimeline::constant(const Inputs& inputs, Count replicas, const std::optional<Serving>& serving) {
+  FleetTimeline timeline(inputs);
+  timeline.add(Deployment::of(inputs, serving));
+  timeline.add(Holding{.replicas = replicas});
   return timeline;
 }
 
-FleetTimeline FleetTimeline::of(const Inputs& inputs) {
-  FleetTimeline timeline = constant(inputs, inputs.fleet.in_service);
+FleetTimeline FleetTimeline::of(const Inputs& inputs, const std::optional<Serving>& serving) {
+  FleetTimeline timeline = constant(inputs, inputs.fleet.in_service, serving);
   for (const auto& [name, delivery] : inputs.fleet.on_order)
-    timeline.add({delivery.replicas, *delivery.arrives - *inputs.as_of});
+    timeline.add(Holding{.replicas = delivery.replicas, .starts = *delivery.arrives - *inputs.as_of});
   return timeline;
 }
 
-Count FleetTimeline::in_service(Count day) const {
+size_t FleetTimeline::add(const Deployment& deployment) {
+  deployments_.push_back(deployment);
+  return deployments_.size() - 1;
+}
+
+std::set<Count> FleetTimeline::changes() const {
+  std::set<Count> days;
+  for (const Holding& holding : holdings_) {
+    days.insert(std::max<Count>(0, holding.starts));
+    if (holding.ends != Holding().ends) days.insert(std::max<Count>(0, holding.ends));
+  }
+  return days;
+}
+
+Count FleetTimeline::in_service(Count day, size_t deployment) const {
   Count replicas = 0;
   for (const Holding& holding : holdings_) {
-    if (holding.starts <= day) replicas += holding.replicas;
+    if (holding.deployment == deployment && holding.starts <= day && day < holding.ends) replicas += holding.replicas;
   }
   return replicas;
 }
 
-Count FleetTimeline::surviving(Count day) const { return survivors(factors_, in_service(day)); }
+Count FleetTimeline::in_service(Count day) const {
+  Count replicas = 0;
+  for (size_t deployment = 0; deployment < deployments_.size(); ++deployment) replicas += in_service(day, deployment);
+  return replicas;
+}
 
-Count FleetTimeline::owned() const { return in_service(std::numeric_limits<Count>::max()); }
+double FleetTimeline::carries(Count day) const {
+  if (!is_mixed(day)) return deployments_[0].serving.value().carries(survivors(inputs_->factors, in_service(day)));
+  std::vector<ReplicasAtRate> kinds;
+  kinds.reserve(deployments_.size());
+  for (size_t deployment = 0; deployment < deployments_.size(); ++deployment)
+    kinds.push_back({deployments_[deployment].serving.value().effective_rps(), in_service(day, deployment)});
+  return surviving_rps(inputs_->factors, std::move(kinds));
+}
 
-std::set<Count> FleetTimeline::changes() const {
-  std::set<Count> days;
-  for (const Holding& holding : holdings_) days.insert(std::max<Count>(0, holding.starts));
-  return days;
+bool FleetTimeline::holds(double rps, Count day) const {
+  if (is_mixed(day)) return !exceeds(rps, carries(day));
+  return deployments_[0].serving.value().needed(rps) <= survivors(inputs_->factors, in_service(day));
+}
+
+Count FleetTimeline::billed_gpus(Count day, size_t deployment) const {
+  return gpus_for(*inputs_, in_service(day, deployment), deployments_[deployment].gpus);
+}
+
+Count FleetTimeline::billed_gpus(Count day) const {
+  Count gpus = 0;
+  for (size_t deployment = 0; deployment < deployments_.size(); ++deployment) gpus += billed_gpus(day, deployment);
+  return gpus;
+}
+
+Maybe FleetTimeline::bill_per_hour(Count day) const {
+  Prices prices = inputs_->cost;
+  if (is_mixed(day)) {
+    // Every extra is fixed, or linear in the GPUs and in their price, so the mean price gives the same bill.
+    Maybe gpus_per_hour = 0.0;
+    for (size_t deployment = 0; deployment < deployments_.size(); ++deployment) {
+      if (const Count gpus = billed_gpus(day, deployment); gpus > 0)
+        gpus_per_hour = plus(gpus_per_hour, times(gpus, deployments_[deployment].gpu_hour));
+    }
+    prices.gpu_hour = over(gpus_per_hour, billed_gpus(day));
+  }
+  return cost_per_hour(prices, billed_gpus(day));
 }
 
 }  // namespace capplan

@@ -7,13 +7,13 @@ Maybe ttft_of(const Inputs& in) { return either(in.capacity.mean_ttft, in.slo.li
 Maybe tpot_of(const Inputs& in) { return either(in.capacity.mean_tpot, in.slo.limits[kTpot]); }
 
 Maybe seconds_in_replica(const Inputs& in, const Mix& mix) {
-  if (in.capacity.phase == Phase::kPrefill) return ttft_of(in);
+  if (!in.capacity.writes_answers()) return ttft_of(in);
   const Maybe decoding = mix.output == 0.0 ? 0.0 : times(mix.output, tpot_of(in));
   return either(plus(ttft_of(in), decoding), in.slo.limits[kE2e]);
 }
 
 Maybe context_of(const Inputs& in, const Mix& mix) {
-  return in.capacity.phase == Phase::kPrefill ? mix.prompt : plus(mix.prompt, mix.output);
+  return !in.capacity.writes_answers() ? mix.prompt : plus(mix.prompt, mix.output);
 }
 
 /// Seconds × tokens of the pool that one request takes.
@@ -41,7 +41,7 @@ KvCheck kv_check_of(const Inputs& inputs, const Mix& traffic, const Capacity& ca
     check.held = times(capacity.measured_rps, residency(inputs, stated, pool)).value_or(0);
   if (pool.tokens) check.limit_rps = over(std::max(*pool.tokens, check.held), each);
 
-  if (inputs.capacity.phase != Phase::kPrefill) {
+  if (inputs.capacity.writes_answers()) {
     const Maybe by_request =
         plus(times(ttft_of(inputs), check.context), times(tpot_of(inputs), inputs.traffic.mean_output_times_context));
     check.share_by_request = times(check.share, over(by_request, times(check.seconds, check.context)));
@@ -64,7 +64,7 @@ Strings kv_check_needs(const Inputs& inputs, const KvCheck& check) {
     need(model.kv_cache && !model.shape && !model.head_dim, "model.head_dim"_key);
   }
   if (!model.kv_cache) return keys;
-  const bool prefill = inputs.capacity.phase == Phase::kPrefill;
+  const bool prefill = !inputs.capacity.writes_answers();
   need(!check.context && !inputs.traffic.mix.prompt, "traffic.mean_prompt_tokens"_key);
   need(!check.context && !prefill && !inputs.traffic.mix.output, "traffic.mean_output_tokens"_key);
   need(!check.seconds && !ttft_of(inputs), "capacity.mean_ttft"_key);

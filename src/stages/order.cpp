@@ -18,20 +18,19 @@ Runway ending(const Inputs& inputs, double months) {
 }
 
 /// Between one event or delivery and the next, only growth moves, so each such stretch has a closed form.
-Runway search_runway(const Inputs& inputs, const Serving& serving, double peak_rps, const FleetTimeline& fleet) {
+Runway search_runway(const Inputs& inputs, double peak_rps, const FleetTimeline& fleet) {
   std::set<Count> starts = fleet.changes();
   for (const auto& [name, event] : inputs.events) starts.insert(std::max<Count>(0, *event.date - *inputs.as_of));
 
   const double demand = peak_rps * (1 + inputs.factors.forecast_error);
   for (auto start = starts.begin(); start != starts.end(); ++start) {
-    const Count left = fleet.surviving(*start);
-    if (serving.needed(demand * forecast_scale(inputs, *start)) > left) {
+    if (!fleet.holds(demand * forecast_scale(inputs, *start), *start)) {
       Runway runway = ending(inputs, std::max<Count>(0, *start - 1) / kDaysPerMonth);
       runway.short_now = *start == 0;
       return runway;
     }
     if (inputs.factors.monthly_growth <= 0) continue;
-    const double headroom = serving.carries(left) / (demand * event_scale(inputs, *start));
+    const double headroom = fleet.carries(*start) / (demand * event_scale(inputs, *start));
     const double months = std::max(0.0, std::log(headroom) / std::log1p(inputs.factors.monthly_growth));
     const auto next = std::next(start);
     if (next == starts.end() || round_down(months * kDaysPerMonth) + 1 < *next) return ending(inputs, months);
@@ -42,7 +41,7 @@ Runway search_runway(const Inputs& inputs, const Serving& serving, double peak_r
 }  // namespace
 
 Runway runway_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count replicas) {
-  return search_runway(inputs, serving, peak_rps, FleetTimeline::constant(inputs, replicas));
+  return search_runway(inputs, peak_rps, FleetTimeline::constant(inputs, replicas, serving));
 }
 
 Order addition(const Inputs& inputs, Count owned, Count wanted) {
@@ -56,13 +55,13 @@ Order addition(const Inputs& inputs, Count owned, Count wanted) {
 
 Order order_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count planned) {
   const Fleet& fleet = inputs.fleet;
-  const FleetTimeline timeline = FleetTimeline::of(inputs);
+  const FleetTimeline timeline = FleetTimeline::of(inputs, serving);
   const Count owned = timeline.owned();
   Order order = addition(inputs, owned, planned);
   if (order.replicas > 0 && inputs.as_of && fleet.lead_time) order.arrives = *inputs.as_of + lead_days(fleet);
   order.after = runway_of(inputs, serving, peak_rps, std::max(planned, owned));
   order.for_fleet_in_service = fleet.in_service > 0;
-  order.runway = order.for_fleet_in_service ? search_runway(inputs, serving, peak_rps, timeline) : order.after;
+  order.runway = order.for_fleet_in_service ? search_runway(inputs, peak_rps, timeline) : order.after;
   return order;
 }
 

@@ -44,12 +44,12 @@ Count replicas_per_node(const Inputs& inputs) {
   return std::max<Count>(1, inputs.fleet.gpus_per_node / inputs.replica.gpus);
 }
 
-Count gpus_for(const Inputs& inputs, Count replicas) {
+Count gpus_for(const Inputs& inputs, Count replicas, Count gpus_each) {
   replicas = std::min(replicas, 100 * kMaxReplicas);
   const Count node = inputs.fleet.gpus_per_node;
-  if (node == 0) return replicas * inputs.replica.gpus;
+  if (node == 0) return replicas * gpus_each;
   const auto nodes = [&](Count in_zone) {
-    return divide_up(in_zone, replicas_per_node(inputs)) * divide_up(inputs.replica.gpus, node);
+    return divide_up(in_zone, std::max<Count>(1, node / gpus_each)) * divide_up(gpus_each, node);
   };
   const Count zones = inputs.factors.zones;
   const Count fuller = replicas % zones;

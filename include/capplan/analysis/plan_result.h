@@ -9,6 +9,7 @@
 #include "capplan/analysis/sensitivity.h"
 #include "capplan/analysis/triggers.h"
 #include "capplan/analysis/workings.h"
+#include "capplan/stages/evaluate_plan.h"
 
 namespace capplan {
 
@@ -31,20 +32,6 @@ struct PoolResult {
   [[nodiscard]] const Settings& settings() const { return resolved.base.settings; }
   /// Whether its size rests on an estimate, and so is no order.
   [[nodiscard]] bool is_provisional() const { return grade == Grade::kEstimated; }
-};
-
-/// Each sum is unknown if any of its parts is.
-struct Totals {
-  Maybe replicas = 0.0;
-  Maybe gpus = 0.0;
-  Maybe cost_per_hour = 0.0;
-  Maybe cost_per_month = 0.0;
-  Maybe gpus_to_order = 0.0;
-  Maybe commitment = 0.0;
-  Maybe good_rps = 0.0;  ///< each request once: a prefill pool adds none
-
-  void add(const PoolResult& pool);
-  [[nodiscard]] Maybe cost_per_1k_good_requests() const { return per_1k_requests(cost_per_hour, good_rps); }
 };
 
 /// A line of the list of what to order by when.

@@ -88,6 +88,10 @@ struct Measurement {
   Mix pinned;  ///< stands in for what `measured_with` leaves out, once the traffic is varied
   Maybe prefill_share;
   Named<OtherMix> other_mixes;
+
+  // What a pool does. Where prefill and decode are served apart, each does one of the two.
+  [[nodiscard]] bool reads_prompts() const { return phase != Phase::kDecode; }
+  [[nodiscard]] bool writes_answers() const { return phase != Phase::kPrefill; }
 };
 
 struct Redundancy {

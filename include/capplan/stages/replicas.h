@@ -31,7 +31,8 @@ Count survivors(const Factors& factors, Count replicas);
 Count fewest_surviving(const Factors& factors, Count needed);
 std::vector<Count> spread_over_zones(const Factors& factors, Count replicas);
 /// The GPUs to buy: whole nodes in each zone, where nodes are stated.
-Count gpus_for(const Inputs& inputs, Count replicas);
+Count gpus_for(const Inputs& inputs, Count replicas, Count gpus_each);
+inline Count gpus_for(const Inputs& inputs, Count replicas) { return gpus_for(inputs, replicas, inputs.replica.gpus); }
 /// How many replicas share one node.
 Count replicas_per_node(const Inputs& inputs);
 

@@ -7,10 +7,10 @@
 namespace capplan {
 namespace {
 
-std::string capacity_command(const Slo& slo, Phase phase, const std::string& folder) {
+std::string capacity_command(const Slo& slo, const Measurement& measurement, const std::string& folder) {
   std::string command = "capplan capacity " + shell_word(folder);
   for (const Metric metric : kMetrics) {
-    if (slo.limits[metric] && (phase != Phase::kPrefill || metric == kTtft))
+    if (slo.limits[metric] && (measurement.writes_answers() || metric == kTtft))
       command += fmt::format(" --{} {:.10g}ms", kMetricKeys[metric], *slo.limits[metric] * 1000);
   }
   if (slo.attainment) command += fmt::format(" --attainment {:.10g}%", *slo.attainment * 100);
@@ -42,11 +42,11 @@ std::string pool_test(const ResolvedPool& pool) {
     script +=
         "# This traffic has no output. For an embedding model, add --backend openai-embeddings --endpoint "
         "/v1/embeddings.\n";
-  if (inputs.capacity.phase == Phase::kDecode)
+  if (!inputs.capacity.reads_prompts())
     script += "# Put enough prefill replicas in front of it that they are not the limit.\n";
   script += fmt::format("mkdir -p {}\n", shell_word(folder));
   for (size_t run = 0; run < test.runs.size(); ++run) script += bench_command(test, run, folder);
-  return script + capacity_command(inputs.slo, inputs.capacity.phase, folder);
+  return script + capacity_command(inputs.slo, inputs.capacity, folder);
 }
 
 }  // namespace
