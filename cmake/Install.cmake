@@ -1,9 +1,11 @@
 include(GNUInstallDirs)
 
-set(schemas ${CMAKE_BINARY_DIR}/plan.schema.json ${CMAKE_BINARY_DIR}/artifact.schema.json)
+set(schemas ${CMAKE_BINARY_DIR}/plan.schema.json ${CMAKE_BINARY_DIR}/artifact.schema.json
+  ${CMAKE_BINARY_DIR}/profile.schema.json)
 add_custom_command(OUTPUT ${schemas} DEPENDS capplan VERBATIM
   COMMAND capplan schema plan -o ${CMAKE_BINARY_DIR}/plan.schema.json
-  COMMAND capplan schema artifact -o ${CMAKE_BINARY_DIR}/artifact.schema.json)
+  COMMAND capplan schema artifact -o ${CMAKE_BINARY_DIR}/artifact.schema.json
+  COMMAND capplan schema profile -o ${CMAKE_BINARY_DIR}/profile.schema.json)
 add_custom_target(capplan_schemas ALL DEPENDS ${schemas})
 
 # Libraries outside the system's folders, as from conda or Homebrew, are still found after installing.

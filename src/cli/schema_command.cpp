@@ -1,12 +1,14 @@
 #include "capplan/report/exports.h"
+#include "capplan/report/reports.h"
 #include "cli/commands.h"
 
 namespace capplan::cli {
 
 int schema_command(Session& session, const std::string& what) {
-  return session.deliver_text(what == "artifact" ? artifact_schema()
-                              : what == "keys"   ? key_reference()
-                                                 : plan_schema());
+  if (what == "artifact") return session.deliver_text(artifact_schema());
+  if (what == "profile") return session.deliver_text(profile_schema());
+  if (what == "keys") return session.deliver_text(key_reference());
+  return session.deliver_text(plan_schema());
 }
 
 }  // namespace capplan::cli

@@ -330,6 +330,15 @@ Json stored(const Profile& profile) {
   return json;
 }
 
+Json shape_schema() { return form::schema_of<ModelShape>(); }
+
+Json saved_profile_schema() {
+  Json schema = form::schema_of<Profile>();
+  schema["properties"]["slices"] = {{"type", "object"},
+                                    {"additionalProperties", form::schema_of<std::vector<Slice>>()}};
+  return schema;
+}
+
 ModelShape restore_shape(const Json& json, const std::string& file) {
   const Restorer restorer(file);
   ModelShape shape;

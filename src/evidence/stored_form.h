@@ -9,7 +9,8 @@
 #include "capplan/core/text.h"
 #include "capplan/evidence/json.h"
 
-/// Writes a struct as JSON and reads it back from one list of its fields, which is a specialization of `Form`:
+/// Writes a struct as JSON, reads it back and gives its schema, all from one list of its fields, which is a
+/// specialization of `Form`:
 ///
 ///     template <>
 ///     struct Form<Gap> {
@@ -88,6 +89,38 @@ Json written(const T& value) {
     Json object = Json::object();
     Form<T>::fields(value, [&](const char* key, const auto& member, Rule = kPlain) { object[key] = written(member); });
     return object;
+  }
+}
+
+/// The JSON Schema of what `written` writes.
+template <typename T>
+Json schema_of() {
+  if constexpr (std::is_same_v<T, Derived>) {
+    return schema_of<Maybe>();
+  } else if constexpr (std::is_same_v<T, Histogram>) {
+    return schema_of<std::vector<double>>();
+  } else if constexpr (kIsOptional<T>) {
+    Json schema = schema_of<typename T::value_type>();
+    schema["type"] = Json::array({schema["type"], "null"});
+    return schema;
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return {{"type", std::is_same_v<T, bool> ? "boolean" : "number"}};
+  } else if constexpr (std::is_same_v<T, std::string> || std::is_enum_v<T>) {
+    return {{"type", "string"}};
+  } else if constexpr (kIsColumns<T>) {
+    Json schema = schema_of<typename T::value_type>();
+    for (Json& column : schema["properties"]) column = schema_of<std::vector<double>>();
+    return schema;
+  } else if constexpr (kIsList<T>) {
+    return {{"type", "array"}, {"items", schema_of<typename T::value_type>()}};
+  } else {
+    Json schema = {{"type", "object"}, {"required", Json::array()}, {"properties", Json::object()}};
+    const T blank{};
+    Form<T>::fields(blank, [&]<typename Member>(const char* key, const Member& /*member*/, Rule rule = kPlain) {
+      schema["properties"][key] = schema_of<Member>();
+      if (rule != kAddedLater) schema["required"].push_back(key);
+    });
+    return schema;
   }
 }
 

@@ -15,14 +15,20 @@ class Checker {
   Checker(const Settings& settings, const Inputs& inputs, const Place& whole, const std::set<std::string>& unsure)
       : settings_(settings), in_(inputs), whole_(whole), unsure_(unsure) {}
 
-  Diagnostics check() {
-    check_peak();
+  /// `with_objections` adds the rules against what can be evaluated and is probably a mistake.
+  Diagnostics check(bool with_objections) {
+    const bool has_peak = check_peak_is_stated();
+    if (has_peak && with_objections) object_to_peak_below_mean();
     check_classes();
     check_capacity();
-    check_replica();
-    check_factors();
+    if (with_objections) object_to_unknown_gpu();
+    check_parallelism();
+    if (with_objections) object_to_factors();
     check_dated();
-    check_money();
+    if (with_objections) {
+      object_to_early_review();
+      object_to_currency_signs();
+    }
     check_labels();
     if (found_.empty() && unsure_.empty()) check_size();
     return std::move(found_);
@@ -56,19 +62,27 @@ class Checker {
            first->from.tier == second->from.tier && !first->from_evidence() && !second->from_evidence();
   }
 
-  void check_peak() {
+  bool check_peak_is_stated() {
     const Traffic& traffic = in_.traffic;
     const Demand demand = demand_of(traffic);
     if (!traffic.peak_rps && !traffic.peak_ratio && !traffic.peak_hour_share) {
-      return missing("traffic.peak_rps"_key, "the plan needs a peak",
-                     "state traffic.peak_rps; or mean_rps with peak_ratio; or requests_per_day with peak_hour_share; "
-                     "or read logs with traffic.from");
+      missing("traffic.peak_rps"_key, "the plan needs a peak",
+              "state traffic.peak_rps; or mean_rps with peak_ratio; or requests_per_day with peak_hour_share; "
+              "or read logs with traffic.from");
+      return false;
     }
     if (!traffic.peak_rps && !demand.mean_rps) {
-      return missing("traffic.mean_rps"_key, "the peak is stated against the mean, which is missing",
-                     "add traffic.mean_rps or traffic.requests_per_day",
-                     traffic.peak_ratio ? "traffic.peak_ratio"_key : "traffic.peak_hour_share"_key);
+      missing("traffic.mean_rps"_key, "the peak is stated against the mean, which is missing",
+              "add traffic.mean_rps or traffic.requests_per_day",
+              traffic.peak_ratio ? "traffic.peak_ratio"_key : "traffic.peak_hour_share"_key);
+      return false;
     }
+    return true;
+  }
+
+  void object_to_peak_below_mean() {
+    const Traffic& traffic = in_.traffic;
+    const Demand demand = demand_of(traffic);
     const std::string peak = traffic.peak_rps ? "traffic.peak_rps"_key : "traffic.peak_hour_share"_key;
     if (demand.mean_rps && exceeds(*demand.mean_rps, demand.peak_rps) &&
         typed_together(peak, traffic.mean_rps ? "traffic.mean_rps"_key : "traffic.requests_per_day"_key)) {
@@ -130,20 +144,23 @@ class Checker {
     }
   }
 
-  void check_replica() {
+  void object_to_unknown_gpu() {
     if (!in_.replica.gpu.empty() && !in_.replica.gpu_memory && !unsure_.contains("replica")) {
       Strings names;
       for (const Gpu& gpu : gpu_catalogue()) names.emplace_back(gpu.name);
       wrong("replica.gpu"_key, fmt::format("\"{}\" is not in the catalogue", in_.replica.gpu),
             fmt::format("add replica.gpu_memory, or use one of {}", listed(names, "or")));
     }
+  }
+
+  void check_parallelism() {
     if (const std::string problem = parallelism_problem(in_.model, in_.replica); !problem.empty()) {
       missing("replica.gpus"_key, problem, "choose another number of GPUs, or change replica.pipeline_parallel",
               "replica");
     }
   }
 
-  void check_factors() {
+  void object_to_factors() {
     const Factors& factors = in_.factors;
     if (factors.zones > 1
             ? factors.zones_lost >= factors.zones
@@ -175,13 +192,16 @@ class Checker {
     for (const auto& [name, order] : in_.fleet.on_order) need("fleet.on_order."_key + name, {"replicas", "arrives"});
     if (in_.events.size() + in_.fleet.on_order.size() > 100)
       wrong(in_.events.empty() ? "fleet.on_order"_key : "events", "more than 100 events and orders", "merge some");
+  }
+
+  void object_to_early_review() {
     if (const MaybeDate review = Date::parse(text_of(settings_, "review"));
         review && review < in_.as_of && typed_together("review", "as_of"_key)) {
       wrong("review", "it is before as_of", "move it, or remove it to review in a month");
     }
   }
 
-  void check_money() {
+  void object_to_currency_signs() {
     const std::string& currency = in_.cost.currency;
     for (const auto& [key, setting] : settings_) {
       const std::string meant = setting.sign == "€" ? "EUR" : setting.sign == "£" ? "GBP" : "USD";
@@ -219,7 +239,11 @@ class Checker {
 
 Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Place& whole,
                         const std::set<std::string>& unsure) {
-  return Checker(settings, inputs, whole, unsure).check();
+  return Checker(settings, inputs, whole, unsure).check(true);
+}
+
+Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs) {
+  return Checker(settings, inputs, {}, {}).check(false);
 }
 
 }  // namespace capplan

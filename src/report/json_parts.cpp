@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include "capplan/core/show.h"
+#include "report/finding_record.h"
 
 namespace capplan {
 namespace {
@@ -50,15 +51,22 @@ Json json_of(const std::optional<Value>& value) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+const record::Record<Finding, SavedFinding>& finding_record() {
+  static const auto fields = [] {
+    record::Record<Finding, SavedFinding> all;
+    all.add("code", &Finding::code).into(&SavedFinding::code);
+    all.add("severity", [](const Finding& one) { return name_of(one.severity); }).into(&SavedFinding::severity);
+    all.add("pool", &Finding::pool).into(&SavedFinding::pool);
+    all.add("variant", &Finding::variant).into(&SavedFinding::variant);
+    all.add("key", &Finding::key).into(&SavedFinding::key);
+    all.add("message", &Finding::message).into(&SavedFinding::message);
+    return all;
+  }();
+  return fields;
+}
+
 Json json_of(const Findings& findings) {
-  return json_list(findings, [](const Finding& one) {
-    return Json{{"code", one.code},
-                {"severity", name_of(one.severity)},
-                {"pool", text_or_null(one.pool)},
-                {"variant", text_or_null(one.variant)},
-                {"key", text_or_null(one.key)},
-                {"message", one.message}};
-  });
+  return json_list(findings, [](const Finding& one) { return finding_record().write(one); });
 }
 
 Json json_of(const KeyChange& change) {
@@ -69,6 +77,15 @@ std::string json_text(const Json& json) {
   std::string out;
   write_json(out, json, 0, false);
   return out + "\n";
+}
+
+std::string schema_text(std::string_view title, const Json& schema) {
+  Json whole = {
+      {"$schema", kSchemaDialect},
+      {"title", title},
+      {"description", "Numbers are in seconds, bytes and shares of 1. Null is unknown. A minor version adds fields."}};
+  whole.update(schema);
+  return json_text(whole);
 }
 
 std::string json_document(std::string_view kind, const Json& body, const Findings& findings) {

@@ -20,6 +20,9 @@ Json text_or_null(const std::string& text);
 
 /// `body` between the fields that every document has.
 std::string json_document(std::string_view kind, const Json& body, const Findings& findings);
+constexpr const char* kSchemaDialect = "http://json-schema.org/draft-07/schema#";
+/// The JSON Schema of one of these documents, as a file.
+std::string schema_text(std::string_view title, const Json& schema);
 /// Indented, with each list of numbers and each deep row on one line, so that an edit changes few lines.
 std::string json_text(const Json& json);
 

@@ -13,6 +13,10 @@ for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/format-1/*.yaml starter.
   as_json <"$plan"
   valid plan instance.json || fail "$plan"
 done
-for artifact in "$root"/plans/*.json; do valid artifact "$artifact" || fail "$artifact"; done
+for artifact in "$root"/plans/*.json "$root"/tests/fixtures/format-1/{chat,everything}.json; do
+  valid artifact "$artifact" || fail "$artifact"
+done
+capplan profile "$root/examples/from-files/requests.csv.gz" -o profile.json >/dev/null 2>&1
+for profile in profile.json "$root/tests/fixtures/format-1/profile.json"; do valid profile "$profile" || fail "$profile"; done
 as_json <<<'pools: {a: {factors: {forcast_error: 15%}}}'
 exits 1 forcast_error valid plan instance.json

@@ -11,6 +11,9 @@ namespace capplan {
 Json stored(const ModelShape& shape);
 Json stored(const Profile& profile);
 Json stored(const MeasurementRecord& record);
+/// The JSON Schemas of the first two.
+Json shape_schema();
+Json saved_profile_schema();
 /// These refuse damage, naming the field.
 ModelShape restore_shape(const Json& json, const std::string& file);
 Profile restore_profile(const Json& json, const std::string& file);

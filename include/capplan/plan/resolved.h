@@ -59,6 +59,10 @@ Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest);
 Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Place& whole,
                         const std::set<std::string>& unsure = {});
 
+/// Of those, only what would keep the settings from being evaluated. A signed artifact has to pass no more than this,
+/// so that a rule which comes later cannot shut it out.
+Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs);
+
 /// Lays `layer` over `settings`: its removals, then its values, each of which replaces its rivals.
 void apply_layer(Settings& settings, const Layer& layer, int tier);
 void add_defaults(Settings& settings);

@@ -12,7 +12,7 @@ std::string load_test_script(const Snapshot& plan);
 
 /// JSON Schemas.
 std::string plan_schema();
-std::string artifact_schema();
+std::string profile_schema();
 /// Every key, as a Markdown page.
 std::string key_reference();
 

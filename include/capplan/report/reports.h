@@ -33,6 +33,8 @@ std::string preview_line(const MeasurementPreview& preview);
 /// A capacity report whose JSON keeps the runs. `curve` has a record.
 Report measurement_report(const Curve& curve);
 
+/// The JSON Schema of a plan report.
+std::string artifact_schema();
 /// Reads the JSON of a plan report back. Refuses a damaged, foreign or newer one.
 Snapshot read_artifact(const InputFile& file);
 

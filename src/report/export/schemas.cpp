@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
+#include "capplan/evidence/stored.h"
 #include "capplan/plan/plan_file.h"
 #include "capplan/plan/values.h"
 #include "capplan/report/document.h"
 #include "capplan/report/exports.h"
 #include "capplan/stages/gpus.h"
-#include "report/json_parts.h"
+#include "report/finding_record.h"
 
 namespace capplan {
 namespace {
 
-constexpr const char* kSchemaDialect = "http://json-schema.org/draft-07/schema#";
 constexpr const char* kNamePattern = "[A-Za-z0-9_-]+";
 
 Json reference_to(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
@@ -67,28 +67,6 @@ void add_levels(Json& object, const std::string& section, const std::string& def
   object["patternProperties"][fmt::format("^{}\\.", section)] = true;
 }
 
-/// An object with these fields. A name may end in :text, :flag or :list; the rest are numbers. Any may be null.
-/// With :later after that, earlier releases did not write it.
-Json record_schema(std::string_view names, const Json& nested = Json::object()) {
-  Json schema = {{"type", "object"}, {"required", Json::array()}, {"properties", Json::object()}};
-  for (const std::string& entry : split(names, ' ')) {
-    const Strings parts = split(entry, ':');
-    const char* type = parts.size() == 1    ? "number"
-                       : parts[1] == "text" ? "string"
-                       : parts[1] == "flag" ? "boolean"
-                                            : "array";
-    schema["properties"][parts[0]] = {{"type", Json::array({type, "null"})}};
-    if (parts.size() < 3) schema["required"].push_back(parts[0]);
-  }
-  schema["properties"].update(nested);
-  for (const auto& property : nested.items()) schema["required"].push_back(property.key());
-  return schema;
-}
-
-Json records_schema(std::string_view names, const Json& nested = Json::object()) {
-  return {{"type", "array"}, {"items", record_schema(names, nested)}};
-}
-
 }  // namespace
 
 std::string plan_schema() {
@@ -127,42 +105,13 @@ std::string plan_schema() {
   return json_text(schema);
 }
 
-std::string artifact_schema() {
-  const Json pool = {
-      {"inputs",
-       {{"type", "object"}, {"additionalProperties", record_schema("origin:text reason:text", {{"value", true}})}}},
-      {"evidence", {{"type", "object"}}},
-      {"demand",
-       record_schema("peak_rps mean_rps mean_prompt_tokens mean_output_tokens prompt_tps output_tps total_tps")},
-      {"capacity", record_schema("measured_rps effective_rps bound_by:text is_estimate:flag grade:text:later "
-                                 "from_closed_loops:flag:later may_be_lower:flag:later")},
-      {"kv", record_schema("pool_tokens sequences tokens_in_flight share limit_rps fits:flag")},
-      {"sizing", record_schema("base after_failure minimum_replicas replicas gpus per_zone:list")},
-      {"pooling", records_schema("load servers utilization")},
-      {"cost", record_schema("per_hour per_day per_month per_1k_good_requests per_1m_output_tokens "
-                             "gpu_hours_per_1k_good_requests average_utilization")},
-      {"order", record_schema("months_left runs_out:text order_by:text replicas_to_order commitment")},
-      {"sensitivity", records_schema("id:text kind:text replicas replicas_low gpus cost_per_month months_left")},
-      {"triggers", records_schema("key:text above below")},
-      {"options", records_schema("name:text rank replicas gpus cost_per_hour cost_per_1k_good_requests")},
-      {"risk", record_schema("chance_holds replicas_p50 replicas_p90 replicas_p99")},
-      {"schedule", records_schema("date:text demand_rps needed in_service arriving")},
-      {"replay", records_schema("id:text minutes_over gpu_hours horizon_minutes_over horizon_gpu_hours")}};
-  Json schema = {
-      {"$schema", kSchemaDialect},
-      {"title", "capplan artifact"},
-      {"description", "Numbers are in seconds, bytes and shares of 1. Null is unknown. A minor version adds fields."}};
-  schema.update(record_schema(
-      "name:text as_of:text review:text currency:text provisional:flag:later",
-      {{"kind", {{"const", "plan"}}},
+std::string profile_schema() {
+  Json schema = saved_profile_schema();
+  schema["properties"].update(
+      {{"kind", {{"const", "profile"}}},
        {"format_version", {{"type", "string"}, {"pattern", "^1\\."}}},
-       {"totals", record_schema("replicas gpus cost_per_hour cost_per_month cost_per_1k_good_requests")},
-       {"gpu_types", records_schema("name:text gpus gpus_to_order cost_per_month")},
-       {"orders", records_schema("pool:text gpu:text order_by:text arrives:text late:flag projected:flag replicas gpus "
-                                 "added_per_month commitment")},
-       {"pools", records_schema("name:text", pool)},
-       {"findings", records_schema("code:text severity:text pool:text variant:text key:text message:text")}}));
-  return json_text(schema);
+       {"findings", {{"type", "array"}, {"items", record::schema_of_all(finding_record().nodes())}}}});
+  return schema_text("capplan profile", schema);
 }
 
 std::string key_reference() {

@@ -1,20 +1,28 @@
+// Every field of a plan's JSON, once: how it is written, its type, and where it is read back to.
+#include "report/plan/artifact.h"
+
+#include <span>
+
 #include "capplan/analysis/snapshot.h"
 #include "capplan/evidence/stored.h"
-#include "report/json_parts.h"
-#include "report/plan/sections.h"
+#include "capplan/report/reports.h"
 
-namespace capplan::section {
+namespace capplan {
+namespace artifact {
 namespace {
 
-/// A member of a part that may be missing.
-template <typename Part, typename Member>
-Json member_of(const std::optional<Part>& part, Member Part::* member) {
-  if constexpr (std::is_same_v<Member, MaybeDate>) {
-    return part ? json_of((*part).*member) : Json();
-  } else {
-    return part ? figure((*part).*member) : Json();
-  }
-}
+using record::NotRead;
+using record::nullable;
+using record::Record;
+
+// A getter for a path of members, such as GET(result.kv).
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a path of members
+#define GET(path) [](const auto& from) -> decltype(auto) { return (from.path); }
+// The same through a part that may be missing, which gives nothing.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): as above
+#define GET_IF(part, path) [](const auto& from) { return from.part ? std::optional(from.part->path) : std::nullopt; }
+
+constexpr std::identity kItself;
 
 Json setting_json(const Setting& setting) {
   Json json = {
@@ -24,270 +32,409 @@ Json setting_json(const Setting& setting) {
   return json;
 }
 
-Json evidence_json(const EvidenceDigest& digest) {
-  return {{"series_digest", text_or_null(digest.series)},
-          {"coarse", digest.coarse},
-          {"mean_output_times_context", exactly(digest.mean_output_times_context)},
-          {"dispersion", exactly(digest.dispersion)},
-          {"sweep_digest", text_or_null(digest.sweep)},
-          {"model", digest.shape ? stored(*digest.shape) : Json()}};
+/// By key. A variant's null removes the key.
+Json settings_schema() {
+  Json setting = nullable("object");
+  setting["required"] = {"value", "origin", "reason"};
+  setting["properties"] = {{"value", true},
+                           {"origin", nullable("string")},
+                           {"reason", nullable("string")},
+                           {"low", nullable("number")},
+                           {"high", nullable("number")}};
+  return {{"type", "object"}, {"additionalProperties", setting}};
 }
 
-Json overlays_json(const Resolved& base, const std::vector<Variant>& variants) {
-  return json_list(variants, [&](const Variant& variant) {
-    Json changes = Json::object();
-    for (const auto& [key, setting] : changes_of(base, variant.resolved))
-      changes[key] = setting == nullptr ? Json() : setting_json(*setting);
-    const Json evidence = evidence_json(variant.resolved.digest);
-    return Json{{"name", variant.name},
-                {"changes", changes},
-                {"evidence", evidence == evidence_json(base.digest) ? Json() : evidence}};
+Record<EvidenceDigest, SavedEvidence> evidence_record() {
+  Json shape = shape_schema();
+  shape.update(nullable("object"));
+  Record<EvidenceDigest, SavedEvidence> fields;
+  fields.add("series_digest", &EvidenceDigest::series).into(&SavedEvidence::series);
+  fields.add("coarse", &EvidenceDigest::coarse).into(&SavedEvidence::coarse);
+  fields.add_exact("mean_output_times_context", &EvidenceDigest::mean_output_times_context)
+      .into(&SavedEvidence::mean_output_times_context);
+  fields.add_exact("dispersion", &EvidenceDigest::dispersion).into(&SavedEvidence::dispersion);
+  fields.add("sweep_digest", &EvidenceDigest::sweep).into(&SavedEvidence::sweep);
+  fields
+      .add_json("model", shape,
+                [](const EvidenceDigest& digest) { return digest.shape ? stored(*digest.shape) : Json(); })
+      .into(&SavedEvidence::model);
+  return fields;
+}
+
+/// A scenario or an option beside its pool.
+struct Overlay {
+  const Resolved* base;
+  const Variant* variant;
+};
+
+Record<PoolResult, SavedPool> overlays_record() {
+  const auto evidence = evidence_record();
+  const auto changes = [](const Overlay& overlay) {
+    Json all = Json::object();
+    for (const auto& [key, setting] : changes_of(*overlay.base, overlay.variant->resolved))
+      all[key] = setting == nullptr ? Json() : setting_json(*setting);
+    return all;
+  };
+  const auto own_evidence = [evidence](const Overlay& overlay) {
+    const EvidenceDigest& own = overlay.variant->resolved.digest;
+    return evidence.write(own) == evidence.write(overlay.base->digest) ? nullptr : &own;
+  };
+  Record<Overlay, SavedVariant> one;
+  one.add("name", GET(variant->name)).into(&SavedVariant::name);
+  one.add_json("changes", settings_schema(), changes).into(&SavedVariant::changes);
+  one.object_or_null("evidence", own_evidence, evidence, &SavedVariant::evidence);
+
+  const auto overlays_of = [](std::vector<Variant> ResolvedPool::* variants) {
+    return [variants](const PoolResult& pool) {
+      std::vector<Overlay> all;
+      for (const Variant& variant : pool.resolved.*variants) all.push_back({&pool.resolved.base, &variant});
+      return all;
+    };
+  };
+  Record<PoolResult, SavedPool> fields;
+  fields.list("scenarios", overlays_of(&ResolvedPool::scenarios), one, &SavedPool::scenarios);
+  fields.list("options", overlays_of(&ResolvedPool::options), one, &SavedPool::options);
+  return fields;
+}
+
+Record<Demand> demand_record() {
+  Record<Demand> fields;
+  fields.add("peak_rps", &Demand::peak_rps);
+  fields.add("mean_rps", &Demand::mean_rps);
+  fields.add("mean_prompt_tokens", GET(mix.prompt));
+  fields.add("mean_output_tokens", GET(mix.output));
+  fields.add("prefix_cache_hit", GET(mix.cache_hit));
+  fields.add("prompt_tps", &Demand::prompt_tps);
+  fields.add("uncached_prompt_tps", &Demand::uncached_prompt_tps);
+  fields.add("output_tps", &Demand::output_tps);
+  fields.add("total_tps", &Demand::total_tps);
+  return fields;
+}
+
+std::string_view bound_by(const PoolResult& pool) {
+  if (!pool.result.serving) return "";
+  if (pool.result.kv_bound) return "kv";
+  return pool.inputs().capacity.basis == Basis::kSlo ? "slo" : "throughput";
+}
+
+Record<PoolResult, SavedPool> capacity_record() {
+  Record<PoolResult, SavedPool> fields;
+  fields.add("measured_rps", GET(result.capacity.measured_rps));
+  fields.add("grade", [](const PoolResult& pool) { return pool.grade ? name_of(*pool.grade) : ""; }).added_later();
+  fields.add("prompt_tps", GET(workings.capacity_prompt_tps));
+  fields.add("output_tps", GET(workings.capacity_output_tps));
+  fields.add("prefill_share", GET(result.capacity.prefill_share));
+  fields.add("is_estimate", GET(result.capacity.is_estimate()));
+  fields.add("from_closed_loops", [](const PoolResult& pool) { return rests_on_closed_loops(pool.resolved.base); })
+      .into(&SavedPool::from_closed_loops)
+      .added_later(false);
+  fields.add("may_be_lower", GET(result.capacity.is_upper_bound())).added_later();
+  fields.add("derated_rps", GET(result.capacity.derated_rps));
+  fields.add("derated_rps_low", GET(result.capacity.least_rps));
+  fields.add("derated_rps_high", GET(result.capacity.most_rps));
+  fields.add("effective_rps", GET_IF(result.serving, effective_rps()));
+  fields.add("bound_by", bound_by);
+  return fields;
+}
+
+Record<KvCheck> kv_record() {
+  Record<KvCheck> fields;
+  fields.add("pool_tokens", GET(pool.tokens));
+  fields.add("pool_is_estimate",
+             [](const KvCheck& kv) { return kv.pool.tokens ? std::optional(!kv.pool.measured) : std::nullopt; });
+  fields.add("weight_bytes_per_gpu", GET(pool.weight_bytes));
+  fields.add("pool_bytes_per_gpu", GET(pool.pool_bytes));
+  fields.add("sequences", &KvCheck::sequences);
+  fields.add("tokens_in_flight", &KvCheck::tokens_in_flight);
+  fields.add("share", &KvCheck::share);
+  fields.add("share_by_request", &KvCheck::share_by_request);
+  fields.add("limit_rps", &KvCheck::limit_rps);
+  fields.add("fits", &KvCheck::fits);
+  return fields;
+}
+
+Record<PoolResult, SavedPool> sizing_record() {
+  Record<Sizing, SavedPool> counts;
+  counts.add("base", &Sizing::base);
+  counts.add("after_failure", &Sizing::after_failure);
+  counts.add("margin", GET(margin.total()));
+  counts.add("horizon_rps", &Sizing::horizon_rps);
+  counts.add("minimum_replicas", &Sizing::minimum);
+  counts.add("replicas", &Sizing::replicas).into(&SavedPool::replicas);
+  counts.add("gpus", &Sizing::gpus).into(&SavedPool::gpus);
+  counts.add("stranded_gpus", &Sizing::stranded_gpus);
+  Record<PoolResult, SavedPool> fields;
+  fields.merge(GET(result.sizing), counts);
+  fields.add("per_zone", [](const PoolResult& pool) {
+    const auto& sizing = pool.result.sizing;
+    return sizing ? std::optional(spread_over_zones(pool.inputs().factors, sizing->replicas)) : std::nullopt;
   });
+  return fields;
 }
 
-Json demand_json(const Demand& demand) {
-  return {{"peak_rps", figure(demand.peak_rps)},
-          {"mean_rps", figure(demand.mean_rps)},
-          {"mean_prompt_tokens", figure(demand.mix.prompt)},
-          {"mean_output_tokens", figure(demand.mix.output)},
-          {"prefix_cache_hit", figure(demand.mix.cache_hit)},
-          {"prompt_tps", figure(demand.prompt_tps())},
-          {"uncached_prompt_tps", figure(demand.uncached_prompt_tps())},
-          {"output_tps", figure(demand.output_tps())},
-          {"total_tps", figure(demand.total_tps())}};
+Record<PoolingRow> pooling_record() {
+  Record<PoolingRow> fields;
+  fields.add("load", &PoolingRow::load);
+  fields.add_exact("servers", &PoolingRow::servers);
+  fields.add("utilization", &PoolingRow::utilization);
+  return fields;
 }
 
-Json capacity_json(const PoolResult& pool) {
-  const Result& result = pool.result;
-  const Capacity& capacity = result.capacity;
-  const char* bound_by = result.kv_bound ? "kv" : pool.inputs().capacity.basis == Basis::kSlo ? "slo" : "throughput";
-  return {{"measured_rps", figure(capacity.measured_rps)},
-          {"grade", pool.grade ? Json(name_of(*pool.grade)) : Json()},
-          {"prompt_tps", figure(pool.workings.capacity_prompt_tps)},
-          {"output_tps", figure(pool.workings.capacity_output_tps)},
-          {"prefill_share", figure(capacity.prefill_share)},
-          {"is_estimate", capacity.is_estimate()},
-          {"from_closed_loops", rests_on_closed_loops(pool.resolved.base)},
-          {"may_be_lower", capacity.is_upper_bound()},
-          {"derated_rps", figure(capacity.derated_rps)},
-          {"derated_rps_low", figure(capacity.least_rps)},
-          {"derated_rps_high", figure(capacity.most_rps)},
-          {"effective_rps", result.serving ? figure(result.serving->effective_rps()) : Json()},
-          {"bound_by", result.serving ? Json(bound_by) : Json()}};
+template <typename Target>
+Record<UnitCosts, Target> unit_costs_record() {
+  Record<UnitCosts, Target> fields;
+  fields.add("per_hour", &UnitCosts::per_hour);
+  fields.add("per_day", &UnitCosts::per_day);
+  fields.add("per_month", &UnitCosts::per_month);
+  if constexpr (std::is_same_v<Target, SavedPool>) fields.into(&SavedPool::cost_per_month);
+  fields.add("per_1k_good_requests", &UnitCosts::per_1k_good_requests);
+  fields.add("per_1m_output_tokens", &UnitCosts::per_1m_output_tokens);
+  fields.add("per_1m_prompt_tokens", &UnitCosts::per_1m_prompt_tokens);
+  return fields;
 }
 
-Json kv_json(const KvCheck& kv) {
-  return {{"pool_tokens", figure(kv.pool.tokens)},
-          {"pool_is_estimate", kv.pool.tokens ? Json(!kv.pool.measured) : Json()},
-          {"weight_bytes_per_gpu", figure(kv.pool.weight_bytes)},
-          {"pool_bytes_per_gpu", figure(kv.pool.pool_bytes)},
-          {"sequences", figure(kv.sequences)},
-          {"tokens_in_flight", figure(kv.tokens_in_flight)},
-          {"share", figure(kv.share)},
-          {"share_by_request", figure(kv.share_by_request)},
-          {"limit_rps", figure(kv.limit_rps)},
-          {"fits", kv.fits ? Json(*kv.fits) : Json()}};
+Record<Result, SavedPool> cost_record() {
+  Record<Result, SavedPool> fields;
+  fields.merge(GET(cost.loaded), unit_costs_record<SavedPool>());
+  fields.add("good_rps", GET(cost.good_rps));
+  fields.add("gpu_hours_per_1k_good_requests", GET(cost.gpu_hours_per_1k_good_requests));
+  fields.add("average_utilization", &Result::average_utilization);
+  fields.object("gpu_only", GET(cost.gpu_only), unit_costs_record<NotRead>());
+  return fields;
 }
 
-Json sizing_json(const PoolResult& pool) {
-  const auto& sizing = pool.result.sizing;
-  return {{"base", member_of(sizing, &Sizing::base)},
-          {"after_failure", member_of(sizing, &Sizing::after_failure)},
-          {"margin", sizing ? figure(sizing->margin.total()) : Json()},
-          {"horizon_rps", member_of(sizing, &Sizing::horizon_rps)},
-          {"minimum_replicas", member_of(sizing, &Sizing::minimum)},
-          {"replicas", member_of(sizing, &Sizing::replicas)},
-          {"gpus", member_of(sizing, &Sizing::gpus)},
-          {"stranded_gpus", member_of(sizing, &Sizing::stranded_gpus)},
-          {"per_zone", sizing ? Json(spread_over_zones(pool.inputs().factors, sizing->replicas)) : Json()}};
+Record<Order, SavedPool> order_record() {
+  Record<Order, SavedPool> fields;
+  fields.add("months_left", GET(runway.months_left));
+  fields.add("runs_out", GET(runway.runs_out)).into(&SavedPool::runs_out);
+  fields.add("order_by", GET(runway.order_by)).into(&SavedPool::order_by);
+  fields.add("replicas_to_order", &Order::replicas);
+  fields.add("gpus_to_order", &Order::gpus);
+  fields.add("arrives", &Order::arrives);
+  fields.add("commitment", &Order::commitment);
+  return fields;
 }
 
-Json unit_costs_json(const UnitCosts& costs) {
-  return {{"per_hour", figure(costs.per_hour)},
-          {"per_day", figure(costs.per_day)},
-          {"per_month", figure(costs.per_month)},
-          {"per_1k_good_requests", figure(costs.per_1k_good_requests)},
-          {"per_1m_output_tokens", figure(costs.per_1m_output_tokens)},
-          {"per_1m_prompt_tokens", figure(costs.per_1m_prompt_tokens)}};
+Record<SensitivityRow> sensitivity_record() {
+  Record<SensitivityRow> fields;
+  fields.add("id", &SensitivityRow::id);
+  fields.add("kind", [](const SensitivityRow& row) { return row.is_scenario() ? "scenario" : "built-in"; });
+  fields.add("replicas", GET(result.replicas()));
+  fields.add("replicas_low", GET(low.replicas()));
+  fields.add("gpus", GET(result.gpus()));
+  fields.add("cost_per_month", GET(result.cost.loaded.per_month));
+  fields.add("months_left", GET(runway.months_left));
+  return fields;
 }
 
-Json cost_json(const Result& result) {
-  Json json = unit_costs_json(result.cost.loaded);
-  json.update({{"good_rps", figure(result.cost.good_rps)},
-               {"gpu_hours_per_1k_good_requests", figure(result.cost.gpu_hours_per_1k_good_requests)},
-               {"average_utilization", figure(result.average_utilization)},
-               {"gpu_only", unit_costs_json(result.cost.gpu_only)}});
-  return json;
+Record<Trigger> trigger_record() {
+  Record<Trigger> fields;
+  fields.add("key", &Trigger::key);
+  fields.add("above", &Trigger::above);
+  fields.add("below", &Trigger::below);
+  return fields;
 }
 
-Json order_json(const std::optional<Order>& order) {
-  const Runway runway = order ? order->runway : Runway();
-  return {{"months_left", figure(runway.months_left)},
-          {"runs_out", json_of(runway.runs_out)},
-          {"order_by", json_of(runway.order_by)},
-          {"replicas_to_order", member_of(order, &Order::replicas)},
-          {"gpus_to_order", member_of(order, &Order::gpus)},
-          {"arrives", member_of(order, &Order::arrives)},
-          {"commitment", member_of(order, &Order::commitment)}};
+Record<Candidate> option_record() {
+  Record<Candidate> fields;
+  fields.add("name", &Candidate::name);
+  fields.add("rank", &Candidate::rank);
+  fields.add("replicas", GET(result.replicas()));
+  fields.add("gpus", GET(result.gpus()));
+  fields.add("cost_per_hour", GET(result.cost.loaded.per_hour));
+  fields.add("cost_per_1k_good_requests", GET(result.cost.loaded.per_1k_good_requests));
+  fields.add("ruled_out", &Candidate::ruled_out);
+  return fields;
 }
 
-Json sensitivity_json(const SensitivityRow& row) {
-  return {{"id", row.id},
-          {"kind", row.is_scenario() ? "scenario" : "built-in"},
-          {"replicas", figure(row.result.replicas())},
-          {"replicas_low", figure(row.low.replicas())},
-          {"gpus", figure(row.result.gpus())},
-          {"cost_per_month", figure(row.result.cost.loaded.per_month)},
-          {"months_left", figure(row.runway.months_left)}};
-}
-
-Json option_json(const Candidate& one) {
-  return {{"name", one.name},
-          {"rank", figure(one.rank)},
-          {"replicas", figure(one.result.replicas())},
-          {"gpus", figure(one.result.gpus())},
-          {"cost_per_hour", figure(one.result.cost.loaded.per_hour)},
-          {"cost_per_1k_good_requests", figure(one.result.cost.loaded.per_1k_good_requests)},
-          {"ruled_out", text_or_null(one.ruled_out)}};
-}
-
-Json risk_json(const std::optional<Risk>& risk) {
-  Json json = {{"chance_holds", member_of(risk, &Risk::chance_holds)}};
-  const std::array<std::string, 3> names = {"p50", "p90", "p99"};
-  for (size_t i = 0; i < names.size(); ++i)
-    json["replicas_" + names.at(i)] = risk ? figure(risk->levels.at(i).replicas) : Json();
-  for (size_t i = 0; i < names.size(); ++i)
-    json["cost_per_month_" + names.at(i)] = risk ? figure(risk->levels.at(i).cost_per_month) : Json();
-  json["narrow_first"] = risk && exceeds(risk->swings[0].ratio, 1) ? Json(risk->swings[0].key) : Json();
-  return json;
-}
-
-Json month_json(const ScheduleDay& month) {
-  return {{"date", month.date.text()},
-          {"demand_rps", figure(month.demand_rps)},
-          {"needed", month.needed},
-          {"in_service", month.in_service},
-          {"arriving", month.arriving}};
-}
-
-Json replayed_json(const ReplayedFleet& fleet) {
-  Json json = {{"id", fleet.id}};
-  for (const auto& [prefix, outcome] :
-       {std::pair<std::string, Outcome>("", fleet.today), {"horizon_", fleet.at_horizon}}) {
-    json.update({{prefix + "minutes_over", figure(outcome.minutes_over)},
-                 {prefix + "requests_over", figure(outcome.requests_over)},
-                 {prefix + "worst_minutes", figure(outcome.worst_minutes)},
-                 {prefix + "gpu_hours", figure(outcome.gpu_hours)},
-                 {prefix + "cost", figure(outcome.cost)}});
+Record<Risk> risk_record() {
+  const std::array<std::string, 3> levels = {"p50", "p90", "p99"};
+  Record<Risk> fields;
+  fields.add("chance_holds", &Risk::chance_holds);
+  for (const auto& [prefix, member] :
+       {std::pair("replicas_", &Assurance::replicas), std::pair("cost_per_month_", &Assurance::cost_per_month)}) {
+    for (size_t i = 0; i < levels.size(); ++i)
+      fields.add(prefix + levels.at(i), [i, which = member](const Risk& risk) { return risk.levels.at(i).*which; });
   }
-  return json;
+  fields.add("narrow_first",
+             [](const Risk& risk) { return exceeds(risk.swings[0].ratio, 1) ? risk.swings[0].key : ""; });
+  return fields;
 }
 
-Json autoscaling_json(const PoolResult& pool) {
-  Json json = {{"scale_out_rps", member_of(pool.watermarks, &Watermarks::scale_out_rps)},
-               {"scale_in_rps", member_of(pool.watermarks, &Watermarks::scale_in_rps)},
-               {"idle_gpu_hours", member_of(pool.replay, &Replay::idle_gpu_hours)},
-               {"recommended", nullptr},
-               {"purchase", nullptr}};
-  if (!pool.replay) return json;
-  const Advice& advice = pool.replay->advice;
-  json["recommended"] = {{"warm_replicas", advice.warm_replicas},
-                         {"safe_watermark", figure(advice.safe_watermark)},
-                         {"scale_out_at", figure(advice.policy.settings.scale_out_at)},
-                         {"scale_in_at", figure(advice.policy.settings.scale_in_at)},
-                         {"headroom_rps", figure(advice.policy.headroom_rps)},
-                         {"floors", advice.policy.floors},
-                         {"held_out_minutes_over", member_of(pool.replay->held_out, &Outcome::minutes_over)}};
-  if (const auto& purchase = pool.replay->purchase) {
-    json["purchase"] = {{"committed", purchase->committed},
-                        {"most_on_demand", purchase->most_on_demand},
-                        {"redundant", purchase->redundant},
-                        {"cost_per_month", figure(purchase->total)}};
-  }
-  return json;
+Record<ScheduleDay> month_record() {
+  Record<ScheduleDay> fields;
+  fields.add("date", &ScheduleDay::date);
+  fields.add("demand_rps", &ScheduleDay::demand_rps);
+  fields.add_exact("needed", &ScheduleDay::needed);
+  fields.add_exact("in_service", &ScheduleDay::in_service);
+  fields.add_exact("arriving", &ScheduleDay::arriving);
+  return fields;
 }
 
-Json admission_json(const std::optional<Admission>& admission) {
-  return {
-      {"longest_request_tokens", member_of(admission, &Admission::longest_request)},
-      {"fill_a_replica", member_of(admission, &Admission::fill_a_replica)},
-      {"share_refused", member_of(admission, &Admission::longer_in_log)},
-      {"tenants", json_list(admission ? admission->tenants : std::vector<TenantLimit>(), [](const TenantLimit& tenant) {
-         return Json{{"name", tenant.name},
-                     {"limit_rps", figure(tenant.limit_rps)},
-                     {"requests_refused", figure(tenant.requests_refused)},
-                     {"limit_tps", figure(tenant.limit_tps)},
-                     {"tokens_refused", figure(tenant.tokens_refused)}};
-       })}};
+Record<Outcome, SavedReplay> outcome_record(const std::string& prefix) {
+  Record<Outcome, SavedReplay> fields;
+  fields.add(prefix + "minutes_over", &Outcome::minutes_over);
+  if (prefix.empty()) fields.into(&SavedReplay::minutes_over);
+  fields.add(prefix + "requests_over", &Outcome::requests_over);
+  fields.add(prefix + "worst_minutes", &Outcome::worst_minutes);
+  fields.add(prefix + "gpu_hours", &Outcome::gpu_hours);
+  fields.add(prefix + "cost", &Outcome::cost);
+  return fields;
 }
 
-Json pool_json(const PoolResult& pool) {
-  const Resolved& base = pool.resolved.base;
-  Json json = {{"name", pool.resolved.name}, {"inputs", Json::object()}};
-  for (const std::string& key : ordered_keys(base.settings)) json["inputs"][key] = setting_json(base.settings.at(key));
-  json["evidence"] = evidence_json(base.digest);
-  json["overlays"] = {{"scenarios", overlays_json(base, pool.resolved.scenarios)},
-                      {"options", overlays_json(base, pool.resolved.options)}};
-  json["demand"] = demand_json(pool.result.demand);
-  json["capacity"] = capacity_json(pool);
-  json["kv"] = kv_json(pool.result.kv);
-  json["sizing"] = sizing_json(pool);
-  json["pooling"] = json_list(pool.workings.pooling, [](const PoolingRow& row) {
-    return Json{{"load", figure(row.load)}, {"servers", row.servers}, {"utilization", figure(row.utilization())}};
-  });
-  json["cost"] = cost_json(pool.result);
-  json["order"] = order_json(pool.result.order);
-  json["sensitivity"] = json_list(pool.sensitivity, sensitivity_json);
-  json["triggers"] = json_list(pool.triggers, [](const Trigger& one) {
-    return Json{{"key", one.key}, {"above", figure(one.above)}, {"below", figure(one.below)}};
-  });
-  json["options"] = json_list(pool.options.candidates, option_json);
-  json["break_even_gpu_hour"] = figure(pool.options.break_even_gpu_hour);
-  json["risk"] = risk_json(pool.risk);
-  json["schedule"] = pool.schedule ? json_list(pool.schedule->months, month_json) : Json::array();
-  json["replay"] = pool.replay ? json_list(pool.replay->fleets, replayed_json) : Json::array();
-  json["autoscaling"] = autoscaling_json(pool);
-  json["admission"] = admission_json(pool.admission);
-  return json;
+Record<ReplayedFleet, SavedReplay> replay_record() {
+  Record<ReplayedFleet, SavedReplay> fields;
+  fields.add("id", &ReplayedFleet::id).into(&SavedReplay::id);
+  fields.merge(&ReplayedFleet::today, outcome_record(""));
+  fields.merge(&ReplayedFleet::at_horizon, outcome_record("horizon_"));
+  return fields;
 }
 
-Json totals_json(const Totals& totals) {
-  return {{"replicas", figure(totals.replicas)},
-          {"gpus", figure(totals.gpus)},
-          {"cost_per_hour", figure(totals.cost_per_hour)},
-          {"cost_per_month", figure(totals.cost_per_month)},
-          {"cost_per_1k_good_requests", figure(totals.cost_per_1k_good_requests())},
-          {"gpus_to_order", figure(totals.gpus_to_order)}};
+Record<PoolResult> autoscaling_record() {
+  Record<Replay> recommended;
+  recommended.add_exact("warm_replicas", GET(advice.warm_replicas));
+  recommended.add("safe_watermark", GET(advice.safe_watermark));
+  recommended.add("scale_out_at", GET(advice.policy.settings.scale_out_at));
+  recommended.add("scale_in_at", GET(advice.policy.settings.scale_in_at));
+  recommended.add("headroom_rps", GET(advice.policy.headroom_rps));
+  recommended.add("floors", GET(advice.policy.floors));
+  recommended.add("held_out_minutes_over", GET_IF(held_out, minutes_over));
+  Record<Purchase> purchase;
+  purchase.add_exact("committed", &Purchase::committed);
+  purchase.add_exact("most_on_demand", &Purchase::most_on_demand);
+  purchase.add_exact("redundant", &Purchase::redundant);
+  purchase.add("cost_per_month", &Purchase::total);
+
+  Record<PoolResult> fields;
+  fields.add("scale_out_rps", GET_IF(watermarks, scale_out_rps));
+  fields.add("scale_in_rps", GET_IF(watermarks, scale_in_rps));
+  fields.add("idle_gpu_hours", GET_IF(replay, idle_gpu_hours));
+  fields.object_or_null("recommended", &PoolResult::replay, recommended);
+  fields.object_or_null(
+      "purchase", [](const PoolResult& pool) { return pool.replay ? pool.replay->purchase : std::nullopt; }, purchase);
+  return fields;
 }
 
-Json due_order_json(const DueOrder& order) {
-  return {{"pool", order.pool},
-          {"gpu", text_or_null(order.gpu)},
-          {"order_by", json_of(order.place_by)},
-          {"arrives", json_of(order.arrives)},
-          {"late", order.late},
-          {"projected", order.projected},
-          {"replicas", order.size.replicas},
-          {"gpus", order.size.gpus},
-          {"added_per_month", figure(order.size.added_per_month)},
-          {"commitment", figure(order.size.commitment)}};
+Record<Admission> admission_record() {
+  Record<TenantLimit> tenant;
+  tenant.add_json("name", nullable("string"), GET(name));
+  tenant.add("limit_rps", &TenantLimit::limit_rps);
+  tenant.add("requests_refused", &TenantLimit::requests_refused);
+  tenant.add("limit_tps", &TenantLimit::limit_tps);
+  tenant.add("tokens_refused", &TenantLimit::tokens_refused);
+  Record<Admission> fields;
+  fields.add("longest_request_tokens", &Admission::longest_request);
+  fields.add("fill_a_replica", &Admission::fill_a_replica);
+  fields.add("share_refused", &Admission::longer_in_log);
+  fields.list("tenants", &Admission::tenants, tenant);
+  return fields;
 }
+
+Record<PoolResult, SavedPool> pool_record() {
+  const auto inputs = [](const PoolResult& pool) {
+    Json all = Json::object();
+    for (const std::string& key : ordered_keys(pool.settings())) all[key] = setting_json(pool.settings().at(key));
+    return all;
+  };
+  const auto months = [](const PoolResult& pool) {
+    return pool.schedule ? std::span(pool.schedule->months) : std::span<const ScheduleDay>();
+  };
+  const auto replayed = [](const PoolResult& pool) {
+    return pool.replay ? std::span(pool.replay->fleets) : std::span<const ReplayedFleet>();
+  };
+  Record<PoolResult, SavedPool> fields;
+  fields.add("name", GET(resolved.name)).into(&SavedPool::name);
+  fields.add_json("inputs", settings_schema(), inputs).into(&SavedPool::inputs);
+  fields.object_or_null("evidence", GET(resolved.base.digest), evidence_record(), &SavedPool::evidence);
+  fields.object("overlays", kItself, overlays_record());
+  fields.object("demand", GET(result.demand), demand_record());
+  fields.object("capacity", kItself, capacity_record());
+  fields.object("kv", GET(result.kv), kv_record());
+  fields.object("sizing", kItself, sizing_record());
+  fields.list("pooling", GET(workings.pooling), pooling_record());
+  fields.object("cost", &PoolResult::result, cost_record());
+  fields.object("order", GET(result.order), order_record());
+  fields.list("sensitivity", &PoolResult::sensitivity, sensitivity_record());
+  fields.list("triggers", &PoolResult::triggers, trigger_record());
+  fields.list("options", GET(options.candidates), option_record());
+  fields.add("break_even_gpu_hour", GET(options.break_even_gpu_hour));
+  fields.object("risk", &PoolResult::risk, risk_record());
+  fields.list("schedule", months, month_record());
+  fields.list("replay", replayed, replay_record(), &SavedPool::replay);
+  fields.object("autoscaling", kItself, autoscaling_record());
+  fields.object("admission", &PoolResult::admission, admission_record());
+  return fields;
+}
+
+Record<Totals, SavedPlan> totals_record() {
+  Record<Totals, SavedPlan> fields;
+  fields.add("replicas", &Totals::replicas);
+  fields.add("gpus", &Totals::gpus).into(&SavedPlan::gpus);
+  fields.add("cost_per_hour", &Totals::cost_per_hour);
+  fields.add("cost_per_month", &Totals::cost_per_month);
+  fields.add("cost_per_1k_good_requests", &Totals::cost_per_1k_good_requests);
+  fields.add("gpus_to_order", &Totals::gpus_to_order);
+  return fields;
+}
+
+Record<std::pair<const std::string, Totals>> gpu_type_record() {
+  Record<std::pair<const std::string, Totals>> fields;
+  fields.add("name", GET(first));
+  fields.add("gpus", GET(second.gpus));
+  fields.add("gpus_to_order", GET(second.gpus_to_order));
+  fields.add("cost_per_month", GET(second.cost_per_month));
+  return fields;
+}
+
+Record<DueOrder> due_order_record() {
+  Record<DueOrder> fields;
+  fields.add("pool", &DueOrder::pool);
+  fields.add("gpu", &DueOrder::gpu);
+  fields.add("order_by", &DueOrder::place_by);
+  fields.add("arrives", &DueOrder::arrives);
+  fields.add("late", &DueOrder::late);
+  fields.add("projected", &DueOrder::projected);
+  fields.add_exact("replicas", GET(size.replicas));
+  fields.add_exact("gpus", GET(size.gpus));
+  fields.add("added_per_month", GET(size.added_per_month));
+  fields.add("commitment", GET(size.commitment));
+  return fields;
+}
+
+Record<PlanResult, SavedPlan> plan_record() {
+  Record<PlanResult, SavedPlan> fields;
+  fields.add_json("kind", {{"const", "plan"}}, [](const PlanResult& /*plan*/) { return "plan"; });
+  fields
+      .add_json("format_version", {{"type", "string"}, {"pattern", "^1\\."}},
+                [](const PlanResult& /*plan*/) { return kJsonFormatVersion; })
+      .into(&SavedPlan::version);
+  fields.add_json("name", nullable("string"), GET(plan.name)).into(&SavedPlan::name);
+  fields.add("as_of", GET(plan.as_of)).into(&SavedPlan::as_of);
+  fields.add("review", GET(plan.review)).into(&SavedPlan::review);
+  fields.add("currency", GET(plan.currency)).into(&SavedPlan::currency);
+  fields.add("provisional", &PlanResult::is_provisional).added_later();
+  fields.object("totals", &PlanResult::totals, totals_record());
+  fields.list("gpu_types", &PlanResult::by_gpu, gpu_type_record());
+  fields.list("orders", &PlanResult::orders, due_order_record());
+  fields.list("pools", &PlanResult::pools, pool_record(), &SavedPlan::pools);
+  fields.list("findings", &PlanResult::findings, finding_record(), &SavedPlan::findings);
+  return fields;
+}
+
+#undef GET
+#undef GET_IF
 
 }  // namespace
 
-std::string artifact(const PlanResult& plan) {
-  Json body = {
-      {"name", plan.plan.name},         {"as_of", json_of(plan.plan.as_of)},    {"review", json_of(plan.plan.review)},
-      {"currency", plan.plan.currency}, {"provisional", plan.is_provisional()}, {"totals", totals_json(plan.totals)}};
-  body["gpu_types"] = json_list(plan.by_gpu, [](const auto& entry) {
-    return Json{{"name", text_or_null(entry.first)},
-                {"gpus", figure(entry.second.gpus)},
-                {"gpus_to_order", figure(entry.second.gpus_to_order)},
-                {"cost_per_month", figure(entry.second.cost_per_month)}};
-  });
-  body["orders"] = json_list(plan.orders, due_order_json);
-  body["pools"] = json_list(plan.pools, pool_json);
-  return json_document("plan", body, plan.findings);
+const Record<PlanResult, SavedPlan>& description() {
+  static const Record<PlanResult, SavedPlan> fields = plan_record();
+  return fields;
 }
 
-}  // namespace capplan::section
+}  // namespace artifact
+
+std::string artifact_schema() {
+  return schema_text("capplan artifact", record::schema_of_all(artifact::description().nodes()));
+}
+
+}  // namespace capplan

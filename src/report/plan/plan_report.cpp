@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "report/plan/artifact.h"
 #include "report/plan/sections.h"
 
 namespace capplan {
@@ -57,7 +58,7 @@ Report plan_report(const PlanResult& plan) {
     }
     add_pool_sections(document, pool);
   }
-  return {std::move(document), section::artifact(plan), plan_verdict(plan), plan.findings};
+  return {std::move(document), json_text(artifact::description().write(plan)), plan_verdict(plan), plan.findings};
 }
 
 }  // namespace capplan

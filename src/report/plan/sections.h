@@ -33,6 +33,4 @@ Text fleet_headline(const PlanResult& plan);
 void pools(Document& document, const PlanResult& plan);
 void orders(Document& document, const PlanResult& plan);
 
-std::string artifact(const PlanResult& plan);
-
 }  // namespace capplan::section
