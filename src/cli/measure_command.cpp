@@ -2,7 +2,7 @@
 
 #include "capplan/core/show.h"
 #include "capplan/evidence/benchmark.h"
-#include "capplan/evidence/http.h"
+#include "capplan/http/url.h"
 #include "capplan/measure/measure.h"
 #include "capplan/openai/client.h"
 #include "capplan/plan/values.h"
@@ -165,7 +165,7 @@ int measure_pool(Session& session, const MeasureOptions& options, const Resolved
 }  // namespace
 
 int measure_command(Session& session, const MeasureOptions& options) {
-  const double started = openai::steady_seconds();
+  const double started = steady_seconds();
   const openai::Servers servers = openai::servers_of(options.urls, options.headers, session.console().openai_key);
   const Count replicas = replicas_tested(options);
   const ResolvedPlan plan = session.plan(session.file(options.plan), options.assignments, Purpose::kMeasuring);

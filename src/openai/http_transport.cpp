@@ -1,6 +1,5 @@
 #include "openai/http_transport.h"
 
-#include <chrono>
 #include <random>
 
 #include "capplan/core/encoding.h"
@@ -42,10 +41,6 @@ std::uint64_t fresh_seed() {
 }
 
 }  // namespace
-
-double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 class HttpTransport::Call : public Exchange {
  public:

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "openai/http_pool.h"
+#include "capplan/http/pool.h"
 #include "openai/reply_reader.h"
 #include "openai/request_body.h"
 

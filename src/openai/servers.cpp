@@ -3,7 +3,7 @@
 #include <array>
 
 #include "capplan/core/diagnostic.h"
-#include "capplan/evidence/http.h"
+#include "capplan/http/url.h"
 #include "capplan/openai/client.h"
 #include "openai/request_body.h"
 

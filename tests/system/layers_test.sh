@@ -11,10 +11,12 @@ only() { # folder, the folders that it may use
 }
 only core core
 only stages core
-only evidence core
+only http core
+only evidence core http
 only plan core stages evidence
 only analysis core stages plan
 only measure core stages plan
-only openai core evidence measure
+only openai core http evidence measure
 only report core stages evidence plan analysis
 ! grep -rnE '#include <(nlohmann|yaml|fstream|filesystem|ctime|chrono)' "$root"/{src,include/capplan}/{stages,analysis,measure} || fail "not pure"
+! grep -rln '#include <curl' "$root"/{src,include} | grep -v /src/http/ || fail "libcurl is used outside src/http"

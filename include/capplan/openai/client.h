@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "capplan/core/text.h"
+#include "capplan/http/pool.h"
 #include "capplan/measure/transport.h"
 
 /// The client for OpenAI-compatible servers that `capplan measure` loads.
@@ -47,8 +48,6 @@ struct Connection {
   std::string model;  ///< that answered
   Maybe longest_context;
 };
-
-double steady_seconds();
 
 /// Finds the model and the endpoint, and how many tokens the server makes of a word. Refuses a server that cannot be
 /// measured. It talks only to the addresses given: through no proxy, and following no redirect.

@@ -1,24 +1,16 @@
 #include "evidence/prometheus/client.h"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include "capplan/core/diagnostic.h"
 #include "capplan/evidence/files.h"
-#include "capplan/evidence/http.h"
+#include "capplan/http/url.h"
 
 namespace capplan {
 namespace {
 
 constexpr Count kPointsPerPage = 10'000;  // Prometheus refuses more than 11,000
 constexpr size_t kMaxReplyBytes = 256 * kMiB;
-
-size_t append_reply(char* data, size_t size, size_t count, void* target) {
-  auto& reply = *static_cast<std::string*>(target);
-  if (reply.size() + size * count > kMaxReplyBytes) return 0;
-  reply.append(data, size * count);
-  return size * count;
-}
 
 std::string advice_for(long status) {
   if (status == 401 || status == 403) return "put a valid bearer token in CAPPLAN_PROMETHEUS_TOKEN";
@@ -32,8 +24,7 @@ std::string advice_for(long status) {
 PrometheusClient::PrometheusClient(PrometheusServer server)
     : server_(std::move(server)),
       shown_url_(url_without_credentials(server_.url)),
-      curl_(curl_easy_init(), curl_easy_cleanup) {
-  if (!curl_) throw std::bad_alloc();
+      fetcher_(std::string(trim(server_.token)), server_.timeout_seconds, kMaxReplyBytes) {
   if (!is_plain_http_url(server_.url)) {
     refuse(shown_url_, "expected the base address of a Prometheus server",
            "write it like http://prometheus.example:9090");
@@ -50,32 +41,17 @@ std::string PrometheusClient::redacted(std::string text) const {
 }
 
 Matrix PrometheusClient::query_page(const std::string& expression, Count first, Count last, Count step) {
-  CURL* curl = curl_.get();
-  const std::unique_ptr<char, decltype(&curl_free)> escaped(
-      curl_easy_escape(curl, expression.data(), static_cast<int>(expression.size())), curl_free);
-  const std::string url = fmt::format("{}/api/v1/query_range?query={}&start={}&end={}&step={}", server_.url,
-                                      escaped.get(), first, last, step);
-  std::string reply;
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "capplan");
-  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(round_up(server_.timeout_seconds * 1000)));
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_reply);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
-  if (!server_.token.empty()) {
-    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, server_.token.c_str());
-  }
-  if (const CURLcode code = curl_easy_perform(curl); code == CURLE_OPERATION_TIMEDOUT) {
+  auto [failure, problem, status, reply] =
+      fetcher_.get(fmt::format("{}/api/v1/query_range?query={}&start={}&end={}&step={}", server_.url,
+                               fetcher_.escaped(expression), first, last, step));
+  if (failure == Fetched::Failure::kTimedOut) {
     refuse(shown_url_, fmt::format("no answer within {} s", server_.timeout_seconds),
            "try a shorter period, or a longer --timeout");
-  } else if (code != CURLE_OK) {
-    refuse(shown_url_, code == CURLE_WRITE_ERROR ? "the reply is larger than 256 MiB" : curl_easy_strerror(code),
+  }
+  if (failure != Fetched::Failure::kNone) {
+    refuse(shown_url_, failure == Fetched::Failure::kTooLarge ? "the reply is larger than 256 MiB" : problem,
            "check the address, and that the server is up");
   }
-  long status = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   const bool explains_itself = has(reply, "\"errorType\"") && status != 401 && status != 403;
   if ((status != 200 && !explains_itself) || !trim(reply).starts_with('{')) {
     refuse(shown_url_, fmt::format("the answer is HTTP {}, and not a Prometheus reply", status),

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <memory>
-
 #include "capplan/evidence/prometheus.h"
+#include "capplan/http/fetcher.h"
 #include "evidence/matrix.h"
 
 namespace capplan {
@@ -23,7 +22,7 @@ class PrometheusClient {
 
   PrometheusServer server_;
   std::string shown_url_;
-  std::shared_ptr<void> curl_;
+  Fetcher fetcher_;
 };
 
 }  // namespace capplan

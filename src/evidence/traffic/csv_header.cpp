@@ -19,8 +19,8 @@ bool has_time(const CsvLayout& layout) {
   return binding_for(layout, kTime) != nullptr || binding_for(layout, kDate) != nullptr;
 }
 
-CsvLayout layout_of(const std::string& line, char separator, const Columns& columns) {
-  CsvLayout layout{separator, split_csv_line(line, separator)};
+CsvLayout layout_of(Strings names, char separator, const Columns& columns) {
+  CsvLayout layout{separator, std::move(names)};
   std::map<size_t, std::pair<size_t, Binding>> best;
   std::multimap<std::pair<size_t, int>, size_t> series;
   for (size_t field = 0; field < layout.names.size(); ++field) {
@@ -98,6 +98,12 @@ void check_header(const CsvLayout& layout, const Columns& columns, const Place& 
 
 }  // namespace
 
+CsvLayout checked_layout(const Strings& names, const Columns& columns, const Place& place) {
+  CsvLayout layout = layout_of(names, ',', columns);
+  check_header(layout, columns, place);
+  return layout;
+}
+
 CsvHeader find_csv_header(std::string_view head, const Columns& columns, const std::string& path) {
   if (head.substr(0, 512).find('\0') != std::string_view::npos && !has(head.substr(0, 512), "\n")) {
     refuse(path, "this is not a text file", "give a CSV, TSV or JSON log");
@@ -109,7 +115,7 @@ CsvHeader find_csv_header(std::string_view head, const Columns& columns, const s
     bytes = std::min(head.size(), bytes + lines[line].size() + 1);
     for (const char separator : kCsvSeparators) {
       if (separator != ',' && !has(lines[line], {&separator, 1})) continue;
-      CsvLayout layout = layout_of(lines[line], separator, columns);
+      CsvLayout layout = layout_of(split_csv_line(lines[line], separator), separator, columns);
       if (line == 0 && layout.names.size() > widest.size()) widest = layout.names;
       // A line such as "Date: 1 October" above the table has a value where a header has another name.
       const auto merit = [](const CsvLayout& l) {

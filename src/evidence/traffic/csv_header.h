@@ -13,4 +13,7 @@ struct CsvHeader {
 /// Finds the header and the separator among the first lines, below any title. Refuses a table without a time.
 CsvHeader find_csv_header(std::string_view head, const Columns& columns, const std::string& path);
 
+/// The same for a source whose columns are known.
+CsvLayout checked_layout(const Strings& names, const Columns& columns, const Place& place);
+
 }  // namespace capplan::logs

@@ -5,6 +5,7 @@
 #include "capplan/evidence/json.h"
 #include "evidence/csv.h"
 #include "evidence/traffic/csv_header.h"
+#include "evidence/traffic/csv_rows.h"
 #include "evidence/traffic/json_records.h"
 #include "evidence/traffic/range_reply.h"
 #include "evidence/traffic/words.h"
@@ -16,25 +17,31 @@ constexpr size_t kMaxRecordBytes = 64 * kMiB;
 
 }  // namespace
 
-LogFile::LogFile(const InputFile& file, const Columns& columns, size_t chunk_bytes, SeenSamples& seen)
-    : path_(file.path), chunk_bytes_(chunk_bytes), stream_(open_text(file)) {
-  const std::string_view head = stream_->peek(kHeadBytes);
-  if (trim(head).empty()) return;
+std::unique_ptr<RowSource> open_rows(const InputFile& file, const Columns& columns, size_t chunk_bytes,
+                                     SeenSamples& seen) {
+  std::unique_ptr<TextStream> stream = open_text(file);
+  const std::string_view head = stream->peek(kHeadBytes);
   if (!document_kind(head).empty()) {
-    refuse(path_, fmt::format("this is a saved {}, not a log", document_kind(head)),
+    refuse(file.path, fmt::format("this is a saved {}, not a log", document_kind(head)),
            "give a saved profile alone, or give logs");
   }
-  if (is_range_reply(head)) {
-    stream_ = stream_of(range_reply_as_csv(file, seen));
-    keeps_lines_ = false;
-  } else if (looks_like_json(head)) {
+  if (is_range_reply(head)) return range_reply_rows(file, columns, seen);
+  return std::make_unique<LogFile>(file.path, std::move(stream), columns, chunk_bytes);
+}
+
+LogFile::LogFile(std::string path, std::unique_ptr<TextStream> stream, const Columns& columns, size_t chunk_bytes)
+    : path_(std::move(path)), chunk_bytes_(chunk_bytes), stream_(std::move(stream)) {
+  const std::string_view head = stream_->peek(kHeadBytes);
+  if (trim(head).empty()) return;
+  if (looks_like_json(head)) {
     if (has(head, "\"resourceSpans\"")) {
       refuse(path_, "spans in an OTLP envelope are not read",
              "export one JSON object a span, with its attributes as keys");
     }
     Transform reflow = json_reflow_for(head);
-    keeps_lines_ = !reflow;
-    if (reflow) stream_ = transformed(std::move(stream_), std::move(reflow));
+    if (!reflow) return;
+    header_lines_.reset();
+    stream_ = transformed(std::move(stream_), std::move(reflow));
     return;
   }
   CsvHeader header = find_csv_header(stream_->peek(kHeadBytes), columns, path_);
@@ -68,6 +75,10 @@ bool LogFile::next(Chunk& chunk) {
     if (filled > kMaxRecordBytes)
       refuse(path_, "a record is longer than 64 MiB", "look for a quote that is never closed");
   }
+}
+
+size_t LogFile::parse(Chunk& chunk, JsonRows& json, RowSink& sink) const {
+  return csv_ ? read_csv_rows(chunk, *csv_, json, sink) : json.read(chunk);
 }
 
 void LogFile::read_again(size_t offset, size_t size, Chunk& chunk) {

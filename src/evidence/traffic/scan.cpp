@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "evidence/traffic/csv_rows.h"
+#include "evidence/traffic/json_rows.h"
 
 namespace capplan::logs {
 namespace {
@@ -13,9 +13,9 @@ struct Worker {
   explicit Worker(const Pass& pass) : sink(pass), json(pass.columns, sink), shards(pass.filters.size()) {}
 
   /// Parses `chunk` into the sink's batches and returns its number of lines.
-  size_t parse(const LogFile& log, size_t file) {
-    sink.start_chunk(file, chunk.index, log.csv() && log.csv()->separator != ',');
-    return log.csv() ? read_csv_rows(chunk, *log.csv(), json, sink) : json.read(chunk);
+  size_t parse(const RowSource& log, size_t file) {
+    sink.start_chunk(file, chunk.index, log.has_decimal_commas());
+    return log.parse(chunk, json, sink);
   }
 
   RowSink sink;
@@ -43,7 +43,7 @@ class FileScan {
            SeenSamples& seen)
       : file_(file),
         index_(index),
-        log_(file, pass.columns, machine.chunk_bytes, seen),
+        log_(open_rows(file, pass.columns, machine.chunk_bytes, seen)),
         tallies_(tallies),
         machine_(machine) {}
 
@@ -67,16 +67,16 @@ class FileScan {
     size_t line = rejection.line + 1;
     for (size_t chunk = 0; chunk < rejection.chunk; ++chunk) line += chunks_[chunk].lines;
     const std::string problem(rejection.problem->text);
-    if (log_.keeps_lines()) return {file_.name(), static_cast<Count>(line + log_.header_lines()), problem};
+    if (const auto header = log_->header_lines()) return {file_.name(), static_cast<Count>(line + *header), problem};
     return {file_.name(), 0, "record " + std::to_string(line) + ": " + problem};
   }
-  [[nodiscard]] std::string unexplained() const { return log_.csv() ? log_.csv()->unexplained : ""; }
+  [[nodiscard]] std::string unexplained() const { return log_->unexplained_column(); }
   [[nodiscard]] const std::vector<ChunkExtent>& chunks() const { return chunks_; }
 
  private:
   bool step(Worker& worker) {
-    if (stopped_ || !log_.next(worker.chunk)) return false;
-    const ChunkExtent extent = extent_of(worker.chunk, worker.parse(log_, index_), worker.sink.batches());
+    if (stopped_ || !log_->next(worker.chunk)) return false;
+    const ChunkExtent extent = extent_of(worker.chunk, worker.parse(*log_, index_), worker.sink.batches());
     for (size_t i = 0; i < tallies_.size(); ++i)
       tallies_[i].add(worker.sink.batches()[i], worker.shards[i], worker.places);
     const std::scoped_lock lock(mutex_);
@@ -98,7 +98,7 @@ class FileScan {
 
   const InputFile& file_;
   size_t index_;
-  LogFile log_;
+  std::unique_ptr<RowSource> log_;
   std::deque<Tally>& tallies_;
   const Machine& machine_;
   std::mutex mutex_;
@@ -145,11 +145,11 @@ void collect_windows(const InputFiles& files, const Pass& pass, const Scan& scan
   SeenSamples seen;
   for (size_t index = 0; index < files.size(); ++index) {
     if (std::ranges::none_of(scan.chunks[index], is_wanted)) continue;
-    LogFile log(files[index], pass.columns, 0, seen);
+    const auto log = open_rows(files[index], pass.columns, 0, seen);
     for (const ChunkExtent& extent : scan.chunks[index]) {
       if (!is_wanted(extent)) continue;
-      log.read_again(extent.offset, extent.size, worker.chunk);
-      worker.parse(log, index);
+      log->read_again(extent.offset, extent.size, worker.chunk);
+      worker.parse(*log, index);
       for (size_t i = 0; i < collectors.size(); ++i) {
         if (collectors[i]) collectors[i]->add(worker.sink.batches()[i]);
       }
@@ -161,8 +161,8 @@ Notes probe_logs(const InputFiles& files, const Pass& pass) {
   Worker worker(pass);
   SeenSamples seen;
   for (const InputFile& file : files) {
-    LogFile log(file, pass.columns, size_t{32} * 1024, seen);
-    if (log.next(worker.chunk)) worker.parse(log, 0);
+    const auto log = open_rows(file, pass.columns, size_t{32} * 1024, seen);
+    if (log->next(worker.chunk)) worker.parse(*log, 0);
     if (worker.sink.notes().forms != 0) break;
   }
   return worker.sink.notes();

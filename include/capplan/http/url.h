@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-/// What every HTTP client of capplan has in common.
 namespace capplan {
 
 /// Whether it is http or https, with a host, and without a query, a fragment or a space.

@@ -1,14 +1,15 @@
-#include "openai/http_pool.h"
+#include "capplan/http/pool.h"
 
 #include <curl/curl.h>
 #include <poll.h>
 #include <sys/resource.h>
 
+#include <chrono>
 #include <unordered_map>
 
-#include "capplan/openai/client.h"
+#include "capplan/core/numbers.h"
 
-namespace capplan::openai {
+namespace capplan {
 
 class Watched;
 
@@ -91,6 +92,10 @@ void allow_more_descriptors() {
 }
 
 }  // namespace
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 class HttpPool::Driver {
  public:
@@ -249,4 +254,4 @@ void HttpPool::cancel(Ticket ticket) { driver_->cancel(ticket); }
 
 void HttpPool::serve(double seconds) { driver_->serve(seconds); }
 
-}  // namespace capplan::openai
+}  // namespace capplan

@@ -1,4 +1,4 @@
-#include "capplan/evidence/http.h"
+#include "capplan/http/url.h"
 
 #include "capplan/core/text.h"
 

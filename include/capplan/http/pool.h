@@ -5,7 +5,10 @@
 
 #include "capplan/core/text.h"
 
-namespace capplan::openai {
+namespace capplan {
+
+/// A clock that never steps.
+double steady_seconds();
 
 /// One request's body, and the receiver of its reply.
 class Exchange {
@@ -47,4 +50,4 @@ class HttpPool {
   std::unique_ptr<Driver> driver_;
 };
 
-}  // namespace capplan::openai
+}  // namespace capplan
