@@ -7,7 +7,7 @@ void limit_length(Admission& admission, const Resolved& resolved, const Result& 
   const KvCheck& kv = result.kv;
   const Model& model = resolved.inputs.model;
   const Maybe in_flight =
-      times(kv.tokens_in_flight, over(result.serving->effective_rps(), result.capacity.derated_rps));
+      times(kv.tokens_in_flight, over(result.replica_rate->effective_rps(), result.capacity.derated_rps));
   const Maybe room = minus(kv.pool.tokens, in_flight);
   if (!room) return;
   Maybe longest = kv.pool.longest_context(*room);
@@ -29,7 +29,7 @@ void limit_length(Admission& admission, const Resolved& resolved, const Result& 
 void limit_tenants(Admission& admission, const Slicing& tenants, const Inputs& inputs, const Result& result) {
   const double scale = inputs.traffic.scale;
   admission.bin_seconds = tenants.bin_seconds;
-  admission.carries_rps = result.serving->carries(survivors(inputs.factors, result.sizing->replicas));
+  admission.carries_rps = result.replica_rate->carries(survivors(inputs.factors, result.sizing->replicas));
   const Maybe carries_tps = times(admission.carries_rps, plus(result.demand.mix.prompt, result.demand.mix.output));
   double token_peaks = 0;
   for (const Slice& tenant : tenants.slices) token_peaks += tenant.peak_tps.value_or(0);

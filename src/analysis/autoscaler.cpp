@@ -71,10 +71,10 @@ Load Load::part(size_t first, size_t end) const {
 }
 
 Count Sizer::needed(double rps) {
-  if (!serving_.by_erlang()) return serving_.needed(rps);
+  if (!replica_rate_.by_erlang()) return replica_rate_.needed(rps);
   const auto above = spans_.lower_bound(rps);
   if (above != spans_.end() && above->second.least <= rps) return above->second.replicas;
-  Span span{rps, serving_.needed(rps)};
+  Span span{rps, replica_rate_.needed(rps)};
   if (above != spans_.end() && above->second.replicas == span.replicas) {
     above->second.least = rps;
     return span.replicas;
@@ -87,9 +87,9 @@ Count Sizer::needed(double rps) {
 }
 
 double Sizer::carries(Count replicas) {
-  if (!serving_.by_erlang()) return serving_.carries(replicas);
+  if (!replica_rate_.by_erlang()) return replica_rate_.carries(replicas);
   const auto [entry, fresh] = carried_.try_emplace(replicas);
-  if (fresh) entry->second = serving_.carries(std::min(replicas, kMaxReplicas));
+  if (fresh) entry->second = replica_rate_.carries(std::min(replicas, kMaxReplicas));
   return entry->second;
 }
 

@@ -30,8 +30,8 @@ class Stepper {
       const KeyGroup keys = take_step();
       const Recorded after = figures_of(pending_.empty() ? new_.inputs : inputs_of(state_.settings, state_.digest));
       Cause& cause = causes.emplace_back(difference(before, after));
-      for (const std::string& key : keys)
-        (&key == keys.data() ? cause.change : cause.with.emplace_back()) = change_of(key);
+      cause.change = change_of(keys[0]);
+      for (size_t i = 1; i < keys.size(); ++i) cause.with.push_back(change_of(keys[i]));
       before = after;
     }
     const Cause rest = difference(before, new_result);

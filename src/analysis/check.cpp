@@ -175,7 +175,11 @@ Check check_of(const Snapshot& plan, std::vector<Observation> periods) {
     planned_spend = plus(planned_spend, plan.recorded.at(pool.name).cost_per_month);
     budget = plus(budget, pool.base.inputs.cost.max_per_month);
     auto checked = check_pool(pool, plan.recorded.at(pool.name), periods, check.findings);
-    checked ? check.pools.push_back(std::move(*checked)) : check.pools_not_checked.push_back(pool.name);
+    if (checked) {
+      check.pools.push_back(std::move(*checked));
+    } else {
+      check.pools_not_checked.push_back(pool.name);
+    }
   }
   if (const Maybe spend = periods.back().total_spend) check.total_spend = spend_row(planned_spend, *spend, budget);
   if (check.pools.empty() && !check.total_spend)

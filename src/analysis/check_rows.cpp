@@ -131,7 +131,7 @@ class RowMaker {
     const Maybe left = survivors(now_.factors, now_.fleet.in_service);
     rows_.push_back({"fleet",
                      left,
-                     result.serving ? Maybe(result.serving->needed(result.demand.peak_rps)) : std::nullopt,
+                     result.replica_rate ? Maybe(result.replica_rate->needed(result.demand.peak_rps)) : std::nullopt,
                      {.above = left},
                      holds(now_, now_.fleet.in_service) ? Verdict::kOk : Verdict::kTripped});
   }

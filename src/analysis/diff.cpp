@@ -57,13 +57,17 @@ class Differ {
     }
     for (const ResolvedPool& pool : new_.plan.pools) {
       const ResolvedPool* before = pool_named(old_, pool.name);
-      before == nullptr ? add_whole_pool(pool, true) : compare(*before, pool);
+      if (before == nullptr) {
+        add_whole_pool(pool, true);
+      } else {
+        compare(*before, pool);
+      }
     }
     add_totals(old_, &Moved::old_value);
     add_totals(new_, &Moved::new_value);
-    if (pinned_extra_gpus_) {
-      diff_.pinned_gpus = plus(diff_.gpus.new_value, pinned_extra_gpus_);
-      diff_.pinned_cost_per_month = plus(diff_.cost_per_month.new_value, pinned_extra_cost_);
+    if (extra_gpus_at_measured_mix_) {
+      diff_.gpus_at_measured_mix = plus(diff_.gpus.new_value, extra_gpus_at_measured_mix_);
+      diff_.cost_at_measured_mix = plus(diff_.cost_per_month.new_value, extra_cost_at_measured_mix_);
     }
     if (old_.plan.currency != new_.plan.currency) {
       diff_.currency_changed = true;
@@ -100,7 +104,11 @@ class Differ {
     const Recorded& recorded = (added ? new_ : old_).recorded.at(pool.name);
     const double sign = added ? 1 : -1;
     KeyChange change{"pools." + pool.name};
-    (added ? change.new_value : change.old_value) = pool.name;
+    if (added) {
+      change.new_value = pool.name;
+    } else {
+      change.old_value = pool.name;
+    }
     diff_.causes.push_back({pool.name,
                             change,
                             {},
@@ -151,17 +159,18 @@ class Differ {
     diff_.cost_is_unproven = diff_.cost_is_unproven || !changes.deployment.empty();
     if (!changes.mix.empty()) {
       const Inputs& old_inputs = before.base.inputs;
-      Inputs pinned = pinned_to(after.base.inputs, old_inputs);
-      pinned.capacity.measured_with = old_inputs.capacity.measured_with;
-      const Result result = evaluate(pinned);
+      Inputs at_measured_mix = with_mix_measured_at(after.base.inputs, old_inputs);
+      at_measured_mix.capacity.measured_with = old_inputs.capacity.measured_with;
+      const Result result = evaluate(at_measured_mix);
       const Recorded& stated = new_.recorded.at(after.name);
       consequence = result.sizing ? fmt::format(" Carried over from the old mix, the plan would need {}.",
                                                 show::plural(result.gpus(), "GPU"))
                                   : consequence;
       diff_.cost_is_unproven = diff_.cost_is_unproven || !result.sizing;
-      pinned_extra_gpus_ =
-          pinned_extra_gpus_.value_or(0) + std::max(0.0, minus(result.gpus(), stated.gpus).value_or(0));
-      pinned_extra_cost_ += std::max(0.0, minus(result.cost.loaded.per_month, stated.cost_per_month).value_or(0));
+      extra_gpus_at_measured_mix_ =
+          extra_gpus_at_measured_mix_.value_or(0) + std::max(0.0, minus(result.gpus(), stated.gpus).value_or(0));
+      extra_cost_at_measured_mix_ +=
+          std::max(0.0, minus(result.cost.loaded.per_month, stated.cost_per_month).value_or(0));
     }
     diff_.findings.push_back(remeasure_finding(changes, consequence));
     diff_.findings.back().pool = after.name;
@@ -213,8 +222,8 @@ class Differ {
   const Snapshot& old_;
   const Snapshot& new_;
   Diff diff_;
-  Maybe pinned_extra_gpus_;
-  double pinned_extra_cost_ = 0;
+  Maybe extra_gpus_at_measured_mix_;
+  double extra_cost_at_measured_mix_ = 0;
 };
 
 }  // namespace
@@ -223,12 +232,12 @@ std::string Diff::breach_of(const Allowance& allowance) const {
   if (!changed()) return "";
   if (cost_is_unproven) return "the deployment changed without a new measurement, so its cost is unknown";
   if (currency_changed) return "the two sides are in different currencies, so no rise can be ruled out";
-  const Maybe rise = minus(either(pinned_cost_per_month, cost_per_month.new_value), cost_per_month.old_value);
+  const Maybe rise = minus(either(cost_at_measured_mix, cost_per_month.new_value), cost_per_month.old_value);
   if (!rise) return "the monthly cost of one side is unknown, so no rise can be ruled out";
   const double limit = allowance.is_share ? allowance.amount * *cost_per_month.old_value : allowance.amount;
   if (!exceeds(*rise, limit)) return "";
   return fmt::format("the monthly cost rises by {}{}, past the {} allowed", show::money(rise, currency),
-                     pinned_cost_per_month ? " at the measured mix" : "", show::money(limit, currency));
+                     cost_at_measured_mix ? " at the measured mix" : "", show::money(limit, currency));
 }
 
 Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan) { return Differ(old_plan, new_plan).diff(); }

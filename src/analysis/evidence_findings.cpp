@@ -21,7 +21,7 @@ void review_log(Findings& findings, const Resolved& resolved, const Result& resu
   const bool replayed = grade_of(resolved, result) == Grade::kReplayed;
   if (const auto peak = token_peak_of(profile);
       peak && result.sizing && from_log("traffic.peak_rps"_key) && !replayed) {
-    Inputs heavier = variable(resolved.inputs);
+    Inputs heavier = ready_to_vary(resolved.inputs);
     *heavier.traffic.peak_rps *= peak->ratio;
     findings.push_back(
         token_peak_finding(*peak, fmt::format(" Sizing for that window would take up to {} more.",

@@ -106,7 +106,7 @@ class Reviewer {
           show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
           show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), gpus_more_than([&](Inputs& in) {
             in.capacity.rps = capacity.measured_rps;
-            in.capacity.measured_with = in.capacity.pinned = {};
+            in.capacity.measured_with = in.capacity.assumed_mix = {};
           }));
     }
     if (capacity.work < 0.9 && !capacity.may_rise) {
@@ -120,7 +120,8 @@ class Reviewer {
   void review_fit() {
     for (const auto& [name, other] : in_.capacity.other_mixes) {
       const Mix mix = measured_mix({.measured_with = other.mix}, result_.capacity.measured_with);
-      const Maybe fitted = over(capacity_of(pinned_to(in_, in_), mix).derated_rps, 1 - in_.factors.kv_overhead);
+      const Maybe fitted =
+          over(capacity_of(with_mix_measured_at(in_, in_), mix).derated_rps, 1 - in_.factors.kv_overhead);
       if (!other.rps || !(fitted > 1.1 * *other.rps)) continue;
       add(FindingCode::kMixMismatch, "capacity.other_mixes."_key + name,
           "The mix {} measured {} requests/s, and work that is linear in tokens would give it {}. For traffic like "
@@ -208,7 +209,7 @@ class Reviewer {
     if (order.for_fleet_in_service && order.runway.short_now) {
       const Count needed = fewest_surviving(
           in_.factors,
-          result_.serving->needed(result_.demand.peak_rps * sizing_.margin.forecast * event_scale(in_, 0)));
+          result_.replica_rate->needed(result_.demand.peak_rps * sizing_.margin.forecast * event_scale(in_, 0)));
       add(FindingCode::kFleetShort, "fleet.in_service"_key,
           "The fleet in service is short already: it has {}, and today's peak with the plan's margins takes {}. Add "
           "capacity or shed load now.",

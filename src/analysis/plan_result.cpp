@@ -14,7 +14,7 @@ PoolResult analyze_pool(ResolvedPool resolved, const Result& result) {
   PoolResult pool{std::move(resolved), result};
   const Resolved& base = pool.resolved.base;
   pool.grade = grade_of(base, result);
-  pool.workings = workings_of(base, result);
+  pool.explanation = explanation_of(base, result);
   pool.sensitivity = sensitivity_of(pool.resolved, result);
   pool.triggers = triggers_of(base, result.replicas());
   pool.options = rank_options(pool.resolved, result);

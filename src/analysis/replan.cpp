@@ -51,7 +51,7 @@ Layer in_plan_terms(Layer layer, double plan_scale) {
 
 Resolved resolved_from(Settings settings, const EvidenceDigest& digest, const Resolved& plan) {
   Resolved resolved{std::move(settings), digest};
-  resolved.inputs = pinned_to(inputs_of(resolved.settings, digest), plan.inputs);
+  resolved.inputs = with_mix_measured_at(inputs_of(resolved.settings, digest), plan.inputs);
   return resolved;
 }
 
@@ -91,8 +91,9 @@ std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan) {
   for (const auto& [figure, name] :
        {std::pair(&Mix::prompt, "mean_prompt_tokens"), std::pair(&Mix::output, "mean_output_tokens"),
         std::pair(&Mix::cache_hit, "prefix_cache_hit")}) {
-    if (!(capacity.measured_with.*figure) && capacity.pinned.*figure && capacity.pinned.*figure != now.*figure) {
-      wanted[std::string("capacity.measured_with."_key) + name].value = *(capacity.pinned.*figure);
+    if (!(capacity.measured_with.*figure) && capacity.assumed_mix.*figure &&
+        capacity.assumed_mix.*figure != now.*figure) {
+      wanted[std::string("capacity.measured_with."_key) + name].value = *(capacity.assumed_mix.*figure);
     }
   }
   // Typed into the plan, a coarse series' peak has to include its burst.

@@ -7,7 +7,7 @@ namespace {
 class Replayer {
  public:
   Replayer(const Inputs& inputs, const Result& result)
-      : in_(inputs), planned_(result.sizing->replicas), sizer_(*result.serving) {}
+      : in_(inputs), planned_(result.sizing->replicas), sizer_(*result.replica_rate) {}
 
   Outcome fixed(const Load& load, Count ready) {
     return judge(load, {std::vector(load.rps.size(), ready), std::vector(load.rps.size(), planned_)});

@@ -34,11 +34,11 @@ std::vector<Uncertain> uncertain_inputs(const Settings& settings, Inputs& inputs
   for (const std::string& key : ordered_keys(settings)) {
     const Setting& setting = settings.at(key);
     if (!setting.has_range()) continue;
-    std::string name;
-    const Field* field = find_field(key, &name);
+    Strings names;
+    const Field* field = find_field(key, &names);
     const double value = std::get<double>(setting.value);
     all.push_back(
-        {key, field, field->target(inputs, name), value, setting.low.value_or(value), setting.high.value_or(value)});
+        {key, field, field->target(inputs, names), value, setting.low.value_or(value), setting.high.value_or(value)});
   }
   return all;
 }
@@ -49,10 +49,11 @@ struct Need {
 };
 
 Need need_of(const Inputs& inputs) {
-  const Supply supply = supply_of(inputs);
-  if (!supply.serving) return {};
-  const Sizing sizing = sizing_of(inputs, *supply.serving, supply.demand.peak_rps);
-  return {sizing.minimum, sizing.horizon_rps / supply.serving->effective_rps() * sizing.after_failure / sizing.base};
+  const DemandAndCapacity balance = demand_and_capacity_of(inputs);
+  if (!balance.replica_rate) return {};
+  const Sizing sizing = sizing_of(inputs, *balance.replica_rate, balance.demand.peak_rps);
+  return {sizing.minimum,
+          sizing.horizon_rps / balance.replica_rate->effective_rps() * sizing.after_failure / sizing.base};
 }
 
 bool moves_the_peak(const Uncertain& one, const Inputs& inputs) {
@@ -84,7 +85,7 @@ Swing swing_of(const Uncertain& one, const Inputs& inputs) {
 }  // namespace
 
 std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
-  Inputs inputs = pinned_to(resolved.inputs, resolved.inputs);
+  Inputs inputs = with_mix_measured_at(resolved.inputs, resolved.inputs);
   std::vector<Uncertain> uncertain = uncertain_inputs(resolved.settings, inputs);
   if (uncertain.empty() || !base.sizing) return std::nullopt;
   Risk risk{.replaces_forecast_error =

@@ -17,7 +17,7 @@ class Scheduler {
         today_(*inputs.as_of),
         year_(today_.months_on(12) - today_),
         lead_(lead_days(inputs.fleet)),
-        fleet_(FleetTimeline::of(inputs, result.serving)) {}
+        fleet_(FleetTimeline::of(inputs, result.replica_rate)) {}
 
   Schedule schedule() {
     const Count first_day = result_.order->replicas > 0 ? place_own_order() + 1 : 0;
@@ -32,7 +32,7 @@ class Scheduler {
     return result_.demand.peak_rps * result_.sizing->margin.forecast * forecast_scale(in_, day);
   }
   [[nodiscard]] Count needed_on(Count day) const {
-    return fewest_surviving(in_.factors, result_.serving->needed(demand_on(day)));
+    return fewest_surviving(in_.factors, result_.replica_rate->needed(demand_on(day)));
   }
 
   /// Grows the fleet to `wanted` by the day `due`, or as soon after as can be. Returns the day of arrival.

@@ -55,8 +55,8 @@ SensitivityRow sensitivity_row(std::string id, std::string label, std::string in
   SensitivityRow row{std::move(id), std::move(label), std::move(input), evaluate(inputs),
                      evaluate(inputs, WorkEnd::kLow)};
   if (base.sizing) {
-    row.runway = row.result.serving
-                     ? runway_of(inputs, *row.result.serving, row.result.demand.peak_rps, base.sizing->replicas)
+    row.runway = row.result.replica_rate
+                     ? runway_of(inputs, *row.result.replica_rate, row.result.demand.peak_rps, base.sizing->replicas)
                      : Runway{true, 0.0};
   }
   row.gpu_change = minus(row.result.gpus(), base.gpus());
@@ -67,15 +67,15 @@ SensitivityRow sensitivity_row(std::string id, std::string label, std::string in
 
 }  // namespace
 
-Inputs variable(const Inputs& inputs) {
-  Inputs copy = pinned_to(inputs, inputs);
+Inputs ready_to_vary(const Inputs& inputs) {
+  Inputs copy = with_mix_measured_at(inputs, inputs);
   copy.traffic = flattened(inputs.traffic);
   return copy;
 }
 
 std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& base) {
   std::vector<SensitivityRow> rows;
-  const Inputs start = variable(pool.base.inputs);
+  const Inputs start = ready_to_vary(pool.base.inputs);
   for (const BuiltInRow& row : built_in_rows(start)) {
     if (!row.applies) continue;
     Inputs changed = start;

@@ -16,7 +16,11 @@ Maybe last_holding(Inputs inputs, Maybe Mix::* figure, double far, Count replica
   if (holds_at(far)) return std::nullopt;
   for (int step = 0; step < 64; ++step) {
     const double middle = (near + far) / 2;
-    (holds_at(middle) ? near : far) = middle;
+    if (holds_at(middle)) {
+      near = middle;
+    } else {
+      far = middle;
+    }
   }
   // `holds` forgives one part in a billion, which is no part of the answer.
   const double scale = std::pow(10.0, 7 - std::floor(std::log10(std::max(near, 1e-3))));
@@ -39,17 +43,18 @@ Maybe traffic_figure(const Resolved& resolved, const std::string& key) {
 std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas) {
   constexpr double kLongestMean = 1e9;
   std::vector<Trigger> triggers;
-  const Inputs inputs = variable(resolved.inputs);
-  if (const Supply supply = supply_of(inputs); supply.serving && replicas) {
+  const Inputs inputs = ready_to_vary(resolved.inputs);
+  if (const DemandAndCapacity balance = demand_and_capacity_of(inputs); balance.replica_rate && replicas) {
     const Count fleet = to_count(*replicas);
     const Mix& mix = inputs.traffic.mix;
     const auto longest = [&](Maybe Mix::* length) {
       return mix.*length > 0.0 ? last_holding(inputs, length, kLongestMean, fleet) : std::nullopt;
     };
-    triggers = {{.key = "traffic.peak_rps"_key, .above = supply.serving->carries(survivors(inputs.factors, fleet))},
-                {.key = "traffic.mean_prompt_tokens"_key, .above = longest(&Mix::prompt)},
-                {.key = "traffic.mean_output_tokens"_key, .above = longest(&Mix::output)},
-                {.key = "traffic.prefix_cache_hit"_key, .below = last_holding(inputs, &Mix::cache_hit, 0, fleet)}};
+    triggers = {
+        {.key = "traffic.peak_rps"_key, .above = balance.replica_rate->carries(survivors(inputs.factors, fleet))},
+        {.key = "traffic.mean_prompt_tokens"_key, .above = longest(&Mix::prompt)},
+        {.key = "traffic.mean_output_tokens"_key, .above = longest(&Mix::output)},
+        {.key = "traffic.prefix_cache_hit"_key, .below = last_holding(inputs, &Mix::cache_hit, 0, fleet)}};
   }
   for (const std::string& key : ordered_keys(resolved.settings)) {
     if (!is_under(key, "triggers")) continue;
@@ -57,7 +62,11 @@ std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas) {
     const Trigger own{"traffic."_key + name, std::nullopt, number_of(resolved.settings, "triggers." + name + ".above"),
                       number_of(resolved.settings, "triggers." + name + ".below"), true};
     const auto known = std::ranges::find(triggers, own.key, &Trigger::key);
-    (known == triggers.end() ? triggers.emplace_back() : *known) = own;
+    if (known == triggers.end()) {
+      triggers.push_back(own);
+    } else {
+      *known = own;
+    }
   }
   for (Trigger& trigger : triggers) trigger.planned = traffic_figure(resolved, trigger.key);
   return triggers;

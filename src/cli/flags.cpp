@@ -16,8 +16,11 @@ Layer layer_of(const KeyFlags& flags) {
     if (text.empty()) continue;
     const ParsedValue parsed = parse_value(*find_field(key), text);
     const Place place = Place::in_line(flag_of(key), 0, text, 0);
-    parsed.value ? void(layer.settings[key] = {.value = *parsed.value, .from = {.place = place}})
-                 : errors.push_back({place, "", parsed.problem, parsed.fix});
+    if (parsed.value) {
+      layer.settings[key] = {.value = *parsed.value, .from = {.place = place}};
+    } else {
+      errors.push_back({place, "", parsed.problem, parsed.fix});
+    }
   }
   for (const auto& [key, setting] : layer.settings) {
     for (const std::string& rival : rivals_of(key, layer.settings)) {

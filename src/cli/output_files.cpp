@@ -35,7 +35,11 @@ int write_and_close(int descriptor, std::string_view text, mode_t mode) {
   int error = 0;
   while (!text.empty() && error == 0) {
     const ssize_t written = ::write(descriptor, text.data(), text.size());
-    written >= 0 ? text.remove_prefix(written) : void(error = errno == EINTR ? 0 : errno);
+    if (written >= 0) {
+      text.remove_prefix(written);
+    } else {
+      error = errno == EINTR ? 0 : errno;
+    }
   }
   static_cast<void>(fchmod(descriptor, mode));  // some file systems have no modes
   if (error == 0 && fsync(descriptor) != 0) error = errno;

@@ -261,7 +261,8 @@ const Command& take_command(Strings& arguments) {
 
 int dispatch(const Strings& all, Console& console) {
   if (all.empty() || is_one_of(all[0], {"-h", "--help"}) || all == Strings{"help"}) {
-    (all.empty() ? console.err : console.out) << overview();
+    std::ostream& stream = all.empty() ? console.err : console.out;
+    stream << overview();
     return all.empty() ? kCouldNotBeDone : kDone;
   }
   if (all[0] == "--version") {

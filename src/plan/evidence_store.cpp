@@ -163,7 +163,8 @@ Findings EvidenceStore::coverage_findings() const {
       // A prefill pool and a decode pool serve one request between them.
       const auto pools = std::max(takers(Phase::kPrefill), takers(Phase::kDecode));
       all += requests;
-      (pools == 0 ? unplanned : twice) += pools == 1 ? 0 : requests;
+      if (pools == 0) unplanned += requests;
+      if (pools > 1) twice += requests;
     }
     const auto report = [&, &name = log.name](double requests, std::string_view what) {
       if (requests == 0) return;

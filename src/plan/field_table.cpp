@@ -4,7 +4,7 @@ namespace capplan {
 namespace {
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a path of members
-#define AT(member) [](Inputs& in, [[maybe_unused]] const std::string& name) -> Target { return &in.member; }
+#define AT(member) [](Inputs& in, [[maybe_unused]] const Strings& names) -> Target { return &in.member; }
 
 constexpr Bounds kAny{};
 constexpr Bounds kPositive{.above_least = true};

@@ -10,11 +10,18 @@ namespace {
 
 constexpr size_t kLongestName = 64;
 
-Overlap overlap_with(const Field& field, std::string_view path, std::string* name = nullptr) {
-  std::string_view wild;
-  const Overlap overlap = overlap_of(field.key, path, is_name, wild);
-  if (name != nullptr && overlap == Overlap::kWhole) *name = wild;
-  return overlap;
+Overlap overlap_with(const Field& field, std::string_view path) {
+  return overlap_of(field.key, path, is_name, [](std::string_view /*name*/) {});
+}
+
+/// `pattern` with each `*` replaced by the next of `names`.
+std::string with_names(std::string_view pattern, const Strings& names) {
+  Strings parts = split(pattern, '.');
+  auto name = names.begin();
+  for (std::string& part : parts) {
+    if (part == "*") part = *name++;
+  }
+  return join(parts, ".");
 }
 
 /// Every key and section, with each NAME taken from `path`.
@@ -39,7 +46,7 @@ bool is_name(std::string_view name) {
          std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_' || c == '-'; });
 }
 
-const Field* find_field(std::string_view key, std::string* name) {
+const Field* find_field(std::string_view key, Strings* names) {
   static const auto by_key = [] {
     std::unordered_map<std::string_view, const Field*> plain;
     for (const Field& field : fields()) {
@@ -49,7 +56,10 @@ const Field* find_field(std::string_view key, std::string* name) {
   }();
   if (const auto plain = by_key.find(key); plain != by_key.end()) return plain->second;
   for (const Field& field : fields()) {
-    if (key.starts_with(field.key[0]) && overlap_with(field, key, name) == Overlap::kWhole) return &field;
+    if (!key.starts_with(field.key[0]) || overlap_with(field, key) != Overlap::kWhole) continue;
+    if (names != nullptr)
+      overlap_of(field.key, key, is_name, [&](std::string_view name) { names->emplace_back(name); });
+    return &field;
   }
   return nullptr;
 }
@@ -71,12 +81,16 @@ std::string suggest_key(std::string_view path, unsigned scope) {
     const size_t distance = edit_distance(word, leaf);
     const bool near = distance <= std::max<size_t>(2, word.size() / 4) && 2 * distance <= word.size();
     const bool inside = std::min(word.size(), leaf.size()) >= 3 && (has(leaf, word) || has(word, leaf));
-    // A slip in the right section, then part of a name there, then the right name in the wrong section.
-    const size_t cost = sibling && near                                 ? distance
-                        : sibling && inside                             ? 10 + distance
-                        : near                                          ? 50 + distance
-                        : edit_distance(folded(path), folded(key)) <= 2 ? 60
-                                                                        : 100;
+    size_t cost = 100;
+    if (sibling && near) {
+      cost = distance;  // a slip in the right section
+    } else if (sibling && inside) {
+      cost = 10 + distance;  // part of a name there
+    } else if (near) {
+      cost = 50 + distance;  // the right name in the wrong section
+    } else if (edit_distance(folded(path), folded(key)) <= 2) {
+      cost = 60;
+    }
     if (cost < least && key != path) {
       least = cost;
       best = key;
@@ -87,14 +101,14 @@ std::string suggest_key(std::string_view path, unsigned scope) {
 
 Strings ordered_keys(const Settings& settings) {
   // The keys of one NAME stay together.
-  std::vector<std::tuple<const Field*, std::string, const Field*, std::string>> order;
+  std::vector<std::tuple<const Field*, Strings, const Field*, std::string>> order;
   for (const auto& [key, setting] : settings) {
-    std::string name;
-    const Field* field = find_field(key, &name);
+    Strings names;
+    const Field* field = find_field(key, &names);
     const Field* first = field;
     const std::string_view group = std::string_view(field->key).substr(0, field->key.find('*'));
     while (has(field->key, "*") && first != fields().data() && (first - 1)->key.starts_with(group)) --first;
-    order.emplace_back(first, has(field->key, "*") ? name : "", field, key);
+    order.emplace_back(first, names, field, key);
   }
   std::ranges::sort(order);
   Strings keys;
@@ -103,12 +117,12 @@ Strings ordered_keys(const Settings& settings) {
 }
 
 Strings rivals_of(const std::string& key, const Settings& among) {
-  std::string name;
-  const Field* own = find_field(key, &name);
+  Strings names;
+  const Field* own = find_field(key, &names);
   Strings rivals;
   if (own == nullptr) return rivals;
   for (const Field& other : own->rules.states.empty() ? std::span<const Field>() : fields()) {
-    if (&other != own && other.rules.states == own->rules.states) rivals.push_back(replaced(other.key, "*", name));
+    if (&other != own && other.rules.states == own->rules.states) rivals.push_back(with_names(other.key, names));
   }
   if (!own->rules.rival.empty()) rivals.emplace_back(own->rules.rival);
   std::erase_if(rivals, [&](const std::string& rival) { return !among.contains(rival); });

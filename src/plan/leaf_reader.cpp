@@ -15,7 +15,11 @@ class LeafReader {
 
   std::optional<Setting> read(const YamlNode& node) {
     const size_t before = errors_.size();
-    node.kind == YamlNode::Kind::kMap ? read_long_form(node) : read_value(node);
+    if (node.kind == YamlNode::Kind::kMap) {
+      read_long_form(node);
+    } else {
+      read_value(node);
+    }
     return errors_.size() == before ? std::optional(setting_) : std::nullopt;
   }
 
@@ -64,7 +68,8 @@ class LeafReader {
     } else if (!field_.is_numeric() || field_.target == nullptr) {
       fail(key.place, "only numbers that the plan computes with have a range", "remove low and high");
     } else if (const auto bound = scalar(node)) {
-      (key.text == "low" ? setting_.low : setting_.high) = std::get<double>(*bound);
+      Maybe& side = key.text == "low" ? setting_.low : setting_.high;
+      side = std::get<double>(*bound);
     }
   }
 
@@ -74,8 +79,11 @@ class LeafReader {
     for (size_t i = 0; i < map.entries.size() && errors_.size() < before + 10; ++i) {
       const auto& [key, node] = map.entries[i];
       if (split_by_comma(map, i, errors_)) continue;
-      seen.insert(key->text).second ? read_part(*key, *node)
-                                    : fail(key->place, key->text + " is given twice", "keep one of them");
+      if (seen.insert(key->text).second) {
+        read_part(*key, *node);
+      } else {
+        fail(key->place, key->text + " is given twice", "keep one of them");
+      }
     }
     if (errors_.size() > before) return;
     if (!seen.contains("value")) return fail(map.place, "it has no value", "write it like {value: 3, reason: why}");

@@ -4,7 +4,7 @@
 
 #include "capplan/plan/fields.h"
 #include "capplan/stages/evaluate.h"
-#include "plan/stack.h"
+#include "plan/layer_stack.h"
 
 namespace capplan {
 namespace {
@@ -18,7 +18,7 @@ struct Draft {
   std::string variant;
   bool is_option = false;
   Place place;
-  Stack stack;
+  LayerStack stack;
 };
 
 /// A scenario or option that differs from its pool in anything that sizes the KV pool gets the estimate, unless it
@@ -117,7 +117,7 @@ class PlanLoader {
   void draft(const std::string& pool, Levels member, const std::string& variant) {
     if (drafts_.size() == kMaxEvaluated)
       refuse(plan_.path, "more than 5,000 pools, scenarios and options in all", "split the plan");
-    Draft draft{pool, variant, member == &Level::options, plan_.top.place, Stack(plan_.folder)};
+    Draft draft{pool, variant, member == &Level::options, plan_.top.place, LayerStack(plan_.folder)};
     for (const PlanFile* file : {&plan_, &overrides_}) {
       const Level* own = find_level(file->top.pools, pool);
       const auto variant_in = [&](const Level* parent) {
@@ -163,15 +163,16 @@ class PlanLoader {
     Resolved resolved = draft.stack.resolve(reads_evidence_ ? &store_ : nullptr);
     if (!draft.variant.empty()) {
       drop_inherited_kv_pool(resolved, result_.pools.back().base);
-      resolved.inputs = pinned_to(resolved.inputs, result_.pools.back().base.inputs);
+      resolved.inputs = with_mix_measured_at(resolved.inputs, result_.pools.back().base.inputs);
     }
     check(draft, resolved);
     if (draft.variant.empty()) {
       result_.pools.push_back({draft.pool, std::move(resolved)});
       base_is_sound_ = true;
     } else {
-      (draft.is_option ? result_.pools.back().options : result_.pools.back().scenarios)
-          .push_back({draft.variant, std::move(resolved)});
+      ResolvedPool& pool = result_.pools.back();
+      std::vector<Variant>& variants = draft.is_option ? pool.options : pool.scenarios;
+      variants.push_back({draft.variant, std::move(resolved)});
     }
   }
 
@@ -247,7 +248,7 @@ void check_pools_are_labelled(const ResolvedPlan& plan) {
 }
 
 Resolved load_part(const std::vector<const PlanFile*>& layers, std::shared_ptr<const ModelShape> shape) {
-  Stack stack("");
+  LayerStack stack("");
   Diagnostics errors;
   for (const PlanFile* file : layers) {
     errors.insert(errors.end(), file->errors.begin(), file->errors.end());

@@ -186,9 +186,9 @@ void assign(const Target& target, const Field& field, const Value& value) {
 }
 
 void assign(Inputs& inputs, const std::string& key, const Value& value) {
-  std::string name;
-  const Field& field = *find_field(key, &name);
-  if (field.target != nullptr) assign(field.target(inputs, name), field, value);
+  Strings names;
+  const Field& field = *find_field(key, &names);
+  if (field.target != nullptr) assign(field.target(inputs, names), field, value);
 }
 
 }  // namespace capplan

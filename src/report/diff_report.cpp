@@ -34,7 +34,7 @@ std::string diff_sentence(const Diff& diff) {
                                : fmt::format("{} GPU{}", show::signed_count(gpus), std::abs(gpus) == 1 ? "" : "s");
   if (cost)
     text += *cost == 0 ? ", the same cost" : fmt::format(", {} a month", show::signed_money(cost, diff.currency));
-  return diff.cost_is_unproven || diff.pinned_gpus ? text + ", but the capacity was not measured again" : text;
+  return diff.cost_is_unproven || diff.gpus_at_measured_mix ? text + ", but the capacity was not measured again" : text;
 }
 
 std::vector<Text> diff_summary(const Diff& diff, const std::string& breach) {
@@ -48,10 +48,10 @@ std::vector<Text> diff_summary(const Diff& diff, const std::string& breach) {
     text += say("A month goes from {} to {}.", show::money(diff.cost_per_month.old_value, diff.currency),
                 show::money(diff.cost_per_month.new_value, diff.currency));
   }
-  if (diff.pinned_gpus > diff.gpus.new_value) {
-    text += say("Carried over from the old mix, it would be **{}{}**.", show::plural(diff.pinned_gpus, "GPU"),
-                diff.pinned_cost_per_month
-                    ? fmt::format(" for {} a month", show::money(diff.pinned_cost_per_month, diff.currency))
+  if (diff.gpus_at_measured_mix > diff.gpus.new_value) {
+    text += say("Carried over from the old mix, it would be **{}{}**.", show::plural(diff.gpus_at_measured_mix, "GPU"),
+                diff.cost_at_measured_mix
+                    ? fmt::format(" for {} a month", show::money(diff.cost_at_measured_mix, diff.currency))
                     : "");
   }
   if (diff.freed_gpus > 0)
@@ -209,7 +209,8 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
        {{"replicas", moved(diff.replicas)},
         {"gpus", moved(diff.gpus)},
         {"cost_per_month", moved(diff.cost_per_month)}}},
-      {"at_old_mix", {{"gpus", figure(diff.pinned_gpus)}, {"cost_per_month", figure(diff.pinned_cost_per_month)}}},
+      {"at_old_mix",
+       {{"gpus", figure(diff.gpus_at_measured_mix)}, {"cost_per_month", figure(diff.cost_at_measured_mix)}}},
       {"freed_gpus", diff.freed_gpus},
       {"breach", text_or_null(breach)},
       {"causes", json_list(diff.causes, cause)},

@@ -88,7 +88,11 @@ Report fit_report(const Fit& fit) {
                show::gib(one.pool.pool_bytes), show::count(one.pool.tokens)});
   }
   document.heading("The fewest GPUs that work");
-  fit.smallest.empty() ? document.paragraph("No number of these GPUs up to 256 holds it.") : document.table(table);
+  if (fit.smallest.empty()) {
+    document.paragraph("No number of these GPUs up to 256 holds it.");
+  } else {
+    document.table(table);
+  }
 
   const Json body = {
       {"family", fit.model.shape->family},

@@ -141,8 +141,11 @@ class MarkdownWriter {
     Strings pieces;  // a number stays with its unit
     for (const std::string& word : split(inline_text(text), ' ')) {
       if (word.empty()) continue;
-      pieces.empty() || !(starts_block(word) || is_digit(pieces.back().back())) ? pieces.push_back(word)
-                                                                                : void(pieces.back() += " " + word);
+      if (pieces.empty() || !(starts_block(word) || is_digit(pieces.back().back()))) {
+        pieces.push_back(word);
+      } else {
+        pieces.back() += " " + word;
+      }
     }
     if (!pieces.empty() && !terminal_ && starts_block(split(pieces[0], ' ')[0]) && !pieces[0].starts_with('`')) {
       pieces[0].insert(pieces[0].find_first_not_of("0123456789"), "\\");

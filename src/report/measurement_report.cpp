@@ -1,7 +1,7 @@
 // What is said of `capplan measure`: before it sends anything, and of its runs.
 #include <fmt/format.h>
 
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/plan/plan_file.h"
 #include "capplan/report/reports.h"
 #include "report/evidence_json.h"
@@ -85,7 +85,7 @@ Json proof_json(const Curve& curve) {
 Report measurement_report(const Curve& curve) {
   Report report = capacity_report(curve);
   Json body = curve_json(curve);
-  body["record"] = stored(*curve.record);
+  body["record"] = saved_json(*curve.record);
   report.json = json_document("measurement", body, report.findings);
   return report;
 }

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/report/reports.h"
 #include "capplan/stages/log_findings.h"
 #include "report/evidence_parts.h"
@@ -191,9 +191,13 @@ Report profile_report(const Profile& profile) {
   add_rates(document, profile);
   add_lengths(document, profile);
   document.heading("Growth");
-  profile.growth ? add_growth(document, profile, nullptr) : document.paragraph("Needs eight weeks of history.");
+  if (profile.growth) {
+    add_growth(document, profile, nullptr);
+  } else {
+    document.paragraph("Needs eight weeks of history.");
+  }
   add_slices(document, profile);
-  return {std::move(document), json_document("profile", stored(profile), findings),
+  return {std::move(document), json_document("profile", saved_json(profile), findings),
           fmt::format("{}, peak {} requests/s; {}", show::plural(std::round(profile.requests), "request"),
                       show::number(profile.peak_rps), findings_count(findings)),
           findings};

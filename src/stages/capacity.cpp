@@ -58,7 +58,7 @@ Maybe longest_measured(const Measurement& measurement, const Mix& measured, Mayb
 }
 
 Mix measured_mix(const Measurement& measurement, const Mix& traffic) {
-  return filled(measurement.measured_with, filled(measurement.pinned, traffic));
+  return filled(measurement.measured_with, filled(measurement.assumed_mix, traffic));
 }
 
 Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
@@ -84,7 +84,8 @@ Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
   capacity.may_rise = highest > rps;
 
   const auto [lightest, heaviest] = std::minmax(prompt, output);
-  capacity.work = share ? *share * prompt + (1 - *share) * output : end == WorkEnd::kHigh ? heaviest : lightest;
+  capacity.work = end == WorkEnd::kHigh ? heaviest : lightest;
+  if (share) capacity.work = *share * prompt + (1 - *share) * output;
   if (capacity.fitted) {
     const double beyond = work_beyond_the_fit(measurement, capacity, traffic);
     if (exceeds(beyond, capacity.work)) {

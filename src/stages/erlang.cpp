@@ -44,7 +44,11 @@ double erlang_load(Count servers, double max_wait) {
   auto high = static_cast<double>(servers);
   for (int step = 0; step < 48; ++step) {
     const double middle = (low + high) / 2;
-    (erlang_c(servers, middle) <= max_wait ? low : high) = middle;
+    if (erlang_c(servers, middle) <= max_wait) {
+      low = middle;
+    } else {
+      high = middle;
+    }
   }
   return low;
 }

@@ -5,19 +5,20 @@
 
 namespace capplan {
 
-Deployment Deployment::of(const Inputs& inputs, const std::optional<Serving>& serving) {
-  return {inputs.replica.gpus, serving, inputs.cost.gpu_hour};
+Deployment Deployment::of(const Inputs& inputs, const std::optional<ReplicaRate>& replica_rate) {
+  return {inputs.replica.gpus, replica_rate, inputs.cost.gpu_hour};
 }
 
-FleetTimeline FleetTimeline::constant(const Inputs& inputs, Count replicas, const std::optional<Serving>& serving) {
+FleetTimeline FleetTimeline::constant(const Inputs& inputs, Count replicas,
+                                      const std::optional<ReplicaRate>& replica_rate) {
   FleetTimeline timeline(inputs);
-  timeline.add(Deployment::of(inputs, serving));
+  timeline.add(Deployment::of(inputs, replica_rate));
   timeline.add(Holding{.replicas = replicas});
   return timeline;
 }
 
-FleetTimeline FleetTimeline::of(const Inputs& inputs, const std::optional<Serving>& serving) {
-  FleetTimeline timeline = constant(inputs, inputs.fleet.in_service, serving);
+FleetTimeline FleetTimeline::of(const Inputs& inputs, const std::optional<ReplicaRate>& replica_rate) {
+  FleetTimeline timeline = constant(inputs, inputs.fleet.in_service, replica_rate);
   for (const auto& [name, delivery] : inputs.fleet.on_order)
     timeline.add(Holding{.replicas = delivery.replicas, .starts = *delivery.arrives - *inputs.as_of});
   return timeline;
@@ -52,17 +53,17 @@ Count FleetTimeline::in_service(Count day) const {
 }
 
 double FleetTimeline::carries(Count day) const {
-  if (!is_mixed(day)) return deployments_[0].serving.value().carries(survivors(inputs_->factors, in_service(day)));
+  if (!is_mixed(day)) return deployments_[0].replica_rate.value().carries(survivors(inputs_->factors, in_service(day)));
   std::vector<ReplicasAtRate> kinds;
   kinds.reserve(deployments_.size());
   for (size_t deployment = 0; deployment < deployments_.size(); ++deployment)
-    kinds.push_back({deployments_[deployment].serving.value().effective_rps(), in_service(day, deployment)});
+    kinds.push_back({deployments_[deployment].replica_rate.value().effective_rps(), in_service(day, deployment)});
   return surviving_rps(inputs_->factors, std::move(kinds));
 }
 
 bool FleetTimeline::holds(double rps, Count day) const {
   if (is_mixed(day)) return !exceeds(rps, carries(day));
-  return deployments_[0].serving.value().needed(rps) <= survivors(inputs_->factors, in_service(day));
+  return deployments_[0].replica_rate.value().needed(rps) <= survivors(inputs_->factors, in_service(day));
 }
 
 Count FleetTimeline::billed_gpus(Count day, size_t deployment) const {

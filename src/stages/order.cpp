@@ -40,8 +40,8 @@ Runway search_runway(const Inputs& inputs, double peak_rps, const FleetTimeline&
 
 }  // namespace
 
-Runway runway_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count replicas) {
-  return search_runway(inputs, peak_rps, FleetTimeline::constant(inputs, replicas, serving));
+Runway runway_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count replicas) {
+  return search_runway(inputs, peak_rps, FleetTimeline::constant(inputs, replicas, replica_rate));
 }
 
 Order addition(const Inputs& inputs, Count owned, Count wanted) {
@@ -53,13 +53,13 @@ Order addition(const Inputs& inputs, Count owned, Count wanted) {
   return order;
 }
 
-Order order_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count planned) {
+Order order_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count planned) {
   const Fleet& fleet = inputs.fleet;
-  const FleetTimeline timeline = FleetTimeline::of(inputs, serving);
+  const FleetTimeline timeline = FleetTimeline::of(inputs, replica_rate);
   const Count owned = timeline.owned();
   Order order = addition(inputs, owned, planned);
   if (order.replicas > 0 && inputs.as_of && fleet.lead_time) order.arrives = *inputs.as_of + lead_days(fleet);
-  order.after = runway_of(inputs, serving, peak_rps, std::max(planned, owned));
+  order.after = runway_of(inputs, replica_rate, peak_rps, std::max(planned, owned));
   order.for_fleet_in_service = fleet.in_service > 0;
   order.runway = order.for_fleet_in_service ? search_runway(inputs, peak_rps, timeline) : order.after;
   return order;

@@ -5,19 +5,19 @@
 
 namespace capplan {
 
-Serving::Serving(const Inputs& inputs, double rate)
+ReplicaRate::ReplicaRate(const Inputs& inputs, double rate)
     : rate_(rate), effective_(rate * inputs.factors.target_utilization.value_or(1)) {
   if (inputs.capacity.basis == Basis::kThroughput && !inputs.factors.target_utilization) {
     max_wait_ = inputs.factors.max_wait_probability;
   }
 }
 
-Count Serving::needed(double rps) const {
+Count ReplicaRate::needed(double rps) const {
   if (rps <= 0) return 0;
   return std::max<Count>(1, max_wait_ ? erlang_servers(rps / rate_, *max_wait_) : round_up(rps / effective_));
 }
 
-double Serving::carries(Count replicas) const {
+double ReplicaRate::carries(Count replicas) const {
   return max_wait_ ? erlang_load(replicas, *max_wait_) * rate_ : replicas * effective_;
 }
 
@@ -63,16 +63,16 @@ Margin margin_of(const Inputs& inputs) {
           inputs.events.empty() ? 1 : highest_scale(inputs, months) / growth};
 }
 
-Sizing sizing_of(const Inputs& inputs, const Serving& serving, double peak_rps) {
+Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps) {
   const Factors& factors = inputs.factors;
   Sizing sizing;
-  sizing.base = serving.needed(peak_rps);
+  sizing.base = replica_rate.needed(peak_rps);
   sizing.with_redundancy = factors.redundancy.doubled ? 2 * sizing.base : sizing.base + factors.redundancy.spares;
   sizing.after_failure = divide_up(sizing.with_redundancy * factors.zones, factors.zones - factors.lost());
   sizing.margin = margin_of(inputs);
   sizing.chain = round_up(sizing.after_failure * sizing.margin.total());
   sizing.horizon_rps = peak_rps * sizing.margin.total();
-  sizing.minimum = fewest_surviving(factors, serving.needed(sizing.horizon_rps));
+  sizing.minimum = fewest_surviving(factors, replica_rate.needed(sizing.horizon_rps));
   const Count rounded = factors.rounding == Rounding::kOnce ? sizing.minimum : std::max(sizing.chain, sizing.minimum);
   sizing.replicas = std::max(rounded, inputs.fleet.min_replicas);
   sizing.gpus = gpus_for(inputs, sizing.replicas);

@@ -91,7 +91,11 @@ std::vector<const Run*> select_runs(const Sweep& sweep, const Where& where) {
     const auto group = std::ranges::find_if(groups, [&](const auto& runs) {
       return std::ranges::all_of(runs, [&](const Run* other) { return same_experiment(*other, run); });
     });
-    (group == groups.end() ? groups.emplace_back() : *group).push_back(&run);
+    if (group == groups.end()) {
+      groups.push_back({&run});
+    } else {
+      group->push_back(&run);
+    }
   }
   if (groups.empty()) refuse_empty(sweep, where);
   if (groups.size() > 1) refuse_groups(sweep, groups);

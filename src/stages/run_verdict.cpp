@@ -146,7 +146,8 @@ void judge(JudgedRate& rate, Repeats repeats, const Slo& slo) {
 }  // namespace
 
 std::string_view name_of(RunVerdict verdict) {
-  return verdict == RunVerdict::kPass ? "pass" : verdict == RunVerdict::kFail ? "fail" : "undecided";
+  constexpr std::array kNames = {"pass", "undecided", "fail"};
+  return kNames.at(static_cast<size_t>(verdict));
 }
 
 JudgedRate judge_rate(Repeats repeats, const Slo& slo) {

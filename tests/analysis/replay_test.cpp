@@ -64,14 +64,14 @@ TEST_CASE("the recommended policy holds on the load that it came from") {
       rps = random.chance(0.01) ? random.real(0, 300) * random.whole(0, 1) : std::max(0.0, rps + random.real(-3, 3));
       load.rps.push_back(rps);
     }
-    const Serving serving({.capacity = {.basis = i % 2 == 0 ? Basis::kSlo : Basis::kThroughput}}, 7);
-    Sizer sizer(serving);
+    const ReplicaRate replica_rate({.capacity = {.basis = i % 2 == 0 ? Basis::kSlo : Basis::kThroughput}}, 7);
+    Sizer sizer(replica_rate);
     const Policy stated{
         {.cold_start = random.real(0, 5000), .metric_lag = random.real(0, 300), .scale_in_after = random.real(0, 900)}};
     const FleetTrace trace = autoscale(load, sizer, advise(load, sizer, stated).policy);
     size_t over_capacity = 0;
     for (size_t tick = 0; tick < load.rps.size(); ++tick)
-      over_capacity += serving.needed(load.rps[tick]) > trace.ready[tick] ? 1 : 0;
+      over_capacity += replica_rate.needed(load.rps[tick]) > trace.ready[tick] ? 1 : 0;
     CHECK(over_capacity == 0);
   }
 }

@@ -1,7 +1,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/evidence/traffic.h"
 #include "support.h"
 
@@ -37,7 +37,7 @@ MadeUpLog made_up_log(Random& random, int rows, Count tenants) {
 Json profile_of_files(const Strings& paths, const Machine& machine = {}) {
   InputFiles files;
   for (const std::string& path : paths) files.push_back(InputFile::at(path));
-  Json json = stored(*read_logs(files, {}, {{}}, machine).profiles[0]);
+  Json json = saved_json(*read_logs(files, {}, {{}}, machine).profiles[0]);
   json.erase("files");
   return json;
 }

@@ -1,4 +1,5 @@
 // What a pool, a variant or --set inherits.
+#include "capplan/plan/fields.h"
 #include "support.h"
 
 namespace capplan::test {
@@ -12,6 +13,18 @@ std::string in_lines(const std::string& more) { return join(kOnH100, "\n") + "\n
 std::string on_one_line(const std::string& more) { return "{" + join(kOnH100, ", ") + ", " + more + "}"; }
 
 }  // namespace
+
+TEST_CASE("a key may have a name within a name") {
+  Strings names;
+  const auto overlap = [&](std::string_view path) {
+    names.clear();
+    return overlap_of("a.*.b.*.c", path, is_name, [&](std::string_view name) { names.emplace_back(name); });
+  };
+  CHECK(overlap("a.x.b") == Overlap::kSection);
+  CHECK(overlap("a.x.b.y z.c") == Overlap::kNone);
+  CHECK(overlap("a.x.b.y.c") == Overlap::kWhole);
+  CHECK(names == Strings{"x", "y"});
+}
 
 TEST_CASE("a measured KV pool stays with the deployment that it was measured on") {
   CHECK(plan(in_lines("pools.small: {replica.gpu: L4, capacity.rps: 4}")).found("model-does-not-fit"));

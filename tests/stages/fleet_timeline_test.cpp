@@ -32,12 +32,12 @@ TEST_CASE("a mixed fleet carries what placing and losing its replicas one by one
     inputs.factors = {.zones = random.whole(1, 5),
                       .zones_lost = random.whole(0, 2),
                       .redundancy = {random.whole(0, 3), random.chance(0.2)}};
-    FleetTimeline fleet = FleetTimeline::constant(inputs, 0, Serving(inputs, 1));
+    FleetTimeline fleet = FleetTimeline::constant(inputs, 0, ReplicaRate(inputs, 1));
     std::vector<double> rates;
     for (Count kinds = random.whole(1, 3); kinds > 0; --kinds) {
       const double rate = random.real(0.5, 12);
       const Count replicas = random.whole(1, 25);
-      fleet.add(Holding{fleet.add(Deployment{1, Serving(inputs, rate)}), replicas});
+      fleet.add(Holding{fleet.add(Deployment{1, ReplicaRate(inputs, rate)}), replicas});
       rates.insert(rates.end(), replicas, rate);
     }
     CHECK(fleet.carries(0) == Approx(carried_by_brute_force(inputs.factors, rates)).margin(1e-9));
@@ -49,8 +49,8 @@ TEST_CASE("a holding serves and is billed from its start up to the day before it
 replica.gpus: 2
 fleet: {in_service: 3, gpus_per_node: 8, on_order.more: {replicas: 2, arrives: 2026-10-11}}
 cost: {gpu_hour: 3, extras: {staff.per_month: 730, network.share: 10%}})");
-  FleetTimeline fleet = FleetTimeline::of(inputs, Serving(inputs, 8));
-  fleet.add(Holding{fleet.add(Deployment{8, Serving(inputs, 20), 1.5}), 2, 5, 20});
+  FleetTimeline fleet = FleetTimeline::of(inputs, ReplicaRate(inputs, 8));
+  fleet.add(Holding{fleet.add(Deployment{8, ReplicaRate(inputs, 20), 1.5}), 2, 5, 20});
   CHECK(fleet.changes() == std::set<Count>{0, 5, 10, 20});
   CHECK(fleet.owned() == 5);
   for (const auto& [day, replicas, rps, gpus, gpus_per_hour] :

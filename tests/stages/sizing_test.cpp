@@ -32,7 +32,8 @@ bool carries_by_trial(const Inputs& in, const Result& result, Count replicas) {
   const double months = factors.horizon_months.value_or(0);
   const double launch = !in.events.empty() && months >= 3 ? 1.4 : 1;
   const double load = result.demand.peak_rps * (1 + factors.forecast_error) *
-                      std::max(1.0, std::pow(1 + factors.monthly_growth, months)) * launch / result.serving->rate();
+                      std::max(1.0, std::pow(1 + factors.monthly_growth, months)) * launch /
+                      result.replica_rate->rate();
   const Count left = survivors_by_trial(factors, replicas);
   if (in.capacity.basis == Basis::kThroughput && !factors.target_utilization)
     return textbook_erlang_c(left, load) <= 0.2;
@@ -77,7 +78,7 @@ TEST_CASE("more demand or less capacity never needs fewer replicas") {
     Inputs slower = in;
     slower.capacity.rps = over(in.capacity.rps, factor);
     slower.capacity.output_tps = over(in.capacity.output_tps, factor);
-    Inputs longer = pinned_to(in, in);
+    Inputs longer = with_mix_measured_at(in, in);
     *longer.traffic.mix.prompt *= factor;
     for (const Inputs& harder : {busier, slower, longer})
       CHECK(evaluate(harder).sizing->replicas >= evaluate(in).sizing->replicas);

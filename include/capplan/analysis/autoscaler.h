@@ -21,10 +21,10 @@ struct Load {
   [[nodiscard]] size_t hour_of(size_t index) const { return (divide_down(time_of(index), 3600) % 24 + 24) % 24; }
 };
 
-/// `Serving` for many similar questions: Erlang C is too slow to solve again for every minute.
+/// `ReplicaRate` for many similar questions: Erlang C is too slow to solve again for every minute.
 class Sizer {
  public:
-  explicit Sizer(const Serving& serving) : serving_(serving) {}
+  explicit Sizer(const ReplicaRate& replica_rate) : replica_rate_(replica_rate) {}
   Count needed(double rps);
   double carries(Count replicas);
 
@@ -33,7 +33,7 @@ class Sizer {
     double least;
     Count replicas;
   };
-  Serving serving_;
+  ReplicaRate replica_rate_;
   std::map<double, Span> spans_;  ///< by the most demand that is known to need those replicas
   std::map<Count, double> carried_;
 };

@@ -43,6 +43,7 @@ struct EarlierTrip {
   bool same_log = false;  ///< as the latest period, so that it is part of the verdict
 };
 
+/// One pool at its latest actuals: each figure against the plan, and the plan made again from them.
 struct PoolCheck {
   std::string name;
   MaybeDate date;

@@ -43,8 +43,8 @@ struct Diff {
   Count freed_gpus = 0;  ///< of the saving, GPUs that are in service and may not be returnable
 
   // With the capacity left alone: the new plan's size at the old mix, and whether its cost can be known at all.
-  Maybe pinned_gpus;
-  Maybe pinned_cost_per_month;
+  Maybe gpus_at_measured_mix;
+  Maybe cost_at_measured_mix;
   bool cost_is_unproven = false;
 
   [[nodiscard]] bool changed() const {
@@ -54,6 +54,7 @@ struct Diff {
   [[nodiscard]] std::string breach_of(const Allowance& allowance) const;
 };
 
+/// Its causes add up to the change in the totals, to the cent.
 Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan);
 
 }  // namespace capplan

@@ -24,6 +24,7 @@ struct Ranking {
   [[nodiscard]] const Candidate* ranked(double rank) const;
 };
 
+/// `base` is the pool's own result. An option with an error, or an unmeasured capacity, has no rank.
 Ranking rank_options(const ResolvedPool& pool, const Result& base);
 
 }  // namespace capplan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capplan/analysis/admission.h"
+#include "capplan/analysis/explanation.h"
 #include "capplan/analysis/grade.h"
 #include "capplan/analysis/options.h"
 #include "capplan/analysis/replay.h"
@@ -8,7 +9,6 @@
 #include "capplan/analysis/schedule.h"
 #include "capplan/analysis/sensitivity.h"
 #include "capplan/analysis/triggers.h"
-#include "capplan/analysis/workings.h"
 #include "capplan/stages/evaluate_plan.h"
 
 namespace capplan {
@@ -18,7 +18,7 @@ struct PoolResult {
   ResolvedPool resolved;
   Result result;
   std::optional<Grade> grade;
-  Workings workings;
+  Explanation explanation;
   std::vector<SensitivityRow> sensitivity;
   std::vector<Trigger> triggers;
   Ranking options;
@@ -57,6 +57,7 @@ struct PlanResult {
   [[nodiscard]] bool is_provisional() const { return std::ranges::any_of(pools, &PoolResult::is_provisional); }
 };
 
+/// Evaluates the plan, and then everything that is said around it. Pure.
 PlanResult analyze(ResolvedPlan plan);
 
 }  // namespace capplan

@@ -21,10 +21,11 @@ struct SensitivityRow {
   [[nodiscard]] bool is_scenario() const { return input.empty(); }
 };
 
+/// The built-in rows that apply, and then the pool's scenarios.
 std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& base);
 /// The built-in row that moves the cost most for the size of its change; null where none moves anything.
 const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base);
 /// `inputs` ready for one figure of its traffic to be changed.
-Inputs variable(const Inputs& inputs);
+Inputs ready_to_vary(const Inputs& inputs);
 
 }  // namespace capplan

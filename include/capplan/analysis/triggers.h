@@ -17,6 +17,7 @@ struct Trigger {
   }
 };
 
+/// For a fleet of `replicas`. The plan's own triggers replace the computed ones.
 std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas);
 /// What a key of `traffic` comes to, however the plan states it, with `scale` applied.
 Maybe traffic_figure(const Resolved& resolved, const std::string& key);

@@ -64,11 +64,11 @@ using Target = std::variant<double*, Maybe*, Count*, bool*, std::string*, MaybeD
 
 /// One row of the table that drives parsing, --set, suggestions, the schema, the reference page and diffs.
 struct Field {
-  std::string key;  ///< `*` stands for a NAME, and a final `**` for any key of a map
+  std::string key;  ///< each `*` stands for a NAME, and a final `**` for any key of a map
   Type type = Type::kNumber;
   Bounds bounds;
-  std::string_view fallback;                                     ///< the default, as it would be typed
-  Target (*target)(Inputs&, const std::string& name) = nullptr;  ///< null for keys that the stages do not use
+  std::string_view fallback;                                  ///< the default, as it would be typed
+  Target (*target)(Inputs&, const Strings& names) = nullptr;  ///< null for keys that the stages do not use
   std::string help;
   Rules rules;
 
@@ -78,8 +78,8 @@ struct Field {
 
 /// In the order of the stages.
 std::span<const Field> fields();
-/// Null for an unknown key. `name` gets what the wildcard stood for.
-const Field* find_field(std::string_view key, std::string* name = nullptr);
+/// Null for an unknown key. `names` gets what each wildcard stood for.
+const Field* find_field(std::string_view key, Strings* names = nullptr);
 /// Whether some key lies below `path`.
 bool is_section(std::string_view path);
 bool is_name(std::string_view name);

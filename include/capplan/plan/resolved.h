@@ -65,6 +65,7 @@ Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs);
 
 /// Lays `layer` over `settings`: its removals, then its values, each of which replaces its rivals.
 void apply_layer(Settings& settings, const Layer& layer, int tier);
+/// Gives each key that has a default and no value that default.
 void add_defaults(Settings& settings);
 
 }  // namespace capplan

@@ -31,10 +31,11 @@ struct Capacity {
   [[nodiscard]] bool is_upper_bound() const { return is_estimate() && longer_prompts; }
 };
 
-/// The mix of the measurement: as stated, else as pinned, else the traffic's.
+/// The mix of the measurement: as stated, else as assumed, else the traffic's.
 Mix measured_mix(const Measurement& measurement, const Mix& traffic);
 /// The longest that a length is in any mix of the measurement. `measured` is its main mix.
 Maybe longest_measured(const Measurement& measurement, const Mix& measured, Maybe Mix::* length);
+/// The measured rate on `traffic`, less what is held back. Lighter traffic earns nothing that was not measured.
 Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end = WorkEnd::kHigh);
 
 }  // namespace capplan

@@ -14,6 +14,7 @@ struct UnitCosts {
   Maybe per_1m_prompt_tokens;
 };
 
+/// `loaded` has the extras, and `gpu_only` does not.
 struct Cost {
   UnitCosts loaded;
   UnitCosts gpu_only;

@@ -39,6 +39,7 @@ struct Curve {
   [[nodiscard]] Maybe capacity_rps() const { return capacity ? Maybe(capacity->offered_rps) : std::nullopt; }
 };
 
+/// Refuses runs that are of different experiments. No capacity is a result, with a finding that says why.
 Curve curve_of(const Sweep& sweep, const Where& where, const Slo& slo);
 
 }  // namespace capplan

@@ -4,6 +4,7 @@
 
 namespace capplan {
 
+/// Today's traffic, with its burst and scale applied.
 struct Demand {
   double peak_rps = 0;
   Maybe mean_rps;

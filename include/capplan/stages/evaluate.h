@@ -7,18 +7,18 @@
 namespace capplan {
 
 /// Demand against one replica: the cheap half of an evaluation, which is all that searches need.
-struct Supply {
+struct DemandAndCapacity {
   Demand demand;
   Capacity capacity;
   KvCheck kv;
   bool kv_bound = false;
-  std::optional<Serving> serving;  ///< none when the model does not fit or no capacity is known
+  std::optional<ReplicaRate> replica_rate;  ///< none when the model does not fit or no capacity is known
 };
 
-Supply supply_of(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
+DemandAndCapacity demand_and_capacity_of(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
 
 /// One pool's plan. Without a sizing, the costs are unknown and there is no order.
-struct Result : Supply {
+struct Result : DemandAndCapacity {
   std::optional<Sizing> sizing;
   bool too_large = false;
   Cost cost;
@@ -39,6 +39,6 @@ double planned_rps_each(const Result& result);
 bool holds(const Inputs& inputs, Count replicas);
 /// `inputs` with the unstated parts of the measured mix fixed at the traffic of `base`, so that a change of
 /// lengths costs capacity.
-Inputs pinned_to(Inputs inputs, const Inputs& base);
+Inputs with_mix_measured_at(Inputs inputs, const Inputs& base);
 
 }  // namespace capplan

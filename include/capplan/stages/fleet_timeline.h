@@ -11,11 +11,11 @@ namespace capplan {
 /// One kind of replica: what it serves, what it takes and what that costs.
 struct Deployment {
   Count gpus = 1;
-  std::optional<Serving> serving;  ///< none where only counts and bills are asked for
+  std::optional<ReplicaRate> replica_rate;  ///< none where only counts and bills are asked for
   Maybe gpu_hour;
 
   /// The pool's own kind, which is the one that a plan orders.
-  static Deployment of(const Inputs& inputs, const std::optional<Serving>& serving);
+  static Deployment of(const Inputs& inputs, const std::optional<ReplicaRate>& replica_rate);
 };
 
 /// Replicas of one deployment that come and go together.
@@ -31,10 +31,10 @@ struct Holding {
 class FleetTimeline {
  public:
   /// What is in service and on order.
-  static FleetTimeline of(const Inputs& inputs, const std::optional<Serving>& serving = std::nullopt);
+  static FleetTimeline of(const Inputs& inputs, const std::optional<ReplicaRate>& replica_rate = std::nullopt);
   /// So many of the pool's own kind from the start, and no deliveries.
   static FleetTimeline constant(const Inputs& inputs, Count replicas,
-                                const std::optional<Serving>& serving = std::nullopt);
+                                const std::optional<ReplicaRate>& replica_rate = std::nullopt);
 
   /// Returns its number. Kinds cannot be mixed under Erlang C.
   size_t add(const Deployment& deployment);

@@ -16,11 +16,13 @@ namespace capplan {
 template <typename T>
 using Named = std::map<std::string, T>;
 
+/// One kind of request. At most one class has no share, and takes the rest.
 struct TrafficClass {
   Maybe share;
   Mix mix;
 };
 
+/// Demand as the plan states it, in any of its ways. `demand_of` turns it into one peak, mean and mix.
 struct Traffic {
   Maybe peak_rps;
   bool peak_is_coarse = false;  ///< peak_rps is the busiest step of a coarse series, so `burst` applies to it
@@ -38,6 +40,7 @@ struct Traffic {
   double window = 300;
 };
 
+/// Typed figures win over those of `shape`.
 struct Model {
   std::string name;
   Maybe weights;
@@ -52,6 +55,7 @@ struct Model {
   std::shared_ptr<const ModelShape> shape;
 };
 
+/// One copy of the model on its GPUs. A KV pool in tokens or bytes is what the engine reported.
 struct Replica {
   Count gpus = 1;
   std::string gpu;
@@ -66,14 +70,17 @@ struct Replica {
   [[nodiscard]] Count tensor_parallel() const { return std::max<Count>(1, gpus / pipeline_parallel); }
 };
 
+/// Whether a rate met the SLO, or is raw throughput that still needs room for queueing.
 enum class Basis { kSlo, kThroughput };
 enum class Phase { kBoth, kPrefill, kDecode };
 
+/// The same replica's rate on other lengths.
 struct OtherMix {
   Maybe rps;
   Mix mix;
 };
 
+/// What one replica was seen to serve, and on which traffic. One of the three rates is given.
 struct Measurement {
   Maybe rps;
   Maybe output_tps;
@@ -85,7 +92,7 @@ struct Measurement {
   Maybe mean_ttft;
   Maybe mean_tpot;
   Mix measured_with;
-  Mix pinned;  ///< stands in for what `measured_with` leaves out, once the traffic is varied
+  Mix assumed_mix;  ///< stands in for what `measured_with` leaves out, once the traffic is varied
   Maybe prefill_share;
   Named<OtherMix> other_mixes;
 
@@ -94,6 +101,7 @@ struct Measurement {
   [[nodiscard]] bool writes_answers() const { return phase != Phase::kPrefill; }
 };
 
+/// N+k, or 2N.
 struct Redundancy {
   Count spares = 0;
   bool doubled = false;
@@ -101,6 +109,7 @@ struct Redundancy {
 
 enum class Rounding { kEachStep, kOnce };
 
+/// The failure to survive and the margins to add. Each is applied once, in `sizing_of`.
 struct Factors {
   Count zones = 1;
   Count zones_lost = 1;
@@ -122,6 +131,7 @@ struct Delivery {
   MaybeDate arrives;
 };
 
+/// What the pool has today, and how it buys more.
 struct Fleet {
   Count in_service = 0;
   Maybe lead_time;
@@ -130,6 +140,7 @@ struct Fleet {
   Named<Delivery> on_order;
 };
 
+/// A cost beside the GPUs. One of the three is given.
 struct Extra {
   double per_month = 0;
   double per_gpu_hour = 0;
@@ -160,6 +171,7 @@ struct Autoscaling {
   Signal signal = Signal::kArrivals;
 };
 
+/// From `date` on, demand is multiplied by `scale`.
 struct Event {
   MaybeDate date;
   double scale = 1;

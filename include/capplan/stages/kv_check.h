@@ -19,6 +19,7 @@ struct KvCheck {
   Maybe limit_rps;
 };
 
+/// Whatever lacks its inputs stays unknown; `kv_check_needs` names them.
 KvCheck kv_check_of(const Inputs& inputs, const Mix& traffic, const Capacity& capacity);
 /// The keys that the check lacks.
 Strings kv_check_needs(const Inputs& inputs, const KvCheck& check);

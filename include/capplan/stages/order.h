@@ -13,8 +13,9 @@ struct Runway {
 };
 
 /// For a fleet that is there from the start and gets no deliveries.
-Runway runway_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count replicas);
+Runway runway_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count replicas);
 
+/// What to buy so as to have the planned fleet, and how long the fleet lasts with and without it.
 struct Order {
   Count replicas = 0;
   Count gpus = 0;
@@ -28,6 +29,7 @@ struct Order {
 
 /// What growing from `owned` to `wanted` replicas adds and commits.
 Order addition(const Inputs& inputs, Count owned, Count wanted);
-Order order_of(const Inputs& inputs, const Serving& serving, double peak_rps, Count planned);
+/// `planned` is the size of the fleet. What is in service and on order counts towards it.
+Order order_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count planned);
 
 }  // namespace capplan

@@ -7,14 +7,16 @@
 namespace capplan {
 
 /// Converts between requests a second and replicas that are up.
-class Serving {
+class ReplicaRate {
  public:
   /// `rate` is one replica's, after the mix and the KV check.
-  Serving(const Inputs& inputs, double rate);
+  ReplicaRate(const Inputs& inputs, double rate);
 
   [[nodiscard]] double rate() const { return rate_; }
+  /// `rate` at the utilization target.
   [[nodiscard]] double effective_rps() const { return effective_; }
   [[nodiscard]] bool by_erlang() const { return max_wait_.has_value(); }
+  /// The replicas that have to be up for this demand.
   [[nodiscard]] Count needed(double rps) const;
   /// The largest demand that needs no more than `replicas`.
   [[nodiscard]] double carries(Count replicas) const;
@@ -47,19 +49,20 @@ struct Margin {
 
 Margin margin_of(const Inputs& inputs);
 
+/// From a peak to a fleet. Each count is of replicas, but for the last two.
 struct Sizing {
-  Count base = 0;
-  Count with_redundancy = 0;
-  Count after_failure = 0;
+  Count base = 0;             ///< for today's peak, with nothing down
+  Count with_redundancy = 0;  ///< and the spares
+  Count after_failure = 0;    ///< and the lost zones
   Margin margin;
-  Count chain = 0;
+  Count chain = 0;  ///< those times the margin, rounded up
   double horizon_rps = 0;
-  Count minimum = 0;
+  Count minimum = 0;  ///< the fewest whose survivors carry `horizon_rps`
   Count replicas = 0;
   Count gpus = 0;
-  Count stranded_gpus = 0;
+  Count stranded_gpus = 0;  ///< in whole nodes, beside the replicas
 };
 
-Sizing sizing_of(const Inputs& inputs, const Serving& serving, double peak_rps);
+Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps);
 
 }  // namespace capplan

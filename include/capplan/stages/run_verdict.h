@@ -36,6 +36,7 @@ struct JudgedRate {
   [[nodiscard]] Maybe total_tps() const { return times(achieved_rps, plus(mix.prompt, mix.output)); }
 };
 
+/// Summaries only bound the misses, so a rate may be undecided.
 JudgedRate judge_rate(std::span<const Run* const> repeats, const Slo& slo);
 
 }  // namespace capplan

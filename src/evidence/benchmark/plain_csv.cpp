@@ -92,7 +92,11 @@ void read_cell(const TableColumn& column, std::string_view cell, char separator,
     refuse(place, fmt::format("{} does not say its unit, which is ambiguous", column.name),
            fmt::format("name it {0}_ms or {0}_s", column.name));
   Latency& latency = run.latency[*column.metric];
-  (column.percentile ? latency.percentiles[*column.percentile] : latency.mean.emplace()) = number.value * seconds;
+  if (column.percentile) {
+    latency.percentiles[*column.percentile] = number.value * seconds;
+  } else {
+    latency.mean = number.value * seconds;
+  }
 }
 
 Run read_table_row(const std::vector<TableColumn>& columns, const CsvRecord& record, char separator,

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "capplan/evidence/benchmark.h"
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/evidence/text_stream.h"
 #include "evidence/benchmark/formats.h"
 

@@ -77,8 +77,11 @@ class CsvRows {
       at = read_csv_record(at, chunk.end(), layout_.separator, record);
       const bool cut = chunk.cut && at == chunk.end();
       // A stray quote swallows lines, and each of them counts as lost.
-      record.well_quoted ? take(record.fields, line, cut, record.lines)
-                         : sink_.reject(kBadQuote, line, cut, record.lines);
+      if (record.well_quoted) {
+        take(record.fields, line, cut, record.lines);
+      } else {
+        sink_.reject(kBadQuote, line, cut, record.lines);
+      }
     }
     return line;
   }

@@ -193,7 +193,11 @@ class JsonRows::Walker {
       } else if (!key->bindings.empty() || (key->holds_json && token[0] == '"')) {
         std::string_view text;
         if (!text_of(value, token, text)) return false;
-        key->holds_json ? read_nested(*key, text, cells) : fill_cells(key->bindings, text, cells, filled_);
+        if (key->holds_json) {
+          read_nested(*key, text, cells);
+        } else {
+          fill_cells(key->bindings, text, cells, filled_);
+        }
         if (!nested_) found_.push_back({&token.front(), &key->bindings});
       }
     }

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "capplan/core/show.h"
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/evidence/text_stream.h"
 #include "evidence/traffic/peaks.h"
 #include "evidence/traffic/scan.h"

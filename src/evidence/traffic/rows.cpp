@@ -270,7 +270,11 @@ void RowSink::accept(const Cells& cells, size_t line, bool cut) {
   ++notes_.good;
   if (empty) return;
   const bool demand = is_demand(cells, row);
-  unfiltered_&& demand ? take(cells, row, batches_[0]) : route(cells, row, demand);
+  if (unfiltered_ && demand) {
+    take(cells, row, batches_[0]);
+  } else {
+    route(cells, row, demand);
+  }
 }
 
 }  // namespace capplan::logs

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/plan/plan_file.h"
 #include "capplan/plan/values.h"
 #include "capplan/report/document.h"

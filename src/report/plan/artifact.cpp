@@ -4,7 +4,7 @@
 #include <span>
 
 #include "capplan/analysis/snapshot.h"
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/report/reports.h"
 
 namespace capplan {
@@ -56,7 +56,7 @@ Record<EvidenceDigest, SavedEvidence> evidence_record() {
   fields.add("sweep_digest", &EvidenceDigest::sweep).into(&SavedEvidence::sweep);
   fields
       .add_json("model", shape,
-                [](const EvidenceDigest& digest) { return digest.shape ? stored(*digest.shape) : Json(); })
+                [](const EvidenceDigest& digest) { return digest.shape ? saved_json(*digest.shape) : Json(); })
       .into(&SavedEvidence::model);
   return fields;
 }
@@ -112,7 +112,7 @@ Record<Demand> demand_record() {
 }
 
 std::string_view bound_by(const PoolResult& pool) {
-  if (!pool.result.serving) return "";
+  if (!pool.result.replica_rate) return "";
   if (pool.result.kv_bound) return "kv";
   return pool.inputs().capacity.basis == Basis::kSlo ? "slo" : "throughput";
 }
@@ -121,8 +121,8 @@ Record<PoolResult, SavedPool> capacity_record() {
   Record<PoolResult, SavedPool> fields;
   fields.add("measured_rps", GET(result.capacity.measured_rps));
   fields.add("grade", [](const PoolResult& pool) { return pool.grade ? name_of(*pool.grade) : ""; }).added_later();
-  fields.add("prompt_tps", GET(workings.capacity_prompt_tps));
-  fields.add("output_tps", GET(workings.capacity_output_tps));
+  fields.add("prompt_tps", GET(explanation.capacity_prompt_tps));
+  fields.add("output_tps", GET(explanation.capacity_output_tps));
   fields.add("prefill_share", GET(result.capacity.prefill_share));
   fields.add("is_estimate", GET(result.capacity.is_estimate()));
   fields.add("from_closed_loops", [](const PoolResult& pool) { return rests_on_closed_loops(pool.resolved.base); })
@@ -132,7 +132,7 @@ Record<PoolResult, SavedPool> capacity_record() {
   fields.add("derated_rps", GET(result.capacity.derated_rps));
   fields.add("derated_rps_low", GET(result.capacity.least_rps));
   fields.add("derated_rps_high", GET(result.capacity.most_rps));
-  fields.add("effective_rps", GET_IF(result.serving, effective_rps()));
+  fields.add("effective_rps", GET_IF(result.replica_rate, effective_rps()));
   fields.add("bound_by", bound_by);
   return fields;
 }
@@ -351,7 +351,7 @@ Record<PoolResult, SavedPool> pool_record() {
   fields.object("capacity", kItself, capacity_record());
   fields.object("kv", GET(result.kv), kv_record());
   fields.object("sizing", kItself, sizing_record());
-  fields.list("pooling", GET(workings.pooling), pooling_record());
+  fields.list("pooling", GET(explanation.pooling), pooling_record());
   fields.object("cost", &PoolResult::result, cost_record());
   fields.object("order", GET(result.order), order_record());
   fields.list("sensitivity", &PoolResult::sensitivity, sensitivity_record());

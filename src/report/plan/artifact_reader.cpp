@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 #include "capplan/evidence/text_stream.h"
 #include "capplan/plan/values.h"
 #include "capplan/report/reports.h"
@@ -110,7 +110,7 @@ class ArtifactReader {
     for (const SavedVariant& one : saved) {
       require(is_name(one.name) && all.size() < kMostVariants, path);
       Variant& variant = all.emplace_back(Variant{one.name, resolved(base, *one.changes, one.evidence)});
-      variant.resolved.inputs = pinned_to(variant.resolved.inputs, base.inputs);
+      variant.resolved.inputs = with_mix_measured_at(variant.resolved.inputs, base.inputs);
     }
     return all;
   }

@@ -11,7 +11,7 @@ BarChart waterfall(const PoolResult& pool) {
   BarChart chart{"The GPUs that each step adds", "GPUs"};
   const auto added = [](double from, double to) { return show::signed_count(std::round(to) - std::round(from)); };
   double before = 0;
-  for (const SizingStep& step : pool.workings.steps) {
+  for (const SizingStep& step : pool.explanation.steps) {
     const bool first = chart.bars.empty();
     chart.bars.push_back(
         {step.name, before, step.gpus, first ? show::plural(step.gpus, "GPU") : added(before, step.gpus), first});
@@ -28,7 +28,7 @@ BarChart waterfall(const PoolResult& pool) {
 void add_survivors(Document& document, const PoolResult& pool) {
   const bool grows = pool.result.sizing->margin.total() > 1;
   Table table{{"Lost", ">Replicas left", ">They carry", ">Load today", ">At the horizon"}};
-  for (const SurvivorLoad& load : pool.workings.survivors) {
+  for (const SurvivorLoad& load : pool.explanation.survivors) {
     table.add({load.lost, show::count(load.replicas), show::number(load.carries_rps) + " requests/s",
                load.today ? show::percent(load.today, 2) : "down",
                !grows            ? ""
@@ -45,7 +45,7 @@ void sizing(Document& document, const PoolResult& pool) {
   const Sizing& sizing = *pool.result.sizing;
   const Inputs& in = pool.inputs();
   Table table{{"Step", "Working", ">Replicas", "Reason"}};
-  for (const SizingStep& step : pool.workings.steps)
+  for (const SizingStep& step : pool.explanation.steps)
     table.add({step.name, step.working, show::number(step.replicas, 3), step.reason});
   table.add({say("**Plan**"), fmt::format("rounded up, {} each", show::plural(in.replica.gpus, "GPU")),
              say("**{}**", show::count(sizing.replicas))});
@@ -60,7 +60,7 @@ void sizing(Document& document, const PoolResult& pool) {
   if (sizing.margin.total() > 1)
     text += say("The peak {} the horizon is {} requests/s.", in.events.empty() ? "at" : "within",
                 show::number(sizing.horizon_rps));
-  if (const Maybe naive = pool.workings.base_from_throughput; naive && *naive < sizing.base) {
+  if (const Maybe naive = pool.explanation.base_from_throughput; naive && *naive < sizing.base) {
     text +=
         say("Sizing from peak throughput ({} requests/s) would have started from {} and missed the SLO at every peak.",
             show::number(in.capacity.peak_throughput_rps), show::plural(naive, "replica"));

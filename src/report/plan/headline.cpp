@@ -78,7 +78,7 @@ Text estimate_text(const PoolResult& pool) {
     return "The size is an estimate, because the benchmark has only closed loops.";
   if (!capacity.is_estimate()) return {};
   const std::string range =
-      range_text(show::count(pool.workings.fewest_replicas), show::count(pool.workings.most_replicas));
+      range_text(show::count(pool.explanation.fewest_replicas), show::count(pool.explanation.most_replicas));
   const std::string size = capacity.is_upper_bound() ? or_more(show::count(pool.result.replicas())) : range;
   return say("The size is an estimate{}, because the traffic is unlike the benchmark's.",
              has(size, " ") ? " (" + size + " replicas)" : "");

@@ -74,7 +74,7 @@ void add_next_step(Document& document, const PoolResult& pool) {
     document.paragraph("Next, measure a replica on this traffic itself:");
     document.add(Code{"sh", measure_command_text(pool.resolved.name) + "\n"});
   } else if (resolved.curve && pool.inputs().capacity.basis == Basis::kSlo) {
-    add_next_run(document, *resolved.curve, pool.workings.gpus_saved_at_next_rate);
+    add_next_run(document, *resolved.curve, pool.explanation.gpus_saved_at_next_rate);
   }
 }
 
@@ -95,18 +95,20 @@ void demand(Document& document, const PoolResult& pool) {
   const auto if_known = [](Maybe value) { return value ? show::number(value) : ""; };
   if (demand.mix.prompt)
     table.add({"Prompt", show::number(demand.mix.prompt), show::count(demand.prompt_tps()),
-               if_known(traffic.median_prompt), shortfall(pool.workings.median_prompt_shortfall)});
+               if_known(traffic.median_prompt), shortfall(pool.explanation.median_prompt_shortfall)});
   if (demand.mix.prompt && demand.mix.cache_hit > 0.0)
     table.add({"Uncached prompt", show::number(over(demand.uncached_prompt_tps(), demand.peak_rps)),
                show::count(demand.uncached_prompt_tps())});
   if (demand.mix.output)
     table.add({"Output", show::number(demand.mix.output), show::count(demand.output_tps()),
-               if_known(traffic.median_output), shortfall(pool.workings.median_output_shortfall)});
+               if_known(traffic.median_output), shortfall(pool.explanation.median_output_shortfall)});
   if (demand.total_tps())
     table.add({"Total", show::number(plus(demand.mix.prompt, demand.mix.output)), show::count(demand.total_tps())});
-  table.rows.empty()
-      ? document.paragraph(say("Demand in tokens needs `traffic.mean_prompt_tokens` and `traffic.mean_output_tokens`."))
-      : document.table(table);
+  if (table.rows.empty()) {
+    document.paragraph(say("Demand in tokens needs `traffic.mean_prompt_tokens` and `traffic.mean_output_tokens`."));
+  } else {
+    document.table(table);
+  }
   add_classes(document, traffic);
   if (const auto& profile = pool.resolved.base.profile) {
     add_daily_shape(document, *profile);
@@ -131,8 +133,10 @@ void capacity(Document& document, const PoolResult& pool) {
     if (stated && !in.capacity.measured_with.cache_hit && capacity.measured_with.cache_hit > 0.0)
       text += "That hit rate is assumed from the traffic, since the benchmark's is not stated.";
     Strings rates;
-    if (pool.workings.capacity_prompt_tps) rates.push_back(show::count(pool.workings.capacity_prompt_tps) + " prompt");
-    if (pool.workings.capacity_output_tps) rates.push_back(show::count(pool.workings.capacity_output_tps) + " output");
+    if (pool.explanation.capacity_prompt_tps)
+      rates.push_back(show::count(pool.explanation.capacity_prompt_tps) + " prompt");
+    if (pool.explanation.capacity_output_tps)
+      rates.push_back(show::count(pool.explanation.capacity_output_tps) + " output");
     if (!rates.empty()) text += say("The rate is {} tokens/s.", listed(rates));
     document.paragraph((text += source_text(pool.settings(), "capacity")) += glossary_text(in.slo));
     document.paragraph(derating_text(pool));
@@ -174,15 +178,16 @@ void memory(Document& document, const PoolResult& pool) {
 void pooling(Document& document, const PoolResult& pool) {
   if (!pool.result.sizing) return;
   Table table{{">Replicas' worth of load", ">Replicas needed", ">Utilization"}};
-  for (const PoolingRow& row : pool.workings.pooling)
+  for (const PoolingRow& row : pool.explanation.pooling)
     table.add({(row.own ? "this pool: " : "") + show::number(row.load, 3), show::count(row.servers),
                show::percent(row.utilization(), 2)});
   document.heading("Pooling");
   Text text = say("The larger a pool, the less headroom it needs for at most {} of requests to wait (Erlang C).",
                   show::percent(pool.inputs().factors.max_wait_probability));
-  text += pool.result.serving->by_erlang() ? "This sizes the fleet, because only raw throughput is known. It assumes a "
-                                             "load-aware router; a random one would not pool."
-                                           : "This is for comparison, and adds nothing to the size.";
+  text += pool.result.replica_rate->by_erlang()
+              ? "This sizes the fleet, because only raw throughput is known. It assumes a "
+                "load-aware router; a random one would not pool."
+              : "This is for comparison, and adds nothing to the size.";
   document.paragraph(text);
   document.table(table);
 }

@@ -36,7 +36,7 @@ LineChart replay_chart(const PoolResult& pool) {
   const Replay& replay = *pool.replay;
   LineChart chart = time_chart(*pool.resolved.base.profile, "The log against the fleet");
   const SurvivorLoad& worst =
-      pool.inputs().factors.has_failure_case() ? pool.workings.survivors.back() : pool.workings.survivors.front();
+      pool.inputs().factors.has_failure_case() ? pool.explanation.survivors.back() : pool.explanation.survivors.front();
   chart.lines = {
       {"Demand"},
       {"Autoscaled capacity"},

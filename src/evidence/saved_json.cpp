@@ -1,6 +1,6 @@
-#include "capplan/evidence/stored.h"
+#include "capplan/evidence/saved_json.h"
 
-#include "evidence/stored_form.h"
+#include "evidence/saved_form.h"
 
 namespace capplan {
 namespace form {
@@ -321,9 +321,9 @@ struct Form<MeasurementRecord> {
 using form::Restorer;
 using form::written;
 
-Json stored(const ModelShape& shape) { return written(shape); }
+Json saved_json(const ModelShape& shape) { return written(shape); }
 
-Json stored(const Profile& profile) {
+Json saved_json(const Profile& profile) {
   Json json = written(profile);
   json["slices"] = Json::object();
   for (const Slicing& slicing : profile.slicings) json["slices"][slicing.column] = written(slicing.slices);
@@ -372,7 +372,7 @@ Profile restore_profile(const Json& json, const std::string& file) {
   return profile;
 }
 
-Json stored(const MeasurementRecord& record) { return written(record); }
+Json saved_json(const MeasurementRecord& record) { return written(record); }
 
 MeasurementRecord restore_measurement(const Json& json, const std::string& file) {
   const Restorer restorer(file);

@@ -8,9 +8,9 @@
 /// Evidence as artifacts, saved profiles and measurements keep it. Numbers read back exactly.
 namespace capplan {
 
-Json stored(const ModelShape& shape);
-Json stored(const Profile& profile);
-Json stored(const MeasurementRecord& record);
+Json saved_json(const ModelShape& shape);
+Json saved_json(const Profile& profile);
+Json saved_json(const MeasurementRecord& record);
 /// The JSON Schemas of the first two.
 Json shape_schema();
 Json saved_profile_schema();

@@ -1,4 +1,4 @@
-#include "capplan/analysis/workings.h"
+#include "capplan/analysis/explanation.h"
 
 #include <fmt/format.h>
 
@@ -40,6 +40,9 @@ class StepWriter {
   }
 
   [[nodiscard]] const char* origin_text() const {
+    if (result_.kv_bound) return "limited by the KV cache";
+    if (result_.capacity.is_estimate()) return "capacity estimated for this mix";
+    if (in_.capacity.basis == Basis::kThroughput) return "raw throughput, not at the SLO";
     switch (*grade_of(resolved_, result_)) {
       case Grade::kReplayed:
         return "capacity at the SLO, replayed on this log";
@@ -54,23 +57,20 @@ class StepWriter {
   }
 
   void add_base() {
-    const Serving& serving = *result_.serving;
+    const ReplicaRate& replica_rate = *result_.replica_rate;
     const double peak = result_.demand.peak_rps;
-    const std::string why = result_.kv_bound                    ? "limited by the KV cache"
-                            : result_.capacity.is_estimate()    ? "capacity estimated for this mix"
-                            : in_.capacity.basis == Basis::kSlo ? origin_text()
-                                                                : "raw throughput, not at the SLO";
     const double held_back = result_.kv_bound ? 1 : 1 - in_.factors.kv_overhead;
-    const bool more = held_back < 1 || serving.by_erlang() || in_.factors.target_utilization;
-    steps_.push_back({"Busiest " + show::duration(in_.traffic.window),
-                      fmt::format("{} / {} requests/s", show::number(peak), show::number(serving.rate() / held_back)),
-                      more ? peak / serving.rate() * held_back : sizing_.base, why});
+    const bool more = held_back < 1 || replica_rate.by_erlang() || in_.factors.target_utilization;
+    steps_.push_back(
+        {"Busiest " + show::duration(in_.traffic.window),
+         fmt::format("{} / {} requests/s", show::number(peak), show::number(replica_rate.rate() / held_back)),
+         more ? peak / replica_rate.rate() * held_back : sizing_.base, origin_text()});
     if (held_back < 1)
       multiply("Capacity held back", "/ " + show::percent(held_back), 1 / held_back, reason("factors.kv_overhead"_key));
     if (in_.factors.target_utilization)
       steps_.push_back({"Utilization target", "/ " + show::percent(in_.factors.target_utilization), 0,
                         reason("factors.target_utilization"_key)});
-    if (serving.by_erlang())
+    if (replica_rate.by_erlang())
       steps_.push_back({"Queueing", "Erlang C", 0,
                         fmt::format("at most {} of requests wait", show::percent(in_.factors.max_wait_probability))});
     steps_.back().replicas = sizing_.base;
@@ -129,8 +129,8 @@ class StepWriter {
 std::vector<SurvivorLoad> survivor_loads(const Inputs& inputs, const Result& result) {
   std::vector<SurvivorLoad> loads;
   const auto add = [&](const char* lost, Count replicas) {
-    const double capacity = replicas * result.serving->rate();
-    loads.push_back({lost, replicas, result.serving->carries(replicas), over(result.demand.peak_rps, capacity),
+    const double capacity = replicas * result.replica_rate->rate();
+    loads.push_back({lost, replicas, result.replica_rate->carries(replicas), over(result.demand.peak_rps, capacity),
                      over(result.sizing->horizon_rps, capacity)});
   };
   add("Nothing", result.sizing->replicas);
@@ -143,36 +143,36 @@ std::vector<SurvivorLoad> survivor_loads(const Inputs& inputs, const Result& res
 
 }  // namespace
 
-Workings workings_of(const Resolved& resolved, const Result& result) {
+Explanation explanation_of(const Resolved& resolved, const Result& result) {
   const Inputs& inputs = resolved.inputs;
-  Workings workings;
+  Explanation explanation;
   const Capacity& capacity = result.capacity;
-  workings.capacity_prompt_tps = times(capacity.measured_rps, capacity.measured_with.prompt);
-  workings.capacity_output_tps = times(capacity.measured_rps, capacity.measured_with.output);
-  workings.median_prompt_shortfall = minus(1.0, over(inputs.traffic.median_prompt, result.demand.mix.prompt));
-  workings.median_output_shortfall = minus(1.0, over(inputs.traffic.median_output, result.demand.mix.output));
+  explanation.capacity_prompt_tps = times(capacity.measured_rps, capacity.measured_with.prompt);
+  explanation.capacity_output_tps = times(capacity.measured_rps, capacity.measured_with.output);
+  explanation.median_prompt_shortfall = minus(1.0, over(inputs.traffic.median_prompt, result.demand.mix.prompt));
+  explanation.median_output_shortfall = minus(1.0, over(inputs.traffic.median_output, result.demand.mix.output));
   const auto pool = [&](double load, bool own) {
-    workings.pooling.push_back({load, erlang_servers(load, inputs.factors.max_wait_probability), own});
+    explanation.pooling.push_back({load, erlang_servers(load, inputs.factors.max_wait_probability), own});
   };
   for (const double load : {4, 16, 64, 256}) pool(load, false);
-  if (!result.sizing) return workings;
+  if (!result.sizing) return explanation;
 
-  pool(std::max(result.demand.peak_rps / result.serving->rate(), 1e-12), true);
-  workings.steps = StepWriter(resolved, result).steps();
-  workings.survivors = survivor_loads(inputs, result);
+  pool(std::max(result.demand.peak_rps / result.replica_rate->rate(), 1e-12), true);
+  explanation.steps = StepWriter(resolved, result).steps();
+  explanation.survivors = survivor_loads(inputs, result);
   Inputs unsplit = inputs;  // whatever the split of the work between prompts and output
   unsplit.capacity.prefill_share.reset();
-  workings.fewest_replicas = evaluate(unsplit, WorkEnd::kLow).replicas();
-  workings.most_replicas = evaluate(unsplit).replicas();
+  explanation.fewest_replicas = evaluate(unsplit, WorkEnd::kLow).replicas();
+  explanation.most_replicas = evaluate(unsplit).replicas();
   if (inputs.capacity.basis == Basis::kSlo && inputs.capacity.peak_throughput_rps > capacity.measured_rps) {
-    workings.base_from_throughput = round_up(result.demand.peak_rps / *inputs.capacity.peak_throughput_rps);
+    explanation.base_from_throughput = round_up(result.demand.peak_rps / *inputs.capacity.peak_throughput_rps);
   }
   if (resolved.curve && resolved.curve->next_run && resolved.curve->next_run->rps > capacity.measured_rps) {
     Inputs faster = inputs;
     faster.capacity.rps = resolved.curve->next_run->rps;
-    workings.gpus_saved_at_next_rate = minus(result.gpus(), evaluate(faster).gpus());
+    explanation.gpus_saved_at_next_rate = minus(result.gpus(), evaluate(faster).gpus());
   }
-  return workings;
+  return explanation;
 }
 
 }  // namespace capplan

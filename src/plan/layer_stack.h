@@ -5,9 +5,9 @@
 namespace capplan {
 
 /// The layers of one pool, scenario or option, weakest first, each with the folder that its paths start from.
-class Stack {
+class LayerStack {
  public:
-  explicit Stack(std::filesystem::path home) : home_(std::move(home)) {}
+  explicit LayerStack(std::filesystem::path home) : home_(std::move(home)) {}
 
   void push(const Layer& layer, const std::filesystem::path& folder);
   /// What was typed, with nothing read.

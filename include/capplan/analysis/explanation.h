@@ -32,7 +32,7 @@ struct PoolingRow {
   [[nodiscard]] double utilization() const { return load / servers; }
 };
 
-struct Workings {
+struct Explanation {
   std::vector<SizingStep> steps;
   std::vector<SurvivorLoad> survivors;
   std::vector<PoolingRow> pooling;
@@ -46,6 +46,6 @@ struct Workings {
   Maybe capacity_output_tps;
 };
 
-Workings workings_of(const Resolved& resolved, const Result& result);
+Explanation explanation_of(const Resolved& resolved, const Result& result);
 
 }  // namespace capplan

@@ -1,4 +1,4 @@
-#include "plan/stack.h"
+#include "plan/layer_stack.h"
 
 #include <fmt/format.h>
 
@@ -39,28 +39,28 @@ void drop_foreign_kv_pool(Settings& settings, Settings measured_on) {
 
 }  // namespace
 
-void Stack::push(const Layer& layer, const std::filesystem::path& folder) {
+void LayerStack::push(const Layer& layer, const std::filesystem::path& folder) {
   apply_layer(typed_, layer, static_cast<int>(layers_.size()));
   layers_.emplace_back(&layer, folder);
 }
 
-Sources Stack::sources_of(const std::string& key) const {
+Sources LayerStack::sources_of(const std::string& key) const {
   const Setting& paths = typed_.at(key);
   return {layers_[paths.from.tier].second, std::get<Strings>(paths.value), paths.from.place, home_};
 }
 
-Setting Stack::shown_setting(const std::string& key) const {
+Setting LayerStack::shown_setting(const std::string& key) const {
   Setting from = typed_.at(key);
   from.value = sources_of(key).shown();
   return from;
 }
 
-void Stack::announce(EvidenceStore& store, const std::string& pool) const {
+void LayerStack::announce(EvidenceStore& store, const std::string& pool) const {
   if (typed_.contains("traffic.from"_key))
     store.want_profile(sources_of("traffic.from"_key), typed_, pool, inputs_of(typed_, {}).capacity.phase);
 }
 
-void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
+void LayerStack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
   const Inputs stated = inputs_of(typed_, {});
   for (const auto& [key, paths] : typed_) {
     if (!key.starts_with("capacity."_key) || !is_from_key(key)) continue;
@@ -85,7 +85,7 @@ void Stack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& in
   }
 }
 
-Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) const {
+LayerStack::Inserted LayerStack::read_evidence(EvidenceStore& store, Resolved& resolved) const {
   Inserted inserted;
   Diagnostics errors;
   // Each kind is tried, so that one run reports every file that is wrong.
@@ -119,7 +119,7 @@ Stack::Inserted Stack::read_evidence(EvidenceStore& store, Resolved& resolved) c
   return inserted;
 }
 
-Resolved Stack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
+Resolved LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
   Resolved resolved{.digest = {.shape = std::move(known_shape)}};
   const Inserted inserted = store == nullptr ? Inserted() : read_evidence(*store, resolved);
   std::optional<Settings> kv_pool_measured_on;
