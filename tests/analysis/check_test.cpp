@@ -42,6 +42,11 @@ TEST_CASE("each observed value gets its verdict") {
   CHECK(in_november("capacity.rps: 9").says("not something that is observed"));
 }
 
+TEST_CASE("actuals without a date take the review date and say so") {
+  CHECK(checked(chat_plan(), {"traffic.peak_rps: 125"}).found("actuals-caveat"));
+  CHECK_FALSE(in_november("traffic.peak_rps: 125").found("actuals-caveat"));
+}
+
 TEST_CASE("a peak that was not observed takes the forecast or the mean and is doubted") {
   CHECK(checked(kSmallPlan + "traffic.mean_rps: 15", {"traffic.mean_rps: 29"})["pools/0/replan/replicas"] == 4);
   const Ran ran = checked(kSmallPlan + "traffic.mean_rps: 15", {"traffic.mean_rps: 40"});

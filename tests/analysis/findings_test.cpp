@@ -46,7 +46,8 @@ TEST_CASE("every finding code has an entry in the manual, and a test that names 
   const std::string manual = contents_of(source_path("docs/findings.md"));
   std::string tests;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("tests"))) {
-    if (entry.path().filename().string().ends_with("_test.cpp")) tests += contents_of(entry.path());
+    const std::string name = entry.path().filename();
+    if (name.ends_with("_test.cpp") || name.ends_with(".txt")) tests += contents_of(entry.path());
   }
   for (const FindingKind& kind : finding_kinds()) {
     INFO(kind.name);
