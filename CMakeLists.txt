@@ -3,6 +3,7 @@ project(capplan VERSION 1.0.0 DESCRIPTION "Capacity planner for LLM inference" L
 
 option(CAPPLAN_TESTS "Build the tests" ON)
 option(CAPPLAN_WERROR "Treat compiler warnings as errors" OFF)
+option(CAPPLAN_UNITY "Compile each folder as one unit" ON)
 option(CAPPLAN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(CAPPLAN_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 
@@ -16,7 +17,7 @@ function(capplan_layer name folder)
   add_library(capplan_${name} STATIC ${sources})
   target_include_directories(capplan_${name} PUBLIC include PRIVATE src)
   target_link_libraries(capplan_${name} PUBLIC ${ARGN})
-  set_target_properties(capplan_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(capplan_${name} PROPERTIES UNITY_BUILD ${CAPPLAN_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 capplan_layer(core core fmt::fmt)
