@@ -137,4 +137,11 @@ TEST_CASE("actuals have to say which pool they mean") {
   CHECK(checked(yaml, {"pools.b.traffic.peak_rps: 80"})["pools_not_checked/0"] == "a");
 }
 
+TEST_CASE("drift fails a check only with --strict") {
+  const Folder folder;
+  const std::string actuals = folder.write("actuals.yaml", "as_of: 2026-11-01\ntraffic.peak_rps: 100\n");
+  CHECK(capplan({"check", "-", actuals}, chat_plan()).code == kDone);
+  CHECK(capplan({"check", "-", actuals, "--strict"}, chat_plan()).code == kAnswerIsNo);
+}
+
 }  // namespace capplan::test

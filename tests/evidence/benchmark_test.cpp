@@ -135,4 +135,14 @@ TEST_CASE("a truncated or foreign result is refused") {
   CHECK(capplan({"capacity", folder.path(), "--ttft", "1s"}).says("bad.json"));
 }
 
+TEST_CASE("a TPOT of 0 from a server that does not stream meets no limit") {
+  CHECK(judged(vllm_run(1, 300, {{"mean_tpot_ms", 0}, {"p99_tpot_ms", 0}}))["capacity_rps"].is_null());
+}
+
+TEST_CASE("a client cap that random arrivals reach closes the loop, though the mean is below it") {
+  // 10 requests/s of 1.1 s are 11 in flight, and 21 at three standard deviations.
+  CHECK(judged(vllm_run(10, 300, {{"max_concurrency", 20}}))["capacity_rps"].is_null());
+  CHECK(judged(vllm_run(10, 300, {{"max_concurrency", 22}}))["capacity_rps"] == 10);
+}
+
 }  // namespace capplan::test

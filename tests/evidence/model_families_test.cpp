@@ -54,4 +54,13 @@ TEST_CASE("each model family has the parameters and the KV bytes of its architec
   }
 }
 
+TEST_CASE("the full-attention layer is the last of its group, so five layers in fours have one") {
+  const Ran ran = capplan_json({"fit", "-", "--gpu", "H100"}, R"({
+      "model_type": "qwen3_next", "torch_dtype": "bfloat16", "num_hidden_layers": 5, "full_attention_interval": 4,
+      "hidden_size": 8, "vocab_size": 10, "num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 4,
+      "intermediate_size": 16, "num_experts": 4, "moe_intermediate_size": 2, "linear_conv_kernel_dim": 4,
+      "linear_num_key_heads": 1, "linear_num_value_heads": 1, "linear_key_head_dim": 4, "linear_value_head_dim": 4})");
+  CHECK(ran["bytes_per_token_per_gpu"] == 2 * 4 * 2);  // key and value, head size, bf16
+}
+
 }  // namespace capplan::test

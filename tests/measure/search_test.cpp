@@ -1,4 +1,5 @@
 // The whole search in virtual time.
+#include "measure/search.h"
 #include "measure/measuring.h"
 
 namespace capplan::test {
@@ -184,6 +185,12 @@ TEST_CASE("a run in which the client was late proves nothing") {
   CHECK(std::next(late)->rps == late->rps);
   CHECK(measured.curve.capacity_rps() >= 10 / 1.08);
   CHECK(std::ranges::count(measured.curve.findings, "client-late", &Finding::code) == 1);
+
+  // Late twice, the client cannot send that rate, and the search goes lower.
+  MeasurementRecord twice = measured.outcome.record;
+  twice.runs = {*late, *late};
+  const Bracket bracket(twice, measured.curve.slo);
+  CHECK(measure::next_step(twice, bracket, {.first_rps = late->rps, .runs_left = 10}).value().rps < late->rps);
 }
 
 TEST_CASE("a server that ignores hanging up is left to drain") {
