@@ -283,7 +283,7 @@ struct Form<IdleProbe> {
 template <>
 struct Form<Slo> {
   static void fields(auto& slo, auto&& field) {
-    for (const Metric metric : kMetrics) field(kMetricKeys[metric].data(), slo.limits[metric]);
+    for (const Metric metric : kMetrics) field(std::string(kMetricKeys[metric]).c_str(), slo.limits[metric]);
     field("attainment", slo.attainment);
     field("percentile", slo.percentile);
   }

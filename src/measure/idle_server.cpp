@@ -104,7 +104,7 @@ std::optional<Flight> IdleServer::drain_one(size_t address) {
   // A server that ignores hanging up has to finish what was queued, which a lost run limits to about two windows.
   const double longest_wait = std::max(patience(), 2 * workload_.window);
   for (int failures = 0;;) {
-    const Flight flight = ask_at(address, ask, longest_wait);
+    Flight flight = ask_at(address, ask, longest_wait);
     const MeasuredRequest result = flight.result(0);
     const double waited = transport_.now() - started;
     if (!result.failed()) {

@@ -10,12 +10,13 @@ constexpr double kMostLateShare = 0.01;
 
 class Player {
  public:
-  Player(Transport& transport, const Workload& workload, const Share& share, const RunRules& rules, MissTally earlier)
+  Player(Transport& transport, const Workload& workload, const Share& share, const RunRules& rules,
+         const MissTally& earlier)
       : transport_(transport),
         rules_(rules),
         window_(workload.window),
         schedule_(workload, share),
-        tally_(std::move(earlier)),
+        tally_(earlier),
         outstanding_(transport.addresses()) {
     run_.window = share.window;
     count_what_is_judged();

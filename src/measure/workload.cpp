@@ -92,6 +92,7 @@ void add_log(Workload& workload, const Resolved& pool) {
   const LoggedLengths logged(pool, workload);
   for (const BusyWindow& window : profile.busy_windows) {
     std::vector<Ask> asks;
+    asks.reserve(window.sample.size());
     for (const LoggedRequest& request : window.sample) asks.push_back(logged.ask_of(request));
     if (!has_lengths) asks = synthetic_asks(workload, asks.size(), window.start);
     if (auto stretch = stretch_from(window, asks)) workload.stretches.push_back(std::move(*stretch));

@@ -90,6 +90,8 @@ const Part* address_of(const Held& held) {
   }
 }
 
+// Getters are taken by value, so that a function decays to a pointer that a lambda can keep.
+// NOLINTBEGIN(performance-unnecessary-value-param)
 template <typename Source, typename Target = NotRead>
 class Record {
  public:
@@ -110,9 +112,9 @@ class Record {
 
   template <typename Write>
   Record& add_json(std::string name, Json schema, Write write) {
-    nodes_.push_back({.name = std::move(name), .schema = std::move(schema), .write = [write](const void* source) {
-                        return source == nullptr ? Json() : Json(write(source_at(source)));
-                      }});
+    append(std::move(name), std::move(schema)).write = [write](const void* source) {
+      return source == nullptr ? Json() : Json(write(source_at(source)));
+    };
     return *this;
   }
 
@@ -159,8 +161,9 @@ class Record {
   template <typename Get, typename Item, typename Saved>
   Record& list(std::string name, Get get, const Record<Item, Saved>& item,
                std::vector<Saved> Target::* member = nullptr) {
-    Node& node = nodes_.emplace_back(
-        Node{.name = std::move(name), .schema = {{"type", "array"}}, .children = item.nodes(), .is_list = true});
+    Node& node = append(std::move(name), {{"type", "array"}});
+    node.children = item.nodes();
+    node.is_list = true;
     node.write = [get, item](const void* source) {
       if (source == nullptr) return Json::array();
       return json_list(std::invoke(get, source_at(source)), [&](const Item& one) { return item.write(one); });
@@ -198,21 +201,29 @@ class Record {
   static const Source& source_at(const void* source) { return *static_cast<const Source*>(source); }
   static Target& target_at(void* target) { return *static_cast<Target*>(target); }
 
+  Node& append(std::string&& name, Json&& schema) {
+    Node& node = nodes_.emplace_back();
+    node.name = std::move(name);
+    node.schema = std::move(schema);
+    return node;
+  }
+
   template <typename Part, typename Get>
-  Node& nested(std::string name, Get get, const std::vector<Node>& children, bool may_be_null) {
+  Node& nested(std::string&& name, Get get, const std::vector<Node>& children, bool may_be_null) {
     const auto write_part = [children, may_be_null](const Part* part) {
       return part == nullptr && may_be_null ? Json() : write_all(children, part);
     };
-    return nodes_.emplace_back(Node{.name = std::move(name),
-                                    .schema = may_be_null ? nullable("object") : Json{{"type", "object"}},
-                                    .children = children,
-                                    .write = [get, write_part](const void* source) {
-                                      if (source == nullptr) return write_part(nullptr);
-                                      return write_part(address_of<Part>(std::invoke(get, source_at(source))));
-                                    }});
+    Node& node = append(std::move(name), may_be_null ? nullable("object") : Json{{"type", "object"}});
+    node.children = children;
+    node.write = [get, write_part](const void* source) {
+      if (source == nullptr) return write_part(nullptr);
+      return write_part(address_of<Part>(std::invoke(get, source_at(source))));
+    };
+    return node;
   }
 
   std::vector<Node> nodes_;
 };
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace capplan::record

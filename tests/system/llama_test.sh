@@ -15,6 +15,7 @@ short=(--set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms)
 exits 0 "requests/s at the SLO" capplan measure plan.yaml "${short[@]}" --url "$url" --time 25s -o capacity.json
 expect capacity.json '.kind == "measurement" and .finished and .requests > 0 and (.model | test("toy"))'
 # The server counted the prompts that were meant, and had none of them in its cache.
+# shellcheck disable=SC2016  # the variables are those of jq
 expect capacity.json '[.record.runs[].tokens] | (map(.prompt) | add) as $counted
   | ($counted / (map(.prompt_asked) | add) - 1 | fabs) < 0.03 and (map(.cached) | add) < 0.05 * $counted'
 capplan plan.yaml "${short[@]}" -o plan.json >/dev/null
