@@ -20,6 +20,8 @@ Runway ending(const Inputs& inputs, double months) {
 /// Between one event or delivery and the next, only growth moves, so each such stretch has a closed form.
 Runway search_runway(const Inputs& inputs, double peak_rps, const FleetTimeline& fleet) {
   std::set<Count> starts = fleet.changes();
+  // The plan's delivery days bound a stretch for any fleet, so that all its runways round alike at one.
+  starts.merge(FleetTimeline::of(inputs).changes());
   for (const auto& [name, event] : inputs.events) starts.insert(std::max<Count>(0, *event.date - *inputs.as_of));
 
   const double demand = peak_rps * (1 + inputs.factors.forecast_error);
