@@ -15,6 +15,7 @@ constexpr Engine kTenASecond{.step_seconds = 0.1, .seconds_per_prompt_token = 0,
 /// A minute of one request every 10 ms, so that each even share is evenly spaced too.
 std::string even_log(const Folder& folder) {
   std::vector<TrueRequest> traffic;
+  traffic.reserve(6000);
   for (int i = 0; i < 6000; ++i) traffic.push_back({i * 0.01, 100, 1});
   return fmt::format("traffic: {{from: {}, window: 20s}}\n", folder.write("even.csv", log_of(traffic)));
 }
@@ -87,7 +88,8 @@ TEST_CASE("each request goes to the replica with the fewest outstanding") {
 TEST_CASE("prompts that miss on an idle replica stop the measurement, with the length at which that starts") {
   const Folder folder;
   std::vector<TrueRequest> traffic;
-  for (int i = 0; i < 1000; ++i) traffic.push_back({i * 0.02, 20 * (1 + i * 37 % 1000), 5});
+  traffic.reserve(1000);
+  for (int i = 0; i < 1000; ++i) traffic.push_back({i * 0.02, Count{20} * (1 + i * 37 % 1000), 5});
   // One step of 20 ms and 0.1 ms a token: a prompt of over 9,797 tokens takes more than a second.
   SimulatedFleet fleet({.prompt_tokens_per_step = 100'000}, 1);
   const Measured measured = measure_on(fleet,
@@ -115,6 +117,7 @@ TEST_CASE("answers that alone outlast an E2E limit stop it too") {
 TEST_CASE("the window with the most tokens has to pass too") {
   const Folder folder;
   std::vector<TrueRequest> traffic;
+  traffic.reserve(3000);
   for (int i = 0; i < 2000; ++i) traffic.push_back({i * 0.01, 500, 1});
   for (int i = 0; i < 1000; ++i) traffic.push_back({100 + i * 0.02, 4000, 1});
   SimulatedFleet fleet({.step_seconds = 0, .seconds_per_sequence = 0, .prompt_tokens_per_step = 500}, 1);

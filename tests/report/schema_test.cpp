@@ -5,6 +5,8 @@
 namespace capplan::test {
 namespace {
 
+constexpr const char* kNoFault = "";
+
 /// Appends the paths in `json` that the schema does not describe. `with_absent` adds those that it alone has.
 void compare_with_schema(const Json& json, const Json& schema, const std::string& path, bool with_absent,
                          Strings& faults) {
@@ -25,10 +27,11 @@ void compare_with_schema(const Json& json, const Json& schema, const std::string
   }
 }
 
-Strings faults_of(const Json& json, const std::string& kind, bool with_absent = true) {
+/// As one text, which a failing check shows.
+std::string faults_of(const Json& json, const std::string& kind, bool with_absent = true) {
   Strings faults;
   compare_with_schema(json, Json::parse(capplan({"schema", kind}).out), "", with_absent, faults);
-  return faults;
+  return join(faults, " ");
 }
 
 }  // namespace
@@ -36,22 +39,22 @@ Strings faults_of(const Json& json, const std::string& kind, bool with_absent = 
 TEST_CASE("every field that is written is in the schema, and the other way round") {
   for (const char* name :
        {"plans/fleet.yaml", "plans/hardware.yaml", "plans/launch.yaml", "examples/from-files/complete.yaml"})
-    CHECK(faults_of(capplan_json({source_path(name)}).json(), "artifact") == Strings());
+    CHECK(faults_of(capplan_json({source_path(name)}).json(), "artifact") == kNoFault);
   CHECK(faults_of(capplan_json({"profile", source_path("examples/from-files/requests.csv.gz")}).json(), "profile") ==
-        Strings());
+        kNoFault);
   Json more = plan(kSmallPlan).json();
   more["pools"][0]["kv"]["unheard_of"] = 1;
-  CHECK(faults_of(more, "artifact") == Strings{".pools[].kv.unheard_of"});
+  CHECK(faults_of(more, "artifact") == ".pools[].kv.unheard_of");
 }
 
 TEST_CASE("an artifact of format 1.0 gains the later fields with their defaults, and keeps its own") {
   for (const std::string name : {"chat.json", "everything.json"}) {
     const Json old = Json::parse(contents_of(source_path("tests/fixtures/format-1/" + name)));
-    CHECK(faults_of(old, "artifact", false) == Strings());
-    CHECK(faults_of(old, "artifact") != Strings());
+    CHECK(faults_of(old, "artifact", false) == kNoFault);
+    CHECK_FALSE(faults_of(old, "artifact").empty());
     Json upgraded = old;
     record::upgrade_all(artifact::description().nodes(), upgraded);
-    CHECK(faults_of(upgraded, "artifact") == Strings());
+    CHECK(faults_of(upgraded, "artifact") == kNoFault);
     CHECK(upgraded["provisional"].is_null());
     for (const Json& change : Json::diff(old, upgraded)) CHECK(change["op"] == "add");
   }
