@@ -119,6 +119,12 @@ class RunsFile {
   bool moved_aside_ = false;
 };
 
+/// How long a first request may take: a window, or longer where the SLO allows it, within a third of the time.
+double first_patience(const MeasurementPreview& preview, const Slo& slo) {
+  const double longest_limit = std::max(slo.limits[kTtft], slo.limits[kE2e]).value_or(0);
+  return std::min(std::max(preview.record.window_seconds, 3 * longest_limit), preview.seconds / 3);
+}
+
 int measure_pool(Session& session, const MeasureOptions& options, const Resolved& pool, const openai::Servers& servers,
                  const MeasurementPreview& preview, double started) {
   RunsFile file(session);
@@ -126,15 +132,14 @@ int measure_pool(Session& session, const MeasureOptions& options, const Resolved
   const Interrupts interrupts;
   // What is left is for writing the result.
   const double deadline = started + preview.seconds - std::min(0.02 * preview.seconds, 5.0);
-  const openai::Connection connection =
-      openai::connect(servers,
-                      {.model = options.model,
-                       .plan_model = pool.inputs.model.name,
-                       .embeddings = preview.embeddings,
-                       .mean_prompt = round_down(*preview.record.mix.prompt),
-                       .patience = std::min(preview.record.window_seconds, preview.seconds / 3),
-                       .deadline = deadline},
-                      Interrupts::came);
+  const openai::Connection connection = openai::connect(servers,
+                                                        {.model = options.model,
+                                                         .plan_model = pool.inputs.model.name,
+                                                         .embeddings = preview.embeddings,
+                                                         .mean_prompt = round_down(*preview.record.mix.prompt),
+                                                         .patience = first_patience(preview, pool.inputs.slo),
+                                                         .deadline = deadline},
+                                                        Interrupts::came);
   const measure::Workload workload = measure::workload_of(pool, connection.longest_context);
   MeasurementRecord record = preview.record;
   record.model = connection.model;
