@@ -177,8 +177,8 @@ class Reviewer {
     }
     if (!factors.has_failure_case()) {
       add(FindingCode::kNoFailureMargin, "factors.redundancy"_key,
-          "Nothing is planned for a failure: losing a replica at the peak may break the SLO. Add factors.zones or "
-          "factors.redundancy.");
+          "Nothing is planned for a failure: losing a replica at the peak may break the SLO. Add factors.zones "
+          "or factors.redundancy.");
       return;
     }
     const Count on_a_node = std::min(replicas_per_node(in_), divide_up(sizing_.replicas, factors.zones));
