@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <numeric>
 #include <sstream>
 
 #include "capplan/plan/load_plan.h"
@@ -129,6 +130,21 @@ std::string Random::plan() {
   sometimes(1, "cost.gpu_hour", real(0.5, 6));
   sometimes(0.3, "cost.extras.network.share", real(0, 0.2));
   return yaml;
+}
+
+double carried_by_brute_force(const Factors& factors, std::vector<double> rates) {
+  const auto sum = [](const std::vector<double>& some) { return std::accumulate(some.begin(), some.end(), 0.0); };
+  std::ranges::sort(rates, std::greater());
+  std::vector<std::vector<double>> zones(factors.zones);
+  for (const double rate : rates) std::ranges::min_element(zones, {}, sum)->push_back(rate);
+  std::ranges::sort(zones, {}, sum);
+  std::vector<double> left;
+  for (Count zone = 0; zone < factors.zones - factors.lost(); ++zone)
+    left.insert(left.end(), zones[zone].begin(), zones[zone].end());
+  std::ranges::sort(left);
+  const Count kept = factors.redundancy.doubled ? std::ssize(left) / 2 : std::ssize(left) - factors.redundancy.spares;
+  left.resize(std::max<Count>(0, kept));
+  return sum(left);
 }
 
 }  // namespace capplan::test

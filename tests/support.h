@@ -47,6 +47,9 @@ std::string contents_of(const std::string& path);
 std::string chat_plan();
 inline const std::string kSmallPlan = "traffic: {peak_rps: 30}\ncapacity: {rps: 8}\n";
 
+/// What replicas of these rates carry in the failure case, by placing and losing them one at a time.
+double carried_by_brute_force(const Factors& factors, std::vector<double> rates);
+
 /// A folder that goes away with the test.
 class Folder {
  public:

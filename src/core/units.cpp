@@ -148,6 +148,15 @@ Parsed parse_size(std::string_view text) {
   return unit.empty() ? Parsed{std::nullopt, "a size needs its unit", fix} : unknown_unit(quantity, fix);
 }
 
+std::string currency_of(std::string_view sign) {
+  if (sign == "€") return "EUR";
+  return sign == "£" ? "GBP" : "USD";
+}
+
+bool is_sign_of(std::string_view sign, std::string_view currency) {
+  return sign.empty() || currency == currency_of(sign) || (sign == "$" && currency.ends_with('D'));
+}
+
 std::string take_currency_sign(std::string& text) {
   for (const std::string_view sign : {"$", "€", "£"}) {
     if (!text.starts_with(sign) && !text.ends_with(sign)) continue;

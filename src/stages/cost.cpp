@@ -28,10 +28,37 @@ Maybe good_rps_of(const Inputs& inputs, Maybe mean_rps) {
 Maybe per_1k_requests(Maybe per_hour, Maybe rps) { return times(over(per_hour, times(rps, kHour)), 1e3); }
 
 Maybe cost_per_hour(const Prices& prices, double gpus) {
-  if (!prices.gpu_hour) return std::nullopt;
-  double total = gpus * *prices.gpu_hour;
-  for (const auto& [name, extra] : prices.extras) total += extra_per_hour(extra, gpus, *prices.gpu_hour);
+  const Maybe price = prices.hourly();
+  if (!price) return std::nullopt;
+  double total = gpus * *price;
+  for (const auto& [name, extra] : prices.extras) total += extra_per_hour(extra, gpus, *price);
   return total;
+}
+
+double fixed_cost_per_hour(const Prices& prices) {
+  double total = 0;
+  for (const auto& [name, extra] : prices.extras) total += extra_per_hour(extra, 0, 0);
+  return total;
+}
+
+GpuPrice GpuPrice::of(const Prices& price, const Prices& with_extras) {
+  GpuPrice each{.bare = price.hourly(), .loaded = price.hourly(), .purchase = price.purchase};
+  if (!each.bare) return each;
+  for (auto [name, extra] : with_extras.extras) {
+    extra.per_month = 0;
+    *each.loaded += extra_per_hour(extra, 1, *each.bare);
+  }
+  return each;
+}
+
+Maybe api_cost_per_request(const ApiPrice& price, const Mix& mix, const Measurement& served) {
+  const auto part = [](bool counts, Maybe tokens, Maybe per_million) {
+    return !counts || tokens == 0.0 ? 0.0 : over(times(tokens, per_million), 1e6);
+  };
+  const double hit = mix.cache_hit.value_or(0);
+  const Maybe prompt_price = plus(times(1 - hit, price.prompt), times(hit, either(price.cached, price.prompt)));
+  return plus(part(served.reads_prompts(), mix.prompt, prompt_price),
+              part(served.writes_answers(), mix.output, price.output));
 }
 
 Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus) {
@@ -39,10 +66,11 @@ Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus) {
   Cost cost;
   cost.good_rps = good_rps_of(inputs, demand.mean_rps);
   cost.loaded = unit_costs(cost_per_hour(prices, gpus), demand, cost.good_rps);
-  cost.gpu_only = unit_costs(times(gpus, prices.gpu_hour), demand, cost.good_rps);
+  cost.gpu_only = unit_costs(times(gpus, prices.hourly()), demand, cost.good_rps);
   cost.gpu_hours_per_1k_good_requests = per_1k_requests(gpus, cost.good_rps);
   for (const auto& [name, extra] : prices.extras) {
-    if (prices.gpu_hour) cost.extras_per_month[name] = extra_per_hour(extra, gpus, *prices.gpu_hour) * kHoursPerMonth;
+    if (const Maybe price = prices.hourly())
+      cost.extras_per_month[name] = extra_per_hour(extra, gpus, *price) * kHoursPerMonth;
   }
   return cost;
 }

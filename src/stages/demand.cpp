@@ -33,7 +33,8 @@ double share_of(const Traffic& traffic, const TrafficClass& one) {
 bool uses_burst(const Traffic& traffic) { return traffic.peak_rps ? traffic.peak_is_coarse : !traffic.peak_ratio; }
 
 Demand demand_of(const Traffic& traffic) {
-  const Maybe mean = either(traffic.mean_rps, over(traffic.requests_per_day, kDay));
+  const Maybe daily = either(traffic.requests_per_day, times(traffic.daily_users, traffic.requests_per_user));
+  const Maybe mean = either(traffic.mean_rps, over(daily, kDay));
   const Maybe busiest_hour = times(times(mean, kDay / kHour), traffic.peak_hour_share);
   const double peak = either(traffic.peak_rps, either(times(mean, traffic.peak_ratio), busiest_hour)).value_or(0);
   return {peak * (uses_burst(traffic) ? traffic.burst : 1) * traffic.scale, times(mean, traffic.scale),

@@ -1,7 +1,5 @@
 #include "capplan/stages/forecast.h"
 
-#include "capplan/stages/fleet_timeline.h"
-
 namespace capplan {
 
 double growth_over(const Inputs& inputs, double months) { return std::pow(1 + inputs.factors.monthly_growth, months); }
@@ -29,13 +27,11 @@ double forecast_scale(const Inputs& inputs, Count day) {
   return growth_over(inputs, day / kDaysPerMonth) * event_scale(inputs, day);
 }
 
-Count on_order_total(const Fleet& fleet) {
-  Count replicas = 0;
-  for (const auto& [name, delivery] : fleet.on_order) replicas += delivery.replicas;
-  return replicas;
-}
-
 Count lead_days(const Fleet& fleet) { return round_up(fleet.lead_time.value_or(0) / kDay); }
+
+Count horizon_day(const Inputs& inputs) {
+  return round_down(inputs.factors.horizon_months.value_or(0) * kDaysPerMonth);
+}
 
 Inputs advanced(const Inputs& inputs, Count day) {
   if (!inputs.as_of) return inputs;
@@ -43,9 +39,14 @@ Inputs advanced(const Inputs& inputs, Count day) {
   later.as_of = *inputs.as_of + day;
   later.traffic.scale *= forecast_scale(inputs, day);
   later.cost.good_rps = times(inputs.cost.good_rps, forecast_scale(inputs, day));
-  later.fleet.in_service = FleetTimeline::of(inputs).in_service(day);
+  for (const auto& [name, delivery] : inputs.fleet.on_order) {
+    if (delivery.arrives <= later.as_of) later.fleet.in_service += delivery.replicas;
+  }
   std::erase_if(later.events, [&](const auto& event) { return event.second.date <= later.as_of; });
   std::erase_if(later.fleet.on_order, [&](const auto& order) { return order.second.arrives <= later.as_of; });
+  std::erase_if(later.fleet.holdings,
+                [&](const auto& held) { return held.second.ends && held.second.ends <= later.as_of; });
+  for (Inflow& inflow : later.inflows) inflow.from = std::make_shared<Inputs>(advanced(*inflow.from, day));
   return later;
 }
 

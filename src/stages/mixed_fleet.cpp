@@ -3,46 +3,56 @@
 namespace capplan {
 namespace {
 
-struct Zone {
-  double rps = 0;
-  std::vector<Count> replicas;  ///< by kind
-
-  void take(size_t kind, double rps_each, Count count) {
-    replicas[kind] += count;
-    rps += rps_each * count;
+/// Zones that fill with replicas. `order` keeps them by rising capacity.
+class Zones {
+ public:
+  Zones(Count zones, size_t kinds) : kinds_(kinds), replicas_(zones * kinds) {
+    order_.reserve(zones);
+    for (Count number = 0; number < zones; ++number) order_.emplace_back(0, number);
   }
+
+  /// Filling the emptiest zones to one level places most replicas at once.
+  void place(size_t kind, const ReplicasAtRate& all) {
+    double level = 0;
+    double sum = all.rps * all.replicas;
+    for (size_t filled = 0; filled < order_.size() && (filled == 0 || order_[filled].first < level); ++filled) {
+      sum += order_[filled].first;
+      level = sum / (filled + 1);
+    }
+    Count left = all.replicas;
+    const auto take = [&](Zone& zone, Count count) {
+      replicas_[zone.second * kinds_ + kind] += count;
+      zone.first += all.rps * count;
+      left -= count;
+    };
+    for (Zone& zone : order_) take(zone, std::clamp<Count>(to_count((level - zone.first) / all.rps), 0, left));
+    while (left > 0) take(*std::ranges::min_element(order_), 1);
+    std::ranges::sort(order_);
+  }
+
+  [[nodiscard]] Count in_emptiest(Count zones, size_t kind) const {
+    Count replicas = 0;
+    for (Count i = 0; i < zones; ++i) replicas += replicas_[order_[i].second * kinds_ + kind];
+    return replicas;
+  }
+
+ private:
+  using Zone = std::pair<double, size_t>;  ///< its capacity and its number
+  size_t kinds_;
+  std::vector<Count> replicas_;  ///< by zone, then by kind
+  std::vector<Zone> order_;
 };
-
-/// `zones` are in order of rising capacity. Filling the emptiest to one level places most replicas at once.
-void place(std::vector<Zone>& zones, size_t kind, const ReplicasAtRate& all) {
-  double level = 0;
-  double sum = all.rps * all.replicas;
-  for (size_t filled = 0; filled < zones.size() && (filled == 0 || zones[filled].rps < level); ++filled) {
-    sum += zones[filled].rps;
-    level = sum / (filled + 1);
-  }
-  Count left = all.replicas;
-  for (Zone& zone : zones) {
-    const Count count = std::clamp<Count>(round_down((level - zone.rps) / all.rps), 0, left);
-    zone.take(kind, all.rps, count);
-    left -= count;
-  }
-  for (; left > 0; --left) std::ranges::min_element(zones, {}, &Zone::rps)->take(kind, all.rps, 1);
-  std::ranges::stable_sort(zones, {}, &Zone::rps);
-}
 
 }  // namespace
 
 double surviving_rps(const Factors& factors, std::vector<ReplicasAtRate> kinds) {
-  std::ranges::stable_sort(kinds, std::greater(), &ReplicasAtRate::rps);
-  std::vector<Zone> zones(factors.zones, {0, std::vector<Count>(kinds.size())});
-  for (size_t kind = 0; kind < kinds.size(); ++kind) place(zones, kind, kinds[kind]);
-  zones.resize(factors.zones - factors.lost());
+  std::ranges::sort(kinds, std::greater(), &ReplicasAtRate::rps);
+  Zones zones(factors.zones, kinds.size());
+  for (size_t kind = 0; kind < kinds.size(); ++kind) zones.place(kind, kinds[kind]);
 
   Count left = 0;
   for (size_t kind = 0; kind < kinds.size(); ++kind) {
-    kinds[kind].replicas = 0;
-    for (const Zone& zone : zones) kinds[kind].replicas += zone.replicas[kind];
+    kinds[kind].replicas = zones.in_emptiest(factors.zones - factors.lost(), kind);
     left += kinds[kind].replicas;
   }
   Count to_lose = factors.redundancy.doubled ? divide_up(left, 2) : factors.redundancy.spares;

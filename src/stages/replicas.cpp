@@ -44,14 +44,12 @@ Count replicas_per_node(const Inputs& inputs) {
   return std::max<Count>(1, inputs.fleet.gpus_per_node / inputs.replica.gpus);
 }
 
-Count gpus_for(const Inputs& inputs, Count replicas, Count gpus_each) {
+Count gpus_for(Count replicas, Count gpus_each, Count node, Count zones) {
   replicas = std::min(replicas, 100 * kMaxReplicas);
-  const Count node = inputs.fleet.gpus_per_node;
   if (node == 0) return replicas * gpus_each;
   const auto nodes = [&](Count in_zone) {
     return divide_up(in_zone, std::max<Count>(1, node / gpus_each)) * divide_up(gpus_each, node);
   };
-  const Count zones = inputs.factors.zones;
   const Count fuller = replicas % zones;
   return (fuller * nodes(replicas / zones + 1) + (zones - fuller) * nodes(replicas / zones)) * node;
 }
@@ -63,7 +61,7 @@ Margin margin_of(const Inputs& inputs) {
           inputs.events.empty() ? 1 : highest_scale(inputs, months) / growth};
 }
 
-Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps) {
+Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count at_least) {
   const Factors& factors = inputs.factors;
   Sizing sizing;
   sizing.base = replica_rate.needed(peak_rps);
@@ -74,7 +72,7 @@ Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double p
   sizing.horizon_rps = peak_rps * sizing.margin.total();
   sizing.minimum = fewest_surviving(factors, replica_rate.needed(sizing.horizon_rps));
   const Count rounded = factors.rounding == Rounding::kOnce ? sizing.minimum : std::max(sizing.chain, sizing.minimum);
-  sizing.replicas = std::max(rounded, inputs.fleet.min_replicas);
+  sizing.replicas = std::max({rounded, inputs.fleet.min_replicas, at_least});
   sizing.gpus = gpus_for(inputs, sizing.replicas);
   sizing.stranded_gpus = sizing.gpus - std::min(sizing.replicas, kMaxReplicas) * inputs.replica.gpus;
   return sizing;

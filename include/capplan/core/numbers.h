@@ -43,6 +43,20 @@ inline bool exceeds(double a, double b) {
   return a > b && (std::isinf(a - b) || a - b > kTolerance * std::max(std::abs(a), std::abs(b)));
 }
 
+/// The least count from `least` to `most` that passes the test, by halving; `most` if no smaller one does.
+template <typename Test>
+Count fewest_that(Count least, Count most, Test passes) {
+  while (least < most) {
+    const Count middle = least + (most - least) / 2;
+    if (passes(middle)) {
+      most = middle;
+    } else {
+      least = middle + 1;
+    }
+  }
+  return most;
+}
+
 // Arithmetic in which an unknown operand gives an unknown result.
 inline Maybe times(Maybe a, Maybe b) { return a && b ? Maybe(*a * *b) : std::nullopt; }
 inline Maybe plus(Maybe a, Maybe b) { return a && b ? Maybe(*a + *b) : std::nullopt; }

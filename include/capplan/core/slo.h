@@ -35,6 +35,7 @@ struct Mix {
   Maybe prompt;
   Maybe output;
   Maybe cache_hit;
+  bool operator==(const Mix&) const = default;
 };
 
 }  // namespace capplan

@@ -26,5 +26,9 @@ Parsed parse_duration(std::string_view text);
 Parsed parse_size(std::string_view text);
 /// Removes a leading or trailing $, € or £ from `text` and returns it.
 std::string take_currency_sign(std::string& text);
+/// The currency that such a sign usually stands for.
+std::string currency_of(std::string_view sign);
+/// Whether an amount with this sign, or with none, can be in that currency.
+bool is_sign_of(std::string_view sign, std::string_view currency);
 
 }  // namespace capplan

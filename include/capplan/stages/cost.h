@@ -31,6 +31,20 @@ Maybe cost_per_hour(const Prices& prices, double gpus);
 inline Maybe cost_per_month(const Prices& prices, double gpus) {
   return times(cost_per_hour(prices, gpus), kHoursPerMonth);
 }
+/// The extras that do not depend on the GPUs.
+double fixed_cost_per_hour(const Prices& prices);
+
+/// An hour of one GPU.
+struct GpuPrice {
+  Maybe bare;
+  Maybe loaded;  ///< with the extras that grow with the GPUs
+  Ownership purchase;
+  static GpuPrice of(const Prices& price, const Prices& with_extras);
+};
+
+/// A prefill pool stands for the prompts and a decode pool for the answers, so that the two add up to a request.
+Maybe api_cost_per_request(const ApiPrice& price, const Mix& mix, const Measurement& served);
+
 Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus);
 
 }  // namespace capplan

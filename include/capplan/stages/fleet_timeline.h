@@ -2,65 +2,112 @@
 
 #include <limits>
 #include <set>
+#include <vector>
 
-#include "capplan/stages/replicas.h"
+#include "capplan/stages/balance.h"
+#include "capplan/stages/cost.h"
 
 /// A `day` counts from the plan's `as_of` throughout.
 namespace capplan {
 
-/// One kind of replica: what it serves, what it takes and what that costs.
-struct Deployment {
-  Count gpus = 1;
-  std::optional<ReplicaRate> replica_rate;  ///< none where only counts and bills are asked for
-  Maybe gpu_hour;
+/// Something that a fleet has to come through: its own failure case, or as 1, 2 and so on each of its failovers.
+using Trial = size_t;
+constexpr Trial kFailureCase = 0;
 
-  /// The pool's own kind, which is the one that a plan orders.
-  static Deployment of(const Inputs& inputs, const std::optional<ReplicaRate>& replica_rate);
+constexpr Count kAlways = std::numeric_limits<Count>::min();
+constexpr Count kNever = std::numeric_limits<Count>::max();
+
+/// The days from `first` through `last`.
+struct Days {
+  Count first = 0;
+  Count last = 0;
+  [[nodiscard]] Count count() const { return last - first + 1; }
 };
 
-/// Replicas of one deployment that come and go together.
+/// One kind of replica: what it takes and what it serves.
+struct Deployment {
+  std::string gpu;
+  Count gpus = 1;
+  Count gpus_per_node = 0;
+  std::vector<std::optional<ReplicaRate>> rates;  ///< by trial; none where it serves nothing
+  bool redeployed = false;                        ///< its GPUs are cut into replicas of the pool's own kind
+  bool operator==(const Deployment&) const = default;
+};
+
+/// Replicas of one deployment that come and go together, at one price.
 struct Holding {
+  std::string name;
   size_t deployment = 0;  ///< 0 is the pool's own
   Count replicas = 0;
-  Count starts = std::numeric_limits<Count>::min();  ///< the first day that they serve
-  Count ends = std::numeric_limits<Count>::max();    ///< the first that they do not
+  Count starts = kAlways;  ///< the first day that they serve
+  Count ends = kNever;     ///< the first that they do not
+  GpuPrice price;
+  bool is_order = false;  ///< capplan orders it
+  [[nodiscard]] bool serves(Count day) const { return starts <= day && day < ends; }
 };
 
-/// What serves, what survives and what is billed on each day. The runway, the schedule, diffs and checks all ask it,
-/// so they agree.
+/// What serves, what survives and what is billed on each day. The runway, the schedule, the spend, diffs and checks
+/// all ask it, so they agree.
 class FleetTimeline {
  public:
-  /// What is in service and on order.
-  static FleetTimeline of(const Inputs& inputs, const std::optional<ReplicaRate>& replica_rate = std::nullopt);
-  /// So many of the pool's own kind from the start, and no deliveries.
-  static FleetTimeline constant(const Inputs& inputs, Count replicas,
-                                const std::optional<ReplicaRate>& replica_rate = std::nullopt);
+  /// What is in service, on order and in holdings. `inputs` has to outlive the timeline.
+  static FleetTimeline of(const Inputs& inputs, const DemandAndCapacity& balance);
+  /// So many of the pool's own kind from the start, and nothing else.
+  static FleetTimeline constant(const Inputs& inputs, const DemandAndCapacity& balance, Count replicas);
 
-  /// Returns its number. Kinds cannot be mixed under Erlang C.
+  /// Returns its number, which is that of an equal one if there is one.
   size_t add(const Deployment& deployment);
-  void add(const Holding& holding) { holdings_.push_back(holding); }
+  void add(Holding holding) { holdings_.push_back(std::move(holding)); }
+  /// Adds replicas of the pool's own kind, at its price.
+  void order(std::string name, Count replicas, Count starts = kAlways, Count ends = kNever);
+  void resize(size_t holding, Count replicas) { holdings_[holding].replicas = replicas; }
 
-  /// Day 0, and the later days on which the fleet differs from the day before.
+  [[nodiscard]] const Inputs& inputs() const { return *inputs_; }
+  [[nodiscard]] const std::vector<Holding>& holdings() const { return holdings_; }
+  [[nodiscard]] const Deployment& deployment(size_t number) const { return deployments_[number]; }
+  [[nodiscard]] size_t trials() const { return deployments_[0].rates.size(); }
+
+  /// Day 0, and the later days on which the fleet may differ from the day before.
   [[nodiscard]] std::set<Count> changes() const;
+  /// `days`, cut wherever the fleet changes.
+  [[nodiscard]] std::vector<Days> steady_stretches(Days days) const;
+  /// The days after `day` on which replicas that are held, and not ordered, start to serve.
+  [[nodiscard]] std::set<Count> deliveries_after(Count day) const;
   [[nodiscard]] Count in_service(Count day) const;
   /// Once everything has arrived, and what ends has ended.
-  [[nodiscard]] Count owned() const { return in_service(std::numeric_limits<Count>::max() - 1); }
-  /// The requests a second that what survives the failure case carries.
-  [[nodiscard]] double carries(Count day) const;
-  [[nodiscard]] bool holds(double rps, Count day) const;
-  /// In whole nodes for each zone and kind, where nodes are stated.
+  [[nodiscard]] Count owned() const { return in_service(kNever - 1); }
+  /// Those of the pool's own deployment, with which an order shares its nodes.
+  [[nodiscard]] Count of_own_kind(Count day) const { return counts(day)[0]; }
+  /// Whether replicas serve that day whose rate is not the pool's own.
+  [[nodiscard]] bool is_mixed(Count day) const { return is_mixed(serving(day)); }
+
+  /// The requests a second that the fleet carries in a trial, with `more` replicas of the pool's own kind.
+  [[nodiscard]] double carries(Count day, Trial trial = kFailureCase, Count more = 0) const;
+  /// The same with nothing down, at the pool's own mix.
+  [[nodiscard]] double carries_unharmed(Count day) const;
+  [[nodiscard]] bool holds(double rps, Count day, Trial trial = kFailureCase, Count more = 0) const;
+  /// No fewer of the pool's own kind have to be added for the fleet to hold `rps`. Exact unless it is mixed.
+  [[nodiscard]] Count fewest_more(double rps, Count day, Trial trial) const;
+
+  /// For each holding. Nodes are whole for each zone and kind, and a holding pays for those that it adds.
+  [[nodiscard]] std::vector<Count> billed_by_holding(Count day) const;
   [[nodiscard]] Count billed_gpus(Count day) const;
   /// With the extras.
   [[nodiscard]] Maybe bill_per_hour(Count day) const;
+  [[nodiscard]] Maybe gpu_bill_per_hour(Count day) const { return priced(day, &GpuPrice::bare); }
 
  private:
-  explicit FleetTimeline(const Inputs& inputs) : inputs_(&inputs) {}
+  using Counts = std::vector<Count>;  ///< replicas by deployment
 
-  [[nodiscard]] Count in_service(Count day, size_t deployment) const;
-  [[nodiscard]] Count billed_gpus(Count day, size_t deployment) const;
-  [[nodiscard]] bool is_mixed(Count day) const { return in_service(day) != in_service(day, 0); }
+  FleetTimeline(const Inputs& inputs, const DemandAndCapacity& balance);
+  [[nodiscard]] Counts counts(Count day) const;
+  /// With redeployed GPUs as the replicas that they make.
+  [[nodiscard]] Counts serving(Count day) const;
+  [[nodiscard]] bool is_mixed(const Counts& replicas) const;
+  [[nodiscard]] double with_nothing_down(const Counts& replicas, Trial trial) const;
+  [[nodiscard]] Maybe priced(Count day, Maybe GpuPrice::* price) const;
 
-  const Inputs* inputs_;  ///< which has to outlive the timeline
+  const Inputs* inputs_;
   std::vector<Deployment> deployments_;
   std::vector<Holding> holdings_;
 };

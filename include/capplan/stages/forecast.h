@@ -13,8 +13,9 @@ double event_scale(const Inputs& inputs, Count day);
 double highest_scale(const Inputs& inputs, double months);
 /// Growth and events together.
 double forecast_scale(const Inputs& inputs, Count day);
-Count on_order_total(const Fleet& fleet);
 Count lead_days(const Fleet& fleet);
+/// The last whole day within the horizon.
+Count horizon_day(const Inputs& inputs);
 
 /// The plan as it would be written on `day` had all gone as forecast.
 Inputs advanced(const Inputs& inputs, Count day);

@@ -29,6 +29,8 @@ struct Traffic {
   Maybe mean_rps;
   Maybe peak_ratio;
   Maybe requests_per_day;
+  Maybe daily_users;
+  Maybe requests_per_user;
   Maybe peak_hour_share;
   double burst = 1;
   double scale = 1;
@@ -53,6 +55,7 @@ struct Model {
   bool kv_cache = true;
   Maybe max_context;
   std::shared_ptr<const ModelShape> shape;
+  bool operator==(const Model&) const = default;
 };
 
 /// One copy of the model on its GPUs. A KV pool in tokens or bytes is what the engine reported.
@@ -66,6 +69,7 @@ struct Replica {
   Maybe kv_tokens;
   Maybe max_context;
   Maybe kv_memory;
+  bool operator==(const Replica&) const = default;
 
   [[nodiscard]] Count tensor_parallel() const { return std::max<Count>(1, gpus / pipeline_parallel); }
 };
@@ -78,6 +82,7 @@ enum class Phase { kBoth, kPrefill, kDecode };
 struct OtherMix {
   Maybe rps;
   Mix mix;
+  bool operator==(const OtherMix&) const = default;
 };
 
 /// What one replica was seen to serve, and on which traffic. One of the three rates is given.
@@ -95,6 +100,7 @@ struct Measurement {
   Mix assumed_mix;  ///< stands in for what `measured_with` leaves out, once the traffic is varied
   Maybe prefill_share;
   Named<OtherMix> other_mixes;
+  bool operator==(const Measurement&) const = default;
 
   // What a pool does. Where prefill and decode are served apart, each does one of the two.
   [[nodiscard]] bool reads_prompts() const { return phase != Phase::kDecode; }
@@ -131,6 +137,20 @@ struct Delivery {
   MaybeDate arrives;
 };
 
+struct Inputs;
+
+/// One entry of `fleet.holdings`.
+struct Contract {
+  Count replicas = 0;
+  MaybeDate starts;
+  MaybeDate ends;
+  /// The pool's model, replica, capacity and price with the holding's own keys laid over them. It counts only for
+  /// what the two flags say, so that the rest follows the pool when that is varied.
+  std::shared_ptr<const Inputs> overlay;
+  bool has_own_kind = false;
+  bool has_own_price = false;
+};
+
 /// What the pool has today, and how it buys more.
 struct Fleet {
   Count in_service = 0;
@@ -138,6 +158,11 @@ struct Fleet {
   Count min_replicas = 0;
   Count gpus_per_node = 0;  ///< 0: GPUs are bought singly
   Named<Delivery> on_order;
+  Named<Contract> holdings;
+  /// In an offer for the next GPUs: the plan under which the held ones were bought.
+  std::shared_ptr<const Inputs> bought_as;
+
+  [[nodiscard]] bool holds_any() const { return in_service > 0 || !on_order.empty() || !holdings.empty(); }
 };
 
 /// A cost beside the GPUs. One of the three is given.
@@ -147,8 +172,25 @@ struct Extra {
   double share = 0;
 };
 
+/// GPUs that are bought and not rented.
+struct Ownership {
+  Maybe per_gpu;
+  double life_months = 1;
+  double kw_per_gpu = 0;
+  double per_kwh = 0;
+  [[nodiscard]] Maybe depreciation_per_hour() const { return over(per_gpu, life_months * kHoursPerMonth); }
+};
+
+/// A hosted API's prices for a million tokens.
+struct ApiPrice {
+  Maybe prompt;
+  Maybe cached;
+  Maybe output;
+};
+
 struct Prices {
   Maybe gpu_hour;
+  Ownership purchase;
   std::string currency = "USD";
   Maybe good_rps;
   double quality = 1;
@@ -158,6 +200,13 @@ struct Prices {
   Maybe max_per_1k_good_requests;
   Maybe on_demand_gpu_hour;
   Maybe spot_gpu_hour;
+  Count budget_months = 12;
+  Named<ApiPrice> apis;
+
+  /// What one GPU costs for an hour, rented or bought.
+  [[nodiscard]] Maybe hourly() const {
+    return either(gpu_hour, plus(purchase.depreciation_per_hour(), purchase.kw_per_gpu * purchase.per_kwh));
+  }
 };
 
 enum class Signal { kArrivals, kCompleted };
@@ -177,6 +226,22 @@ struct Event {
   double scale = 1;
 };
 
+/// The load of two pools at one moment, each as a share of its own peak.
+struct JointLoad {
+  double own = 1;
+  double other = 1;
+  bool operator==(const JointLoad&) const = default;
+};
+
+/// Demand that arrives when another pool is lost.
+struct Inflow {
+  std::string pool;
+  double share = 1;
+  std::shared_ptr<const Inputs> from;  ///< see `as_sender`
+  /// The moments at which the sum can be highest, however the two grow. Without logs, both peak at once.
+  std::vector<JointLoad> moments = {JointLoad()};
+};
+
 /// Everything that decides one pool's result, in base units. The plan's field table says which key fills what.
 struct Inputs {
   MaybeDate as_of;
@@ -190,6 +255,14 @@ struct Inputs {
   Prices cost;
   Autoscaling autoscaling;
   Named<Event> events;
+  std::vector<Inflow> inflows;
 };
+
+/// Only the demand and its forecast, for `Inflow::from`.
+std::shared_ptr<Inputs> as_sender(const Inputs& pool);
+/// Whether the two run the same model on the same replica, with the same measurement.
+bool same_kind(const Inputs& a, const Inputs& b);
+/// The pool's traffic on the model, replica and measurement of `kind`. It has no fleet, prices or inflows.
+Inputs served_by(const Inputs& pool, const Inputs& kind);
 
 }  // namespace capplan

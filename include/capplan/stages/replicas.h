@@ -20,6 +20,7 @@ class ReplicaRate {
   [[nodiscard]] Count needed(double rps) const;
   /// The largest demand that needs no more than `replicas`.
   [[nodiscard]] double carries(Count replicas) const;
+  bool operator==(const ReplicaRate&) const = default;
 
  private:
   double rate_;
@@ -32,9 +33,11 @@ Count survivors(const Factors& factors, Count replicas);
 /// The fewest replicas whose survivors are `needed` or more.
 Count fewest_surviving(const Factors& factors, Count needed);
 std::vector<Count> spread_over_zones(const Factors& factors, Count replicas);
-/// The GPUs to buy: whole nodes in each zone, where nodes are stated.
-Count gpus_for(const Inputs& inputs, Count replicas, Count gpus_each);
-inline Count gpus_for(const Inputs& inputs, Count replicas) { return gpus_for(inputs, replicas, inputs.replica.gpus); }
+/// The GPUs to buy: in each zone, whole nodes of `node` GPUs, unless that is 0.
+Count gpus_for(Count replicas, Count gpus_each, Count node, Count zones);
+inline Count gpus_for(const Inputs& inputs, Count replicas) {
+  return gpus_for(replicas, inputs.replica.gpus, inputs.fleet.gpus_per_node, inputs.factors.zones);
+}
 /// How many replicas share one node.
 Count replicas_per_node(const Inputs& inputs);
 
@@ -63,6 +66,7 @@ struct Sizing {
   Count stranded_gpus = 0;  ///< in whole nodes, beside the replicas
 };
 
-Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps);
+/// `at_least` is what a failover needs.
+Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count at_least);
 
 }  // namespace capplan

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "capplan/stages/demand.h"
+#include "capplan/stages/kv_check.h"
+#include "capplan/stages/replicas.h"
+
+namespace capplan {
+
+/// What one replica serves of some traffic.
+struct ReplicaService {
+  Capacity capacity;
+  KvCheck kv;
+  bool kv_bound = false;
+  std::optional<ReplicaRate> replica_rate;  ///< none when the model does not fit or no capacity is known
+};
+
+ReplicaService service_of(const Inputs& inputs, const Mix& mix, WorkEnd end = WorkEnd::kHigh);
+
+/// The demand on a pool while another one is lost, at the moment that needs the most replicas. Nothing else is down.
+struct Failover {
+  /// Today's two peaks at one of `Inflow::moments`, as requests of `mix` that would be as much work.
+  struct Peaks {
+    double own = 0;
+    double other = 0;
+  };
+  double own_rps = 0;  ///< each with its own pool's margin
+  double incoming_rps = 0;
+  Mix mix;
+  ReplicaService service;
+  std::vector<Peaks> peaks;
+
+  [[nodiscard]] double rps() const { return own_rps + incoming_rps; }
+  /// Nothing where the model does not fit that mix.
+  [[nodiscard]] std::optional<Count> replicas() const;
+  /// The highest demand when each pool's peak is so many times today's.
+  [[nodiscard]] double rps_at(double own_scale, double other_scale) const;
+};
+
+/// Demand against one replica: the cheap half of an evaluation, which is all that searches need.
+struct DemandAndCapacity : ReplicaService {
+  Demand demand;
+  std::vector<Failover> failovers;  ///< one for each of `Inputs::inflows`, where there is a replica rate
+  WorkEnd end = WorkEnd::kHigh;
+
+  /// The most that any failover needs; nothing without one.
+  [[nodiscard]] std::optional<Count> failover_replicas() const;
+};
+
+DemandAndCapacity demand_and_capacity_of(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
+
+/// `balance` has a replica rate.
+Sizing sizing_of(const Inputs& inputs, const DemandAndCapacity& balance);
+
+/// `inputs` with the unstated parts of the measured mix fixed at the traffic of `base`, so that a change of
+/// lengths costs capacity.
+Inputs with_mix_measured_at(Inputs inputs, const Inputs& base);
+
+}  // namespace capplan
