@@ -106,14 +106,22 @@ void check_addressees(PlanFile& file, const ResolvedPlan& plan) {
         {pool.place, "pools." + pool.name, "the plan has no such pool", "its pools are " + listed_first(names, 10)});
   }
   for (const auto& [key, setting] : file.top.layer.settings) {
-    const bool rate = key.ends_with("_rps") || key == "traffic.requests_per_day"_key;
-    if (names.size() > 1 && (key == "fleet.in_service"_key || (rate && !pools_share_traffic(plan)))) {
+    const bool rate = key.ends_with("_rps") || std::ranges::count(kMeanKeys, key) > 0;
+    if (names.size() > 1 && (is_under(key, "fleet") || (rate && !pools_share_traffic(plan)))) {
       file.errors.push_back({setting.from.place, key,
                              "the plan has several pools, so whose figure this is is ambiguous",
                              fmt::format("write it as pools.{}.{}", names[0], key)});
     }
   }
   refuse_if_any(file.errors);
+}
+
+void check_holdings_exist(const Settings& actuals, const ResolvedPool& pool) {
+  for (const auto& [key, setting] : actuals) {
+    if (!is_under(key, "fleet.holdings"_key) || pool.base.settings.contains(key)) continue;
+    throw InputError(
+        {{setting.from.place, key, "the plan has no such holding", "add it to the plan, with its kind and price"}});
+  }
 }
 
 void read_evidence_files(const InputFiles& files, const std::vector<std::pair<const ResolvedPool*, Settings>>& readers,
@@ -146,6 +154,7 @@ void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const 
   for (const ResolvedPool& pool : plan.pools) {
     Layer own = file.top.layer;
     if (const Level* level = find_level(file.top.pools, pool.name)) apply_layer(own.settings, level->layer, 0);
+    check_holdings_exist(own.settings, pool);
     if (const Setting* from = find_setting(own.settings, "traffic.from"_key)) {
       Settings reading = pool.base.settings;
       apply_layer(reading, own, 0);

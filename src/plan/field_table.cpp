@@ -42,11 +42,36 @@ void add_trigger_fields(std::vector<Field>& all) {
   }
 }
 
+bool may_differ_by_holding(const Field& field) {
+  if (is_one_of(field.key, {"model.weights"_key, "model.weight_dtype"_key, "model.kv_dtype"_key})) return true;
+  if (is_one_of(field.key, {"capacity.phase"_key, "capacity.basis"_key})) return false;
+  return is_under(field.key, "replica"_key) || is_under(field.key, "capacity"_key) ||
+         (field.rules.traits & kOfThePrice) != 0;
+}
+
+/// They follow the holding's own keys. `rows` has to stay where it is.
+void add_holding_fields(std::vector<Field>& all, const std::vector<Field>& rows) {
+  auto place = std::ranges::find(all, "fleet.holdings.*.ends"_key, &Field::key);
+  for (const Field& field : rows) {
+    if (!may_differ_by_holding(field)) continue;
+    place = all.insert(place + 1, {"fleet.holdings.*."_key + field.key,
+                                   field.type,
+                                   field.bounds,
+                                   "",
+                                   nullptr,
+                                   field.help,
+                                   {.words = field.rules.words},
+                                   &field});
+  }
+}
+
 }  // namespace
 
 std::span<const Field> fields() {
+  static const std::vector<Field> stated = table();
   static const std::vector<Field> all = [] {
-    std::vector<Field> rows = table();
+    std::vector<Field> rows = stated;
+    add_holding_fields(rows, stated);
     add_trigger_fields(rows);
     return rows;
   }();

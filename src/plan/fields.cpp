@@ -56,7 +56,8 @@ const Field* find_field(std::string_view key, Strings* names) {
   }();
   if (const auto plain = by_key.find(key); plain != by_key.end()) return plain->second;
   for (const Field& field : fields()) {
-    if (!key.starts_with(field.key[0]) || overlap_with(field, key) != Overlap::kWhole) continue;
+    if (!key.starts_with(field.key[0]) || (!field.key.ends_with('*') && !key.ends_with(field.key.back()))) continue;
+    if (overlap_with(field, key) != Overlap::kWhole) continue;
     if (names != nullptr)
       overlap_of(field.key, key, is_name, [&](std::string_view name) { names->emplace_back(name); });
     return &field;
@@ -116,21 +117,32 @@ Strings ordered_keys(const Settings& settings) {
   return keys;
 }
 
+HeldKey held_key(const std::string& key) {
+  constexpr std::string_view kHoldings = "fleet.holdings."_key;
+  const size_t dot = key.starts_with(kHoldings) ? key.find('.', kHoldings.size()) : std::string::npos;
+  if (dot == std::string::npos || key.find('.', dot + 1) == std::string::npos) return {"", key};
+  return {key.substr(0, dot + 1), key.substr(dot + 1)};
+}
+
 Strings rivals_of(const std::string& key, const Settings& among) {
+  const auto [prefix, inner] = held_key(key);
   Strings names;
-  const Field* own = find_field(key, &names);
+  const Field* own = find_field(inner, &names);
   Strings rivals;
   if (own == nullptr) return rivals;
   for (const Field& other : own->rules.states.empty() ? std::span<const Field>() : fields()) {
     if (&other != own && other.rules.states == own->rules.states) rivals.push_back(with_names(other.key, names));
   }
   if (!own->rules.rival.empty()) rivals.emplace_back(own->rules.rival);
+  for (std::string& rival : rivals) rival.insert(0, prefix);
   std::erase_if(rivals, [&](const std::string& rival) { return !among.contains(rival); });
   return rivals;
 }
 
 std::string evidence_key_for(const std::string& key) {
-  return (key.starts_with("capacity.other_mixes."_key) ? key.substr(0, key.rfind('.')) : split(key, '.')[0]) + ".from";
+  const auto [prefix, inner] = held_key(key);
+  const bool other_mix = inner.starts_with("capacity.other_mixes."_key);
+  return prefix + inner.substr(0, other_mix ? inner.rfind('.') : inner.find('.')) + ".from";
 }
 
 bool has_trait(std::string_view key, unsigned traits) {

@@ -26,15 +26,12 @@ bool states_a_kv_pool(const Settings& settings, int tier) {
   });
 }
 
-/// A KV pool that an engine reported belongs to the deployment of its own tier, and another gets the estimate. A key
-/// that had no value there only describes that deployment.
-void drop_foreign_kv_pool(Settings& settings, Settings measured_on) {
-  add_defaults(measured_on);
-  const bool is_another = std::ranges::any_of(measured_on, [&](const auto& entry) {
-    const Setting* now = find_setting(settings, entry.first);
-    return has_trait(entry.first, kSizesTheKvPool) && now != nullptr && !same_value(now, &entry.second);
-  });
-  if (is_another) std::erase_if(settings, [](const auto& entry) { return has_trait(entry.first, kMeasuredKvPool); });
+/// The same layer for the holding with this prefix.
+Layer within(const std::string& prefix, const Layer& layer) {
+  Layer moved;
+  for (const auto& [key, setting] : layer.settings) moved.settings[prefix + key] = setting;
+  for (const std::string& key : layer.removed) moved.removed.push_back(prefix + key);
+  return moved;
 }
 
 }  // namespace
@@ -61,27 +58,35 @@ void LayerStack::announce(EvidenceStore& store, const std::string& pool) const {
 }
 
 void LayerStack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
-  const Inputs stated = inputs_of(typed_, {});
+  std::optional<Inputs> stated;
   for (const auto& [key, paths] : typed_) {
-    if (!key.starts_with("capacity."_key) || !is_from_key(key)) continue;
+    if (!is_from_key(key)) continue;
+    const auto [prefix, inner] = held_key(key);
+    if (!inner.starts_with("capacity."_key)) continue;
     if (store.purpose() == Purpose::kMeasuring) return;
-    if (const Sources sources = sources_of(key); key == "capacity.from"_key && !sources.exist()) {
+    const bool is_main = inner == "capacity.from"_key;
+    if (const Sources sources = sources_of(key); is_main && !sources.exist()) {
       if (store.purpose() == Purpose::kLoadTest) continue;
-      refuse_unmeasured(sources);
+      if (prefix.empty()) refuse_unmeasured(sources);
     }
-    if (!stated.slo.has_limit() && stated.capacity.basis == Basis::kSlo) {
+    if (!stated) stated = inputs_of(typed_, {});
+    if (!stated->slo.has_limit() && stated->capacity.basis == Basis::kSlo) {
       throw InputError({{paths.from.place, key, "benchmark results show a capacity only against an SLO",
                          "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
     }
+    const std::string section = key.substr(0, key.rfind('.'));
+    const auto curve =
+        store.curve(sources_of(key), is_main ? map_of(typed_, section + ".where") : Where(), stated->slo);
     if (key == "capacity.from"_key) {
-      resolved.curve = store.curve(sources_of(key), map_of(typed_, "capacity.where"_key), stated.slo);
-      resolved.digest.sweep = resolved.curve->digest;
-      inserted.emplace(paths.from.tier, layer_of(*resolved.curve, stated.capacity, shown_setting(key)));
+      resolved.curve = curve;
+      resolved.digest.sweep = curve->digest;
     } else {
-      const std::string mix = key.substr(0, key.rfind('.'));
-      const auto& curve = resolved.other_curves[mix] = store.curve(sources_of(key), {}, stated.slo);
-      inserted.emplace(paths.from.tier, layer_of(*curve, stated.capacity, mix, shown_setting(key)));
+      resolved.other_curves[section] = curve;
     }
+    const Inputs& kind = prefix.empty() ? *stated : *stated->fleet.holdings.at(split(prefix, '.')[2]).overlay;
+    const Layer layer = is_main ? layer_of(*curve, kind.capacity, shown_setting(key))
+                                : layer_of(*curve, kind.capacity, section.substr(prefix.size()), shown_setting(key));
+    inserted.emplace(paths.from.tier, within(prefix, layer));
   }
 }
 
@@ -115,6 +120,13 @@ LayerStack::Inserted LayerStack::read_evidence(EvidenceStore& store, Resolved& r
     resolved.logged_gpus = number_of(layer.settings, "replica.gpus"_key);
     inserted.emplace(typed_.at(key).from.tier, std::move(layer));
   });
+  for (const auto& [held, paths] : typed_) {
+    if (held == "replica.from"_key || !held.ends_with("replica.from"_key) || !is_from_key(held)) continue;
+    attempt(held, [&, tier = paths.from.tier](const std::string& key) {
+      const Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape.get(), shown_setting(key));
+      inserted.emplace(tier, within(held_key(key).prefix, layer));
+    });
+  }
   refuse_if_any(errors);
   return inserted;
 }

@@ -65,7 +65,7 @@ class LeafReader {
       const std::string meant = closest(key.text, {"value", "reason", "low", "high"});
       fail(key.place, fmt::format("\"{}\" is not value, reason, low or high", clipped(key.text, 40)),
            meant.empty() ? "check its indentation" : fmt::format("did you mean {}?", meant));
-    } else if (!field_.is_numeric() || field_.target == nullptr) {
+    } else if (!field_.takes_range()) {
       fail(key.place, "only numbers that the plan computes with have a range", "remove low and high");
     } else if (const auto bound = scalar(node)) {
       Maybe& side = key.text == "low" ? setting_.low : setting_.high;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "capplan/plan/failover.h"
 #include "capplan/plan/fields.h"
 #include "capplan/stages/evaluate.h"
 #include "plan/layer_stack.h"
@@ -67,6 +68,8 @@ class PlanLoader {
     }
     if (errors_.empty()) check_together();
     refuse_if_any(errors_);
+    refuse_if_any(failover_problems(result_));
+    link_pools(result_);
     describe();
     return std::move(result_);
   }
@@ -141,12 +144,17 @@ class PlanLoader {
       draft(pool, &Level::options, name);
   }
 
-  void check(const Draft& draft, const Resolved& resolved) const {
+  void check(const Draft& draft, const Resolved& resolved, bool with_overlays) const {
     std::set<std::string> unsure = unsure_;
     for (const auto& [key, setting] : draft.stack.typed()) {
       if (!reads_evidence_ && key.ends_with(".from")) unsure.insert(split(key, '.')[0]);
     }
-    if (store_.purpose() != Purpose::kSizing) unsure.insert("capacity");
+    if (store_.purpose() == Purpose::kHeadroom) {
+      unsure.insert(kThePeak);
+    } else if (store_.purpose() != Purpose::kSizing) {
+      unsure.insert("capacity");
+    }
+    if (!with_overlays) unsure.insert(kTheOverlays);
     Diagnostics problems = problems_of(resolved.settings, resolved.inputs, draft.place, unsure);
     if (draft.variant.empty()) {
       if (const auto problem = engine_log_problem(resolved)) problems.push_back(*problem);
@@ -158,6 +166,15 @@ class PlanLoader {
     refuse_if_any(problems);
   }
 
+  /// An option's holdings lie over the pool's keys, and not over its own.
+  void check_holdings_of_offer(const Draft& draft, const Resolved& option) const {
+    if (option.inputs.fleet.holdings.empty()) return;
+    const Resolved& base = result_.pools.back().base;
+    Resolved held{with_fleet_of(base.settings, option.settings), base.digest};
+    held.inputs = inputs_of(held.settings, held.digest);
+    check(draft, held, true);
+  }
+
   void resolve(const Draft& draft) {
     if (draft.variant.empty()) base_is_sound_ = false;
     Resolved resolved = draft.stack.resolve(reads_evidence_ ? &store_ : nullptr);
@@ -165,7 +182,8 @@ class PlanLoader {
       drop_inherited_kv_pool(resolved, result_.pools.back().base);
       resolved.inputs = with_mix_measured_at(resolved.inputs, result_.pools.back().base.inputs);
     }
-    check(draft, resolved);
+    check(draft, resolved, !draft.is_option);
+    if (draft.is_option) check_holdings_of_offer(draft, resolved);
     if (draft.variant.empty()) {
       result_.pools.push_back({draft.pool, std::move(resolved)});
       base_is_sound_ = true;

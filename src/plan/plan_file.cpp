@@ -26,6 +26,12 @@ struct Position {
   bool in_variant = false;
 };
 
+/// `fails_over_to` is one pool, which may carry a reason, or a map of shares.
+bool holds_shares(const std::string& path, const YamlNode& map) {
+  return path == "fails_over_to"_key &&
+         std::ranges::none_of(map.entries, [](const auto& entry) { return entry.first->text == "value"; });
+}
+
 /// Walks the YAML tree and puts each value in its level.
 class PlanReader {
  public:
@@ -62,7 +68,8 @@ class PlanReader {
     if (field == nullptr && !section) return fail_unknown(at, key, value);
     if (field != nullptr && !allowed_here(at, *field, key)) return;
     if (value.kind == Kind::kNull) return at.level->layer.removed.push_back(at.path);
-    if (value.kind == Kind::kMap && (section || field->is_map())) return read_map(at, value);
+    if (value.kind == Kind::kMap && (section || field->is_map() || holds_shares(at.path, value)))
+      return read_map(at, value);
     if (!section) return read_setting(at, *field, key, value);
     if (value.kind == Kind::kEmpty) return;
     const bool no_space = value.kind == Kind::kScalar && has(value.text, ":");
@@ -109,11 +116,12 @@ class PlanReader {
 
   bool allowed_here(const Position& at, const Field& field, const YamlNode& key) {
     if ((field.rules.scope & scope_) == 0) {
-      fail(at, key.place,
-           scope_ == kInPlan ? "this key belongs in an actuals file" : "this key is not something that is observed",
-           scope_ == kInPlan
-               ? "move it to a file for `capplan check`"
-               : "actuals hold as_of, traffic, fleet.in_service, cost.good_rps and actual; keep the rest in the plan");
+      fail(
+          at, key.place,
+          scope_ == kInPlan ? "this key belongs in an actuals file" : "this key is not something that is observed",
+          scope_ == kInPlan
+              ? "move it to a file for `capplan check`"
+              : "actuals hold as_of, traffic, counts of replicas, cost.good_rps and actual; keep the rest in the plan");
       return false;
     }
     if ((field.rules.scope & kTopOnly) == 0 || at.prefix.empty()) return true;
@@ -169,7 +177,7 @@ void check_rivals(const Level& level, Diagnostics& errors) {
   const Settings& settings = level.layer.settings;
   for (const auto& [key, setting] : settings) {
     for (const std::string& rival : rivals_of(key, settings)) {
-      if (key < rival)
+      if (key < rival || std::ranges::count(rivals_of(rival, settings), key) == 0)
         errors.push_back({setting.from.place, key, fmt::format("this and {} are two ways to say one thing", rival),
                           "keep one of them"});
     }

@@ -2,12 +2,15 @@
 
 #include "capplan/core/metrics.h"
 #include "capplan/core/show.h"
+#include "capplan/core/units.h"
 #include "capplan/plan/resolved.h"
 #include "capplan/stages/evaluate.h"
 #include "capplan/stages/gpus.h"
 
 namespace capplan {
 namespace {
+
+constexpr size_t kMostHoldings = 100;
 
 /// The checks that need more than one key.
 class Checker {
@@ -25,12 +28,14 @@ class Checker {
     check_parallelism();
     if (with_objections) object_to_factors();
     check_dated();
+    check_prices();
+    check_holdings();
     if (with_objections) {
       object_to_early_review();
       object_to_currency_signs();
     }
     check_labels();
-    if (found_.empty() && unsure_.empty()) check_size();
+    if (found_.empty() && unsure_.size() == unsure_.count(kTheOverlays)) check_size();
     return std::move(found_);
   }
 
@@ -65,15 +70,23 @@ class Checker {
   bool check_peak_is_stated() {
     const Traffic& traffic = in_.traffic;
     const Demand demand = demand_of(traffic);
+    if (traffic.daily_users && !traffic.requests_per_user) {
+      missing("traffic.requests_per_user"_key, "daily users are demand only with the requests that each sends in a day",
+              "add it", "traffic.daily_users"_key);
+      return false;
+    }
+    if (unsure_.contains(kThePeak)) return false;
     if (!traffic.peak_rps && !traffic.peak_ratio && !traffic.peak_hour_share) {
+      const std::string advice = demand.mean_rps ? fmt::format(". {}", kUsualPeakShares) : "";
       missing("traffic.peak_rps"_key, "the plan needs a peak",
               "state traffic.peak_rps; or mean_rps with peak_ratio; or requests_per_day with peak_hour_share; "
-              "or read logs with traffic.from");
+              "or read logs with traffic.from" +
+                  advice);
       return false;
     }
     if (!traffic.peak_rps && !demand.mean_rps) {
       missing("traffic.mean_rps"_key, "the peak is stated against the mean, which is missing",
-              "add traffic.mean_rps or traffic.requests_per_day",
+              "add traffic.mean_rps, traffic.requests_per_day or traffic.daily_users",
               traffic.peak_ratio ? "traffic.peak_ratio"_key : "traffic.peak_hour_share"_key);
       return false;
     }
@@ -84,8 +97,8 @@ class Checker {
     const Traffic& traffic = in_.traffic;
     const Demand demand = demand_of(traffic);
     const std::string peak = traffic.peak_rps ? "traffic.peak_rps"_key : "traffic.peak_hour_share"_key;
-    if (demand.mean_rps && exceeds(*demand.mean_rps, demand.peak_rps) &&
-        typed_together(peak, traffic.mean_rps ? "traffic.mean_rps"_key : "traffic.requests_per_day"_key)) {
+    const auto typed_beside = [&](const char* mean) { return typed_together(peak, mean); };
+    if (demand.mean_rps && exceeds(*demand.mean_rps, demand.peak_rps) && std::ranges::any_of(kMeanKeys, typed_beside)) {
       wrong(peak,
             fmt::format("the peak of {} requests/s is below the mean of {}", show::number(demand.peak_rps),
                         show::number(demand.mean_rps)),
@@ -194,6 +207,82 @@ class Checker {
       wrong(in_.events.empty() ? "fleet.on_order"_key : "events", "more than 100 events and orders", "merge some");
   }
 
+  void check_prices() {
+    const auto stated = [&](const std::string& key) { return settings_.contains(key); };
+    const std::string purchase = "cost.purchase"_key;
+    const bool has_kw = stated("cost.purchase.kw_per_gpu"_key);
+    if (has_kw != stated("cost.purchase.per_kwh"_key)) {
+      missing(has_kw ? "cost.purchase.per_kwh"_key : "cost.purchase.kw_per_gpu"_key,
+              "the cost of power needs both kw_per_gpu and per_kwh", "add it", purchase);
+    }
+    const bool buys = has_kw || stated("cost.purchase.per_gpu"_key) || stated("cost.purchase.life_months"_key);
+    for (const char* key : {"cost.purchase.per_gpu"_key, "cost.purchase.life_months"_key}) {
+      if (buys && !stated(key)) missing(key, "a purchase needs both per_gpu and life_months", "add it", purchase);
+    }
+    for (const auto& [name, price] : in_.cost.apis) {
+      const std::string key = "cost.api."_key + name;
+      if (!price.prompt) missing(key + ".per_1m_prompt", "it is missing", "add it", key);
+      if (!price.output && demand_of(in_.traffic).mix.output != 0.0)
+        missing(key + ".per_1m_output", "it is missing", "add it", key);
+    }
+  }
+
+  void check_holdings() {
+    if (in_.fleet.holdings.size() > kMostHoldings)
+      return wrong("fleet.holdings"_key, "more than 100 holdings in a pool", "merge those of one kind and price");
+    for (const auto& [name, contract] : in_.fleet.holdings) {
+      const std::string key = "fleet.holdings."_key + name;
+      if (!settings_.contains(key + ".replicas")) missing(key + ".replicas", "it is missing", "add it", key);
+      if ((contract.starts || contract.ends) && !in_.as_of)
+        missing("as_of"_key, "dated entries need the plan's own date", "add as_of: YYYY-MM-DD", key);
+      if (contract.starts && contract.ends && contract.ends <= contract.starts) {
+        wrong(key + ".ends", fmt::format("it is not after the holding starts, on {}", contract.starts->text()),
+              "check the two dates; ends is the first day without these replicas");
+      }
+    }
+    if (unsure_.contains("fleet") || unsure_.contains(kTheOverlays)) return;
+    for (const auto& [name, own] : holding_layers(settings_)) check_overlay(name, own);
+  }
+
+  /// A holding's keys have to pass the checks of the pool's.
+  void check_overlay(const std::string& name, const Layer& own) {
+    const std::string prefix = fmt::format("{}{}.", "fleet.holdings."_key, name);
+    const Contract& contract = in_.fleet.holdings.at(name);
+    Inputs held = served_by(in_, *contract.overlay);
+    held.cost.purchase = contract.overlay->cost.purchase;
+    const Settings settings = holding_settings(settings_, own);
+    const Place place = place_of({prefix.substr(0, prefix.size() - 1)});
+    Checker inner(settings, held, place, unsure_);
+    const bool pool_is_sound = found_.empty();
+    inner.check_capacity();
+    inner.check_parallelism();
+    inner.check_prices();
+    inner.object_to_unknown_gpu();
+    for (Diagnostic& problem : inner.found_) {
+      problem.key.insert(0, prefix);
+      if (pool_is_sound) found_.push_back(std::move(problem));
+    }
+
+    const auto is_capacity = [](const auto& entry) {
+      return states_the_rate(entry.first) || entry.first == "capacity.from"_key;
+    };
+    const auto is_another = [&](const auto& entry) {
+      return has_trait(entry.first, kOfTheDeployment) &&
+             !same_value(&entry.second, find_setting(settings_, entry.first));
+    };
+    const auto other = std::ranges::find_if(own.settings, is_another);
+    if (other != own.settings.end() && std::ranges::none_of(own.settings, is_capacity)) {
+      wrong(prefix + other->first, "the holding is another deployment than the pool's, and has no capacity of its own",
+            fmt::format("measure it, and give it capacity.rps or capacity.from; or if it is the pool's kind, state {} "
+                        "for the pool",
+                        other->first));
+    } else if (ReplicaRate(in_, 1).by_erlang() && !same_kind(in_, *contract.overlay)) {
+      wrong(prefix.substr(0, prefix.size() - 1),
+            "kinds of replica do not mix under Erlang C, which takes all servers to be alike",
+            "measure each kind at the SLO, state factors.target_utilization, or plan the holding as a pool of its own");
+    }
+  }
+
   void object_to_early_review() {
     if (const MaybeDate review = Date::parse(text_of(settings_, "review"));
         review && review < in_.as_of && typed_together("review", "as_of"_key)) {
@@ -204,11 +293,9 @@ class Checker {
   void object_to_currency_signs() {
     const std::string& currency = in_.cost.currency;
     for (const auto& [key, setting] : settings_) {
-      const std::string meant = setting.sign == "€" ? "EUR" : setting.sign == "£" ? "GBP" : "USD";
-      const bool agrees = setting.sign.empty() || currency == meant || (setting.sign == "$" && currency.ends_with('D'));
-      if (!agrees && !unsure_.contains("cost")) {
+      if (!is_sign_of(setting.sign, currency) && !unsure_.contains("cost")) {
         wrong(key, fmt::format("the amount is in {} and the plan's currency is {}", setting.sign, currency),
-              fmt::format("set cost.currency to {}, or convert the amount", meant));
+              fmt::format("set cost.currency to {}, or convert the amount", currency_of(setting.sign)));
       }
     }
   }
@@ -223,7 +310,7 @@ class Checker {
   }
 
   void check_size() {
-    if (!evaluate(in_).too_large) return;
+    if (!evaluate_size(in_).too_large) return;
     wrong("traffic.peak_rps"_key, "this demand needs more than ten million replicas, the limit of a pool",
           "check the units of the peak, of capacity.rps and of the growth", "traffic");
   }
@@ -243,7 +330,7 @@ Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Pl
 }
 
 Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs) {
-  return Checker(settings, inputs, {}, {}).check(false);
+  return Checker(settings, inputs, {}, {kTheOverlays}).check(false);
 }
 
 }  // namespace capplan

@@ -8,11 +8,13 @@ namespace {
 
 /// Values of weaker layers that `key` makes untrue, beside its rivals.
 void drop_superseded(Settings& settings, const std::string& key, const Setting& setting) {
-  if (key == "replica.gpu"_key && find_gpu(std::get<std::string>(setting.value)) != nullptr)
-    settings.erase("replica.gpu_memory"_key);
-  const Field* field = find_field(key);
+  const HeldKey held = held_key(key);
+  if (held.inner == "replica.gpu"_key && find_gpu(std::get<std::string>(setting.value)) != nullptr)
+    settings.erase(held.prefix + "replica.gpu_memory"_key);
+  const Field* field = find_field(held.inner);
   if (field == nullptr || field->rules.outdates.empty()) return;
-  std::erase_if(settings, [&](const auto& old) { return glob_match(field->rules.outdates, old.first); });
+  const std::string outdated = held.prefix + std::string(field->rules.outdates);
+  std::erase_if(settings, [&](const auto& old) { return glob_match(outdated, old.first); });
 }
 
 /// A layer that brings another deployment with its own capacity has no use for the mixes measured on the old one.
@@ -27,7 +29,67 @@ void drop_foreign_mixes(Settings& settings, const Layer& layer, int tier) {
   });
 }
 
+/// Gives each holding that has keys of the pool its overlay.
+void add_overlays(Inputs& inputs, const Settings& settings, const EvidenceDigest& digest) {
+  for (const auto& [name, own] : holding_layers(settings)) {
+    Contract& contract = inputs.fleet.holdings[name];
+    const auto overlay = std::make_shared<Inputs>(inputs_of(holding_settings(settings, own), digest));
+    for (const auto& [key, setting] : own.settings) {
+      contract.has_own_price = contract.has_own_price || has_trait(key, kOfThePrice);
+      contract.has_own_kind = contract.has_own_kind || is_under(key, "capacity"_key);
+    }
+    contract.has_own_kind = contract.has_own_kind || !same_kind(inputs, *overlay);
+    contract.overlay = overlay;
+  }
+}
+
 }  // namespace
+
+Named<Layer> holding_layers(const Settings& settings) {
+  Named<Layer> layers;
+  for (auto entry = settings.lower_bound("fleet.holdings."_key);
+       entry != settings.end() && is_under(entry->first, "fleet.holdings"_key); ++entry) {
+    if (const HeldKey held = held_key(entry->first); !held.prefix.empty())
+      layers[split(held.prefix, '.')[2]].settings[held.inner] = entry->second;
+  }
+  return layers;
+}
+
+Settings holding_settings(const Settings& pool, const Layer& own) {
+  Settings settings;
+  for (const std::string_view section : {"capacity"_key, "cost"_key, "model"_key, "replica"_key}) {
+    for (auto entry = pool.lower_bound(std::string(section)); entry != pool.end() && is_under(entry->first, section);
+         ++entry)
+      settings.emplace_hint(settings.end(), entry->first, Setting{entry->second.value});
+  }
+  const auto is_kv_pool = [](const auto& entry) { return has_trait(entry.first, kMeasuredKvPool); };
+  const bool inherits_kv_pool =
+      std::ranges::any_of(settings, is_kv_pool) && std::ranges::none_of(own.settings, is_kv_pool);
+  if (own.settings.contains("capacity.from"_key))
+    std::erase_if(settings, [](const auto& entry) { return states_the_rate(entry.first); });
+  apply_layer(settings, own, std::numeric_limits<int>::max());
+  if (inherits_kv_pool) drop_foreign_kv_pool(settings, pool);
+  return settings;
+}
+
+Settings with_fleet_of(Settings pool, const Settings& option) {
+  const auto is_held = [](const auto& entry) {
+    return entry.first == "fleet.in_service"_key || is_under(entry.first, "fleet.on_order"_key) ||
+           is_under(entry.first, "fleet.holdings"_key);
+  };
+  std::erase_if(pool, is_held);
+  std::ranges::copy_if(option, std::inserter(pool, pool.end()), is_held);
+  return pool;
+}
+
+void drop_foreign_kv_pool(Settings& settings, Settings measured_on) {
+  add_defaults(measured_on);
+  const bool is_another = std::ranges::any_of(measured_on, [&](const auto& entry) {
+    const Setting* now = find_setting(settings, entry.first);
+    return has_trait(entry.first, kSizesTheKvPool) && now != nullptr && !same_value(now, &entry.second);
+  });
+  if (is_another) std::erase_if(settings, [](const auto& entry) { return has_trait(entry.first, kMeasuredKvPool); });
+}
 
 Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
   Inputs inputs;
@@ -42,6 +104,7 @@ Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
     inputs.replica.gpu = gpu->name;
     if (!inputs.replica.gpu_memory) inputs.replica.gpu_memory = gpu->gib * kGiB;
   }
+  add_overlays(inputs, settings, digest);
   return inputs;
 }
 
@@ -59,7 +122,8 @@ void apply_layer(Settings& settings, const Layer& layer, int tier) {
     const Setting* old = find_setting(settings, key);
     Setting fresh = setting;
     fresh.from.tier = tier;
-    if (const Gpu* gpu = key == "replica.gpu"_key ? find_gpu(std::get<std::string>(fresh.value)) : nullptr)
+    const bool names_gpu = key.ends_with("replica.gpu"_key) && std::holds_alternative<std::string>(fresh.value);
+    if (const Gpu* gpu = names_gpu ? find_gpu(std::get<std::string>(fresh.value)) : nullptr)
       fresh.value = std::string(gpu->name);
     fresh.from.replaces = old != nullptr && old->from.tier < tier && old->value != fresh.value;
     fresh.from.since = old != nullptr && old->value == fresh.value ? old->from.since : tier;

@@ -9,6 +9,7 @@ namespace capplan {
 /// What a plan is loaded for.
 enum class Purpose {
   kSizing,
+  kHeadroom,   ///< it may lack a peak
   kLoadTest,   ///< it may lack a capacity, or the file that will hold one
   kMeasuring,  ///< its capacity is not read, and its logs keep their busiest windows
 };

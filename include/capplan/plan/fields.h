@@ -43,10 +43,15 @@ enum Trait : unsigned {
   kMeasuredKvPool = 8,
   kOwnAmount = 16,     ///< each pool that has it counts it in full
   kAboutThePlan = 32,  ///< it is no input of any pool
+  kOfThePrice = 64,    ///< it says what a GPU costs
 };
 
 /// What the keys that state the measured rate have as `Rules::states`.
 constexpr std::string_view kTheRate = "the rate";
+
+/// The ways to state the mean.
+inline constexpr std::array kMeanKeys = {"traffic.mean_rps"_key, "traffic.requests_per_day"_key,
+                                         "traffic.daily_users"_key};
 
 /// How a key stands to the others.
 struct Rules {
@@ -72,6 +77,11 @@ struct Field {
   std::string help;
   Rules rules;
 
+  const Field* restates = nullptr;  ///< for a holding's key: the pool's, whose target it has in the holding's overlay
+
+  [[nodiscard]] bool takes_range() const {
+    return is_numeric() && (restates != nullptr ? restates : this)->target != nullptr;
+  }
   [[nodiscard]] bool is_numeric() const { return type <= Type::kMoney; }
   [[nodiscard]] bool is_map() const { return key.ends_with("**"); }
 };
@@ -83,6 +93,13 @@ const Field* find_field(std::string_view key, Strings* names = nullptr);
 /// Whether some key lies below `path`.
 bool is_section(std::string_view path);
 bool is_name(std::string_view name);
+
+/// A key in two parts. `prefix` is "fleet.holdings.NAME." where a holding restates the pool's key `inner`, else "".
+struct HeldKey {
+  std::string prefix;
+  std::string inner;
+};
+HeldKey held_key(const std::string& key);
 /// The key, or section, that `path` was probably meant to be, or "".
 std::string suggest_key(std::string_view path, unsigned scope);
 /// In the order of the table.

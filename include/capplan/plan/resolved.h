@@ -14,6 +14,7 @@ struct EvidenceDigest {
   Maybe dispersion;
   std::string sweep;  ///< a fingerprint, or ""
   std::shared_ptr<const ModelShape> shape;
+  Named<std::vector<JointLoad>> joint_loads;  ///< with each pool that fails over to this one, where both have logs
 };
 
 /// One pool, scenario or option with all its layers applied.
@@ -25,7 +26,8 @@ struct Resolved {
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<const Curve> curve;
   std::map<std::string, std::shared_ptr<const Curve>> other_curves;
-  Maybe logged_gpus;  ///< of the replica in the engine's log
+  Named<Settings> sender_ranges;  ///< of each pool that fails over to this one: its keys of demand that have a range
+  Maybe logged_gpus;              ///< of the replica in the engine's log
 };
 
 struct Variant {
@@ -55,6 +57,22 @@ struct ResolvedPlan {
 /// The typed struct for these settings. Check `problems_of` before evaluating it.
 Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest);
 
+/// For each holding that restates keys of its pool: those keys, as the pool would spell them.
+Named<Layer> holding_layers(const Settings& settings);
+/// The pool's model, replica, capacity and cost with one of those laid over them.
+Settings holding_settings(const Settings& pool, const Layer& own);
+/// `pool` with the replicas in service, on order and in holdings that `option` has.
+Settings with_fleet_of(Settings pool, const Settings& option);
+
+// Among the `unsure` sections, these leave out a check: of the peak, and of the keys that holdings restate.
+constexpr const char* kThePeak = "the peak";
+constexpr const char* kTheOverlays = "the overlays";
+/// For a plan that has a mean and no peak. docs/measurements.md has the method.
+constexpr const char* kUsualPeakShares =
+    "In public traces the busiest hour was 9.7% of an average day (ServeGen, by Alibaba: 14 days of a large service, "
+    "with a burst of 1.3 on top) and 142% (BurstGPT, by Wang et al.: 61 erratic days of a small one). The median day's "
+    "was 6.2% and 20%";
+
 /// What is wrong with the keys together. Keys missing from an `unsure` section are not reported.
 Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Place& whole,
                         const std::set<std::string>& unsure = {});
@@ -65,6 +83,9 @@ Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs);
 
 /// Lays `layer` over `settings`: its removals, then its values, each of which replaces its rivals.
 void apply_layer(Settings& settings, const Layer& layer, int tier);
+/// A KV pool that an engine reported belongs to the deployment that it was `measured_on`, and another gets the
+/// estimate. A key that had no value there only describes that deployment.
+void drop_foreign_kv_pool(Settings& settings, Settings measured_on);
 /// Gives each key that has a default and no value that default.
 void add_defaults(Settings& settings);
 
