@@ -3,20 +3,22 @@
 namespace capplan {
 namespace {
 
-void limit_length(Admission& admission, const Resolved& resolved, const Result& result) {
+/// Lowers the limit to what replicas of this kind allow.
+void limit_length(Admission& admission, const Resolved& resolved, const Inputs& kind, const ReplicaService& result) {
+  if (!result.replica_rate) return;
   const KvCheck& kv = result.kv;
-  const Model& model = resolved.inputs.model;
+  const Model& model = kind.model;
   const Maybe in_flight =
       times(kv.tokens_in_flight, over(result.replica_rate->effective_rps(), result.capacity.derated_rps));
   const Maybe room = minus(kv.pool.tokens, in_flight);
   if (!room) return;
   Maybe longest = kv.pool.longest_context(*room);
   if (longest) longest = std::max(*longest, *kv.context);  // the plan has room for its mean request
-  for (const Maybe most : {either(model.max_context, model.shape ? model.shape->max_context : std::nullopt),
-                           resolved.inputs.replica.max_context}) {
+  for (const Maybe most :
+       {either(model.max_context, model.shape ? model.shape->max_context : std::nullopt), kind.replica.max_context}) {
     if (most && (!longest || most < longest)) longest = most;
   }
-  if (!(longest >= 1.0)) return;
+  if (!(longest >= 1.0) || (admission.longest_request && admission.longest_request <= longest)) return;
   admission.longest_request = std::floor(*longest);
   admission.fill_a_replica = round_down(*kv.pool.tokens / kv.pool.tokens_held(*admission.longest_request));
   if (resolved.profile) {
@@ -29,7 +31,10 @@ void limit_length(Admission& admission, const Resolved& resolved, const Result& 
 void limit_tenants(Admission& admission, const Slicing& tenants, const Inputs& inputs, const Result& result) {
   const double scale = inputs.traffic.scale;
   admission.bin_seconds = tenants.bin_seconds;
-  admission.carries_rps = result.replica_rate->carries(survivors(inputs.factors, result.sizing->replicas));
+  const bool as_held = !inputs.fleet.holdings.empty() && result.replicas_in_service > 0;
+  admission.carries_rps =
+      (as_held ? FleetTimeline::of(inputs, result) : FleetTimeline::constant(inputs, result, result.sizing->replicas))
+          .carries(0);
   const Maybe carries_tps = times(admission.carries_rps, plus(result.demand.mix.prompt, result.demand.mix.output));
   double token_peaks = 0;
   for (const Slice& tenant : tenants.slices) token_peaks += tenant.peak_tps.value_or(0);
@@ -49,7 +54,12 @@ void limit_tenants(Admission& admission, const Slicing& tenants, const Inputs& i
 std::optional<Admission> admission_of(const Resolved& resolved, const Result& result) {
   if (!result.sizing) return std::nullopt;
   Admission admission;
-  limit_length(admission, resolved, result);
+  limit_length(admission, resolved, resolved.inputs, result);
+  for (const auto& [name, contract] : resolved.inputs.fleet.holdings) {
+    if (!contract.has_own_kind || (contract.ends && contract.ends <= resolved.inputs.as_of)) continue;
+    const Inputs kind = served_by(resolved.inputs, *contract.overlay);
+    limit_length(admission, resolved, kind, service_of(kind, result.demand.mix));
+  }
   if (resolved.profile) {
     const auto& slicings = resolved.profile->slicings;
     if (const auto tenants = std::ranges::find_if(slicings, &Slicing::is_tenant); tenants != slicings.end())

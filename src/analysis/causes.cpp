@@ -3,6 +3,10 @@
 #include "capplan/plan/fields.h"
 #include "capplan/stages/evaluate.h"
 
+#include <fmt/format.h>
+
+#include "capplan/core/show.h"
+
 namespace capplan {
 namespace {
 
@@ -10,8 +14,27 @@ namespace {
 using KeyGroup = Strings;
 
 Recorded figures_of(const Inputs& inputs) {
-  const Result result = evaluate(inputs);
-  return {result.replicas(), result.gpus(), result.cost.loaded.per_month};
+  const PoolEvaluation pool = evaluate_pool(inputs, Detail::kOrdersAndSpend);
+  const Result& result = pool.result;
+  return {.replicas = result.replicas(),
+          .gpus = result.gpus(),
+          .cost_per_month = result.cost.loaded.per_month,
+          .payments = Payments::of(pool)};
+}
+
+/// "60 requests/s from eu", with each pool's margin; nothing without inflows.
+std::optional<Value> inflows_value(const std::vector<Inflow>& inflows) {
+  Strings parts;
+  parts.reserve(inflows.size());
+  for (const Inflow& inflow : inflows) {
+    const double rps = inflow.share * demand_of(inflow.from->traffic).peak_rps * margin_of(*inflow.from).total();
+    parts.push_back(fmt::format("{} requests/s from {}", show::number(rps), inflow.pool));
+  }
+  return parts.empty() ? std::nullopt : std::optional<Value>(listed(parts));
+}
+
+bool moves_anything(const Cause& cause) {
+  return cause.replicas.value_or(0) != 0 || cause.gpus.value_or(0) != 0 || cause.moves_money();
 }
 
 class Stepper {
@@ -28,34 +51,63 @@ class Stepper {
     std::vector<Cause> causes;
     while (!pending_.empty()) {
       const KeyGroup keys = take_step();
-      const Recorded after = figures_of(pending_.empty() ? new_.inputs : inputs_of(state_.settings, state_.digest));
-      Cause& cause = causes.emplace_back(difference(before, after));
+      Inputs inputs = pending_.empty() ? new_.inputs : inputs_of(state_.settings, state_.digest);
+      inputs.inflows = inflows_as_of(old_.inputs.inflows, inputs.as_of);
+      Cause& cause = causes.emplace_back(step_to(figures_of(inputs), before));
       cause.change = change_of(keys[0]);
       for (size_t i = 1; i < keys.size(); ++i) cause.with.push_back(change_of(keys[i]));
-      before = after;
     }
+    if (!old_.inputs.inflows.empty() || !new_.inputs.inflows.empty()) {
+      Cause cause = step_to(figures_of(new_.inputs), before);
+      cause.change = {kFailoverCause, inflows_value(old_.inputs.inflows), inflows_value(new_.inputs.inflows)};
+      if (moves_anything(cause) || cause.change.old_value != cause.change.new_value) causes.push_back(cause);
+    }
+
     const Cause rest = difference(before, new_result);
     tool = {"",
             {kToolCause},
             {},
             plus(tool.replicas, rest.replicas),
             plus(tool.gpus, rest.gpus),
-            in_cents(plus(tool.cost_per_month, rest.cost_per_month))};
-    if (tool.replicas.value_or(0) != 0 || tool.gpus.value_or(0) != 0 || tool.cost_per_month.value_or(0) != 0)
-      causes.push_back(tool);
+            in_cents(plus(tool.cost_per_month, rest.cost_per_month)),
+            tool.payments};
+    for (const auto part : kPayments) tool.payments.*part = in_cents(plus(tool.payments.*part, rest.payments.*part));
+    if (moves_anything(tool)) causes.push_back(tool);
     return causes;
   }
 
  private:
+  /// A plan has one date, so the other pools move with it.
+  static std::vector<Inflow> inflows_as_of(std::vector<Inflow> inflows, MaybeDate as_of) {
+    for (Inflow& inflow : inflows) {
+      const auto sender = as_sender(*inflow.from);
+      if (as_of) sender->as_of = as_of;
+      inflow.from = sender;
+    }
+    return inflows;
+  }
+
+  /// Moves `before` on. A payment that is unknown on the way is counted in the step that makes it known again.
+  static Cause step_to(const Recorded& after, Recorded& before) {
+    Cause cause = difference(before, after);
+    const Payments known = before.payments;
+    before = after;
+    for (const auto part : kPayments) before.payments.*part = either(after.payments.*part, known.*part);
+    return cause;
+  }
+
   struct State {
     Settings settings;
     EvidenceDigest digest;
   };
 
   static Cause difference(const Recorded& before, const Recorded& after) {
-    return {.replicas = minus(after.replicas, before.replicas),
-            .gpus = minus(after.gpus, before.gpus),
-            .cost_per_month = in_cents(minus(in_cents(after.cost_per_month), in_cents(before.cost_per_month)))};
+    const auto moved = [](Maybe from, Maybe to) { return in_cents(minus(in_cents(to), in_cents(from))); };
+    Cause cause{.replicas = minus(after.replicas, before.replicas),
+                .gpus = minus(after.gpus, before.gpus),
+                .cost_per_month = moved(before.cost_per_month, after.cost_per_month)};
+    for (const auto part : kPayments) cause.payments.*part = moved(before.payments.*part, after.payments.*part);
+    return cause;
   }
 
   [[nodiscard]] KeyChange change_of(const std::string& key) const {
@@ -80,6 +132,11 @@ class Stepper {
     const Setting* after = find_setting(new_.settings, key);
     const auto read = [](const Setting* one) { return one != nullptr && one->from_evidence(); };
     const auto typed = [](const Setting* one) { return one != nullptr && one->is_typed(); };
+    // A holding that comes or goes is one step.
+    if (is_under(key, "fleet.holdings"_key)) {
+      std::string count = fmt::format("fleet.holdings.{}.replicas", split(key, '.')[2]);
+      if (old_.settings.contains(count) != new_.settings.contains(count)) return count;
+    }
     std::string from = evidence_key_for(key);
     if ((read(before) || read(after)) && (evidence_changed(from) || (!typed(before) && !typed(after)))) {
       if (after != nullptr || rivals_of(key, new_.settings).empty()) return from;
@@ -120,7 +177,7 @@ class Stepper {
 
   [[nodiscard]] bool stands_alone(const State& state) const {
     const Inputs inputs = inputs_of(state.settings, state.digest);
-    return problems_of(state.settings, inputs, {}).empty() && (!both_sized_ || evaluate(inputs).sizing);
+    return problems_of(state.settings, inputs, {}).empty() && (!both_sized_ || evaluate_size(inputs).sizing);
   }
 
   /// Takes the next group, with as few of the later ones as it needs to make a plan that has a size.
@@ -144,7 +201,7 @@ class Stepper {
   const Resolved& new_;
   State state_;
   std::vector<KeyGroup> pending_;
-  bool both_sized_ = evaluate(old_.inputs).sizing && evaluate(new_.inputs).sizing;
+  bool both_sized_ = evaluate_size(old_.inputs).sizing && evaluate_size(new_.inputs).sizing;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "capplan/core/show.h"
 #include "capplan/stages/fleet_timeline.h"
 #include "capplan/stages/forecast.h"
@@ -40,25 +42,77 @@ void add_trend(PoolCheck& check, const Inputs& plan, const Inputs& now) {
   check.at_observed_growth = evaluate(grown);
 }
 
+/// What the fleet could do without through the horizon. Of holdings, the dearest for what they carry go first.
+Order surplus_of(const Inputs& now, const Result& result) {
+  if (now.fleet.holdings.empty()) return addition(now, result.sizing->replicas, now.fleet.in_service);
+  const FleetTimeline whole = FleetTimeline::of(now, result);
+  FleetTimeline fleet = whole;
+  const auto suffices = [&] {
+    return replicas_to_order(fleet, Promise(now, result), {0, horizon_day(now)}, result, *result.sizing) == 0;
+  };
+  std::vector<size_t> order(whole.holdings().size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t i) {
+    const Holding& holding = whole.holdings()[i];
+    const Deployment& kind = whole.deployment(holding.deployment);
+    return kind.rates[0] ? holding.price.loaded.value_or(1) * kind.gpus / kind.rates[0]->effective_rps() : HUGE_VAL;
+  });
+  if (!suffices()) return {};
+  for (const size_t i : order) {
+    if (!whole.holdings()[i].serves(0)) continue;
+    fleet.resize(i, fewest_that(0, whole.holdings()[i].replicas, [&](Count replicas) {
+                   fleet.resize(i, replicas);
+                   return suffices();
+                 }));
+  }
+  return {.replicas = whole.in_service(0) - fleet.in_service(0),
+          .gpus = whole.billed_gpus(0) - fleet.billed_gpus(0),
+          .added_per_month = times(minus(whole.bill_per_hour(0), fleet.bill_per_hour(0)), kHoursPerMonth)};
+}
+
 void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
-  if (!check.replan.sizing || !has_row(check.rows, "traffic.peak_rps"_key) ||
-      check.in_service <= 1.1 * check.replan.sizing->replicas)
-    return;
+  if (!check.replan.sizing || !has_row(check.rows, "traffic.peak_rps"_key)) return;
   // A peak can be low because the fleet was failing.
   if (std::ranges::count(check.rows, Verdict::kTripped, &CheckRow::verdict) > 0 || !check.earlier.empty()) return;
-  const Order surplus = addition(now, check.replan.sizing->replicas, check.in_service);
+  const Order surplus = surplus_of(now, check.replan);
+  const Count enough = check.in_service - surplus.replicas;
+  if (check.in_service <= 1.1 * enough || surplus.gpus == 0) return;
   check.surplus_gpus = surplus.gpus;
   check.surplus_per_month = surplus.added_per_month;
-  if (surplus.gpus == 0) return;
   findings.push_back(
       finding(FindingCode::kFleetOversized, "fleet.in_service"_key,
               fmt::format("The fleet is over-bought: {} are in service, and {} would do through the horizon. Put off "
                           "the next order, or give {}{} to other work.",
-                          show::plural(check.in_service, "replica"), check.replan.sizing->replicas,
-                          show::plural(surplus.gpus, "GPU"),
+                          show::plural(check.in_service, "replica"), enough, show::plural(surplus.gpus, "GPU"),
                           surplus.added_per_month
                               ? fmt::format(" ({} a month)", show::money(surplus.added_per_month, now.cost.currency))
                               : "")));
+}
+
+/// Beside holdings, a count of all replicas would be added to them.
+void doubt_replica_count(const Replan& replan, Findings& findings) {
+  const Fleet& fleet = replan.actual.inputs.fleet;
+  const Count held = FleetTimeline::of(replan.actual.inputs, {}).in_service(0) - fleet.in_service;
+  if (held == 0 || fleet.holdings.empty() || fleet.in_service <= replan.forecast.inputs.fleet.in_service) return;
+  findings.push_back(finding(
+      FindingCode::kActualsCaveat, "fleet.in_service"_key,
+      fmt::format("The {} of fleet.in_service count beside the {} in holdings, as they do in a plan. If that figure "
+                  "was meant as the whole fleet, give fleet.holdings.NAME.replicas for each holding.",
+                  show::plural(fleet.in_service, "replica"), held)));
+  findings.back().severity = Severity::kWarning;
+}
+
+/// With what fails over from the other pools: as observed in the same period, or else as forecast.
+Replan replan_in(const Snapshot& plan, const ResolvedPool& pool, const Observation& period) {
+  const auto alone = [&](const ResolvedPool& one) {
+    const auto seen = period.pools.find(one.name);
+    return replan_of(one.base, plan.recorded.at(one.name).replicas, period.date,
+                     seen == period.pools.end() ? PoolActuals() : seen->second);
+  };
+  Replan replan = alone(pool);
+  for (const Inflow& inflow : pool.base.inputs.inflows)
+    add_inflow(replan, inflow, alone(*std::ranges::find(plan.plan.pools, inflow.pool, &ResolvedPool::name)));
+  return replan;
 }
 
 void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
@@ -89,16 +143,18 @@ void doubt_unobserved_peak(const PoolCheck& check, const Replan& replan, Finding
   findings.back().severity = Severity::kWarning;
 }
 
-std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& recorded,
+std::optional<PoolCheck> check_pool(const Snapshot& plan, const ResolvedPool& pool,
                                     const std::vector<Observation>& periods, Findings& all) {
+  const Recorded& recorded = plan.recorded.at(pool.name);
   PoolCheck check{.name = pool.name, .planned = recorded};
   std::optional<Replan> replan;
   Strings sources;
   Findings findings;
   for (const Observation& period : periods) {
-    if (!period.pools.contains(pool.name)) continue;
-    const PoolActuals& actuals = period.pools.at(pool.name);
-    replan = replan_of(pool.base, recorded.replicas, period.date, actuals);
+    const auto was_seen = [&](const std::string& name) { return period.pools.contains(name); };
+    if (!was_seen(pool.name) && std::ranges::none_of(pool.base.inputs.inflows, was_seen, &Inflow::pool)) continue;
+    const PoolActuals actuals = was_seen(pool.name) ? period.pools.at(pool.name) : PoolActuals();
+    replan = replan_in(plan, pool, period);
     for (const CheckRow& row : check.rows) {
       if (row.verdict == Verdict::kTripped && row.key != "order")
         check.earlier.push_back({check.date, row, sources == periods.back().sources});
@@ -122,14 +178,16 @@ std::optional<PoolCheck> check_pool(const ResolvedPool& pool, const Recorded& re
         std::string_view(key) == "traffic.mean_rps"_key && has_row(check.rows, "traffic.requests_per_day"_key);
     if (!has_row(check.rows, key) && !daily) check.not_checked.emplace_back(key);
   }
-  check.in_service = now.fleet.in_service;
   check.fleet_is_assumed = replan->fleet_is_assumed;
   check.replan = evaluate(now);
+  check.in_service = check.replan.replicas_in_service;
+  check.has_holdings = !pool.base.inputs.fleet.holdings.empty();
   check.replan_is_provisional = check.replan.capacity.is_far_from_measured() || recorded.from_closed_loops;
   check.edits = edits_for(pool.base, *replan);
   add_trend(check, pool.base.inputs, now);
-  check.in_service_per_month = times(FleetTimeline::constant(now, check.in_service).bill_per_hour(0), kHoursPerMonth);
+  check.in_service_per_month = check.replan.bill_per_month;
   add_surplus(check, now, findings);
+  doubt_replica_count(*replan, findings);
   warn_of_earlier_trips(check, findings);
   doubt_unobserved_peak(check, *replan, findings);
   for (Finding& one : findings) one.pool = pool.name;
@@ -172,9 +230,9 @@ Check check_of(const Snapshot& plan, std::vector<Observation> periods) {
   Maybe planned_spend = 0.0;
   Maybe budget = 0.0;
   for (const ResolvedPool& pool : plan.plan.pools) {
-    planned_spend = plus(planned_spend, plan.recorded.at(pool.name).cost_per_month);
+    planned_spend = plus(planned_spend, expected_month(pool.base.inputs, plan.recorded.at(pool.name), check.date));
     budget = plus(budget, pool.base.inputs.cost.max_per_month);
-    auto checked = check_pool(pool, plan.recorded.at(pool.name), periods, check.findings);
+    auto checked = check_pool(plan, pool, periods, check.findings);
     if (checked) {
       check.pools.push_back(std::move(*checked));
     } else {

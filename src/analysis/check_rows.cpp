@@ -20,13 +20,15 @@ class RowMaker {
         actuals_(actuals),
         seen_(actuals.layer.settings),
         now_(replan.actual.inputs),
-        triggers_(triggers_of(plan, recorded.replicas)) {}
+        result_(evaluate(now_)),
+        fleet_(FleetTimeline::of(now_, result_)),
+        triggers_(triggers_of(plan, recorded.replicas, &now_)) {}
 
   std::vector<CheckRow> rows() {
     for (const std::string& key : traffic_keys()) add_traffic_row(key);
-    const bool saw_load = !rows_.empty() || seen_.contains("fleet.in_service"_key);
-    if (const Maybe replicas = number_of(seen_, "fleet.in_service"_key))
-      rows_.push_back({"fleet.in_service"_key, number_of(replan_.forecast.settings, "fleet.in_service"_key), replicas});
+    const bool saw_load = !rows_.empty() || !replan_.fleet_is_assumed || !now_.inflows.empty();
+    if (!replan_.fleet_is_assumed)
+      rows_.push_back({"fleet.in_service"_key, forecast_in_service(), fleet_.in_service(0)});
     if (const Maybe rejected = number_of(seen_, "actual.rejected"_key)) {
       // A fallback may have answered them in time, so this alone does not prove the SLO missed.
       const bool many = exceeds(*rejected, 1 - plan_.inputs.slo.target().value_or(1 - kDefaultTolerance));
@@ -34,13 +36,17 @@ class RowMaker {
     }
     add_attainment_row();
     add_cost_rows();
-    const Result result = evaluate(now_);
-    if (saw_load) add_fleet_row(result);
-    add_order_row(result);
+    if (saw_load) add_fleet_rows();
+    add_order_row();
     return std::move(rows_);
   }
 
  private:
+  [[nodiscard]] Maybe forecast_in_service() const {
+    const Count replicas = FleetTimeline::of(replan_.forecast.inputs, {}).in_service(0);
+    return replicas > 0 || !plan_.inputs.fleet.holdings.empty() ? Maybe(replicas) : std::nullopt;
+  }
+
   /// Those that were observed, and the figures that follow from them.
   [[nodiscard]] Strings traffic_keys() const {
     Settings keys;
@@ -97,6 +103,7 @@ class RowMaker {
 
   void add_cost_rows() {
     const Maybe spend = number_of(seen_, "actual.spend"_key);
+    const Maybe planned_month = expected_month(plan_.inputs, recorded_, now_.as_of);
     if (const Maybe good = number_of(seen_, "cost.good_rps"_key)) {
       Inputs forecast = replan_.forecast.inputs;
       forecast.cost.quality = 1;
@@ -104,20 +111,17 @@ class RowMaker {
       rows_.push_back(
           {"cost.good_rps"_key, planned, good, {}, rate_drifts(planned, good) ? Verdict::kDrift : Verdict::kOk});
     }
-    if (spend) rows_.push_back(spend_row(recorded_.cost_per_month, *spend, now_.cost.max_per_month));
+    if (spend) rows_.push_back(spend_row(planned_month, *spend, now_.cost.max_per_month));
     // Without observed traffic there is no actual denominator.
-    if (!seen_.contains("cost.good_rps"_key) && !seen_.contains("traffic.mean_rps"_key) &&
-        !seen_.contains("traffic.requests_per_day"_key))
-      return;
+    if (!seen_.contains("cost.good_rps"_key) && !states_the_mean(seen_)) return;
     Inputs seen = now_;
     if (attainment_) seen.slo = {.attainment = attainment_};
     const Maybe served =
         times(demand_of(now_.traffic).mean_rps, 1 - number_of(seen_, "actual.rejected"_key).value_or(0));
-    const Maybe per_hour =
-        either(over(spend, kHoursPerMonth), FleetTimeline::constant(now_, now_.fleet.in_service).bill_per_hour(0));
+    const Maybe per_hour = either(over(spend, kHoursPerMonth), over(result_.bill_per_month, kHoursPerMonth));
     const Inputs& forecast = replan_.forecast.inputs;
     CheckRow row{"cost.per_1k_good_requests",
-                 per_1k_requests(over(recorded_.cost_per_month, kHoursPerMonth),
+                 per_1k_requests(over(planned_month, kHoursPerMonth),
                                  good_rps_of(forecast, demand_of(forecast.traffic).mean_rps)),
                  per_1k_requests(per_hour, good_rps_of(seen, served)),
                  {.above = now_.cost.max_per_1k_good_requests}};
@@ -126,20 +130,36 @@ class RowMaker {
     rows_.push_back(std::move(row));
   }
 
-  /// Replicas that survive against replicas that the observed peak needs at the observed mix.
-  void add_fleet_row(const Result& result) {
-    const Maybe left = survivors(now_.factors, now_.fleet.in_service);
-    rows_.push_back({"fleet",
-                     left,
-                     result.replica_rate ? Maybe(result.replica_rate->needed(result.demand.peak_rps)) : std::nullopt,
-                     {.above = left},
-                     holds(now_, now_.fleet.in_service) ? Verdict::kOk : Verdict::kTripped});
+  /// Replicas that are up against those that the observed peak needs at the observed mix, in the failure case and in
+  /// the worst failover. A mixed fleet counts as what it is worth in replicas of the pool's own kind.
+  void add_fleet_rows() {
+    const auto row_of = [&](const char* key, Trial trial, double rps) {
+      const std::optional<ReplicaRate>& rate = fleet_.deployment(0).rates[trial];
+      const Count all = fleet_.in_service(0);
+      CheckRow row{key, trial == kFailureCase ? survivors(now_.factors, all) : all};
+      if (rate && fleet_.is_mixed(0)) {
+        row.planned = fleet_.carries(0, trial) / rate->effective_rps();
+        row.actual = rps / rate->effective_rps();
+      } else if (rate) {
+        row.actual = rate->needed(rps);
+      }
+      row.trigger.above = row.planned;
+      row.verdict = rate && fleet_.holds(rps, 0, trial) ? Verdict::kOk : Verdict::kTripped;
+      return row;
+    };
+    rows_.push_back(row_of("fleet", kFailureCase, result_.demand.peak_rps));
+    std::vector<CheckRow> failovers;
+    for (Trial trial = 1; trial < fleet_.trials(); ++trial)
+      failovers.push_back(row_of("failover", trial, result_.failovers[trial - 1].rps_at(1, 1)));
+    if (!failovers.empty())
+      rows_.push_back(
+          std::ranges::max(failovers, {}, [](const CheckRow& row) { return std::pair(row.verdict, row.deviation()); }));
   }
 
-  void add_order_row(const Result& result) {
+  void add_order_row() {
     CheckRow row{.key = "order",
                  .planned_date = recorded_.order_by,
-                 .actual_date = result.order ? result.order->runway.order_by : std::nullopt};
+                 .actual_date = result_.order ? result_.order->runway.order_by : std::nullopt};
     if (row.actual_date && row.actual_date < now_.as_of) row.verdict = Verdict::kTripped;
     if (row.planned_date || row.actual_date) rows_.push_back(std::move(row));
   }
@@ -150,12 +170,27 @@ class RowMaker {
   const PoolActuals& actuals_;
   const Settings& seen_;
   const Inputs& now_;
+  Result result_;
+  FleetTimeline fleet_;
   std::vector<Trigger> triggers_;
   Maybe attainment_;
   std::vector<CheckRow> rows_;
 };
 
 }  // namespace
+
+Maybe expected_month(const Inputs& plan, const Recorded& recorded, MaybeDate date) {
+  if (plan.fleet.holdings.empty()) return recorded.cost_per_month;
+  const FleetTimeline held = FleetTimeline::of(plan, demand_and_capacity_of(plan));
+  Days month;
+  if (date && date > plan.as_of && plan.as_of)
+    month = {std::max<Count>(0, date->months_on(-1) - *plan.as_of), *date - *plan.as_of - 1};
+  Maybe per_hour = 0.0;
+  for (const Days& steady : held.steady_stretches(month))
+    per_hour =
+        plus(per_hour, times(held.bill_per_hour(steady.first), static_cast<double>(steady.count()) / month.count()));
+  return times(per_hour, kHoursPerMonth);
+}
 
 CheckRow spend_row(Maybe planned, double actual, Maybe limit) {
   CheckRow row{"actual.spend"_key, planned, actual, {.above = limit}};

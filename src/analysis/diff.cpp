@@ -41,6 +41,20 @@ std::string changes_text(const std::map<std::string, const Setting*>& changes) {
   return parts.empty() ? "as the plan" : join(parts, ", ");
 }
 
+/// Why the rise of `amount` is not allowed, or "".
+std::string breach(const Diff& diff, std::string_view what, const Moved& amount, const Allowance& allowance,
+                   std::string_view condition) {
+  if (!diff.changed()) return "";
+  if (diff.cost_is_unproven) return "the deployment changed without a new measurement, so its cost is unknown";
+  if (diff.currency_changed) return "the two sides are in different currencies, so no rise can be ruled out";
+  const Maybe rise = minus(amount.new_value, amount.old_value);
+  if (!rise) return fmt::format("{} of one side is unknown, so no rise can be ruled out", what);
+  const double limit = allowance.is_share ? allowance.amount * *amount.old_value : allowance.amount;
+  if (!exceeds(*rise, limit)) return "";
+  return fmt::format("{} rises by {}{}, past the {} allowed", what, show::money(rise, diff.currency), condition,
+                     show::money(limit, diff.currency));
+}
+
 class Differ {
  public:
   Differ(const Snapshot& old_plan, const Snapshot& new_plan) : old_(old_plan), new_(new_plan) {}
@@ -71,9 +85,14 @@ class Differ {
     }
     if (old_.plan.currency != new_.plan.currency) {
       diff_.currency_changed = true;
-      diff_.cost_per_month.old_value.reset();
-      for (Cause& cause : diff_.causes) cause.cost_per_month.reset();
+      for (Moved* amount : {&diff_.cost_per_month, &diff_.bill_per_month, &diff_.spend, &diff_.commitment})
+        amount->old_value.reset();
+      for (Cause& cause : diff_.causes) {
+        cause.cost_per_month.reset();
+        cause.payments = {std::nullopt, std::nullopt, std::nullopt};
+      }
     }
+    if (!any_in_service_) diff_.bill_per_month = {std::nullopt, std::nullopt};
     compare_findings();
     return std::move(diff_);
   }
@@ -90,13 +109,18 @@ class Differ {
     for (const auto& [name, recorded] : snapshot.recorded) {
       diff_.replicas.*side = plus(diff_.replicas.*side, recorded.replicas);
       diff_.gpus.*side = plus(diff_.gpus.*side, recorded.gpus);
-      diff_.cost_per_month.*side = in_cents(plus(diff_.cost_per_month.*side, in_cents(recorded.cost_per_month)));
+      const auto add = [&](Moved& total, Maybe amount) { total.*side = in_cents(plus(total.*side, in_cents(amount))); };
+      add(diff_.cost_per_month, recorded.cost_per_month);
+      add(diff_.bill_per_month, recorded.payments.bill_per_month);
+      add(diff_.spend, recorded.payments.spend);
+      add(diff_.commitment, recorded.payments.commitment);
+      any_in_service_ = any_in_service_ || recorded.has_fleet_in_service;
     }
   }
 
   void add_freed(const Inputs& inputs, Maybe before, Maybe after) {
     if (!before || !after) return;
-    const Count held = FleetTimeline::constant(inputs, inputs.fleet.in_service).billed_gpus(0);
+    const Count held = FleetTimeline::of(inputs, demand_and_capacity_of(inputs)).billed_gpus(0);
     diff_.freed_gpus += std::max<Count>(0, std::min(held, to_count(*before)) - to_count(*after));
   }
 
@@ -115,6 +139,8 @@ class Differ {
                             times(sign, recorded.replicas),
                             times(sign, recorded.gpus),
                             times(sign, in_cents(recorded.cost_per_month))});
+    for (const auto part : kPayments)
+      diff_.causes.back().payments.*part = times(sign, in_cents(recorded.payments.*part));
     if (!added) return add_freed(pool.base.inputs, recorded.gpus, 0.0);
     // A new name does not make a new measurement.
     const auto changed = [&](const ResolvedPool& gone) { return unmeasured_in_edit(gone.base, pool.base).any(); };
@@ -161,7 +187,7 @@ class Differ {
       const Inputs& old_inputs = before.base.inputs;
       Inputs at_measured_mix = with_mix_measured_at(after.base.inputs, old_inputs);
       at_measured_mix.capacity.measured_with = old_inputs.capacity.measured_with;
-      const Result result = evaluate(at_measured_mix);
+      const Result result = evaluate_size(at_measured_mix);
       const Recorded& stated = new_.recorded.at(after.name);
       consequence = result.sizing ? fmt::format(" Carried over from the old mix, the plan would need {}.",
                                                 show::plural(result.gpus(), "GPU"))
@@ -174,6 +200,20 @@ class Differ {
     }
     diff_.findings.push_back(remeasure_finding(changes, consequence));
     diff_.findings.back().pool = after.name;
+  }
+
+  void check_holdings_remeasured(const ResolvedPool& before, const ResolvedPool& after) {
+    const Named<Layer> was = holding_layers(before.base.settings);
+    for (const auto& [name, own] : holding_layers(after.base.settings)) {
+      if (!was.contains(name) || !after.base.inputs.fleet.holdings.at(name).has_own_kind) continue;
+      const Resolved old_kind{holding_settings(before.base.settings, was.at(name))};
+      const Resolved new_kind{holding_settings(after.base.settings, own)};
+      Unmeasured changes{unmeasured_in_edit(old_kind, new_kind).deployment};
+      for (std::string& key : changes.deployment) key = fmt::format("fleet.holdings.{}.{}", name, key);
+      if (!changes.any()) continue;
+      diff_.findings.push_back(remeasure_finding(changes, " What that holding carries is unproven."));
+      diff_.findings.back().pool = after.name;
+    }
   }
 
   void compare(const ResolvedPool& before, const ResolvedPool& after) {
@@ -194,6 +234,7 @@ class Differ {
              show::count(was.minutes_over.at(id)), show::count(minutes));
     }
     check_remeasured(before, after);
+    check_holdings_remeasured(before, after);
     add_freed(before.base.inputs, was.gpus, now.gpus);
     if (entries == diff_.causes.size() + diff_.dates.size() + diff_.remarks.size()) ++diff_.unchanged_pools;
   }
@@ -222,6 +263,7 @@ class Differ {
   const Snapshot& old_;
   const Snapshot& new_;
   Diff diff_;
+  bool any_in_service_ = false;
   Maybe extra_gpus_at_measured_mix_;
   double extra_cost_at_measured_mix_ = 0;
 };
@@ -229,15 +271,14 @@ class Differ {
 }  // namespace
 
 std::string Diff::breach_of(const Allowance& allowance) const {
-  if (!changed()) return "";
-  if (cost_is_unproven) return "the deployment changed without a new measurement, so its cost is unknown";
-  if (currency_changed) return "the two sides are in different currencies, so no rise can be ruled out";
-  const Maybe rise = minus(either(cost_at_measured_mix, cost_per_month.new_value), cost_per_month.old_value);
-  if (!rise) return "the monthly cost of one side is unknown, so no rise can be ruled out";
-  const double limit = allowance.is_share ? allowance.amount * *cost_per_month.old_value : allowance.amount;
-  if (!exceeds(*rise, limit)) return "";
-  return fmt::format("the monthly cost rises by {}{}, past the {} allowed", show::money(rise, currency),
-                     cost_at_measured_mix ? " at the measured mix" : "", show::money(limit, currency));
+  const Moved month{cost_per_month.old_value, either(cost_at_measured_mix, cost_per_month.new_value)};
+  return breach(*this, "the monthly cost", month, allowance, cost_at_measured_mix ? " at the measured mix" : "");
+}
+
+std::string Diff::commitment_breach_of(const Allowance& allowance) const {
+  if (changed() && gpus_at_measured_mix > gpus.new_value)
+    return "the mix changed without a new measurement, so the order may commit more than it shows";
+  return breach(*this, "the commitment", commitment, allowance, "");
 }
 
 Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan) { return Differ(old_plan, new_plan).diff(); }

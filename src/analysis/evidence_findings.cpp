@@ -23,9 +23,9 @@ void review_log(Findings& findings, const Resolved& resolved, const Result& resu
       peak && result.sizing && from_log("traffic.peak_rps"_key) && !replayed) {
     Inputs heavier = ready_to_vary(resolved.inputs);
     *heavier.traffic.peak_rps *= peak->ratio;
-    findings.push_back(
-        token_peak_finding(*peak, fmt::format(" Sizing for that window would take up to {} more.",
-                                              show::plural(minus(evaluate(heavier).gpus(), result.gpus()), "GPU"))));
+    findings.push_back(token_peak_finding(
+        *peak, fmt::format(" Sizing for that window would take up to {} more.",
+                           show::plural(minus(evaluate_size(heavier).gpus(), result.gpus()), "GPU"))));
   }
   if (const Demand& demand = result.demand; from_log("traffic.peak_rps"_key) != from_log("traffic.mean_rps"_key) &&
                                             exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) {

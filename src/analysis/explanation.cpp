@@ -25,6 +25,7 @@ class StepWriter {
       steps_.push_back({"Survive in whole replicas", "the fewest that do", static_cast<double>(sizing_.minimum),
                         "the steps alone fall short"});
     }
+    add_failover();
     if (sizing_.replicas > round_up(steps_.back().replicas)) {
       steps_.push_back({"Smallest fleet", fmt::format("at least {}", in_.fleet.min_replicas),
                         static_cast<double>(sizing_.replicas), reason("fleet.min_replicas"_key)});
@@ -115,6 +116,15 @@ class StepWriter {
     multiply("Events", by(margin.events) + (falls ? " at the highest point" : ""), margin.events, join(launches, "; "));
   }
 
+  void add_failover() {
+    const auto worst = std::ranges::max_element(result_.failovers, {}, &Failover::replicas);
+    if (worst == result_.failovers.end() || worst->replicas() <= round_up(steps_.back().replicas)) return;
+    steps_.push_back({"Take over from " + in_.inflows[worst - result_.failovers.begin()].pool,
+                      fmt::format("{} / {} requests/s", show::number(worst->rps()),
+                                  show::number(worst->service.replica_rate->effective_rps())),
+                      static_cast<double>(*worst->replicas()), "that pool is lost, and nothing else"});
+  }
+
   void multiply(std::string name, std::string working, double factor, std::string why) {
     steps_.push_back({std::move(name), std::move(working), steps_.back().replicas * factor, std::move(why)});
   }
@@ -162,15 +172,15 @@ Explanation explanation_of(const Resolved& resolved, const Result& result) {
   explanation.survivors = survivor_loads(inputs, result);
   Inputs unsplit = inputs;  // whatever the split of the work between prompts and output
   unsplit.capacity.prefill_share.reset();
-  explanation.fewest_replicas = evaluate(unsplit, WorkEnd::kLow).replicas();
-  explanation.most_replicas = evaluate(unsplit).replicas();
+  explanation.fewest_replicas = evaluate_size(unsplit, WorkEnd::kLow).replicas();
+  explanation.most_replicas = evaluate_size(unsplit).replicas();
   if (inputs.capacity.basis == Basis::kSlo && inputs.capacity.peak_throughput_rps > capacity.measured_rps) {
     explanation.base_from_throughput = round_up(result.demand.peak_rps / *inputs.capacity.peak_throughput_rps);
   }
   if (resolved.curve && resolved.curve->next_run && resolved.curve->next_run->rps > capacity.measured_rps) {
     Inputs faster = inputs;
     faster.capacity.rps = resolved.curve->next_run->rps;
-    explanation.gpus_saved_at_next_rate = minus(result.gpus(), evaluate(faster).gpus());
+    explanation.gpus_saved_at_next_rate = minus(result.gpus(), evaluate_size(faster).gpus());
   }
   return explanation;
 }

@@ -25,7 +25,6 @@ class Reviewer {
     review_memory();
     review_margins();
     review_rounding();
-    review_order();
     review_reasons();
     if (result_.average_utilization && *result_.average_utilization < 0.2) {
       add(FindingCode::kLowUtilization, "traffic.mean_rps"_key,
@@ -47,7 +46,7 @@ class Reviewer {
   [[nodiscard]] std::string gpus_more_than(Change change) const {
     Inputs other = in_;
     change(other);
-    return show::plural(minus(sizing_.gpus, evaluate(other).gpus()), "GPU");
+    return show::plural(minus(sizing_.gpus, evaluate_size(other).gpus()), "GPU");
   }
 
   void review_demand() {
@@ -196,46 +195,12 @@ class Reviewer {
           "The steps give {}, but in whole replicas it takes {} to carry the peak at the horizon after the failure "
           "case, so the plan has those.",
           show::plural(sizing_.chain, "replica"), sizing_.minimum);
-    } else if (sizing_.chain > std::max(sizing_.minimum, in_.fleet.min_replicas)) {
+    } else if (sizing_.chain >
+               std::max({sizing_.minimum, in_.fleet.min_replicas, result_.failover_replicas().value_or(0)})) {
       add(FindingCode::kRoundingSurplus, "factors.rounding"_key,
           "Rounding up at each step buys {} where {} would keep the same promise. factors.rounding: once saves {}.",
           show::plural(sizing_.chain, "replica"), sizing_.minimum,
           gpus_more_than([](Inputs& in) { in.factors.rounding = Rounding::kOnce; }));
-    }
-  }
-
-  void review_order() {
-    const Order& order = *result_.order;
-    if (order.for_fleet_in_service && order.runway.short_now) {
-      const Count needed = fewest_surviving(
-          in_.factors,
-          result_.replica_rate->needed(result_.demand.peak_rps * sizing_.margin.forecast * event_scale(in_, 0)));
-      add(FindingCode::kFleetShort, "fleet.in_service"_key,
-          "The fleet in service is short already: it has {}, and today's peak with the plan's margins takes {}. Add "
-          "capacity or shed load now.",
-          show::plural(FleetTimeline::of(in_).in_service(0), "replica"), needed);
-    }
-    for (const auto& [name, delivery] : in_.fleet.on_order) {
-      if (!order.for_fleet_in_service || !order.runway.runs_out || *delivery.arrives <= *order.runway.runs_out + 1)
-        continue;
-      add(FindingCode::kDeliveryTooLate, "fleet.on_order."_key + name,
-          "The order {} arrives on {}, and the fleet runs out on {}. Bring it forward, or rent GPUs in between.", name,
-          delivery.arrives->text(), order.runway.runs_out->text());
-    }
-    if (order.for_fleet_in_service && order.runway.order_by && order.runway.order_by < in_.as_of) {
-      add(FindingCode::kOrderOverdue, "fleet.lead_time"_key,
-          "The order was due on {}. Placed now it arrives on {}, {} after the fleet runs out. {}",
-          order.runway.order_by->text(), (*in_.as_of + lead_days(in_.fleet)).text(),
-          show::plural(*in_.as_of - *order.runway.order_by, "day"),
-          in_.fleet.on_order.empty() ? "If it has been placed, add it to fleet.on_order."
-                                     : "What is on order does not close that gap.");
-    }
-    const Maybe horizon = in_.events.empty() ? in_.factors.horizon_months : in_.factors.horizon_months.value_or(0);
-    if (horizon && in_.fleet.lead_time && exceeds(*in_.fleet.lead_time, *horizon * kDaysPerMonth * kDay)) {
-      add(FindingCode::kHorizonShorterThanLeadTime, "factors.horizon_months"_key,
-          "The horizon of {} ends before an order arrives, which takes {}. Lengthen it to cover that and the wait for "
-          "the next order.",
-          show::plural(horizon, "month"), show::duration(in_.fleet.lead_time));
     }
   }
 

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+#include <future>
+#include <thread>
+
 #include "capplan/analysis/findings.h"
 #include "capplan/analysis/remeasure.h"
 #include "capplan/core/show.h"
@@ -10,16 +14,16 @@
 namespace capplan {
 namespace {
 
-PoolResult analyze_pool(ResolvedPool resolved, const Result& result) {
-  PoolResult pool{std::move(resolved), result};
+PoolResult analyze_pool(ResolvedPool resolved, PoolEvaluation evaluation) {
+  PoolResult pool{std::move(evaluation), std::move(resolved)};
+  const Result& result = pool.result;
   const Resolved& base = pool.resolved.base;
   pool.grade = grade_of(base, result);
   pool.explanation = explanation_of(base, result);
-  pool.sensitivity = sensitivity_of(pool.resolved, result);
+  pool.sensitivity = sensitivity_of(pool.resolved, pool);
   pool.triggers = triggers_of(base, result.replicas());
-  pool.options = rank_options(pool.resolved, result);
+  pool.options = rank_options(pool.resolved, pool);
   pool.risk = risk_of(base, result);
-  pool.schedule = schedule_of(base.inputs, result);
   pool.admission = admission_of(base, result);
   if (!result.sizing) return pool;
   pool.watermarks = watermarks_of(stated_autoscaling(base.inputs), result);
@@ -31,7 +35,7 @@ PoolResult analyze_pool(ResolvedPool resolved, const Result& result) {
 Findings scenario_findings(const PoolResult& pool) {
   Findings all;
   for (const auto& [name, resolved] : pool.resolved.scenarios) {
-    Findings findings = blocking_findings(resolved, evaluate(resolved.inputs));
+    Findings findings = blocking_findings(resolved, evaluate_size(resolved.inputs));
     if (const Unmeasured changes = unmeasured_in_variant(pool.resolved.base, resolved); changes.any())
       findings.push_back(remeasure_finding(changes, ""));
     for (Finding& one : findings) one.variant = name;
@@ -59,6 +63,7 @@ std::optional<Finding> autoscaler_finding(const PoolResult& pool) {
 
 Findings pool_findings(const PoolResult& pool, const PoolResult& first) {
   Findings findings = findings_of(pool.resolved.base, pool.result);
+  append(findings, fleet_findings(pool.resolved.base, pool));
   if (const Unmeasured changes =
           unmeasured_in_layers(pool.resolved.base, &pool == &first ? nullptr : &first.resolved.base);
       changes.any()) {
@@ -111,6 +116,20 @@ void add_orders(std::vector<DueOrder>& orders, const PoolResult& pool) {
   }
 }
 
+/// Calls `work` once for each number below `count`.
+template <typename Work>
+void on_all_cores(size_t count, Work work) {
+  std::atomic<size_t> next = 0;
+  const auto drain = [&] {
+    for (size_t i = next++; i < count; i = next++) work(i);
+  };
+  std::vector<std::future<void>> helpers(
+      std::min<size_t>(count / 4, std::max(1U, std::thread::hardware_concurrency()) - 1));
+  for (std::future<void>& helper : helpers) helper = std::async(drain);
+  drain();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
 }  // namespace
 
 PlanResult analyze(ResolvedPlan plan) {
@@ -120,9 +139,21 @@ PlanResult analyze(ResolvedPlan plan) {
   for (const ResolvedPool& pool : pools) inputs.push_back(&pool.base.inputs);
   PlanEvaluation evaluation = evaluate_plan(inputs);
 
-  PlanResult all{.totals = evaluation.totals, .by_gpu = std::move(evaluation.by_gpu), .findings = plan.findings};
+  PlanResult all{.totals = evaluation.totals,
+                 .by_gpu = std::move(evaluation.by_gpu),
+                 .spend_by_month = std::move(evaluation.spend_by_month),
+                 .apis = std::move(evaluation.apis),
+                 .findings = plan.findings};
   all.plan = std::move(plan);
-  for (size_t i = 0; i < pools.size(); ++i) all.pools.push_back(analyze_pool(std::move(pools[i]), evaluation.pools[i]));
+  all.pools.resize(pools.size());
+  on_all_cores(pools.size(),
+               [&](size_t i) { all.pools[i] = analyze_pool(std::move(pools[i]), std::move(evaluation.pools[i])); });
+  if (all.pools.size() > 1) {
+    std::vector<PoolOffers> offers;
+    offers.reserve(all.pools.size());
+    for (const PoolResult& pool : all.pools) offers.push_back({&pool.inputs(), &pool, &pool.options});
+    all.offers = plan_offers(offers);
+  }
   for (const PoolResult& pool : all.pools) {
     add_orders(all.orders, pool);
     append(all.findings, pool_findings(pool, all.pools[0]));

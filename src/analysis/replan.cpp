@@ -7,7 +7,8 @@
 namespace capplan {
 namespace {
 
-constexpr std::array kRateKeys = {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.requests_per_day"_key};
+constexpr std::array kRateKeys = {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.requests_per_day"_key,
+                                  "traffic.daily_users"_key};
 
 void multiply(Settings& settings, const std::string& key, double factor) {
   if (settings.contains(key)) settings[key].value = clamp_to(*find_field(key), *number_of(settings, key) * factor);
@@ -20,10 +21,11 @@ Settings forecast_settings(const Resolved& plan, Count days, Maybe planned) {
   for (auto& [key, setting] : settings) setting.from.tier = kNoTier;
   for (const char* key : kRateKeys) multiply(settings, key, later.traffic.scale / plan.inputs.traffic.scale);
   multiply(settings, "cost.good_rps"_key, later.traffic.scale / plan.inputs.traffic.scale);
-  const bool all_planned = plan.inputs.fleet.in_service == 0 && planned;
+  const bool all_planned = plan.inputs.fleet.in_service == 0 && plan.inputs.fleet.holdings.empty() && planned;
   std::erase_if(settings, [&](const auto& entry) {
     const Strings parts = split(entry.first, '.');
     return parts[0] == "review" || (parts[0] == "events" && !later.events.contains(parts[1])) ||
+           (is_under(entry.first, "fleet.holdings"_key) && !later.fleet.holdings.contains(parts[2])) ||
            (is_under(entry.first, "fleet.on_order"_key) && (all_planned || !later.fleet.on_order.contains(parts[2])));
   });
   if (later.as_of) settings["as_of"_key].value = later.as_of->text();
@@ -49,6 +51,17 @@ Layer in_plan_terms(Layer layer, double plan_scale) {
   return layer;
 }
 
+/// Beside holdings, `fleet.in_service` counts the other replicas. A count that is the whole forecast fleet can only be
+/// meant as that, and must not be added to it. A holding that has ended is not brought back by its count.
+void reconcile_fleet(Layer& seen, const Resolved& forecast) {
+  std::erase_if(seen.settings, [&](const auto& entry) {
+    return is_under(entry.first, "fleet.holdings"_key) && !forecast.settings.contains(entry.first);
+  });
+  if (forecast.inputs.fleet.holdings.empty() || !seen.settings.contains("fleet.in_service"_key)) return;
+  if (number_of(seen.settings, "fleet.in_service"_key) == FleetTimeline::of(forecast.inputs, {}).in_service(0))
+    seen.settings["fleet.in_service"_key].value = static_cast<double>(forecast.inputs.fleet.in_service);
+}
+
 Resolved resolved_from(Settings settings, const EvidenceDigest& digest, const Resolved& plan) {
   Resolved resolved{std::move(settings), digest};
   resolved.inputs = with_mix_measured_at(inputs_of(resolved.settings, digest), plan.inputs);
@@ -57,22 +70,34 @@ Resolved resolved_from(Settings settings, const EvidenceDigest& digest, const Re
 
 }  // namespace
 
+bool states_the_mean(const Settings& settings) {
+  return std::ranges::any_of(kMeanKeys, [&](const char* key) { return settings.contains(key); });
+}
+
+void add_inflow(Replan& replan, Inflow inflow, const Replan& sender) {
+  inflow.from = as_sender(sender.forecast.inputs);
+  replan.forecast.inputs.inflows.push_back(inflow);
+  inflow.from = as_sender(sender.actual.inputs);
+  replan.actual.inputs.inflows.push_back(std::move(inflow));
+}
+
 Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const PoolActuals& actuals) {
   const Count days = date && plan.inputs.as_of ? std::max<Count>(0, *date - *plan.inputs.as_of) : 0;
   Replan replan;
   Settings settings = forecast_settings(plan, days, planned);
   if (date && !plan.inputs.as_of) settings["as_of"_key].value = date->text();
   replan.forecast = resolved_from(settings, plan.digest, plan);
-  replan.fleet_is_assumed = !actuals.layer.settings.contains("fleet.in_service"_key);
+  Layer seen = in_plan_terms(actuals.layer, plan.inputs.traffic.scale);
+  replan.fleet_is_assumed =
+      std::ranges::none_of(seen.settings, [](const auto& entry) { return is_under(entry.first, "fleet"_key); });
+  reconcile_fleet(seen, replan.forecast);
 
   EvidenceDigest digest = plan.digest;
   if (actuals.layer.settings.contains("traffic.peak_rps"_key)) digest.coarse = actuals.coarse;
   digest.mean_output_times_context.reset();
   // A count of good requests that was only forecast says nothing beside an observed mean.
-  if (actuals.layer.settings.contains("traffic.mean_rps"_key) ||
-      actuals.layer.settings.contains("traffic.requests_per_day"_key))
-    settings.erase("cost.good_rps"_key);
-  apply_layer(settings, in_plan_terms(actuals.layer, plan.inputs.traffic.scale), 0);
+  if (states_the_mean(seen.settings)) settings.erase("cost.good_rps"_key);
+  apply_layer(settings, seen, 0);
   // A peak that was not observed takes the forecast, but it cannot be below an observed mean.
   if (const Demand now = demand_of(inputs_of(settings, digest).traffic);
       now.mean_rps > now.peak_rps && !actuals.layer.settings.contains("traffic.peak_rps"_key)) {

@@ -1,8 +1,32 @@
 #include "capplan/analysis/replay.h"
 #include <functional>
 
+#include "capplan/stages/forecast.h"
+
 namespace capplan {
 namespace {
+
+/// `excess` gives the requests a second over capacity at a tick, or 0.
+template <typename Excess>
+Outcome overload(const Load& load, Excess excess) {
+  Outcome outcome;
+  double episode = 0;
+  for (size_t i = 0; i < load.rps.size(); ++i) {
+    const double rps = load.known[i] ? excess(i) : 0;
+    if (rps == 0) {
+      episode = 0;
+      continue;
+    }
+    outcome.minutes_over += load.tick / kMinute;
+    outcome.requests_over += rps * load.tick;
+    episode += load.tick / kMinute;
+    if (episode > outcome.worst_minutes) {
+      outcome.worst_minutes = episode;
+      outcome.worst_start = load.time_of(i + 1) - std::llround(episode * kMinute);
+    }
+  }
+  return outcome;
+}
 
 class Replayer {
  public:
@@ -23,28 +47,28 @@ class Replayer {
     return needed;
   }
 
+  /// A fleet of several kinds as it is on `day`, at its own prices.
+  static Outcome held(const Load& load, const FleetTimeline& fleet, Count day, double carries) {
+    Outcome outcome =
+        overload(load, [&](size_t i) { return exceeds(load.rps[i], carries) ? load.rps[i] - carries : 0; });
+    const double hours = load.rps.size() * load.tick / kHour;
+    outcome.gpu_hours = fleet.billed_gpus(day) * hours;
+    outcome.cost = times(fleet.gpu_bill_per_hour(day), hours);
+    return outcome;
+  }
+
   Outcome judge(const Load& load, const FleetTrace& trace) {
-    Outcome outcome;
-    double episode = 0;
+    Outcome outcome = overload(load, [&](size_t i) {
+      return sizer_.needed(load.rps[i]) <= trace.ready[i] ? 0 : load.rps[i] - sizer_.carries(trace.ready[i]);
+    });
     double gpus = 0;
     double gpu_ticks = 0;
     for (size_t i = 0; i < load.rps.size(); ++i) {
       if (i == 0 || trace.billed[i] != trace.billed[i - 1]) gpus = gpus_for(in_, trace.billed[i]);
       gpu_ticks += gpus;
-      if (!load.known[i] || sizer_.needed(load.rps[i]) <= trace.ready[i]) {
-        episode = 0;
-        continue;
-      }
-      outcome.minutes_over += load.tick / kMinute;
-      outcome.requests_over += (load.rps[i] - sizer_.carries(trace.ready[i])) * load.tick;
-      episode += load.tick / kMinute;
-      if (episode > outcome.worst_minutes) {
-        outcome.worst_minutes = episode;
-        outcome.worst_start = load.time_of(i + 1) - std::llround(episode * kMinute);
-      }
     }
     outcome.gpu_hours = gpu_ticks * load.tick / kHour;
-    outcome.cost = times(outcome.gpu_hours, in_.cost.gpu_hour);
+    outcome.cost = times(outcome.gpu_hours, in_.cost.hourly());
     return outcome;
   }
 
@@ -61,15 +85,15 @@ Purchase purchase_of(const Inputs& inputs, const Result& result, const std::vect
     return times(replicas * inputs.replica.gpus * kHoursPerMonth, price);
   };
   Purchase purchase{.committed = prices.on_demand_gpu_hour
-                                     ? replicas_to_commit(needed, *prices.gpu_hour / *prices.on_demand_gpu_hour)
+                                     ? replicas_to_commit(needed, *prices.hourly() / *prices.on_demand_gpu_hour)
                                      : most};
   purchase.most_on_demand = most - purchase.committed;
   purchase.redundant = fewest_surviving(inputs.factors, most) - most;
   double rented = 0;
   for (const Count replicas : needed) rented += std::max<Count>(0, replicas - purchase.committed);
-  purchase.committed_cost = month_of(purchase.committed, prices.gpu_hour);
+  purchase.committed_cost = month_of(purchase.committed, prices.hourly());
   purchase.on_demand_cost = month_of(rented / needed.size(), prices.on_demand_gpu_hour.value_or(0));
-  purchase.redundant_cost = month_of(purchase.redundant, either(prices.spot_gpu_hour, prices.gpu_hour));
+  purchase.redundant_cost = month_of(purchase.redundant, either(prices.spot_gpu_hour, prices.hourly()));
   purchase.total = plus(purchase.committed_cost, plus(purchase.on_demand_cost, purchase.redundant_cost));
   purchase.owned = result.cost.gpu_only.per_month;
   return purchase;
@@ -137,6 +161,15 @@ Replay replay_of(const Inputs& inputs, const Result& result, const Series& serie
     return replayer.scaled(load,
                            &load == &today ? replay.advice.policy : advise(load, replayer.sizer(), stated).policy);
   });
+  if (!inputs.fleet.holdings.empty()) {
+    const FleetTimeline now = FleetTimeline::of(inputs, result);
+    const FleetTimeline later = with_order(now, *result.order);
+    const Count day = horizon_day(inputs);
+    replay.fleets.push_back({"held", Replayer::held(today, now, 0, now.carries_unharmed(0)),
+                             Replayer::held(horizon, later, day, later.carries_unharmed(day))});
+    replay.fleets.push_back({"held-failure", Replayer::held(today, now, 0, now.carries(0)),
+                             Replayer::held(horizon, later, day, later.carries(day))});
+  }
   replay.autoscaling_saves =
       minus(1.0, over(replay.fleet("recommended").today.gpu_hours, replay.fleet("planned").today.gpu_hours));
   if (const size_t half = today.rps.size() / 2; replay.seconds >= 4 * kDay && half > 1) {
@@ -148,7 +181,7 @@ Replay replay_of(const Inputs& inputs, const Result& result, const Series& serie
   for (const Count replicas : needed)
     replay.idle_gpu_hours += std::max<Count>(0, planned - replicas) * inputs.replica.gpus * today.tick / kHour;
   const Prices& prices = inputs.cost;
-  if (!needed.empty() && prices.gpu_hour && (prices.on_demand_gpu_hour || prices.spot_gpu_hour))
+  if (!needed.empty() && prices.hourly() && (prices.on_demand_gpu_hour || prices.spot_gpu_hour))
     replay.purchase = purchase_of(inputs, result, needed);
   add_chart_points(replay, today, replayer.sizer(), autoscaled);
   return replay;

@@ -17,17 +17,36 @@ struct BuiltInRow {
 };
 
 void scale_peak(Inputs& in, double factor) { *in.traffic.peak_rps *= factor; }
-void scale_traffic(Inputs& in, double factor) { in.traffic.scale *= factor; }
+void scale_inflows(Inputs& in, double factor) {
+  for (Inflow& inflow : in.inflows) inflow.share *= factor;
+}
+
+void scale_traffic(Inputs& in, double factor) {
+  in.traffic.scale *= factor;
+  scale_inflows(in, factor);
+}
+
 void scale_growth(Inputs& in, double factor) {
   in.factors.monthly_growth = std::max(-0.99, in.factors.monthly_growth * factor);
 }
 void scale_prompt(Inputs& in, double factor) { *in.traffic.mix.prompt *= factor; }
 void scale_output(Inputs& in, double factor) { *in.traffic.mix.output *= factor; }
 void scale_hits(Inputs& in, double factor) { *in.traffic.mix.cache_hit *= factor; }
-void scale_price(Inputs& in, double factor) { *in.cost.gpu_hour *= factor; }
+/// A holding with a price of its own has a contract for it.
+void scale_price(Inputs& in, double factor) {
+  in.cost.gpu_hour = times(in.cost.gpu_hour, factor);
+  in.cost.purchase.per_gpu = times(in.cost.purchase.per_gpu, factor);
+}
+
 void scale_capacity(Inputs& in, double factor) {
   for (Maybe* rate : {&in.capacity.rps, &in.capacity.output_tps, &in.capacity.prompt_tps}) *rate = times(*rate, factor);
   for (auto& [name, other] : in.capacity.other_mixes) other.rps = times(other.rps, factor);
+  for (auto& [name, contract] : in.fleet.holdings) {
+    if (!contract.has_own_kind) continue;
+    const auto overlay = std::make_shared<Inputs>(*contract.overlay);
+    scale_capacity(*overlay, factor);
+    contract.overlay = overlay;
+  }
 }
 
 std::vector<BuiltInRow> built_in_rows(const Inputs& in) {
@@ -38,6 +57,8 @@ std::vector<BuiltInRow> built_in_rows(const Inputs& in) {
   };
   return {{"peak+30", "Peak 30% higher", "the peak", 1.3, true, scale_peak},
           {"peak-30", "Peak 30% lower", "the peak", 0.7, true, scale_peak},
+          {"failover+30", "Demand that fails over 30% higher", "the demand that fails over", 1.3, !in.inflows.empty(),
+           scale_inflows},
           {"capacity+30", "Capacity 30% higher", "the capacity of a replica", 1.3, true, scale_capacity},
           {"capacity-30", "Capacity 30% lower", "the capacity of a replica", 0.7, true, scale_capacity},
           {"growth+30", growth_label(1.3), "growth", 1.3, growth != 0, scale_growth},
@@ -46,18 +67,26 @@ std::vector<BuiltInRow> built_in_rows(const Inputs& in) {
           {"prompt-x2", "Prompts twice as long", "the prompt length", 2, mix.prompt > 0.0, scale_prompt},
           {"output-x2", "Answers twice as long", "the answer length", 2, mix.output > 0.0, scale_output},
           {"cache-halved", "Cache hits halved", "the cache hit rate", 0.5, mix.cache_hit > 0.0, scale_hits},
-          {"price+30", "GPU price 30% higher", "the GPU price", 1.3, in.cost.gpu_hour.has_value(), scale_price},
-          {"price-30", "GPU price 30% lower", "the GPU price", 0.7, in.cost.gpu_hour.has_value(), scale_price}};
+          {"price+30", "GPU price 30% higher", "the GPU price", 1.3, in.cost.hourly().has_value(), scale_price},
+          {"price-30", "GPU price 30% lower", "the GPU price", 0.7, in.cost.hourly().has_value(), scale_price}};
+}
+
+/// What the base plan leaves the pool with, under other inputs.
+FleetTimeline fleet_as_planned(const Inputs& inputs, const Result& result, const Result& base) {
+  if (inputs.fleet.holdings.empty()) return FleetTimeline::constant(inputs, result, base.sizing->replicas);
+  return with_order(FleetTimeline::of(inputs, result), *base.order);
 }
 
 SensitivityRow sensitivity_row(std::string id, std::string label, std::string input, const Inputs& inputs,
-                               const Result& base) {
+                               const PoolEvaluation& planned) {
+  const Result& base = planned.result;
   SensitivityRow row{std::move(id), std::move(label), std::move(input), evaluate(inputs),
-                     evaluate(inputs, WorkEnd::kLow)};
-  if (base.sizing) {
-    row.runway = row.result.replica_rate
-                     ? runway_of(inputs, *row.result.replica_rate, row.result.demand.peak_rps, base.sizing->replicas)
-                     : Runway{true, 0.0};
+                     evaluate_size(inputs, WorkEnd::kLow)};
+  if (base.sizing) row.runway = runway_of(fleet_as_planned(inputs, row.result, base), row.result);
+  if (inputs.fleet.holds_any()) {
+    if (const auto schedule = schedule_of(inputs, row.result, Detail::kOrdersAndSpend))
+      row.spend = schedule->spend.total;
+    row.spend_change = minus(row.spend, planned.spend());
   }
   row.gpu_change = minus(row.result.gpus(), base.gpus());
   row.cost_change = minus(row.result.cost.loaded.per_month, base.cost.loaded.per_month);
@@ -73,7 +102,7 @@ Inputs ready_to_vary(const Inputs& inputs) {
   return copy;
 }
 
-std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& base) {
+std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const PoolEvaluation& base) {
   std::vector<SensitivityRow> rows;
   const Inputs start = ready_to_vary(pool.base.inputs);
   for (const BuiltInRow& row : built_in_rows(start)) {

@@ -5,6 +5,10 @@
 
 namespace capplan {
 
+Payments Payments::of(const PoolEvaluation& pool) {
+  return {pool.result.replicas_in_service == 0 ? 0.0 : pool.result.bill_per_month, pool.spend(), pool.commitment()};
+}
+
 Snapshot snapshot_of(const PlanResult& result) {
   Snapshot snapshot{.plan = result.plan, .findings = result.findings};
   for (const PoolResult& pool : result.pools) {
@@ -12,6 +16,8 @@ Snapshot snapshot_of(const PlanResult& result) {
     Recorded& recorded = snapshot.recorded[pool.resolved.name] = {pool.result.replicas(), pool.result.gpus(),
                                                                   pool.result.cost.loaded.per_month};
     recorded.from_closed_loops = rests_on_closed_loops(pool.resolved.base);
+    recorded.has_fleet_in_service = pool.result.replicas_in_service > 0;
+    recorded.payments = Payments::of(pool);
     if (pool.result.order) {
       recorded.runs_out = pool.result.order->runway.runs_out;
       recorded.order_by = pool.result.order->runway.order_by;

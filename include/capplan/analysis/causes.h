@@ -14,6 +14,9 @@ struct KeyChange {
 /// The key of the cause that is left when every input has been applied.
 constexpr const char* kToolCause = "capplan";
 
+/// The key of the step in which the demand of other pools that fail over to this one changes.
+constexpr const char* kFailoverCause = "failover";
+
 /// One step from the old plan to the new. Its effects are unknown next to a plan without a size or a price.
 struct Cause {
   std::string pool;
@@ -22,6 +25,12 @@ struct Cause {
   Maybe replicas;
   Maybe gpus;
   Maybe cost_per_month;
+  Payments payments;
+
+  [[nodiscard]] bool moves_money() const {
+    return cost_per_month.value_or(0) != 0 ||
+           std::ranges::any_of(kPayments, [&](auto part) { return (payments.*part).value_or(0) != 0; });
+  }
 };
 
 /// In whole cents, so that steps add up exactly.

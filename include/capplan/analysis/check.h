@@ -54,6 +54,7 @@ struct PoolCheck {
   std::optional<Observed> metrics;
   Count in_service = 0;
   bool fleet_is_assumed = false;
+  bool has_holdings = false;
   Maybe in_service_per_month;
   Result replan;
   bool replan_is_provisional = false;
@@ -87,6 +88,8 @@ Check check_of(const Snapshot& plan, std::vector<Observation> periods);
 /// The rows for one period, which has at least one value.
 std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
                                  const PoolActuals& actuals);
+/// What the month up to `date` was to cost: the planned fleet, or with holdings the bill for those.
+Maybe expected_month(const Inputs& plan, const Recorded& recorded, MaybeDate date);
 CheckRow spend_row(Maybe planned, double actual, Maybe limit);
 
 }  // namespace capplan

@@ -19,7 +19,7 @@ struct Remark {
   std::string new_text;
 };
 
-/// A limit on the rise of the monthly cost.
+/// A limit on the rise of an amount.
 struct Allowance {
   double amount = 0;
   bool is_share = false;
@@ -33,6 +33,9 @@ struct Diff {
   Moved replicas;
   Moved gpus;
   Moved cost_per_month;
+  Moved bill_per_month;  ///< unknown where neither side has anything in service
+  Moved spend;
+  Moved commitment;
   std::vector<Cause> causes;
   std::vector<Remark> dates;
   std::vector<Remark> remarks;
@@ -52,6 +55,7 @@ struct Diff {
   }
   /// Why the change may not be merged, or "".
   [[nodiscard]] std::string breach_of(const Allowance& allowance) const;
+  [[nodiscard]] std::string commitment_breach_of(const Allowance& allowance) const;
 };
 
 /// Its causes add up to the change in the totals, to the cent.

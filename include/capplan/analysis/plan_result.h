@@ -6,24 +6,22 @@
 #include "capplan/analysis/options.h"
 #include "capplan/analysis/replay.h"
 #include "capplan/analysis/risk.h"
-#include "capplan/analysis/schedule.h"
 #include "capplan/analysis/sensitivity.h"
 #include "capplan/analysis/triggers.h"
 #include "capplan/stages/evaluate_plan.h"
+#include "capplan/stages/schedule.h"
 
 namespace capplan {
 
 /// Everything that is said about one pool.
-struct PoolResult {
+struct PoolResult : PoolEvaluation {
   ResolvedPool resolved;
-  Result result;
   std::optional<Grade> grade;
   Explanation explanation;
   std::vector<SensitivityRow> sensitivity;
   std::vector<Trigger> triggers;
   Ranking options;
   std::optional<Risk> risk;
-  std::optional<Schedule> schedule;
   std::optional<Replay> replay;
   std::optional<Watermarks> watermarks;
   std::optional<Admission> admission;
@@ -51,6 +49,9 @@ struct PlanResult {
   std::vector<PoolResult> pools;
   Totals totals;
   std::map<std::string, Totals> by_gpu;
+  std::vector<SpendMonth> spend_by_month;
+  std::vector<ApiSpend> apis;
+  std::vector<PlanOffer> offers;  ///< across the pools, where there are several
   std::vector<DueOrder> orders;
   Findings findings;
 

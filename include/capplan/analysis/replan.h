@@ -14,6 +14,11 @@ struct Replan {
 
 /// `planned` replicas are taken to be in service where nothing else says how many are.
 Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const PoolActuals& actuals);
+/// Gives both sides the demand that fails over from `sender`, which `replan_of` leaves out.
+void add_inflow(Replan& replan, Inflow inflow, const Replan& sender);
+
+bool states_the_mean(const Settings& settings);
+
 /// What to change in the plan file for it to become `replan.actual`.
 std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan);
 

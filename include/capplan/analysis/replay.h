@@ -12,7 +12,7 @@ struct Outcome {
   double worst_minutes = 0;  ///< the longest unbroken stretch over capacity
   Count worst_start = 0;
   double gpu_hours = 0;
-  Maybe cost;  ///< of the GPUs alone, at cost.gpu_hour
+  Maybe cost;  ///< of the GPUs alone
 };
 
 struct ReplayedFleet {
@@ -35,7 +35,8 @@ struct Purchase {
 
 struct Replay {
   double seconds = 0;
-  std::vector<ReplayedFleet> fleets;  ///< planned, failure, autoscaled, the same on the other signal, recommended
+  std::vector<ReplayedFleet>
+      fleets;  ///< planned, failure, autoscaled, the same on the other signal, recommended; held and held-failure
   Advice advice;
   std::optional<Outcome> held_out;  ///< the policy from the first half of the log, on the second
   Maybe autoscaling_saves;          ///< the recommended policy's share of the planned fleet's GPU-hours

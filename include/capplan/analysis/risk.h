@@ -8,11 +8,13 @@
 namespace capplan {
 
 /// The fleet that keeps its promise in a share of the draws. Unknown where too many draws do not fit at all.
+/// With holdings, it is those that serve at the horizon and an order.
 struct Assurance {
   double share = 0;
   Maybe replicas;
   Maybe gpus;
   Maybe cost_per_month;
+  Maybe replicas_to_order;
 };
 
 /// What one input's range does alone.
@@ -20,10 +22,13 @@ struct Swing {
   std::string key;
   double low = 0;
   double high = 0;
-  Maybe fewest;  ///< replicas
+  Maybe fewest;  ///< replicas; with holdings, those to order
   Maybe most;
   double ratio = 1;  ///< of the load at its two ends, before rounding
 };
+
+/// Whether the key is one of `cost`, the pool's or a holding's.
+bool is_price(const std::string& key);
 
 struct Risk {
   double chance_holds = 0;
@@ -35,7 +40,7 @@ struct Risk {
 
   /// False where only prices have ranges, so that the chance says nothing.
   [[nodiscard]] bool moves_size() const {
-    return std::ranges::any_of(swings, [](const Swing& swing) { return !swing.key.starts_with("cost."_key); });
+    return std::ranges::any_of(swings, [](const Swing& swing) { return !is_price(swing.key); });
   }
 };
 

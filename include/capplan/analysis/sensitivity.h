@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capplan/plan/resolved.h"
-#include "capplan/stages/evaluate.h"
+#include "capplan/stages/evaluate_plan.h"
 
 namespace capplan {
 
@@ -12,17 +12,19 @@ struct SensitivityRow {
   std::string input;  ///< what a built-in row varies; "" for a scenario
   Result result;
   Result low;     ///< at the low end of the range of work
-  Runway runway;  ///< of the base plan's fleet
+  Runway runway;  ///< of the base plan's fleet; with holdings, of those and its order
   Maybe gpu_change;
   Maybe cost_change;
   Maybe low_cost_change;
+  Maybe spend;  ///< where something is held
+  Maybe spend_change;
   double factor = 1;  ///< that a built-in row multiplies its input by
 
   [[nodiscard]] bool is_scenario() const { return input.empty(); }
 };
 
 /// The built-in rows that apply, and then the pool's scenarios.
-std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& base);
+std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const PoolEvaluation& base);
 /// The built-in row that moves the cost most for the size of its change; null where none moves anything.
 const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base);
 /// `inputs` ready for one figure of its traffic to be changed.

@@ -1,10 +1,20 @@
 #pragma once
 
 #include "capplan/plan/resolved.h"
+#include "capplan/stages/evaluate_plan.h"
 
 namespace capplan {
 
 struct PlanResult;
+
+/// The money that is really paid, beside the planned fleet's month.
+struct Payments {
+  Maybe bill_per_month = 0.0;  ///< 0 with nothing in service
+  Maybe spend = 0.0;
+  Maybe commitment = 0.0;
+  static Payments of(const PoolEvaluation& pool);
+};
+inline constexpr std::array kPayments = {&Payments::bill_per_month, &Payments::spend, &Payments::commitment};
 
 /// A pool's results as they were written down, perhaps by another version of capplan.
 struct Recorded {
@@ -15,6 +25,8 @@ struct Recorded {
   MaybeDate order_by;
   std::map<std::string, double> minutes_over;  ///< by replayed fleet
   bool from_closed_loops = false;
+  bool has_fleet_in_service = false;
+  Payments payments;
 };
 
 /// What diff, check and export work from. A plan and its artifact give the same one.
