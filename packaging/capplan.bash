@@ -5,7 +5,7 @@ _capplan() {
   commands="plan $("$1" --help | sed -n 's/^  capplan \([a-z][a-z]*\) .*/\1/p' | tr '\n' ' ')"
   [[ $COMP_CWORD -gt 1 && " $commands" == *" ${COMP_WORDS[1]} "* ]] && command=${COMP_WORDS[1]}
   if [[ ${COMP_WORDS[COMP_CWORD - 1]} == --format ]]; then
-    words='markdown json html'
+    words='markdown json html csv'
   elif [[ $word == -* ]]; then
     words=$("$1" "$command" --help | grep -oE -- '--[a-z][a-z0-9-]*')
   elif [[ $COMP_CWORD -eq 1 ]]; then

@@ -5,7 +5,7 @@ local command=plan
 ((CURRENT > 2 && $commands[(Ie)$words[2]])) && command=$words[2]
 
 if [[ $words[CURRENT-1] == --format ]]; then
-  compadd markdown json html
+  compadd markdown json html csv
 elif [[ $PREFIX == -* ]]; then
   compadd -- ${(f)"$($words[1] $command --help | grep -oE -- '--[a-z][a-z0-9-]*')"}
 elif [[ $command == schema ]]; then

@@ -14,11 +14,19 @@ struct PlanOptions {
 };
 int plan_command(Session& session, const PlanOptions& options);
 
+struct HeadroomOptions : PlanOptions {
+  std::optional<std::string> gpus;
+  std::optional<std::string> budget;
+  std::string pool;
+};
+int headroom_command(Session& session, const HeadroomOptions& options);
+
 struct DiffOptions {
   std::string old_plan;
   std::string new_plan;
   bool exit_code = false;
   std::optional<std::string> max_increase;
+  std::optional<std::string> max_commitment_increase;
 };
 int diff_command(Session& session, const DiffOptions& options);
 

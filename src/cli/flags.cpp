@@ -42,6 +42,17 @@ double duration_flag(const std::string& flag, const std::string& text) {
   return *parsed.value;
 }
 
+const ResolvedPool& chosen_pool(const ResolvedPlan& plan, const std::string& name) {
+  Strings names;
+  for (const ResolvedPool& pool : plan.pools) {
+    if (pool.name == name || (name.empty() && plan.pools.size() == 1)) return pool;
+    names.push_back(pool.name);
+  }
+  refuse("",
+         name.empty() ? "the plan has several pools, and each is another deployment" : "the plan has no pool " + name,
+         fmt::format("give --pool with {}", listed(names, "or")));
+}
+
 Where pairs_of(const Strings& pairs, const std::string& flag) {
   Where all;
   for (const std::string& pair : pairs) {

@@ -15,4 +15,7 @@ Where pairs_of(const Strings& pairs, const std::string& flag);
 /// Adds them as the entries of a map such as `traffic.where`.
 void add_pairs(Layer& layer, const std::string& key, const Strings& pairs, const std::string& flag);
 
+/// The pool that --pool names, or the only one.
+const ResolvedPool& chosen_pool(const ResolvedPlan& plan, const std::string& name);
+
 }  // namespace capplan::cli

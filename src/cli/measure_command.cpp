@@ -16,17 +16,6 @@ namespace {
 constexpr double kDefaultWindows = 24;  // two hours at the default window
 constexpr double kFewestWindows = 1.5;
 
-const ResolvedPool& pool_to_measure(const ResolvedPlan& plan, const std::string& name) {
-  Strings names;
-  for (const ResolvedPool& pool : plan.pools) {
-    if (pool.name == name || (name.empty() && plan.pools.size() == 1)) return pool;
-    names.push_back(pool.name);
-  }
-  refuse("",
-         name.empty() ? "the plan has several pools, and each is another deployment" : "the plan has no pool " + name,
-         fmt::format("give --pool with {}", listed(names, "or")));
-}
-
 double seconds_to_spend(const MeasureOptions& options, double window) {
   if (options.time.empty()) return kDefaultWindows * window;
   const double seconds = duration_flag("--time", options.time);
@@ -174,7 +163,7 @@ int measure_command(Session& session, const MeasureOptions& options) {
   const openai::Servers servers = openai::servers_of(options.urls, options.headers, session.console().openai_key);
   const Count replicas = replicas_tested(options);
   const ResolvedPlan plan = session.plan(session.file(options.plan), options.assignments, Purpose::kMeasuring);
-  const Resolved& pool = pool_to_measure(plan, options.pool).base;
+  const Resolved& pool = chosen_pool(plan, options.pool).base;
   const measure::Workload workload = measure::workload_of(pool);
 
   MeasurementPreview preview{.record = measure::blank_record(workload, pool.inputs.slo),

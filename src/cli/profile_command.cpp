@@ -16,7 +16,7 @@ int profile_command(Session& session, const ProfileOptions& options) {
     return session.deliver(profile_report(profile));
   }
   LogOptions how = log_options_of(settings);
-  how.keeps_windows = session.writes_json();
+  how.keeps_windows = session.writes("json");
   LogReading reading = read_logs(files, how, {{map_of(settings, "traffic.where"_key)}}, session.machine());
   return session.deliver(profile_report(matched_profile(std::move(reading.profiles[0]), settings, files[0].path)));
 }

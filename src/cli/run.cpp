@@ -31,6 +31,13 @@ struct Parser {
   void key(KeyFlags& flags, const std::string& name, const std::string& form, const std::string& help = "") const {
     app.add_option(flag_of(name), flags[name], help.empty() ? find_field(name)->help : help)->type_name(form);
   }
+  CLI::Option* optional(const std::string& flag, std::optional<std::string>& value, const std::string& form,
+                        const std::string& help) const {
+    return app.add_option_function<std::string>(
+                  flag, [&value](const std::string& text) { value = text; }, help)
+        ->type_name(form);
+  }
+
   void files() const {
     repeated("-o,--output", output.files, "FILE",
              writes_report ? "Write to FILE (.md, .json or .html); may be repeated" : "Write to FILE");
@@ -43,9 +50,13 @@ struct Parser {
   void report_without_verify(const std::string& strict) {
     writes_report = true;
     files();
-    app.add_option("--format", output.format, "markdown (the default), json or html")
+    Strings formats = {"markdown", "json", "html"};
+    if (output.has_csv) formats.emplace_back("csv");
+    app.add_option("--format", output.format,
+                   output.has_csv ? "markdown (the default), json, html, or csv for the spend"
+                                  : "markdown (the default), json or html")
         ->type_name("FORMAT")
-        ->check(CLI::IsMember({"markdown", "json", "html"}).description(""));
+        ->check(CLI::IsMember(formats).description(""));
     app.add_flag("--strict", output.strict, strict);
   }
   template <typename Target>
@@ -63,8 +74,21 @@ Action define_plan(Parser& parser) {
   const auto options = std::make_shared<PlanOptions>();
   parser.argument("PLAN", options->plan, "A YAML plan, or - for standard input")->required();
   parser.assignments(options->assignments);
+  parser.output.has_csv = true;
   parser.report();
   return action_of(options, plan_command);
+}
+
+Action define_headroom(Parser& parser) {
+  const auto options = std::make_shared<HeadroomOptions>();
+  parser.argument("PLAN", options->plan, "A YAML plan; it needs no peak")->required();
+  CLI::Option* gpus =
+      parser.optional("--gpus", options->gpus, "NUMBER", "Ask about so many GPUs, and not the fleet in service");
+  parser.optional("--budget", options->budget, "AMOUNT", "Or about what this much a month buys")->excludes(gpus);
+  parser.app.add_option("--pool", options->pool, "The pool, in a plan with several")->type_name("NAME");
+  parser.assignments(options->assignments);
+  parser.report();
+  return action_of(options, headroom_command);
 }
 
 Action define_diff(Parser& parser) {
@@ -72,11 +96,10 @@ Action define_diff(Parser& parser) {
   parser.argument("OLD", options->old_plan, "A plan or its JSON artifact, or -")->required();
   parser.argument("NEW", options->new_plan, "The same")->required();
   parser.app.add_flag("--exit-code", options->exit_code, "Exit 1 if anything changed");
-  parser.app
-      .add_option_function<std::string>(
-          "--max-increase", [options](const std::string& limit) { options->max_increase = limit; },
-          "Exit 1 if the monthly cost rises by more, or cannot be judged")
-      ->type_name("10%|5000");
+  parser.optional("--max-increase", options->max_increase, "10%|5000",
+                  "Exit 1 if the monthly cost rises by more, or cannot be judged");
+  parser.optional("--max-commitment-increase", options->max_commitment_increase, "10%|500k",
+                  "The same for what the order commits");
   parser.report("Exit 1 on a new warning");
   return action_of(options, diff_command);
 }
@@ -197,10 +220,12 @@ struct Command {
   Action (*define)(Parser&);
 };
 
-constexpr std::array<Command, 10> kCommands = {{
+constexpr std::array<Command, 11> kCommands = {{
     {"plan", "PLAN", "Size the fleet, cost it, and say what to order by when", define_plan},
     {"measure", "measure PLAN --url URL", "Find what a replica serves at the SLO, on the plan's traffic",
      define_measure},
+    {"headroom", "headroom PLAN", "Say what a fleet, so many GPUs or a budget carries, and until when",
+     define_headroom},
     {"diff", "diff OLD NEW", "Say what changed between two plans, and what each change costs", define_diff},
     {"check", "check PLAN ACTUALS...", "Hold a plan against what happened, and plan again", define_check},
     {"profile", "profile LOG...", "Find the peak, lengths and growth in request logs", define_profile},

@@ -87,6 +87,7 @@ std::string Session::format_of(const std::string& path) const {
   if (is_one_of(extension, {".md", ".markdown"})) return "markdown";
   if (is_one_of(extension, {".html", ".htm"})) return "html";
   if (extension == ".json") return "json";
+  if (extension == ".csv" && output_.has_csv) return "csv";
   if (is_one_of(extension, {".yaml", ".yml"}))
     refuse(path, "a report would overwrite what looks like a plan or another input",
            "end the name in .md, .json or .html");
@@ -100,6 +101,11 @@ std::string Session::json_file() const {
     if (path != "-" && format_of(path) == "json") return path;
   }
   return "";
+}
+
+bool Session::writes(const std::string& format) const {
+  const auto gets_it = [&](const std::string& path) { return format_of(path) == format; };
+  return output_.format == format || std::ranges::any_of(output_.files, gets_it);
 }
 
 void Session::check_report_formats() const {
@@ -123,6 +129,7 @@ void Session::save(const std::string& path, const std::string& text) const {
 
 std::string Session::rendered(const Report& report, const std::string& format, bool for_stdout) const {
   if (format == "json") return report.json;
+  if (format == "csv") return report.csv;
   if (format == "html") return html_of(report.document);
   return markdown_of(report.document, for_stdout && console_.colour ? Markup::kTerminal : Markup::kMarkdown);
 }
@@ -158,7 +165,8 @@ int Session::deliver(const Report& report, bool refused) {
                                   : output_.verify ? ""
                                                    : rendered({{.summary = report.document.summary}}, "", true));
   // On a terminal the report has just shown its findings.
-  const bool shown = whole && console_.out_is_terminal && console_.err_is_terminal && output_.format != "json";
+  const bool shown =
+      whole && console_.out_is_terminal && console_.err_is_terminal && !is_one_of(output_.format, {"json", "csv"});
   for (const Finding& one : report.findings) {
     if (shown || one.severity == Severity::kNote) continue;
     const std::string where = (one.pool.empty() || one.pool == kDefaultPool ? "" : one.pool + ": ") +

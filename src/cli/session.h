@@ -14,6 +14,7 @@ struct OutputOptions {
   Strings files;
   bool verify = false;
   bool strict = false;
+  bool has_csv = false;  ///< the command can write one
 };
 
 /// One run of a command: what it reads, and how it answers.
@@ -41,7 +42,7 @@ class Session {
 
   /// The first -o file that gets JSON, or "".
   [[nodiscard]] std::string json_file() const;
-  [[nodiscard]] bool writes_json() const { return output_.format == "json" || !json_file().empty(); }
+  [[nodiscard]] bool writes(const std::string& format) const;
   /// Refuses an output whose format is unknown, before any long work.
   void check_report_formats() const;
   /// Refuses an output that could not be written, before any long work.

@@ -10,11 +10,15 @@ namespace capplan {
 namespace {
 
 std::string row_label(const std::string& key) {
-  static const std::map<std::string, std::string> labels = {
-      {"fleet", "Fleet: replicas surviving, needed"},  {"order", "Order by"},
-      {"fleet.in_service"_key, "Replicas in service"}, {"cost.good_rps"_key, "Good requests/s"},
-      {"actual.attainment"_key, "SLO attainment"},     {"actual.spend"_key, "Spend for the month"},
-      {"actual.rejected"_key, "Requests refused"},     {"cost.per_1k_good_requests", "Cost per 1,000 good"}};
+  static const std::map<std::string, std::string> labels = {{"fleet", "Fleet: replicas surviving, needed"},
+                                                            {"order", "Order by"},
+                                                            {"failover", "Failover: replicas up, needed"},
+                                                            {"fleet.in_service"_key, "Replicas in service"},
+                                                            {"cost.good_rps"_key, "Good requests/s"},
+                                                            {"actual.attainment"_key, "SLO attainment"},
+                                                            {"actual.spend"_key, "Spend for the month"},
+                                                            {"actual.rejected"_key, "Requests refused"},
+                                                            {"cost.per_1k_good_requests", "Cost per 1,000 good"}};
   return labels.contains(key) ? labels.at(key) : traffic_label(key);
 }
 
@@ -44,6 +48,7 @@ Table check_table() { return {{"Observed", ">Planned", ">Actual", ">Deviation", 
 
 std::string trouble_text(const CheckRow& row) {
   if (row.key == "fleet") return "the fleet is short";
+  if (row.key == "failover") return "a failover would overload the fleet";
   if (row.key == "order") return "the next order is overdue";
   if (row.key == "actual.rejected"_key) return show::percent(row.actual) + " of requests were refused";
   if (row.key == "actual.attainment"_key)
@@ -77,8 +82,9 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
   const Result& result = pool.replan;
   if (!result.sizing) return say("Made again from the actuals, the plan has no size: {}.", result.obstacle());
   const Order& order = *result.order;
-  Text text = say("Made again from the actuals, the plan has {}, against {} in service.",
-                  fleet_text(result.replicas(), result.gpus()), show::count(pool.in_service));
+  Text text = say("Made again from the actuals, the plan has {}, against {} in service{}.",
+                  fleet_text(result.replicas(), result.gpus()), show::count(pool.in_service),
+                  pool.has_holdings ? " of all kinds" : "");
   if (const auto refused = std::ranges::find(pool.rows, "actual.rejected"_key, &CheckRow::key);
       refused != pool.rows.end() && refused->actual > 0.0) {
     text += say("**{} of requests were refused**; observed rates are raised to include them.",
@@ -179,11 +185,15 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
   if (pool.fleet_is_assumed)
     text += say("The {} in service are taken from the plan.", show::plural(pool.in_service, "replica"));
   if ((has_row(pool.rows, "actual.spend"_key) || has_row(pool.rows, "cost.per_1k_good_requests")) &&
-      pool.in_service_per_month && pool.planned.replicas != pool.in_service) {
+      !pool.has_holdings && pool.in_service_per_month && pool.planned.replicas != pool.in_service) {
     text += say("Planned costs are those of {}; at the plan's prices the {} in service cost {} a month.",
                 show::plural(pool.planned.replicas, "replica"), show::count(pool.in_service),
                 show::money(pool.in_service_per_month, check.currency));
   }
+  if (pool.has_holdings)
+    text +=
+        "Planned costs are those of the holdings. A mixed fleet counts as what it is worth in replicas of the pool's "
+        "own kind.";
   document.paragraph(text);
   if (pool.metrics) add_engine_load(document, *pool.metrics);
   add_trend(document, pool);
@@ -198,8 +208,8 @@ Json check_row_json(const CheckRow& row) {
           {"actual", dates ? json_of(row.actual_date) : figure(row.actual)},
           {"actual_high", figure(row.actual_high)},
           {"deviation", figure(row.deviation())},
-          {"above", figure(row.trigger.above)},
-          {"below", figure(row.trigger.below)},
+          {"above", figure(row.trigger.watched_above())},
+          {"below", figure(row.trigger.watched_below())},
           {"verdict", name_of(row.verdict)}};
 }
 
@@ -209,6 +219,7 @@ Json replan_json(const Result& result) {
           {"gpus", figure(result.gpus())},
           {"cost_per_month", figure(result.cost.loaded.per_month)},
           {"replicas_to_order", result.order ? Json(result.order->replicas) : Json()},
+          {"bill_per_month", figure(result.bill_per_month)},
           {"runs_out", json_of(runway.runs_out)},
           {"order_by", json_of(runway.order_by)}};
 }

@@ -13,6 +13,7 @@ constexpr size_t kLongestComment = 60'000;  // GitHub takes 65,536 characters
 
 std::string side_text(const KeyChange& change, const std::optional<Value>& value) {
   if (change.key == kToolCause) return "";
+  if (change.key == kFailoverCause) return value ? clipped(std::get<std::string>(*value), 120) : "none";
   if (is_under(change.key, kPools)) return value ? "present" : "absent";
   return value ? clipped(show_value(change.key, *value), 120) : "not set";
 }
@@ -21,7 +22,9 @@ std::string cause_name(const Cause& cause) {
   return cause.change.key == kToolCause ? "a change in capplan itself" : cause.change.key;
 }
 
-bool has_effect(const Cause& cause) { return cause.gpus.value_or(1) != 0 || cause.cost_per_month.value_or(0) != 0; }
+bool has_effect(const Cause& cause) { return cause.gpus.value_or(1) != 0 || cause.moves_money(); }
+
+bool has_moved(const Moved& amount) { return amount.change().value_or(0) != 0; }
 
 std::string diff_sentence(const Diff& diff) {
   if (!diff.changed()) return "No changes";
@@ -34,6 +37,8 @@ std::string diff_sentence(const Diff& diff) {
                                : fmt::format("{} GPU{}", show::signed_count(gpus), std::abs(gpus) == 1 ? "" : "s");
   if (cost)
     text += *cost == 0 ? ", the same cost" : fmt::format(", {} a month", show::signed_money(cost, diff.currency));
+  if (has_moved(diff.commitment))
+    text += fmt::format(", {} committed", show::signed_money(diff.commitment.change(), diff.currency));
   return diff.cost_is_unproven || diff.gpus_at_measured_mix ? text + ", but the capacity was not measured again" : text;
 }
 
@@ -44,10 +49,18 @@ std::vector<Text> diff_summary(const Diff& diff, const std::string& breach) {
   if (diff.gpus.change().value_or(0) != 0)
     text += say("The fleet goes from {} to {}.", fleet_text(diff.replicas.old_value, diff.gpus.old_value),
                 fleet_text(diff.replicas.new_value, diff.gpus.new_value));
-  if (diff.cost_per_month.change().value_or(0) != 0) {
-    text += say("A month goes from {} to {}.", show::money(diff.cost_per_month.old_value, diff.currency),
-                show::money(diff.cost_per_month.new_value, diff.currency));
+  const auto tell = [&](std::string_view pattern, const Moved& amount) {
+    if (has_moved(amount))
+      text += say(pattern, show::money(amount.old_value, diff.currency), show::money(amount.new_value, diff.currency));
+  };
+  tell("A month goes from {} to {}.", diff.cost_per_month);
+  tell("**The commitment goes from {} to {}.**", diff.commitment);
+  if (diff.commitment.old_value.has_value() != diff.commitment.new_value.has_value() && !diff.currency_changed) {
+    text += say("The commitment was {} and is {}.", show::money(diff.commitment.old_value, diff.currency),
+                show::money(diff.commitment.new_value, diff.currency));
   }
+  tell("Today's bill goes from {} to {}.", diff.bill_per_month);
+  tell("The spend over the budget's period goes from {} to {}.", diff.spend);
   if (diff.gpus_at_measured_mix > diff.gpus.new_value) {
     text += say("Carried over from the old mix, it would be **{}{}**.", show::plural(diff.gpus_at_measured_mix, "GPU"),
                 diff.cost_at_measured_mix
@@ -96,7 +109,7 @@ class DiffWriter {
   }
 
   void add_causes() {
-    Table table{{"Pool", "Cause", "Old", "New", ">GPUs", ">Cost a month"}};
+    Table table{{"Pool", "Cause", "Old", "New", ">GPUs", ">Cost a month", ">Spend", ">Commitment"}};
     const bool priced = diff_.cost_per_month.change().has_value();
     BarChart chart{"From the old plan to the new", priced ? diff_.currency + " a month" : "GPUs"};
     const Moved& total = priced ? diff_.cost_per_month : diff_.gpus;
@@ -107,12 +120,18 @@ class DiffWriter {
     chart.bars.push_back({"Old", 0, level, amount(level), true});
     Maybe rest_gpus = 0.0;
     Maybe rest_cost = 0.0;
+    Payments rest_paid;
     size_t rest = 0;
+    const auto if_any = [&](Maybe Payments::* part, Maybe change) {
+      const auto moves = [&](const Cause& cause) { return (cause.payments.*part).value_or(0) != 0; };
+      return std::ranges::any_of(diff_.causes, moves) ? show::signed_money(change, diff_.currency) : "";
+    };
     for (const Cause& cause : diff_.causes) {
       if (!has_effect(cause)) continue;
       if (table.rows.size() == most_) {
         rest_gpus = plus(rest_gpus, cause.gpus);
         rest_cost = plus(rest_cost, cause.cost_per_month);
+        for (const auto part : kPayments) rest_paid.*part = plus(rest_paid.*part, cause.payments.*part);
         ++rest;
         continue;
       }
@@ -120,18 +139,23 @@ class DiffWriter {
           cause.with.empty() ? "" : fmt::format(" (with {})", show::plural(cause.with.size(), "more key"));
       const std::string cost = show::signed_money(cause.cost_per_month, diff_.currency);
       table.add({pool_name(cause.pool), cause_name(cause) + others, side_text(cause.change, cause.change.old_value),
-                 side_text(cause.change, cause.change.new_value), show::signed_count(cause.gpus), cost});
+                 side_text(cause.change, cause.change.new_value), show::signed_count(cause.gpus), cost,
+                 if_any(&Payments::spend, cause.payments.spend),
+                 if_any(&Payments::commitment, cause.payments.commitment)});
       const double before = std::exchange(level, level + (priced ? cause.cost_per_month : cause.gpus).value_or(0));
       chart.bars.push_back({cause_name(cause), before, level, priced ? cost : show::signed_count(cause.gpus)});
     }
     if (table.rows.empty()) return;
     if (rest > 0)
       table.add({"", show::plural(rest, "more cause"), "", "", show::signed_count(rest_gpus),
-                 show::signed_money(rest_cost, diff_.currency)});
+                 show::signed_money(rest_cost, diff_.currency), if_any(&Payments::spend, rest_paid.spend),
+                 if_any(&Payments::commitment, rest_paid.commitment)});
     const bool several = table.rows.size() > 1;
     if (several)
       table.add({"", say("**Total**"), "", "", show::signed_count(diff_.gpus.change()),
-                 show::signed_money(diff_.cost_per_month.change(), diff_.currency)});
+                 show::signed_money(diff_.cost_per_month.change(), diff_.currency),
+                 if_any(&Payments::spend, diff_.spend.change()),
+                 if_any(&Payments::commitment, diff_.commitment.change())});
     document_.table(table);
     if (several)
       document_.paragraph(
@@ -198,6 +222,9 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
     json.update({{"replicas", figure(one.replicas)},
                  {"gpus", figure(one.gpus)},
                  {"cost_per_month", exactly(one.cost_per_month)},
+                 {"bill_per_month", exactly(one.payments.bill_per_month)},
+                 {"spend", exactly(one.payments.spend)},
+                 {"commitment", exactly(one.payments.commitment)},
                  {"with", json_list(one.with, [](const KeyChange& change) { return json_of(change); })}});
     return json;
   };
@@ -208,7 +235,10 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
       {"totals",
        {{"replicas", moved(diff.replicas)},
         {"gpus", moved(diff.gpus)},
-        {"cost_per_month", moved(diff.cost_per_month)}}},
+        {"cost_per_month", moved(diff.cost_per_month)},
+        {"bill_per_month", moved(diff.bill_per_month)},
+        {"spend", moved(diff.spend)},
+        {"commitment", moved(diff.commitment)}}},
       {"at_old_mix",
        {{"gpus", figure(diff.gpus_at_measured_mix)}, {"cost_per_month", figure(diff.cost_at_measured_mix)}}},
       {"freed_gpus", diff.freed_gpus},

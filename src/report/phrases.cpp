@@ -62,6 +62,14 @@ std::string fleet_text(Maybe replicas, Maybe gpus) {
   return fmt::format("{} ({})", show::plural(replicas, "replica"), show::plural(gpus, "GPU"));
 }
 
+std::string replica_text(Count gpus, const std::string& gpu) {
+  return gpu.empty() ? show::plural(gpus, "GPU") : fmt::format("{} × {}", gpus, gpu);
+}
+
+std::string whole_change(Maybe change, const std::string& currency) {
+  return change ? show::signed_money(std::round(*change), currency) : "unknown";
+}
+
 std::string slo_text(const Slo& slo) {
   Strings limits;
   for (const Metric metric : kMetrics) {
@@ -95,8 +103,8 @@ std::string when_text(const Order& order, MaybeDate today) {
 
 std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& value_text) {
   Strings sides;
-  if (trigger.above) sides.push_back("above " + value_text(trigger.above));
-  if (trigger.below) sides.push_back("below " + value_text(trigger.below));
+  if (trigger.watched_above()) sides.push_back("above " + value_text(trigger.watched_above()));
+  if (trigger.watched_below()) sides.push_back("below " + value_text(trigger.watched_below()));
   return listed(sides, "or");
 }
 

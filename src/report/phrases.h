@@ -21,6 +21,10 @@ Text needs_text(const Strings& keys);
 
 /// "33 replicas (264 GPUs)".
 std::string fleet_text(Maybe replicas, Maybe gpus);
+/// "8 × H100", or "8 GPUs".
+std::string replica_text(Count gpus, const std::string& gpu);
+/// A change of money without its cents.
+std::string whole_change(Maybe change, const std::string& currency);
 std::string slo_text(const Slo& slo);
 std::string mix_text(const Mix& mix);
 /// "4.7 months", "short now" or "no end".

@@ -12,6 +12,10 @@ pools() { seq 100 | awk '{printf "  p%d: {traffic.scale: %g}\n", $1, 0.5 + $1 / 
 cp "$plans/chat.yaml" one-pool.yaml
 { cat "$plans/chat.yaml" && echo pools: && pools; } >100-pools.yaml
 { cat "$plans/hardware.yaml" && echo pools: && pools; } >100-pools-with-options-and-risk.yaml
+{
+  sed '/in_service/d' "$plans/chat.yaml" && echo pools: && pools
+  seq 10 | awk '{printf "fleet.holdings.h%d: {replicas: 4, capacity.rps: %d, cost.gpu_hour: 2, ends: 2027-%02d-15}\n", $1, 3 + $1, $1}'
+} >100-pools-with-ten-holdings.yaml
 awk 'BEGIN {
   print "time,requests"
   for (m = 0; m < 43200; m++) print 1790812800 + 60 * m "," int(6000 + 4000 * sin(m / 229.2) + m * 7919 % 601)
@@ -21,7 +25,7 @@ printf '%s\n' 'traffic.from: month.csv' 'capacity.rps: 5' 'factors: {zones: 3, f
 
 echo '| Plan | capplan | Python, loading it | Ratio |'
 echo '|---|---|---|---|'
-for plan in one-pool 100-pools 100-pools-with-options-and-risk replay-of-a-month; do
+for plan in one-pool 100-pools 100-pools-with-options-and-risk 100-pools-with-ten-holdings replay-of-a-month; do
   hyperfine --shell=none --warmup 3 --runs 20 --export-json times.json "'$capplan' $plan.yaml" \
     "/usr/bin/python3 -c 'import yaml; yaml.safe_load(open(\"$plan.yaml\"))'" >/dev/null 2>&1
   jq -r '[.results[].median] | @tsv' times.json |

@@ -37,8 +37,8 @@ std::string faults_of(const Json& json, const std::string& kind, bool with_absen
 }  // namespace
 
 TEST_CASE("every field that is written is in the schema, and the other way round") {
-  for (const char* name :
-       {"plans/fleet.yaml", "plans/hardware.yaml", "plans/launch.yaml", "examples/from-files/complete.yaml"})
+  for (const char* name : {"plans/fleet.yaml", "plans/hardware.yaml", "plans/launch.yaml", "plans/renewal.yaml",
+                           "examples/from-files/complete.yaml"})
     CHECK(faults_of(capplan_json({source_path(name)}).json(), "artifact") == kNoFault);
   CHECK(faults_of(capplan_json({"profile", source_path("examples/from-files/requests.csv.gz")}).json(), "profile") ==
         kNoFault);

@@ -130,6 +130,7 @@ struct Report {
   std::string json;
   std::string verdict;  ///< one line
   Findings findings;
+  std::string csv;  ///< of a plan, where it was asked for
 };
 
 enum class Markup { kMarkdown, kTerminal };

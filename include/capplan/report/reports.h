@@ -4,13 +4,17 @@
 #include "capplan/analysis/diff.h"
 #include "capplan/analysis/fit.h"
 #include "capplan/analysis/grade.h"
+#include "capplan/analysis/headroom.h"
 #include "capplan/analysis/plan_result.h"
 #include "capplan/report/document.h"
 
 namespace capplan {
 
 Report plan_report(const PlanResult& plan);
-/// `breach` is why --max-increase fails, or "".
+/// A row for each month, pool and holding. An unknown amount is an empty cell.
+std::string spend_csv(const PlanResult& plan);
+Report headroom_report(const Headroom& headroom);
+/// `breach` is why a gate fails, or "".
 Report diff_report(const Diff& diff, const std::string& breach = "");
 Report check_report(const Check& check);
 Report profile_report(const Profile& profile);

@@ -37,6 +37,10 @@ class RuleWriter {
 
   std::string write() {
     out_ = fmt::format("  - name: {}\n    rules:\n", double_quoted(fmt::format("capplan {} {}", plan_, pool_.name)));
+    const std::set<Count> changes = FleetTimeline::of(in_, result_).changes();
+    if (changes.size() > 1)
+      out_ += fmt::format("      # The fleet changes on {}. Move as_of then, and export again.\n",
+                          (*in_.as_of + *changes.upper_bound(0)).text());
     record_traffic();
     record_load();
     alert("CapplanNoMetrics", fmt::format("absent({})", series("requests:rate")), 900, "warning",
@@ -79,6 +83,12 @@ class RuleWriter {
            fmt::format("{} / ({} > 0)", total(names_.cache_hits, kHour), total(names_.cache_queries, kHour)));
   }
 
+  /// The metrics do not tell the kinds apart, so a mixed fleet has its mean.
+  [[nodiscard]] double rps_each() const {
+    const FleetTimeline held = FleetTimeline::of(in_, result_);
+    return held.is_mixed(0) ? held.carries_unharmed(0) / held.in_service(0) : planned_rps_each(result_);
+  }
+
   void record_load() {
     record("replicas:ready", fmt::format("count(count by (instance, pod) ({}))", promql_.gauge(names_.running)));
     record("queue:waiting", fmt::format("sum({})", promql_.gauge(names_.waiting)));
@@ -87,8 +97,8 @@ class RuleWriter {
                                               PromQl({""}, map_of(pool_.base.settings, "monitoring.gpu_labels"_key))
                                                   .gauge({"DCGM_FI_PROF_SM_ACTIVE"})));
     } else {
-      record("utilization:ratio", fmt::format("{} / ({} * {})", series("requests:rate"), series("replicas:ready"),
-                                              threshold(planned_rps_each(result_))));
+      record("utilization:ratio",
+             fmt::format("{} / ({} * {})", series("requests:rate"), series("replicas:ready"), threshold(rps_each())));
     }
     for (const Metric metric : kMetrics) {
       if (!in_.slo.limits[metric]) continue;
@@ -108,7 +118,7 @@ class RuleWriter {
   void alert_on(const Trigger& trigger) {
     const std::string name = trigger.key.substr(trigger.key.find('.') + 1);
     for (const bool above : {true, false}) {
-      const Maybe limit = above ? trigger.above : trigger.below;
+      const Maybe limit = above ? trigger.watched_above() : trigger.watched_below();
       if (!limit) continue;
       // A day's figure is known only after a day.
       const std::string rate = series("requests:rate");

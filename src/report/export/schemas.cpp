@@ -72,9 +72,11 @@ void add_levels(Json& object, const std::string& section, const std::string& def
 std::string plan_schema() {
   Json overlay = closed_object();
   for (const Field& field : fields()) {
-    if ((field.rules.scope & kInPlan) != 0 && (field.rules.scope & kTopOnly) == 0)
+    if ((field.rules.scope & kInPlan) != 0 && (field.rules.scope & kTopOnly) == 0 && field.key != "fails_over_to.*"_key)
       add_field(overlay, split(field.key, '.'), 0, field);
   }
+  overlay["properties"]["fails_over_to"]["anyOf"].push_back({{"type", "object"}});
+  overlay["patternProperties"]["^fails_over_to\\."] = true;
   overlay["properties"]["triggers"]["properties"]["traffic"] = true;
   overlay["properties"]["triggers"]["patternProperties"]["^traffic\\."] = true;
   Json definitions = {{"scalar", {{"type", Json::array({"number", "string", "null"})}}},
@@ -120,10 +122,15 @@ std::string key_reference() {
                                     "marks a key that an actuals file may have too.")}};
   std::vector<std::pair<std::string, Table>> sections;
   for (const Field& field : fields()) {
-    const std::string section = has(field.key, ".") ? split(field.key, '.')[0] : "The top level";
+    if (field.restates != nullptr) continue;
+    const bool in_section = has(field.key, ".") && !is_under(field.key, "fails_over_to"_key);
+    const std::string section = in_section            ? split(field.key, '.')[0]
+                                : sections.size() > 1 ? "In a pool"
+                                                      : "The top level";
     if (sections.empty() || sections.back().first != section)
       sections.emplace_back(section, Table{{"Key", "Takes", "Default", "Meaning"}});
-    const std::string key = replaced(replaced(field.key.substr(field.key.find('.') + 1), "**", "KEY"), "*", "NAME");
+    const std::string key =
+        replaced(replaced(field.key.substr(in_section ? section.size() + 1 : 0), "**", "KEY"), "*", "NAME");
     const bool both = (field.rules.scope & kInActuals) != 0 && (field.rules.scope & kInPlan) != 0;
     sections.back().second.add({say("`{}`{}", key, both ? " †" : ""), describe(field), field.fallback, field.help});
   }

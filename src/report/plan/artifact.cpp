@@ -1,6 +1,8 @@
 // Every field of a plan's JSON, once: how it is written, its type, and where it is read back to.
 #include "report/plan/artifact.h"
 
+#include "capplan/analysis/causes.h"
+
 #include <span>
 
 #include "capplan/analysis/snapshot.h"
@@ -58,6 +60,15 @@ Record<EvidenceDigest, SavedEvidence> evidence_record() {
       .add_json("model", shape,
                 [](const EvidenceDigest& digest) { return digest.shape ? saved_json(*digest.shape) : Json(); })
       .into(&SavedEvidence::model);
+  const auto joint_loads = [](const EvidenceDigest& digest) {
+    Json all = Json::object();
+    for (const auto& [pool, loads] : digest.joint_loads)
+      all[pool] = json_list(loads, [](const JointLoad& load) { return Json::array({load.own, load.other}); });
+    return all;
+  };
+  fields.add_json("joint_loads", {{"type", "object"}, {"additionalProperties", true}}, joint_loads)
+      .into(&SavedEvidence::joint_loads)
+      .added_later(Json::object());
   return fields;
 }
 
@@ -165,6 +176,7 @@ Record<PoolResult, SavedPool> sizing_record() {
   counts.add("stranded_gpus", &Sizing::stranded_gpus);
   Record<PoolResult, SavedPool> fields;
   fields.merge(GET(result.sizing), counts);
+  fields.add("failover_replicas", GET(result.failover_replicas())).added_later();
   fields.add("per_zone", [](const PoolResult& pool) {
     const auto& sizing = pool.result.sizing;
     return sizing ? std::optional(spread_over_zones(pool.inputs().factors, sizing->replicas)) : std::nullopt;
@@ -212,6 +224,7 @@ Record<Order, SavedPool> order_record() {
   fields.add("gpus_to_order", &Order::gpus);
   fields.add("arrives", &Order::arrives);
   fields.add("commitment", &Order::commitment);
+  fields.add("bridges_until", &Order::bridges_until).added_later();
   return fields;
 }
 
@@ -224,6 +237,8 @@ Record<SensitivityRow> sensitivity_record() {
   fields.add("gpus", GET(result.gpus()));
   fields.add("cost_per_month", GET(result.cost.loaded.per_month));
   fields.add("months_left", GET(runway.months_left));
+  fields.add("replicas_to_order", GET_IF(result.order, replicas)).added_later();
+  fields.add("spend", &SensitivityRow::spend).added_later();
   return fields;
 }
 
@@ -232,6 +247,84 @@ Record<Trigger> trigger_record() {
   fields.add("key", &Trigger::key);
   fields.add("above", &Trigger::above);
   fields.add("below", &Trigger::below);
+  fields.add("above_in_service", &Trigger::above_in_service).added_later();
+  fields.add("below_in_service", &Trigger::below_in_service).added_later();
+  return fields;
+}
+
+Record<Offer> offer_record() {
+  Record<Offer> fields;
+  fields.add("replicas_to_order", &Offer::replicas).added_later();
+  fields.add("gpus_to_order", &Offer::gpus).added_later();
+  fields.add("arrives", &Offer::arrives).added_later();
+  fields.add("commitment", &Offer::commitment).added_later();
+  fields.add("committed_past_period", &Offer::committed_past_period).added_later();
+  fields.add("spend", &Offer::spend).added_later();
+  fields.add("spend_per_1k_good_requests", &Offer::per_1k_good_requests).added_later();
+  fields.add("cash", &Offer::cash).added_later();
+  fields.add("days_short", &Offer::days_short).added_later();
+  return fields;
+}
+
+Record<PlanOffer> plan_offer_record() {
+  Record<PlanOffer> fields;
+  fields.add("name", &PlanOffer::name);
+  fields.add("rank", &PlanOffer::rank);
+  fields.add("ruled_out", &PlanOffer::ruled_out);
+  fields.merge(&PlanOffer::offer, offer_record());
+  return fields;
+}
+
+Record<SpendMonth> spend_month_record() {
+  Record<SpendMonth> fields;
+  fields.add("starts", &SpendMonth::starts);
+  fields.add("gpus", GET(gpus));
+  fields.add("cost", GET(cost));
+  fields.add("cash", GET(cash));
+  return fields;
+}
+
+Record<ApiSpend> api_record() {
+  Record<ApiSpend> fields;
+  fields.add("name", &ApiSpend::name);
+  fields.add("cost_per_month", &ApiSpend::cost_per_month);
+  fields.add("spend", &ApiSpend::spend);
+  fields.add("spend_in_place_of_orders", &ApiSpend::spend_in_place_of_orders);
+  fields.add("break_even_mean_rps", &ApiSpend::break_even_mean_rps);
+  return fields;
+}
+
+Record<PoolResult, SavedPool> money_record() {
+  const auto of_spend = [](auto get) {
+    return
+        [get](const PoolResult& pool) { return pool.schedule ? std::invoke(get, pool.schedule->spend) : std::nullopt; };
+  };
+  const auto months = [](const PoolResult& pool) {
+    return pool.schedule ? std::span(pool.schedule->spend.months) : std::span<const SpendMonth>();
+  };
+  const auto shortfalls = [](const PoolResult& pool) {
+    return pool.schedule ? std::span(pool.schedule->shortfalls) : std::span<const Shortfall>();
+  };
+  Record<Shortfall> shortfall;
+  shortfall.add("first", &Shortfall::first);
+  shortfall.add("last", &Shortfall::last);
+
+  // Amounts that a diff reads back keep their cents.
+  Record<PoolResult, SavedPool> fields;
+  fields.add_exact("bill_per_month", [](const PoolResult& pool) { return in_cents(pool.result.bill_per_month); })
+      .into(&SavedPool::bill_per_month)
+      .added_later();
+  fields.add_exact("spend", [](const PoolResult& pool) { return in_cents(pool.spend()); })
+      .into(&SavedPool::spend)
+      .added_later();
+  fields.add_exact("commitment", [](const PoolResult& pool) { return in_cents(pool.commitment()); })
+      .into(&SavedPool::commitment)
+      .added_later();
+  fields.add("cash", of_spend(&Spend::cash)).added_later();
+  fields.add("spend_per_1k_good_requests", of_spend(&Spend::per_1k_good_requests)).added_later();
+  fields.list("spend_by_month", months, spend_month_record()).added_later(Json::array());
+  fields.list("api", GET(apis), api_record()).added_later(Json::array());
+  fields.list("shortfalls", shortfalls, shortfall).added_later(Json::array());
   return fields;
 }
 
@@ -244,6 +337,7 @@ Record<Candidate> option_record() {
   fields.add("cost_per_hour", GET(result.cost.loaded.per_hour));
   fields.add("cost_per_1k_good_requests", GET(result.cost.loaded.per_1k_good_requests));
   fields.add("ruled_out", &Candidate::ruled_out);
+  fields.merge(&Candidate::offer, offer_record());
   return fields;
 }
 
@@ -255,6 +349,11 @@ Record<Risk> risk_record() {
        {std::pair("replicas_", &Assurance::replicas), std::pair("cost_per_month_", &Assurance::cost_per_month)}) {
     for (size_t i = 0; i < levels.size(); ++i)
       fields.add(prefix + levels.at(i), [i, which = member](const Risk& risk) { return risk.levels.at(i).*which; });
+  }
+  for (size_t i = 0; i < levels.size(); ++i) {
+    fields
+        .add("replicas_to_order_" + levels.at(i), [i](const Risk& risk) { return risk.levels.at(i).replicas_to_order; })
+        .added_later();
   }
   fields.add("narrow_first",
              [](const Risk& risk) { return exceeds(risk.swings[0].ratio, 1) ? risk.swings[0].key : ""; });
@@ -268,6 +367,8 @@ Record<ScheduleDay> month_record() {
   fields.add_exact("needed", &ScheduleDay::needed);
   fields.add_exact("in_service", &ScheduleDay::in_service);
   fields.add_exact("arriving", &ScheduleDay::arriving);
+  fields.add_exact("leaving", &ScheduleDay::leaving).added_later();
+  fields.add("carries_rps", &ScheduleDay::carries_rps).added_later();
   return fields;
 }
 
@@ -337,7 +438,7 @@ Record<PoolResult, SavedPool> pool_record() {
     return all;
   };
   const auto months = [](const PoolResult& pool) {
-    return pool.schedule ? std::span(pool.schedule->months) : std::span<const ScheduleDay>();
+    return pool.schedule && pool.schedule->moves ? std::span(pool.schedule->months) : std::span<const ScheduleDay>();
   };
   const auto replayed = [](const PoolResult& pool) {
     return pool.replay ? std::span(pool.replay->fleets) : std::span<const ReplayedFleet>();
@@ -352,8 +453,9 @@ Record<PoolResult, SavedPool> pool_record() {
   fields.object("kv", GET(result.kv), kv_record());
   fields.object("sizing", kItself, sizing_record());
   fields.list("pooling", GET(explanation.pooling), pooling_record());
-  fields.object("cost", &PoolResult::result, cost_record());
+  fields.object("cost", GET(result), cost_record());
   fields.object("order", GET(result.order), order_record());
+  fields.merge(kItself, money_record());
   fields.list("sensitivity", &PoolResult::sensitivity, sensitivity_record());
   fields.list("triggers", &PoolResult::triggers, trigger_record());
   fields.list("options", GET(options.candidates), option_record());
@@ -366,7 +468,7 @@ Record<PoolResult, SavedPool> pool_record() {
   return fields;
 }
 
-Record<Totals, SavedPlan> totals_record() {
+Record<Totals, SavedPlan> sums_record() {
   Record<Totals, SavedPlan> fields;
   fields.add("replicas", &Totals::replicas);
   fields.add("gpus", &Totals::gpus).into(&SavedPlan::gpus);
@@ -374,6 +476,20 @@ Record<Totals, SavedPlan> totals_record() {
   fields.add("cost_per_month", &Totals::cost_per_month);
   fields.add("cost_per_1k_good_requests", &Totals::cost_per_1k_good_requests);
   fields.add("gpus_to_order", &Totals::gpus_to_order);
+  fields.add("commitment", &Totals::commitment).added_later();
+  fields.add("bill_per_month", &Totals::bill_per_month).added_later();
+  fields.add("spend", &Totals::spend).added_later();
+  fields.add("cash", &Totals::cash).added_later();
+  fields.add("spend_per_1k_good_requests", &Totals::spend_per_1k_good_requests).added_later();
+  return fields;
+}
+
+Record<PlanResult, SavedPlan> totals_record() {
+  Record<PlanResult, SavedPlan> fields;
+  fields.merge(&PlanResult::totals, sums_record());
+  fields.list("spend_by_month", &PlanResult::spend_by_month, spend_month_record()).added_later(Json::array());
+  fields.list("api", &PlanResult::apis, api_record()).added_later(Json::array());
+  fields.list("options", &PlanResult::offers, plan_offer_record()).added_later(Json::array());
   return fields;
 }
 
@@ -398,6 +514,7 @@ Record<DueOrder> due_order_record() {
   fields.add_exact("gpus", GET(size.gpus));
   fields.add("added_per_month", GET(size.added_per_month));
   fields.add("commitment", GET(size.commitment));
+  fields.add("bridges_until", GET(size.bridges_until)).added_later();
   return fields;
 }
 
@@ -413,7 +530,7 @@ Record<PlanResult, SavedPlan> plan_record() {
   fields.add("review", GET(plan.review)).into(&SavedPlan::review);
   fields.add("currency", GET(plan.currency)).into(&SavedPlan::currency);
   fields.add("provisional", &PlanResult::is_provisional).added_later();
-  fields.object("totals", &PlanResult::totals, totals_record());
+  fields.object("totals", kItself, totals_record());
   fields.list("gpu_types", &PlanResult::by_gpu, gpu_type_record());
   fields.list("orders", &PlanResult::orders, due_order_record());
   fields.list("pools", &PlanResult::pools, pool_record(), &SavedPlan::pools);

@@ -14,6 +14,7 @@ struct SavedEvidence {
   Maybe dispersion;
   std::string sweep;
   const Json* model = nullptr;
+  const Json* joint_loads = nullptr;
 };
 
 struct SavedVariant {
@@ -37,6 +38,9 @@ struct SavedPool {
   Maybe replicas;
   Maybe gpus;
   Maybe cost_per_month;
+  Maybe bill_per_month;
+  Maybe spend;
+  Maybe commitment;
   MaybeDate runs_out;
   MaybeDate order_by;
   std::vector<SavedReplay> replay;

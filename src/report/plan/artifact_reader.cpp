@@ -4,6 +4,7 @@
 
 #include "capplan/evidence/saved_json.h"
 #include "capplan/evidence/text_stream.h"
+#include "capplan/plan/failover.h"
 #include "capplan/plan/values.h"
 #include "capplan/report/reports.h"
 #include "report/plan/artifact.h"
@@ -35,9 +36,13 @@ class ArtifactReader {
       const Resolved base = resolved({}, *pool.inputs, pool.evidence);
       plan.pools.push_back({pool.name, base, variants(base, pool.scenarios, "overlays.scenarios"),
                             variants(base, pool.options, "overlays.options")});
-      snapshot.recorded[pool.name] = recorded(pool);
+      snapshot.recorded[pool.name] = {};
       require(base.inputs.cost.currency == plan.currency, "currency");
     }
+    require(failover_problems(plan).empty(), "fails_over_to"_key);
+    link_pools(plan);
+    for (size_t i = 0; i < plan.pools.size(); ++i)
+      snapshot.recorded[plan.pools[i].name] = recorded(saved_.pools[i], plan.pools[i].base.inputs);
     plan.name_is_default = !plan.pools[0].base.settings.contains("name");
     plan.has_pools = plan.pools.size() > 1 || plan.pools[0].name != kDefaultPool;
     for (const SavedFinding& one : saved_.findings) snapshot.findings.push_back(finding_from(one));
@@ -74,8 +79,22 @@ class ArtifactReader {
     setting.value = value_from(key, at(entry, "value"));
     require(is_valid(*field, setting.value), key);
     for (const Maybe bound : {setting.low, setting.high})
-      require(!bound || (field->target != nullptr && is_valid(*field, *bound)), key);
+      require(!bound || (field->takes_range() && is_valid(*field, *bound)), key);
     return setting;
+  }
+
+  [[nodiscard]] Named<std::vector<JointLoad>> joint_loads_from(const Json& saved) const {
+    const auto is_share = [](const Json& value) { return value.is_number() && value >= 0 && value <= 1; };
+    Named<std::vector<JointLoad>> all;
+    require(saved.is_object(), "joint_loads");
+    for (const auto& entry : saved.items()) {
+      require(entry.value().is_array() && !entry.value().empty(), "joint_loads");
+      for (const Json& pair : entry.value()) {
+        require(pair.is_array() && pair.size() == 2 && is_share(pair[0]) && is_share(pair[1]), "joint_loads");
+        all[entry.key()].push_back({pair[0].get<double>(), pair[1].get<double>()});
+      }
+    }
+    return all;
   }
 
   /// `start` with `changes` laid over it. Without `evidence` it keeps its own.
@@ -94,6 +113,7 @@ class ArtifactReader {
     if (evidence) {
       start.digest = {evidence->series, evidence->coarse, evidence->mean_output_times_context, evidence->dispersion,
                       evidence->sweep};
+      start.digest.joint_loads = joint_loads_from(*evidence->joint_loads);
       if (!evidence->model->is_null())
         start.digest.shape = std::make_shared<ModelShape>(restore_shape(*evidence->model, file_));
     }
@@ -115,11 +135,16 @@ class ArtifactReader {
     return all;
   }
 
-  [[nodiscard]] Recorded recorded(const SavedPool& pool) const {
+  [[nodiscard]] Recorded recorded(const SavedPool& pool, const Inputs& inputs) const {
     require(!(pool.replicas > kMaxReplicas), "sizing.replicas");
     require(!(pool.gpus > 1e15), "sizing.gpus");
     Recorded recorded{pool.replicas, pool.gpus, pool.cost_per_month, pool.runs_out, pool.order_by};
     recorded.from_closed_loops = pool.from_closed_loops;
+    recorded.has_fleet_in_service = FleetTimeline::of(inputs, {}).in_service(0) > 0;
+    recorded.payments = {recorded.has_fleet_in_service ? pool.bill_per_month : 0.0, pool.spend, pool.commitment};
+    // Format 1.0 has none of them, and its inputs say what they were.
+    if (!pool.bill_per_month && !pool.spend && !pool.commitment)
+      recorded.payments = Payments::of(evaluate_pool(inputs, Detail::kOrdersAndSpend));
     for (const artifact::SavedReplay& fleet : pool.replay)
       recorded.minutes_over[fleet.id] = fleet.minutes_over.value_or(0);
     return recorded;

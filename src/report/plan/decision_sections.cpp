@@ -88,12 +88,14 @@ void cost(Document& document, const PoolResult& pool) {
   }
   document.table(table);
 
-  Text text = prices.gpu_hour ? Text() : needs_text({"cost.gpu_hour"_key});
+  Text text = prices.hourly() ? Text() : needs_text({"cost.gpu_hour"_key});
   Strings parts;
   for (const auto& [name, amount] : cost.extras_per_month)
     parts.push_back(fmt::format("{} for {}", show::money(amount, prices.currency), name));
   if (!parts.empty()) text += say("Fully loaded adds, each month, {}.", listed(parts));
-  if (prices.gpu_hour && !extras) text += say("That is the GPUs alone; other costs go in `cost.extras`.");
+  if (prices.hourly() && !extras) text += say("That is the GPUs alone; other costs go in `cost.extras`.");
+  if (cost.loaded.per_1m_output_tokens && cost.loaded.per_1m_prompt_tokens)
+    text += "Each of the two rows by token carries the whole cost, so do not add them.";
   if (cost.good_rps) {
     text += say("A good request is one that arrives{}{}: {} a second on average, at {} GPU-hours per 1,000.",
                 pool.inputs().slo.target() || prices.good_rps ? " and meets the SLO" : "",
@@ -102,9 +104,17 @@ void cost(Document& document, const PoolResult& pool) {
   } else {
     text += say("The cost of a request needs `traffic.mean_rps`.");
   }
+  if (pool.schedule && pool.schedule->spend.per_1k_good_requests()) {
+    const Spend& spend = pool.schedule->spend;
+    text +=
+        say("The table sets the planned fleet against today's traffic. Over {}, what is really spent comes to {} per "
+            "1,000 good requests.",
+            period_text(pool.inputs().as_of, spend.months.size()),
+            show::money(spend.per_1k_good_requests(), prices.currency));
+  }
   if (pool.result.average_utilization)
     text += say("Average utilization is {}.", show::percent(pool.result.average_utilization, 2));
-  if (prices.gpu_hour && !prices.term_months && pool.result.order->replicas > 0)
+  if (prices.hourly() && !pool.result.order->commitment && pool.result.order->replicas > 0)
     text += say("For what the order commits, add `cost.term_months`.");
   document.paragraph(text);
 }
@@ -120,7 +130,8 @@ void triggers(Document& document, const PoolResult& pool) {
   if (table.rows.empty()) return;
   document.heading("Triggers");
   document.table(table);
-  document.paragraph(say("Past any one of these, with the rest as planned, the fleet no longer carries today's peak{}.",
+  document.paragraph(say("Past any one of these, with the rest as planned, the {} no longer carries today's peak{}.",
+                         pool.result.replicas_in_service > 0 ? "fleet in service" : "fleet",
                          pool.inputs().factors.has_failure_case() ? " in its failure case" : ""));
 }
 

@@ -25,9 +25,14 @@ Text fleet_headline(const PlanResult& plan) {
       riskiest = &pool;
   }
   if (!unsized.empty()) return say("**There is no total, because {} cannot be sized.**", listed_first(unsized, 5));
+  const bool has_holdings =
+      std::ranges::any_of(plan.pools, [](const PoolResult& pool) { return !pool.inputs().fleet.holdings.empty(); });
   Text text =
-      say("**{} {} in {}{}.**", provisional.empty() ? "Run" : "Provisional:", fleet_text(totals.replicas, totals.gpus),
-          show::plural(plan.pools.size(), "pool"),
+      say(has_holdings ? "{} {} in {}{}." : "**{} {} in {}{}.**",
+          !provisional.empty() ? "Provisional:"
+          : has_holdings       ? "Bought anew, the fleet would be"
+                               : "Run",
+          fleet_text(totals.replicas, totals.gpus), show::plural(plan.pools.size(), "pool"),
           totals.cost_per_month ? fmt::format(" for {} a month", show::money(totals.cost_per_month, currency)) : "");
   if (totals.cost_per_1k_good_requests())
     text += say("That is {} per 1,000 good requests.", show::money(totals.cost_per_1k_good_requests(), currency));
@@ -42,7 +47,7 @@ Text fleet_headline(const PlanResult& plan) {
   }
   const auto first = std::ranges::find(plan.orders, false, &DueOrder::projected);
   if (first == plan.orders.end()) {
-    if (!plan.orders.empty() && plan.orders[0].late)
+    if (!plan.orders.empty() && plan.orders[0].size.bridges_until)
       return text += say("**What is on order comes too late**: the list below has orders that bridge the gap.");
     text += "Nothing to order now.";
     return plan.orders.empty() ? text
@@ -81,7 +86,8 @@ void pools(Document& document, const PlanResult& plan) {
 void orders(Document& document, const PlanResult& plan) {
   if (plan.orders.empty()) return;
   const std::string& currency = plan.plan.currency;
-  Table table{{"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits"}};
+  Table table{
+      {"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
   for (const DueOrder& order : plan.orders) {
     const std::string when = order.late                         ? "now (late)"
                              : order.place_by > plan.plan.as_of ? order.place_by->text()
@@ -89,12 +95,13 @@ void orders(Document& document, const PlanResult& plan) {
     const Text firm = order.projected ? Text(when) : say("**{}**", when);
     table.add({order.provisional ? Text(when + ", provisional") : firm, order.pool, order.gpu,
                show::count(order.size.replicas), show::count(order.size.gpus), show::date(order.arrives),
-               show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency)});
+               show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency),
+               show::date(order.size.bridges_until)});
   }
   document.heading("What to order by when");
   document.table(table);
   if (std::ranges::any_of(plan.orders, &DueOrder::projected))
-    document.paragraph("Orders in bold are this plan's. The others follow within a year if demand goes as forecast.");
+    document.paragraph("Orders in bold are this plan's. The others follow if demand goes as forecast.");
 }
 
 }  // namespace capplan::section

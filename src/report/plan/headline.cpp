@@ -18,7 +18,7 @@ std::string zones_text(const PoolResult& pool) {
 
 Text winner_text(const PoolResult& pool) {
   const Candidate* winner = pool.options.ranked(1);
-  if (winner == nullptr || winner->own) return {};
+  if (winner == nullptr || winner->own || pool.options.as_offers) return {};
   return say("The option {} ranks first, at {} a month.", winner->name,
              show::money(winner->result.cost.loaded.per_month, pool.inputs().cost.currency));
 }
@@ -48,8 +48,9 @@ Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_v
 Text bridge_text(const PoolResult& pool) {
   if (!pool.schedule || pool.schedule->orders.empty() || pool.is_provisional()) return {};
   const PlannedOrder& first = pool.schedule->orders[0];
-  return say("Bring it forward, or **order {} {}** to bridge the gap.",
-             fleet_text(first.size.replicas, first.size.gpus), first.late ? "now" : "by " + first.place_by.text());
+  return say("Bring it forward, or **order {} {}**{}.", fleet_text(first.size.replicas, first.size.gpus),
+             first.late ? "now" : "by " + first.place_by.text(),
+             first.size.bridges_until ? " to bridge the gap until " + first.size.bridges_until->text() : "");
 }
 
 Text purchase_text(const PoolResult& pool) {
@@ -63,10 +64,13 @@ Text purchase_text(const PoolResult& pool) {
   if (order.gpus == 0) return text += "They fit on the nodes that you have.";
   if (order.added_per_month && order.replicas != pool.result.sizing->replicas)
     effects.push_back(fmt::format("adds {} a month", show::money(order.added_per_month, in.cost.currency)));
+  const bool has_term = !in.cost.purchase.per_gpu && !order.bridges_until;
   if (order.commitment)
-    effects.push_back(fmt::format("commits {} over {}", show::money(order.commitment, in.cost.currency),
-                                  show::plural(in.cost.term_months, "month")));
+    effects.push_back(fmt::format("commits {}{}", show::money(order.commitment, in.cost.currency),
+                                  has_term ? " over " + show::plural(in.cost.term_months, "month") : ""));
   if (!effects.empty()) text += say("That {}.", listed(effects));
+  if (order.bridges_until)
+    text += say("It is a bridge, and is billed until the delivery of {}.", order.bridges_until->text());
   if (order.arrives) text += say("Placed on {}, the order arrives on {}.", in.as_of->text(), order.arrives->text());
   return text;
 }
@@ -118,9 +122,13 @@ Text headline(const PoolResult& pool) {
   }
   const UnitCosts& cost = result.cost.loaded;
   const std::string zones = zones_text(pool);
+  const bool has_holdings = !pool.inputs().fleet.holdings.empty();
   Text text = say(
-      "**{} {}{}{}.**", pool.is_provisional() ? "Provisional:" : "Run", fleet_text(result.replicas(), result.gpus()),
-      zones,
+      has_holdings ? "{} {}{}{}." : "**{} {}{}{}.**",
+      pool.is_provisional() ? "Provisional:"
+      : has_holdings        ? "Bought anew, the fleet would be"
+                            : "Run",
+      fleet_text(result.replicas(), result.gpus()), zones,
       cost.per_month ? fmt::format("{} for {} a month", zones.empty() ? "" : ",", show::money(cost.per_month, currency))
                      : "");
   if (cost.per_1k_good_requests)
@@ -135,15 +143,22 @@ Text headline(const PoolResult& pool) {
 Text order_text(const PoolResult& pool) {
   if (!pool.result.order) return {};
   const Order& order = *pool.result.order;
-  const Fleet& fleet = pool.inputs().fleet;
-  const Count coming = on_order_total(fleet);
-  const std::string have = fmt::format("{} in service{} {}", show::plural(fleet.in_service, "replica"),
+  const Inputs& in = pool.inputs();
+  const FleetTimeline held = FleetTimeline::of(in, pool.result);
+  const Count serving = held.in_service(0);
+  Count coming = 0;
+  MaybeDate complete;
+  for (const Holding& holding : held.holdings()) {
+    if (holding.starts == kAlways || (holding.starts <= 0 && order.for_fleet_in_service)) continue;
+    coming += holding.replicas;
+    complete = std::max(complete, MaybeDate(*in.as_of + holding.starts));
+  }
+  const std::string have = fmt::format("{} in service{} {}", show::plural(serving, "replica"),
                                        coming > 0 ? fmt::format(", with {} on order,", show::count(coming)) : "",
-                                       lasts_text(order.runway, fleet.in_service));
+                                       lasts_text(order.runway, serving));
   if (order.replicas == 0) {
-    MaybeDate complete;
-    for (const auto& [name, delivery] : fleet.on_order) complete = std::max(complete, delivery.arrives);
-    if (order.for_fleet_in_service && order.runway.runs_out && *order.runway.runs_out + 1 < complete) {
+    if (order.for_fleet_in_service && order.runway.runs_out && *order.runway.runs_out + 1 < complete &&
+        in.fleet.holdings.empty()) {
       return say("The {}. **What is on order is enough, but comes too late**: the last of it on {}.", have,
                  complete->text()) += bridge_text(pool);
     }

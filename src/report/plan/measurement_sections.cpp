@@ -10,7 +10,10 @@ namespace {
 /// How the stated figures give the peak, or "" where it is stated itself.
 std::string peak_working(const Traffic& traffic) {
   const std::string mean = traffic.mean_rps ? show::number(traffic.mean_rps) + " requests/s"
-                                            : show::count(traffic.requests_per_day) + " requests a day";
+                           : traffic.daily_users
+                               ? fmt::format("{} users × {} requests a day", show::count(traffic.daily_users),
+                                             show::number(traffic.requests_per_user))
+                               : show::count(traffic.requests_per_day) + " requests a day";
   std::string working = traffic.peak_rps ? show::number(traffic.peak_rps)
                         : traffic.peak_ratio
                             ? fmt::format("a mean of {} × {}", mean, show::number(traffic.peak_ratio))

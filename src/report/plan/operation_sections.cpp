@@ -13,14 +13,16 @@ std::string fleet_label(const std::string& id) {
                                                             {"autoscaled", "Autoscaled"},
                                                             {"autoscaled-on-completed", "… on completions"},
                                                             {"autoscaled-on-arrivals", "… on arrivals"},
-                                                            {"recommended", "Recommended"}};
+                                                            {"recommended", "Recommended"},
+                                                            {"held", "Holdings"},
+                                                            {"held-failure", "Holdings, failure case"}};
   return labels.at(id);
 }
 
 void add_outcomes(Document& document, const PoolResult& pool, Outcome ReplayedFleet::* when, const std::string& title) {
   Table table{{title, ">Minutes over", ">Requests over", "Worst stretch", ">GPU-hours", ">GPU cost"}};
   for (const ReplayedFleet& fleet : pool.replay->fleets) {
-    if (fleet.id == "failure" && !pool.inputs().factors.has_failure_case()) continue;
+    if (fleet.id.ends_with("failure") && !pool.inputs().factors.has_failure_case()) continue;
     const Outcome& outcome = fleet.*when;
     table.add({fleet_label(fleet.id), show::count(outcome.minutes_over), show::count(outcome.requests_over),
                outcome.worst_minutes > 0
@@ -94,7 +96,7 @@ void add_purchase(Document& document, const PoolResult& pool) {
   const Prices& prices = pool.inputs().cost;
   if (!pool.replay->purchase)
     return document.paragraph(say("The cheapest split between committed and on-demand GPUs needs `{}`.",
-                                  prices.gpu_hour ? "cost.on_demand_gpu_hour"_key : "cost.gpu_hour"_key));
+                                  prices.hourly() ? "cost.on_demand_gpu_hour"_key : "cost.gpu_hour"_key));
   const Purchase& purchase = *pool.replay->purchase;
   const auto money = [&](Maybe amount) { return show::money(amount, prices.currency); };
   Table table{{"Cheapest way to buy today's load", ">Replicas", ">GPU cost a month"}};
@@ -129,6 +131,10 @@ void replay(Document& document, const PoolResult& pool) {
   text +=
       "One that counts completed requests cannot see demand above its capacity, so it climbs out of overload in small "
       "steps.";
+  if (!pool.inputs().fleet.holdings.empty())
+    text +=
+        "The rows of the holdings have each kind at its own rate and price, and at the horizon the order too. The "
+        "others are of the pool's own kind.";
   document.paragraph(text);
   add_outcomes(document, pool, &ReplayedFleet::today, "Today");
   if (pool.result.sizing->margin.total() > 1)

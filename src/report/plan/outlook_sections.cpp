@@ -53,7 +53,7 @@ std::vector<Text> what_if_row(const SensitivityRow& row, const Result& base, con
   const Result& result = row.result;
   const Text label = row.label + (result.sizing && result.capacity.is_estimate() ? " (†)" : "");
   if (!result.sizing) return {label, result.obstacle()};
-  const std::string change = row.cost_change ? show::signed_money(std::round(*row.cost_change), currency) : "unknown";
+  const std::string change = whole_change(row.cost_change, currency);
   if (result.capacity.is_upper_bound()) {
     return {label, or_more(show::count(result.replicas())), or_more(show::count(result.gpus())),
             row.cost_change && is_open_ended(row, base) ? or_more(change) : change,
@@ -90,12 +90,18 @@ void what_if(Document& document, const PoolResult& pool) {
   if (!pool.result.sizing &&
       std::ranges::none_of(pool.sensitivity, [](const SensitivityRow& row) { return row.result.sizing.has_value(); }))
     return;
-  Table table{{"Change", ">Replicas", ">GPUs", ">Cost a month",
-               fmt::format(">{} {}", show::plural(pool.result.replicas(), "replica"),
-                           pool.result.replicas() == 1.0 ? "lasts" : "last")}};
+  const std::string lasting = !pool.inputs().fleet.holdings.empty()
+                                  ? ">Holdings and order last"
+                                  : fmt::format(">{} {}", show::plural(pool.result.replicas(), "replica"),
+                                                pool.result.replicas() == 1.0 ? "lasts" : "last");
+  Table table{{"Change", ">Replicas", ">GPUs", ">Cost a month", lasting, ">To order", ">Spend"}};
   bool estimates = false;
   for (const SensitivityRow& row : pool.sensitivity) {
     table.add(what_if_row(row, pool.result, pool.inputs().cost.currency));
+    if (row.result.order && pool.inputs().fleet.holds_any()) {
+      table.rows.back().emplace_back(show::count(row.result.order->replicas));
+      table.rows.back().emplace_back(whole_change(row.spend_change, pool.inputs().cost.currency));
+    }
     estimates = estimates || (row.result.sizing && row.result.capacity.is_estimate());
   }
   document.heading("What if");
@@ -115,27 +121,34 @@ void options(Document& document, const PoolResult& pool) {
   order.reserve(ranking.candidates.size());
   for (const Candidate& one : ranking.candidates) order.push_back(&one);
   std::ranges::stable_sort(order, {}, [](const Candidate* one) { return one->rank.value_or(1e9); });
-  Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", "Ruled out"}};
+  Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Commits",
+               "Ruled out"}};
   for (const Candidate* one : order) {
     const Result& result = one->result;
     const auto if_sized = [&](const std::string& text) { return result.sizing ? text : ""; };
     table.add({one->rank ? show::count(one->rank) : "", one->name,
-               one->inputs.replica.gpu.empty()
-                   ? show::plural(one->inputs.replica.gpus, "GPU")
-                   : fmt::format("{} × {}", one->inputs.replica.gpus, one->inputs.replica.gpu),
+               replica_text(one->inputs.replica.gpus, one->inputs.replica.gpu),
                if_sized(show::count(result.replicas()) + (result.capacity.is_estimate() ? " (estimate)" : "")),
                if_sized(show::count(result.gpus())), if_sized(show::money(result.cost.loaded.per_month, currency)),
-               if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)), one->ruled_out});
+               if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)),
+               if_sized(show::money(one->offer.commitment, currency)), one->ruled_out});
   }
   document.heading("Options");
-  document.table(table);
+  if (ranking.as_offers) {
+    pool_offers(document, pool);
+  } else {
+    document.table(table);
+  }
   if (ranking.ranked(1) == nullptr) return document.paragraph("None can be ranked.");
   Text text = ranking.by_good_request ? "Ranked by the cost of a good request."
                                       : "Ranked by cost, since the good requests are unknown.";
-  if (const Candidate* second = ranking.ranked(2)) {
+  if (ranking.as_offers && !pool.inputs().as_of)
+    text += say("That is over the coming months; `as_of` would show their spend.");
+  if (const Candidate* second = ranking.ranked(2);
+      second != nullptr && (!ranking.as_offers || second->offer.gpus > 0.0)) {
     text += ranking.break_even_gpu_hour ? say("The runner-up, {}, would win below {} a GPU-hour; its price is {}.",
                                               second->name, show::money(ranking.break_even_gpu_hour, currency),
-                                              show::money(second->inputs.cost.gpu_hour, currency))
+                                              show::money(second->inputs.cost.hourly(), currency))
                                         : say("The runner-up, {}, would not win even with free GPUs.", second->name);
   }
   document.paragraph(text);
@@ -151,23 +164,29 @@ void risk(Document& document, const PoolResult& pool) {
     Text text = "No range moves the size of the fleet.";
     return document.paragraph(risk.cost_low ? text += say("Its month costs {}, nine times in ten.", month) : text);
   }
+  const bool has_holdings = !pool.inputs().fleet.holdings.empty();
   Text text = say("Over the ranges below, the chance that {} keep the plan's promise at the horizon is {}.",
-                  show::plural(pool.result.replicas(), "replica"), show::percent(risk.chance_holds, 2));
+                  has_holdings ? "the holdings and the order" : show::plural(pool.result.replicas(), "replica"),
+                  show::percent(risk.chance_holds, 2));
   if (pool.inputs().factors.forecast_error > 0) {
     text += risk.replaces_forecast_error ? "The range of demand takes the place of the forecast error here."
                                          : "Demand has no range, so every draw has the forecast error on top of it.";
   }
   if (risk.cost_low) text += say("Their month costs {}.", month);
   document.paragraph(text);
-  Table levels{{">Chance", ">Replicas", ">GPUs", ">Cost a month"}};
+  Table levels{{">Chance", ">Replicas", ">GPUs", ">Cost a month", ">To order"}};
   for (const Assurance& level : risk.levels) {
     levels.add({show::percent(level.share), level.replicas ? show::count(level.replicas) : "no fleet",
-                show::count(level.gpus), show::money(level.cost_per_month, currency)});
+                show::count(level.gpus), show::money(level.cost_per_month, currency),
+                pool.inputs().fleet.holds_any() ? show::count(level.replicas_to_order) : ""});
   }
   document.table(levels);
-  Table swings{{"Input", "5th to 95th percentile", ">Replicas that it alone needs"}};
+  Table swings{{"Input", "5th to 95th percentile",
+                has_holdings ? ">Replicas to order, for it alone" : ">Replicas that it alone needs"}};
   for (const Swing& swing : risk.swings) {
-    swings.add({swing.key, range_text(show_value(swing.key, swing.low), show_value(swing.key, swing.high)),
+    // The key of another pool follows "pools.NAME."
+    const std::string key = is_under(swing.key, "pools") ? swing.key.substr(swing.key.find('.', 6) + 1) : swing.key;
+    swings.add({swing.key, range_text(show_value(key, swing.low), show_value(key, swing.high)),
                 range_text(show::count(swing.fewest), swing.most ? show::count(swing.most) : "no fleet")});
   }
   document.table(swings);
@@ -175,26 +194,44 @@ void risk(Document& document, const PoolResult& pool) {
     document.paragraph(say("Narrow `{}` first: its range moves the load most.", risk.swings[0].key));
 }
 
+Text shortfall_text(const PoolResult& pool) {
+  if (!pool.schedule || pool.schedule->shortfalls.empty()) return {};
+  const auto& all = pool.schedule->shortfalls;
+  if (!pool.inputs().fleet.holds_any() && all.size() == 1)
+    return say("Nothing serves before {}.", (all[0].last + 1).text());
+  Strings stretches;
+  for (const Shortfall& one : all) stretches.push_back(range_text(one.first.text(), one.last.text()));
+  return say("**Even with the orders, the fleet is short for {}: {}.**",
+             show::plural(pool.schedule->days_short(), "day"), listed(stretches));
+}
+
 void schedule(Document& document, const PoolResult& pool) {
-  if (!pool.schedule) return;
+  if (!pool.schedule || !pool.schedule->moves) return;
   const std::string& currency = pool.inputs().cost.currency;
   document.heading("Order schedule");
-  Text text = "A year ahead, if demand goes as forecast. Each order is what this plan would ask for on its day.";
+  Text text = say("Until {}, if demand goes as forecast. Each order is what this plan would ask for on its day.",
+                  pool.schedule->months.back().date.text());
+  text += shortfall_text(pool);
   if (pool.is_provisional()) text += "All of it is provisional until the capacity is measured.";
   if (!pool.inputs().fleet.lead_time) text += say("Without `fleet.lead_time`, orders are taken to arrive at once.");
   document.paragraph(text);
-  Table orders{{"Order by", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits"}};
+  Table orders{{"Order by", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
   for (const PlannedOrder& order : pool.schedule->orders) {
     orders.add({order.place_by.text() + (order.late ? " (late)" : ""), show::count(order.size.replicas),
                 show::count(order.size.gpus), order.arrives.text(), show::money(order.size.added_per_month, currency),
-                show::money(order.size.commitment, currency)});
+                show::money(order.size.commitment, currency), show::date(order.size.bridges_until)});
   }
   document.table(orders);
+  const auto& days = pool.schedule->months;
+  if (days.front().demand_rps == days.back().demand_rps && pool.inputs().events.empty() &&
+      !pool.inputs().fleet.holds_any())
+    return;
   document.add(runway_chart(pool));
-  Table months{{"On", ">Peak with error", ">Needed", ">In service", ">Arrived", ">Short by"}};
+  Table months{{"On", ">Peak with error", ">Needed", ">In service", ">Arrived", ">Ended", ">Short by"}};
   for (const ScheduleDay& month : pool.schedule->months) {
     months.add({month.date.text(), show::number(month.demand_rps), show::count(month.needed),
                 show::count(month.in_service), month.arriving > 0 ? show::signed_count(month.arriving) : "",
+                month.leaving > 0 ? show::signed_count(-month.leaving) : "",
                 month.short_by() > 0 ? say("**{}**", show::count(month.short_by())) : Text()});
   }
   document.table(months);

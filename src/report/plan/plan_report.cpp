@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <future>
+
 #include "report/plan/artifact.h"
 #include "report/plan/sections.h"
 
@@ -8,9 +10,10 @@ namespace {
 
 /// What decides the order comes first, and how it was measured after.
 void add_pool_sections(Document& document, const PoolResult& pool) {
-  for (const auto add : {section::sizing, section::options, section::what_if, section::risk, section::schedule,
-                         section::cost, section::triggers, section::demand, section::capacity, section::memory,
-                         section::pooling, section::replay, section::admission, section::inputs}) {
+  for (const auto add :
+       {section::sizing, section::failover, section::holdings, section::options, section::what_if, section::risk,
+        section::schedule, section::spend, section::cost, section::triggers, section::demand, section::capacity,
+        section::memory, section::pooling, section::replay, section::admission, section::inputs}) {
     add(document, pool);
   }
 }
@@ -37,17 +40,21 @@ std::string plan_verdict(const PlanResult& all) {
 }  // namespace
 
 Report plan_report(const PlanResult& plan) {
+  auto json = std::async([&] { return json_text(artifact::description().write(plan)); });
   Document document{.title = "Capacity plan: " + plan.plan.name,
                     .alarm = any_at_least(plan.findings, Severity::kError)};
   const bool several = plan.pools.size() > 1;
   document.summary = several ? std::vector{section::fleet_headline(plan)}
                              : std::vector{section::headline(plan.pools[0]), section::trust_text(plan.pools[0]),
                                            section::order_text(plan.pools[0])};
-  document.summary.push_back(dates_text(plan));
+  document.summary.insert(document.summary.end(),
+                          {section::money_text(plan), section::choice_text(plan), dates_text(plan)});
   std::erase_if(document.summary, [](const Text& text) { return text.empty(); });
   if (several) {
     section::pools(document, plan);
     section::orders(document, plan);
+    section::offers(document, plan);
+    section::total_spend(document, plan);
   }
   add_findings(document, plan.findings, several);
   for (const PoolResult& pool : plan.pools) {
@@ -58,7 +65,7 @@ Report plan_report(const PlanResult& plan) {
     }
     add_pool_sections(document, pool);
   }
-  return {std::move(document), json_text(artifact::description().write(plan)), plan_verdict(plan), plan.findings};
+  return {std::move(document), json.get(), plan_verdict(plan), plan.findings};
 }
 
 }  // namespace capplan
