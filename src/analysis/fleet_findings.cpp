@@ -18,6 +18,7 @@ class FleetReviewer {
     if (!result_.order) return std::move(found_);
     for (size_t i = 0; i < result_.failovers.size(); ++i) review_failover(in_.inflows[i].pool, result_.failovers[i]);
     if (result_.order->for_fleet_in_service) review_runway(result_.order->runway);
+    review_overlap();
     review_horizon();
     return std::move(found_);
   }
@@ -114,6 +115,24 @@ class FleetReviewer {
           in_.fleet.on_order.empty() && held_.deliveries_after(0).empty()
               ? "If it has been placed, add it to fleet.on_order."
               : "What is on order does not close that gap.");
+    }
+  }
+
+  /// An order covers every day from its arrival, and so also the wait for a holding that starts later.
+  void review_overlap() {
+    const Order& order = *result_.order;
+    const Days days = days_to_cover(in_);
+    if (in_.fleet.holdings.empty() || order.bridges_until) return;
+    for (const Count delivery : held_.deliveries_after(days.first)) {
+      if (delivery > days.last) return;
+      const Count lasting =
+          replicas_to_order(held_, Promise(in_, result_), {delivery, days.last}, result_, *result_.sizing);
+      if (lasting >= order.replicas) continue;
+      return add(
+          FindingCode::kDeliveryTooLate, "fleet.holdings"_key,
+          "Of the order's {}, only {} are needed once the delivery of {} has come. Bring that forward, or rent the "
+          "rest until then and state them as a holding that ends.",
+          show::plural(order.replicas, "replica"), lasting, (*in_.as_of + delivery).text());
     }
   }
 

@@ -37,7 +37,7 @@ Text margins_text(const Headroom& room) {
                               : say("It leaves room for {}.", listed(margins));
   if (room.balance.capacity.is_estimate()) text += "The capacity of a replica is an estimate for this traffic.";
   if (room.is_mixed) text += "The router has to weigh replicas by their capacity.";
-  if (room.peak_rps_with_failover < room.carried->peak_rps)
+  if (room.peak_rps_with_failover && exceeds(room.carried->peak_rps, *room.peak_rps_with_failover))
     text += say("With room for the demand that fails over to it, **its own peak can be {}**.",
                 show::number(room.peak_rps_with_failover));
   return text;

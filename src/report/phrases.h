@@ -21,6 +21,7 @@ Text needs_text(const Strings& keys);
 
 /// "33 replicas (264 GPUs)".
 std::string fleet_text(Maybe replicas, Maybe gpus);
+inline std::string date_or_blank(MaybeDate date) { return date ? date->text() : ""; }
 /// "8 × H100", or "8 GPUs".
 std::string replica_text(Count gpus, const std::string& gpu);
 /// A change of money without its cents.

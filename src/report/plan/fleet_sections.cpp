@@ -96,7 +96,7 @@ void orders(Document& document, const PlanResult& plan) {
     table.add({order.provisional ? Text(when + ", provisional") : firm, order.pool, order.gpu,
                show::count(order.size.replicas), show::count(order.size.gpus), show::date(order.arrives),
                show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency),
-               show::date(order.size.bridges_until)});
+               date_or_blank(order.size.bridges_until)});
   }
   document.heading("What to order by when");
   document.table(table);

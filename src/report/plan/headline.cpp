@@ -170,7 +170,7 @@ Text order_text(const PoolResult& pool) {
   }
   Text text = purchase_text(pool);
   if (order.for_fleet_in_service) text += say("The {}.", have);
-  if (!order.after.months_left) return text;
+  if (!order.after.months_left || order.after.short_now) return text;
   text += say("With this order the fleet {}.", lasts_text(order.after, 1));
   return text += next_order_text(pool, order.after, "the order after this one");
 }

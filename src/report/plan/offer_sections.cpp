@@ -31,7 +31,7 @@ void add_offers(Document& document, const std::vector<PlanOffer>& offers, const 
   for (const PlanOffer& one : by_rank(offers)) {
     const Offer& offer = one.offer;
     table.add({one.rank ? show::count(one.rank) : "", one.name, offer.gpus ? show::count(offer.gpus) : "",
-               offer.arrives ? offer.arrives->text() : "", money(offer.commitment), money(offer.spend),
+               date_or_blank(offer.arrives), money(offer.commitment), money(offer.spend),
                money(offer.per_1k_good_requests()), money(offer.committed_past_period),
                offer.days_short > 0.0 ? show::count(offer.days_short) : ""});
     if (!one.ruled_out.empty()) remarks.items.push_back(say("{} is not ranked: {}.", one.name, one.ruled_out));
@@ -67,7 +67,7 @@ Text winning_offer_text(const std::vector<PlanOffer>& offers, const std::string&
                     ? fmt::format(", and leaves {} owed after the period", money(best.offer.committed_past_period))
                     : "");
   }
-  return text += "To take it, move its keys into the plan.";
+  return text += "Before you move its keys into the plan, give what is held its own kind and price, as holdings.";
 }
 
 }  // namespace
@@ -79,9 +79,9 @@ Text choice_text(const PlanResult& plan) {
   Text text = all.empty() ? Text() : winning_offer_text(all, plan.plan.currency);
   for (const ApiSpend& api : plan.apis) {
     if (!api.spend || !plan.totals.spend) continue;
-    text += api.spend_in_place_of_orders ? say("The API {} in place of the orders would make it up to {}.", api.name,
-                                               show::money(api.spend_in_place_of_orders, plan.plan.currency))
-                                         : say("At the API {}, the same requests would cost {}.", api.name,
+    text += api.spend_in_place_of_orders ? say("With an API (`{}`) in place of any order, the period costs up to {}.",
+                                               api.name, show::money(api.spend_in_place_of_orders, plan.plan.currency))
+                                         : say("At an API (`{}`), all requests of the period would cost {}.", api.name,
                                                show::money(api.spend, plan.plan.currency));
   }
   return text;

@@ -107,6 +107,8 @@ void what_if(Document& document, const PoolResult& pool) {
   document.heading("What if");
   document.table(table);
   Text text = estimates ? "† An estimate from token counts. Measure that mix before buying for it." : "";
+  if (pool.spend() && pool.inputs().fleet.holds_any())
+    text += "A change of price moves what is held too, unless it has a price of its own.";
   if (const SensitivityRow* most = most_sensitive(pool.sensitivity, pool.result))
     text += say("For the size of its change, **{}** matters most.", most->input);
   document.paragraph(text);
@@ -219,7 +221,7 @@ void schedule(Document& document, const PoolResult& pool) {
   for (const PlannedOrder& order : pool.schedule->orders) {
     orders.add({order.place_by.text() + (order.late ? " (late)" : ""), show::count(order.size.replicas),
                 show::count(order.size.gpus), order.arrives.text(), show::money(order.size.added_per_month, currency),
-                show::money(order.size.commitment, currency), show::date(order.size.bridges_until)});
+                show::money(order.size.commitment, currency), date_or_blank(order.size.bridges_until)});
   }
   document.table(orders);
   const auto& days = pool.schedule->months;
