@@ -1,4 +1,5 @@
 find_package(Catch2 REQUIRED)
+find_package(ZLIB REQUIRED) # to write gzip with another library than the one that reads it
 include(${Catch2_DIR}/Catch.cmake)
 
 # The tests spend their time in the libraries, so they are not worth optimizing.
@@ -6,7 +7,7 @@ add_library(capplan_test_options INTERFACE)
 target_compile_options(capplan_test_options INTERFACE -O0)
 target_include_directories(capplan_test_options INTERFACE . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(capplan_test_options INTERFACE CAPPLAN_SOURCE="${PROJECT_SOURCE_DIR}")
-target_link_libraries(capplan_test_options INTERFACE capplan_cli Catch2::Catch2)
+target_link_libraries(capplan_test_options INTERFACE capplan_cli Catch2::Catch2 ZLIB::ZLIB)
 
 add_executable(capplan_tests support.cpp)
 target_link_libraries(capplan_tests PRIVATE capplan_test_options)

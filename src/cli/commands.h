@@ -51,6 +51,7 @@ int profile_command(Session& session, const ProfileOptions& options);
 
 struct CapacityOptions {
   Strings results;
+  Strings columns;
   Strings where;
   KeyFlags keys;
 };

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <fstream>
 
@@ -46,6 +48,38 @@ int write_and_close(int descriptor, std::string_view text, mode_t mode) {
   return close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
+// A signal that ends the program first removes what was staged. The names change only while it is blocked.
+constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+std::vector<std::string> staged_names;
+
+void remove_staged_and_end(int signal) {
+  for (const std::string& name : staged_names) unlink(name.c_str());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+/// Holds those signals back for as long as it lives.
+class SignalsHeld {
+ public:
+  SignalsHeld() {
+    sigset_t ending;
+    sigemptyset(&ending);
+    for (const int signal : kEndingSignals) {
+      sigaddset(&ending, signal);
+      struct sigaction now{};
+      if (sigaction(signal, nullptr, &now) == 0 && now.sa_handler == SIG_DFL)
+        std::signal(signal, remove_staged_and_end);
+    }
+    pthread_sigmask(SIG_BLOCK, &ending, &before_);
+  }
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
 }  // namespace
 
 OutputFiles::OutputFiles(const std::vector<std::pair<std::string, std::string>>& contents, const Strings& inputs) {
@@ -63,6 +97,9 @@ OutputFiles::OutputFiles(const std::vector<std::pair<std::string, std::string>>&
 }
 
 OutputFiles::~OutputFiles() {
+  if (outputs_.empty()) return;
+  const SignalsHeld held;
+  staged_names.clear();
   for (const Output& output : outputs_) {
     if (!output.staged.empty()) unlink(output.staged.c_str());
   }
@@ -86,17 +123,20 @@ Strings OutputFiles::stale() const {
 
 void OutputFiles::stage() {
   for (Output& output : outputs_) {
+    const SignalsHeld held;
     if (access(output.target.c_str(), W_OK) != 0 && errno != ENOENT) refuse_write(output.path, errno);
     std::string name = (output.target.parent_path() / ".capplan-XXXXXX").string();
     const int descriptor = mkstemp(name.data());
     if (descriptor < 0) refuse_write(output.path, errno);
-    output.staged = name;
+    staged_names.push_back(output.staged = name);
     if (const int error = write_and_close(descriptor, output.text, mode_for(output.target)))
       refuse_write(output.path, error);
   }
 }
 
 void OutputFiles::commit() {
+  if (outputs_.empty()) return;
+  const SignalsHeld held;
   for (Output& output : outputs_) {
     if (std::rename(output.staged.c_str(), output.target.c_str()) != 0) refuse_write(output.path, errno);
     output.staged.clear();

@@ -124,13 +124,15 @@ Action define_check(Parser& parser) {
 
 Action define_profile(Parser& parser) {
   const auto options = std::make_shared<ProfileOptions>();
-  parser.argument("LOG", options->logs, "CSV, TSV or JSON logs, plain, gzip or zstd; folders, globs or -")->required();
+  parser.argument("LOG", options->logs, "CSV, JSON, Parquet or access logs, plain, gzip or zstd; folders, globs or -")
+      ->required();
   parser.repeated("--by", options->by, "COLUMN", "Slice by this column too");
   parser.repeated("--where", options->where, "COLUMN=VALUE", "Only matching rows; VALUE may be a glob");
   parser.repeated("--column", options->columns, "ROLE=NAME", "Roles: " + join(column_roles(), ", "));
   parser.key(options->keys, "traffic.window"_key, "DURATION", "The length of the peak (5m)");
   parser.key(options->keys, "traffic.date_order"_key, "dmy|mdy", "Whether the day or the month comes first");
-  parser.key(options->keys, "traffic.time_unit"_key, "s|ms|us|ns", "The unit of numeric times");
+  parser.key(options->keys, "traffic.time_unit"_key, "s|ms|us|ns|excel", "The unit of numeric times");
+  parser.key(options->keys, "traffic.timezone"_key, "ZONE", "The zone of times that name none (UTC)");
   parser.key(options->keys, "traffic.max_bad_rows"_key, "SHARE", "How many rows may be skipped (1%)");
   parser.report();
   return action_of(options, profile_command);
@@ -146,6 +148,8 @@ Action define_capacity(Parser& parser) {
              "Or the percentile at which each limit holds by itself (99).");
   parser.repeated("--where", options->where, "KEY=VALUE",
                   "Only runs with this label, such as model, dataset_name or file");
+  parser.repeated("--column", options->columns, "ROLE=NAME",
+                  "A column of a table, such as offered_rps=load or p99_ttft_ms=first");
   parser.report();
   return action_of(options, capacity_command);
 }

@@ -29,6 +29,22 @@ std::string folded(std::string_view name) {
   return replaced(replaced(out, kNoBreakSpace, ""), kByteOrderMark, "");
 }
 
+Strings words_of(std::string_view name) {
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  Strings words;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (!is_alnum(name[i])) continue;
+    if (i == 0 || !is_alnum(name[i - 1]) || (is_capital(name[i]) && !is_capital(name[i - 1]))) words.emplace_back();
+    words.back() += lower(name.substr(i, 1));
+  }
+  return words;
+}
+
+bool has_word(const Strings& words, std::string_view wanted) {
+  const std::string spaced = " " + std::string(wanted) + " ";
+  return std::ranges::any_of(words, [&](const std::string& word) { return has(spaced, " " + word + " "); });
+}
+
 std::string_view trim(std::string_view text) {
   const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
   while (!text.empty() && blank(text.front())) text.remove_prefix(1);

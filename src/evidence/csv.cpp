@@ -57,6 +57,24 @@ Strings split_csv_line(std::string line, char separator) {
   return {record.fields.begin(), record.fields.end()};
 }
 
+Transform by_records(char separator, RecordVisitor visit) {
+  return
+      [separator, visit = std::move(visit), held = std::string()](std::string_view input, std::string& output) mutable {
+        held += input;
+        if (input.empty() && !held.empty()) held += '\n';
+        const size_t whole =
+            input.empty() || held.size() > 64 * kMiB ? held.rfind('\n') + 1 : whole_csv_records(held, separator);
+        std::string records = held.substr(0, whole);
+        CsvRecord record;
+        for (size_t start = 0, end = 0; start < whole; start = end) {
+          end = read_csv_record(records.data() + start, records.data() + whole, separator, record) - records.data();
+          visit(record, std::string_view(held).substr(start, end - start), output);
+        }
+        held.erase(0, whole);
+        return input.size();
+      };
+}
+
 size_t whole_csv_records(std::string_view text, char separator) {
   size_t whole = 0;
   for (size_t at = 0;;) {

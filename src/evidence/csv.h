@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "capplan/core/text.h"
+#include "capplan/evidence/text_stream.h"
 
 namespace capplan {
 
@@ -20,6 +20,10 @@ char* read_csv_record(char* at, char* end, char separator, CsvRecord& record);
 Strings split_csv_line(std::string line, char separator);
 /// The length of the whole records at the start of `text`.
 size_t whole_csv_records(std::string_view text, char separator);
+
+/// A transform that is given each record, with the text that it was read from.
+using RecordVisitor = std::function<void(const CsvRecord& record, std::string_view text, std::string& output)>;
+Transform by_records(char separator, RecordVisitor visit);
 
 constexpr std::string_view kCsvSeparators = ",;\t|";
 

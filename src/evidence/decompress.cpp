@@ -1,7 +1,6 @@
 #include "evidence/decompress.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
 namespace capplan {
@@ -15,37 +14,36 @@ constexpr size_t kInflatedBlock = size_t{256} * 1024;
 
 class Gunzip {
  public:
-  explicit Gunzip(std::string path) : path_(std::move(path)) {
-    if (inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  }
-  Gunzip(const Gunzip&) = delete;
-  Gunzip& operator=(const Gunzip&) = delete;
-  ~Gunzip() { inflateEnd(&stream_); }
+  explicit Gunzip(std::string path) : path_(std::move(path)) { isal_inflate_init(&state_); }
 
   size_t operator()(std::string_view input, std::string& output) {
     if (whole_ && input.find_first_not_of('\0') == std::string_view::npos) return input.size();  // the end, or padding
-    if (whole_) inflateReset(&stream_);                                                          // files joined by cat
+    if (whole_) isal_inflate_reset(&state_);                                                     // files joined by cat
     output.resize(kInflatedBlock);
-    stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
-    stream_.avail_in = input.size();
-    stream_.next_out = reinterpret_cast<Bytef*>(output.data());
-    stream_.avail_out = output.size();
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) refuse_damaged(path_, "gzip");
-    whole_ = status == Z_STREAM_END;
-    output.resize(output.size() - stream_.avail_out);
-    return input.size() - stream_.avail_in;
+    state_.crc_flag = ISAL_GZIP;
+    state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));  // which it only reads
+    state_.avail_in = input.size();
+    state_.next_out = reinterpret_cast<std::uint8_t*>(output.data());
+    state_.avail_out = output.size();
+    const int status = isal_inflate(&state_);
+    output.resize(output.size() - state_.avail_out);
+    whole_ = state_.block_state == ISAL_BLOCK_FINISH;
+    if (status != ISAL_DECOMP_OK || (!whole_ && input.empty() && output.empty())) refuse_damaged(path_, "gzip");
+    return input.size() - state_.avail_in;
   }
 
  private:
   std::string path_;
-  z_stream stream_{};
+  inflate_state state_{};
   bool whole_ = false;
 };
 
 class Unzstd {
  public:
-  explicit Unzstd(std::string path) : path_(std::move(path)) {}
+  explicit Unzstd(std::string path) : path_(std::move(path)) {
+    constexpr int kLongestWindow = 31;  // as a power of two, for zstd --long
+    ZSTD_DCtx_setParameter(stream_.get(), ZSTD_d_windowLogMax, kLongestWindow);
+  }
 
   size_t operator()(std::string_view input, std::string& output) {
     if (whole_ && input.empty()) return 0;
@@ -73,8 +71,6 @@ Transform decompressor_for(std::string_view magic, const std::string& path) {
         [gunzip = std::make_shared<Gunzip>(path)](std::string_view in, std::string& out) { return (*gunzip)(in, out); };
   }
   if (magic.starts_with("\x28\xB5\x2F\xFD") || magic.starts_with("\x50\x2A\x4D\x18")) return Unzstd(path);
-  if (magic.starts_with("PAR1"))
-    refuse(path, "Parquet is not read directly", "roll it up with the SQL in examples/warehouse");
   if (magic.starts_with("PK\x03\x04"))
     refuse(path, "this is a zip archive or a spreadsheet", "unpack it, or save it as CSV");
   if (magic.starts_with("\xFD\x37zXZ") || magic.starts_with("BZh9")) {

@@ -77,13 +77,16 @@ class SpoolBytes : public ByteSource {
 
 class FileBytes : public ByteSource {
  public:
-  explicit FileBytes(const std::string& path) : path_(path), file_(std::fopen(path.c_str(), "rb")) {
+  explicit FileBytes(const InputFile& file)
+      : path_(file.path), size_(file.size), file_(std::fopen(path_.c_str(), "rb")) {
     if (!file_) fail();
     std::setvbuf(file_.get(), nullptr, _IONBF, 0);
   }
   size_t read(char* into, size_t most) override {
     const size_t count = std::fread(into, 1, most, file_.get());
     if (std::ferror(file_.get()) != 0) fail();
+    if (count < most && std::ftell(file_.get()) < size_)
+      refuse(path_, "it became shorter while it was read, as when a log is rotated", "read a copy of it");
     return count;
   }
   void discard(size_t bytes) override {
@@ -98,6 +101,7 @@ class FileBytes : public ByteSource {
   }
 
   std::string path_;
+  Count size_;
   OpenFile file_;
 };
 
@@ -158,7 +162,8 @@ void ByteSource::discard(size_t bytes) {
 InputFile InputFile::at(const std::string& path) {
   std::error_code error;
   const bool once = fs::is_fifo(path, error) || fs::is_character_file(path, error);
-  return {.path = path, .spool = once ? std::make_shared<Spool>(path) : nullptr};
+  const auto size = static_cast<Count>(fs::file_size(path, error));
+  return {.path = path, .spool = once ? std::make_shared<Spool>(path) : nullptr, .size = error ? 0 : size};
 }
 
 InputFile InputFile::of_stream(std::istream& stream) {
@@ -196,7 +201,7 @@ InputFiles distinct_files(const Strings& names, const std::function<InputFiles(c
 
 std::unique_ptr<ByteSource> open_bytes(const InputFile& file) {
   if (file.spool) return std::make_unique<SpoolBytes>(file.spool);
-  return std::make_unique<FileBytes>(file.path);
+  return std::make_unique<FileBytes>(file);
 }
 
 }  // namespace capplan

@@ -145,7 +145,8 @@ std::string document_kind(std::string_view head) {
   // A tool that sorts keys puts a nested "kind" first, so look for the kinds by name.
   for (size_t from = 0; (from = head.find("\"kind\"", from)) != std::string_view::npos; ++from) {
     std::string kind = sniff_string(head.substr(from), "kind");
-    if (is_one_of(kind, {"plan", "profile", "diff", "check", "capacity", "fit", "measurement"})) return kind;
+    if (is_one_of(kind, {"plan", "profile", "diff", "check", "capacity", "fit", "measurement", "headroom"}))
+      return kind;
   }
   return sniff_string(head, "kind");
 }

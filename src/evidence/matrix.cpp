@@ -22,6 +22,8 @@ Matrix read_matrix(std::string_view text, const std::string& source) {
   }
   Matrix matrix;
   for (const Json& warning : at(reply, "warnings")) matrix.warnings.push_back(text_at(warning, ""));
+  if (at(reply, "isPartial") == true)
+    matrix.warnings.emplace_back("a partial response (isPartial)");  // VictoriaMetrics
   for (const Json& entry : result) {
     TimeSeries& series = matrix.series.emplace_back();
     for (const auto& label : at(entry, "metric").items()) series.labels[label.key()] = text_at(label.value(), "");

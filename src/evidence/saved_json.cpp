@@ -129,6 +129,14 @@ struct Form<BadRow> {
 };
 
 template <>
+struct Form<ColumnRole> {
+  static void fields(auto& column, auto&& field) {
+    field("role", column.role);
+    field("column", column.column);
+  }
+};
+
+template <>
 struct Form<Growth> {
   static void fields(auto& growth, auto&& field) {
     field("weeks", growth.weeks);
@@ -184,6 +192,9 @@ struct Form<Profile> {
     field("not_demand", profile.not_demand);
     field("skipped", profile.skipped);
     field("bad_rows", profile.bad_rows);
+    field("columns", profile.columns, kAddedLater);
+    field("repairs", profile.repairs, kAddedLater);
+    field("doubts", profile.doubts, kAddedLater);
     field("first", profile.first);
     field("last", profile.last);
     field("span_seconds", profile.span_seconds);

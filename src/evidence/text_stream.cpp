@@ -97,6 +97,7 @@ std::unique_ptr<TextStream> stream_of(std::string text) {
 
 std::unique_ptr<TextStream> open_text(const InputFile& file) {
   auto stream = std::make_unique<TextStream>(open_bytes(file));
+  if (stream->peek(4) == "PAR1") return stream;  // Parquet, which is no text
   if (Transform decompress = decompressor_for(stream->peek(8), file.path))
     stream = transformed(std::move(stream), std::move(decompress));
   if (const Encoding encoding = detect_encoding(stream->peek(4)); encoding != Encoding::kUtf8) {
@@ -114,12 +115,15 @@ std::unique_ptr<TextStream> open_text(const InputFile& file) {
 std::string read_head(const InputFile& file) { return std::string(open_text(file)->peek(kHeadBytes)); }
 
 std::string read_text(const InputFile& file, size_t limit, std::string_view kind) {
-  const auto stream = open_text(file);
+  return read_text(*open_text(file), file.path, limit, kind);
+}
+
+std::string read_text(ByteSource& source, const std::string& path, size_t limit, std::string_view kind) {
   std::string text;
   std::string block(kBlock, '\0');
-  while (const size_t count = stream->read(block.data(), block.size())) {
+  while (const size_t count = source.read(block.data(), block.size())) {
     if (text.size() + count > limit) {
-      refuse(file.path, fmt::format("larger than {} MiB, the limit for {}", limit / kMiB, kind),
+      refuse(path, fmt::format("larger than {} MiB, the limit for {}", limit / kMiB, kind),
              "check that this is the right file");
     }
     text.append(block, 0, count);

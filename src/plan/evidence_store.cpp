@@ -41,7 +41,11 @@ Strings Sources::shown() const {
 LogOptions log_options_of(const Settings& settings) {
   LogOptions options{.by = list_of(settings, "traffic.by"_key),
                      .date_order = text_of(settings, "traffic.date_order"_key),
-                     .time_unit = text_of(settings, "traffic.time_unit"_key)};
+                     .time_unit = text_of(settings, "traffic.time_unit"_key),
+                     .timezone = text_of(settings, "traffic.timezone"_key)};
+  if (!options.timezone.empty() && !is_time_zone(options.timezone))
+    refuse_key(settings, "traffic.timezone"_key, "the time zone database has no such zone",
+               "name it like America/New_York; the package tzdata has the database");
   options.window = number_of(settings, "traffic.window"_key).value_or(options.window);
   options.max_bad_rows = number_of(settings, "traffic.max_bad_rows"_key).value_or(options.max_bad_rows);
   for (const auto& [role, names] : map_of(settings, "traffic.columns"_key)) {
@@ -51,9 +55,14 @@ LogOptions log_options_of(const Settings& settings) {
     }
     options.columns[role] = names[0];
   }
-  if (options.columns.contains("requests") && options.columns.contains("rps")) {
-    refuse_key(settings, "traffic.columns.rps"_key, "this and requests are two ways to say one thing",
-               "keep one of them");
+  for (const auto& [one, other] : {std::pair("rps", "requests"),
+                                   {"counter", "requests"},
+                                   {"counter", "rps"},
+                                   {"mean_prompt_tokens", "prompt_tokens"},
+                                   {"mean_output_tokens", "output_tokens"}}) {
+    if (!options.columns.contains(one) || !options.columns.contains(other)) continue;
+    refuse_key(settings, std::string("traffic.columns."_key) + one,
+               fmt::format("this and {} are two ways to say one thing", other), "keep one of them");
   }
   return options;
 }
@@ -126,11 +135,12 @@ std::shared_ptr<const Profile> EvidenceStore::profile(const Sources& sources, co
   return profile;
 }
 
-std::shared_ptr<const Curve> EvidenceStore::curve(const Sources& sources, const Where& where, const Slo& slo) {
-  if (!sweeps_.contains(sources.id()))
-    sweeps_[sources.id()] = read_sweep(files_of(sources), join(sources.patterns, ", "));
-  auto& curve = curves_[{sources.id(), where, slo.limits, slo.attainment, slo.percentile}];
-  if (!curve) curve = std::make_shared<Curve>(curve_of(sweeps_.at(sources.id()), where, slo));
+std::shared_ptr<const Curve> EvidenceStore::curve(const Sources& sources, const Where& where, const Where& columns,
+                                                  const Slo& slo) {
+  const std::pair id(sources.id(), columns);
+  if (!sweeps_.contains(id)) sweeps_[id] = read_sweep(files_of(sources), join(sources.patterns, ", "), columns);
+  auto& curve = curves_[{&sweeps_.at(id), where, slo.limits, slo.attainment, slo.percentile}];
+  if (!curve) curve = std::make_shared<Curve>(curve_of(sweeps_.at(id), where, slo));
   return curve;
 }
 

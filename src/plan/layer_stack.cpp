@@ -75,8 +75,8 @@ void LayerStack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserte
                          "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
     }
     const std::string section = key.substr(0, key.rfind('.'));
-    const auto curve =
-        store.curve(sources_of(key), is_main ? map_of(typed_, section + ".where") : Where(), stated->slo);
+    const auto curve = store.curve(sources_of(key), is_main ? map_of(typed_, section + ".where") : Where(),
+                                   map_of(typed_, prefix + "capacity.columns"_key), stated->slo);
     if (key == "capacity.from"_key) {
       resolved.curve = curve;
       resolved.digest.sweep = curve->digest;

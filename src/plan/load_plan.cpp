@@ -196,7 +196,13 @@ class PlanLoader {
 
   void check_together() {
     const Resolved& first = result_.pools[0].base;
-    const auto check_currency = [&](const Resolved& other) {
+    const auto check_money = [&](const Resolved& other) {
+      if (other.inputs.cost.budget_months != first.inputs.cost.budget_months) {
+        const std::string key = "cost.budget_months"_key;
+        errors_.push_back({(other.settings.contains(key) ? other : first).settings.at(key).from.place, key,
+                           "spends over different periods cannot be added up or compared",
+                           "state it once, at the top level"});
+      }
       if (other.inputs.cost.currency == first.inputs.cost.currency) return;
       errors_.push_back(
           {(is_stated(other.settings, "cost.currency"_key) ? other : first).settings.at("cost.currency"_key).from.place,
@@ -208,9 +214,9 @@ class PlanLoader {
     std::map<Phase, const Resolved*> phases;
     for (const ResolvedPool& pool : result_.pools) {
       phases[pool.base.inputs.capacity.phase] = &pool.base;
-      check_currency(pool.base);
+      check_money(pool.base);
       for (const auto* variants : {&pool.scenarios, &pool.options}) {
-        for (const Variant& variant : *variants) check_currency(variant.resolved);
+        for (const Variant& variant : *variants) check_money(variant.resolved);
       }
     }
     if (phases.contains(Phase::kPrefill) == phases.contains(Phase::kDecode)) return;

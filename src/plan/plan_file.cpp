@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "capplan/core/encoding.h"
+#include "capplan/evidence/benchmark.h"
 #include "capplan/evidence/json.h"
 #include "capplan/evidence/text_stream.h"
+#include "capplan/evidence/traffic.h"
 #include "capplan/plan/values.h"
 #include "plan/leaf_reader.h"
 
@@ -187,6 +189,26 @@ void check_rivals(const Level& level, Diagnostics& errors) {
   }
 }
 
+/// An error about a log would quote its rows, with their keys and prompts.
+void refuse_other_kinds(const InputFile& file, const char* kind) {
+  const Strings lines = split(read_head(file), '\n');
+  const auto is_a_record = [](const std::string& line) { return line.starts_with("{\"") && trim(line).ends_with('}'); };
+  const bool has_records = lines.size() > 1 && is_a_record(lines[0]) && is_a_record(lines[1]);
+  const auto has_a_section = [](const std::string& line) {
+    return has(line, ":") &&
+           has_word(words_of(line.substr(0, 200)), "traffic capacity pools capplan factors fleet actual slo replica");
+  };
+  if (!has_records &&
+      (file.path.ends_with(".yaml") || file.path.ends_with(".yml") || std::ranges::any_of(lines, has_a_section)))
+    return;
+  if (looks_like_benchmark(file))
+    refuse(file.path, fmt::format("these are benchmark results, and {} is needed", kind),
+           "read them with `capplan capacity`, or start a plan with `capplan init`");
+  if (has_records || looks_like_log(file))
+    refuse(file.path, fmt::format("this is a log, and {} is needed", kind),
+           "read it with `capplan profile`, or start a plan with `capplan init`");
+}
+
 YamlPtr assigned_value(const std::string& text, const Place& place) {
   if (text.starts_with('{') || text.starts_with('[') || text.starts_with('"')) return parse_yaml(text, place.file);
   return std::make_shared<YamlNode>(YamlNode{text.empty()                    ? Kind::kEmpty
@@ -208,6 +230,7 @@ PlanFile read_plan_file(const InputFile& file, Scope scope) {
     refuse(file.path, fmt::format("this is a saved {} report, and {} is needed", clipped(saved, 40), kind),
            "give the YAML file; saved plans are read by diff, check and export");
   }
+  refuse_other_kinds(file, kind);
   PlanFile plan{file.path, file.spool ? "" : std::filesystem::path(file.path).parent_path()};
   const YamlPtr root = parse_yaml(read_text(file, kMaxPlanBytes, kind), file.path);
   if (root->kind == Kind::kEmpty || root->kind == Kind::kNull) {

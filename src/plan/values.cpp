@@ -25,6 +25,12 @@ ParsedValue parse_numeric(const Field& field, std::string_view written) {
   std::string text(written);
   if (field.key == "fleet.lead_time"_key && text.ends_with('m'))
     return {std::nullopt, "m is minutes, which is ambiguous for a lead time", "write months or min"};
+  if (field.key.ends_with("model.weights"_key) && field.type == Type::kSize) {
+    const Maybe bytes = parse_size(text).value;
+    if (bytes ? *bytes > 0 && *bytes < 1e5 : parse_number(text).value >= 1e6 && is_letter(text.back()))
+      return {std::nullopt, "this looks like a number of parameters, and not a size",
+              fmt::format("write model.parameters: {} with model.weight_dtype, or a size such as 141GB", text)};
+  }
   const std::string sign = field.type == Type::kMoney ? take_currency_sign(text) : "";
   const Parsed parsed = field.type == Type::kShare        ? parse_share(text, field.bounds.most > 1)
                         : field.type == Type::kPercentile ? parse_percentile(text)

@@ -127,6 +127,10 @@ Text log_text(const Profile& profile) {
               : "");
   if (profile.rollup) text += say("It is a rollup in steps of {}.", show::duration(profile.step_seconds));
   text += say("Its busiest stretch starts {}{}.", profile.dated ? "at " : "", profile.moment(profile.peak_start));
+  Strings roles;
+  for (const ColumnRole& one : profile.columns)
+    roles.push_back(fmt::format("{} from {}", one.role, clipped(one.column, 60)));
+  if (!roles.empty()) text += say("It gave {}.", listed(roles));
   if (profile.failed > 0) text += say("{} of the requests failed; they count as demand.", show::count(profile.failed));
   if (profile.not_demand > 0)
     text += say("Left out, as cache hits or not requests to a model: {}.", show::plural(profile.not_demand, "row"));

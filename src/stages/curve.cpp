@@ -61,6 +61,14 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
                     "users do not. They give only a peak throughput, or an estimate.",
                     curve.closed_runs, show::plural(runs.size(), "run"), listed({closed.begin(), closed.end()}))));
   }
+  if (const auto uneven = std::ranges::find_if(curve.rates, &JudgedRate::repeats_disagree);
+      uneven != curve.rates.end()) {
+    curve.findings.push_back(
+        finding(FindingCode::kRepeatsDisagree, kFromKey,
+                fmt::format("At {} requests/s, one repeat is over three times as slow as another, so each has to pass "
+                            "by itself. If they are of different servers, give the files of one.",
+                            show::number(uneven->offered_rps))));
+  }
   for (const std::string& caveat : caveats)
     curve.findings.push_back(finding(FindingCode::kBenchmarkCaveat, kFromKey, caveat));
 }
@@ -173,8 +181,9 @@ Curve curve_of(const Sweep& sweep, const Where& where, const Slo& slo) {
     curve.findings.push_back(finding(
         FindingCode::kSweepNotMonotonic, kFromKey,
         fmt::format(
-            "{} requests/s fails while {} passes, so at least one of them is noise or a cold start. Repeat both.",
-            show::number(failure->offered_rps), show::number(later->offered_rps))));
+            "{} requests/s fails while {} passes, so at least one of them is noise or a cold start.{} Repeat both.",
+            show::number(failure->offered_rps), show::number(later->offered_rps),
+            failure < best ? " The capacity is above a rate that fails, and may come from another server." : "")));
   }
   return curve;
 }

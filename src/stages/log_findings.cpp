@@ -32,6 +32,8 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
         fmt::format("Skipped {}, so demand may read low{} {}.", show::plural(profile.skipped, "bad row"),
                     profile.skipped > rows.size() ? ". The first are" : ":", listed(rows)));
   }
+  for (const std::string& doubt : profile.doubts) add(FindingCode::kLogDoubtful, doubt);
+  for (const std::string& repair : profile.repairs) add(FindingCode::kLogRepaired, repair);
   if (profile.coarse() && !burst_is_stated) {
     add(FindingCode::kCoarseSeries,
         fmt::format("Steps of {} hide the busiest {}, so the peak reads low. State traffic.burst, or use a finer log.",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <span>
 
 #include "capplan/core/diagnostic.h"
 #include "capplan/core/show.h"
@@ -10,21 +11,24 @@
 namespace capplan {
 namespace {
 
-constexpr std::array kIdentity = {"model",
-                                  "label",
-                                  "dataset_name",
-                                  "tag",
-                                  "gpu",
-                                  "gpus",
-                                  "tp",
-                                  "tensor_parallel_size",
-                                  "pipeline_parallel_size",
-                                  "data_parallel_size",
-                                  "quantization",
-                                  "dtype",
-                                  "kv_cache_dtype",
-                                  "max_num_seqs",
-                                  "max_num_batched_tokens"};
+using Group = std::vector<const Run*>;
+
+/// Two values of one of these are two deployments, however few runs each has.
+bool names_the_deployment(const std::string& key) {
+  return is_one_of(key, {"model", "dataset_name", "gpu", "gpus", "hw", "tp", "tp_size", "tensor_parallel_size",
+                         "pp_size", "pipeline_parallel_size", "dp_size", "data_parallel_size", "quantization", "dtype",
+                         "precision", "framework", "kv_cache_dtype", "max_num_seqs", "max_num_batched_tokens"});
+}
+
+/// Labels that follow from the load, count repeats or are results, and so tell no experiments apart.
+bool is_incidental(const std::string& key) {
+  return is_one_of(key, {"file", "folder", "strategy", "request_rate", "num_prompts", "conc", "accept_length", "n"}) ||
+         has_word(words_of(key),
+                  "date time timestamp duration seed run repeat repetition rep trial iteration round attempt completed "
+                  "failed concurrency "
+                  "concurrent goodput per tput intvty mean median std p50 p90 p95 p99 ttft tpot itl e2el rtfx port pid "
+                  "status result verdict pass passed slo saturated note notes comment util utilization usage peak");
+}
 
 std::string label_of(const Run& run, const std::string& key) {
   const auto found = run.labels.find(key);
@@ -38,12 +42,54 @@ bool selected(const Run& run, const Where& where) {
   });
 }
 
-bool lengths_agree(Maybe a, Maybe b) { return !a || !b || std::max(*a, *b) <= 1.25 * std::min(*a, *b); }
+/// Whether the values of a label cut the runs into sweeps. One that differs in every run is only a name.
+bool splits(const Group& runs, const std::string& key) {
+  std::map<std::string, std::set<std::pair<Maybe, Maybe>>> loads;
+  for (const Run* run : runs) loads[label_of(*run, key)].emplace(run->offered_rps, run->concurrency);
+  if (loads.size() < 2 || is_incidental(key)) return false;
+  if (names_the_deployment(key)) return true;
+  std::set<std::pair<Maybe, Maybe>> all;
+  size_t each = 0;
+  size_t sweeps = 0;
+  for (const auto& [value, own] : loads) {
+    all.insert(own.begin(), own.end());
+    each += own.size();
+    sweeps += own.size() > 1 ? 1 : 0;
+  }
+  // A measured number may be the same in two runs by chance.
+  const bool is_mostly_names = loads.size() > 2 * sweeps + 1;
+  return !is_mostly_names && (sweeps > 1 || (sweeps == 1 && each > all.size()));
+}
 
-bool same_experiment(const Run& a, const Run& b) {
-  return std::ranges::all_of(kIdentity, [&](const char* key) { return label_of(a, key) == label_of(b, key); }) &&
-         lengths_agree(a.mean_prompt_tokens, b.mean_prompt_tokens) &&
-         lengths_agree(a.mean_output_tokens, b.mean_output_tokens);
+Strings splitting_labels(const Group& runs) {
+  std::set<std::string> keys;
+  for (const Run* run : runs) {
+    for (const auto& [key, value] : run->labels) keys.insert(key);
+  }
+  Strings splitting;
+  std::ranges::copy_if(keys, std::back_inserter(splitting), [&](const std::string& key) { return splits(runs, key); });
+  return splitting;
+}
+
+/// Cuts runs where a mean length is over a quarter above the shortest of its group.
+void split_by_length(std::vector<Group>& groups, Maybe Run::* length) {
+  std::vector<Group> finer;
+  for (Group& group : groups) {
+    Group sorted = group;
+    std::ranges::stable_sort(sorted, {}, [&](const Run* run) { return run->*length; });
+    const size_t first = finer.size();
+    Maybe shortest;
+    for (const Run* run : sorted) {
+      if (finer.size() == first || (shortest && run->*length > 1.25 * *shortest)) {
+        finer.emplace_back();
+        shortest.reset();
+      }
+      shortest = either(shortest, run->*length);
+      finer.back().push_back(run);
+    }
+    if (finer.size() == first + 1) finer.back() = std::move(group);
+  }
+  groups = std::move(finer);
 }
 
 [[noreturn]] void refuse_empty(const Sweep& sweep, const Where& where) {
@@ -62,13 +108,14 @@ bool same_experiment(const Run& a, const Run& b) {
   refuse(sweep.name, "`where` matches no run", join(seen, "; "));
 }
 
-[[noreturn]] void refuse_groups(const Sweep& sweep, const std::vector<std::vector<const Run*>>& groups) {
+[[noreturn]] void refuse_groups(const Sweep& sweep, const std::vector<Group>& groups, Strings keys) {
+  constexpr size_t kMostShown = 8;
+  keys.resize(std::min<size_t>(keys.size(), 5));
+  if (keys.empty()) keys = {"random_input_len", "random_output_len", "folder"};
   Strings described;
-  for (const auto& group : groups) {
+  for (const Group& group : std::span(groups).first(std::min(groups.size(), kMostShown))) {
     const Run& first = *group[0];
     Strings marks;
-    Strings keys(kIdentity.begin(), kIdentity.end());
-    keys.insert(keys.end(), {"random_input_len", "random_output_len", "folder"});
     for (const std::string& key : keys) {
       const auto differs = [&](const auto& other) { return label_of(*other[0], key) != label_of(first, key); };
       if (std::ranges::any_of(groups, differs)) marks.push_back(fmt::format("{}={}", key, label_of(first, key)));
@@ -85,20 +132,24 @@ bool same_experiment(const Run& a, const Run& b) {
 }  // namespace
 
 std::vector<const Run*> select_runs(const Sweep& sweep, const Where& where) {
-  std::vector<std::vector<const Run*>> groups;
+  Group runs;
   for (const Run& run : sweep.runs) {
-    if (!selected(run, where)) continue;
-    const auto group = std::ranges::find_if(groups, [&](const auto& runs) {
-      return std::ranges::all_of(runs, [&](const Run* other) { return same_experiment(*other, run); });
-    });
-    if (group == groups.end()) {
-      groups.push_back({&run});
-    } else {
-      group->push_back(&run);
-    }
+    if (selected(run, where)) runs.push_back(&run);
   }
-  if (groups.empty()) refuse_empty(sweep, where);
-  if (groups.size() > 1) refuse_groups(sweep, groups);
+  if (runs.empty()) refuse_empty(sweep, where);
+  const Strings keys = splitting_labels(runs);
+  std::map<Strings, Group> by_labels;
+  for (const Run* run : runs) {
+    Strings values;
+    for (const std::string& key : keys) values.push_back(label_of(*run, key));
+    by_labels[values].push_back(run);
+  }
+  std::vector<Group> groups;
+  groups.reserve(by_labels.size());
+  for (auto& [values, group] : by_labels) groups.push_back(std::move(group));
+  split_by_length(groups, &Run::mean_prompt_tokens);
+  split_by_length(groups, &Run::mean_output_tokens);
+  if (groups.size() > 1) refuse_groups(sweep, groups, keys);
   return groups[0];
 }
 

@@ -61,7 +61,9 @@ Maybe pooled(Repeats repeats, Get get) {
   return over(sum, weights);
 }
 
-double failed_share(const Run& run) { return over(run.failed, plus(run.failed, run.completed)).value_or(0); }
+double failed_share(const Run& run) {
+  return std::max(run.failed_share, over(run.failed, plus(run.failed, run.completed))).value_or(0);
+}
 
 /// The share of all requests that meet every limit, where each request is known.
 Maybe exact_attainment(const Run& run, const Slo& slo) {
@@ -122,6 +124,21 @@ void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double l
   if (exceeds(most, allowed)) worsen(rate, RunVerdict::kUndecided, name + " not shown");
 }
 
+/// Whether one repeat is three times as slow as another, and near enough to a limit for that to matter.
+bool disagree(Repeats repeats, const Slo& slo) {
+  return repeats.size() > 1 && std::ranges::any_of(kMetrics, [&](Metric metric) {
+           std::vector<double> tails;
+           for (size_t i = 0; i < repeats.size() && slo.limits[metric]; ++i) {
+             const Maybe tail =
+                 either(tail_of(repeats.subspan(i, 1), metric, slo.percentile.value_or(kDefaultPercentile)),
+                        repeats[i]->latency[metric].mean);
+             if (tail) tails.push_back(*tail);
+           }
+           return !tails.empty() &&
+                  std::ranges::max(tails) > std::max(3 * std::ranges::min(tails), *slo.limits[metric] / 2);
+         });
+}
+
 void judge(JudgedRate& rate, Repeats repeats, const Slo& slo) {
   rate.verdict = RunVerdict::kPass;
   if (std::ranges::any_of(repeats, &Run::fell_behind)) worsen(rate, RunVerdict::kFail, "fell behind its schedule");
@@ -169,6 +186,11 @@ JudgedRate judge_rate(Repeats repeats, const Slo& slo) {
   rate.attainment_low = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).first); });
   rate.attainment_high = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).second); });
   judge(rate, repeats, slo);
+  rate.repeats_disagree = disagree(repeats, slo);
+  for (size_t i = 0; rate.repeats_disagree && i < repeats.size(); ++i) {
+    const JudgedRate alone = judge_rate(repeats.subspan(i, 1), slo);
+    worsen(rate, alone.verdict, "in one of its repeats, " + alone.because);
+  }
   return rate;
 }
 

@@ -26,7 +26,9 @@ SQL
 generate() { # file, rows
   [[ -s $1 ]] && return
   echo "generating $1" >&2
-  if [[ $1 == *.csv ]]; then
+  if [[ $1 == *.gz ]]; then
+    gzip -c "${1%.gz}" >"$1.part"
+  elif [[ $1 == *.csv ]]; then
     duckdb -c "COPY ($(rows_sql "$2")) TO '$1.part' (FORMAT csv)"
   else
     duckdb -c "COPY (SELECT timestamp, model, tenant, {prompt_tokens: prompt_tokens, completion_tokens: completion_tokens,
@@ -38,7 +40,7 @@ generate() { # file, rows
 # One pass over the file: the count, both means, and the most requests in 300 seconds, sliding by seconds.
 peer_sql() {
   local usage=''
-  [[ $1 == *.csv ]] || usage=usage.
+  [[ $1 == *.csv* ]] || usage=usage.
   cat <<SQL
 WITH seconds AS (
   SELECT epoch_us(timestamp::TIMESTAMP) // 1000000 AS s, count(*) AS n,
@@ -80,4 +82,5 @@ echo '| Log | capplan | DuckDB | Times faster | Times wc -l |'
 echo '|---|---|---|---|---|'
 compare 10m.csv 10000000
 compare 5m.jsonl 5000000
+compare 10m.csv.gz 10000000
 [[ -n ${QUICK:-} ]] || compare 100m.csv 100000000

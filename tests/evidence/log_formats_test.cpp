@@ -135,13 +135,17 @@ TEST_CASE("a column is found inside its wrapper and months are no steps") {
   CHECK(profile("date,requests\n2026-01-01,9\n2026-02-01,9\n2026-03-01,9\n").says("by the day or finer"));
 }
 
+TEST_CASE("the one column of dates is the time, whatever its name") {
+  CHECK(profile("when\n2026-10-01\n2026-10-02\n")["span_seconds"] == 86400);
+  CHECK(profile("when\nsoon\nlater\n").says("--column"));
+}
+
 TEST_CASE("what is ambiguous is refused with the flag that settles it") {
   for (const auto& [log, flag, value] : std::vector<std::tuple<std::string, std::string, std::string>>{
            {"time\n03/04/2026 10:00\n04/04/2026 10:00\n", "--date-order", "dmy"},
            {"time,prompt_tokens\n5,1\n86405,1\n", "--time-unit", "s"},
            {"time,value\n2026-10-01 00:00,5\n2026-10-01 12:00,5\n", "--column", "requests=value"},
            {"time,hits\n2026-10-01 00:00,5\n2026-10-01 12:00,5\n", "--column", "rps=hits"},
-           {"when\n2026-10-01\n2026-10-02\n", "--column", "time=when"},
            {"time\n2026-10-01\nsecret prompt\n2026-10-02\n", "--max-bad-rows", "50%"}}) {
     INFO(log);
     CHECK(profile(log).code == kCouldNotBeDone);

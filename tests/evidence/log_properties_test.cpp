@@ -39,6 +39,7 @@ Json profile_of_files(const Strings& paths, const Machine& machine = {}) {
   for (const std::string& path : paths) files.push_back(InputFile::at(path));
   Json json = saved_json(*read_logs(files, {}, {{}}, machine).profiles[0]);
   json.erase("files");
+  json.erase("columns");
   return json;
 }
 

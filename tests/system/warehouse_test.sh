@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# A plan from the SQL rollup has the peak and means of the plan from the raw rows. Spark runs too where it is installed.
+# A plan from the SQL rollup, or from Parquet, has the peak and means of the plan from the raw rows.
+# Spark runs too where it is installed.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
 need duckdb --version
@@ -27,6 +28,9 @@ agrees() {
 
 duckdb requests.db -f "$root/examples/warehouse/rollup.duckdb.sql"
 agrees rollup.csv
+
+duckdb -c "COPY (FROM 'raw.csv') TO 'raw.parquet'"
+agrees raw.parquet
 
 if command -v spark-sql >/dev/null; then
   echo "CREATE TEMPORARY VIEW requests USING parquet OPTIONS (path 'requests.parquet');" >view.sql

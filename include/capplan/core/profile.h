@@ -71,6 +71,11 @@ struct BadRow {
   std::string problem;
 };
 
+struct ColumnRole {
+  std::string role;
+  std::string column;
+};
+
 /// Growth fitted to weekly peaks, and how well such fits foretold this same history.
 struct Growth {
   double weeks = 0;
@@ -92,6 +97,9 @@ struct Profile {
   double not_demand = 0;  ///< answered from a gateway's cache, or not a model call
   double skipped = 0;
   std::vector<BadRow> bad_rows;
+  std::vector<ColumnRole> columns;
+  Strings repairs;  ///< sentences: what was done to the rows, beyond reading them
+  Strings doubts;   ///< sentences: what looks unlike real traffic
   Count first = 0;
   Count last = 0;
   double span_seconds = 0;

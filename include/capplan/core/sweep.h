@@ -29,12 +29,15 @@ struct Run {
   std::string closed_because;                 ///< empty for an open loop
   Maybe concurrency;                          ///< that a closed loop kept in flight
   bool fell_behind = false;
+  bool is_printed = false;     ///< read from a console's text, which often stands beside a file of the same run
   bool fixed_prompts = false;  ///< known to be all of about one length
   bool fixed_outputs = false;
   Maybe offered_rps;
+  Maybe sent_rps;  ///< where the tool says how fast it really sent
   Maybe achieved_rps;
   Maybe completed;
   Maybe failed;
+  Maybe failed_share;  ///< where a table states that
   Maybe mean_prompt_tokens;
   Maybe mean_output_tokens;
   std::array<Latency, 4> latency;

@@ -21,6 +21,10 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 std::string lower(std::string_view text);
 /// Lower case, letters and digits only: "Prompt Tokens" and "prompt_tokens" are one name.
 std::string folded(std::string_view name);
+/// In lower case, cut at marks and capitals: "inputTokenCount" and "input_token_count" have the same three.
+Strings words_of(std::string_view name);
+/// Whether any of `words` is among the space-separated `wanted`.
+bool has_word(const Strings& words, std::string_view wanted);
 std::string_view trim(std::string_view text);
 Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "capplan/core/diagnostic.h"
+#include "capplan/core/numbers.h"
 #include "capplan/core/text.h"
 
 namespace capplan {
@@ -21,6 +22,7 @@ struct InputFile {
   std::string path;        ///< as the user would name it; "<stdin>" for standard input
   bool in_folder = false;  ///< found by a search and not named, so it may be something else
   std::shared_ptr<Spool> spool;
+  Count size = 0;  ///< when it was found. A log may grow meanwhile, but not shrink
 
   static InputFile at(const std::string& path);
   static InputFile of_stream(std::istream& stream);

@@ -36,5 +36,6 @@ constexpr size_t kHeadBytes = size_t{64} * 1024;
 std::string read_head(const InputFile& file);
 /// The whole of it. `kind` ("a plan") names it in the refusal of a file past `limit` bytes.
 std::string read_text(const InputFile& file, size_t limit, std::string_view kind);
+std::string read_text(ByteSource& source, const std::string& path, size_t limit, std::string_view kind);
 
 }  // namespace capplan

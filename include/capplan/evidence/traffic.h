@@ -15,7 +15,8 @@ struct LogOptions {
   Strings by;
   double window = 300;
   std::string date_order;  ///< "dmy", "mdy" or ""
-  std::string time_unit;   ///< "s", "ms", "us", "ns" or ""
+  std::string time_unit;   ///< "s", "ms", "us", "ns", "excel" or ""
+  std::string timezone;    ///< of the times that name none; "" is UTC
   double max_bad_rows = 0.01;
   bool keeps_windows = false;  ///< fills Profile::busy_windows, which reads a part of the files again
 
@@ -28,6 +29,7 @@ struct LogFilter {
   Count from = std::numeric_limits<Count>::min();  ///< epoch seconds
   Count until = std::numeric_limits<Count>::max();
 
+  [[nodiscard]] bool covers(Count second) const { return second >= from && second < until; }
   bool operator==(const LogFilter&) const = default;
 };
 
@@ -47,6 +49,9 @@ struct LogReading {
 /// Reads the files once for all the filters; again only when the first reading shows that it must.
 LogReading read_logs(const InputFiles& files, const LogOptions& options, const std::vector<LogFilter>& filters,
                      const Machine& machine = {});
+
+/// Whether the time zone database has it.
+bool is_time_zone(const std::string& name);
 
 /// The roles that `columns` can give.
 const Strings& column_roles();

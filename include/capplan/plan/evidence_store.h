@@ -42,7 +42,7 @@ class EvidenceStore {
   /// Announces a profile, so that all of one log's are made in one reading. `pool` is "" for a variant.
   void want_profile(const Sources& sources, const Settings& settings, const std::string& pool, Phase phase);
   std::shared_ptr<const Profile> profile(const Sources& sources, const Settings& settings);
-  std::shared_ptr<const Curve> curve(const Sources& sources, const Where& where, const Slo& slo);
+  std::shared_ptr<const Curve> curve(const Sources& sources, const Where& where, const Where& columns, const Slo& slo);
   std::shared_ptr<const ModelShape> shape(const Sources& sources);
   const EngineLog& engine_log(const Sources& sources);
 
@@ -71,8 +71,8 @@ class EvidenceStore {
   Machine machine_;
   Purpose purpose_;
   std::map<std::pair<std::string, LogOptions>, Log> logs_;
-  std::map<std::string, Sweep> sweeps_;
-  std::map<std::tuple<std::string, Where, std::array<Maybe, 4>, Maybe, Maybe>, std::shared_ptr<const Curve>> curves_;
+  std::map<std::pair<std::string, Where>, Sweep> sweeps_;  ///< by their sources and columns
+  std::map<std::tuple<const Sweep*, Where, std::array<Maybe, 4>, Maybe, Maybe>, std::shared_ptr<const Curve>> curves_;
   std::map<std::string, std::shared_ptr<const ModelShape>> shapes_;
   std::map<std::string, EngineLog> engine_logs_;
   Strings files_read_;

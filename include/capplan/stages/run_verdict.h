@@ -25,7 +25,8 @@ struct JudgedRate {
   double attainment_high = 1;
   RunVerdict verdict = RunVerdict::kUndecided;
   std::string because;
-  Maybe concurrency;  ///< of a closed loop, which has no offered rate
+  bool repeats_disagree = false;  ///< grossly, so that each has to pass by itself
+  Maybe concurrency;              ///< of a closed loop, which has no offered rate
   // Only from `capplan measure`:
   std::optional<WindowRole> window;
   bool stopped = false;  ///< as soon as it was lost, so that its latencies are lower bounds

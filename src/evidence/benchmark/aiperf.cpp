@@ -53,6 +53,8 @@ void read_aiperf_load(const Json& config, Run& run) {
   if (!run.offered_rps) run.closed_because = "no fixed rate";
   if (!run.offered_rps && concurrency) set_concurrency(run, concurrency);
   if (at(config, "input.fixed_schedule") == true) run.closed_because = "timed by a trace";
+  if (!at(load, "rate_ramp").is_null() || number_at(load, "request_rate_ramp_duration") > 0.0)
+    run.closed_because = "a ramp and not one rate";
   check_client_cap(run, concurrency);
   const bool even = run.tool != "AIPerf" || text_at(load, "type") == "constant" ||
                     text_at(load, "arrival_pattern") == "constant" || text_at(load, "request_rate_mode") == "constant";

@@ -50,18 +50,6 @@ void read_request_arrays(const Json& json, const InputFile& file, Run& run) {
     run.requests.resize(run.requests.size() + std::min(*run.failed - failed, 1e6), {.failed = true});
 }
 
-/// The files have no schedule delay, and old ones no client cap. A run shows either by lasting far longer than its
-/// arrivals and the slowest request can explain.
-bool outlasts_its_schedule(const Run& run, Maybe duration) {
-  const Maybe arrivals = over(plus(run.completed, run.failed.value_or(0)), run.offered_rps);
-  Maybe slowest = times(run.mean_seconds(), 20.0);
-  if (!arrivals || !slowest) return false;
-  for (const auto& [percentile, seconds] : run.latency[kE2e].percentiles) slowest = std::max(*slowest, 3 * seconds);
-  for (const RequestSample& request : run.requests) slowest = std::max(slowest, request.seconds[kE2e]);
-  // Failed requests may have waited for a time-out, which no latency shows.
-  return !(run.failed > 0.0) && duration > *arrivals * (1.5 + 4 / std::sqrt(std::max(1.0, *run.completed))) + *slowest;
-}
-
 /// From each request's length, or else from the settings of the random dataset. Its range ratio means no spread at 0
 /// in vLLM and at 1 in SGLang.
 bool has_fixed_length(const Json& json, const char* key) {
@@ -82,15 +70,7 @@ bool has_fixed_length(const Json& json, const char* key) {
 }
 
 void read_labels(const Json& json, Run& run) {
-  for (const auto& entry : json.items()) {
-    const std::string& key = entry.key();
-    const bool secret = has(lower(key), "key") || has(lower(key), "secret") || lower(key).ends_with("token") ||
-                        has(lower(key), "password");
-    const bool figure = key.ends_with("_ms") || has(key, "throughput") || key.starts_with("total_");
-    const Maybe number = entry.value().is_number() ? number_at(entry.value(), "") : std::nullopt;
-    if (!secret && !figure && !entry.value().is_structured())
-      run.labels[key] = number ? fmt::format("{}", *number) : text_at(entry.value(), "");
-  }
+  for (const char* path : {"server_info.server_args", "server_info", "metadata", ""}) add_labels(at(json, path), run);
   run.labels["model"] = json.contains("model_id") ? text_at(json, "model_id") : text_at(json, "server_info.model_path");
 }
 
@@ -125,10 +105,10 @@ Runs read_bench_serve(const Json& json, const InputFile& file) {
   if (!run.offered_rps) run.closed_because = "everything sent at once";
   if (!run.offered_rps && cap) set_concurrency(run, cap);
   if (!text_at(json, "ramp_up_strategy").empty()) run.closed_because = "a ramp and not one rate";
-  if (text_at(json, "request_rate") == "trace" || has(text_at(json, "dataset_name"), "trace"))
+  if (text_at(json, "request_rate") == "trace" || has(text_at(json, "dataset_name"), "trace") ||
+      text_at(json, "dataset_name") == "mooncake")
     run.closed_because = "timed by a trace";
   check_client_cap(run, cap, number_at(json, "max_concurrent_requests"));
-  run.fell_behind = outlasts_its_schedule(run, number_at(json, "duration"));
   if (!run.failed)
     run.caveats.emplace_back(
         "SGLang's summary does not count failed requests, so none is assumed. Run it with --output-details.");

@@ -10,26 +10,32 @@ const Json& first_present(const Json& json, std::initializer_list<std::string_vi
   return at(json, *paths.begin());
 }
 
-/// The list may be a sample, which proves nothing; it is used only when it is whole.
+/// The list may be a sample, which proves nothing; it is used only when it is whole. With a warm-up or a cool-down it
+/// has more than the totals do.
 void read_guidellm_requests(const Json& benchmark, Run& run) {
   const Json& successful = at(benchmark, "requests.successful");
+  const Maybe all =
+      number_at(first_present(benchmark, {"scheduler_metrics.requests_made", "run_stats.requests_made"}), "successful");
+  const bool has_more =
+      run.completed < static_cast<double>(successful.size()) && !(all > static_cast<double>(successful.size()));
+  const Maybe from = has_more ? number_at(benchmark, "scheduler_metrics.measure_start_time") : std::nullopt;
+  const Maybe until = has_more ? number_at(benchmark, "scheduler_metrics.measure_end_time") : std::nullopt;
   double late = 0;
   for (const Json& request : successful) {
-    const Maybe delay = either(
-        minus(number_at(request, "info.timings.request_start"), number_at(request, "info.timings.targeted_start")),
-        minus(number_at(request, "scheduler_info.request_start"),
-              number_at(request, "scheduler_info.targeted_start_time")));
-    late += delay > 1.0 ? 1 : 0;
-    const Maybe tpot = number_at(request, "output_tokens") == 1.0 ? 0.0 : number_at(request, "inter_token_latency_ms");
-    run.requests.push_back({false,
-                            {over(number_at(request, "time_to_first_token_ms"), 1000.0), over(tpot, 1000.0),
-                             number_at(request, "request_latency")}});
+    const auto figure = [&](SlimFigure which) {
+      return request.is_array() && which < request.size() ? number_at(request[which], "") : std::nullopt;
+    };
+    if (minus(figure(kStart), until) > 0.0 || minus(from, plus(figure(kStart), figure(kLatency))) > 0.0) continue;
+    late += minus(figure(kStart), figure(kTargetedStart)) > 1.0 ? 1 : 0;
+    const Maybe tpot = figure(kOutputTokens) == 1.0 ? 0.0 : figure(kGapMs);
+    run.requests.push_back({false, {over(figure(kFirstTokenMs), 1000.0), over(tpot, 1000.0), figure(kLatency)}});
   }
   const Maybe mean_delay = number_at(first_present(benchmark, {"scheduler_metrics.request_targeted_start_delay_avg",
                                                                "run_stats.request_start_time_targeted_delay_avg"}),
                                      "");
   run.fell_behind = run.requests.empty() ? mean_delay > 1.0 : late > 0.05 * run.requests.size();
-  if (run.completed != static_cast<double>(run.requests.size()) || !(run.failed >= 0.0 && run.failed < 1e7)) {
+  if ((run.completed != static_cast<double>(run.requests.size()) && !has_more) ||
+      !(run.failed >= 0.0 && run.failed < 1e7)) {
     run.requests.clear();
     if (run.closed_because.empty()) {
       run.caveats.emplace_back(
@@ -51,6 +57,10 @@ Run read_guidellm_benchmark(const Json& benchmark) {
     run.closed_because = type == "throughput" ? "everything sent at once"
                          : type == "trace"    ? "timed by a trace"
                                               : "a fixed concurrency";
+  if (number_at(strategy, "rampup_duration") > 0.0 &&
+      !(number_at(benchmark, "warmup_duration") >= number_at(strategy, "rampup_duration")) &&
+      run.closed_because.empty())
+    run.closed_because = "a ramp and not one rate";
   if (type == "concurrent") run.concurrency = number_at(strategy, "streams");
   if (type == "synchronous") run.concurrency = 1;
   if (type == "constant")

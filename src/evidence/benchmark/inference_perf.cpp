@@ -31,6 +31,7 @@ Runs read_inference_perf(const Json& json, const InputFile& /*file*/) {
   if (const Maybe concurrency = number_at(load, "concurrency")) set_concurrency(run, concurrency);
   run.fell_behind = either(number_at(load, "schedule_delay.p99"),
                            either(number_at(load, "schedule_delay.p90"), number_at(load, "schedule_delay.mean"))) > 1.0;
+  run.sent_rps = number_at(load, "achieved_rate");
   run.completed = number_at(successes, "count");
   run.failed = number_at(json, "failures.count");
   run.achieved_rps = number_at(successes, "throughput.requests_per_sec");

@@ -2,36 +2,60 @@
 
 namespace capplan::logs {
 
+void Bins::Interval::add_listed_to(std::vector<Bin>& bins) const {
+  for (const auto& [id, row] : listed) {
+    if (id < bins.size()) bins[id] = {bins[id].weight + row.weight, bins[id].tokens + row.tokens};
+  }
+}
+
 void Bins::add(std::span<const Row> rows, std::span<const std::uint16_t> ids, size_t slices) {
   const std::scoped_lock lock(mutex_);
+  const auto seconds = static_cast<std::uint64_t>(seconds_);
   for (size_t i = 0; i < rows.size();) {
     const Count start = divide_down(rows[i].second, seconds_) * seconds_;
-    std::vector<Bin>& bins = bins_[start];
-    if (bins.size() < slices) {
-      bins.reserve(slices);
-      bins.resize(slices);
+    const auto is_inside = [&] {
+      return i < rows.size() && static_cast<std::uint64_t>(rows[i].second - start) < seconds;
+    };
+    Interval& interval = bins_[start];
+    for (; interval.by_slice.empty() && 3 * (interval.listed.size() + 1) < slices && is_inside(); ++i)
+      interval.listed.emplace_back(ids[i], Bin{rows[i].weight, rows[i].tokens()});
+    if (!is_inside()) continue;
+    if (interval.by_slice.size() < slices) {
+      interval.by_slice.reserve(slices);
+      interval.by_slice.resize(slices);
     }
-    const auto seconds = static_cast<std::uint64_t>(seconds_);
-    for (Bin* const bin = bins.data(); i < rows.size() && static_cast<std::uint64_t>(rows[i].second - start) < seconds;
-         ++i) {
+    for (Bin* const bin = interval.by_slice.data(); is_inside(); ++i) {
       bin[ids[i]].weight += rows[i].weight;
       bin[ids[i]].tokens += rows[i].tokens();
     }
+    // Another thread may have listed a slice that this one has not met yet.
+    if (std::ranges::any_of(interval.listed, [&](const auto& row) { return row.first >= interval.by_slice.size(); }))
+      continue;
+    interval.add_listed_to(interval.by_slice);
+    interval.listed = decltype(interval.listed)();
   }
 }
 
 void Bins::describe(Slicing& slicing, double unit) const {
   std::vector<Bin> highest(slicing.slices.size());
+  std::vector<Bin> bins(highest.size());
   std::uint64_t highest_together = 0;
-  for (const auto& [start, bins] : bins_) {
+  for (const auto& [start, interval] : bins_) {
     std::uint64_t together = 0;
-    for (size_t id = 0; id < std::min(bins.size(), highest.size()); ++id) {
-      const Bin& bin = bins[id];
+    const auto take = [&](size_t id) {
+      const Bin bin = std::exchange(bins[id], {});
       together += bin.weight;
       highest[id] = {std::max(highest[id].weight, bin.weight), std::max(highest[id].tokens, bin.tokens)};
-      if (!slicing.is_tenant || bin.weight == 0) continue;
+      if (!slicing.is_tenant || bin.weight == 0) return;
       slicing.slices[id].requests_per_bin.add(to_count(bin.weight * unit + 0.5));
       if (bin.tokens > 0) slicing.slices[id].tokens_per_bin.add(bin.tokens);
+    };
+    const size_t dense = std::min(interval.by_slice.size(), bins.size());
+    std::copy_n(interval.by_slice.begin(), dense, bins.begin());
+    interval.add_listed_to(bins);
+    for (size_t id = 0; id < dense; ++id) take(id);
+    for (const auto& [id, row] : interval.listed) {
+      if (id < bins.size()) take(id);
     }
     highest_together = std::max(highest_together, together);
   }

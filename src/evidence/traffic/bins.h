@@ -25,9 +25,16 @@ class Bins {
     std::uint64_t tokens = 0;
   };
 
+  /// One bin of time. With few rows for its slices, it only lists them.
+  struct Interval {
+    std::vector<Bin> by_slice;
+    std::vector<std::pair<std::uint16_t, Bin>> listed;
+    void add_listed_to(std::vector<Bin>& bins) const;
+  };
+
   std::mutex mutex_;
   Count seconds_;
-  std::unordered_map<Count, std::vector<Bin>> bins_;
+  std::unordered_map<Count, Interval> bins_;
 };
 
 }  // namespace capplan::logs

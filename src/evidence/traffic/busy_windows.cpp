@@ -128,7 +128,8 @@ void WindowCollector::add(const Batch& batch) {
   for (Wanted& wanted : wanted_) {
     for (const Row& row : batch.rows) {
       if (row.second < wanted.from || row.second >= wanted.until) continue;
-      const LoggedRequest request{row.micros - wanted.zero_micros, row.prompt, row.output, row.cached};
+      const LoggedRequest request{row.micros - wanted.zero_micros, row.prompt, row.output,
+                                  std::max(row.cached, kUnknownTokens)};
       if (share_from(scatter_of(request)) * wanted.around < kMostCollected) wanted.window.sample.push_back(request);
     }
   }

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "capplan/evidence/traffic.h"
 
 namespace capplan::logs {
+
+constexpr size_t kMostLabels = 6;
 
 /// What a column can mean. Columns that only `by` or `where` name get the slots from kFirstNamed on.
 enum Slot : size_t {
@@ -20,21 +23,31 @@ enum Slot : size_t {
   kFailedRequests,
   kRps,
   kValue,  ///< a count or a rate; only the user knows
-  kStatus,
+  kEnd,
+  kError,
   kResponseCacheHit,
   kHashIds,
   kChatId,
   kSpanId,
+  kTraceId,
+  kParentId,
   kObject,
   kRequestId,
   kNestedJson,
+  // These, and the named ones, tell the series of a rollup apart.
+  kOperation,
+  kMethod,
+  kPath,
+  kStatus,
   kModel,
   kTenant,
   kPriority,
-  kFirstNamed
+  kSeries,  ///< the name of a column, where each series has its own
+  kFirstLabel,
+  kFirstNamed = kFirstLabel + kMostLabels
 };
 
-constexpr size_t kMaxSlots = kFirstNamed + 40;  // each has a bit in a 64-bit mask
+constexpr size_t kMaxSlots = kFirstNamed + 40;
 
 /// One column's claim on a slot. The lowest rank wins.
 struct Binding {
@@ -45,19 +58,33 @@ struct Binding {
   bool zero_is_failure = false;    ///< BurstGPT's response tokens
   bool null_is_not_model = false;  ///< Envoy logs MCP calls with no model
   bool is_hour = false;            ///< a time, or the hour of the day beside a date
+  bool is_mean = false;            ///< tokens of a rollup, for each request and not for all
+  bool is_counter = false;         ///< requests since the server started
+  bool may_be_counter = false;     ///< by its name
+  bool is_vague = false;           ///< a name such as "type", which may mean anything
 };
 
 struct Cell {
   std::string_view text;
   const Binding* binding = nullptr;  ///< null when the row has no such column
 };
-
 using Cells = std::array<Cell, kMaxSlots>;
 
-/// Knows the field names of every supported format, and those that the user gave.
+/// What the first rows showed that the names of their columns do not.
+struct Lessons {
+  std::map<std::string, std::optional<Binding>, std::less<>> bindings;  ///< by path; none for a name that misleads
+  bool has_tokens = false;
+  bool is_rollup = false;
+};
+
+/// Gives each column its slots: those that the user named, those that the rows showed, and those of its name.
 class Columns {
  public:
   Columns(const LogOptions& options, const std::vector<LogFilter>& filters);
+
+  void learn(Lessons lessons) { lessons_ = std::move(lessons); }
+  /// Null until the first rows have been looked at.
+  [[nodiscard]] const Lessons* lessons() const { return lessons_ ? &*lessons_ : nullptr; }
 
   /// The slots of a column, or of a dotted path into JSON.
   [[nodiscard]] std::vector<Binding> bindings_of(std::string_view path) const;
@@ -66,13 +93,22 @@ class Columns {
   /// The slot of a column that `by` or `where` names.
   [[nodiscard]] size_t slot_of(const std::string& name) const;
   [[nodiscard]] size_t slots() const { return kFirstNamed + named_.size(); }
+  /// By slot, without those that were given as "none".
   [[nodiscard]] const std::map<size_t, std::string>& given() const { return given_; }
+  /// Whether the user has said what fills the slot, or that nothing does.
+  [[nodiscard]] bool is_settled(size_t slot) const { return settled_.contains(slot); }
 
  private:
   [[nodiscard]] std::optional<Binding> known_binding(std::string_view path) const;
 
   std::map<size_t, std::string> given_;
+  std::map<size_t, Binding> given_as_;
+  std::set<size_t> settled_;
   Strings named_;
+  std::optional<Lessons> lessons_;
 };
+
+/// The role that a user would give for this binding, or "".
+std::string role_of(const Binding& binding);
 
 }  // namespace capplan::logs

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "evidence/csv.h"
-#include "evidence/traffic/rows.h"
+#include "evidence/traffic/column_names.h"
 
 namespace capplan::logs {
 namespace {
@@ -50,38 +52,22 @@ std::string harmless_names(const Strings& names) {
   return shown.empty() ? "" : fmt::format(" (it has {})", listed_first(shown, 12));
 }
 
-/// Beside token counts, other numbers are usually latencies and prices.
-bool may_count_requests(const std::string& column) {
-  const std::string name = folded(column);
-  return is_one_of(name, {"n", "hits", "volume", "value"}) || name.ends_with("requests") || name.ends_with("reqs") ||
-         (name.ends_with("calls") && !has(name, "tool"));
-}
-
-/// A time and a column of numbers may be a series. Grafana's units say so; anything else is remembered for later.
-void explain_numbers(CsvLayout& layout, const std::string& first_row) {
-  if (binding_for(layout, kRequests) != nullptr || binding_for(layout, kRps) != nullptr) return;
-  const bool has_lengths = std::ranges::any_of(
-      layout.bound, [](const auto& bound) { return bound.second.slot >= kPrompt && bound.second.slot <= kOutput; });
-  const Strings cells = split_csv_line(first_row, layout.separator);
-  for (size_t field = 0; field < std::min(cells.size(), layout.names.size()); ++field) {
-    const auto has_role = [&](const auto& bound) { return bound.first == field && bound.second.slot != kValue; };
-    bool missing = false;
-    bool per_second = false;
-    if (std::ranges::any_of(layout.bound, has_role) || (has_lengths && !may_count_requests(layout.names[field])))
-      continue;
-    if (!read_amount(cells[field], layout.separator != ',', false, missing, per_second) && !missing) continue;
-    if (per_second || (missing && !layout.summed.empty())) {
-      layout.summed.push_back(field);
-    } else if (layout.unexplained.empty() && !layout.names[field].empty()) {
-      layout.unexplained = layout.names[field];
-    }
-  }
-  if (!layout.summed.empty()) layout.bound.push_back({layout.summed[0], {kRps}});
+/// For a first look at a table whose time has a name that is not known.
+CsvHeader first_line_as_header(const Strings& lines, const Columns& columns) {
+  const char separator =
+      *std::ranges::max_element(kCsvSeparators, {}, [&](char c) { return std::ranges::count(lines[0], c); });
+  CsvLayout layout = layout_of(split_csv_line(lines[0], separator), separator, columns);
+  const auto is_a_name = [](const std::string& name) {
+    return name.empty() || (!is_digit(name[0]) && !has(name, ": "));
+  };
+  if (!std::ranges::all_of(layout.names, is_a_name) || lines.size() < 2) return {};
+  return {std::move(layout), lines[0].size() + 1, 1};
 }
 
 void check_header(const CsvLayout& layout, const Columns& columns, const Place& place) {
   for (const auto& [slot, name] : columns.given()) {
-    if (binding_for(layout, slot) != nullptr || (has(name, ".") && binding_for(layout, kNestedJson) != nullptr))
+    if (binding_for(layout, slot) != nullptr ||
+        (has(name, ".") && (binding_for(layout, kNestedJson) != nullptr || columns.lessons() == nullptr)))
       continue;
     refuse(place, fmt::format("no column is named \"{}\"{}", name, harmless_names(layout.names)),
            "correct the name in --column");
@@ -89,6 +75,7 @@ void check_header(const CsvLayout& layout, const Columns& columns, const Place& 
   for (const auto& [field, binding] : layout.bound) {
     const std::string name = folded(layout.names[field]);
     if (layout.summed.size() > 1 && binding.slot >= kRequests && binding.slot <= kRps) continue;
+    if (role_of(binding).empty() && binding.slot < kFirstNamed) continue;
     if (std::ranges::count(layout.names, name, folded) > 1) {
       refuse(place, fmt::format("two columns are named \"{}\", which is ambiguous", layout.names[field]),
              "remove or rename one");
@@ -102,6 +89,46 @@ CsvLayout checked_layout(const Strings& names, const Columns& columns, const Pla
   CsvLayout layout = layout_of(names, ',', columns);
   check_header(layout, columns, place);
   return layout;
+}
+
+Transform realigner(const CsvLayout& layout, const Columns& columns) {
+  std::vector<size_t> sources(layout.names.size());  // for each field of the first header, its place in the current one
+  std::iota(sources.begin(), sources.end(), 0);
+  return by_records(layout.separator, [&layout, &columns, sources, moved = false](
+                                          const CsvRecord& record, std::string_view text, std::string& output) mutable {
+    const Strings names(record.fields.begin(), record.fields.end());
+    if (is_header_again(layout, record.fields)) {
+      const CsvLayout later = layout_of(names, layout.separator, columns);
+      for (size_t field = 0; field < sources.size(); ++field)
+        sources[field] = std::ranges::find(names, folded(layout.names[field]), folded) - names.begin();
+      for (const auto& [field, binding] : later.bound) {
+        const auto first =
+            std::ranges::find(layout.bound, role_of(binding), [](const auto& bound) { return role_of(bound.second); });
+        if (first != layout.bound.end() && !role_of(binding).empty() && sources[first->first] == names.size())
+          sources[first->first] = field;
+      }
+      moved = true;
+      output += '\n';
+    } else if (!moved || names.size() < 2) {
+      output += text;
+    } else {
+      for (const size_t source : sources)
+        output += fmt::format("\"{}\"{}", source < names.size() ? replaced(names[source], "\"", "\"\"") : "",
+                              layout.separator);
+      output.back() = '\n';
+    }
+  });
+}
+
+bool is_header_again(const CsvLayout& layout, std::span<const std::string_view> fields) {
+  const auto is_number = [](std::string_view field) { return !field.empty() && is_digit(field[0]); };
+  const auto is_time = [&](std::string_view field) {
+    const auto named = binding_by_name(field);
+    return folded(field) == folded(layout.names[layout.bound.front().first]) ||
+           (named && named->slot <= kDate && !named->is_vague);
+  };
+  return fields.size() >= std::min<size_t>(2, layout.names.size()) && std::ranges::none_of(fields, is_number) &&
+         std::ranges::any_of(fields, is_time);
 }
 
 CsvHeader find_csv_header(std::string_view head, const Columns& columns, const std::string& path) {
@@ -125,6 +152,8 @@ CsvHeader find_csv_header(std::string_view head, const Columns& columns, const s
       if (has_time(layout) && merit(layout) > merit(best.layout)) best = {std::move(layout), bytes, line + 1};
     }
   }
+  if (best.lines == 0 && columns.lessons() == nullptr && !columns.is_settled(kTime))
+    best = first_line_as_header(lines, columns);
   if (best.lines == 0) {
     const auto given = columns.given().find(kTime);
     refuse(Place{path, 1},
@@ -133,9 +162,6 @@ CsvHeader find_csv_header(std::string_view head, const Columns& columns, const s
            "name it with --column time=NAME (traffic.columns in a plan), or add a header");
   }
   check_header(best.layout, columns, {path, static_cast<long>(best.lines)});
-  const auto row =
-      std::find_if(lines.begin() + best.lines, lines.end(), [](const std::string& l) { return !trim(l).empty(); });
-  if (row != lines.end()) explain_numbers(best.layout, *row);
   return best;
 }
 

@@ -10,6 +10,7 @@
 #endif
 
 #include "evidence/csv.h"
+#include "evidence/traffic/csv_header.h"
 
 namespace capplan::logs {
 namespace {
@@ -95,26 +96,24 @@ class CsvRows {
     const auto& [time_field, time] = layout_.bound.front();
     const std::string_view when = time_field < fields.size() ? fields[time_field] : "";
     const bool whole = fields.size() >= layout_.least_fields;
-    if (whole && !when.empty() && folded(when) == folded(layout_.names[time_field])) return true;
+    if (is_header_again(layout_, fields)) {
+      if (!std::ranges::equal(fields, layout_.names, {}, folded, folded)) sink_.saw_new_header();
+      return true;
+    }
     if (whole && std::ranges::any_of(when, is_digit) && !when.starts_with('#')) return false;
     return filled->starts_with('#') || is_one_of(folded(*filled), {"total", "totals", "grandtotal", "sum"});
   }
 
-  void add_series(Fields fields) {
-    Cell& cell = cells_[cells_[kRequests].binding != nullptr ? kRequests : kRps];
-    Maybe sum;
-    bool per_second = false;
+  /// Each column of a wide export is a series of its own. The row's tokens go with the first.
+  void take_series(Fields fields, size_t line, bool cut) {
+    Cells cells = cells_;
+    Cell& amount = cells[cells[kRequests].binding != nullptr ? kRequests : kRps];
     for (const size_t field : layout_.summed) {
-      bool missing = false;
-      const Maybe amount =
-          read_amount(fields[field], layout_.separator != ',', &cell == &cells_[kRequests], missing, per_second);
-      if (!amount && !missing) {
-        cell.text = fields[field];  // for the sink to reject
-        return;
-      }
-      if (amount) sum = sum.value_or(0) + *amount;
+      amount.text = fields[field];
+      cells[kSeries].text = layout_.names[field];
+      sink_.accept(cells, line, cut);
+      std::fill(cells.begin() + kPrompt, cells.begin() + kCacheWrite + 1, Cell());
     }
-    cell.text = sum ? sink_.keep(fmt::format("{:.6f}{}", *sum, per_second ? "/s" : "")) : "";
   }
 
   void take(Fields fields, size_t line, bool cut, size_t lines) {
@@ -130,7 +129,7 @@ class CsvRows {
     }
     for (const auto& [field, binding] : layout_.bound)
       cells_[binding.slot].text = {fields[field].data(), fields[field].size()};
-    if (layout_.summed.size() > 1) add_series(fields);
+    if (layout_.summed.size() > 1) return take_series(fields, line, cut);
     if (!nested_field_) return sink_.accept(cells_, line, cut);
     Cells with_nested = cells_;
     json_.read_nested(layout_.names[*nested_field_], fields[*nested_field_], with_nested);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "capplan/core/encoding.h"
+#include "evidence/traffic/json_records.h"
 #include "evidence/traffic/json_shape.h"
 #include "evidence/traffic/words.h"
 
@@ -50,8 +51,8 @@ class JsonRows::Walker {
   }
 
   void read_nested(JsonKey& key, std::string_view text, Cells& cells) {
-    if (!trim(text).starts_with('{') || nested_) return;
-    const std::string_view padded = sink_.keep(std::string(text));
+    if (!has(text, "{") || nested_) return;
+    const std::string_view padded = sink_.keep(std::string(text.substr(text.find('{'))));
     const char* const outer_end = std::exchange(end_, padded.data() + padded.size());
     nested_ = true;
     read_object(nested_parser_, padded, key, cells);
@@ -67,8 +68,11 @@ class JsonRows::Walker {
 
  private:
   void clear_cells() {
-    for (std::uint64_t left = std::exchange(filled_, 0); left != 0; left &= left - 1)
-      cells_[std::countr_zero(left)] = {};
+    for (std::uint64_t left = std::exchange(filled_, 0); left != 0; left &= left - 1) {
+      const auto slot = static_cast<size_t>(std::countr_zero(left));
+      cells_[slot] = {};
+      if (slot == kLastFlaggedSlot) std::fill(cells_.begin() + slot, cells_.end(), Cell());
+    }
   }
 
   const char* read_by_shape(const char* at) {
@@ -98,6 +102,7 @@ class JsonRows::Walker {
       text = trim(text);
       if (text.ends_with(',')) text.remove_suffix(1);
       if (text.empty() || text.starts_with('#') || text.starts_with("//")) return;
+      if (const size_t prefix = json_prefix_bytes(text); prefix > 0) return read_behind_prefix(text, prefix, line, cut);
     }
     if (read_whole(text)) {
       learn_shape(whole_line);
@@ -112,6 +117,19 @@ class JsonRows::Walker {
       if (read) return sink_.accept(cells_, line, cut);
     }
     sink_.reject(kNotJson, line, cut);
+  }
+
+  /// A container's runtime puts its own time and stream before each line, and passes on what is no JSON too.
+  void read_behind_prefix(std::string_view text, size_t prefix, size_t line, bool cut) {
+    static constexpr Binding kTimeOfThePrefix{kTime};
+    if (prefix == text.size()) return;
+    if (!read_whole(text.substr(prefix))) return sink_.reject(kNotJson, line, cut);
+    if (cells_[kTime].binding == nullptr && cells_[kDate].binding == nullptr) {
+      cells_[kTime] = {text.substr(0, text.find(' ')), &kTimeOfThePrefix};
+      filled_ |= 1U << kTime;
+      sink_.saw(kTime);
+    }
+    sink_.accept(cells_, line, cut);
   }
 
   bool read_whole(std::string_view text) {
@@ -151,6 +169,7 @@ class JsonRows::Walker {
     key->leads_on = columns_.leads_to_columns(key->path);
     for (const Binding& binding : key->bindings) sink_.saw(binding.slot);
     key->holds_json = std::erase_if(key->bindings, [](const Binding& b) { return b.slot == kNestedJson; }) > 0;
+    key->leads_on = key->leads_on || key->holds_json;
     constexpr size_t kMostRemembered = 256;
     if (known >= kMostRemembered && key->bindings.empty() && !key->leads_on) return nullptr;
     return parent.children.emplace_back(std::move(key)).get();

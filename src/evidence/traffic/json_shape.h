@@ -38,6 +38,9 @@ class JsonShape {
   std::vector<std::uint64_t> words_;
 };
 
+/// Its bit in `filled` stands for all later slots too.
+constexpr size_t kLastFlaggedSlot = 63;
+
 /// Puts `text` in its slots, unless a better column has filled them.
 inline void fill_cells(const std::vector<Binding>& bindings, std::string_view text, Cells& cells,
                        std::uint64_t& filled) {
@@ -45,7 +48,7 @@ inline void fill_cells(const std::vector<Binding>& bindings, std::string_view te
     Cell& cell = cells[binding.slot];
     if (cell.binding == nullptr || (!text.empty() && (cell.text.empty() || binding.rank < cell.binding->rank)))
       cell = {text, &binding};
-    filled |= std::uint64_t{1} << binding.slot;
+    filled |= std::uint64_t{1} << std::min(binding.slot, kLastFlaggedSlot);
   }
 }
 

@@ -5,10 +5,12 @@
 #include <atomic>
 #include <set>
 
+#include "capplan/core/encoding.h"
 #include "capplan/core/text.h"
 #include "capplan/evidence/text_stream.h"
 #include "evidence/matrix.h"
 #include "evidence/traffic/csv_header.h"
+#include "evidence/traffic/survey.h"
 
 namespace capplan::logs {
 namespace {
@@ -45,8 +47,11 @@ std::vector<Sample> gains_of(const TimeSeries& counter) {
 
 class SampleRows : public RowSource {
  public:
-  SampleRows(const std::vector<TimeSeries>& matrix, const Columns& columns, const std::string& path,
-             SeenSamples& seen) {
+  SampleRows(const Matrix& reply, const Columns& columns, const std::string& path, SeenSamples& seen) {
+    const std::vector<TimeSeries>& matrix = reply.series;
+    for (const std::string& warning : reply.warnings)
+      doubts_.push_back(
+          fmt::format("Prometheus warned of this reply, so it may lack requests: {}", clipped(warning, 200)));
     const Strings labels = label_columns(matrix);
     Strings names = {"timestamp_s", value_column(matrix)};
     names.insert(names.end(), labels.begin(), labels.end());
@@ -85,10 +90,20 @@ class SampleRows : public RowSource {
       const auto& [series, sample] = rows_[chunk.offset + line];
       for (const auto& [field, binding] : layout_.bound)
         cells[binding.slot].text = sink.keep(text_of(field, series, sample));
+      const std::string labels = join(label_values_[series], ", ");
+      cells[kSeries].text = labels;
       sink.accept(cells, line, false);
     }
     return chunk.size;
   }
+
+  void add_first_rows(RowSample& sample) override {
+    for (size_t field = 0; field < layout_.names.size() && !rows_.empty(); ++field)
+      sample.add(layout_.names[field], text_of(field, rows_[0].first, rows_[0].second));
+    sample.end_row();
+  }
+
+  [[nodiscard]] Strings doubts() const override { return doubts_; }
 
  private:
   [[nodiscard]] std::string text_of(size_t field, size_t series, const Sample& sample) const {
@@ -98,6 +113,7 @@ class SampleRows : public RowSource {
   }
 
   CsvLayout layout_;
+  Strings doubts_;
   std::vector<Strings> label_values_;            ///< by series
   std::vector<std::pair<size_t, Sample>> rows_;  ///< each with its series
   std::atomic<size_t> chunks_ = 0;
@@ -112,9 +128,8 @@ bool is_range_reply(std::string_view head) {
 }
 
 std::unique_ptr<RowSource> range_reply_rows(const InputFile& file, const Columns& columns, SeenSamples& seen) {
-  const std::vector<TimeSeries> matrix =
-      read_matrix(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path).series;
-  if (matrix.empty())
+  const Matrix matrix = read_matrix(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path);
+  if (matrix.series.empty())
     refuse(file.path, "this Prometheus reply holds no series, so no requests", "check the query and its dates");
   return std::make_unique<SampleRows>(matrix, columns, file.path, seen);
 }

@@ -3,9 +3,11 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "capplan/core/encoding.h"
 #include "capplan/core/show.h"
 #include "capplan/evidence/saved_json.h"
 #include "capplan/evidence/text_stream.h"
+#include "evidence/traffic/doubts.h"
 #include "evidence/traffic/peaks.h"
 #include "evidence/traffic/scan.h"
 
@@ -44,7 +46,15 @@ class LogReader {
         pass_{options_, columns_, filters},
         plans_(filters.size(), {std::max<Count>(60, round_down(options_.window))}) {}
 
+  /// Whether the first rows have a time.
+  bool has_times() {
+    survey();
+    const Notes notes = probe_logs(files_, pass_);
+    return notes.saw(kTime) || notes.saw(kDate);
+  }
+
   LogReading read() {
+    survey();
     learn_columns(probe_logs(files_, pass_));
     do {
       tallies_.clear();
@@ -63,7 +73,37 @@ class LogReader {
   [[nodiscard]] std::string source() const {
     return files_.size() == 1 ? files_[0].path : fmt::format("{} and {} more", files_[0].path, files_.size() - 1);
   }
-  [[nodiscard]] double unit() const { return !rollup_ ? 1 : (scan_.notes.forms == kRates ? step_ : 1) / kRollupScale; }
+  [[nodiscard]] double unit() const { return rollup_ ? 1 / kRollupScale : 1; }
+
+  void survey() {
+    survey_ = survey_of(sample_logs(files_, pass_), columns_, options_);
+    columns_.learn(survey_.lessons);
+    pass_.has_several_files = files_.size() > 1;
+  }
+
+  bool learn_headers() {
+    const size_t before = pass_.realigned.size();
+    pass_.realigned.insert(scan_.notes.new_headers.begin(), scan_.notes.new_headers.end());
+    return pass_.realigned.size() > before;
+  }
+
+  bool learn_repeats() {
+    if (repeats_known_) return false;
+    Repeats repeats = find_repeats(scan_.marks.all(), scan_.files);
+    pass_.marks_every_id = !repeats.by_place.empty() && !scan_.marks.is_complete();
+    scan_.marks = Marks();
+    if (pass_.marks_every_id) return true;
+    repeats_known_ = true;
+    pass_.repeats = std::move(repeats);
+    return !pass_.repeats.empty();
+  }
+
+  void add_rollup() {
+    repaired_ = repaired(scan_.rollup.take(), scan_.files, scan_.notes.assumed_utc, source());
+    step_ = repaired_.step;
+    tally_rollup(repaired_, pass_, tallies_, scan_.notes);
+    repaired_.series.clear();
+  }
 
   bool learn_columns(const Notes& notes) {
     std::vector<size_t> sliced;
@@ -107,13 +147,6 @@ class LogReader {
   }
 
   bool learn_slices() {
-    if (rollup_) {
-      step_ = 0;
-      for (const Tally& tally : tallies_) {
-        if (const Count step = tally.timeline().usual_step().first; step > 0)
-          step_ = step_ == 0 ? step : std::min(step_, step);
-      }
-    }
     bool changed = false;
     for (size_t i = 0; i < plans_.size(); ++i) {
       TallyPlan& plan = plans_[i];
@@ -135,10 +168,15 @@ class LogReader {
 
   bool learn() {
     if (std::popcount(scan_.notes.forms) > 1) {
-      refuse(source(), "single requests, counts and rates are mixed here, and cannot be added up",
+      refuse(source(), "single requests and the steps of a rollup are mixed here, and cannot be added up",
              "read each form by itself");
     }
-    return learn_date_order() || learn_columns(scan_.notes) || learn_strays() || learn_slices();
+    if (learn_date_order() || learn_headers() || learn_columns(scan_.notes)) return true;
+    if (rollup_) {
+      check_rows();
+      add_rollup();
+    }
+    return learn_strays() || learn_repeats() || learn_slices();
   }
 
   void check_rows() const {
@@ -179,20 +217,36 @@ class LogReader {
     }
   }
 
-  void check_form(const Timeline& timeline) const {
-    if (rollup_ && step_ == 0)
-      refuse(source(), "a rollup with one time does not show how long its step is", "give two steps or more");
-    if (rollup_ && step_ >= 28 * kDay)
-      refuse(source(), "its steps are months or longer, which differ in length and show no peak",
-             "give a rollup by the day or finer, or type traffic.mean_rps and traffic.peak_ratio");
-    if (rollup_ || scan_.unexplained.empty()) return;
-    if (const auto [step, share] = timeline.usual_step(); step >= 5 && share >= 0.8) {
-      refuse(source(),
-             fmt::format("the times are evenly spaced, and \"{}\" may be a count or a rate, which is ambiguous",
-                         scan_.unexplained),
-             fmt::format("say which with --column {} or --column {}; '*' for the name adds up all columns",
-                         shell_word("requests=" + scan_.unexplained), shell_word("rps=" + scan_.unexplained)));
-    }
+  /// Requests do not come like clockwork, so such rows with a number beside them are probably steps.
+  void check_form(const Timeline& timeline, const Profile& profile) const {
+    const std::string& column = survey_.maybe_count;
+    if (rollup_ || column.empty()) return;
+    const Spacing spacing = timeline.spacing();
+    const bool is_even = spacing.share >= 0.8 && spacing.usual >= (survey_.lessons.has_tokens ? 30 : 5);
+    const bool is_on_grid = spacing.divisor >= 60 && spacing.times >= 8 &&
+                            (spacing.divisor >= 300 || profile.requests <= 20 * spacing.times);
+    if (!is_even && !is_on_grid) return;
+    refuse(source(),
+           fmt::format("the times are evenly spaced, and \"{}\" may be a count or a rate, which is ambiguous",
+                       clipped(column, 60)),
+           fmt::format("say which with --column {} or --column {}; '*' for the name adds up all columns, and "
+                       "requests=none says that each row is one request",
+                       shell_word("requests=" + column), shell_word("rps=" + column)));
+  }
+
+  void describe_reading(Profile& profile, const Timeline& timeline) const {
+    profile.columns = survey_.roles;
+    for (const Strings* more : {&survey_.repairs, &pass_.repeats.repairs, &repaired_.repairs})
+      profile.repairs.insert(profile.repairs.end(), more->begin(), more->end());
+    if (!pass_.realigned.empty())
+      profile.repairs.emplace_back("The header changes within a file, and each row is read by the one above it.");
+    if (scan_.notes.in_repeated_hour > 0)
+      profile.repairs.emplace_back(
+          "Clocks went back, and the requests of the repeated hour are shared evenly between its two occurrences.");
+    profile.doubts = doubts_about(profile, {timeline.spacing(), repaired_.longest_step, scan_.notes.assumed_utc,
+                                            columns_.is_settled(kRequests) || scan_.notes.saw(kRequestId)});
+    for (const Strings* more : {&survey_.doubts, &repaired_.doubts, &scan_.doubts})
+      profile.doubts.insert(profile.doubts.end(), more->begin(), more->end());
   }
 
   void describe_slices(Profile& profile, size_t filter) const {
@@ -219,7 +273,6 @@ class LogReader {
   [[nodiscard]] std::optional<Profile> profile_of(size_t filter) const {
     const Tally& tally = tallies_[filter];
     if (tally.empty()) return std::nullopt;
-    check_form(tally.timeline());
     Profile profile{.rollup = rollup_,
                     .skipped = static_cast<double>(scan_.notes.bad),
                     .bad_rows = scan_.bad_rows,
@@ -228,10 +281,12 @@ class LogReader {
     for (const InputFile& file : files_) profile.files.push_back(file.name());
     std::ranges::sort(profile.files);
     tally.describe_lengths(profile, unit());
+    check_form(tally.timeline(), profile);
     describe_span(profile, tally.timeline());
     auto slices = std::async([&] { describe_slices(profile, filter); });  // the two fill different members
     describe_time(profile, tally.timeline(), unit());
     slices.get();
+    describe_reading(profile, tally.timeline());
     return profile;
   }
 
@@ -255,6 +310,9 @@ class LogReader {
   std::map<size_t, std::string> names_;
   bool rollup_ = false;
   bool strays_known_ = false;
+  bool repeats_known_ = false;
+  Survey survey_;
+  Rollup repaired_;
   Count step_ = 0;
   std::deque<Tally> tallies_;
   Scan scan_;
@@ -283,12 +341,8 @@ Profile read_saved_profile(const InputFile& file) {
 }
 
 bool looks_like_log(const InputFile& file) {
-  const LogOptions options;
-  const std::vector<LogFilter> filters(1);
-  const logs::Columns columns(options, filters);
   try {
-    const logs::Notes notes = logs::probe_logs({file}, {options, columns, filters});
-    return notes.saw(logs::kTime) || notes.saw(logs::kDate);
+    return logs::LogReader({file}, {}, {{}}, {}).has_times();
   } catch (const InputError&) {
     return false;
   }

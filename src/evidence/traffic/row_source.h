@@ -9,6 +9,7 @@
 namespace capplan::logs {
 
 class JsonRows;
+struct RowSample;
 
 /// Whole records, which one thread parses. A source that is no text uses only `offset` and `size`, in rows.
 /// Text ends with a line feed, and is padded for SIMD reads.
@@ -41,15 +42,18 @@ class RowSource {
   [[nodiscard]] virtual bool has_decimal_commas() const { return false; }
   /// The lines before the first row. Nothing where a row has no line, and is known by its number.
   [[nodiscard]] virtual std::optional<size_t> header_lines() const { return std::nullopt; }
-  /// A column of numbers that has no role, or "".
-  [[nodiscard]] virtual std::string unexplained_column() const { return ""; }
+  virtual void add_first_rows(RowSample& sample) = 0;
+  /// A fingerprint of how the text starts, or "".
+  [[nodiscard]] virtual std::string head_digest() const { return ""; }
+  /// What the file itself says may be wrong with it.
+  [[nodiscard]] virtual Strings doubts() const { return {}; }
 };
 
 /// The times that earlier replies gave for each series. A range includes both its ends, so neighbours share a sample.
 using SeenSamples = std::map<std::map<std::string, std::string>, std::set<double>>;
 
-/// Recognises the file by its content.
+/// Recognises the file by its content. `realign` is for a table whose header changes further down.
 std::unique_ptr<RowSource> open_rows(const InputFile& file, const Columns& columns, size_t chunk_bytes,
-                                     SeenSamples& seen);
+                                     SeenSamples& seen, bool realign = false);
 
 }  // namespace capplan::logs

@@ -5,7 +5,9 @@
 #include <charconv>
 #include <span>
 
+#include "capplan/core/units.h"
 #include "evidence/cell_numbers.h"
+#include "evidence/traffic/row_kinds.h"
 #include "evidence/traffic/words.h"
 
 namespace capplan::logs {
@@ -26,29 +28,34 @@ constexpr Problem kCountOrRate{
     "\"value\" may be a count or a rate, which is ambiguous",
     "say which with --column requests=value or --column rps=value (traffic.columns in a plan)"};
 
-bool says_failure(std::string_view status) {
-  if (status.size() == 3 && is_digit(status[0])) return status[0] >= '4';
-  if (status.empty() || status == "success") return false;
-  const std::string word = lower(trim(status));
-  return word.starts_with("fail") || has(word, "error") || word == "timeout" ||
-         (word.size() >= 3 && is_digit(word[2]) && word[0] >= '4' && word[0] <= '5');
+constexpr Problem kNoZone{"the letters after its time stand for several zones, which is ambiguous",
+                          "name the zone with --timezone, such as America/Chicago (traffic.timezone in a plan)"};
+constexpr Problem kMayBeExcel{
+    "its time is a number that may be Excel's count of days, which is ambiguous",
+    "give --time-unit excel, or s|ms|us|ns for a relative time (traffic.time_unit in a plan)"};
+
+const Problem* problem_with(TimeReader::Outcome outcome, std::string_view text) {
+  if (outcome == TimeReader::Outcome::kNeedsZone) return &kNoZone;
+  if (outcome == TimeReader::Outcome::kNotATime) return &kBadTime;
+  const Maybe days = read_amount(text, true, false).value;
+  return days > 36526.0 && days < 73050.0 ? &kMayBeExcel : &kNoUnit;  // this century
 }
 
-bool is_demand(const Cells& cells, const Row& row) {
-  if (const std::string_view hit = cells[kResponseCacheHit].text;
-      !hit.empty() && is_one_of(lower(trim(hit)), {"true", "t", "1", "yes"}))
-    return false;
-  if (const std::string_view id = cells[kRequestId].text; !id.empty() && has(id, "_cache_hit"))
-    return false;                                                                      // LiteLLM
-  if (row.prompt < 0 && cells[kObject].text == "chat.completion.chunk") return false;  // only a stream's last has usage
-  const Cell& model = cells[kModel];
-  if (cells[kSpanId].binding != nullptr && model.text.empty() && row.prompt < 0) return false;  // a trace's other spans
-  return model.binding == nullptr || !model.binding->null_is_not_model || (!model.text.empty() && model.text != "-") ||
-         row.prompt >= 0 || row.failed > 0;
+/// Each id stands for a block of tokens. Some formats have one for the last, partial block, and some do not.
+Count block_tokens(const Cells& cells, Count prompt) {
+  const Count usual = cells[kChatId].binding != nullptr ? 16 : 512;  // Qwen-Bailian, or Mooncake
+  const Count ids = std::ranges::count(cells[kHashIds].text, ',') + 1;
+  for (const Count block : {usual, Count{64}, Count{16}, Count{32}, Count{128}, Count{256}, Count{512}, Count{1024}}) {
+    if (prompt / block == ids || divide_up(prompt, block) == ids) return block;
+  }
+  return usual;
 }
 
-void add_blocks(const Cells& cells, const Row& row, Batch& batch) {
-  const Count block = cells[kChatId].binding != nullptr ? 16 : 512;  // Qwen-Bailian, or Mooncake
+/// `file` keeps apart the ids of an agent's traces, which start anew in each.
+void add_blocks(const Cells& cells, const Row& row, size_t file, Batch& batch) {
+  const Count block = block_tokens(cells, row.prompt);
+  const std::uint64_t scope =
+      cells[kTime].binding != nullptr && cells[kTime].binding->is_vague ? std::uint64_t{file} << 40 : 0;
   const std::string_view list = cells[kHashIds].text;
   Count left = row.prompt;
   for (const char *at = list.data(), *end = at + list.size(); at < end && left > 0; ++at) {
@@ -56,7 +63,7 @@ void add_blocks(const Cells& cells, const Row& row, Batch& batch) {
     if (!is_digit(*at)) continue;
     at = std::from_chars(at, end, id).ptr - 1;
     const Count tokens = std::min(block, left);
-    batch.blocks.emplace_back(id, tokens);
+    batch.blocks.emplace_back(id ^ scope, tokens);
     batch.hashed_tokens += tokens;
     left -= tokens;
   }
@@ -84,34 +91,43 @@ void Notes::add(const Notes& other) {
   keep_first(first_bad);
   slots_seen |= other.slots_seen;
   forms |= other.forms;
+  new_headers.insert(other.new_headers.begin(), other.new_headers.end());
+  in_repeated_hour += other.in_repeated_hour;
+  assumed_utc = assumed_utc || other.assumed_utc;
   order = {order.day_first || other.order.day_first, order.month_first || other.order.month_first,
            order.ambiguous || other.order.ambiguous};
   for (const auto& [match, weight] : other.weight_by_match) weight_by_match[match] += weight;
 }
 
-Maybe read_amount(std::string_view text, bool decimal_comma, bool whole, bool& missing, bool& per_second) {
+Amount read_amount(std::string_view text, bool decimal_comma, bool whole) {
   std::uint64_t digits = 0;
   if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), digits);
-      error == std::errc() && end == text.data() + text.size()) {
-    missing = per_second = false;
-    return digits;
-  }
+      error == std::errc() && end == text.data() + text.size())
+    return {digits};
   const CellNumber number = read_cell_number(text, {decimal_comma, whole});
-  missing = number.state == CellNumber::State::kMissing;
-  if (number.state != CellNumber::State::kNumber) return std::nullopt;
+  if (number.state != CellNumber::State::kNumber) return {.missing = number.state == CellNumber::State::kMissing};
   std::string_view unit = number.unit;
   const double scale = unit.starts_with('K') || unit.starts_with('k') ? 1e3 : unit.starts_with('M') ? 1e6 : 1;
   if (scale > 1) unit = trim(unit.substr(unit.starts_with("Mil") ? 3 : 1));
-  per_second = is_one_of(unit, {"req/s", "reqps", "rps", "ops/s", "c/s", "/s"});
-  return unit.empty() || per_second ? Maybe(number.value * scale) : std::nullopt;
+  if (unit.empty()) return {number.value * scale};
+  // req/s, ops/min and reqpm are a thing, a "per" and a time.
+  const size_t per = has(unit, "/") ? unit.rfind('/') : unit.rfind('p');
+  if (per == std::string_view::npos ||
+      !is_one_of(unit.substr(0, per), {"", "r", "q", "c", "req", "reqs", "requests", "ops", "calls"}))
+    return {};
+  const Maybe seconds = parse_duration(fmt::format("1{}", unit.substr(per + 1))).value;
+  return seconds >= 1.0 ? Amount{number.value * scale / *seconds, false, true} : Amount();
 }
 
-RowSink::RowSink(const Pass& pass) : pass_(pass), times_(pass.options), batches_(pass.filters.size()) {
+Selection::Selection(const Pass& pass) {
   for (const LogFilter& filter : pass.filters) {
     auto& conditions = conditions_.emplace_back();
     for (const auto& [name, globs] : filter.where) conditions.emplace_back(pass.columns.slot_of(name), &globs);
   }
 }
+
+RowSink::RowSink(const Pass& pass)
+    : pass_(pass), times_(pass.options), selection_(pass), marks_(pass.marks_every_id), batches_(pass.filters.size()) {}
 
 void RowSink::start_chunk(size_t file, size_t chunk, bool decimal_comma) {
   file_ = file;
@@ -129,6 +145,7 @@ std::string_view RowSink::keep(std::string text) {
 Notes RowSink::notes() const {
   Notes notes = notes_;
   notes.order = times_.evidence();
+  notes.assumed_utc = times_.assumed_utc();
   return notes;
 }
 
@@ -139,7 +156,7 @@ void RowSink::reject(const Problem& problem, size_t line, bool cut, size_t rows)
   if (notes_.first_bad.size() < Notes::kShown) notes_.first_bad.push_back({file_, chunk_, line, &problem});
 }
 
-[[gnu::always_inline]] inline const Problem* RowSink::read_time(const Cells& cells, Row& row) {
+[[gnu::always_inline]] inline const Problem* RowSink::read_time(const Cells& cells, size_t line, Row& row) {
   const Cell& cell = cells[kTime].binding != nullptr ? cells[kTime] : cells[kDate];
   if (cell.text.empty()) return &kNoTime;
   double unit = cell.binding->seconds_per_unit;
@@ -156,30 +173,14 @@ void RowSink::reject(const Problem& problem, size_t line, bool cut, size_t rows)
   if (outcome == TimeReader::Outcome::kNotATime && cells[kDate].binding != nullptr && &cell != &cells[kDate]) {
     outcome = times_.read(fmt::format("{} {}", cells[kDate].text, cell.text), 0, row.micros);
   }
-  if (outcome != TimeReader::Outcome::kRead) return outcome == TimeReader::Outcome::kNeedsUnit ? &kNoUnit : &kBadTime;
+  if (outcome != TimeReader::Outcome::kRead) return problem_with(outcome, cell.text);
+  // A request does not say in which of two hours with one name it came, so each hour gets every other one.
+  if (times_.repeats_after() != 0 && !is_step(cells)) {
+    ++notes_.in_repeated_hour;
+    row.micros += static_cast<Count>(line % 2) * times_.repeats_after() * kMicros;
+  }
   row.second = divide_down(row.micros, kMicros);
   return row.second < pass_.earliest || row.second > pass_.latest ? &kStray : nullptr;
-}
-
-[[gnu::always_inline]] inline const Problem* RowSink::read_weight(const Cells& cells, Row& row, bool& empty) {
-  const bool counts = cells[kRequests].binding != nullptr;
-  if (!counts && cells[kRps].binding == nullptr) {
-    if (cells[kValue].binding != nullptr && cells[kPrompt].binding == nullptr && cells[kInput].binding == nullptr)
-      return &kCountOrRate;
-    notes_.forms |= kPerRequest;
-    return nullptr;
-  }
-  bool per_second = false;
-  const Maybe amount = read_amount(cells[counts ? kRequests : kRps].text, decimal_comma_, counts, empty, per_second);
-  if (empty) return nullptr;
-  if (!amount || *amount > 1e12) return &kBadCount;
-  notes_.forms |= counts && !per_second ? kCounts : kRates;
-  row.weight =
-      std::llround(*amount / (counts ? 1 : std::max(1.0, cells[kRps].binding->seconds_per_unit)) * kRollupScale);
-  Count failed = 0;
-  if (!read_tokens(cells[kFailedRequests], failed) || failed > *amount) return &kBadCount;
-  row.failed = std::llround(std::max<Count>(0, failed) * kRollupScale);
-  return nullptr;
 }
 
 [[gnu::always_inline]] inline bool RowSink::read_tokens(const Cell& cell, Count& tokens) const {
@@ -212,43 +213,22 @@ bool RowSink::read_written_tokens(std::string_view text, Count& tokens) const {
     if (row.prompt < 0 && input >= 0) row.prompt = input + excluded;
     if (row.cached < 0) row.cached = read;
   }
+  if (row.cached < 0 && (cells[kCached].binding != nullptr || cells[kCacheRead].binding != nullptr))
+    row.cached = kNullTokens;
   if (row.prompt < 0) row.cached = kUnknownTokens;
-  if (row.cached > row.prompt) return &kBadCache;
-  const bool failure = says_failure(cells[kStatus].text);
-  if (cells[kRequests].binding != nullptr || cells[kRps].binding != nullptr) {
-    if (failure && row.tokens() == 0) row.failed = row.weight;
-    return nullptr;
-  }
-  constexpr Count kLongestRequest = 1'000'000'000;
-  if (row.prompt > kLongestRequest || row.output > kLongestRequest) return &kBadTokens;
-  if (failure || (row.output == 0 && (row.prompt == 0 || cells[kOutput].binding->zero_is_failure))) {
-    row.failed = 1;
-    if (row.prompt == 0) row.prompt = row.cached = kUnknownTokens;
-    if (row.output == 0) row.output = kUnknownTokens;
-  }
-  return nullptr;
+  return row.cached > row.prompt ? &kBadCache : nullptr;
 }
 
 [[gnu::always_inline]] inline void RowSink::take(const Cells& cells, const Row& row, Batch& batch) const {
-  const std::span sliced(pass_.sliced);
-  const size_t used = batch.rows.size() * sliced.size();
-  if (used + sliced.size() > batch.values.size()) batch.values.resize(2 * used + sliced.size());
-  std::string_view* value = batch.values.data() + used;
-  // Member by member: copying at once what was just written in pieces stalls the processor.
-  for (const size_t slot : sliced) *value++ = {cells[slot].text.data(), cells[slot].text.size()};
-  batch.rows.push_back({row.micros, row.second, row.weight, row.failed, row.prompt, row.output, row.cached});
-  if (!cells[kHashIds].text.empty()) add_blocks(cells, row, batch);
+  batch.add(row, pass_.sliced, [&](size_t slot) -> const std::string_view& { return cells[slot].text; });
+  if (!cells[kHashIds].text.empty()) add_blocks(cells, row, file_, batch);
 }
 
 void RowSink::route(const Cells& cells, const Row& row, bool demand) {
   matched_.clear();
   for (size_t i = 0; i < batches_.size(); ++i) {
-    const auto matches = [&](const Condition& condition) {
-      const std::string_view value = trim(cells[condition.first].text);
-      return std::ranges::any_of(*condition.second, [&](const std::string& glob) { return glob_match(glob, value); });
-    };
-    if (row.second < pass_.filters[i].from || row.second >= pass_.filters[i].until) continue;
-    if (!std::ranges::all_of(conditions_[i], matches)) continue;
+    if (!pass_.filters[i].covers(row.second) || !selection_.matches(i, [&](size_t slot) { return cells[slot].text; }))
+      continue;
     Batch& batch = batches_[i];
     if (!demand) {
       ++batch.not_demand;
@@ -260,21 +240,101 @@ void RowSink::route(const Cells& cells, const Row& row, bool demand) {
   if (demand) notes_.weight_by_match[matched_] += row.weight;
 }
 
-void RowSink::accept(const Cells& cells, size_t line, bool cut) {
-  Row row;
-  bool empty = false;
-  const Problem* problem = read_time(cells, row);
-  if (problem == nullptr) problem = read_weight(cells, row, empty);
-  if (problem == nullptr) problem = read_lengths(cells, row);
-  if (problem != nullptr) return reject(*problem, line, cut);
-  ++notes_.good;
-  if (empty) return;
-  const bool demand = is_demand(cells, row);
+bool RowSink::mark(const Cells& cells, size_t line, Row& row) {
+  const RowPlace place(file_, chunk_, line);
+  if (!pass_.repeats.empty() && !pass_.repeats.keeps(place, row.micros)) return false;
+  row.second = divide_down(row.micros, kMicros);
+  marks_.add(cells,
+             {0, row.micros, place, static_cast<std::int32_t>(row.prompt), static_cast<std::int32_t>(row.output),
+              row.failed > 0},
+             pass_.has_several_files);
+  return true;
+}
+
+[[gnu::always_inline]] inline const Problem* RowSink::accept_request(const Cells& cells, size_t line, Row& row) {
+  constexpr Count kLongestRequest = 1'000'000'000;
+  if (cells[kValue].binding != nullptr && cells[kPrompt].binding == nullptr && cells[kInput].binding == nullptr)
+    return &kCountOrRate;
+  notes_.forms |= kPerRequest;
+  if (const Problem* problem = read_lengths(cells, row)) return problem;
+  if (row.prompt > kLongestRequest || row.output > kLongestRequest) return &kBadTokens;
+
+  // Most rows have tokens and nothing else that could count against them.
+  const bool is_plain = (cells[kStatus].text.size() | cells[kError].text.size() | cells[kResponseCacheHit].text.size() |
+                         cells[kOperation].text.size() | cells[kRequestId].text.size()) == 0 &&
+                        row.prompt > 0;
+  const bool demand = is_plain || is_demand(cells, row, has_tokens_);
+  if ((!is_plain && says_failure(cells)) ||
+      (row.output == 0 && (row.prompt == 0 || cells[kOutput].binding->zero_is_failure))) {
+    row.failed = 1;
+    if (row.prompt == 0) row.prompt = row.cached = kUnknownTokens;
+    if (row.output == 0) row.output = kUnknownTokens;
+  }
+  const bool may_repeat =
+      pass_.has_several_files || cells[kRequestId].binding != nullptr || cells[kSpanId].binding != nullptr;
+  if (demand && may_repeat && !mark(cells, line, row)) return nullptr;
   if (unfiltered_ && demand) {
     take(cells, row, batches_[0]);
   } else {
     route(cells, row, demand);
   }
+  return nullptr;
+}
+
+Cells RowSink::with_sums_for_means(Cells cells, double requests) {
+  for (size_t slot = kPrompt; slot <= kCacheWrite; ++slot) {
+    if (cells[slot].binding == nullptr || !cells[slot].binding->is_mean) continue;
+    if (const Maybe mean = read_amount(cells[slot].text, decimal_comma_, false).value)
+      cells[slot].text = keep(fmt::format("{:.0f}", *mean * requests));
+  }
+  return cells;
+}
+
+const Problem* RowSink::accept_step(const Cells& cells, Row& row) {
+  const bool counts = cells[kRequests].binding != nullptr;
+  const Cell& cell = cells[counts ? kRequests : kRps];
+  RollupRow step{.second = row.second, .repeats_after = static_cast<std::int32_t>(times_.repeats_after())};
+  if (Count end = 0; !cells[kEnd].text.empty() && times_.read(cells[kEnd].text, 0, end) == TimeReader::Outcome::kRead)
+    step.seconds = static_cast<std::int32_t>(std::clamp<Count>(divide_down(end, kMicros) - row.second, 0, 1 << 30));
+  const Amount amount = read_amount(cell.text, decimal_comma_, counts);
+  if (amount.missing) {
+    // A bucket that is listed with its end and nothing in it was idle. Any other blank is a gap.
+    if (step.seconds > 0) rollup_.add_idle(step, file_);
+    return nullptr;
+  }
+  Count failed = 0;
+  if (!amount.value || *amount.value > 1e12 || !read_tokens(cells[kFailedRequests], failed) || failed > *amount.value)
+    return &kBadCount;
+  notes_.forms |= kRollup;
+  step.requests = *amount.value / (counts || amount.is_rate ? 1 : std::max(1.0, cell.binding->seconds_per_unit));
+
+  const auto is_mean = [&](size_t slot) { return cells[slot].binding != nullptr && cells[slot].binding->is_mean; };
+  const bool has_means = is_mean(kPrompt) || is_mean(kInput) || is_mean(kOutput);
+  const RollupForm form{.is_rate = !counts || amount.is_rate,
+                        .tokens_are_rates = has_means && (!counts || amount.is_rate),
+                        .is_counter = cell.binding->is_counter,
+                        .may_be_counter = cell.binding->may_be_counter,
+                        .is_settled = cell.binding->rank == 0};
+  const double served = (step.requests - std::max<Count>(0, failed)) * (form.tokens_are_rates ? kTokenRateSeconds : 1);
+  if (const Problem* problem =
+          has_means ? read_lengths(with_sums_for_means(cells, served), row) : read_lengths(cells, row))
+    return problem;
+  if (!is_demand(cells, row, false)) {
+    route(cells, row, false);
+    return nullptr;
+  }
+  step.failed = says_failure(cells) && row.tokens() == 0 ? step.requests : std::max<Count>(0, failed);
+  step.tokens = {static_cast<double>(row.prompt), static_cast<double>(row.output), static_cast<double>(row.cached)};
+  rollup_.add(step, file_, form, std::span(cells).first(pass_.columns.slots()));
+  return nullptr;
+}
+
+void RowSink::accept(const Cells& cells, size_t line, bool cut) {
+  Row row;
+  const Problem* problem = read_time(cells, line, row);
+  if (problem == nullptr) problem = is_step(cells) ? accept_step(cells, row) : accept_request(cells, line, row);
+  if (problem != nullptr) return reject(*problem, line, cut);
+  ++notes_.good;
 }
 
 }  // namespace capplan::logs

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <bitset>
 #include <deque>
 
 #include <tuple>
-#include "evidence/traffic/columns.h"
+#include "evidence/traffic/rollup.h"
 #include "evidence/traffic/timestamps.h"
 
 namespace capplan::logs {
 
-/// A rollup's counts and rates are kept in millionths, so that sums are exact in any order.
+/// A rollup's counts are tallied in millionths, so that sums are exact in any order.
 constexpr double kRollupScale = 1e6;
+/// In place of cached tokens, where a row has the field and it is null.
+constexpr Count kNullTokens = -2;
 
-enum Form : unsigned { kPerRequest = 1, kCounts = 2, kRates = 4 };
+enum Form : unsigned { kPerRequest = 1, kRollup = 2 };
 
 struct Row {
   Count micros = 0;
@@ -35,6 +38,17 @@ struct Batch {
   std::vector<std::pair<std::uint64_t, std::uint32_t>> blocks;  ///< prefix blocks: id and tokens
   std::uint64_t hashed_tokens = 0;
   std::uint64_t not_demand = 0;
+
+  /// `value_of(slot)` gives a text that is padded like a cell.
+  template <typename ValueOf>
+  [[gnu::always_inline]] void add(const Row& row, std::span<const size_t> sliced, ValueOf value_of) {
+    const size_t used = rows.size() * sliced.size();
+    if (used + sliced.size() > values.size()) values.resize(2 * used + sliced.size());
+    std::string_view* value = values.data() + used;
+    // Member by member: copying at once what was just written in pieces stalls the processor.
+    for (const size_t slot : sliced) *value++ = {value_of(slot).data(), value_of(slot).size()};
+    rows.push_back({row.micros, row.second, row.weight, row.failed, row.prompt, row.output, row.cached});
+  }
 
   void clear();
 };
@@ -62,6 +76,10 @@ struct Pass {
   std::vector<size_t> sliced;                          ///< slots
   Count earliest = std::numeric_limits<Count>::min();  ///< times outside are strays
   Count latest = std::numeric_limits<Count>::max();
+  bool has_several_files = false;
+  bool marks_every_id = false;  ///< and not a sample
+  Repeats repeats;
+  std::set<size_t> realigned;  ///< files whose header changes
 };
 
 /// What the rows showed beside their figures. Each thread keeps its own.
@@ -72,13 +90,35 @@ struct Notes {
   std::uint64_t bad = 0;
   std::uint64_t cut_off = 0;  ///< of the bad ones, last lines that were still being written
   std::vector<Rejection> first_bad;
-  std::uint64_t slots_seen = 0;
+  std::bitset<kMaxSlots> slots_seen;
+  std::set<size_t> new_headers;  ///< files with another header further down
+  std::uint64_t in_repeated_hour = 0;
+  bool assumed_utc = false;
   unsigned forms = 0;
   OrderEvidence order;
   std::map<std::vector<size_t>, std::uint64_t> weight_by_match;
 
   void add(const Notes& other);
-  [[nodiscard]] bool saw(size_t slot) const { return (slots_seen >> slot & 1) != 0; }
+  [[nodiscard]] bool saw(size_t slot) const { return slots_seen[slot]; }
+};
+
+/// Which filters take a row.
+class Selection {
+ public:
+  explicit Selection(const Pass& pass);
+
+  /// `value_of(slot)` gives the row's text.
+  template <typename ValueOf>
+  [[nodiscard]] bool matches(size_t filter, ValueOf value_of) const {
+    return std::ranges::all_of(conditions_[filter], [&](const Condition& condition) {
+      const std::string_view value = trim(value_of(condition.first));
+      return std::ranges::any_of(*condition.second, [&](const std::string& glob) { return glob_match(glob, value); });
+    });
+  }
+
+ private:
+  using Condition = std::pair<size_t, const Strings*>;
+  std::vector<std::vector<Condition>> conditions_;
 };
 
 /// Turns the cells of each row, from any format, into rows for the filters that take them.
@@ -87,7 +127,8 @@ class RowSink {
   explicit RowSink(const Pass& pass);
 
   void start_chunk(size_t file, size_t chunk, bool decimal_comma);
-  void saw(size_t slot) { notes_.slots_seen |= std::uint64_t{1} << slot; }
+  void saw(size_t slot) { notes_.slots_seen[slot] = true; }
+  void saw_new_header() { notes_.new_headers.insert(file_); }
   /// `cut` marks a last line without its line end.
   void accept(const Cells& cells, size_t line, bool cut);
   void reject(const Problem& problem, size_t line, bool cut, size_t rows = 1);
@@ -96,20 +137,32 @@ class RowSink {
 
   std::vector<Batch>& batches() { return batches_; }
   [[nodiscard]] Notes notes() const;
+  // What is held back until all rows have been read.
+  RollupRows& rollup() { return rollup_; }
+  Marks& marks() { return marks_; }
 
  private:
-  const Problem* read_time(const Cells& cells, Row& row);
-  const Problem* read_weight(const Cells& cells, Row& row, bool& empty);
+  /// Whether the row is a step of a rollup, and not a single request.
+  [[nodiscard]] bool is_step(const Cells& cells) const {
+    return cells[kRequests].binding != nullptr || cells[kRps].binding != nullptr;
+  }
+  const Problem* read_time(const Cells& cells, size_t line, Row& row);
   const Problem* read_lengths(const Cells& cells, Row& row) const;
+  const Problem* accept_request(const Cells& cells, size_t line, Row& row);
+  const Problem* accept_step(const Cells& cells, Row& row);
   bool read_tokens(const Cell& cell, Count& tokens) const;
   bool read_written_tokens(std::string_view text, Count& tokens) const;
+  Cells with_sums_for_means(Cells cells, double requests);
+  /// Marks the row for the search for repeats. False if an earlier search has dropped it.
+  bool mark(const Cells& cells, size_t line, Row& row);
   void take(const Cells& cells, const Row& row, Batch& batch) const;
   void route(const Cells& cells, const Row& row, bool demand);
 
-  using Condition = std::pair<size_t, const Strings*>;
   const Pass& pass_;
   TimeReader times_;
-  std::vector<std::vector<Condition>> conditions_;
+  Selection selection_;
+  RollupRows rollup_;
+  Marks marks_;
   std::vector<Batch> batches_;
   std::vector<size_t> matched_;
   std::deque<std::string> kept_;
@@ -117,10 +170,17 @@ class RowSink {
   size_t file_ = 0;
   size_t chunk_ = 0;
   bool decimal_comma_ = false;
+  bool has_tokens_ = pass_.columns.lessons() != nullptr && pass_.columns.lessons()->has_tokens;
   bool unfiltered_ = pass_.filters == std::vector<LogFilter>(1);
 };
 
-/// A rate or a count with what Grafana may write after it: 1.2K req/s. `per_second` tells whether it named a rate.
-Maybe read_amount(std::string_view text, bool decimal_comma, bool whole, bool& missing, bool& per_second);
+struct Amount {
+  Maybe value;  ///< a rate is for a second
+  bool missing = false;
+  bool is_rate = false;  ///< by its unit
+};
+
+/// A rate or a count with what Grafana may write after it: 1.2K req/s.
+Amount read_amount(std::string_view text, bool decimal_comma, bool whole);
 
 }  // namespace capplan::logs

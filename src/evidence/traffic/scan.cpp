@@ -29,8 +29,8 @@ ChunkExtent extent_of(const Chunk& chunk, size_t lines, const std::vector<Batch>
   ChunkExtent extent{chunk.offset, chunk.size, lines};
   for (const Batch& batch : batches) {
     for (const Row& row : batch.rows) {
-      extent.first = std::min(extent.first, row.second);
-      extent.last = std::max(extent.last, row.second);
+      extent.first = std::min(extent.first, row.micros);
+      extent.last = std::max(extent.last, row.micros);
     }
   }
   return extent;
@@ -43,7 +43,7 @@ class FileScan {
            SeenSamples& seen)
       : file_(file),
         index_(index),
-        log_(open_rows(file, pass.columns, machine.chunk_bytes, seen)),
+        log_(open_rows(file, pass.columns, machine.chunk_bytes, seen, pass.realigned.contains(index))),
         tallies_(tallies),
         machine_(machine) {}
 
@@ -70,7 +70,16 @@ class FileScan {
     if (const auto header = log_->header_lines()) return {file_.name(), static_cast<Count>(line + *header), problem};
     return {file_.name(), 0, "record " + std::to_string(line) + ": " + problem};
   }
-  [[nodiscard]] std::string unexplained() const { return log_->unexplained_column(); }
+  [[nodiscard]] FileSpan span() const {
+    FileSpan span{file_.name(), log_->head_digest()};
+    for (const ChunkExtent& chunk : chunks_) {
+      span.first_micros = std::min(span.first_micros, chunk.first);
+      span.last_micros = std::max(span.last_micros, chunk.last);
+    }
+    return span;
+  }
+
+  [[nodiscard]] Strings doubts() const { return log_->doubts(); }
   [[nodiscard]] const std::vector<ChunkExtent>& chunks() const { return chunks_; }
 
  private:
@@ -126,11 +135,14 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
     for (const Rejection& rejection : scan.notes.first_bad) {
       if (rejection.file == index) scan.bad_rows.push_back(file.locate(rejection));
     }
-    if (scan.unexplained.empty()) scan.unexplained = file.unexplained();
+    scan.files.push_back(file.span());
+    for (std::string& doubt : file.doubts()) scan.doubts.push_back(std::move(doubt));
     scan.chunks.push_back(file.chunks());
   }
-  for (const Worker& worker : workers) {
+  for (Worker& worker : workers) {
     for (size_t i = 0; i < tallies.size(); ++i) tallies[i].merge(worker.shards[i]);
+    scan.marks.merge(std::move(worker.sink.marks()));
+    scan.rollup.merge(std::move(worker.sink.rollup()));
   }
   return scan;
 }
@@ -138,23 +150,36 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
 void collect_windows(const InputFiles& files, const Pass& pass, const Scan& scan,
                      const std::vector<std::unique_ptr<WindowCollector>>& collectors) {
   const auto is_wanted = [&](const ChunkExtent& extent) {
-    return std::ranges::any_of(collectors,
-                               [&](const auto& one) { return one && one->wants(extent.first, extent.last); });
+    return std::ranges::any_of(collectors, [&](const auto& one) {
+      return one && one->wants(divide_down(extent.first + 1, kMicros) - 1, extent.last / kMicros + 1);
+    });
   };
   Worker worker(pass);
   SeenSamples seen;
   for (size_t index = 0; index < files.size(); ++index) {
     if (std::ranges::none_of(scan.chunks[index], is_wanted)) continue;
-    const auto log = open_rows(files[index], pass.columns, 0, seen);
+    const auto log = open_rows(files[index], pass.columns, 0, seen, pass.realigned.contains(index));
     for (const ChunkExtent& extent : scan.chunks[index]) {
       if (!is_wanted(extent)) continue;
       log->read_again(extent.offset, extent.size, worker.chunk);
+      worker.chunk.index = &extent - scan.chunks[index].data();
       worker.parse(*log, index);
       for (size_t i = 0; i < collectors.size(); ++i) {
         if (collectors[i]) collectors[i]->add(worker.sink.batches()[i]);
       }
     }
   }
+}
+
+RowSample sample_logs(const InputFiles& files, const Pass& pass) {
+  constexpr size_t kMostFiles = 8;
+  RowSample sample;
+  SeenSamples seen;
+  InputFiles first = files;
+  std::ranges::stable_sort(first, {}, &InputFile::name);
+  first.resize(std::min(first.size(), kMostFiles));
+  for (const InputFile& file : first) open_rows(file, pass.columns, 0, seen)->add_first_rows(sample);
+  return sample;
 }
 
 Notes probe_logs(const InputFiles& files, const Pass& pass) {

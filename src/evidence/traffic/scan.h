@@ -1,6 +1,7 @@
 #pragma once
 
 #include "evidence/traffic/busy_windows.h"
+#include "evidence/traffic/survey.h"
 #include "evidence/traffic/tally.h"
 
 namespace capplan::logs {
@@ -10,20 +11,29 @@ struct ChunkExtent {
   size_t offset = 0;
   size_t size = 0;
   size_t lines = 0;
-  Count first = std::numeric_limits<Count>::max();  ///< epoch seconds
+  Count first = std::numeric_limits<Count>::max();  ///< microseconds
   Count last = std::numeric_limits<Count>::min();
 };
 
 /// What one reading of the files found beside the tallies.
 struct Scan {
   Notes notes;
-  std::vector<BadRow> bad_rows;                  ///< one for each of notes.first_bad
-  std::string unexplained;                       ///< a column of numbers without a role, in a log without lengths
+  std::vector<BadRow> bad_rows;  ///< one for each of notes.first_bad
+  std::vector<FileSpan> files;
+  Marks marks;
+  RollupRows rollup;  ///< which is not in the tallies yet
+  Strings doubts;
   std::vector<std::vector<ChunkExtent>> chunks;  ///< of each file
 };
 
 /// Reads every row on all cores, into one tally for each filter.
 Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tallies, const Machine& machine);
+/// Adds a rollup to the tallies, step by step.
+void tally_rollup(const Rollup& rollup, const Pass& pass, std::deque<Tally>& tallies, Notes& notes);
+
+/// The first rows of the first files.
+RowSample sample_logs(const InputFiles& files, const Pass& pass);
+
 /// Reads again the chunks that reach into a collector's windows. There is one collector, or null, for each filter.
 void collect_windows(const InputFiles& files, const Pass& pass, const Scan& scan,
                      const std::vector<std::unique_ptr<WindowCollector>>& collectors);

@@ -58,7 +58,9 @@ void count_lengths(std::span<const Row> rows, Length length_of, size_t which, Le
     sums[i] = Sums::of(row, rollup);
     failed += row.failed;
     context += row.has_lengths() ? row.tokens() : 0;
+    if (row.cached == kNullTokens) prompt_with_null += row.prompt;
     if (row.cached < 0) continue;
+    stated_misses += row.cached == 0 ? 1 : 0;
     cached += row.cached;
     prompt_with_cache += row.prompt;
   }
@@ -96,8 +98,8 @@ void count_lengths(std::span<const Row> rows, Length length_of, size_t which, Le
 }
 
 void Shard::add(const Shard& other) {
-  for (const auto member :
-       {&Shard::failed, &Shard::not_demand, &Shard::cached, &Shard::prompt_with_cache, &Shard::context})
+  for (const auto member : {&Shard::failed, &Shard::not_demand, &Shard::cached, &Shard::prompt_with_cache,
+                            &Shard::context, &Shard::prompt_with_null, &Shard::stated_misses})
     this->*member += other.*member;
   for (size_t length = 0; length < lengths.size(); ++length) lengths.at(length).add(other.lengths.at(length));
   for (size_t combination = 0; combination < by_bands.size(); ++combination)

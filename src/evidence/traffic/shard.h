@@ -57,6 +57,8 @@ struct Shard {
   std::uint64_t not_demand = 0;
   std::uint64_t cached = 0;
   std::uint64_t prompt_with_cache = 0;
+  std::uint64_t prompt_with_null = 0;
+  std::uint64_t stated_misses = 0;
   std::uint64_t context = 0;
 
   /// Comes first, and fills `places` but for its ids.

@@ -56,8 +56,14 @@ void Tally::describe_lengths(Profile& profile, double unit) const {
   profile.output = {sums_.mean_output(unit), merged_.lengths[1].histogram()};
   profile.context = {over(merged_.context, contexts.total()), contexts};
   profile.mean_output_times_context = over(static_cast<double>(sums_.residency), contexts.total());
-  profile.cache_hit = over(merged_.cached, merged_.prompt_with_cache);
-  if (profile.cache_hit) profile.cache_coverage = over(merged_.prompt_with_cache, sums_.prompt);
+  // Beside hits, a null is a miss. So is a missing field, where no row has a 0: that writer leaves zeros out.
+  std::uint64_t known = merged_.prompt_with_cache;
+  if (merged_.cached > 0) known = merged_.stated_misses == 0 ? sums_.prompt : known + merged_.prompt_with_null;
+  if (known > merged_.prompt_with_cache)
+    profile.repairs.emplace_back(
+        "Rows without a count of cached tokens are taken for cache misses, since others have hits.");
+  profile.cache_hit = over(merged_.cached, known);
+  if (profile.cache_hit) profile.cache_coverage = over(known, sums_.prompt);
   if (profile.cache_hit || hashed_tokens_ == 0) return;
   // A cache that never evicts computes each block once, whichever request brings it first.
   std::uint64_t computed = 0;

@@ -8,6 +8,14 @@
 
 namespace capplan::logs {
 
+/// How the times that have requests lie to each other.
+struct Spacing {
+  double times = 0;
+  Count usual = 0;    ///< the most common distance, in seconds
+  double share = 0;   ///< of the distances, those that are the usual one
+  Count divisor = 0;  ///< of all distances
+};
+
 /// When the requests came. Memory grows with the time that is covered, and not with the rows.
 class Timeline {
  public:
@@ -25,9 +33,11 @@ class Timeline {
   template <typename Visit>
   void each_count(Visit visit) const {
     for (const auto& [second, step] : steps_) visit(second, step.weight);
-    for (const auto& [start, page] : sorted_pages()) {
+    Page unpacked;
+    for (const auto& [start, stored] : sorted_pages()) {
+      const Page& page = stored->as_page(unpacked);
       for (Count i = 0; i < kPageSeconds; ++i) {
-        if (page->requests[i] > 0) visit(start + i, page->requests[i]);
+        if (page.requests[i] > 0) visit(start + i, page.requests[i]);
       }
     }
   }
@@ -36,15 +46,16 @@ class Timeline {
   template <typename Visit>
   void each_tokens(Visit visit) const {
     for (const auto& [second, step] : steps_) visit(second, step.tokens);
-    for (const auto& [start, page] : sorted_pages()) {
-      for (Count i = 0; i < kPageSeconds / kTokenSeconds; ++i) visit(start + i * kTokenSeconds, page->tokens[i]);
+    Page unpacked;
+    for (const auto& [start, stored] : sorted_pages()) {
+      const Page& page = stored->as_page(unpacked);
+      for (Count i = 0; i < kPageSeconds / kTokenSeconds; ++i) visit(start + i * kTokenSeconds, page.tokens[i]);
     }
   }
 
   /// Adds the rows of each day to `days`.
   void count_days(std::map<Count, double>& days) const;
-  /// The most common distance between a rollup's times, and the share of the distances that it has.
-  [[nodiscard]] std::pair<Count, double> usual_step() const;
+  [[nodiscard]] Spacing spacing() const;
   [[nodiscard]] Count first_micros() const { return first_micros_; }
   [[nodiscard]] Count last_micros() const { return last_micros_; }
 
@@ -52,16 +63,28 @@ class Timeline {
   struct Page {
     std::array<std::uint32_t, kPageSeconds> requests{};
     std::array<Tokens, kPageSeconds / kTokenSeconds> tokens{};
+    void add(size_t second, std::uint64_t uncached, std::uint64_t output) {
+      ++requests[second];
+      tokens[second / kTokenSeconds].uncached += uncached;
+      tokens[second / kTokenSeconds].output += output;
+    }
+  };
+
+  /// A page with few requests only lists them.
+  struct StoredPage {
+    std::vector<std::array<std::uint32_t, 3>> few;  ///< the arguments of Page::add
+    std::unique_ptr<Page> many;
     std::uint64_t rows = 0;
+    [[nodiscard]] const Page& as_page(Page& scratch) const;
   };
   struct Step {
     std::uint64_t weight = 0;
     Tokens tokens;
   };
 
-  [[nodiscard]] std::vector<std::pair<Count, const Page*>> sorted_pages() const;
+  [[nodiscard]] std::vector<std::pair<Count, const StoredPage*>> sorted_pages() const;
 
-  std::unordered_map<Count, Page> pages_;
+  std::unordered_map<Count, StoredPage> pages_;
   std::map<Count, Step> steps_;
   Count first_micros_ = std::numeric_limits<Count>::max();
   Count last_micros_ = std::numeric_limits<Count>::min();

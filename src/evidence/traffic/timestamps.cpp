@@ -46,41 +46,28 @@ int month_of(Scanner& scanner) {
   return found == months.end() ? -1 : static_cast<int>(found - months.begin()) + 1;
 }
 
-/// Applies the zone that ends a time. None is UTC.
-bool apply_zone(Scanner scanner, Count& micros) {
-  if (scanner.rest.empty() || scanner.rest == "Z") return true;
-  scanner.skip(" ");
-  if (!is_one_of(scanner.word(), {"", "z", "utc", "gmt"})) return false;
-  const int sign = scanner.take('+') ? 1 : scanner.take('-') ? -1 : 0;
-  if (sign == 0) return scanner.rest.empty();
-  const int hours = scanner.number(2);
-  scanner.take(':');
-  const int minutes = std::max(0, scanner.number(2));
-  micros -= Count{sign} * (hours * 60 + minutes) * 60 * kMicros;
-  scanner.skip(" ");
-  scanner.word();  // the zone's name, after its offset
-  return hours >= 0 && hours <= 14 && minutes < 60 && scanner.rest.empty();
+std::optional<cctz::time_zone> zone_named(const std::string& name) {
+  // A name is a path into the database, so it may not lead out of it.
+  const auto is_allowed = [](char c) { return is_alnum(c) || has("/_+-", {&c, 1}); };
+  cctz::time_zone zone;
+  if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_allowed) || name == "localtime")
+    return std::nullopt;
+  return cctz::load_time_zone(name, &zone) ? std::optional(zone) : std::nullopt;
 }
 
-bool add_clock(Scanner scanner, Count& micros) {
-  scanner.skip(" ,:Tt_");
-  if (scanner.rest.empty() || scanner.rest == "Z") return true;
-  int hour = scanner.number(2);
-  const int minute = scanner.take(':') ? scanner.number(2) : -1;
-  const int second = scanner.take(':') ? scanner.number(2) : 0;
-  if (scanner.take('.') || scanner.take(',')) micros += scanner.fraction();
-  Scanner half = scanner;
-  half.skip(" ");
-  if (const std::string word = half.word(); (word == "am" || word == "pm") && hour >= 1 && hour <= 12) {
-    hour = hour % 12 + (word == "pm" ? 12 : 0);
-    scanner = half;
-  }
-  micros += (Count{hour} * 3600 + Count{minute} * 60 + second) * kMicros;
-  return hour >= 0 && hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second <= 60 &&
-         apply_zone(scanner, micros);
+/// In minutes east of UTC, for the letters that mean only one zone. CST, IST and BST each mean several.
+std::optional<int> offset_of(const std::string& letters) {
+  static const std::map<std::string, int> offsets = {
+      {"", 0},       {"z", 0},      {"utc", 0},    {"gmt", 0},    {"pst", -480}, {"pdt", -420}, {"mst", -420},
+      {"mdt", -360}, {"cdt", -300}, {"est", -300}, {"edt", -240}, {"wet", 0},    {"west", 60},  {"cet", 60},
+      {"cest", 120}, {"eet", 120},  {"eest", 180}, {"msk", 180},  {"sgt", 480},  {"hkt", 480},  {"jst", 540},
+      {"kst", 540},  {"aest", 600}, {"aedt", 660}, {"nzst", 720}, {"nzdt", 780}};
+  const auto found = offsets.find(letters);
+  return found == offsets.end() ? std::nullopt : std::optional(found->second);
 }
 
 double unit_named(const std::string& name) {
+  if (name == "excel") return kDay;
   return name == "s" ? 1 : name == "ms" ? 1e-3 : name == "us" ? 1e-6 : name == "ns" ? 1e-9 : 0;
 }
 
@@ -95,9 +82,72 @@ double epoch_unit(double value) {
 }  // namespace
 
 TimeReader::TimeReader(const LogOptions& options)
-    : unit_(unit_named(options.time_unit)),
+    : zone_(zone_named(options.timezone)),
+      unit_(unit_named(options.time_unit)),
       order_given_(!options.date_order.empty()),
       month_first_(options.date_order == "mdy") {}
+
+void TimeReader::from_local(const cctz::time_zone& zone, Count& micros) {
+  const Count local = divide_down(micros, kMicros);
+  const cctz::time_zone::civil_lookup found = zone.lookup(cctz::civil_second() + local);
+  micros += (found.pre.time_since_epoch().count() - local) * kMicros;
+  if (found.kind == cctz::time_zone::civil_lookup::REPEATED) repeats_after_ = (found.post - found.pre).count();
+}
+
+/// `text` is what follows the clock: an offset, a zone's letters or name, or nothing.
+bool TimeReader::apply_zone(std::string_view text, Count& micros) {
+  Scanner scanner{trim(text)};
+  if (scanner.rest.empty()) {
+    if (zone_) from_local(*zone_, micros);
+    assumed_utc_ = assumed_utc_ || !zone_;
+    return true;
+  }
+  if (has(scanner.rest, "/") && is_letter(scanner.rest[0])) {
+    constexpr size_t kMostZones = 1000;
+    auto known = named_zones_.find(scanner.rest);
+    if (known == named_zones_.end() && named_zones_.size() < kMostZones)
+      known = named_zones_.emplace(scanner.rest, zone_named(std::string(scanner.rest))).first;
+    if (known == named_zones_.end() || !known->second) return false;
+    from_local(*known->second, micros);
+    return true;
+  }
+  const std::string letters = scanner.word();
+  const int sign = scanner.take('+') ? 1 : scanner.take('-') ? -1 : 0;
+  if (sign == 0) {
+    const std::optional<int> offset = offset_of(letters);
+    if (!scanner.rest.empty() || letters.size() > 5) return false;
+    needs_zone_ = !offset && !zone_;
+    if (offset) micros -= Count{*offset} * 60 * kMicros;
+    if (!offset && zone_) from_local(*zone_, micros);
+    return !needs_zone_;
+  }
+  const int hours = scanner.number(2);
+  scanner.take(':');
+  const int minutes = std::max(0, scanner.number(2));
+  micros -= Count{sign} * (hours * 60 + minutes) * 60 * kMicros;
+  scanner.skip(" ");
+  const bool ends_with_name = scanner.rest.empty() || !is_digit(scanner.rest[0]);  // after its offset
+  return offset_of(letters) == 0 && hours >= 0 && hours <= 14 && minutes < 60 && ends_with_name;
+}
+
+bool TimeReader::add_clock(std::string_view text, Count& micros) {
+  Scanner scanner{text};
+  scanner.skip(" ,:Tt_@");
+  if (scanner.rest.empty() || scanner.rest == "Z") return apply_zone(scanner.rest, micros);
+  int hour = scanner.number(2);
+  const int minute = scanner.take(':') ? scanner.number(2) : -1;
+  const int second = scanner.take(':') ? scanner.number(2) : 0;
+  if (scanner.take('.') || scanner.take(',')) micros += scanner.fraction();
+  Scanner half = scanner;
+  half.skip(" ");
+  if (const std::string word = half.word(); (word == "am" || word == "pm") && hour >= 1 && hour <= 12) {
+    hour = hour % 12 + (word == "pm" ? 12 : 0);
+    scanner = half;
+  }
+  micros += (Count{hour} * 3600 + Count{minute} * 60 + second) * kMicros;
+  return hour >= 0 && hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second <= 60 &&
+         apply_zone(scanner.rest, micros);
+}
 
 [[gnu::always_inline]] inline bool TimeReader::read_iso(std::string_view text, Count& micros) {
   if (text.size() < 19 || text[4] != '-' || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':')
@@ -126,7 +176,7 @@ TimeReader::TimeReader(const LogOptions& options)
   }
   Scanner scanner{text.substr(19)};
   if (scanner.take('.')) micros += scanner.fraction();
-  return scanner.rest.empty() || (scanner.rest.size() == 1 && scanner.rest[0] == 'Z') || apply_zone(scanner, micros);
+  return (scanner.rest.size() == 1 && scanner.rest[0] == 'Z') || apply_zone(scanner.rest, micros);
 }
 
 MaybeDate TimeReader::in_order(int first, int second, int year, bool dotted) {
@@ -167,10 +217,10 @@ bool TimeReader::read_any_date(std::string_view text, Count& micros) {
                                             : in_order(a, b, year, dotted);
   if (!date) return false;
   micros = date->seconds() * kMicros;
-  return add_clock(scanner, micros);
+  return add_clock(scanner.rest, micros);
 }
 
-TimeReader::Outcome TimeReader::read_number(std::string_view text, double format_unit, Count& micros) const {
+TimeReader::Outcome TimeReader::read_number(std::string_view text, double format_unit, Count& micros) {
   Count whole = 0;
   size_t digits = 0;
   for (; digits < text.size() && is_digit(text[digits]); ++digits) {
@@ -192,6 +242,13 @@ TimeReader::Outcome TimeReader::read_number(std::string_view text, double format
   } else if (!scanner.rest.empty()) {
     return Outcome::kNotATime;
   }
+  if (unit_ == kDay) {
+    constexpr double kDaysBefore1970 = 25569;
+    if (whole > 100'000) return Outcome::kNotATime;
+    const double days = std::strtod(replaced(std::string(text), ",", ".").c_str(), nullptr) - kDaysBefore1970;
+    micros = std::llround(days * kDay * 100) * (kMicros / 100);  // a sheet's digits hold no more than hundredths
+    return apply_zone("", micros) ? Outcome::kRead : Outcome::kNotATime;
+  }
   double unit = unit_ > 0 ? unit_ : epoch_unit(whole);
   if (unit == 0) unit = format_unit;
   if (unit == 0) {
@@ -210,13 +267,26 @@ TimeReader::Outcome TimeReader::read_number(std::string_view text, double format
 }
 
 TimeReader::Outcome TimeReader::read(std::string_view text, double format_unit, Count& micros) {
+  repeats_after_ = 0;
   return read_iso(text, micros) ? Outcome::kRead : read_other(trim(text), format_unit, micros);
 }
 
 TimeReader::Outcome TimeReader::read_other(std::string_view text, double format_unit, Count& micros) {
   const Outcome number = read_number(text, format_unit, micros);
   if (number != Outcome::kNotATime) return number;
-  return read_iso(text, micros) || read_any_date(text, micros) ? Outcome::kRead : Outcome::kNotATime;
+  needs_zone_ = false;
+  if (read_iso(text, micros) || read_any_date(text, micros)) return Outcome::kRead;
+  return needs_zone_ ? Outcome::kNeedsZone : Outcome::kNotATime;
+}
+
+bool may_be_repeated_hour(Count second) {
+  const cctz::civil_second local = cctz::civil_second() + second;
+  const bool is_the_week =
+      (local.month() == 10 && local.day() >= 25) || ((local.month() == 11 || local.month() == 4) && local.day() <= 7);
+  return is_the_week && cctz::get_weekday(cctz::civil_day(local)) == cctz::weekday::sunday && local.hour() >= 1 &&
+         local.hour() <= 3;
 }
 
 }  // namespace capplan::logs
+
+bool capplan::is_time_zone(const std::string& name) { return logs::zone_named(name).has_value(); }

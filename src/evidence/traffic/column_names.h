@@ -1,0 +1,21 @@
+#pragma once
+
+#include "evidence/traffic/columns.h"
+
+namespace capplan::logs {
+
+inline bool is_token_slot(size_t slot) { return slot >= kPrompt && slot <= kCacheWrite; }
+
+/// The slot that a name stands for in some format, or that its words describe.
+std::optional<Binding> binding_by_name(std::string_view path);
+
+/// Whether the words of a name are those of a count of tokens, and not of a limit, a price or a part.
+bool names_tokens(const Strings& words);
+bool names_a_mean(const Strings& words);
+
+/// An object that holds the fields without changing what they mean.
+bool is_wrapper(std::string_view segment);
+/// That, or a part of the path of a known field.
+bool may_hold_columns(std::string_view segment);
+
+}  // namespace capplan::logs
