@@ -1,7 +1,5 @@
 #include "evidence/traffic/busy_windows.h"
 
-#include <deque>
-
 #include "capplan/core/random.h"
 
 namespace capplan::logs {
@@ -22,17 +20,19 @@ std::uint64_t scatter_of(const LoggedRequest& request) {
 /// `each` calls its argument with (second, amount) in order of time.
 template <typename Each, typename Allowed>
 std::optional<Count> start_of_highest(Each each, double seconds, Allowed allowed) {
-  std::deque<std::pair<Count, std::uint64_t>> inside;
+  const Count length = round_up(seconds);
+  std::vector<std::pair<Count, std::uint64_t>> seen;
+  size_t first = 0;  // of those in the stretch
   std::uint64_t sum = 0;
   std::uint64_t highest = 0;
   std::optional<Count> start;
   each([&](Count second, std::uint64_t amount) {
-    inside.emplace_back(second, amount);
-    sum += amount;
-    for (; inside.front().first <= second - seconds; inside.pop_front()) sum -= inside.front().second;
-    if (sum > highest && allowed(inside.front().first)) {
+    if (first > 1024 && 2 * first > seen.size()) seen.erase(seen.begin(), seen.begin() + std::exchange(first, 0));
+    seen.emplace_back(second, amount);
+    for (sum += amount; seen[first].first <= second - length; ++first) sum -= seen[first].second;
+    if (sum > highest && allowed(seen[first].first)) {
       highest = sum;
-      start = inside.front().first;
+      start = seen[first].first;
     }
   });
   return start;
@@ -94,11 +94,9 @@ void WindowCollector::want(WindowRole role, Count start, const Timeline& timelin
   wanted.until = std::min(profile_.last + 1, start + round_up((1 + kTailWindows) * seconds) + 1);
   wanted.window.lead_in_seconds = start - wanted.from;
   wanted.window.tail_seconds = whole_log ? 0 : std::max(0.0, wanted.until - start - seconds);
-  timeline.each_count([&](Count second, std::uint64_t weight) {
-    if (second < wanted.from || second >= wanted.until) return;
-    wanted.around += weight;
-    if (second >= start && (whole_log || second < start + seconds)) wanted.window.requests += weight;
-  });
+  wanted.around = timeline.requests_between(wanted.from, wanted.until);
+  wanted.window.requests = timeline.requests_between(
+      std::max(start, wanted.from), whole_log ? wanted.until : std::min(wanted.until, start + round_up(seconds)));
   wanted_.push_back(std::move(wanted));
 }
 

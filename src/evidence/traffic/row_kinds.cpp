@@ -24,7 +24,7 @@ bool names_inference(const std::string& operation) {
 /// A vague column is believed only where the row has no tokens, or in the capitals that tracers write.
 bool is_other_operation(const Cell& cell, const Row& row) {
   const std::string operation = folded(cell.text);
-  if (names_inference(operation)) return false;
+  if (names_inference(operation) && !has(operation, "mcp")) return false;  // call_mcp_tool has "llm" in it
   const bool is_other = has_any(operation, {"tool", "mcp", "agent", "chain", "retriev", "workflow", "span", "event",
                                             "task", "guardrail", "evaluator", "parser", "health"});
   const bool has_no_tokens = row.tokens() == 0;

@@ -58,6 +58,18 @@ std::vector<std::pair<Count, const Timeline::StoredPage*>> Timeline::sorted_page
   return pages;
 }
 
+std::uint64_t Timeline::requests_between(Count from, Count until) const {
+  std::uint64_t requests = 0;
+  Page unpacked;
+  for (const auto& [start, stored] : pages_) {
+    if (start + kPageSeconds <= from || start >= until) continue;
+    const Page& page = stored.as_page(unpacked);
+    for (Count second = std::max(from, start); second < std::min(until, start + kPageSeconds); ++second)
+      requests += page.requests[second - start];
+  }
+  return requests;
+}
+
 void Timeline::count_days(std::map<Count, double>& days) const {
   for (const auto& [start, page] : pages_) days[Date::from_seconds(start).days] += page.rows;
   for (const auto& [second, step] : steps_) days[Date::from_seconds(second).days] += 1;

@@ -42,6 +42,9 @@ class Timeline {
     }
   }
 
+  /// The requests of a per-request log, from one second up to another.
+  [[nodiscard]] std::uint64_t requests_between(Count from, Count until) const;
+
   /// Calls visit(second, tokens) likewise, for per-request logs in steps of kTokenSeconds.
   template <typename Visit>
   void each_tokens(Visit visit) const {
