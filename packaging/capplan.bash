@@ -11,7 +11,7 @@ _capplan() {
   elif [[ $COMP_CWORD -eq 1 ]]; then
     words="$commands $(compgen -f -- "$word" | grep -E '^[[:alnum:]_./-]+\.ya?ml$')"
   elif [[ $command == schema ]]; then
-    words='plan artifact profile keys'
+    words='plan artifact profile keys models'
   elif [[ $command == export && $COMP_CWORD -eq 3 ]]; then
     words='prometheus-rules load-test'
   fi

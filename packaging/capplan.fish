@@ -13,5 +13,5 @@ end
 complete -c capplan -n 'test (count (commandline -opc)) -eq 1' -a '(__capplan_commands)'
 complete -c capplan -n 'string match -q -- "-*" (commandline -ct)' -a '(__capplan_flags)'
 complete -c capplan -l format -x -a 'markdown json html csv'
-complete -c capplan -n '__fish_seen_subcommand_from schema' -x -a 'plan artifact profile keys'
+complete -c capplan -n '__fish_seen_subcommand_from schema' -x -a 'plan artifact profile keys models'
 complete -c capplan -n '__fish_seen_subcommand_from export' -a 'prometheus-rules load-test'

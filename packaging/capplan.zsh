@@ -9,7 +9,7 @@ if [[ $words[CURRENT-1] == --format ]]; then
 elif [[ $PREFIX == -* ]]; then
   compadd -- ${(f)"$($words[1] $command --help | grep -oE -- '--[a-z][a-z0-9-]*')"}
 elif [[ $command == schema ]]; then
-  compadd plan artifact profile keys
+  compadd plan artifact profile keys models
 elif [[ $command == export ]] && ((CURRENT == 4)); then
   compadd prometheus-rules load-test
 else

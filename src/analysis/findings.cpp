@@ -4,6 +4,7 @@
 
 #include "capplan/analysis/fit.h"
 #include "capplan/analysis/grade.h"
+#include "capplan/analysis/model_findings.h"
 #include "capplan/analysis/remeasure.h"
 #include "capplan/core/show.h"
 #include "capplan/stages/fleet_timeline.h"
@@ -153,6 +154,8 @@ class Reviewer {
     }
     if (const auto small = small_pool_finding(kv.pool); small && (result_.kv_bound || !(kv.share > 0.8)))
       found_.push_back(*small);
+    if (may_not_fit(in_.model, kv.pool, either(kv.context, result_.demand.mix.prompt)))
+      found_.push_back(may_not_fit_finding(kv.pool));
   }
 
   void review_margins() {
@@ -292,6 +295,7 @@ Findings findings_of(const Resolved& resolved, const Result& result) {
   Findings findings = blocking_findings(resolved, result);
   if (result.sizing) append(findings, Reviewer(resolved, result).review());
   append(findings, evidence_findings(resolved, result));
+  append(findings, model_findings(resolved, result.kv.pool));
   return findings;
 }
 

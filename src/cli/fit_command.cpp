@@ -8,7 +8,8 @@ namespace capplan::cli {
 int fit_command(Session& session, const FitOptions& options) {
   const InputFiles files = session.files({options.config});
   const auto shape = std::make_shared<const ModelShape>(read_model_config(files));
-  const PlanFile config{.top = {.layer = capplan::layer_of(*shape, {.value = Strings{files[0].name()}})}};
+  const PlanFile config{.top = {.layer = capplan::layer_of(
+                                    *shape, {.value = Strings{files.size() == 1 ? files[0].name() : "config.json"}})}};
   const PlanFile flags{.top = {.layer = layer_of(options.keys)}};
   const PlanFile overrides = read_assignments(options.assignments);
   Resolved resolved = load_part({&config, &flags, &overrides}, shape);

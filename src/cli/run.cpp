@@ -210,8 +210,10 @@ Action define_init(Parser& parser) {
 
 Action define_schema(Parser& parser) {
   const auto what = std::make_shared<std::string>("plan");
-  parser.argument("WHAT", *what, "plan (the default), artifact or profile as JSON Schema; keys as a page to read")
-      ->check(CLI::IsMember({"plan", "artifact", "profile", "keys"}).description(""));
+  parser
+      .argument("WHAT", *what,
+                "plan (the default), artifact or profile as JSON Schema; keys or models as a page to read")
+      ->check(CLI::IsMember({"plan", "artifact", "profile", "keys", "models"}).description(""));
   parser.files();
   parser.verify();
   return action_of(what, schema_command);

@@ -8,6 +8,7 @@ int schema_command(Session& session, const std::string& what) {
   if (what == "artifact") return session.deliver_text(artifact_schema());
   if (what == "profile") return session.deliver_text(profile_schema());
   if (what == "keys") return session.deliver_text(key_reference());
+  if (what == "models") return session.deliver_text(model_reference());
   return session.deliver_text(plan_schema());
 }
 

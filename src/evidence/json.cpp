@@ -12,6 +12,16 @@
 namespace capplan {
 namespace {
 
+/// Appends each key, where parsing into an ordered object would first search for it.
+Json in_sorted_order(const nlohmann::json& json) {
+  if (!json.is_object()) return json;
+  Json ordered = Json::object();
+  auto& members = ordered.get_ref<Json::object_t&>();
+  members.reserve(json.size());
+  for (const auto& entry : json.items()) members.emplace_back(entry.key(), in_sorted_order(entry.value()));
+  return ordered;
+}
+
 /// The end of the string that opens at `quote`, or the end of the text.
 size_t end_of_json_string(std::string_view text, size_t quote) {
   size_t i = quote + 1;
@@ -22,7 +32,8 @@ size_t end_of_json_string(std::string_view text, size_t quote) {
 /// Cuts a file into its top-level values, in a form that a strict parser takes.
 class JsonSplitter {
  public:
-  JsonSplitter(std::string_view text, const std::string& file) : text_(text), file_(file) {}
+  JsonSplitter(std::string_view text, const std::string& file, bool is_wide)
+      : text_(text), file_(file), is_wide_(is_wide) {}
 
   std::vector<Json> values() {
     while (at_ < text_.size()) step();
@@ -47,7 +58,7 @@ class JsonSplitter {
     }
     copy(1);
     if (c == '{' || c == '[') members_.push_back(c == '{' ? 0 : -1);
-    if (c == ':' && !members_.empty() && ++members_.back() > kMaxMembers) {
+    if (c == ':' && !members_.empty() && ++members_.back() > kMaxMembers && !is_wide_) {
       refuse(Place{file_, line_}, fmt::format("an object has more than {} keys", kMaxMembers),
              "check that this is the right file");
     }
@@ -67,7 +78,8 @@ class JsonSplitter {
 
   void finish_value() {
     try {
-      values_.push_back(Json::parse(valid_utf8(value_)));
+      values_.push_back(is_wide_ ? in_sorted_order(nlohmann::json::parse(valid_utf8(value_)))
+                                 : Json::parse(valid_utf8(value_)));
     } catch (const Json::parse_error& error) {
       // The parser's own message quotes the file, which may hold prompts or keys.
       const auto before = std::string_view(value_).substr(0, error.byte - 1);
@@ -85,6 +97,7 @@ class JsonSplitter {
   static constexpr long kMaxMembers = 10'000;  // ordered objects take quadratic time
   std::string_view text_;
   const std::string& file_;
+  bool is_wide_;
   size_t at_ = 0;
   long line_ = 1;
   std::vector<long> members_;  // of each open container
@@ -100,18 +113,25 @@ std::string sniff_string(std::string_view text, std::string_view key) {
   return parts.size() > 4 && trim(parts[2]) == ":" ? parts[3] : "";
 }
 
-}  // namespace
-
-std::vector<Json> parse_json_values(std::string_view text, const std::string& file) {
-  return JsonSplitter(text, file).values();
-}
-
-Json parse_json(std::string_view text, const std::string& file) {
-  std::vector<Json> values = parse_json_values(text, file);
+Json only_value(std::vector<Json> values, const std::string& file) {
   if (values.size() != 1)
     refuse(file, values.empty() ? "the file is empty" : "more than one JSON value",
            "check that this is the right file");
   return std::move(values[0]);
+}
+
+}  // namespace
+
+std::vector<Json> parse_json_values(std::string_view text, const std::string& file) {
+  return JsonSplitter(text, file, false).values();
+}
+
+Json parse_json(std::string_view text, const std::string& file) {
+  return only_value(parse_json_values(text, file), file);
+}
+
+Json parse_wide_json(std::string_view text, const std::string& file) {
+  return only_value(JsonSplitter(text, file, true).values(), file);
 }
 
 const Json& at(const Json& json, std::string_view path) {

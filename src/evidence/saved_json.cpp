@@ -29,6 +29,12 @@ struct Form<LayerShape> {
     field("experts", layer.experts);
     field("plain", layer.plain);
     field("state_bytes", layer.state_bytes);
+    field("index_bytes", layer.index_bytes, kAddedLater);
+    field("kv_heads", layer.kv_heads, kAddedLater);
+    field("head_dim", layer.head_dim, kAddedLater);
+    field("attention_bytes", layer.stored.attention, kAddedLater);
+    field("mlp_bytes", layer.stored.mlp, kAddedLater);
+    field("expert_bytes", layer.stored.experts, kAddedLater);
   }
 };
 
@@ -54,6 +60,7 @@ struct Form<ModelShape> {
     field("quantized_attention", shape.quantization.attention);
     field("quantized_mlp", shape.quantization.mlp);
     field("fp8_cache", shape.fp8_cache);
+    field("checkpoint_bytes", shape.checkpoint_bytes, kAddedLater);
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include "capplan/plan/values.h"
 
+#include "capplan/stages/kv_pool.h"
+
 namespace capplan {
 namespace {
 
@@ -105,15 +107,27 @@ Layer layer_of(const ModelShape& shape, const Setting& from) {
   return layer.take();
 }
 
-Layer layer_of(const EngineLog& log, const ModelShape* shape, const Setting& from) {
+Layer layer_of(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from) {
   EvidenceLayer layer(from);
-  // With windows or state, what vLLM's token count means has changed between versions. Its bytes have not.
-  const bool uneven = shape != nullptr && shape->count_of(Cache::kSliding) + shape->count_of(Cache::kState) > 0;
-  const bool by_bytes = log.bytes_per_gpu && (uneven || !log.tokens);
-  layer.put(by_bytes ? "replica.kv_memory"_key : "replica.kv_tokens"_key, by_bytes ? log.bytes_per_gpu : log.tokens);
+  // With windows or state, what vLLM's token count means has changed between versions. Its bytes have not, and nor
+  // has the number of its longest requests that fit.
+  const bool uneven = shape && shape->count_of(Cache::kSliding) + shape->count_of(Cache::kState) > 0;
+  Maybe tokens = log.tokens;
+  if (log.concurrency && (uneven || !tokens || log.shows_a_hybrid())) {
+    const KvPool layout =
+        uneven ? kv_pool_of({.kv_heads = shape->kv_heads, .head_dim = shape->head_dim, .shape = shape}, {}) : KvPool();
+    tokens = *log.concurrency * layout.tokens_held(*log.concurrency_context);
+  }
+  const bool by_bytes = log.bytes_per_gpu && (uneven || !tokens);
+  layer.put(by_bytes ? "replica.kv_memory"_key : "replica.kv_tokens"_key,
+            by_bytes ? log.bytes_per_gpu : times(tokens, log.data_parallel));
   layer.put("replica.max_context"_key, log.max_context);
-  layer.put("replica.gpus"_key, times(log.tensor_parallel, log.pipeline_parallel.value_or(1)));
+  layer.put("replica.gpus"_key, log.gpus);
   if (log.pipeline_parallel > 1.0) layer.put("replica.pipeline_parallel"_key, log.pipeline_parallel);
+  if (log.data_parallel > 1) layer.put("replica.data_parallel"_key, log.data_parallel);
+  layer.put("replica.memory_utilization"_key, log.memory_utilization);
+  if (log.is_sglang) layer.put_word("replica.engine"_key, "sglang");
+  if (log.kv_dtype) layer.put_word("model.kv_dtype"_key, name_of(*log.kv_dtype));
   return layer.take();
 }
 

@@ -116,14 +116,13 @@ LayerStack::Inserted LayerStack::read_evidence(EvidenceStore& store, Resolved& r
     inserted.emplace(typed_.at(key).from.tier, layer_of(*digest.shape, shown_setting(key)));
   });
   attempt("replica.from"_key, [&](const std::string& key) {
-    Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape.get(), shown_setting(key));
-    resolved.logged_gpus = number_of(layer.settings, "replica.gpus"_key);
-    inserted.emplace(typed_.at(key).from.tier, std::move(layer));
+    resolved.engine_log = store.engine_log(sources_of(key));
+    inserted.emplace(typed_.at(key).from.tier, layer_of(*resolved.engine_log, digest.shape, shown_setting(key)));
   });
   for (const auto& [held, paths] : typed_) {
     if (held == "replica.from"_key || !held.ends_with("replica.from"_key) || !is_from_key(held)) continue;
     attempt(held, [&, tier = paths.from.tier](const std::string& key) {
-      const Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape.get(), shown_setting(key));
+      const Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape, shown_setting(key));
       inserted.emplace(tier, within(held_key(key).prefix, layer));
     });
   }

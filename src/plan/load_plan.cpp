@@ -7,6 +7,8 @@
 #include "capplan/stages/evaluate.h"
 #include "plan/layer_stack.h"
 
+#include "capplan/core/show.h"
+
 namespace capplan {
 namespace {
 
@@ -39,10 +41,18 @@ void drop_inherited_kv_pool(Resolved& variant, const Resolved& base) {
 }
 
 std::optional<Diagnostic> engine_log_problem(const Resolved& resolved) {
-  if (!resolved.logged_gpus || *resolved.logged_gpus == resolved.inputs.replica.gpus) return std::nullopt;
-  return Diagnostic{resolved.settings.at("replica.gpus"_key).from.place, "replica.gpus"_key,
-                    fmt::format("the log in replica.from is of a replica with {} GPUs", *resolved.logged_gpus),
-                    "give the log of this deployment, or remove replica.from"};
+  const std::optional<EngineLog>& log = resolved.engine_log;
+  if (!log || !log->gpus) return std::nullopt;
+  const bool has_gpus = *log->gpus == resolved.inputs.replica.gpus;
+  if (has_gpus && log->data_parallel == resolved.inputs.replica.data_parallel) return std::nullopt;
+  const std::string key = has_gpus ? "replica.data_parallel"_key : "replica.gpus"_key;
+  const Setting* setting = find_setting(resolved.settings, key);
+  return Diagnostic{
+      setting != nullptr ? setting->from.place : Place(), key,
+      fmt::format(
+          "the log in replica.from is of a replica with {} GPUs{}", *log->gpus,
+          has_gpus || log->data_parallel > 1 ? " in " + show::plural(log->data_parallel, "data-parallel rank") : ""),
+      "give the log of this deployment, or remove replica.from"};
 }
 
 class PlanLoader {

@@ -160,6 +160,11 @@ class Checker {
   void object_to_unknown_gpu() {
     if (!in_.replica.gpu.empty() && !in_.replica.gpu_memory && !unsure_.contains("replica")) {
       Strings names;
+      for (const Gpu* gpu : gpus_named(in_.replica.gpu)) names.emplace_back(gpu->name);
+      if (!names.empty()) {
+        return wrong("replica.gpu"_key, fmt::format("\"{}\" is ambiguous in the catalogue", in_.replica.gpu),
+                     fmt::format("write {}, or add replica.gpu_memory", listed(names, "or")));
+      }
       for (const Gpu& gpu : gpu_catalogue()) names.emplace_back(gpu.name);
       wrong("replica.gpu"_key, fmt::format("\"{}\" is not in the catalogue", in_.replica.gpu),
             fmt::format("add replica.gpu_memory, or use one of {}", listed(names, "or")));
@@ -168,8 +173,8 @@ class Checker {
 
   void check_parallelism() {
     if (const std::string problem = parallelism_problem(in_.model, in_.replica); !problem.empty()) {
-      missing("replica.gpus"_key, problem, "choose another number of GPUs, or change replica.pipeline_parallel",
-              "replica");
+      missing("replica.gpus"_key, problem,
+              "choose another number of GPUs, or change replica.pipeline_parallel or data_parallel", "replica");
     }
   }
 

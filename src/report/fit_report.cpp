@@ -1,17 +1,13 @@
 #include <fmt/format.h>
 
 #include "capplan/report/reports.h"
+#include "capplan/stages/weights.h"
 #include "report/evidence_parts.h"
 #include "report/json_parts.h"
 #include "report/phrases.h"
 
 namespace capplan {
 namespace {
-
-std::string tokens_range(const KvPool& pool) {
-  return range_text(show::count(pool.tokens_with(kOverheadUncertainty)),
-                    show::count(pool.tokens_with(-kOverheadUncertainty)));
-}
 
 Text model_text(const Model& model) {
   const ModelShape& shape = *model.shape;
@@ -42,19 +38,26 @@ Text context_text(const Fit& fit) {
 }  // namespace
 
 Text pool_text(const Model& model, const KvPool& pool) {
+  const Text ranks = pool.ranks > 1 ? say("It is the sum of {} data-parallel ranks, and a request has to fit in one.",
+                                          show::count(pool.ranks))
+                                    : Text();
   if (pool.measured && pool.tokens)
-    return say("The KV pool is {} tokens, as the engine reported.", show::count(pool.tokens));
+    return say("The KV pool is {} tokens, as the engine reported.", show::count(pool.tokens)) += ranks;
   if (!pool.pool_bytes || pool.measured) return {};
   Text text = say("Of the {} that the engine may use on each GPU, weights take {} and overhead {}, which leaves {}.",
-                  show::gib(pool.budget_bytes), show::gib(pool.weight_bytes), show::gib(pool.overhead_bytes),
+                  show::gib(pool.budget_bytes), show::gib(pool.weight_bytes), show::gib(pool.overhead.bytes),
                   show::gib(pool.pool_bytes));
+  if (uses_checkpoint_size(model)) text += "The weights are sized from the checkpoint itself.";
+  if (pool.ranks > 1 && !model.shape) text += "Without a config, each rank is taken to hold all the weights.";
   if (!model.kv_cache) return text += "The model keeps no KV cache.";
   if (!(pool.tokens > 0.0)) return text;
   text += say("At {} bytes a token{}, the KV pool is an estimated {} tokens ({}).", show::count(pool.bytes_per_token),
               pool.padding > 1
                   ? fmt::format(", and {} more for the engine's padding of layers", show::percent(pool.padding - 1))
                   : "",
-              show::count(pool.tokens), tokens_range(pool));
+              show::count(pool.tokens),
+              range_text(show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens)));
+  text += ranks;
   if (pool.sliding_share > 0)
     text += say("Past {} tokens, a request takes {} less for each further one.", show::count(pool.window),
                 show::percent(pool.sliding_share, 2));
@@ -70,7 +73,7 @@ Report fit_report(const Fit& fit) {
       fmt::format("{} × {}", replica.gpus, replica.gpu.empty() ? show::gib(replica.gpu_memory) : replica.gpu);
   const std::string verdict =
       !fit.asked.fits ? "does not fit on " + gpus
-                      : fmt::format("fits on {}{}", gpus,
+                      : fmt::format("{} on {}{}", fit.asked.may_not_fit ? "may not fit" : "fits", gpus,
                                     pool.tokens ? fmt::format(", with a KV pool of {}{} tokens",
                                                               pool.measured ? "" : "about ", show::count(pool.tokens))
                                                 : "");
@@ -85,7 +88,8 @@ Report fit_report(const Fit& fit) {
   for (const Placement& one : fit.smallest) {
     table.add({show::count(one.replica.gpus), show::count(one.replica.tensor_parallel()),
                show::count(one.replica.pipeline_parallel), show::gib(one.pool.weight_bytes),
-               show::gib(one.pool.pool_bytes), show::count(one.pool.tokens)});
+               show::gib(one.pool.pool_bytes),
+               show::count(one.pool.tokens) + (one.may_not_fit ? ", may not fit" : "")});
   }
   document.heading("The fewest GPUs that work");
   if (fit.smallest.empty()) {
@@ -94,24 +98,25 @@ Report fit_report(const Fit& fit) {
     document.table(table);
   }
 
-  const Json body = {
-      {"family", fit.model.shape->family},
-      {"gpu", text_or_null(replica.gpu)},
-      {"gpus", replica.gpus},
-      {"parameters", exactly(fit.model.parameters.value_or(fit.model.shape->parameters()))},
-      {"weight_bytes_per_gpu", figure(pool.weight_bytes)},
-      {"overhead_bytes_per_gpu", figure(pool.overhead_bytes)},
-      {"pool_bytes_per_gpu", figure(pool.pool_bytes)},
-      {"bytes_per_token_per_gpu", figure(pool.bytes_per_token)},
-      {"pool_tokens", figure(pool.tokens)},
-      {"pool_tokens_low", figure(pool.measured ? pool.tokens : pool.tokens_with(kOverheadUncertainty))},
-      {"pool_tokens_high", figure(pool.measured ? pool.tokens : pool.tokens_with(-kOverheadUncertainty))},
-      {"fits", fit.asked.fits},
-      {"smallest", json_list(fit.smallest, [](const Placement& one) {
-         return Json{{"gpus", one.replica.gpus},
-                     {"pipeline_parallel", one.replica.pipeline_parallel},
-                     {"pool_tokens", figure(one.pool.tokens)}};
-       })}};
+  const Json body = {{"family", fit.model.shape->family},
+                     {"gpu", text_or_null(replica.gpu)},
+                     {"gpus", replica.gpus},
+                     {"parameters", exactly(fit.model.parameters.value_or(fit.model.shape->parameters()))},
+                     {"weight_bytes_per_gpu", figure(pool.weight_bytes)},
+                     {"overhead_bytes_per_gpu", figure(pool.overhead.bytes)},
+                     {"pool_bytes_per_gpu", figure(pool.pool_bytes)},
+                     {"bytes_per_token_per_gpu", figure(pool.bytes_per_token)},
+                     {"pool_tokens", figure(pool.tokens)},
+                     {"pool_tokens_low", figure(pool.at_worst().tokens)},
+                     {"pool_tokens_high", figure(pool.at_best().tokens)},
+                     {"fits", fit.asked.fits},
+                     {"may_not_fit", fit.asked.may_not_fit},
+                     {"state_bytes_per_request_per_gpu", figure(times(pool.bytes_per_token, pool.state_tokens))},
+                     {"smallest", json_list(fit.smallest, [](const Placement& one) {
+                        return Json{{"gpus", one.replica.gpus},
+                                    {"pipeline_parallel", one.replica.pipeline_parallel},
+                                    {"pool_tokens", figure(one.pool.tokens)}};
+                      })}};
   return {std::move(document), json_document("fit", body, fit.findings), "the model " + verdict, fit.findings};
 }
 

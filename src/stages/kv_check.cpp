@@ -57,6 +57,7 @@ Strings kv_check_needs(const Inputs& inputs, const KvCheck& check) {
   };
   if (!check.pool.tokens) {
     need(!inputs.replica.gpu_memory, "replica.gpu"_key);
+    need(!model.shape && inputs.replica.data_parallel > 1, "model.from"_key);
     need(!model.weights && !model.parameters, "model.weights"_key);
     need(model.parameters && !model.weight_dtype, "model.weight_dtype"_key);
     need(model.kv_cache && !model.layers, "model.layers"_key);

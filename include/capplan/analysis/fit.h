@@ -10,6 +10,7 @@ struct Placement {
   Replica replica;
   KvPool pool;
   bool fits = false;
+  bool may_not_fit = false;
 };
 
 struct Fit {
@@ -23,6 +24,7 @@ struct Fit {
 /// Up to `most` placements that hold a request of `context` tokens, by rising GPU count.
 std::vector<Placement> placements_that_fit(const Model& model, const Replica& replica, Maybe context, size_t most);
 Finding does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context);
+Finding may_not_fit_finding(const KvPool& pool);
 /// For a small pool that is only an estimate.
 std::optional<Finding> small_pool_finding(const KvPool& pool);
 Fit fit_of(const Inputs& inputs);

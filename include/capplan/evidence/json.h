@@ -15,6 +15,8 @@ constexpr int kMaxJsonDepth = 100;
 /// The JSON values in `text`, one after another. Takes Python's bare NaN and Infinity as strings, and ignores comments.
 std::vector<Json> parse_json_values(std::string_view text, const std::string& file);
 Json parse_json(std::string_view text, const std::string& file);
+/// Takes objects of any number of keys, and sorts those.
+Json parse_wide_json(std::string_view text, const std::string& file);
 
 /// The value at a dotted path, or null.
 const Json& at(const Json& json, std::string_view path);

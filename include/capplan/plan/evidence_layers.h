@@ -12,6 +12,6 @@ Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& fro
 Layer layer_of(const Curve& curve, const Measurement& stated, const std::string& mix_key, const Setting& from);
 Layer layer_of(const ModelShape& shape, const Setting& from);
 /// `shape` may be null.
-Layer layer_of(const EngineLog& log, const ModelShape* shape, const Setting& from);
+Layer layer_of(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from);
 
 }  // namespace capplan

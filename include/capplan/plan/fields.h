@@ -65,7 +65,7 @@ struct Rules {
 
 /// The member of Inputs that a key fills.
 using Target = std::variant<double*, Maybe*, Count*, bool*, std::string*, MaybeDate*, Dtype*, std::optional<Dtype>*,
-                            Basis*, Phase*, Rounding*, Signal*, Redundancy*>;
+                            Basis*, Engine*, Phase*, Rounding*, Signal*, Redundancy*>;
 
 /// One row of the table that drives parsing, --set, suggestions, the schema, the reference page and diffs.
 struct Field {

@@ -27,7 +27,7 @@ struct Resolved {
   std::shared_ptr<const Curve> curve;
   std::map<std::string, std::shared_ptr<const Curve>> other_curves;
   Named<Settings> sender_ranges;  ///< of each pool that fails over to this one: its keys of demand that have a range
-  Maybe logged_gpus;              ///< of the replica in the engine's log
+  std::optional<EngineLog> engine_log;
 };
 
 struct Variant {

@@ -15,6 +15,7 @@ std::string plan_schema();
 std::string profile_schema();
 /// Every key, as a Markdown page.
 std::string key_reference();
+std::string model_reference();
 
 /// The evidence that a starter plan points at. Any of it may be missing.
 struct StarterEvidence {

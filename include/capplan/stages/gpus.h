@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace capplan {
 
@@ -11,7 +12,9 @@ struct Gpu {
 };
 
 std::span<const Gpu> gpu_catalogue();
-/// Ignores case, punctuation and a maker's name; null for an unknown GPU.
+/// Those that a name may mean, as nvidia-smi, a Kubernetes label or a person writes it.
+std::vector<const Gpu*> gpus_named(std::string_view name);
+/// Null for a name that is unknown or ambiguous.
 const Gpu* find_gpu(std::string_view name);
 
 }  // namespace capplan

@@ -58,12 +58,16 @@ struct Model {
   bool operator==(const Model&) const = default;
 };
 
+enum class Engine { kVllm, kSglang };
+
 /// One copy of the model on its GPUs. A KV pool in tokens or bytes is what the engine reported.
 struct Replica {
   Count gpus = 1;
   std::string gpu;
   Maybe gpu_memory;
   Count pipeline_parallel = 1;
+  Count data_parallel = 1;
+  Engine engine = Engine::kVllm;
   double memory_utilization = 0.9;
   Maybe overhead;
   Maybe kv_tokens;
@@ -71,7 +75,7 @@ struct Replica {
   Maybe kv_memory;
   bool operator==(const Replica&) const = default;
 
-  [[nodiscard]] Count tensor_parallel() const { return std::max<Count>(1, gpus / pipeline_parallel); }
+  [[nodiscard]] Count tensor_parallel() const { return std::max<Count>(1, gpus / pipeline_parallel / data_parallel); }
 };
 
 /// Whether a rate met the SLO, or is raw throughput that still needs room for queueing.

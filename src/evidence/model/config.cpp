@@ -30,23 +30,28 @@ bool Config::flag(std::string_view key, bool otherwise) const {
 
 void Config::not_understood(const std::string& what) const {
   refuse(file_, "this model config is not understood: " + what,
-         "in place of model.from, type model.weights, model.layers, model.kv_heads and model.head_dim, or give the "
-         "engine's start-up log as replica.from");
+         "in place of model.from, give the engine's start-up log as replica.from. Only where all layers have plain "
+         "attention, model.weights, model.layers, model.kv_heads and model.head_dim do instead");
 }
 
 namespace {
 
 Json read_config_json(const InputFile& file) {
-  return parse_json(read_text(file, 16 * kMiB, "a model config"), file.path);
+  return parse_wide_json(read_text(file, 64 * kMiB, "a model config"), file.path);
 }
 
+/// A checkpoint may have further configs in its subfolders.
 const InputFile& config_among(const InputFiles& files) {
   if (files.size() == 1) return files[0];
-  if (std::ranges::count(files, "config.json", &InputFile::name) != 1) {
+  const auto depth = [](const InputFile& file) {
+    return file.name() == "config.json" ? std::ranges::count(file.path, '/') : PTRDIFF_MAX;
+  };
+  const auto config = std::ranges::min_element(files, {}, depth);
+  if (config->name() != "config.json" || std::ranges::count(files, depth(*config), depth) != 1) {
     refuse(files[0].path, fmt::format("{} files are named, and a model has one config", files.size()),
            "name its config.json");
   }
-  return *std::ranges::find(files, "config.json", &InputFile::name);
+  return *config;
 }
 
 }  // namespace
@@ -58,13 +63,11 @@ ModelShape read_model_config(const InputFiles& files) {
   const model::Config top(json, file.path);
   if (top.text("model_type").empty())
     top.not_understood("it has no \"model_type\", so it may not be a Hugging Face config.json");
-  const bool nested = top["text_config"].is_object();
-  const model::Config text = nested ? top.part("text_config") : top;
-  if (nested && !is_one_of(top.text("model_type"), {"gemma3", "mistral3", "llava"})) {
-    top.not_understood(fmt::format("the architecture \"{}\" is unknown", top.text("model_type")));
-  }
-
-  ModelShape shape{.family = text.text("model_type")};
+  const model::Config text = top.part(top["text_config"].is_object()       ? "text_config"
+                                      : top["llm_config"].is_object()      ? "llm_config"
+                                      : top["language_config"].is_object() ? "language_config"
+                                                                           : "");
+  ModelShape shape{.family = text.text("model_type").empty() ? top.text("model_type") : text.text("model_type")};
   model::read_architecture(text, shape);
   shape.tied_head = top.flag("tie_word_embeddings", shape.tied_head);
   if (top["vision_config"].is_object())
@@ -75,6 +78,10 @@ ModelShape read_model_config(const InputFiles& files) {
   const bool has_side_file = file.name() == "config.json" && std::filesystem::is_regular_file(side_path, error);
   const Json side = has_side_file ? model::read_config_json(InputFile::at(side_path.string())) : Json();
   model::read_quantization(top, {at(side, "quantization"), side_path.string()}, shape);
+  if (file.in_folder) {
+    const bool is_fp32 = text.text("torch_dtype") == "float32" || text.text("dtype") == "float32";
+    shape.checkpoint_bytes = model::checkpoint_bytes(side_path.parent_path(), shape, is_fp32);
+  }
   return shape;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "capplan/core/encoding.h"
 #include "capplan/core/model_shape.h"
 #include "capplan/evidence/json.h"
 
@@ -33,5 +35,7 @@ void read_architecture(const Config& config, ModelShape& shape);
 double vision_parameters(const Config& vision, double hidden);
 /// `side_file` is hf_quant_config.json, or null.
 void read_quantization(const Config& config, const Config& side_file, ModelShape& shape);
+/// What the engine loads of the checkpoint in `folder`, which is served in 16 bits where it `is_fp32`.
+Maybe checkpoint_bytes(const std::filesystem::path& folder, const ModelShape& shape, bool is_fp32);
 
 }  // namespace capplan::model
