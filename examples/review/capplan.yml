@@ -1,8 +1,7 @@
 name: Capacity plan
 
 on:
-  pull_request:
-    paths: [plan.yaml, plan.json]
+  pull_request: # of any file, since a log or a benchmark changes the plan too
 
 permissions:
   contents: read
@@ -36,7 +35,7 @@ jobs:
           capplan diff "$old" plan.json --max-increase 10% -o comment.md
 
       - name: Comment
-        if: ${{ !cancelled() && hashFiles('comment.md') != '' && !github.event.pull_request.head.repo.fork }}
+        if: ${{ !cancelled() && hashFiles('comment.md') != '' && github.event.pull_request.head.repo.full_name == github.repository }}
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "capplan/analysis/recent_peaks.h"
 #include "capplan/core/show.h"
 #include "capplan/stages/fleet_timeline.h"
 #include "capplan/stages/forecast.h"
@@ -79,14 +80,46 @@ void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
   if (check.in_service <= 1.1 * enough || surplus.gpus == 0) return;
   check.surplus_gpus = surplus.gpus;
   check.surplus_per_month = surplus.added_per_month;
-  findings.push_back(
-      finding(FindingCode::kFleetOversized, "fleet.in_service"_key,
-              fmt::format("The fleet is over-bought: {} are in service, and {} would do through the horizon. Put off "
-                          "the next order, or give {}{} to other work.",
-                          show::plural(check.in_service, "replica"), enough, show::plural(surplus.gpus, "GPU"),
-                          surplus.added_per_month
-                              ? fmt::format(" ({} a month)", show::money(surplus.added_per_month, now.cost.currency))
-                              : "")));
+  const std::string gpus =
+      show::plural(surplus.gpus, "GPU") +
+      (surplus.added_per_month ? fmt::format(" ({} a month)", show::money(surplus.added_per_month, now.cost.currency))
+                               : "");
+  const std::string sizes = fmt::format("{} are in service, and {} would do through the horizon",
+                                        show::plural(check.in_service, "replica"), enough);
+  findings.push_back(finding(FindingCode::kFleetOversized, "fleet.in_service"_key,
+                             check.may_reduce
+                                 ? fmt::format("The fleet is over-bought: {}, at the highest peak of three months. Put "
+                                               "off the next order, or give {} to other work.",
+                                               sizes, gpus)
+                                 : fmt::format("The fleet may be over-bought by {}: {}. Keep them until three months "
+                                               "of peaks agree; --write remembers each.",
+                                               gpus, sizes)));
+}
+
+void add_saving(PoolCheck& check, const Inputs& now) {
+  const Maybe gain = over(check.production.proven_rps, check.capacity_rps);
+  if (!(gain > 1.0) || check.production.refuted_rps) return;
+  Inputs proven = now;
+  for (Maybe* rate : {&proven.capacity.rps, &proven.capacity.output_tps, &proven.capacity.prompt_tps})
+    *rate = times(*rate, gain);
+  check.gpus_saved = std::max<Count>(0, to_count(minus(check.replan.gpus(), evaluate_size(proven).gpus()).value_or(0)));
+}
+
+/// Up to the period `last`.
+RecentPeaks recent_peaks_of(const ResolvedPool& pool, const std::vector<Observation>& periods,
+                            const Observation& last) {
+  RecentPeaks peaks(pool.base);
+  for (const Observation& period : periods) {
+    if (&period > &last || !period.date) continue;
+    const auto seen = period.pools.find(pool.name);
+    const auto shows_the_peak = [](const auto& entry) {
+      return has(entry.first, "traffic.peak_") || entry.first == "traffic.burst"_key;
+    };
+    if (seen != period.pools.end() && std::ranges::any_of(seen->second.layer.settings, shows_the_peak))
+      peaks.add(*period.date, replan_of(pool.base, std::nullopt, period.date, seen->second).actual.inputs);
+    peaks.move_to(*period.date);
+  }
+  return peaks;
 }
 
 /// Beside holdings, a count of all replicas would be added to them.
@@ -102,12 +135,16 @@ void doubt_replica_count(const Replan& replan, Findings& findings) {
   findings.back().severity = Severity::kWarning;
 }
 
-/// With what fails over from the other pools: as observed in the same period, or else as forecast.
-Replan replan_in(const Snapshot& plan, const ResolvedPool& pool, const Observation& period) {
+/// With what fails over from the other pools: as observed in the same period, or else as forecast. With a `history`,
+/// each pool has its highest recent peak.
+Replan replan_in(const Snapshot& plan, const ResolvedPool& pool, const Observation& period,
+                 const std::vector<Observation>* history = nullptr) {
   const auto alone = [&](const ResolvedPool& one) {
     const auto seen = period.pools.find(one.name);
-    return replan_of(one.base, plan.recorded.at(one.name).replicas, period.date,
-                     seen == period.pools.end() ? PoolActuals() : seen->second);
+    Replan replan = replan_of(one.base, plan.recorded.at(one.name).replicas, period.date,
+                              seen == period.pools.end() ? PoolActuals() : seen->second);
+    if (history != nullptr) recent_peaks_of(one, *history, period).apply_to(replan);
+    return replan;
   };
   Replan replan = alone(pool);
   for (const Inflow& inflow : pool.base.inputs.inflows)
@@ -120,8 +157,8 @@ void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
   for (const EarlierTrip& trip : check.earlier) keys[trip.date].push_back(trip.row.key);
   for (const auto& [date, tripped] : keys) {
     findings.push_back(finding(FindingCode::kEarlierPeriodTripped, tripped[0],
-                               fmt::format("In the period to {}, {} tripped. The plan is made again from the latest "
-                                           "period alone, so plan for the earlier one if it can recur.",
+                               fmt::format("In the period to {}, {} tripped. Only the peak of an earlier period counts "
+                                           "when the plan is made again, so plan for the rest if it can recur.",
                                            show::date(date), listed(tripped))));
   }
 }
@@ -148,6 +185,7 @@ std::optional<PoolCheck> check_pool(const Snapshot& plan, const ResolvedPool& po
   const Recorded& recorded = plan.recorded.at(pool.name);
   PoolCheck check{.name = pool.name, .planned = recorded};
   std::optional<Replan> replan;
+  const Observation* latest = nullptr;
   Strings sources;
   Findings findings;
   for (const Observation& period : periods) {
@@ -161,15 +199,22 @@ std::optional<PoolCheck> check_pool(const Snapshot& plan, const ResolvedPool& po
     }
     sources = period.sources;
     check.date = period.date;
-    check.rows = check_rows(pool.base, recorded, *replan, actuals);
+    latest = &period;
+    const PlannedService planned = planned_service(pool.base, *replan);
+    check.production = production_of(actuals.service, planned);
+    check.capacity_rps = planned.capacity_rps;
+    check.rows = check_rows(pool.base, recorded, *replan, actuals, planned, check.production);
     check.metrics = actuals.metrics;
     findings = actuals.findings;
+    append(findings, service_caveats(actuals.service, planned, check.production));
     if (const auto peak = std::ranges::find(check.rows, "traffic.peak_rps"_key, &CheckRow::key);
         peak != check.rows.end())
       check.trend.push_back({period.date, *peak->planned, *peak->actual});
   }
   if (!replan || check.rows.empty()) return std::nullopt;
 
+  const Result on_latest = evaluate(replan->actual.inputs);
+  replan = replan_in(plan, pool, *latest, &periods);
   const Inputs& now = replan->actual.inputs;
   for (const char* key : {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.mean_prompt_tokens"_key,
                           "traffic.mean_output_tokens"_key, "traffic.prefix_cache_hit"_key, "fleet.in_service"_key,
@@ -180,13 +225,25 @@ std::optional<PoolCheck> check_pool(const Snapshot& plan, const ResolvedPool& po
   }
   check.fleet_is_assumed = replan->fleet_is_assumed;
   check.replan = evaluate(now);
+  const RecentPeaks peaks = recent_peaks_of(pool, periods, *latest);
+  check.may_reduce = peaks.cover_three_months();
+  if (exceeds(check.replan.demand.peak_rps, on_latest.demand.peak_rps)) {
+    check.on_latest_peak = on_latest;
+    check.peak_date = peaks.highest()->first;
+    std::erase_if(check.rows, [](const CheckRow& row) { return row.key == "order"; });
+    if (const auto order = order_row(recorded, check.replan, now.as_of)) check.rows.push_back(*order);
+  }
+  check.slo_target = 1 - now.slo.allowance();
+  check.traffic_scale = now.traffic.scale;
   check.in_service = check.replan.replicas_in_service;
   check.has_holdings = !pool.base.inputs.fleet.holdings.empty();
-  check.replan_is_provisional = check.replan.capacity.is_far_from_measured() || recorded.from_closed_loops;
+  check.replan_is_provisional =
+      check.replan.capacity.is_far_from_measured() || recorded.from_closed_loops || check.production.refuted_rps;
   check.edits = edits_for(pool.base, *replan);
   add_trend(check, pool.base.inputs, now);
   check.in_service_per_month = check.replan.bill_per_month;
   add_surplus(check, now, findings);
+  add_saving(check, now);
   doubt_replica_count(*replan, findings);
   warn_of_earlier_trips(check, findings);
   doubt_unobserved_peak(check, *replan, findings);

@@ -13,8 +13,11 @@ bool off_by_a_tenth(Maybe planned, Maybe actual) {
 
 class RowMaker {
  public:
-  RowMaker(const Resolved& plan, const Recorded& recorded, const Replan& replan, const PoolActuals& actuals)
-      : plan_(plan),
+  RowMaker(const Resolved& plan, const Recorded& recorded, const Replan& replan, const PoolActuals& actuals,
+           const PlannedService& planned, const Production& production)
+      : planned_(planned),
+        production_(production),
+        plan_(plan),
         recorded_(recorded),
         replan_(replan),
         actuals_(actuals),
@@ -35,9 +38,15 @@ class RowMaker {
       rows_.push_back({"actual.rejected"_key, std::nullopt, rejected, {}, many ? Verdict::kDrift : Verdict::kOk});
     }
     add_attainment_row();
+    if (production_.proven_rps || production_.refuted_rps)
+      rows_.push_back({"capacity.rps"_key,
+                       planned_.capacity_rps,
+                       production_.proven_rps,
+                       {},
+                       production_.refuted_rps ? Verdict::kTripped : Verdict::kOk});
     add_cost_rows();
     if (saw_load) add_fleet_rows();
-    add_order_row();
+    if (const auto order = order_row(recorded_, result_, now_.as_of)) rows_.push_back(*order);
     return std::move(rows_);
   }
 
@@ -88,6 +97,10 @@ class RowMaker {
                  plan_.inputs.slo.target(),
                  number_of(seen_, "actual.attainment"_key),
                  {.below = plan_.inputs.slo.target()}};
+    if (!row.actual && production_.attainment) {
+      row.actual = production_.attainment;
+      row.planned = row.trigger.below = 1 - plan_.inputs.slo.allowance();
+    }
     if (!row.actual && actuals_.metrics) {
       row.actual = actuals_.metrics->attainment_low;
       row.actual_high = actuals_.metrics->attainment_high;
@@ -156,14 +169,8 @@ class RowMaker {
           std::ranges::max(failovers, {}, [](const CheckRow& row) { return std::pair(row.verdict, row.deviation()); }));
   }
 
-  void add_order_row() {
-    CheckRow row{.key = "order",
-                 .planned_date = recorded_.order_by,
-                 .actual_date = result_.order ? result_.order->runway.order_by : std::nullopt};
-    if (row.actual_date && row.actual_date < now_.as_of) row.verdict = Verdict::kTripped;
-    if (row.planned_date || row.actual_date) rows_.push_back(std::move(row));
-  }
-
+  const PlannedService& planned_;
+  const Production& production_;
   const Resolved& plan_;
   const Recorded& recorded_;
   const Replan& replan_;
@@ -200,9 +207,18 @@ CheckRow spend_row(Maybe planned, double actual, Maybe limit) {
   return row;
 }
 
+std::optional<CheckRow> order_row(const Recorded& recorded, const Result& result, MaybeDate today) {
+  CheckRow row{.key = "order",
+               .planned_date = recorded.order_by,
+               .actual_date = result.order ? result.order->runway.order_by : std::nullopt};
+  if (row.actual_date && row.actual_date < today) row.verdict = Verdict::kTripped;
+  return row.planned_date || row.actual_date ? std::optional(row) : std::nullopt;
+}
+
 std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
-                                 const PoolActuals& actuals) {
-  return RowMaker(plan, recorded, replan, actuals).rows();
+                                 const PoolActuals& actuals, const PlannedService& planned,
+                                 const Production& production) {
+  return RowMaker(plan, recorded, replan, actuals, planned, production).rows();
 }
 
 }  // namespace capplan

@@ -69,6 +69,13 @@ Findings pool_findings(const PoolResult& pool, const PoolResult& first) {
       changes.any()) {
     findings.push_back(remeasure_finding(changes, ""));
   }
+  if (const double minutes = pool.replay ? pool.replay->fleet("planned").today.minutes_over : 0; minutes > 0) {
+    findings.push_back(
+        finding(FindingCode::kReplayOverCapacity, "traffic.peak_rps"_key,
+                fmt::format("The planned fleet would have been over capacity for {} of its own log. Plan "
+                            "on the log's peak, unless that cannot recur.",
+                            show::duration(minutes * kMinute))));
+  }
   if (const auto slow = autoscaler_finding(pool)) findings.push_back(*slow);
   append(findings, scenario_findings(pool));
   append(findings, pool.options.findings);

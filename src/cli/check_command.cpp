@@ -1,46 +1,61 @@
-#include "capplan/plan/values.h"
+#include <fmt/format.h>
+
+#include "capplan/evidence/json.h"
+#include "capplan/evidence/text_stream.h"
+#include "capplan/plan/plan_edits.h"
 #include "capplan/report/reports.h"
 #include "cli/flags.h"
+#include "cli/output_files.h"
+#include "cli/prometheus_flags.h"
 
 namespace capplan::cli {
 namespace {
 
-Date date_flag(const std::string& flag, const std::string& text) {
-  if (text.empty())
-    refuse("", "--prometheus needs " + flag, "give the first and the last day, like --from 2026-10-01 --to 2026-10-31");
-  const ParsedValue parsed = parse_value(*find_field("as_of"_key), text);
-  if (!parsed.value) refuse(Place::in_line(flag, 0, text, 0), parsed.problem, parsed.fix);
-  return *Date::parse(std::get<std::string>(*parsed.value));
-}
-
-Observation from_prometheus(const Session& session, const CheckOptions& options, const ResolvedPlan& plan) {
-  const Date from = date_flag("--from", options.from);
-  const Date to = date_flag("--to", options.to);
-  if (to < from || to - from > 400)
-    refuse("", "--from and --to have to be in order, and at most 400 days apart", "check the two dates");
-  const double timeout = duration_flag("--timeout", options.timeout);
-  const Where labels = pairs_of(options.labels, "--label");
-  for (const auto& [label, values] : labels) {
-    if (!is_label_name(label))
-      refuse(Place::in_line("--label", 0, label, 0), "a Prometheus label has letters, digits and _", "correct it");
+/// Every pool has to be of one date, because a plan has one `as_of`.
+std::string updated_plan(Session& session, const CheckOptions& options, const Snapshot& plan, const Check& check) {
+  std::vector<PlanEdit> edits;
+  Strings behind = check.pools_not_checked;
+  for (const PoolCheck& pool : check.pools) {
+    if (pool.date != check.date) behind.push_back(pool.name);
+    for (const KeyChange& edit : pool.edits) edits.push_back({pool.name, edit.key, edit.new_value});
   }
-  return read_prometheus({options.prometheus, session.console().prometheus_token, std::min(timeout, kDay)}, from, to,
-                         labels, plan);
+  if (!behind.empty())
+    refuse(options.plan,
+           fmt::format("--write would move as_of without actuals of that date for {}", listed_first(behind, 5)),
+           "give actuals for every pool");
+  return edited_plan(InputFile::at(options.plan), plan.plan, edits, session.machine());
 }
 
 }  // namespace
 
 int check_command(Session& session, const CheckOptions& options) {
-  if (options.actuals.empty() && options.prometheus.empty())
+  if (options.actuals.empty() && options.prometheus.url.empty())
     refuse("", "there is nothing to check the plan against",
            "give actuals files or logs, or --prometheus URL with --from and --to");
+  if (options.write && (options.plan == "-" || !options.assignments.empty() || session.output().verify ||
+                        !document_kind(read_head(InputFile::at(options.plan))).empty()))
+    refuse("", "--write changes a plan file, and takes no artifact, standard input, --set or --verify",
+           "give the plan's YAML file");
   const Snapshot plan = session.snapshot(options.plan, options.assignments);
   std::vector<Observation> observations = read_actuals(session.files(options.actuals), plan.plan, session.machine());
   for (const Observation& one : observations) session.did_read(one.files_read);
-  if (!options.prometheus.empty()) observations.push_back(from_prometheus(session, options, plan.plan));
+  if (!options.prometheus.url.empty()) {
+    const auto [server, request] = prometheus_query(session, options.prometheus);
+    observations.push_back(read_prometheus(server, request.from, request.to, request.labels, plan.plan));
+  }
   const Check check = check_of(plan, by_period(std::move(observations)));
-  return session.deliver(check_report(check), check.verdict == Verdict::kTripped ||
-                                                  (session.output().strict && check.verdict == Verdict::kDrift));
+  const std::vector<std::pair<std::string, std::string>> contents = {
+      {options.plan, options.write ? updated_plan(session, options, plan, check) : ""}};
+  std::optional<OutputFiles> plan_file;
+  if (options.write) plan_file.emplace(contents, Strings()).stage();
+  const int code =
+      session.deliver(check_report(check), check.verdict == Verdict::kTripped ||
+                                               (session.output().strict && check.verdict == Verdict::kDrift));
+  if (plan_file) {
+    plan_file->commit();
+    session.tell(options.plan + " is up to date");
+  }
+  return code;
 }
 
 }  // namespace capplan::cli

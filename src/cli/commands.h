@@ -30,18 +30,25 @@ struct DiffOptions {
 };
 int diff_command(Session& session, const DiffOptions& options);
 
-struct CheckOptions : PlanOptions {
-  Strings actuals;
-  std::string prometheus;
+struct PrometheusOptions {
+  std::string url;
   std::string from;
   std::string to;
   Strings labels;
+  Strings headers;
   std::string timeout = "60s";
+};
+
+struct CheckOptions : PlanOptions {
+  Strings actuals;
+  PrometheusOptions prometheus;
+  bool write = false;
 };
 int check_command(Session& session, const CheckOptions& options);
 
 struct ProfileOptions {
   Strings logs;
+  PrometheusOptions prometheus;
   Strings by;
   Strings where;
   Strings columns;

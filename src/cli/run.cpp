@@ -104,19 +104,25 @@ Action define_diff(Parser& parser) {
   return action_of(options, diff_command);
 }
 
+void define_prometheus(Parser& parser, PrometheusOptions& options) {
+  CLI::Option* url = parser.app
+                         .add_option("--prometheus", options.url,
+                                     "Read the engines' metrics; a bearer token comes from CAPPLAN_PROMETHEUS_TOKEN")
+                         ->type_name("URL");
+  parser.app.add_option("--from", options.from, "The first day to read, in UTC")->type_name("DATE")->needs(url);
+  parser.app.add_option("--to", options.to, "The last day to read")->type_name("DATE")->needs(url);
+  parser.repeated("--label", options.labels, "NAME=VALUE", "Only metrics with this label")->needs(url);
+  parser.app.add_option("--timeout", options.timeout, "For each query (60s)")->type_name("DURATION")->needs(url);
+  parser.repeated("--header", options.headers, "'NAME: VALUE'", "Send this header too, such as X-Scope-OrgID")
+      ->needs(url);
+}
+
 Action define_check(Parser& parser) {
   const auto options = std::make_shared<CheckOptions>();
   parser.argument("PLAN", options->plan, "A plan, or the JSON artifact that was signed")->required();
   parser.argument("ACTUALS", options->actuals, "Actuals files, request logs or saved profiles");
-  CLI::Option* url = parser.app
-                         .add_option("--prometheus", options->prometheus,
-                                     "Read the engines' metrics; a bearer token comes from CAPPLAN_PROMETHEUS_TOKEN")
-                         ->type_name("URL");
-  parser.app.add_option("--from", options->from, "The first day to read, in UTC")->type_name("DATE")->needs(url);
-  parser.app.add_option("--to", options->to, "The last day to read")->type_name("DATE")->needs(url);
-  parser.repeated("--label", options->labels, "NAME=VALUE", "Only metrics with this label, beside monitoring.labels")
-      ->needs(url);
-  parser.app.add_option("--timeout", options->timeout, "For each query (60s)")->type_name("DURATION")->needs(url);
+  define_prometheus(parser, options->prometheus);
+  parser.app.add_flag("--write", options->write, "Make the listed edits in the plan file, keeping its comments");
   parser.assignments(options->assignments);
   parser.report("Exit 1 on drift or a warning");
   return action_of(options, check_command);
@@ -124,14 +130,15 @@ Action define_check(Parser& parser) {
 
 Action define_profile(Parser& parser) {
   const auto options = std::make_shared<ProfileOptions>();
-  parser.argument("LOG", options->logs, "CSV, JSON, Parquet or access logs, plain, gzip or zstd; folders, globs or -")
-      ->required();
+  parser.argument("LOG", options->logs, "CSV, JSON, Parquet or access logs, plain, gzip or zstd; folders, globs or -");
+  define_prometheus(parser, options->prometheus);
   parser.repeated("--by", options->by, "COLUMN", "Slice by this column too");
   parser.repeated("--where", options->where, "COLUMN=VALUE", "Only matching rows; VALUE may be a glob");
   parser.repeated("--column", options->columns, "ROLE=NAME", "Roles: " + join(column_roles(), ", "));
   parser.key(options->keys, "traffic.window"_key, "DURATION", "The length of the peak (5m)");
   parser.key(options->keys, "traffic.date_order"_key, "dmy|mdy", "Whether the day or the month comes first");
   parser.key(options->keys, "traffic.time_unit"_key, "s|ms|us|ns|excel", "The unit of numeric times");
+  parser.key(options->keys, "traffic.latency_unit"_key, "s|ms|us|ns", "The unit of latencies whose names have none");
   parser.key(options->keys, "traffic.timezone"_key, "ZONE", "The zone of times that name none (UTC)");
   parser.key(options->keys, "traffic.max_bad_rows"_key, "SHARE", "How many rows may be skipped (1%)");
   parser.report();

@@ -20,10 +20,12 @@ std::span<const EngineMetrics> engine_metrics() {
   static const Strings gaps = {"inter_token_latency_seconds", "time_per_output_token_seconds"};
   static const std::vector<EngineMetrics> engines = {
       {.engine = "vllm",
-       .prefixes = {"vllm:"},
+       .prefixes = {"vllm:", "vllm_"},
        .requests = {"request_success_total"},
        .prompt_tokens = {"prompt_tokens_total"},
        .output_tokens = {"generation_tokens_total"},
+       .prompt_lengths = {"request_prompt_tokens"},
+       .output_lengths = {"request_generation_tokens"},
        .cache_hits = {"prefix_cache_hits_total", "gpu_prefix_cache_hits_total"},
        .cache_queries = {"prefix_cache_queries_total", "gpu_prefix_cache_queries_total"},
        .waiting = {"num_requests_waiting"},
@@ -37,6 +39,7 @@ std::span<const EngineMetrics> engine_metrics() {
       {.engine = "sglang",
        .prefixes = {"sglang:", "sglang_"},
        .requests = {"num_requests_total"},
+       .aborted = {"num_aborted_requests_total"},
        .prompt_tokens = {"prompt_tokens_total"},
        .output_tokens = {"generation_tokens_total"},
        .cache_hits = {"cached_tokens_total"},
@@ -45,7 +48,8 @@ std::span<const EngineMetrics> engine_metrics() {
        .running = {"num_running_reqs"},
        .kv_use = {"token_usage"},
        .queue_seconds = {"queue_time_seconds"},
-       .latency = {{{"time_to_first_token_seconds"}, {}, {"e2e_request_latency_seconds"}, gaps}}}};
+       .latency = {{{"time_to_first_token_seconds"}, {}, {"e2e_request_latency_seconds"}, gaps}},
+       .gauge_matcher = "priority=\"\""}};
   return engines;
 }
 
@@ -75,7 +79,9 @@ Strings PromQl::series(const Strings& names, std::string_view suffix, const std:
   return all;
 }
 
-std::string PromQl::gauge(const Strings& names) const { return join(series(names, "", ""), " or "); }
+std::string PromQl::gauge(const Strings& names, const std::string& matcher) const {
+  return join(series(names, "", matcher), " or ");
+}
 
 std::string PromQl::rate(const Strings& names, std::string_view suffix, double seconds,
                          const std::string& matcher) const {

@@ -23,6 +23,7 @@ void add_profile(Observation& observation, const ResolvedPool& pool, const Profi
   actuals.layer = layer_of(profile, {.value = Strings{listed_first(profile.files, 3)}});
   actuals.layer.settings.erase("traffic.window"_key);
   actuals.coarse = profile.coarse();
+  actuals.service = profile.service;
   actuals.findings = log_findings(profile, is_stated(pool.base.settings, "traffic.burst"_key));
   observation.date = std::max(observation.date, profile.last_day());
   observation.sources = profile.files;
@@ -36,7 +37,8 @@ class LogActuals {
   void want(const ResolvedPool& pool, const Settings& settings) {
     LogOptions options = log_options_of(settings);
     options.by.clear();
-    wanted_[options].emplace_back(&pool, LogFilter{map_of(settings, "traffic.where"_key)});
+    wanted_[options].emplace_back(
+        &pool, LogFilter{.where = map_of(settings, "traffic.where"_key), .slo = pool.base.inputs.slo});
   }
 
   void read(std::vector<Observation>& into) const {
@@ -83,7 +85,7 @@ class LogActuals {
          month = month.months_on(1)) {
       const Date end = month == final_month ? *last + 1 : month.months_on(1);
       for (const auto& [pool, filter] : pools)
-        parts.emplace_back(pool, LogFilter{filter.where, month.seconds(), end.seconds()});
+        parts.emplace_back(pool, LogFilter{filter.where, month.seconds(), end.seconds(), filter.slo});
     }
     return parts;
   }
@@ -204,6 +206,7 @@ void merge_into(Observation& period, Observation other) {
     apply_layer(actuals.layer.settings, typed, 0);
     actuals.layer.removed.insert(actuals.layer.removed.end(), later.layer.removed.begin(), later.layer.removed.end());
     actuals.coarse = actuals.coarse || later.coarse;
+    if (actuals.service.minutes.empty()) actuals.service = later.service;
     if (later.metrics) actuals.metrics = later.metrics;
     append(actuals.findings, later.findings);
   }
@@ -229,9 +232,7 @@ PoolActuals actuals_of(const Observed& seen) {
   put("traffic.mean_prompt_tokens"_key, seen.mean_prompt_tokens);
   put("traffic.mean_output_tokens"_key, seen.mean_output_tokens);
   put("traffic.prefix_cache_hit"_key, seen.cache_hit);
-  actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "traffic.peak_rps"_key,
-                                     "The engine counts requests when they complete. Under overload that understates "
-                                     "the peak, and what a gateway refused is missing altogether."));
+  actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "traffic.peak_rps"_key, kCountedAtCompletion));
   for (const std::string& caveat : seen.caveats)
     actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "", caveat));
   if (seen.coverage < 0.99) {

@@ -42,6 +42,7 @@ LogOptions log_options_of(const Settings& settings) {
   LogOptions options{.by = list_of(settings, "traffic.by"_key),
                      .date_order = text_of(settings, "traffic.date_order"_key),
                      .time_unit = text_of(settings, "traffic.time_unit"_key),
+                     .latency_unit = text_of(settings, "traffic.latency_unit"_key),
                      .timezone = text_of(settings, "traffic.timezone"_key)};
   if (!options.timezone.empty() && !is_time_zone(options.timezone))
     refuse_key(settings, "traffic.timezone"_key, "the time zone database has no such zone",

@@ -5,20 +5,18 @@
 #include "report/evidence_parts.h"
 #include "report/json_parts.h"
 #include "report/phrases.h"
+#include "report/production_section.h"
 
 namespace capplan {
 namespace {
 
 std::string row_label(const std::string& key) {
-  static const std::map<std::string, std::string> labels = {{"fleet", "Fleet: replicas surviving, needed"},
-                                                            {"order", "Order by"},
-                                                            {"failover", "Failover: replicas up, needed"},
-                                                            {"fleet.in_service"_key, "Replicas in service"},
-                                                            {"cost.good_rps"_key, "Good requests/s"},
-                                                            {"actual.attainment"_key, "SLO attainment"},
-                                                            {"actual.spend"_key, "Spend for the month"},
-                                                            {"actual.rejected"_key, "Requests refused"},
-                                                            {"cost.per_1k_good_requests", "Cost per 1,000 good"}};
+  static const std::map<std::string, std::string> labels = {
+      {"fleet", "Fleet: replicas surviving, needed"},       {"order", "Order by"},
+      {"capacity.rps"_key, "Requests/s a replica, proven"}, {"failover", "Failover: replicas up, needed"},
+      {"fleet.in_service"_key, "Replicas in service"},      {"cost.good_rps"_key, "Good requests/s"},
+      {"actual.attainment"_key, "SLO attainment"},          {"actual.spend"_key, "Spend for the month"},
+      {"actual.rejected"_key, "Requests refused"},          {"cost.per_1k_good_requests", "Cost per 1,000 good"}};
   return labels.contains(key) ? labels.at(key) : traffic_label(key);
 }
 
@@ -26,6 +24,7 @@ std::vector<Text> check_cells(const CheckRow& row, const std::string& currency) 
   const auto value = [&](Maybe number) {
     if (!number) return std::string();
     if (row.key == "actual.spend"_key || row.key == "cost.per_1k_good_requests") return show::money(number, currency);
+    if (row.key == "capacity.rps"_key) return show::number(number, 3);
     return is_under(row.key, "actual") ? show::percent(number) : traffic_value(row.key, number);
   };
   const Text verdict = row.verdict == Verdict::kOk ? Text("ok") : say("**{}**", name_of(row.verdict));
@@ -35,6 +34,13 @@ std::vector<Text> check_cells(const CheckRow& row, const std::string& currency) 
             row.actual_date ? row.actual_date->text() : "none",
             "",
             "once it has passed",
+            verdict};
+  if (row.key == "capacity.rps"_key)
+    return {row_label(row.key),
+            value(row.planned),
+            row.actual ? "at least " + value(row.actual) : "none",
+            "",
+            "a lower rate fails",
             verdict};
   return {row_label(row.key),
           value(row.planned),
@@ -49,6 +55,7 @@ Table check_table() { return {{"Observed", ">Planned", ">Actual", ">Deviation", 
 std::string trouble_text(const CheckRow& row) {
   if (row.key == "fleet") return "the fleet is short";
   if (row.key == "failover") return "a failover would overload the fleet";
+  if (row.key == "capacity.rps"_key) return "production refutes the capacity";
   if (row.key == "order") return "the next order is overdue";
   if (row.key == "actual.rejected"_key) return show::percent(row.actual) + " of requests were refused";
   if (row.key == "actual.attainment"_key)
@@ -90,10 +97,17 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
     text += say("**{} of requests were refused**; observed rates are raised to include them.",
                 show::percent(refused->actual));
   }
+  if (pool.peak_date && pool.on_latest_peak->replicas() != result.replicas())
+    text += say("That is on the peak of {}, which is the highest of three months; the latest peak alone would need {}.",
+                pool.peak_date->text(), show::plural(pool.on_latest_peak->replicas(), "replica"));
   if (pool.surplus_gpus > 0) {
+    const std::string surplus =
+        show::plural(pool.surplus_gpus, "GPU") +
+        (pool.surplus_per_month ? fmt::format(", {} a month", show::money(pool.surplus_per_month, currency)) : "");
     text +=
-        say("**The fleet is over-bought by {}{}.**", show::plural(pool.surplus_gpus, "GPU"),
-            pool.surplus_per_month ? fmt::format(", {} a month", show::money(pool.surplus_per_month, currency)) : "");
+        pool.may_reduce
+            ? say("**The fleet is over-bought by {}.**", surplus)
+            : say("It may be over-bought by {}, on under three months of evidence: give nothing back yet.", surplus);
   }
   const std::string when = when_text(order, pool.date);
   if (order.replicas > 0 && pool.replan_is_provisional) {
@@ -119,6 +133,7 @@ void add_replan(Document& document, const PoolCheck& pool, const std::string& cu
                runway.short_now ? "short now" : day(runway.runs_out), day(runway.order_by)});
   };
   add(fmt::format("Again, at the stated growth of {}", show::percent(pool.stated_growth)), pool.replan);
+  if (pool.on_latest_peak) add("Again, on the latest peak alone", *pool.on_latest_peak);
   if (pool.at_observed_growth)
     add(fmt::format("Again, at the observed growth of {}", show::percent(pool.observed_growth, 2)),
         *pool.at_observed_growth);
@@ -170,6 +185,11 @@ void add_edits(Document& document, const PoolCheck& pool, bool has_pools) {
   if (table.rows.empty()) return;
   document.heading("Edits that bring the plan up to date");
   document.table(table);
+  Text text = say("`--write` makes them in the plan file.");
+  if (pool.traffic_scale != 1)
+    text += say("These rates are before the plan's `traffic.scale` of {}, so they differ from those observed.",
+                show::number(pool.traffic_scale));
+  document.paragraph(text);
 }
 
 void add_pool_check(Document& document, const PoolCheck& pool, const Check& check) {
@@ -196,6 +216,7 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
         "own kind.";
   document.paragraph(text);
   if (pool.metrics) add_engine_load(document, *pool.metrics);
+  add_production(document, pool);
   add_trend(document, pool);
   add_replan(document, pool, check.currency);
   add_edits(document, pool, check.has_pools);
@@ -239,7 +260,20 @@ Json pool_check_json(const PoolCheck& pool) {
                                         })},
           {"not_checked", pool.not_checked},
           {"replan", replan_json(pool.replan)},
+          {"replan_on_latest_peak", replan_json(pool.on_latest_peak.value_or(pool.replan))},
+          {"replan_peak_rps", figure(pool.replan.demand.peak_rps)},
           {"surplus_gpus", pool.surplus_gpus},
+          {"may_reduce", pool.may_reduce},
+          {"worst_window_attainment", figure(pool.production.worst_attainment)},
+          {"proven_rps", figure(pool.production.proven_rps)},
+          {"refuted_rps", figure(pool.production.refuted_rps)},
+          {"gpus_saved_at_proven_rps", pool.gpus_saved},
+          {"load_bands", json_list(pool.production.bands,
+                                   [](const LoadBand& band) {
+                                     return Json{{"rps", figure(band.rps)},
+                                                 {"requests", figure(band.requests)},
+                                                 {"attainment", figure(band.attainment)}};
+                                   })},
           {"trend", json_list(pool.trend, point)},
           {"observed_growth", figure(pool.observed_growth)},
           {"observed_forecast_error", figure(pool.observed_error)},

@@ -128,7 +128,8 @@ void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double l
 bool disagree(Repeats repeats, const Slo& slo) {
   return repeats.size() > 1 && std::ranges::any_of(kMetrics, [&](Metric metric) {
            std::vector<double> tails;
-           for (size_t i = 0; i < repeats.size() && slo.limits[metric]; ++i) {
+           if (!slo.limits[metric]) return false;
+           for (size_t i = 0; i < repeats.size(); ++i) {
              const Maybe tail =
                  either(tail_of(repeats.subspan(i, 1), metric, slo.percentile.value_or(kDefaultPercentile)),
                         repeats[i]->latency[metric].mean);

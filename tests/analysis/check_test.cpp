@@ -56,11 +56,19 @@ TEST_CASE("a peak that was not observed takes the forecast or the mean and is do
   CHECK(ran["pools/0/not_checked/0"] == "traffic.peak_rps");
 }
 
-TEST_CASE("an over-bought fleet is told as such") {
-  const Ran ran = in_november("traffic.peak_rps: 60");
-  CHECK(ran["pools/0/replan/replicas"] == 17);  // 8 × 3/2 × 1.345
-  CHECK(ran["pools/0/surplus_gpus"] == 128);
-  CHECK(ran.found("fleet-oversized"));
+TEST_CASE("an over-bought fleet is told as such, and is kept until three months agree") {
+  CHECK_FALSE(in_november("traffic.peak_rps: 60").found("fleet-oversized"));
+  const Folder folder;
+  const std::string plan =
+      folder.write("plan.yaml", "{as_of: 2026-06-01, traffic.peak_rps: 80, capacity.rps: 2, fleet.in_service: 40}");
+  Strings arguments = {"check", plan};
+  for (const std::string date : {"2026-10-01", "2026-11-01", "2026-12-01"}) {
+    arguments.push_back(folder.write(date + ".yaml", "{traffic.peak_rps: 30, as_of: " + date + "}"));
+    const Ran ran = capplan_json(arguments);
+    CHECK(ran["pools/0/surplus_gpus"] == 25);
+    CHECK(ran.found("fleet-oversized"));
+    CHECK(ran.says("to other work") == (date == "2026-12-01"));
+  }
 }
 
 TEST_CASE("the signed artifact checks like its plan and the edits give the new plan") {

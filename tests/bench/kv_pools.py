@@ -70,13 +70,17 @@ def fitted(runs: list[StartUp]) -> list[float]:
     weights = [sum(other.source == run.source for other in runs) ** -0.5 for run in runs]
 
     def loss(constants: list[float]) -> float:
-        return sum(w * abs(run.room - run.pool - overhead(constants, run)) for w, run in zip(weights, runs, strict=True))
+        return sum(
+            w * abs(run.room - run.pool - overhead(constants, run)) for w, run in zip(weights, runs, strict=True)
+        )
 
     best = [1.0] * len(TERMS)
     for step in (1, 0.5, 0.25, 0.1, 0.05):
         while True:
             moves = [(i, a, j, b) for i in range(len(best)) for j in range(i + 1) for a in (-1, 1) for b in (-1, 0, 1)]
-            near = [[max(0, c + step * (a * (k == i) + b * (k == j))) for k, c in enumerate(best)] for i, a, j, b in moves]
+            near = [
+                [max(0, c + step * (a * (k == i) + b * (k == j))) for k, c in enumerate(best)] for i, a, j, b in moves
+            ]
             better = min(near, key=loss)
             if loss(better) >= loss(best) - 1e-9:
                 break
@@ -92,7 +96,9 @@ def holds(run: StartUp, estimate: float) -> bool:
 
 def summary(errors: list[float]) -> str:
     sizes = [abs(error) for error in errors]
-    return f"median {statistics.median(sizes):.1%}, mean {statistics.mean(sizes):.1%}, worst {max(errors, key=abs):+.0%}"
+    return (
+        f"median {statistics.median(sizes):.1%}, mean {statistics.mean(sizes):.1%}, worst {max(errors, key=abs):+.0%}"
+    )
 
 
 def main() -> None:

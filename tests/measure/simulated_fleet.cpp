@@ -65,36 +65,42 @@ void SimulatedFleet::wait(double until, std::vector<Signal>& signals) {
   pending_.clear();
 }
 
-namespace {
-
 double true_attainment(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic, double from,
                        double until, double ttft, double tpot) {
+  const std::vector<TrueOutcome> outcomes = serve(engine, replicas, traffic);
+  double judged = 0;
+  double good = 0;
+  for (size_t id = 0; id < traffic.size(); ++id) {
+    if (traffic[id].time < from || traffic[id].time >= until) continue;
+    judged += 1;
+    if (outcomes[id].ttft <= ttft && outcomes[id].e2e - outcomes[id].ttft <= tpot * (traffic[id].output - 1)) good += 1;
+  }
+  return good / judged;
+}
+
+std::vector<TrueOutcome> serve(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic) {
   SimulatedFleet fleet(engine, replicas);
   std::vector<Signal> signals;
+  std::vector<TrueOutcome> outcomes(traffic.size());
+  const auto run_until = [&](double time) {
+    while (fleet.now() < time) fleet.wait(time, signals);
+    for (const Signal& signal : std::exchange(signals, {})) {
+      TrueOutcome& outcome = outcomes[signal.request];
+      outcome.e2e = signal.time - traffic[signal.request].time;
+      if (outcome.ttft == 0) outcome.ttft = outcome.e2e;
+    }
+  };
   for (size_t id = 0; id < traffic.size(); ++id) {
-    while (fleet.now() < traffic[id].time) fleet.wait(traffic[id].time, signals);
+    run_until(traffic[id].time);
     size_t emptiest = id % replicas;
     for (size_t other = 0; other < replicas; ++other) {
       if (fleet.outstanding(other) < fleet.outstanding(emptiest)) emptiest = other;
     }
     fleet.send(id, emptiest, {traffic[id].prompt, 0, traffic[id].output});
   }
-  while (fleet.now() < 1e9) fleet.wait(1e9, signals);
-  std::vector<double> first(traffic.size(), -1);
-  double judged = 0;
-  double good = 0;
-  for (const Signal& signal : signals) {
-    const TrueRequest& request = traffic[signal.request];
-    if (first[signal.request] < 0) first[signal.request] = signal.time;
-    if (signal.kind != Signal::Kind::kEnd || request.time < from || request.time >= until) continue;
-    judged += 1;
-    const double decoding = signal.time - first[signal.request];
-    if (first[signal.request] - request.time <= ttft && decoding <= tpot * (request.output - 1)) good += 1;
-  }
-  return good / judged;
+  run_until(1e9);
+  return outcomes;
 }
-
-}  // namespace
 
 Count true_fleet_size(const Engine& engine, const std::vector<TrueRequest>& traffic, double from, double until,
                       double ttft, double tpot, double attainment) {

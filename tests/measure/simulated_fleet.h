@@ -74,6 +74,17 @@ struct TrueRequest {
   Count output = 0;
 };
 
+struct TrueOutcome {
+  double ttft = 0;
+  double e2e = 0;
+};
+
+/// Behind a least-outstanding router.
+std::vector<TrueOutcome> serve(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic);
+/// The share of the requests from `from` to `until` that meet both limits.
+double true_attainment(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic, double from,
+                       double until, double ttft, double tpot);
+
 /// The fewest replicas behind a least-outstanding router on which this share of the requests from `from` to `until`
 /// meet both limits. It uses nothing of the code under test.
 Count true_fleet_size(const Engine& engine, const std::vector<TrueRequest>& traffic, double from, double until,

@@ -1,4 +1,5 @@
 // The schemas against what is written, and files of earlier releases against today's reader.
+#include "capplan/evidence/saved_json.h"
 #include "report/plan/artifact.h"
 #include "support.h"
 
@@ -54,6 +55,9 @@ TEST_CASE("an artifact of format 1.0 gains the later fields with their defaults,
     CHECK_FALSE(faults_of(old, "artifact").empty());
     Json upgraded = old;
     record::upgrade_all(artifact::description().nodes(), upgraded);
+    for (Json& pool : upgraded["pools"]) {
+      if (Json& model = pool["evidence"]["model"]; !model.is_null()) model = saved_json(restore_shape(model, name));
+    }
     CHECK(faults_of(upgraded, "artifact") == kNoFault);
     CHECK(upgraded["provisional"].is_null());
     for (const Json& change : Json::diff(old, upgraded)) CHECK(change["op"] == "add");

@@ -1,14 +1,17 @@
 #!/usr/bin/env bash
-# `capplan check --prometheus` against a real server on loopback, backfilled with nine days of made-up metrics.
+# `capplan check --prometheus` and `profile` against Prometheus and VictoriaMetrics on loopback,
+# backfilled with nine days of made-up metrics.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
 need prometheus --version
 need promtool --version
+need victoria-metrics --version
 need curl --version
 
 # Nine days of minutes are more than one query may return. Each of two replicas serves 5 requests/s, and 15 for an
 # hour on the ninth day. One restarts on day 3, and both are silent for six hours on day 5. The model "old" has the
-# names of an older vLLM, "both" exports old and new names together, and "sg" is SGLang.
+# names of an older vLLM, "both" exports old and new names together, and "sg" is SGLang, with priorities,
+# aborts and no cache hit. Of "cut", a fifth of the requests are aborted, and its names have _ for :.
 start=$((($(date +%s) / 86400 - 12) * 86400))
 awk -v start=$start '
 function series(name, labels, each, gauge,    replica, minute, total) {
@@ -47,41 +50,85 @@ BEGIN {
   series("vllm:gpu_prefix_cache_hits_total", "model_name=\"both\"", 1)
   series("vllm:prefix_cache_queries_total", "model_name=\"both\"", 10)
   series("sglang:num_requests_total", "model_name=\"sg\"", 3)
+  series("sglang:prompt_tokens_total", "model_name=\"sg\"", 300)
+  series("sglang:num_aborted_requests_total", "model_name=\"sg\"", 1)
+  series("sglang:num_running_reqs", "model_name=\"sg\"", 7, 1)
+  series("sglang:num_running_reqs", "model_name=\"sg\",priority=\"1\"", 7, 1)
+  cut = "model_name=\"cut\""
+  series("vllm_request_success_total", cut, 4)
+  series("vllm_prompt_tokens_total", cut, 5000)
+  series("vllm_request_prompt_tokens_sum", cut, 4000)
+  series("vllm_request_prompt_tokens_count", cut, 4)
+  series("vllm_prefix_cache_queries_total", cut, 0)
+  series("vllm_time_to_first_token_seconds_count", cut, 5)
+  series("vllm_time_to_first_token_seconds_bucket", cut ",le=\"0.75\"", 5)
+  series("vllm_time_to_first_token_seconds_bucket", cut ",le=\"+Inf\"", 5)
+  for (minute = 0; minute <= 1440; minute += 10)
+    printf "vllm:request_success_total{model_name=\"slow\"} %d %d\n", 60 * minute, start + 60 * minute
   print "# EOF"
 }' >metrics.txt
 promtool tsdb create-blocks-from openmetrics --max-block-duration=500h metrics.txt data >/dev/null
 
-echo 'global: {}' >prometheus.yml
-for _ in 1 2 3 4 5; do # another port if that one is taken
-  url=http://127.0.0.1:$((20000 + RANDOM % 10000))
-  prometheus --config.file=prometheus.yml --storage.tsdb.path=data --storage.tsdb.retention.time=1y \
-    --web.listen-address="${url#http://}" >server.log 2>&1 &
-  for _ in $(seq 300); do
-    kill -0 $! 2>/dev/null || break
-    grep -q 'ready to receive' server.log && break 2
-    sleep 0.1
+# serve READY COMMAND...: the last argument gets the address, and the log says READY.
+serve() {
+  local ready=$1 address
+  shift
+  for _ in 1 2 3 4 5; do # another port if that one is taken
+    address=127.0.0.1:$((20000 + RANDOM % 10000))
+    url=http://$address
+    "${@:1:$#-1}" "${!#}$address" >server.log 2>&1 &
+    for _ in $(seq 300); do
+      kill -0 $! 2>/dev/null || break
+      grep -q "$ready" server.log && curl --silent --noproxy '*' "$url/metrics" >/dev/null && return
+      sleep 0.1
+    done
   done
-done
-curl --silent --fail --noproxy '*' "$url/-/ready" >/dev/null || { cat server.log; fail "Prometheus did not start"; }
+  cat server.log
+  fail "$1 did not start"
+}
 
 day() { date -u -d "@$((start + $1 * 86400))" +%F; }
 check() { capplan check "$root/examples/production/plan.yaml" --prometheus "$url" --from "$(day 0)" --to "$(day 8)" --format json "$@"; }
 
-check >chat.json 2>/dev/null && fail "a peak of 30 requests/s is past the trigger of 20"
-expect chat.json 'row("traffic.peak_rps") | (.actual | near(30)) and .verdict == "tripped"'
-expect chat.json 'row("traffic.mean_rps").actual | near(10.095)'
-expect chat.json 'row("traffic.mean_prompt_tokens").actual | near(2000)'
-expect chat.json 'row("traffic.mean_output_tokens").actual | near(200)'
-expect chat.json 'row("traffic.prefix_cache_hit").actual | near(0.5)'
-expect chat.json 'row("actual.attainment") | [.actual, .actual_high | . * 1000 | round] == [960, 990] and .verdict == "ok"'
-expect chat.json '.pools[0].engine | (.mean_queue_seconds | near(0.2)) and .peak_running == 40 and .peak_kv_use == 0.4'
-expect chat.json '[.findings[].code] | index("log-gaps") and index("actuals-caveat")'
+answers_rightly() {
+  check >chat.json 2>/dev/null && fail "a peak of 30 requests/s is past the trigger of 20"
+  expect chat.json 'row("traffic.peak_rps") | (.actual | near(30)) and .verdict == "tripped"'
+  expect chat.json 'row("traffic.mean_rps").actual | near(10.095)'
+  expect chat.json 'row("traffic.mean_prompt_tokens").actual | near(2000)'
+  expect chat.json 'row("traffic.mean_output_tokens").actual | near(200)'
+  expect chat.json 'row("traffic.prefix_cache_hit").actual | near(0.5)'
+  expect chat.json 'row("actual.attainment") | [.actual, .actual_high | . * 1000 | round] == [960, 990] and .verdict == "ok"'
+  expect chat.json '.pools[0].engine | (.mean_queue_seconds | near(0.2)) and .peak_running == 40 and .peak_kv_use == 0.4'
+  expect chat.json '[.findings[].code] | index("log-gaps") and index("actuals-caveat")'
 
-check --set monitoring.labels.model_name=old >old.json 2>/dev/null || true
-expect old.json '(row("traffic.peak_rps").actual | near(60)) and (row("traffic.prefix_cache_hit").actual | near(0.25))'
-expect old.json '.pools[0].engine.peak_kv_use == 0.7 and (.pools[0].not_checked | index("actual.attainment"))'
-check --set monitoring.labels.model_name=both >both.json 2>/dev/null || true
-expect both.json 'row("traffic.prefix_cache_hit").actual | near(0.1)'
-check --set monitoring=null --label 'model_name=s*' >sglang.json 2>/dev/null || true
-expect sglang.json 'row("traffic.peak_rps").actual | near(90)'
-exits 2 "nothing to check" check --set 'monitoring.labels.model_name=x"} or vector(1) #'
+  check --set monitoring.labels.model_name=old >old.json 2>/dev/null || true
+  expect old.json '(row("traffic.peak_rps").actual | near(60)) and (row("traffic.prefix_cache_hit").actual | near(0.25))'
+  expect old.json '.pools[0].engine.peak_kv_use == 0.7 and (.pools[0].not_checked | index("actual.attainment"))'
+  check --set monitoring.labels.model_name=both >both.json 2>/dev/null || true
+  expect both.json 'row("traffic.prefix_cache_hit").actual | near(0.1)'
+  check --set monitoring=null --label 'model_name=sg*' >sglang.json 2>/dev/null || true
+  expect sglang.json 'row("traffic.peak_rps").actual | near(90)'
+  exits 2 "nothing to check" check --set 'monitoring.labels.model_name=x"} or vector(1) #'
+  expect sglang.json 'row("traffic.prefix_cache_hit").actual == 0 and .pools[0].engine.peak_running == 14'
+  expect sglang.json 'any(.findings[].message; startswith("25% of requests were aborted"))'
+  check --set monitoring.labels.model_name=cut --set slo.tpot=null >cut.json 2>/dev/null || true
+  expect cut.json '(row("traffic.mean_prompt_tokens").actual | near(1000)) and row("traffic.prefix_cache_hit").actual == 0'
+  expect cut.json 'row("actual.attainment").actual | near(0.8)'
+
+  capplan profile --prometheus "$url" --from "$(day 0)" --to "$(day 8)" --label model_name=chat -o traffic.json >/dev/null 2>&1
+  capplan - --format json <<<'{traffic.from: traffic.json, capacity.rps: 1}' >plan.json 2>/dev/null
+  expect plan.json '.pools[0].demand | (.peak_rps | near(30)) and (.mean_prompt_tokens | near(2000)) and (.prefix_cache_hit | near(0.5))'
+  expect plan.json '.pools[0].replay != null'
+}
+
+# So few samples a query that the first pages are too large.
+echo 'global: {}' >prometheus.yml
+serve 'ready to receive' prometheus --config.file=prometheus.yml --storage.tsdb.path=data \
+  --storage.tsdb.retention.time=1y --query.max-samples=15000 --web.listen-address=
+answers_rightly
+exits 2 "under two scrapes" check --set traffic.window=1m --set monitoring.labels.model_name=slow
+
+serve 'starting http server' victoria-metrics -storageDataPath=victoria -retentionPeriod=12 -httpListenAddr=
+sed '/^#/d; s/$/000/' metrics.txt | curl --silent --fail --noproxy '*' --data-binary @- "$url/api/v1/import/prometheus"
+curl --silent --fail --noproxy '*' "$url/internal/force_flush"
+answers_rightly

@@ -54,3 +54,28 @@ alert() { echo "{labels: '{alertname=\"Capplan$1\"${2:+,trigger=\"$2\"}}', value
   case_of "no metrics" 16 2000 50 0.5 0+0 "$(alert NoMetrics)" 230m
 } >cases.yaml
 promtool test rules cases.yaml
+
+# SGLang with priorities and a dead cache, and a DCGM exporter that lacks SM activity until the second case.
+capplan export "$plan" prometheus-rules -o sglang.yaml --set monitoring.engine=sglang --set monitoring.utilization=sm-activity
+sglang_case() {
+  cat <<YAML
+  - interval: 1m
+    input_series:
+      - {series: 'sglang:num_requests_total{model_name="chat"}', values: '0+960x180'}
+      - {series: 'sglang:prompt_tokens_total{model_name="chat"}', values: '0+1920000x180'}
+      - {series: 'sglang:num_queue_reqs{model_name="chat"}', values: '3+0x180'}
+      - {series: 'sglang:num_queue_reqs{model_name="chat",priority="1"}', values: '3+0x180'}
+      - {series: '$1{gpu="0"}', values: '0.6+0x180'}
+    promql_expr_test:
+      - {expr: 'sum(capplan:queue:waiting)', eval_time: 180m, exp_samples: [{labels: '{}', value: 3}]}
+      - expr: count by (alertname, trigger) (ALERTS{alertstate="firing"})
+        eval_time: 180m
+        exp_samples: [$(alert Trigger prefix_cache_hit)$2]
+YAML
+}
+{
+  printf 'rule_files: [sglang.yaml]\nevaluation_interval: 1m\ntests:\n'
+  sglang_case DCGM_FI_DEV_GPU_UTIL ", $(alert NoMetrics)"
+  sglang_case DCGM_FI_PROF_SM_ACTIVE ""
+} >cases.yaml
+promtool test rules cases.yaml

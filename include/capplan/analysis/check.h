@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capplan/analysis/production.h"
 #include "capplan/analysis/replan.h"
 #include "capplan/analysis/triggers.h"
 #include "capplan/stages/evaluate.h"
@@ -56,7 +57,15 @@ struct PoolCheck {
   bool fleet_is_assumed = false;
   bool has_holdings = false;
   Maybe in_service_per_month;
-  Result replan;
+  Production production;
+  Maybe slo_target;
+  Maybe capacity_rps;                    ///< of the plan, on its own mix
+  Count gpus_saved = 0;                  ///< by planning on the proven rate
+  Result replan;                         ///< on the highest peak of three months
+  MaybeDate peak_date;                   ///< of that peak, where it is an earlier one than the latest
+  std::optional<Result> on_latest_peak;  ///< likewise
+  double traffic_scale = 1;
+  bool may_reduce = false;  ///< there are three months of evidence
   bool replan_is_provisional = false;
   Count surplus_gpus = 0;  ///< where the fleet in service is over a tenth larger than the new plan
   Maybe surplus_per_month;
@@ -87,7 +96,13 @@ Check check_of(const Snapshot& plan, std::vector<Observation> periods);
 
 /// The rows for one period, which has at least one value.
 std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
-                                 const PoolActuals& actuals);
+                                 const PoolActuals& actuals, const PlannedService& planned,
+                                 const Production& production);
+/// When the next order is due by `result`, against the plan's date; nothing where neither has one.
+std::optional<CheckRow> order_row(const Recorded& recorded, const Result& result, MaybeDate today);
+PlannedService planned_service(const Resolved& plan, const Replan& replan);
+/// What keeps a log's latencies from telling more.
+Findings service_caveats(const ServiceRecord& record, const PlannedService& planned, const Production& production);
 /// What the month up to `date` was to cost: the planned fleet, or with holdings the bill for those.
 Maybe expected_month(const Inputs& plan, const Recorded& recorded, MaybeDate date);
 CheckRow spend_row(Maybe planned, double actual, Maybe limit);

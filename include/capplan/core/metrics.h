@@ -13,8 +13,11 @@ struct EngineMetrics {
   std::string engine;
   Strings prefixes;
   Strings requests;  ///< counted when they finish
+  Strings aborted;
   Strings prompt_tokens;
   Strings output_tokens;
+  Strings prompt_lengths;  ///< histograms, of the requests that finished
+  Strings output_lengths;
   Strings cache_hits;
   Strings cache_queries;
   Strings waiting;
@@ -22,6 +25,7 @@ struct EngineMetrics {
   Strings kv_use;
   Strings queue_seconds;
   std::array<Strings, 4> latency;  ///< histograms, by Metric
+  std::string gauge_matcher;       ///< picks the total, where there is a series for each part too
 };
 
 std::span<const EngineMetrics> engine_metrics();
@@ -32,7 +36,7 @@ class PromQl {
   PromQl(Strings prefixes, const Where& labels);
 
   /// The series under whichever of `names` exists. Engines export old and new names together, so they are never added.
-  [[nodiscard]] std::string gauge(const Strings& names) const;
+  [[nodiscard]] std::string gauge(const Strings& names, const std::string& matcher = "") const;
   [[nodiscard]] std::string rate(const Strings& names, std::string_view suffix, double seconds,
                                  const std::string& matcher = "") const;
 

@@ -6,6 +6,7 @@
 #include "capplan/core/busy_window.h"
 #include "capplan/core/date.h"
 #include "capplan/core/histogram.h"
+#include "capplan/core/served.h"
 #include "capplan/core/text.h"
 
 namespace capplan {
@@ -128,6 +129,7 @@ struct Profile {
   Series series;
   std::optional<Growth> growth;
   std::vector<BusyWindow> busy_windows;  ///< the busiest first; none for a rollup, or where they were not asked for
+  ServiceRecord service;                 ///< only where an SLO was given, and never saved
 
   [[nodiscard]] bool coarse() const { return step_seconds > window; }
   [[nodiscard]] MaybeDate last_day() const { return dated ? MaybeDate(Date::from_seconds(last)) : std::nullopt; }

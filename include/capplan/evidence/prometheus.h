@@ -5,10 +5,15 @@
 
 namespace capplan {
 
+constexpr const char* kCountedAtCompletion =
+    "The engine counts requests when they complete. Under overload that understates the peak, and what a gateway "
+    "refused is missing altogether.";
+
 struct PrometheusServer {
   std::string url;
   std::string token;  ///< sent as a bearer token, and never shown
   double timeout_seconds = 60;
+  Strings headers;  ///< each "Name: value", and never shown
 };
 
 /// What to read about one pool.
@@ -42,5 +47,12 @@ struct Observed {
 
 /// Asks the server, and no other address: redirects are not followed.
 Observed observe(const PrometheusServer& server, const MetricsRequest& request);
+
+/// The period's traffic in the shortest steps that its scrapes allow, as the log reader takes it.
+struct MetricsRollup {
+  std::string csv;
+  Strings caveats;
+};
+MetricsRollup rollup_from(const PrometheusServer& server, const MetricsRequest& request);
 
 }  // namespace capplan

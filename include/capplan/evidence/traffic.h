@@ -16,7 +16,8 @@ struct LogOptions {
   double window = 300;
   std::string date_order;  ///< "dmy", "mdy" or ""
   std::string time_unit;   ///< "s", "ms", "us", "ns", "excel" or ""
-  std::string timezone;    ///< of the times that name none; "" is UTC
+  std::string latency_unit;
+  std::string timezone;  ///< of the times that name none; "" is UTC
   double max_bad_rows = 0.01;
   bool keeps_windows = false;  ///< fills Profile::busy_windows, which reads a part of the files again
 
@@ -28,6 +29,7 @@ struct LogFilter {
   Where where;
   Count from = std::numeric_limits<Count>::min();  ///< epoch seconds
   Count until = std::numeric_limits<Count>::max();
+  std::optional<Slo> slo;  ///< fills Profile::service, where the log has latencies
 
   [[nodiscard]] bool covers(Count second) const { return second >= from && second < until; }
   bool operator==(const LogFilter&) const = default;

@@ -13,6 +13,7 @@ struct PoolActuals {
   bool coarse = false;  ///< the peak is the busiest step of a coarse rollup
   std::optional<Observed> metrics;
   Findings findings;
+  ServiceRecord service;
 };
 
 /// One period, usually a month.

@@ -2,18 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "capplan/core/diagnostic.h"
+#include "capplan/core/encoding.h"
 #include "capplan/evidence/files.h"
 #include "capplan/http/url.h"
 
 namespace capplan {
 namespace {
 
-constexpr Count kPointsPerPage = 10'000;  // Prometheus refuses more than 11,000
+constexpr int kRetries = 3;
 constexpr size_t kMaxReplyBytes = 256 * kMiB;
 
 std::string advice_for(long status) {
-  if (status == 401 || status == 403) return "put a valid bearer token in CAPPLAN_PROMETHEUS_TOKEN";
+  if (status == 401 || status == 403)
+    return "put a valid bearer token in CAPPLAN_PROMETHEUS_TOKEN, user:password@ in the address, or a tenant in "
+           "--header";
   if (status >= 300 && status < 400) return "redirects are not followed; give the address that it leads to";
   return status == 404 ? "give the address that /api/v1/query_range is under"
                        : "check that the server is healthy, and try again";
@@ -24,7 +29,7 @@ std::string advice_for(long status) {
 PrometheusClient::PrometheusClient(PrometheusServer server)
     : server_(std::move(server)),
       shown_url_(url_without_credentials(server_.url)),
-      fetcher_(std::string(trim(server_.token)), server_.timeout_seconds, kMaxReplyBytes) {
+      fetcher_(std::string(trim(server_.token)), server_.timeout_seconds, kMaxReplyBytes, server_.headers) {
   if (!is_plain_http_url(server_.url)) {
     refuse(shown_url_, "expected the base address of a Prometheus server",
            "write it like http://prometheus.example:9090");
@@ -37,13 +42,26 @@ PrometheusClient::PrometheusClient(PrometheusServer server)
 }
 
 std::string PrometheusClient::redacted(std::string text) const {
+  for (const std::string& header : server_.headers) {
+    if (const std::string_view value = trim(std::string_view(header).substr(header.find(':') + 1)); value.size() > 7)
+      text = replaced(std::move(text), std::string(value), "[header]");
+  }
   return server_.token.empty() ? text : replaced(std::move(text), server_.token, "[token]");
 }
 
-Matrix PrometheusClient::query_page(const std::string& expression, Count first, Count last, Count step) {
-  auto [failure, problem, status, reply] =
-      fetcher_.get(fmt::format("{}/api/v1/query_range?query={}&start={}&end={}&step={}", server_.url,
-                               fetcher_.escaped(expression), first, last, step));
+Fetched PrometheusClient::fetch(const std::string& url) {
+  for (int tried = 0;; ++tried) {
+    Fetched fetched = fetcher_.get(url);
+    if ((fetched.status != 429 && fetched.status != 503) || tried == kRetries) return fetched;
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::clamp(fetched.retry_after, 0.25 * (1 << tried), 10.0)));
+  }
+}
+
+std::optional<Matrix> PrometheusClient::query_page(const std::string& expression, Count first, Count last, Count step) {
+  auto [failure, problem, status, reply, retry_after] =
+      fetch(fmt::format("{}/api/v1/query_range?query={}&start={}&end={}&step={}", server_.url,
+                        fetcher_.escaped(expression), first, last, step));
   if (failure == Fetched::Failure::kTimedOut) {
     refuse(shown_url_, fmt::format("no answer within {} s", server_.timeout_seconds),
            "try a shorter period, or a longer --timeout");
@@ -52,9 +70,16 @@ Matrix PrometheusClient::query_page(const std::string& expression, Count first, 
     refuse(shown_url_, failure == Fetched::Failure::kTooLarge ? "the reply is larger than 256 MiB" : problem,
            "check the address, and that the server is up");
   }
+  const bool is_too_much = has(reply, "too many samples") || has(reply, "maximum resolution") ||
+                           has(reply, "too many points") || has(reply, "maxSamplesPer");
+  if (status >= 400 && is_too_much && last - first >= 10 * step) return std::nullopt;
   const bool explains_itself = has(reply, "\"errorType\"") && status != 401 && status != 403;
   if ((status != 200 && !explains_itself) || !trim(reply).starts_with('{')) {
-    refuse(shown_url_, fmt::format("the answer is HTTP {}, and not a Prometheus reply", status),
+    const std::string line = redacted(std::string(trim(reply.substr(0, reply.find('\n')))));
+    const bool is_a_reason = status >= 400 && !line.empty() && !line.starts_with('<');
+    refuse(shown_url_,
+           fmt::format("the answer is HTTP {}, and not a Prometheus reply{}", status,
+                       is_a_reason ? ": " + clipped(valid_utf8(line), 200) : ""),
            advice_for(status == 200 ? 404 : status));
   }
   // Only the parts that can be shown: a short token may well occur in a sample.
@@ -66,8 +91,15 @@ Matrix PrometheusClient::query_page(const std::string& expression, Count first, 
 
 Matrix PrometheusClient::query(const std::string& expression, Count first, Count last, Count step) {
   Matrix all;
-  for (Count start = first; start <= last; start += kPointsPerPage * step) {
-    Matrix page = query_page(expression, start, std::min(last, start + (kPointsPerPage - 1) * step), step);
+  for (Count start = first; start <= last;) {
+    const Count points = std::min(points_per_page_, (last - start) / step + 1);
+    auto answer = query_page(expression, start, start + (points - 1) * step, step);
+    if (!answer) {
+      points_per_page_ = points / 4;
+      continue;
+    }
+    start += points * step;
+    Matrix& page = *answer;
     all.warnings.insert(all.warnings.end(), page.warnings.begin(), page.warnings.end());
     for (TimeSeries& series : page.series) {
       const auto known = std::ranges::find(all.series, series.labels, &TimeSeries::labels);

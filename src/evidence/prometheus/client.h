@@ -17,12 +17,15 @@ class PrometheusClient {
   [[nodiscard]] const std::string& shown_url() const { return shown_url_; }
 
  private:
-  Matrix query_page(const std::string& expression, Count first, Count last, Count step);
+  Fetched fetch(const std::string& url);
+  /// Nothing where the server wants a smaller page.
+  std::optional<Matrix> query_page(const std::string& expression, Count first, Count last, Count step);
   [[nodiscard]] std::string redacted(std::string text) const;
 
   PrometheusServer server_;
   std::string shown_url_;
   Fetcher fetcher_;
+  Count points_per_page_ = 10'000;  ///< Prometheus refuses more than 11,000
 };
 
 }  // namespace capplan

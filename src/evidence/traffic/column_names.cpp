@@ -22,6 +22,13 @@ const std::unordered_map<std::string, Binding>& aliases() {
         "timestamputc timeutc eventtime timestampms timems timestamps timestampseconds timestampus timestampns hour t");
     add(kDate, "date day");
     add(kEnd, "endtime endtimeunixnano completedat finishedat endedat");
+    add(kFirstToken, "completionstarttime firsttokentime firsttokenat");
+    add(kTtftColumn, "genairesponsetimetofirstchunk genaiservertimetofirsttoken genailatencytimetofirsttoken");
+    add(kE2eColumn, "genaiserverrequestduration genailatencye2e");
+    for (auto& [name, binding] : all) {
+      if (binding.slot == kTtftColumn || binding.slot == kE2eColumn) binding.seconds_per_unit = 1;  // OpenTelemetry
+    }
+    add(kReplicas, "replicas readyreplicas replicasready numreplicas");
     add(kPrompt, "prompttokens genaiusageinputtokens contexttokens requesttokens numprefilltokens");
     add(kInput, "inputtokens usagedetailsinput usageinput");
     add(kOutput,
@@ -88,6 +95,19 @@ std::optional<Binding> token_binding(const Strings& words) {
   return binding;
 }
 
+/// A request's own latency by any name: ttft_ms, timeToFirstToken, Envoy's response_duration.
+std::optional<Binding> latency_binding(Strings words) {
+  const double unit = unit_among(words);
+  std::erase_if(words, [](const std::string& word) { return unit_among({word}) > 0 || word == "in"; });
+  const std::string name = join(words, "");
+  const bool is_ttft = is_one_of(name, {"ttft", "timetofirsttoken", "firsttokenlatency", "ttfb", "timetofirstbyte",
+                                        "responseduration", "upstreamheadertime"});
+  if (!is_ttft && !is_one_of(name, {"e2e", "e2el", "e2elatency", "latency", "duration", "elapsed", "totallatency",
+                                    "totalduration", "totaltime", "requestduration", "requestlatency", "responsetime"}))
+    return std::nullopt;
+  return Binding{is_ttft ? kTtftColumn : kE2eColumn, kByWordsRank + (unit > 0 ? 0 : 1), unit};
+}
+
 std::optional<Binding> alias_of(std::string_view path) {
   const std::string name = folded(path);
   for (const std::string_view prefix : {"", "genaiusage", "usage"}) {
@@ -128,6 +148,13 @@ bool names_tokens(const Strings& words) {
                    "first");
 }
 
+double unit_among(const Strings& words) {
+  if (has_word(words, "ms msec millis milliseconds")) return 1e-3;
+  if (has_word(words, "us micros microseconds")) return 1e-6;
+  if (has_word(words, "ns nanos nanoseconds")) return 1e-9;
+  return has_word(words, "s sec secs seconds") ? 1 : 0;
+}
+
 bool names_a_mean(const Strings& words) { return has_word(words, "mean avg average"); }
 
 bool is_wrapper(std::string_view segment) {
@@ -145,6 +172,7 @@ std::optional<Binding> binding_by_name(std::string_view path) {
   const Strings words = words_of(path);
   std::optional<Binding> binding = alias_of(path);
   if (!binding) binding = query_binding(path);
+  if (!binding) binding = latency_binding(words);
   if (!binding) binding = token_binding(words);
   if (binding) binding->may_be_counter = has_word(words, "total counter cumulative");
   return binding;

@@ -11,6 +11,8 @@ std::optional<Binding> binding_by_name(std::string_view path);
 
 /// Whether the words of a name are those of a count of tokens, and not of a limit, a price or a part.
 bool names_tokens(const Strings& words);
+/// The seconds in the unit that one of the words names, or 0.
+double unit_among(const Strings& words);
 bool names_a_mean(const Strings& words);
 
 /// An object that holds the fields without changing what they mean.

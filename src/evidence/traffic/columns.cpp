@@ -18,6 +18,10 @@ const std::vector<std::pair<std::string, Binding>>& roles() {
       {"mean_prompt_tokens", {.slot = kPrompt, .is_mean = true}},
       {"mean_output_tokens", {.slot = kOutput, .is_mean = true}},
       {"end_time", {kEnd}},
+      {"first_token_time", {kFirstToken}},
+      {"ttft", {kTtftColumn}},
+      {"e2e", {kE2eColumn}},
+      {"replicas", {kReplicas}},
       {"request_id", {kRequestId}},
       {"status", {kStatus}},
       {"model", {kModel}},
@@ -93,11 +97,13 @@ std::vector<Binding> Columns::bindings_of(std::string_view path) const {
     Binding binding = given_as_.at(slot);
     if (const auto named = binding_by_name(path); named && named->slot == slot)
       binding.seconds_per_unit = named->seconds_per_unit;
+    if ((slot == kTtftColumn || slot == kE2eColumn) && binding.seconds_per_unit == 0)
+      binding.seconds_per_unit = unit_among(words_of(path));
     binding.is_mean = binding.is_mean || (is_token_slot(slot) && names_a_mean(words_of(path)));
     bindings.push_back(binding);
   }
   if (const auto known = known_binding(path);
-      known && (bindings.empty() || (known->slot >= kModel && known->slot <= kPriority)))
+      known && (bindings.empty() || known->is_end || (known->slot >= kModel && known->slot <= kPriority)))
     bindings.push_back(*known);
   for (size_t i = 0; i < named_.size(); ++i) {
     if (same_name(named_[i], path)) {

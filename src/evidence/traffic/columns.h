@@ -24,6 +24,10 @@ enum Slot : size_t {
   kRps,
   kValue,  ///< a count or a rate; only the user knows
   kEnd,
+  kFirstToken,  ///< a time
+  kTtftColumn,
+  kE2eColumn,
+  kReplicas,
   kError,
   kResponseCacheHit,
   kHashIds,
@@ -54,11 +58,12 @@ struct Binding {
   size_t slot = 0;
   int rank = 0;
   double seconds_per_unit =
-      0;  ///< of a numeric time, or of the range that a rate is counted over, where the name tells
+      0;  ///< of a numeric time or a latency, or of the range that a rate is counted over, where the name tells
   bool zero_is_failure = false;    ///< BurstGPT's response tokens
   bool null_is_not_model = false;  ///< Envoy logs MCP calls with no model
   bool is_hour = false;            ///< a time, or the hour of the day beside a date
   bool is_mean = false;            ///< tokens of a rollup, for each request and not for all
+  bool is_end = false;             ///< a time that was stamped when the request completed
   bool is_counter = false;         ///< requests since the server started
   bool may_be_counter = false;     ///< by its name
   bool is_vague = false;           ///< a name such as "type", which may mean anything
@@ -75,6 +80,10 @@ struct Lessons {
   std::map<std::string, std::optional<Binding>, std::less<>> bindings;  ///< by path; none for a name that misleads
   bool has_tokens = false;
   bool is_rollup = false;
+  bool has_ttft = false;
+  bool has_e2e = false;
+  bool is_stamped_at_end = false;
+  Strings latencies_without_unit;
 };
 
 /// Gives each column its slots: those that the user named, those that the rows showed, and those of its name.

@@ -159,7 +159,7 @@ Transform json_reflow_for(std::string_view head) {
   if (has(head, "\"num_model_requests\"") && has(head, "\"results\""))
     return has(head, "\"data\"") ? Reflow(-1, {"data"}, flatten_bucket) : Reflow(is_list ? 1 : 0, {}, flatten_bucket);
   if (is_list) return Reflow(1);
-  const Reflow page(2, {"data", "results", "rows", "records", "logs", "items", "requests"});
+  Reflow page(2, {"data", "results", "rows", "records", "logs", "items", "requests"});
   if (const std::string paged = first_record(page); !paged.empty() && !has(paged.substr(0, 200), "\"embedding\""))
     return page;
   const Strings lines = first_lines(head);

@@ -287,6 +287,7 @@ class LogReader {
     describe_time(profile, tally.timeline(), unit());
     slices.get();
     describe_reading(profile, tally.timeline());
+    profile.service = scan_.service[filter];
     return profile;
   }
 

@@ -7,6 +7,8 @@
 
 #include "capplan/core/units.h"
 #include "evidence/cell_numbers.h"
+#include "evidence/traffic/column_names.h"
+#include "evidence/traffic/latencies.h"
 #include "evidence/traffic/row_kinds.h"
 #include "evidence/traffic/words.h"
 
@@ -127,7 +129,27 @@ Selection::Selection(const Pass& pass) {
 }
 
 RowSink::RowSink(const Pass& pass)
-    : pass_(pass), times_(pass.options), selection_(pass), marks_(pass.marks_every_id), batches_(pass.filters.size()) {}
+    : pass_(pass),
+      times_(pass.options),
+      selection_(pass),
+      marks_(pass.marks_every_id),
+      batches_(pass.filters.size()),
+      service_(pass.filters.size()),
+      latency_unit_(unit_among({pass.options.latency_unit})) {
+  const Lessons* lessons = pass.columns.lessons();
+  if (lessons == nullptr) return;
+  reads_latencies_ = lessons->is_stamped_at_end && lessons->has_e2e;
+  for (size_t i = 0; i < service_.size(); ++i) {
+    if (!pass.filters[i].slo) continue;
+    service_[i] = {{}, unseen_limits(*pass.filters[i].slo, *lessons), lessons->latencies_without_unit};
+    reads_latencies_ = reads_latencies_ || judges(i);
+  }
+}
+
+bool RowSink::judges(size_t filter) const {
+  const std::optional<Slo>& slo = pass_.filters[filter].slo;
+  return slo && std::ranges::count_if(slo->limits, &Maybe::has_value) > std::ssize(service_[filter].unseen);
+}
 
 void RowSink::start_chunk(size_t file, size_t chunk, bool decimal_comma) {
   file_ = file;
@@ -251,6 +273,18 @@ bool RowSink::mark(const Cells& cells, size_t line, Row& row) {
   return true;
 }
 
+void RowSink::accept_timed(const Cells& cells, Row& row, bool demand) {
+  const Latencies latencies = latencies_of(cells, row.micros, times_, latency_unit_, decimal_comma_);
+  if (pass_.columns.lessons()->is_stamped_at_end) {
+    row.micros -= std::llround(latencies.e2e.value_or(0) * kMicros);
+    row.second = divide_down(row.micros, kMicros);
+  }
+  route(cells, row, demand);
+  for (const size_t filter : matched_) {
+    if (judges(filter)) judge(row, cells, latencies, *pass_.filters[filter].slo, service_[filter]);
+  }
+}
+
 [[gnu::always_inline]] inline const Problem* RowSink::accept_request(const Cells& cells, size_t line, Row& row) {
   constexpr Count kLongestRequest = 1'000'000'000;
   if (cells[kValue].binding != nullptr && cells[kPrompt].binding == nullptr && cells[kInput].binding == nullptr)
@@ -273,7 +307,9 @@ bool RowSink::mark(const Cells& cells, size_t line, Row& row) {
   const bool may_repeat =
       pass_.has_several_files || cells[kRequestId].binding != nullptr || cells[kSpanId].binding != nullptr;
   if (demand && may_repeat && !mark(cells, line, row)) return nullptr;
-  if (unfiltered_ && demand) {
+  if (reads_latencies_) {
+    accept_timed(cells, row, demand);
+  } else if (unfiltered_ && demand) {
     take(cells, row, batches_[0]);
   } else {
     route(cells, row, demand);

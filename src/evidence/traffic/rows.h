@@ -140,6 +140,7 @@ class RowSink {
   // What is held back until all rows have been read.
   RollupRows& rollup() { return rollup_; }
   Marks& marks() { return marks_; }
+  std::vector<ServiceRecord>& service() { return service_; }  ///< for each filter
 
  private:
   /// Whether the row is a step of a rollup, and not a single request.
@@ -155,6 +156,9 @@ class RowSink {
   Cells with_sums_for_means(Cells cells, double requests);
   /// Marks the row for the search for repeats. False if an earlier search has dropped it.
   bool mark(const Cells& cells, size_t line, Row& row);
+  [[nodiscard]] bool judges(size_t filter) const;
+  /// For a log with latencies: moves the row back to its arrival, routes it, and judges it.
+  void accept_timed(const Cells& cells, Row& row, bool demand);
   void take(const Cells& cells, const Row& row, Batch& batch) const;
   void route(const Cells& cells, const Row& row, bool demand);
 
@@ -171,7 +175,10 @@ class RowSink {
   size_t chunk_ = 0;
   bool decimal_comma_ = false;
   bool has_tokens_ = pass_.columns.lessons() != nullptr && pass_.columns.lessons()->has_tokens;
-  bool unfiltered_ = pass_.filters == std::vector<LogFilter>(1);
+  bool unfiltered_ = pass_.filters.size() == 1 && pass_.filters[0] == LogFilter{.slo = pass_.filters[0].slo};
+  std::vector<ServiceRecord> service_;
+  bool reads_latencies_ = false;
+  double latency_unit_ = 0;
 };
 
 struct Amount {

@@ -139,8 +139,12 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
     for (std::string& doubt : file.doubts()) scan.doubts.push_back(std::move(doubt));
     scan.chunks.push_back(file.chunks());
   }
+  scan.service = std::exchange(workers[0].sink.service(), std::vector<ServiceRecord>(tallies.size()));
   for (Worker& worker : workers) {
-    for (size_t i = 0; i < tallies.size(); ++i) tallies[i].merge(worker.shards[i]);
+    for (size_t i = 0; i < tallies.size(); ++i) {
+      tallies[i].merge(worker.shards[i]);
+      for (const auto& [minute, served] : worker.sink.service()[i].minutes) scan.service[i].minutes[minute].add(served);
+    }
     scan.marks.merge(std::move(worker.sink.marks()));
     scan.rollup.merge(std::move(worker.sink.rollup()));
   }

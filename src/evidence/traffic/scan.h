@@ -23,6 +23,7 @@ struct Scan {
   Marks marks;
   RollupRows rollup;  ///< which is not in the tallies yet
   Strings doubts;
+  std::vector<ServiceRecord> service;            ///< for each filter
   std::vector<std::vector<ChunkExtent>> chunks;  ///< of each file
 };
 

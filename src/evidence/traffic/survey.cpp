@@ -81,10 +81,12 @@ bool holds_means(const ColumnFacts& tokens, const ColumnFacts& requests) {
          spread_of(amounts) < 0.4 * std::min(spread_of(each), spread_of(counts));
 }
 
+bool is_latency_slot(size_t slot) { return slot == kTtftColumn || slot == kE2eColumn; }
+
 class Surveyor {
  public:
   Surveyor(const RowSample& sample, const Columns& columns, const LogOptions& options)
-      : sample_(sample), columns_(columns) {
+      : sample_(sample), columns_(columns), has_latency_unit_(!options.latency_unit.empty()) {
     facts_.reserve(sample.columns.size());
     for (const RowSample::Column& column : sample.columns) {
       facts_.push_back(facts_of(column, options));
@@ -106,6 +108,7 @@ class Surveyor {
     } else if (!columns_.is_settled(kRequests)) {
       find_maybe_count();
     }
+    if (!lessons().is_rollup) find_latencies();
     doubt_unused_tokens();
     list_roles();
     return std::move(survey_);
@@ -147,6 +150,7 @@ class Surveyor {
       const auto binding = binding_of(facts);
       if (!binding || binding->rank == 0 || facts.filled == 0) continue;
       const bool is_no_number = is_token_slot(binding->slot) && binding->rank > 20 && facts.numeric == 0;
+      if (is_latency_slot(binding->slot) && facts.is_dated()) bind(facts, std::nullopt);
       const bool is_no_time =
           (binding->slot == kEnd || (binding->slot == kTime && binding->is_vague)) && facts.times == 0;
       if (is_no_number || is_no_time) bind(facts, std::nullopt);
@@ -218,7 +222,10 @@ class Surveyor {
   }
 
   void use_as_time(const ColumnFacts& facts, const ColumnFacts* named, std::string_view why) {
-    bind(facts, Binding{kTime, -1});
+    const auto before = binding_of(facts);
+    const bool is_end = before && before->slot == kEnd;
+    bind(facts, Binding{.slot = kTime, .rank = -1, .is_end = is_end});
+    lessons().is_stamped_at_end = is_end;
     if (named == nullptr) return;
     bind(*named, std::nullopt);
     survey_.repairs.push_back(
@@ -326,6 +333,34 @@ class Surveyor {
     }
   }
 
+  /// A name without a unit has one where the log is Envoy's or Langfuse's.
+  void find_latencies() {
+    const auto has_column = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::any_of(facts_,
+                                 [&](const ColumnFacts& facts) { return is_one_of(folded(facts.path()), names); });
+    };
+    const double usual = has_column({"responseflags", "upstreamhost", "upstreamcluster"}) ? 1e-3
+                         : has_column({"completionstarttime"})                            ? 1
+                                                                                          : 0;
+    const auto is_known = [&](size_t slot, size_t moment) {
+      const ColumnFacts* latency = holder(slot);
+      const bool by_times = holder(moment) != nullptr && holder(moment)->filled > 0 &&
+                            (!lessons().is_stamped_at_end || lessons().has_e2e);
+      if (latency == nullptr || latency->filled == 0) return by_times;
+      Binding binding = *binding_of(*latency);
+      if (binding.seconds_per_unit > 0 || has_latency_unit_ || by_times) return true;
+      if (usual == 0 || binding.rank == 0) {
+        lessons().latencies_without_unit.push_back(valid_utf8(clipped(latency->path(), 60)));
+        return false;
+      }
+      binding.seconds_per_unit = usual;
+      bind(*latency, binding);
+      return true;
+    };
+    lessons().has_e2e = is_known(kE2eColumn, kEnd);
+    lessons().has_ttft = is_known(kTtftColumn, kFirstToken);
+  }
+
   void doubt_unused_tokens() {
     const bool lacks_prompt = holder(kPrompt) == nullptr && holder(kInput) == nullptr && !columns_.is_settled(kPrompt);
     const bool lacks_output = holder(kOutput) == nullptr && !columns_.is_settled(kOutput);
@@ -364,6 +399,7 @@ class Surveyor {
 
   const RowSample& sample_;
   const Columns& columns_;
+  bool has_latency_unit_;
   std::vector<ColumnFacts> facts_;
   std::vector<std::vector<Binding>> named_;  ///< for each of those, before anything is learnt
   Survey survey_;

@@ -45,6 +45,11 @@ class RuleWriter {
     record_load();
     alert("CapplanNoMetrics", fmt::format("absent({})", series("requests:rate")), 900, "warning",
           "No request metrics match this pool, so none of its other alerts can fire.");
+    if (text_of(pool_.base.settings, "monitoring.utilization"_key) == "sm-activity") {
+      alert("CapplanNoMetrics", fmt::format("absent({})", series("utilization:ratio")), 900, "warning",
+            "No DCGM_FI_PROF_SM_ACTIVE matches this pool. dcgm-exporter omits it unless its list of counters names it.",
+            ", metric: sm_active");
+    }
     for (const Trigger& trigger : triggers_of(pool_.base, replicas_)) alert_on(trigger);
     alert_on_watermarks();
     return std::move(out_);
@@ -75,12 +80,21 @@ class RuleWriter {
 
   void record_traffic() {
     record("requests:rate", total(names_.requests, std::max(kMinute, in_.traffic.window)));
-    record("prompt_tokens:mean1h",
-           fmt::format("{} / ({} > 0)", total(names_.prompt_tokens, kHour), total(names_.requests, kHour)));
-    record("output_tokens:mean1h",
-           fmt::format("{} / ({} > 0)", total(names_.output_tokens, kHour), total(names_.requests, kHour)));
+    record("prompt_tokens:mean1h", mean_length(names_.prompt_lengths, names_.prompt_tokens));
+    record("output_tokens:mean1h", mean_length(names_.output_lengths, names_.output_tokens));
+    // A cache that is dead has no series of hits, or no queries.
+    const std::string queries = total(names_.cache_queries, kHour);
     record("cache_hit:ratio1h",
-           fmt::format("{} / ({} > 0)", total(names_.cache_hits, kHour), total(names_.cache_queries, kHour)));
+           fmt::format("({0} / ({1} > 0)) or (0 * ({2} > 0) and {1})", total(names_.cache_hits, kHour), queries,
+                       total(names_.prompt_tokens, kHour)));
+  }
+
+  /// The histogram leaves out the tokens of aborted requests, and the counter does not.
+  [[nodiscard]] std::string mean_length(const Strings& histogram, const Strings& counter) const {
+    std::string by_counter = fmt::format("{} / ({} > 0)", total(counter, kHour), total(names_.requests, kHour));
+    if (histogram.empty()) return by_counter;
+    return fmt::format("(sum({}) / (sum({}) > 0)) or ({})", promql_.rate(histogram, "_sum", kHour),
+                       promql_.rate(histogram, "_count", kHour), by_counter);
   }
 
   /// The metrics do not tell the kinds apart, so a mixed fleet has its mean.
@@ -90,8 +104,9 @@ class RuleWriter {
   }
 
   void record_load() {
-    record("replicas:ready", fmt::format("count(count by (instance, pod) ({}))", promql_.gauge(names_.running)));
-    record("queue:waiting", fmt::format("sum({})", promql_.gauge(names_.waiting)));
+    record("replicas:ready",
+           fmt::format("count(count by (instance, pod) ({}))", promql_.gauge(names_.running, names_.gauge_matcher)));
+    record("queue:waiting", fmt::format("sum({})", promql_.gauge(names_.waiting, names_.gauge_matcher)));
     if (text_of(pool_.base.settings, "monitoring.utilization"_key) == "sm-activity") {
       record("utilization:ratio", fmt::format("avg(avg_over_time({}[5m]))",
                                               PromQl({""}, map_of(pool_.base.settings, "monitoring.gpu_labels"_key))

@@ -1,0 +1,58 @@
+// What the check holds a log's latencies against, and what it says where they cannot tell.
+#include <fmt/format.h>
+
+#include "capplan/analysis/check.h"
+#include "capplan/core/show.h"
+#include "capplan/stages/fleet_timeline.h"
+
+namespace capplan {
+
+PlannedService planned_service(const Resolved& plan, const Replan& replan) {
+  const Inputs& counted = replan.fleet_is_assumed ? plan.inputs : replan.actual.inputs;
+  const DemandAndCapacity sized = demand_and_capacity_of(plan.inputs);
+  const FleetTimeline fleet = FleetTimeline::of(counted, demand_and_capacity_of(counted));
+  // The fleet changes on a few days only.
+  std::map<Count, Count> replicas = {{0, fleet.in_service(0)}};
+  for (const Count day : fleet.changes()) replicas[day] = fleet.in_service(day);
+  const Count last_day = replan.actual.inputs.as_of && counted.as_of ? *replan.actual.inputs.as_of - *counted.as_of : 0;
+  const auto on_day = [replicas, start = counted.as_of](Count second) {
+    const Count day = start ? std::max<Count>(0, Date::from_seconds(second) - *start) : 0;
+    return Maybe(std::prev(replicas.upper_bound(day))->second);
+  };
+  const bool is_mixed = std::ranges::any_of(
+      replicas, [&](const auto& change) { return change.first <= last_day && fleet.is_mixed(change.first); });
+  return {plan.inputs.slo, sized.demand.mix, sized.capacity.derated_rps, plan.inputs.traffic.window, on_day, is_mixed};
+}
+
+Findings service_caveats(const ServiceRecord& record, const PlannedService& planned, const Production& production) {
+  Findings findings;
+  const auto add = [&](const std::string& key, const std::string& message) {
+    findings.push_back(finding(FindingCode::kActualsCaveat, key, message));
+  };
+  if (!record.columns_without_unit.empty() && !record.unseen.empty())
+    add("traffic.latency_unit"_key, fmt::format("The log has {}, in an unknown unit. Set traffic.latency_unit to s or "
+                                                "ms, and the check judges the SLO from it.",
+                                                listed(record.columns_without_unit)));
+  if (record.minutes.empty()) return findings;
+  Strings unseen;
+  for (const Metric metric : record.unseen) unseen.push_back(fmt::format("slo.{}", kMetricKeys[metric]));
+  if (!unseen.empty())
+    add("actual.attainment"_key,
+        fmt::format("The log cannot show {}, so the true attainment may be lower, and no rate is proven.",
+                    listed(unseen)));
+  Served all;
+  for (const auto& [minute, served] : record.minutes) all.add(served);
+  if (all.judged < 0.95 * all.requests)
+    add("actual.attainment"_key,
+        fmt::format("Only {} of the requests have the latencies that the SLO limits, and the attainment is theirs.",
+                    show::percent(over(all.judged, all.requests), 2)));
+  if (planned.is_mixed) {
+    add("capacity.rps"_key, "The fleet is of several kinds, which a log does not tell apart, so no rate is proven.");
+  } else if (production.bands.empty() && all.replicas == 0 &&
+             !(planned.replicas(record.minutes.rbegin()->first * 60) > 0.0)) {
+    add("fleet.in_service"_key, "Give fleet.in_service, or a column of replicas, and the log tests the capacity too.");
+  }
+  return findings;
+}
+
+}  // namespace capplan

@@ -1,0 +1,68 @@
+#include "capplan/analysis/recent_peaks.h"
+
+#include "capplan/stages/demand.h"
+#include "capplan/stages/forecast.h"
+
+namespace capplan {
+namespace {
+
+constexpr const char* kPeaksSection = "recent_peaks";
+
+double unscaled_peak(const Inputs& inputs) { return demand_of(inputs.traffic).peak_rps / inputs.traffic.scale; }
+
+}  // namespace
+
+RecentPeaks::RecentPeaks(const Resolved& plan) : plan_(plan.inputs), today_(plan.inputs.as_of) {
+  for (const auto& [key, setting] : plan.settings) {
+    if (!is_under(key, kPeaksSection)) continue;
+    const MaybeDate date = Date::parse(key.substr(key.find('.') + 1));
+    if (!date)
+      throw InputError(
+          {{setting.from.place, key, "a recent peak is named by its date", "write it like 2026-09-30: 120"}});
+    peaks_[*date] = std::get<double>(setting.value);
+  }
+  if (!today_) return;
+  const auto kept = highest();
+  if (!kept || unscaled_peak(plan_) > 1.005 * kept->second) peaks_[*today_] = unscaled_peak(plan_);
+}
+
+void RecentPeaks::add(Date date, const Inputs& observed) {
+  peaks_[date] = std::max(peaks_[date], unscaled_peak(observed));
+}
+
+void RecentPeaks::move_to(Date today) {
+  today_ = std::max(today_, MaybeDate(today));
+  std::erase_if(peaks_, [&](const auto& peak) { return peak.first < today_->months_on(-3); });
+}
+
+std::optional<std::pair<Date, double>> RecentPeaks::highest() const {
+  const auto scale_on = [&](Date date) {
+    const Count day = date - plan_.as_of.value_or(*today_);
+    return day < 0 ? growth_over(plan_, day / kDaysPerMonth) : forecast_scale(plan_, day);
+  };
+  std::optional<std::pair<Date, double>> most;
+  for (const auto& [date, peak] : peaks_) {
+    // A forecast of decline frees nothing that was needed so lately.
+    const double grown = peak * std::max(1.0, scale_on(*today_) / scale_on(date));
+    if (!most || grown >= most->second) most = {date, grown};
+  }
+  return most;
+}
+
+bool RecentPeaks::cover_three_months() const {
+  // The first of them stands for the month before its date.
+  return peaks_.size() >= 3 && peaks_.begin()->first <= today_->months_on(-2) + 3;
+}
+
+void RecentPeaks::apply_to(Replan& replan) const {
+  Resolved& actual = replan.actual;
+  std::erase_if(actual.settings, [](const auto& entry) { return is_under(entry.first, kPeaksSection); });
+  for (const auto& [date, peak] : peaks_) actual.settings[std::string(kPeaksSection) + "." + date.text()].value = peak;
+  const auto most = highest();
+  if (!most || !exceeds(most->second, unscaled_peak(actual.inputs) * (1 + 1e-5))) return;
+  apply_layer(actual.settings, {.settings = {{"traffic.peak_rps"_key, {.value = most->second}}}}, 0);
+  actual.digest.coarse = false;
+  actual.inputs.traffic = inputs_of(actual.settings, actual.digest).traffic;
+}
+
+}  // namespace capplan

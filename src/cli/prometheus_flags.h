@@ -1,0 +1,11 @@
+#pragma once
+
+#include "capplan/evidence/prometheus.h"
+#include "cli/commands.h"
+
+namespace capplan::cli {
+
+/// The server and the period that the flags name, checked.
+std::pair<PrometheusServer, MetricsRequest> prometheus_query(const Session& session, const PrometheusOptions& options);
+
+}  // namespace capplan::cli
