@@ -113,7 +113,8 @@ RecentPeaks recent_peaks_of(const ResolvedPool& pool, const std::vector<Observat
     if (&period > &last || !period.date) continue;
     const auto seen = period.pools.find(pool.name);
     const auto shows_the_peak = [](const auto& entry) {
-      return has(entry.first, "traffic.peak_") || entry.first == "traffic.burst"_key;
+      return is_one_of(entry.first, {"traffic.peak_rps"_key, "traffic.peak_ratio"_key, "traffic.peak_hour_share"_key,
+                                     "traffic.burst"_key});
     };
     if (seen != period.pools.end() && std::ranges::any_of(seen->second.layer.settings, shows_the_peak))
       peaks.add(*period.date, replan_of(pool.base, std::nullopt, period.date, seen->second).actual.inputs);

@@ -36,6 +36,7 @@ void RecentPeaks::move_to(Date today) {
 }
 
 std::optional<std::pair<Date, double>> RecentPeaks::highest() const {
+  if (!today_) return std::nullopt;
   const auto scale_on = [&](Date date) {
     const Count day = date - plan_.as_of.value_or(*today_);
     return day < 0 ? growth_over(plan_, day / kDaysPerMonth) : forecast_scale(plan_, day);
@@ -51,7 +52,7 @@ std::optional<std::pair<Date, double>> RecentPeaks::highest() const {
 
 bool RecentPeaks::cover_three_months() const {
   // The first of them stands for the month before its date.
-  return peaks_.size() >= 3 && peaks_.begin()->first <= today_->months_on(-2) + 3;
+  return today_ && peaks_.size() >= 3 && peaks_.begin()->first <= today_->months_on(-2) + 3;
 }
 
 void RecentPeaks::apply_to(Replan& replan) const {

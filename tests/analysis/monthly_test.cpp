@@ -47,7 +47,7 @@ TEST_CASE("followed month by month, the advice never goes below a peak of the th
   }
 }
 
-TEST_CASE("--write keeps comments and layout") {
+TEST_CASE("writing the edits keeps comments and layout") {
   CHECK(written("# Signed.\nas_of: 2026-10-01  # by finance\ntraffic:\n  peak_rps: {value: 30, low: 20, high: 35, "
                 "reason: \"a, b\"}\n"
                 "\n# Measured.\ncapacity.rps: 2\nfleet: {lead_time: 8w}\n",
@@ -65,7 +65,7 @@ TEST_CASE("--write keeps comments and layout") {
         "    recent_peaks:\r\n      2026-10-01: 3\r\n      2026-11-01: 7\r\n");
 }
 
-TEST_CASE("--write leaves a plan alone where an edit would change another key") {
+TEST_CASE("writing the edits leaves a plan alone where an edit would change another key") {
   const std::string shared = "as_of: 2026-10-01\ntraffic.peak_rps: &n 3\ncapacity.rps: *n\n";
   const std::string result = written(shared, peak_on("2026-11-01", 7));
   CHECK(has(result, "the plan is unchanged"));

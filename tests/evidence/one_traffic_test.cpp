@@ -145,7 +145,9 @@ std::vector<Way> as_rollups(const TrueTraffic& truth, Count offset) {
           {"at unequal steps", {header + sums(0, 1, 0) + sums(1, 5, 0)}},
           {"offset", {header + sums(0, 1, 0) + sums(1, 1, offset)}},
           {"with totals", {header + sums(0, 1, 0) + totals + sums(1, 1, 0)}},
-          {"under another name", {"time,model,cnt,prompt_tokens\n" + sums(0, 1, 0) + sums(1, 1, 0)}, {"--column", "requests=cnt"}},
+          {"under another name",
+           {"time,model,cnt,prompt_tokens\n" + sums(0, 1, 0) + sums(1, 1, 0)},
+           {"--column", "requests=cnt"}},
           {"as means", {"time,model,requests,avg_prompt_tokens\n" + means(0) + means(1)}},
           {"as counters", {"time,model,requests_total\n" + counter(0) + counter(1)}, {}, false}};
 }
