@@ -19,7 +19,7 @@ exits 2 "ten million" capped capplan "$chat" --set traffic.scale=1e9 --set capac
 exits 0 "9,003,185 replicas" capped capplan - --set traffic.peak_rps=9M --set capacity.basis=throughput <<<"$small"
 exits 2 "longer than 64 MiB" capped capplan profile <(printf 'time,note\n1790812800,"' && repeat x 150000000)
 exits 2 "nested more than 100" capped capplan capacity <(printf '{"a":' && repeat '[' 900000) --ttft 1s
-exits 2 "16 MiB" capped capplan fit <(repeat ' ' 20000000) --gpu H100
+exits 2 "64 MiB" capped capplan fit <(repeat ' ' 70000000) --gpu H100
 exits 2 "64 MiB" capped capplan diff <(echo '{"kind": "plan", "format_version": "1.0"' && repeat ' ' 70000000) "$chat"
 exits 0 "over a million values" capped capplan profile <(echo time,tenant && seq -f '1790812800,%.0f' 1000001)
 

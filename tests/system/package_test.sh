@@ -9,7 +9,7 @@ need dpkg --search "$(realpath "$(ldd "$build/capplan" | awk '/libfmt/ {print $3
 cpack --config "$build/CPackConfig.cmake" -B packages >log 2>&1 || { cat log; fail cpack; }
 dpkg-deb --extract packages/*.deb deb
 mkdir tarball && tar -xzf packages/*.tar.gz -C tarball --strip-components 1
-for library in libcurl libfmt libsimdjson libyaml-cpp libzstd zlib1g; do
+for library in libcurl libfmt libsimdjson libyaml-cpp libzstd libisal libcctz tzdata; do
   dpkg-deb --field packages/*.deb Depends | grep -q $library || fail "the package does not depend on $library"
 done
 for prefix in deb/usr tarball; do

@@ -155,7 +155,8 @@ void collect_windows(const InputFiles& files, const Pass& pass, const Scan& scan
                      const std::vector<std::unique_ptr<WindowCollector>>& collectors) {
   const auto is_wanted = [&](const ChunkExtent& extent) {
     return std::ranges::any_of(collectors, [&](const auto& one) {
-      return one && one->wants(divide_down(extent.first + 1, kMicros) - 1, extent.last / kMicros + 1);
+      return one && extent.first <= extent.last &&
+             one->wants(divide_down(extent.first + 1, kMicros) - 1, extent.last / kMicros + 1);
     });
   };
   Worker worker(pass);
