@@ -23,6 +23,6 @@ done
 
 # shellcheck source=packaging/capplan.bash
 source tarball/share/bash-completion/completions/capplan
-COMP_WORDS=(capplan diff --max) COMP_CWORD=2
+COMP_WORDS=(capplan diff --max-i) COMP_CWORD=2
 _capplan capplan
 [[ ${COMPREPLY[*]} == --max-increase ]] || fail "completion gave ${COMPREPLY[*]}"
