@@ -42,10 +42,14 @@ Findings service_caveats(const ServiceRecord& record, const PlannedService& plan
                     listed(unseen)));
   Served all;
   for (const auto& [minute, served] : record.minutes) all.add(served);
-  if (all.judged < 0.95 * all.requests)
+  if (all.requests - all.judged > 0.1 * planned.slo.allowance() * all.requests) {
     add("actual.attainment"_key,
-        fmt::format("Only {} of the requests have the latencies that the SLO limits, and the attainment is theirs.",
-                    show::percent(over(all.judged, all.requests), 2)));
+        fmt::format("{} of the requests lack a latency that the SLO limits, and are not judged. If they failed, the "
+                    "attainment is {}.",
+                    show::percent(over(all.requests - all.judged, all.requests), 2),
+                    show::percent(times(production.attainment.value_or(0), over(all.judged, all.requests)))));
+    findings.back().severity = Severity::kWarning;
+  }
   if (planned.is_mixed) {
     add("capacity.rps"_key, "The fleet is of several kinds, which a log does not tell apart, so no rate is proven.");
   } else if (production.bands.empty() && all.replicas == 0 &&

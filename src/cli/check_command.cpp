@@ -17,7 +17,13 @@ std::string updated_plan(Session& session, const CheckOptions& options, const Sn
   Strings behind = check.pools_not_checked;
   for (const PoolCheck& pool : check.pools) {
     if (pool.date != check.date) behind.push_back(pool.name);
-    for (const KeyChange& edit : pool.edits) edits.push_back({pool.name, edit.key, edit.new_value});
+    const bool moves_orders =
+        std::ranges::any_of(pool.edits, [](const KeyChange& edit) { return is_under(edit.key, "fleet.on_order"_key); });
+    for (const KeyChange& edit : pool.edits) {
+      // A fleet that was only assumed must not become a stated one.
+      if (edit.key == "fleet.in_service"_key && pool.fleet_is_assumed && !moves_orders) continue;
+      edits.push_back({pool.name, edit.key, edit.new_value});
+    }
   }
   if (!behind.empty())
     refuse(options.plan,
@@ -43,6 +49,8 @@ int check_command(Session& session, const CheckOptions& options) {
     const auto [server, request] = prometheus_query(session, options.prometheus);
     observations.push_back(read_prometheus(server, request.from, request.to, request.labels, plan.plan));
   }
+  if (options.write && std::ranges::none_of(observations, [](const Observation& one) { return one.date.has_value(); }))
+    refuse(options.plan, "--write needs the date of the actuals", "add as_of to an actuals file");
   const Check check = check_of(plan, by_period(std::move(observations)));
   const std::vector<std::pair<std::string, std::string>> contents = {
       {options.plan, options.write ? updated_plan(session, options, plan, check) : ""}};
@@ -53,7 +61,10 @@ int check_command(Session& session, const CheckOptions& options) {
                                                (session.output().strict && check.verdict == Verdict::kDrift));
   if (plan_file) {
     plan_file->commit();
-    session.tell(options.plan + " is up to date");
+    const bool is_refuted =
+        std::ranges::any_of(check.pools, [](const PoolCheck& pool) { return pool.production.refuted_rps.has_value(); });
+    session.tell(options.plan +
+                 (is_refuted ? " has the edits, but still the capacity that production refutes" : " has the edits"));
   }
   return code;
 }

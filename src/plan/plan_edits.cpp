@@ -20,16 +20,20 @@ std::string scalar_of(const PlanEdit& edit) {
 }
 
 void make_edit(YamlEditor& editor, const ResolvedPlan& plan, const PlanEdit& edit) {
+  const ResolvedPool& pool = *std::ranges::find(plan.pools, edit.pool, &ResolvedPool::name);
   const bool is_pools_own = plan.has_pools && (find_field(edit.key)->rules.scope & kTopOnly) == 0;
   const std::string path = is_pools_own ? fmt::format("pools.{}.{}", edit.pool, edit.key) : edit.key;
   if (!edit.value) {
     if (!editor.remove(path)) editor.remove(edit.key);
+    // A scenario cannot vary an event that has passed.
+    for (const auto& [name, scenario] : pool.scenarios) {
+      if (is_under(edit.key, "events")) editor.remove(fmt::format("scenarios.{}.{}", name, edit.key));
+    }
     return;
   }
   editor.set(path, scalar_of(edit));
   // A range that the new value has left was the old value's.
-  const Setting* old =
-      find_setting(std::ranges::find(plan.pools, edit.pool, &ResolvedPool::name)->base.settings, edit.key);
+  const Setting* old = find_setting(pool.base.settings, edit.key);
   const double* number = std::get_if<double>(&*edit.value);
   if (old == nullptr || number == nullptr) return;
   if (old->low > *number) editor.remove(path + ".low");

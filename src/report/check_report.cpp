@@ -98,7 +98,7 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
                 show::percent(refused->actual));
   }
   if (pool.peak_date && pool.on_latest_peak->replicas() != result.replicas())
-    text += say("That is on the peak of {}, which is the highest of three months; the latest peak alone would need {}.",
+    text += say("That is on the peak of {}, the highest of the recent ones; the latest peak alone would need {}.",
                 pool.peak_date->text(), show::plural(pool.on_latest_peak->replicas(), "replica"));
   if (pool.surplus_gpus > 0) {
     const std::string surplus =

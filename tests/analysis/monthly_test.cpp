@@ -72,6 +72,12 @@ TEST_CASE("writing the edits leaves a plan alone where an edit would change anot
   CHECK(result.ends_with(shared));
 }
 
+TEST_CASE("writing the edits states nothing that was only assumed") {
+  const std::string plan_text = "as_of: 2026-10-01\n" + kSmallPlan;
+  CHECK_FALSE(has(written(plan_text, peak_on("2026-11-01", 31)), "in_service"));
+  CHECK(has(written(plan_text, "traffic.peak_rps: 31"), "needs the date"));
+}
+
 TEST_CASE("one incident refutes no capacity, and two do") {
   const auto rps = [](int minute) { return minute % 40 < 20 ? 2 : 3; };
   const Ran once = checked_against_latencies(rps, [](int minute) { return minute >= 25 && minute < 35; });

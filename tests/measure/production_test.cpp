@@ -62,12 +62,12 @@ TEST_CASE("production proves most of the true rate, and no more") {
   CHECK(share >= 0.8);
 }
 
-// Whole days take a minute, so this runs only when it is named.
+// Whole days take minutes, so this runs only when it is named.
 TEST_CASE("proven rates of simulated days", "[.days]") {
-  for (const size_t replicas : {1, 2, 4, 8}) {
+  for (const size_t replicas : {1, 2, 4}) {
     const double truth = true_rate(replicas, 40'000.0 / replicas);
     std::cout << replicas << " replicas, truly " << truth << " requests/s each:";
-    for (unsigned seed = 1; seed <= 3; ++seed) {
+    for (unsigned seed = 1; seed <= (replicas < 4 ? 3 : 1); ++seed) {
       const double share = proven_share(seed, replicas, truth, 86'400);
       std::cout << " " << share;
       CHECK(share <= 1.02);

@@ -229,7 +229,10 @@ class ArchitectureReader {
            (index + 1) % every(kExpertsEvery) == 0 && !lists(kDenseLayers, index);
   }
 
-  [[nodiscard]] double matrices() const { return family_.ungated || config_.text("hidden_act") == "relu2" ? 2 : 3; }
+  [[nodiscard]] double matrices() const {
+    const std::string activation = config_.text(config_["mlp_hidden_act"].is_null() ? "hidden_act" : "mlp_hidden_act");
+    return family_.ungated || is_one_of(activation, {"relu2", "gelu_new", "gelu_fast"}) ? 2 : 3;
+  }
 
   void add_experts(LayerShape& layer) const {
     const double experts = size(kExperts);

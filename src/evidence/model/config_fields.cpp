@@ -87,7 +87,8 @@ constexpr std::string_view kCacheWords =
     "loop loops";
 /// Unless it has one of these too.
 constexpr std::string_view kHarmlessWords =
-    "dropout pdrop bias softcap softcapping scale scalar scaling multiplier norm layernorm eps implementation init "
+    "flash dropout pdrop bias softcap softcapping scale scalar scaling multiplier norm layernorm eps implementation "
+    "init "
     "initializer rope rotary theta temperature mtp nextn token act activation kernels topk loss gate sink sinks clip "
     "lm router "
     "moe";
@@ -96,7 +97,7 @@ constexpr std::string_view kHarmlessKeys =
     "use_cache ignore_index output_attentions chunk_size mamba_chunk_size mamba_expand chunk_size_feed_forward "
     "qk_head_dim use_bidirectional_attention indexer_types mla_use_nope attn_res_block_size full_attn_layers "
     "sparse_block_size sparse_disable_index_value sparse_local_block sparse_num_index_heads sparse_score_type "
-    "use_sparse_attention dual_chunk_attention_config";
+    "use_sparse_attention dual_chunk_attention_config full_attn_mod";
 
 const std::map<std::string, Family>& families() {
   static const Family gemma3{
