@@ -126,18 +126,17 @@ void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double l
 
 /// Whether one repeat is three times as slow as another, and near enough to a limit for that to matter.
 bool disagree(Repeats repeats, const Slo& slo) {
-  return repeats.size() > 1 && std::ranges::any_of(kMetrics, [&](Metric metric) {
-           std::vector<double> tails;
-           if (!slo.limits[metric]) return false;
-           for (size_t i = 0; i < repeats.size(); ++i) {
-             const Maybe tail =
-                 either(tail_of(repeats.subspan(i, 1), metric, slo.percentile.value_or(kDefaultPercentile)),
-                        repeats[i]->latency[metric].mean);
-             if (tail) tails.push_back(*tail);
-           }
-           return !tails.empty() &&
-                  std::ranges::max(tails) > std::max(3 * std::ranges::min(tails), *slo.limits[metric] / 2);
-         });
+  if (repeats.size() < 2) return false;
+  return std::ranges::any_of(kMetrics, [&](Metric metric) {
+    std::vector<double> tails;
+    if (!slo.limits[metric]) return false;
+    for (size_t i = 0; i < repeats.size(); ++i) {
+      const Maybe tail = either(tail_of(repeats.subspan(i, 1), metric, slo.percentile.value_or(kDefaultPercentile)),
+                                repeats[i]->latency[metric].mean);
+      if (tail) tails.push_back(*tail);
+    }
+    return !tails.empty() && std::ranges::max(tails) > std::max(3 * std::ranges::min(tails), *slo.limits[metric] / 2);
+  });
 }
 
 void judge(JudgedRate& rate, Repeats repeats, const Slo& slo) {
