@@ -4,7 +4,6 @@
 set -euo pipefail
 capplan=$1
 folder=${2:-build/bench}
-repeats=5
 mkdir -p "$folder"
 
 # Arrivals follow a daily wave; lengths are log-normal. Hashes stand in for random numbers, so the logs repeat.
@@ -28,6 +27,8 @@ generate() { # file, rows
   echo "generating $1" >&2
   if [[ $1 == *.gz ]]; then
     gzip -c "${1%.gz}" >"$1.part"
+  elif [[ $1 == *-ids.csv ]]; then
+    duckdb -c "COPY (SELECT *, uuid() AS request_id, 200 AS status FROM ($(rows_sql "$2"))) TO '$1.part' (FORMAT csv)"
   elif [[ $1 == *.csv ]]; then
     duckdb -c "COPY ($(rows_sql "$2")) TO '$1.part' (FORMAT csv)"
   else
@@ -51,36 +52,42 @@ FROM (SELECT *, sum(n) OVER (ORDER BY s RANGE 299 PRECEDING) AS busy FROM second
 SQL
 }
 
-# Prints the median wall time in seconds and the peak memory in MiB. The last output stays in $folder/out.
-measure() {
-  "$@" >/dev/null 2>&1 # warms the page cache
-  for ((i = 0; i < repeats; i++)); do
-    local start=$EPOCHREALTIME
-    /usr/bin/time -f %M -o "$folder/memory" "$@" >"$folder/out" 2>/dev/null
-    echo "$start $EPOCHREALTIME $(<"$folder/memory")"
-  done | awk '{print $2 - $1, $3 / 1024}' | sort -n |
-    awk '{t[NR] = $1; if ($2 > m) m = $2} END {printf "%.3f %.0f\n", t[int((NR + 1) / 2)], m}'
+# Adds the wall time in seconds and the peak memory in MiB to the line, and keeps the output in $folder/NAME.
+timed() { # name, command
+  local start=$EPOCHREALTIME
+  /usr/bin/time -f %M -o "$folder/memory" "${@:2}" >"$folder/$1" 2>/dev/null
+  awk -v a="$start" -v b="$EPOCHREALTIME" '{printf "%f %f ", b - a, $1 / 1024}' "$folder/memory"
 }
 
-compare() { # file, rows
-  local file=$folder/$1 seconds memory peer_seconds peer_memory floor ours theirs
+# The value at a rank among the rounds, of an awk expression over their columns.
+ranked() { awk "{print $2}" "$folder/rounds" | sort -g | sed -n "$1p"; }
+
+# The programs take turns, so that a machine whose speed drifts slows them alike.
+compare() { # file, rows, rounds
+  local file=$folder/$1 repeats=$3 middle=$((($3 + 1) / 2)) ours
   generate "$file" "$2"
-  read -r seconds memory < <(measure "$capplan" profile "$file" --format json)
+  cat "$file" >/dev/null # warms the page cache
+  for ((i = 0; i < repeats; i++)); do
+    timed ours "$capplan" profile "$file" --format json
+    timed theirs duckdb -csv -noheader -c "$(peer_sql "$file")"
+    timed lines wc -l "$file"
+    echo
+  done >"$folder/rounds"
   ours=$(duckdb -csv -noheader -c "SELECT requests, prompt_tokens.mean, output_tokens.mean, peak_rps
-    FROM read_json('$folder/out', maximum_object_size = 100000000)")
-  read -r peer_seconds peer_memory < <(measure duckdb -csv -noheader -c "$(peer_sql "$file")")
-  theirs=$(<"$folder/out")
-  read -r floor _ < <(measure wc -l "$file")
-  awk -F, '{for (i = 1; i <= 4; i++) if (($i - $(i + 4)) ^ 2 > 1e-18 * $i ^ 2) exit 1}' <<<"$ours,$theirs" ||
-    { echo "the answers differ: capplan $ours, DuckDB $theirs" >&2; exit 1; }
-  awk -v f="$1" -v s="$seconds" -v m="$memory" -v ps="$peer_seconds" -v pm="$peer_memory" -v w="$floor" 'BEGIN {
-    printf "| %s | %.2f s, %d MiB | %.2f s, %d MiB | %.1f | %.1f |\n", f, s, m, ps, pm, ps / s, s / w}'
+    FROM read_json('$folder/ours', maximum_object_size = 100000000)")
+  awk -F, '{for (i = 1; i <= 4; i++) if (($i - $(i + 4)) ^ 2 > 1e-18 * $i ^ 2) exit 1}' <<<"$ours,$(<"$folder/theirs")" ||
+    { echo "the answers differ: capplan $ours, DuckDB $(<"$folder/theirs")" >&2; exit 1; }
+  # shellcheck disable=SC2016 # the columns are awk's
+  printf '| %s | %.2f s, %.0f MiB | %.2f s, %.0f MiB | %.1f (%.1f to %.1f) | %.1f |\n' "$1" \
+    "$(ranked $middle '$1')" "$(ranked $repeats '$2')" "$(ranked $middle '$3')" "$(ranked $repeats '$4')" \
+    "$(ranked $middle '$3 / $1')" "$(ranked 1 '$3 / $1')" "$(ranked $repeats '$3 / $1')" "$(ranked $middle '$1 / $5')"
 }
 
-echo "DuckDB $(duckdb --version), $(nproc) cores, median of $repeats"
+echo "DuckDB $(duckdb --version), $(nproc) cores, medians"
 echo '| Log | capplan | DuckDB | Times faster | Times wc -l |'
 echo '|---|---|---|---|---|'
-compare 10m.csv 10000000
-compare 5m.jsonl 5000000
-compare 10m.csv.gz 10000000
-[[ -n ${QUICK:-} ]] || compare 100m.csv 100000000
+compare 10m.csv 10000000 9
+compare 5m.jsonl 5000000 9
+compare 10m.csv.gz 10000000 9
+compare 10m-ids.csv 10000000 9
+[[ -n ${QUICK:-} ]] || compare 100m.csv 100000000 3
