@@ -59,6 +59,7 @@ Json written_in_columns(const std::vector<Row>& rows) {
   Json object = Json::object();
   const Row blank;
   Form<Row>::fields(blank, [&](const char* key, const auto& /*member*/) { object[key] = Json::array(); });
+  for (Json& column : object) column.get_ref<Json::array_t&>().reserve(rows.size());
   for (const Row& row : rows) {
     auto column = object.begin();
     Form<Row>::fields(row,
@@ -81,12 +82,16 @@ Json written(const T& value) {
     return written_in_columns(value);
   } else if constexpr (kIsList<T>) {
     Json list = Json::array();
+    list.get_ref<Json::array_t&>().reserve(value.size());
     for (const auto& item : value) list.push_back(written(item));
     return list;
   } else if constexpr (std::is_enum_v<T>) {
     return Form<T>::names()[static_cast<size_t>(value)];
   } else {
     Json object = Json::object();
+    size_t fields = 0;
+    Form<T>::fields(value, [&](const char* /*key*/, const auto& /*member*/, Rule = kPlain) { ++fields; });
+    object.get_ref<Json::object_t&>().reserve(fields);  // growing would copy the members, however large
     Form<T>::fields(value, [&](const char* key, const auto& member, Rule = kPlain) { object[key] = written(member); });
     return object;
   }

@@ -304,14 +304,15 @@ Report check_report(const Check& check) {
   }
   add_findings(document, check.findings, check.has_pools);
   for (const PoolCheck& pool : check.pools) add_pool_check(document, pool, check);
-  const Json body = {{"name", check.name},
-                     {"as_of", json_of(check.date)},
-                     {"currency", check.currency},
-                     {"verdict", name_of(check.verdict)},
-                     {"total_spend", check.total_spend ? check_row_json(*check.total_spend) : Json()},
-                     {"pools", json_list(check.pools, pool_check_json)},
-                     {"pools_not_checked", check.pools_not_checked}};
-  return {std::move(document), json_document("check", body, check.findings), check_sentence(check), check.findings};
+  Json body = {{"name", check.name},
+               {"as_of", json_of(check.date)},
+               {"currency", check.currency},
+               {"verdict", name_of(check.verdict)},
+               {"total_spend", check.total_spend ? check_row_json(*check.total_spend) : Json()},
+               {"pools", json_list(check.pools, pool_check_json)},
+               {"pools_not_checked", check.pools_not_checked}};
+  return {std::move(document), json_document("check", std::move(body), check.findings), check_sentence(check),
+          check.findings};
 }
 
 }  // namespace capplan

@@ -228,27 +228,26 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
                  {"with", json_list(one.with, [](const KeyChange& change) { return json_of(change); })}});
     return json;
   };
-  const Json body = {
-      {"name", diff.name},
-      {"currency", diff.currency},
-      {"changed", diff.changed()},
-      {"totals",
-       {{"replicas", moved(diff.replicas)},
-        {"gpus", moved(diff.gpus)},
-        {"cost_per_month", moved(diff.cost_per_month)},
-        {"bill_per_month", moved(diff.bill_per_month)},
-        {"spend", moved(diff.spend)},
-        {"commitment", moved(diff.commitment)}}},
-      {"at_old_mix",
-       {{"gpus", figure(diff.gpus_at_measured_mix)}, {"cost_per_month", figure(diff.cost_at_measured_mix)}}},
-      {"freed_gpus", diff.freed_gpus},
-      {"breach", text_or_null(breach)},
-      {"causes", json_list(diff.causes, cause)},
-      {"dates", json_list(diff.dates, remark)},
-      {"other_changes", json_list(diff.remarks, remark)},
-      {"unchanged_inputs", diff.unchanged_inputs},
-      {"resolved_findings", json_of(diff.resolved)}};
-  return json_document("diff", body, diff.findings);
+  Json body = {{"name", diff.name},
+               {"currency", diff.currency},
+               {"changed", diff.changed()},
+               {"totals",
+                {{"replicas", moved(diff.replicas)},
+                 {"gpus", moved(diff.gpus)},
+                 {"cost_per_month", moved(diff.cost_per_month)},
+                 {"bill_per_month", moved(diff.bill_per_month)},
+                 {"spend", moved(diff.spend)},
+                 {"commitment", moved(diff.commitment)}}},
+               {"at_old_mix",
+                {{"gpus", figure(diff.gpus_at_measured_mix)}, {"cost_per_month", figure(diff.cost_at_measured_mix)}}},
+               {"freed_gpus", diff.freed_gpus},
+               {"breach", text_or_null(breach)},
+               {"causes", json_list(diff.causes, cause)},
+               {"dates", json_list(diff.dates, remark)},
+               {"other_changes", json_list(diff.remarks, remark)},
+               {"unchanged_inputs", diff.unchanged_inputs},
+               {"resolved_findings", json_of(diff.resolved)}};
+  return json_document("diff", std::move(body), diff.findings);
 }
 
 }  // namespace

@@ -98,26 +98,27 @@ Report fit_report(const Fit& fit) {
     document.table(table);
   }
 
-  const Json body = {{"family", fit.model.shape->family},
-                     {"gpu", text_or_null(replica.gpu)},
-                     {"gpus", replica.gpus},
-                     {"parameters", exactly(fit.model.parameters.value_or(fit.model.shape->parameters()))},
-                     {"weight_bytes_per_gpu", figure(pool.weight_bytes)},
-                     {"overhead_bytes_per_gpu", figure(pool.overhead.bytes)},
-                     {"pool_bytes_per_gpu", figure(pool.pool_bytes)},
-                     {"bytes_per_token_per_gpu", figure(pool.bytes_per_token)},
-                     {"pool_tokens", figure(pool.tokens)},
-                     {"pool_tokens_low", figure(pool.at_worst().tokens)},
-                     {"pool_tokens_high", figure(pool.at_best().tokens)},
-                     {"fits", fit.asked.fits},
-                     {"may_not_fit", fit.asked.may_not_fit},
-                     {"state_bytes_per_request_per_gpu", figure(times(pool.bytes_per_token, pool.state_tokens))},
-                     {"smallest", json_list(fit.smallest, [](const Placement& one) {
-                        return Json{{"gpus", one.replica.gpus},
-                                    {"pipeline_parallel", one.replica.pipeline_parallel},
-                                    {"pool_tokens", figure(one.pool.tokens)}};
-                      })}};
-  return {std::move(document), json_document("fit", body, fit.findings), "the model " + verdict, fit.findings};
+  Json body = {{"family", fit.model.shape->family},
+               {"gpu", text_or_null(replica.gpu)},
+               {"gpus", replica.gpus},
+               {"parameters", exactly(fit.model.parameters.value_or(fit.model.shape->parameters()))},
+               {"weight_bytes_per_gpu", figure(pool.weight_bytes)},
+               {"overhead_bytes_per_gpu", figure(pool.overhead.bytes)},
+               {"pool_bytes_per_gpu", figure(pool.pool_bytes)},
+               {"bytes_per_token_per_gpu", figure(pool.bytes_per_token)},
+               {"pool_tokens", figure(pool.tokens)},
+               {"pool_tokens_low", figure(pool.at_worst().tokens)},
+               {"pool_tokens_high", figure(pool.at_best().tokens)},
+               {"fits", fit.asked.fits},
+               {"may_not_fit", fit.asked.may_not_fit},
+               {"state_bytes_per_request_per_gpu", figure(times(pool.bytes_per_token, pool.state_tokens))},
+               {"smallest", json_list(fit.smallest, [](const Placement& one) {
+                  return Json{{"gpus", one.replica.gpus},
+                              {"pipeline_parallel", one.replica.pipeline_parallel},
+                              {"pool_tokens", figure(one.pool.tokens)}};
+                })}};
+  return {std::move(document), json_document("fit", std::move(body), fit.findings), "the model " + verdict,
+          fit.findings};
 }
 
 }  // namespace capplan

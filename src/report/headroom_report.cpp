@@ -90,24 +90,25 @@ Report headroom_report(const Headroom& room) {
     return figure(room.carried ? Maybe(std::invoke(get, *room.carried)) : std::nullopt);
   };
   const Runway runway = room.runway.value_or(Runway());
-  const Json body = {{"name", room.plan},
-                     {"pool", room.pool.empty() ? kDefaultPool : room.pool},
-                     {"currency", room.inputs.cost.currency},
-                     {"replicas", room.replicas},
-                     {"gpus", room.gpus},
-                     {"cost_per_month", figure(room.cost_per_month)},
-                     {"peak_rps", of_carried(&Demand::peak_rps)},
-                     {"peak_rps_with_failover", figure(room.peak_rps_with_failover)},
-                     {"mean_rps", of_carried(&Demand::mean_rps)},
-                     {"requests_per_day", figure(room.requests_per_day())},
-                     {"daily_users", figure(room.daily_users())},
-                     {"prompt_tps", of_carried(&Demand::prompt_tps)},
-                     {"output_tps", of_carried(&Demand::output_tps)},
-                     {"total_tps", of_carried(&Demand::total_tps)},
-                     {"short_now", room.runway ? Json(runway.short_now) : Json()},
-                     {"months_left", figure(runway.months_left)},
-                     {"runs_out", json_of(runway.runs_out)}};
-  return {std::move(document), json_document("headroom", body, room.findings), headroom_sentence(room), room.findings};
+  Json body = {{"name", room.plan},
+               {"pool", room.pool.empty() ? kDefaultPool : room.pool},
+               {"currency", room.inputs.cost.currency},
+               {"replicas", room.replicas},
+               {"gpus", room.gpus},
+               {"cost_per_month", figure(room.cost_per_month)},
+               {"peak_rps", of_carried(&Demand::peak_rps)},
+               {"peak_rps_with_failover", figure(room.peak_rps_with_failover)},
+               {"mean_rps", of_carried(&Demand::mean_rps)},
+               {"requests_per_day", figure(room.requests_per_day())},
+               {"daily_users", figure(room.daily_users())},
+               {"prompt_tps", of_carried(&Demand::prompt_tps)},
+               {"output_tps", of_carried(&Demand::output_tps)},
+               {"total_tps", of_carried(&Demand::total_tps)},
+               {"short_now", room.runway ? Json(runway.short_now) : Json()},
+               {"months_left", figure(runway.months_left)},
+               {"runs_out", json_of(runway.runs_out)}};
+  return {std::move(document), json_document("headroom", std::move(body), room.findings), headroom_sentence(room),
+          room.findings};
 }
 
 }  // namespace capplan

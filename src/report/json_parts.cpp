@@ -15,6 +15,10 @@ void write_json(std::string& out, const Json& json, size_t depth, bool one_line)
     out += std::isfinite(number) ? show::exact(number) : "null";
     return;
   }
+  if (json.is_number_integer()) {  // many times faster than `dump`, and a profile has many
+    out += json.is_number_unsigned() ? std::to_string(json.get<std::uint64_t>()) : std::to_string(json.get<Count>());
+    return;
+  }
   if (!json.is_structured()) {
     out += json.is_string() ? double_quoted(json.get_ref<const std::string&>()) : json.dump();
     return;
@@ -88,9 +92,10 @@ std::string schema_text(std::string_view title, const Json& schema) {
   return json_text(whole);
 }
 
-std::string json_document(std::string_view kind, const Json& body, const Findings& findings) {
+std::string json_document(std::string_view kind, Json body, const Findings& findings) {
   Json document = {{"kind", kind}, {"format_version", kJsonFormatVersion}};
-  document.update(body);
+  document.get_ref<Json::object_t&>().reserve(body.size() + 3);  // growing would copy the members, however large
+  for (auto& [key, value] : body.get_ref<Json::object_t&>()) document[key] = std::move(value);
   document["findings"] = json_of(findings);
   return json_text(document);
 }

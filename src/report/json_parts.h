@@ -19,7 +19,7 @@ Json json_of(const KeyChange& change);
 Json text_or_null(const std::string& text);
 
 /// `body` between the fields that every document has.
-std::string json_document(std::string_view kind, const Json& body, const Findings& findings);
+std::string json_document(std::string_view kind, Json body, const Findings& findings);
 constexpr const char* kSchemaDialect = "http://json-schema.org/draft-07/schema#";
 /// The JSON Schema of one of these documents, as a file.
 std::string schema_text(std::string_view title, const Json& schema);

@@ -86,7 +86,7 @@ Report measurement_report(const Curve& curve) {
   Report report = capacity_report(curve);
   Json body = curve_json(curve);
   body["record"] = saved_json(*curve.record);
-  report.json = json_document("measurement", body, report.findings);
+  report.json = json_document("measurement", std::move(body), report.findings);
   return report;
 }
 
@@ -128,7 +128,7 @@ Report preview_report(const MeasurementPreview& preview) {
                {"synthetic", record.log_digest.empty()},
                {"prefix_cache_hit", figure(record.mix.cache_hit)}};
   body.update(lengths);
-  return {std::move(document), json_document("dry-run", body, {}), "dry run: nothing was sent", {}};
+  return {std::move(document), json_document("dry-run", std::move(body), {}), "dry run: nothing was sent", {}};
 }
 
 }  // namespace capplan
