@@ -96,6 +96,58 @@ TEST_CASE("order and splitting and compression and format and threads change not
   }
 }
 
+TEST_CASE("a column that says nothing changes nothing, whatever odd rows there are") {
+  Random random(8);
+  const Strings odd_counts = {"0", "", "null", " 7", "1e3", "-4", "123456789", "12 tokens"};
+  const auto count = [&] {
+    return random.chance(0.03) ? odd_counts[random.whole(0, 7)] : std::to_string(random.whole(1, 5000));
+  };
+  std::string bare = "time,model,prompt_tokens,completion_tokens\n";
+  std::string with_status = "time,model,prompt_tokens,completion_tokens,status\n";
+  for (int i = 0; i < 3000; ++i) {
+    const std::string time = fmt::format("{}T{:02}:{:02}:{:02}{}", random.chance(0.001) ? "1999-01-01" : "2026-10-01",
+                                         i / 600, i / 10 % 60, random.whole(0, 61), random.chance(0.5) ? ".250Z" : "");
+    const std::string row = fmt::format("{},m{},{},{}", time, random.whole(1, 3), count(), count());
+    bare += row + "\n";
+    with_status += row + ",200\n";
+  }
+  const Strings command = {"profile", "-", "--max-bad-rows", "10%"};
+  Json expected = capplan_json(command, with_status).json();
+  Json found = capplan_json(command, bare).json();
+  CHECK(found["skipped"] > 30);
+  CHECK(found["failed"] > 3);
+  expected.erase("columns");
+  found.erase("columns");
+  CHECK(found == expected);
+}
+
+TEST_CASE("each window that is kept is the busiest of those clear of the ones before") {
+  Random random(9);
+  for (int i = 0; i < 5; ++i) {
+    const MadeUpLog log = made_up_log(random, 400, 3);
+    const Count window = random.whole(5, 40);
+    const Ran ran = capplan_json({"profile", "-", "--window", fmt::format("{}s", window)}, kHeader + join(log.csv, ""));
+    const auto requests_from = [&](Count start) {
+      return std::ranges::count_if(log.seconds, [&](Count t) { return t >= start && t < start + window; });
+    };
+    std::vector<Count> taken;
+    for (const Json& kept : ran["busy_windows"]) {
+      if (kept["role"] == "heaviest") continue;
+      // A window ends with a request, and starts with the first that is within its length of that.
+      Count most = 0;
+      for (const Count end : log.seconds) {
+        Count start = end;
+        for (const Count t : log.seconds) start = t > end - window ? std::min(start, t) : start;
+        if (std::ranges::none_of(taken, [&](Count other) { return std::abs(start - other) < window; }))
+          most = std::max<Count>(most, requests_from(start));
+      }
+      taken.push_back(kept["start"].get<Count>());
+      CHECK(requests_from(taken.back()) == most);
+    }
+    CHECK(taken.size() == 5);
+  }
+}
+
 TEST_CASE("a cut-off archive is refused") {
   Random random(7);
   const Folder folder;

@@ -1,33 +1,44 @@
 #include "evidence/traffic/bins.h"
 
+#include "evidence/traffic/brief_lock.h"
+#include "evidence/traffic/words.h"
+
 namespace capplan::logs {
 
 void Bins::Interval::add_listed_to(std::vector<Bin>& bins) const {
   for (const auto& [id, row] : listed) {
-    if (id < bins.size()) bins[id] = {bins[id].weight + row.weight, bins[id].tokens + row.tokens};
+    if (id < bins.size()) bins[id].add(row);
   }
 }
 
-void Bins::add(std::span<const Row> rows, std::span<const std::uint16_t> ids, size_t slices) {
-  const std::scoped_lock lock(mutex_);
-  const auto seconds = static_cast<std::uint64_t>(seconds_);
+void BinnedRows::assign(std::span<const Row> rows, Count seconds) {
+  runs.clear();
+  amounts.resize(rows.size());
+  Bin* const amount = amounts.data();
   for (size_t i = 0; i < rows.size();) {
-    const Count start = divide_down(rows[i].second, seconds_) * seconds_;
-    const auto is_inside = [&] {
-      return i < rows.size() && static_cast<std::uint64_t>(rows[i].second - start) < seconds;
-    };
+    const Count start = divide_down(rows[i].second, seconds) * seconds;
+    for (; i < rows.size() && rows[i].second >= start && rows[i].second < start + seconds; ++i)
+      amount[i] = {rows[i].weight, rows[i].tokens()};
+    runs.push_back({start, i});
+  }
+}
+
+void Bins::add(const BinnedRows& rows, std::span<const std::uint16_t> ids, size_t slices) {
+  const auto lock = lock_briefly(mutex_);
+  size_t next = 0;
+  for (const auto& [start, end] : rows.runs) {
+    const size_t first = std::exchange(next, end);
     Interval& interval = bins_[start];
-    for (; interval.by_slice.empty() && 3 * (interval.listed.size() + 1) < slices && is_inside(); ++i)
-      interval.listed.emplace_back(ids[i], Bin{rows[i].weight, rows[i].tokens()});
-    if (!is_inside()) continue;
+    if (interval.by_slice.empty() && 3 * (interval.listed.size() + end - first) < slices) {
+      for (size_t i = first; i < end; ++i) interval.listed.emplace_back(ids[i], rows.amounts[i]);
+      continue;
+    }
     if (interval.by_slice.size() < slices) {
       interval.by_slice.reserve(slices);
       interval.by_slice.resize(slices);
     }
-    for (Bin* const bin = interval.by_slice.data(); is_inside(); ++i) {
-      bin[ids[i]].weight += rows[i].weight;
-      bin[ids[i]].tokens += rows[i].tokens();
-    }
+    each_place(ids.subspan(first, end - first), [bins = interval.by_slice.data(), amounts = &rows.amounts[first]](
+                                                    size_t i, size_t id) { bins[id].add(amounts[i]); });
     // Another thread may have listed a slice that this one has not met yet.
     if (std::ranges::any_of(interval.listed, [&](const auto& row) { return row.first >= interval.by_slice.size(); }))
       continue;

@@ -9,33 +9,10 @@ constexpr double kLeadInWindows = 1;
 constexpr double kTailWindows = 0.5;
 constexpr double kMostKept = 30'000;        // requests of one window, with its lead-in and tail
 constexpr double kMostCollected = 400'000;  // before they are thinned to that
-constexpr size_t kMostNextBusiest = 4;
 
 /// A number that depends on the request alone, so that neither the order of the rows nor the threads change it.
 std::uint64_t scatter_of(const LoggedRequest& request) {
   return scrambled(scrambled(scrambled(request.micros) + request.prompt) + request.output);
-}
-
-/// The start of the stretch of `seconds` with the highest sum, among those whose start `allowed` takes.
-/// `each` calls its argument with (second, amount) in order of time.
-template <typename Each, typename Allowed>
-std::optional<Count> start_of_highest(Each each, double seconds, Allowed allowed) {
-  const Count length = round_up(seconds);
-  std::vector<std::pair<Count, std::uint64_t>> seen;
-  size_t first = 0;  // of those in the stretch
-  std::uint64_t sum = 0;
-  std::uint64_t highest = 0;
-  std::optional<Count> start;
-  each([&](Count second, std::uint64_t amount) {
-    if (first > 1024 && 2 * first > seen.size()) seen.erase(seen.begin(), seen.begin() + std::exchange(first, 0));
-    seen.emplace_back(second, amount);
-    for (sum += amount; seen[first].first <= second - length; ++first) sum -= seen[first].second;
-    if (sum > highest && allowed(seen[first].first)) {
-      highest = sum;
-      start = seen[first].first;
-    }
-  });
-  return start;
 }
 
 /// Whole seconds would send each second's requests at one instant, which is a burst that never happened.
@@ -67,19 +44,15 @@ double tokens_per_second(const BusyWindow& window, bool in_prompts) {
 
 }  // namespace
 
-WindowCollector::WindowCollector(const Profile& profile, const Timeline& timeline) : profile_(profile) {
+WindowCollector::WindowCollector(const Profile& profile, const Timeline& timeline, const PeakPlaces& places)
+    : profile_(profile) {
   want(WindowRole::kBusiest, profile.peak_start, timeline);
   if (profile.span_seconds < profile.window) return;
   if (const auto peak = token_peak_of(profile)) {
-    const auto each = [&](auto visit) {
-      timeline.each_tokens([&](Count second, const Timeline::Tokens& tokens) {
-        visit(second, peak->in_prompts ? tokens.uncached : tokens.output);
-      });
-    };
-    if (const auto start = start_of_highest(each, profile.peak_window, [](Count /*start*/) { return true; }))
-      want(WindowRole::kHeaviest, std::max(*start, profile.first), timeline);
+    for (const Stretch& heaviest : peak->in_prompts ? places.most_uncached : places.most_output)
+      want(WindowRole::kHeaviest, std::max(heaviest.start, profile.first), timeline);
   }
-  want_next_busiest(timeline);
+  want_next_busiest(timeline, places.busiest);
 }
 
 void WindowCollector::want(WindowRole role, Count start, const Timeline& timeline) {
@@ -101,18 +74,18 @@ void WindowCollector::want(WindowRole role, Count start, const Timeline& timelin
 }
 
 /// These matter only for a log with so little traffic that a replica can take all of it.
-void WindowCollector::want_next_busiest(const Timeline& timeline) {
-  const auto is_free = [&](Count start) {
+void WindowCollector::want_next_busiest(const Timeline& timeline, const std::vector<Stretch>& busiest) {
+  const auto is_free = [&](const Stretch& stretch) {
     return std::ranges::none_of(wanted_, [&](const Wanted& other) {
-      return other.window.role != WindowRole::kHeaviest && std::abs(start - other.window.start) < profile_.peak_window;
+      return other.window.role != WindowRole::kHeaviest &&
+             std::abs(stretch.start - other.window.start) < profile_.peak_window;
     });
   };
-  const auto each = [&](auto visit) { timeline.each_count(visit); };
   double kept = wanted_[0].around;
-  for (size_t found = 0; found < kMostNextBusiest && kept + wanted_[0].around <= kMostKept; ++found) {
-    const auto start = start_of_highest(each, profile_.peak_window, is_free);
-    if (!start) return;
-    want(WindowRole::kNextBusiest, *start, timeline);
+  for (size_t found = 0; found < PeakPlaces::kMostNextBusiest && kept + wanted_[0].around <= kMostKept; ++found) {
+    const auto next = std::ranges::find_if(busiest, is_free);
+    if (next == busiest.end()) return;
+    want(WindowRole::kNextBusiest, next->start, timeline);
     kept += wanted_.back().around;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "evidence/traffic/stretches.h"
 #include "evidence/traffic/timeline.h"
 
 namespace capplan::logs {
@@ -11,7 +12,7 @@ namespace capplan::logs {
 class WindowCollector {
  public:
   /// `profile` is complete, and of single requests.
-  WindowCollector(const Profile& profile, const Timeline& timeline);
+  WindowCollector(const Profile& profile, const Timeline& timeline, const PeakPlaces& places);
 
   /// Whether any request from `first` through `last`, in epoch seconds, would be kept.
   [[nodiscard]] bool wants(Count first, Count last) const;
@@ -30,7 +31,7 @@ class WindowCollector {
   };
 
   void want(WindowRole role, Count start, const Timeline& timeline);
-  void want_next_busiest(const Timeline& timeline);
+  void want_next_busiest(const Timeline& timeline, const std::vector<Stretch>& busiest);
 
   const Profile& profile_;
   std::mutex mutex_;

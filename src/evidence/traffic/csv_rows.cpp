@@ -5,12 +5,10 @@
 #include <bit>
 #include <cstring>
 #include <span>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #include "evidence/csv.h"
 #include "evidence/traffic/csv_header.h"
+#include "evidence/traffic/sixteen_bytes.h"
 
 namespace capplan::logs {
 namespace {
@@ -20,20 +18,29 @@ constexpr Problem kBadQuote{"a quote in it is not closed where its field ends",
 constexpr Problem kTooFewFields{"it has fewer fields than the header", "export the log again"};
 constexpr Problem kTooManyFields{"it has more fields than the header", "quote the fields that hold the separator"};
 
-/// A bit for each of 64 bytes that is the separator or a line feed.
-std::uint64_t field_ends(const char* at, char separator) {
-  std::uint64_t mask = 0;
-#ifdef __SSE2__
-  for (int i = 0; i < 64; i += 16) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at + i));
-    const __m128i ends =
-        _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator)), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')));
-    mask |= static_cast<std::uint64_t>(_mm_movemask_epi8(ends)) << i;
+/// A bit for each of 64 bytes that is `wanted`.
+std::uint64_t places_of(char wanted, const char* at) {
+  std::uint64_t bits = 0;
+  for (int i = 0; i < 64; i += 16)
+    bits |= std::uint64_t{bits_of(sixteen_at(at + i) == static_cast<signed char>(wanted))} << i;
+  return bits;
+}
+
+/// Splits the line at `at` into `fields` from `count` on, which it lengthens if it must, and returns the new count.
+[[gnu::always_inline]] inline size_t split_plain_line(const char* at, char separator,
+                                                      std::vector<std::string_view>& fields, size_t count) {
+  for (const char* block = at;; block += 64) {
+    if (fields.size() < count + 64) fields.resize(2 * (count + 64));
+    std::string_view* const field = fields.data();
+    const std::uint64_t feeds = places_of('\n', block);
+    const std::uint64_t in_line = feeds ^ (feeds - 1);
+    for (std::uint64_t ends = (places_of(separator, block) | feeds) & in_line; ends != 0; ends &= ends - 1) {
+      const char* stop = block + std::countr_zero(ends);
+      field[count++] = {at, static_cast<size_t>(stop - at)};
+      at = stop + 1;
+    }
+    if (feeds != 0) return count;
   }
-#else
-  for (int i = 0; i < 64; ++i) mask |= static_cast<std::uint64_t>(at[i] == separator || at[i] == '\n') << i;
-#endif
-  return mask;
 }
 
 using Fields = std::span<const std::string_view>;
@@ -50,23 +57,21 @@ class CsvRows {
 
   /// For a chunk without quotes, where every separator ends a field.
   size_t read_plain(Chunk& chunk) {
-    std::vector<std::string_view> fields(layout_.names.size() + 16);
-    size_t count = 0;
+    FieldTable table{layout_.bound, layout_.names.size()};
+    const bool has_one_row_a_line = layout_.summed.size() <= 1 && !nested_field_;
     size_t line = 0;
-    const char* start = chunk.begin();
     const char* const end = chunk.end();
-    for (const char* block = start; block < end; block += 64) {
-      std::uint64_t ends = field_ends(block, layout_.separator);
-      if (end - block < 64) ends &= (std::uint64_t{1} << (end - block)) - 1;
-      for (; ends != 0; ends &= ends - 1) {
-        const char* stop = block + std::countr_zero(ends);
-        if (count == fields.size()) fields.resize(2 * count);
-        fields[count++] = {start, static_cast<size_t>(stop - start)};
-        start = stop + 1;
-        if (*stop != '\n') continue;
-        if (fields[count - 1].ends_with('\r')) fields[count - 1].remove_suffix(1);
-        take({fields.data(), std::exchange(count, 0)}, line++, chunk.cut && start == end, 1);
-      }
+    for (const char* at = chunk.begin(); at < end; ++line) {
+      const size_t first = table.lines * table.width;
+      const size_t count = split_plain_line(at, layout_.separator, table.fields, first) - first;
+      const std::span fields(&table.fields[first], count);
+      at = fields.back().data() + fields.back().size() + 1;
+      if (fields.back().ends_with('\r')) fields.back().remove_suffix(1);
+      const bool joins = has_one_row_a_line && is_usual(fields);
+      if (joins && table.lines++ == 0) table.first_line = line;
+      if (joins && table.lines < FieldTable::kMostLines && at < end) continue;
+      sink_.accept_all(table, joins && chunk.cut && at == end);
+      if (!joins) take(fields, line, chunk.cut && at == end, 1);
     }
     return line;
   }
@@ -116,11 +121,12 @@ class CsvRows {
     }
   }
 
+  [[nodiscard]] bool is_usual(Fields fields) const {
+    return fields.size() == layout_.names.size() && !fields[time_field_].empty() && is_digit(fields[time_field_][0]);
+  }
+
   void take(Fields fields, size_t line, bool cut, size_t lines) {
-    const size_t time_field = layout_.bound.front().first;
-    const bool usual =
-        fields.size() == layout_.names.size() && !fields[time_field].empty() && is_digit(fields[time_field][0]);
-    if (!usual) {
+    if (!is_usual(fields)) {
       if (is_furniture(fields)) return;
       if (fields.size() < layout_.least_fields) return sink_.reject(kTooFewFields, line, cut, lines);
       const Fields extra = fields.subspan(std::min(fields.size(), layout_.names.size()));
@@ -139,6 +145,7 @@ class CsvRows {
   const CsvLayout& layout_;
   JsonRows& json_;
   RowSink& sink_;
+  size_t time_field_ = layout_.bound.front().first;
   Cells cells_{};
   std::optional<size_t> nested_field_;
 };

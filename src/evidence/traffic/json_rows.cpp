@@ -37,15 +37,16 @@ class JsonRows::Walker {
   size_t read(Chunk& chunk) {
     end_ = chunk.end();
     size_t line = 0;
-    for (const char* at = chunk.begin(); at < chunk.end(); ++line) {
-      const char* end = read_by_shape(at);
-      if (end != nullptr) {
-        sink_.accept(cells_, line, chunk.cut && end + 1 == chunk.end());
+    for (const char* at = chunk.begin(); at < chunk.end();) {
+      const char* next = read_by_shape(at);
+      if (next != at) {
+        table_.first_line = std::exchange(line, line + table_.lines);
+        sink_.accept_all(table_, chunk.cut && next == chunk.end());
       } else {
-        end = static_cast<const char*>(std::memchr(at, '\n', chunk.end() - at));
-        read_line({at, end}, line, chunk.cut && end + 1 == chunk.end());
+        next = static_cast<const char*>(std::memchr(at, '\n', chunk.end() - at)) + 1;
+        read_line({at, next - 1}, line++, chunk.cut && next == chunk.end());
       }
-      at = end + 1;
+      at = next;
     }
     return line;
   }
@@ -67,6 +68,9 @@ class JsonRows::Walker {
   }
 
  private:
+  /// Its bit in `filled_` stands for all later slots too.
+  static constexpr size_t kLastFlaggedSlot = 63;
+
   void clear_cells() {
     for (std::uint64_t left = std::exchange(filled_, 0); left != 0; left &= left - 1) {
       const auto slot = static_cast<size_t>(std::countr_zero(left));
@@ -75,12 +79,12 @@ class JsonRows::Walker {
     }
   }
 
+  /// Fills `table_` with the lines from `at` on that have one known shape, and returns what follows them.
   const char* read_by_shape(const char* at) {
     for (const JsonShape& shape : shapes_) {
-      clear_cells();
-      if (const char* end = shape.read(at, end_, cells_, filled_)) return end;
+      if (const char* next = shape.read(at, end_, table_); next != at) return next;
     }
-    return nullptr;
+    return at;
   }
 
   /// Keeps the latest few. Where lines are all unlike, it soon tries only now and then.
@@ -215,7 +219,10 @@ class JsonRows::Walker {
         if (key->holds_json) {
           read_nested(*key, text, cells);
         } else {
-          fill_cells(key->bindings, text, cells, filled_);
+          for (const Binding& binding : key->bindings) {
+            fill_cell(cells[binding.slot], text, binding);
+            filled_ |= std::uint64_t{1} << std::min(binding.slot, kLastFlaggedSlot);
+          }
         }
         if (!nested_) found_.push_back({&token.front(), &key->bindings});
       }
@@ -234,6 +241,7 @@ class JsonRows::Walker {
   const char* end_ = nullptr;
   bool nested_ = false;
   std::vector<JsonShape> shapes_;
+  FieldTable table_;
   std::vector<FoundValue> found_;
   bool has_shape_ = false;
   size_t parsed_ = 0;

@@ -1,6 +1,6 @@
 #include "evidence/traffic/json_shape.h"
 
-#include "evidence/traffic/words.h"
+#include "evidence/traffic/sixteen_bytes.h"
 
 namespace capplan::logs {
 namespace {
@@ -10,34 +10,40 @@ bool is_bare_scalar_byte(char c) { return is_alnum(c) || c == '.' || c == '-' ||
 /// The first byte from `at` on that `stops` marks. A line feed has to be among those.
 template <typename Stops>
 const char* first_stop(const char* at, Stops stops) {
-  for (;; at += 8) {
-    if (const std::uint64_t marks = stops(word_at(at))) return at + std::countr_zero(marks) / 8;
+  for (;; at += 16) {
+    if (const std::uint32_t marks = bits_of(stops(sixteen_at(at)))) return at + std::countr_zero(marks);
   }
 }
 
 /// After the scalar at `at`, or null. Text that is wanted has to be ASCII without escapes.
 inline const char* after_scalar(const char* at, bool wanted) {
   if (*at != '"') {
-    const char* end = first_stop(at, non_digits);
-    while (is_bare_scalar_byte(*end)) ++end;
+    const char* end = first_stop(at, [](SixteenBytes bytes) { return (bytes < '0') | (bytes > '9'); });
+    while (*end != ',' && is_bare_scalar_byte(*end)) ++end;
     return end == at ? nullptr : end;
   }
-  const std::uint64_t non_ascii = wanted ? kEachByte * 0x80 : 0;
+  if (wanted) {
+    at = first_stop(at + 1, [](SixteenBytes bytes) { return (bytes == '"') | (bytes == '\\') | (bytes < ' '); });
+    return *at == '"' ? at + 1 : nullptr;
+  }
   for (++at;; at += 2) {
-    at = first_stop(at, [&](std::uint64_t word) {
-      return bytes_equal(word, '"') | bytes_equal(word, '\\') | bytes_below(word, ' ') | (word & non_ascii);
-    });
+    at = first_stop(
+        at, [](SixteenBytes bytes) { return (bytes == '"') | (bytes == '\\') | ((bytes < ' ') & (bytes >= 0)); });
     if (*at == '"') return at + 1;
-    if (*at != '\\' || wanted || static_cast<unsigned char>(at[1]) < ' ') return nullptr;
+    if (*at != '\\' || static_cast<unsigned char>(at[1]) < ' ') return nullptr;
   }
 }
 
 }  // namespace
 
 void JsonShape::add_part(std::string_view before, const std::vector<Binding>* bindings) {
-  parts_.push_back({words_.size(), before.size(), bindings});
-  for (size_t at = 0; at < before.size(); at += 8)
-    words_.push_back(first_bytes(word_at(before.data() + at), std::min<size_t>(8, before.size() - at)));
+  if (bindings != nullptr) {
+    for (const Binding& binding : *bindings) bound_.emplace_back(width_, binding);
+    ++width_;
+  }
+  Part& part = parts_.emplace_back(Part{.text = std::string(before), .is_wanted = bindings != nullptr});
+  const size_t bytes = before.copy(part.head.data(), part.head.size());
+  part.head_bits = (std::uint64_t{1} << bytes) - 1;
 }
 
 std::optional<JsonShape> JsonShape::of(std::string_view line, const std::vector<FoundValue>& found) {
@@ -52,7 +58,7 @@ std::optional<JsonShape> JsonShape::of(std::string_view line, const std::vector<
       continue;
     }
     const char* after = after_scalar(at, false);
-    if (after == nullptr || after >= end || shape.parts_.size() == kMostValues) return std::nullopt;
+    if (after == nullptr || at == before || after >= end || shape.parts_.size() == kMostValues) return std::nullopt;
     if (!trim({after, end}).starts_with(':')) {
       const bool is_column = matched < found.size() && found[matched].start == at;
       shape.add_part({before, at}, is_column ? found[matched++].bindings : nullptr);
@@ -64,26 +70,41 @@ std::optional<JsonShape> JsonShape::of(std::string_view line, const std::vector<
   return matched == found.size() ? std::optional(std::move(shape)) : std::nullopt;
 }
 
-const char* JsonShape::read(const char* at, const char* end, Cells& cells, std::uint64_t& filled) const {
-  for (const Part& part : parts_) {
-    if (static_cast<size_t>(end - at) < part.bytes) return nullptr;
-    const std::uint64_t* word = words_.data() + part.first_word;
-    std::uint64_t difference = 0;
-    size_t done = 0;
-    for (; done + 8 < part.bytes; done += 8) difference |= word_at(at + done) ^ *word++;
-    if (part.bytes == 0 || (difference | (first_bytes(word_at(at + done), part.bytes - done) ^ *word)) != 0)
-      return nullptr;
-    at += part.bytes;
-    if (&part == &parts_.back()) break;
-    const char* after = after_scalar(at, part.bindings != nullptr);
-    if (after == nullptr) return nullptr;
-    if (part.bindings != nullptr) {
-      const std::string_view text = *at == '"' ? std::string_view(at + 1, after - 1) : std::string_view(at, after);
-      fill_cells(*part.bindings, *at == 'n' && text == "null" ? "" : text, cells, filled);
+inline bool JsonShape::Part::is_at(const char* at, const char* end) const {
+  const std::uint32_t same = bits_of(sixteen_at(at) == sixteen_at(head.data())) |
+                             bits_of(sixteen_at(at + 16) == sixteen_at(head.data() + 16)) << 16;
+  return (same & head_bits) == head_bits && end - at >= std::ssize(text) &&
+         (text.size() <= head.size() || text == std::string_view(at, text.size()));
+}
+
+inline const char* JsonShape::read_line(const char* at, const char* end, std::string_view* fields) const {
+  for (const Part& part : std::span(parts_).first(parts_.size() - 1)) {
+    if (!part.is_at(at, end)) return nullptr;
+    const char* const value = at + part.text.size();
+    at = after_scalar(value, part.is_wanted);
+    if (at == nullptr) return nullptr;
+    if (!part.is_wanted) continue;
+    if (*value == '"') {
+      *fields++ = {value + 1, at - 1};
+    } else {
+      *fields++ = *value == 'n' && std::string_view(value, at) == "null" ? "" : std::string_view(value, at);
     }
-    at = after;
   }
-  return at - 1;
+  return parts_.back().is_at(at, end) ? at + parts_.back().text.size() : nullptr;
+}
+
+const char* JsonShape::read(const char* at, const char* end, FieldTable& table) const {
+  table.bound = bound_;
+  table.width = width_;
+  table.fields.resize(std::max(table.fields.size(), width_ * FieldTable::kMostLines));
+  size_t lines = 0;
+  for (std::string_view* fields = table.fields.data(); lines < FieldTable::kMostLines; ++lines, fields += width_) {
+    const char* const next = read_line(at, end, fields);
+    if (next == nullptr) break;
+    at = next;
+  }
+  table.lines = lines;
+  return at;
 }
 
 }  // namespace capplan::logs

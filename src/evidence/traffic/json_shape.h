@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "evidence/traffic/columns.h"
+#include "evidence/traffic/field_table.h"
 
 namespace capplan::logs {
 
@@ -21,35 +21,28 @@ class JsonShape {
   /// Nothing for a line of over 64 values, or where a column is not a plain scalar.
   static std::optional<JsonShape> of(std::string_view line, const std::vector<FoundValue>& found);
 
-  /// Reads the line at `at`, in a padded chunk, and returns its line feed; null if it has another shape.
-  /// `cells` are empty, and `filled` gets a bit for each that is set.
-  const char* read(const char* at, const char* end, Cells& cells, std::uint64_t& filled) const;
+  /// Puts in `table`, which is empty, the lines from `at` on that have this shape, as many as it takes. Returns what
+  /// follows them. They are in a padded chunk.
+  const char* read(const char* at, const char* end, FieldTable& table) const;
 
  private:
+  /// The text before a value.
   struct Part {
-    size_t first_word = 0;  ///< of the text before the value
-    size_t bytes = 0;
-    const std::vector<Binding>* bindings = nullptr;
+    std::string text;
+    std::array<char, 32> head{};
+    std::uint32_t head_bits = 0;  ///< for the bytes of `head` that are in `text`
+    bool is_wanted = false;
+
+    [[nodiscard]] bool is_at(const char* at, const char* end) const;
   };
 
   void add_part(std::string_view before, const std::vector<Binding>* bindings);
+  /// Returns the next line, or null if this one has another shape.
+  const char* read_line(const char* at, const char* end, std::string_view* fields) const;
 
   std::vector<Part> parts_;  ///< the last has no value
-  std::vector<std::uint64_t> words_;
+  std::vector<std::pair<size_t, Binding>> bound_;
+  size_t width_ = 0;  ///< the values that are wanted
 };
-
-/// Its bit in `filled` stands for all later slots too.
-constexpr size_t kLastFlaggedSlot = 63;
-
-/// Puts `text` in its slots, unless a better column has filled them.
-inline void fill_cells(const std::vector<Binding>& bindings, std::string_view text, Cells& cells,
-                       std::uint64_t& filled) {
-  for (const Binding& binding : bindings) {
-    Cell& cell = cells[binding.slot];
-    if (cell.binding == nullptr || (!text.empty() && (cell.text.empty() || binding.rank < cell.binding->rank)))
-      cell = {text, &binding};
-    filled |= std::uint64_t{1} << std::min(binding.slot, kLastFlaggedSlot);
-  }
-}
 
 }  // namespace capplan::logs

@@ -8,6 +8,7 @@
 #include "capplan/evidence/json.h"
 #include "evidence/csv.h"
 #include "evidence/traffic/access_log.h"
+#include "evidence/traffic/brief_lock.h"
 #include "evidence/traffic/csv_header.h"
 #include "evidence/traffic/csv_rows.h"
 #include "evidence/traffic/json_records.h"
@@ -96,7 +97,7 @@ void LogFile::add_first_rows(RowSample& sample) {
 }
 
 bool LogFile::next(Chunk& chunk) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = lock_briefly(mutex_);
   size_t filled = carried_.size();
   for (size_t wanted = filled + chunk_bytes_;; wanted = std::min(2 * wanted, kMaxRecordBytes + 2)) {
     if (chunk.buffer.size() < wanted + kPadding) chunk.buffer.resize(wanted + kPadding);

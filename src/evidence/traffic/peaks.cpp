@@ -1,62 +1,39 @@
 #include "evidence/traffic/peaks.h"
 
-#include <deque>
+#include <future>
+
+#include "evidence/traffic/sliding_sum.h"
 
 namespace capplan::logs {
 namespace {
-
-/// The sum over a window that slides with the entries. Half a step of slack lets a rollup's times jitter.
-class SlidingSum {
- public:
-  SlidingSum(Count window, Count step) : reach_(window - step / 2) {}
-
-  std::uint64_t until(Count second) {
-    for (; !entries_.empty() && entries_.front().first <= second - reach_; entries_.pop_front())
-      sum_ -= entries_.front().second;
-    return sum_;
-  }
-  std::uint64_t add(Count second, std::uint64_t amount) {
-    entries_.emplace_back(second, amount);
-    sum_ += amount;
-    if (until(second) > highest_) {
-      highest_ = sum_;
-      highest_from_ = entries_.front().first;
-    }
-    return sum_;
-  }
-  [[nodiscard]] std::uint64_t highest() const { return highest_; }
-  [[nodiscard]] Count highest_from() const { return highest_from_; }
-
- private:
-  Count reach_;
-  std::deque<std::pair<Count, std::uint64_t>> entries_;
-  std::uint64_t sum_ = 0;
-  std::uint64_t highest_ = 0;
-  Count highest_from_ = 0;
-};
 
 /// Tells an outage of the log from a quiet night.
 class GapFinder {
  public:
   GapFinder(const Profile& profile, double unit)
-      : step_(static_cast<Count>(profile.step_seconds)), unit_(unit), mean_(profile.requests / profile.span_seconds) {}
+      : step_(static_cast<Count>(profile.step_seconds)),
+        unit_(unit),
+        mean_(profile.requests / profile.span_seconds),
+        is_rollup_(profile.rollup) {}
 
+  /// A second without requests is ignored, and a step without any is not.
   void add(Count second, std::uint64_t weight) {
-    const Count silence = previous_ ? second - *previous_ - step_ : 0;
-    if (step_ >= 60 ? silence > step_ / 2 : silence >= kSide)
-      silences_.push_back({{*previous_ + step_, silence}, recent_requests(), 0});
+    const bool counts = weight > 0 || is_rollup_;
+    const Count silence = previous_ == kNoneYet ? 0 : second - previous_ - step_;
+    if ((step_ >= 60 ? silence > step_ / 2 : silence >= kSide) && counts)
+      silences_.push_back({{previous_ + step_, silence}, recent_requests(), 0});
     for (auto open = silences_.rbegin();
          open != silences_.rend() && second < open->gap.start + open->gap.seconds + kSide; ++open) {
       open->after += weight * unit_;
     }
     // Two half-open blocks stand in for a sliding sum, which would cost as much again as the peak's.
-    if (!previous_ || second >= block_start_ + kSide / 2) {
-      earlier_block_ = previous_ && second < block_start_ + kSide ? block_ : 0;
+    if (second >= block_start_ + kSide / 2 && counts) {
+      earlier_block_ = second < block_start_ + kSide ? block_ : 0;
       block_ = 0;
       block_start_ = second;
     }
     block_ += weight;
-    previous_ = second;
+    previous_ = counts ? second : previous_;
   }
 
   /// A missing step of a minute or more is a gap. Otherwise it takes a silence of 15 minutes between busy stretches
@@ -78,14 +55,16 @@ class GapFinder {
     double after;
   };
   static constexpr Count kSide = 900;
+  static constexpr Count kNoneYet = std::numeric_limits<Count>::min();
 
   [[nodiscard]] double recent_requests() const { return (earlier_block_ + block_) * unit_; }
 
   Count step_;
   double unit_;
   double mean_;
-  std::optional<Count> previous_;
-  Count block_start_ = 0;
+  bool is_rollup_;
+  Count previous_ = kNoneYet;
+  Count block_start_ = kNoneYet;
   std::uint64_t block_ = 0;
   std::uint64_t earlier_block_ = 0;
   std::vector<Silence> silences_;
@@ -109,12 +88,12 @@ class Sampler {
   }
 
   /// Takes the samples that are due before an entry at `second`.
-  void before(Count second, SlidingSum& sum) {
+  void before(Count second, auto& sum) {
     for (; next_ < second; next_ = sample_time())
       series_.requests.emplace_back(sum.until(step_ >= 60 ? next_ - (step_ - 1) / 2 : next_) * unit_);
   }
 
-  Series finish(SlidingSum& sum, const std::vector<Gap>& gaps) {
+  Series finish(auto& sum, const std::vector<Gap>& gaps) {
     before(std::numeric_limits<Count>::max(), sum);
     for (const Gap& gap : gaps) {
       const auto index = [&](Count second) {
@@ -177,19 +156,79 @@ void describe_gaps(Profile& profile, std::vector<Gap> gaps) {
   profile.mean_rps = profile.requests / std::max(1.0, profile.span_seconds - profile.gap_seconds);
 }
 
-void describe_token_peaks(Profile& profile, const Timeline& timeline) {
+void describe_token_peaks(Profile& profile, const Timeline& timeline, PeakPlaces& places) {
   const Count step = profile.rollup ? static_cast<Count>(profile.step_seconds) : Timeline::kTokenSeconds;
   const Count window = usable_window(profile.window, step);
   const bool whole = profile.span_seconds < window;
   SlidingSum uncached(whole ? 2 * window + step : window, step);
   SlidingSum output = uncached;
+  HighestStretches most_uncached(1);
+  HighestStretches most_output(1);
+  const auto slide = [](SlidingSum& sliding, Count second, std::uint64_t tokens, HighestStretches& highest) {
+    if (const std::uint64_t sum = sliding.add(second, tokens); highest.wants(sum)) highest.add({sliding.from(), sum});
+  };
   timeline.each_tokens([&](Count second, const Timeline::Tokens& tokens) {
-    uncached.add(second, tokens.uncached);
-    output.add(second, tokens.output);
+    slide(uncached, second, tokens.uncached, most_uncached);
+    slide(output, second, tokens.output, most_output);
   });
-  const double seconds = whole ? profile.span_seconds : window;
-  if (profile.prompt.mean) profile.peak_uncached_tps = uncached.highest() / seconds;
-  if (profile.output.mean) profile.peak_output_tps = output.highest() / seconds;
+  places.most_uncached = most_uncached.take();
+  places.most_output = most_output.take();
+  const auto per_second = [&](const std::vector<Stretch>& most) {
+    return (most.empty() ? 0 : most[0].sum) / (whole ? profile.span_seconds : window);
+  };
+  if (profile.prompt.mean) profile.peak_uncached_tps = per_second(places.most_uncached);
+  if (profile.output.mean) profile.peak_output_tps = per_second(places.most_output);
+}
+
+/// `sum_over(window)` makes a sliding sum. Returns the busiest windows.
+template <typename SumOver>
+[[gnu::flatten]] std::vector<Stretch> describe_rates(Profile& profile, const Timeline& timeline, double unit,
+                                                     SumOver sum_over) {
+  const auto step = static_cast<Count>(profile.step_seconds);
+  const Count window = usable_window(profile.window, step);
+  const Count hour = usable_window(kHour, step);
+  const bool whole = profile.span_seconds < window;
+  profile.peak_window = whole ? profile.span_seconds : window;
+
+  auto in_window = sum_over(whole ? window + step : window);
+  auto in_hour = sum_over(hour);
+  // Each window that is taken rules out the starts within its length, on either side.
+  HighestStretches highest(profile.rollup ? 1 : 2 * PeakPlaces::kMostNextBusiest * window + 1);
+  std::uint64_t busiest_hour = 0;
+  GapFinder gap_finder(profile, unit);
+  Dispersion dispersion;
+  Sampler sampler(profile, whole ? window + step : window, unit);
+  // Whole weeks, counted back from the end. A log that is a few minutes short of its last week still has it.
+  constexpr auto kWeekSeconds = static_cast<Count>(kWeek);
+  const auto weeks = static_cast<Count>((profile.span_seconds + kHour) / kWeek);
+  Count next_week = profile.last + 1 - weeks * kWeekSeconds;
+  std::vector<std::uint64_t> by_week(1);  // the first is for the time before them
+  timeline.each_second([&](Count second, std::uint64_t weight) {
+    sampler.before(second, in_window);
+    const std::uint64_t sum = in_window.add(second, weight);
+    if (highest.wants(sum) && weight > 0) highest.add({in_window.from(), sum});
+    busiest_hour = std::max(busiest_hour, in_hour.add(second, weight));
+    gap_finder.add(second, weight);
+    dispersion.add(second - profile.first, static_cast<Count>(weight) * unit);
+    for (; second >= next_week; next_week += kWeekSeconds) by_week.push_back(0);
+    by_week.back() = std::max(by_week.back(), weight > 0 ? sum : 0);
+  });
+
+  std::vector<Stretch> busiest = highest.take();
+  const Stretch peak = busiest.empty() ? Stretch() : busiest[0];
+  profile.peak_rps = snapped(peak.sum * unit) / profile.peak_window;
+  profile.peak_start = peak.start;
+  if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
+  if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour * unit / hour;
+  const std::vector<Gap> gaps = gap_finder.gaps();
+  profile.series = sampler.finish(in_window, gaps);
+  describe_gaps(profile, gaps);
+  std::vector<Maybe> weekly(weeks);
+  for (size_t week = 1; week < by_week.size(); ++week) {
+    if (by_week[week] > 0) weekly[week - 1] = by_week[week] * unit;
+  }
+  profile.growth = fit_growth(weekly);
+  return busiest;
 }
 
 }  // namespace
@@ -202,40 +241,16 @@ void describe_span(Profile& profile, const Timeline& timeline) {
   profile.span_seconds = profile.rollup ? profile.last - profile.first + profile.step_seconds : std::max(1.0, between);
 }
 
-void describe_time(Profile& profile, const Timeline& timeline, double unit) {
+PeakPlaces describe_time(Profile& profile, const Timeline& timeline, double unit) {
   const auto step = static_cast<Count>(profile.step_seconds);
-  const Count window = usable_window(profile.window, step);
-  const Count hour = usable_window(kHour, step);
-  const bool whole = profile.span_seconds < window;
-  profile.peak_window = whole ? profile.span_seconds : window;
-
-  SlidingSum peak(whole ? window + step : window, step);
-  SlidingSum busiest_hour(hour, step);
-  GapFinder gap_finder(profile, unit);
-  Dispersion dispersion;
-  Sampler sampler(profile, whole ? window + step : window, unit);
-  // Whole weeks, counted back from the end. A log that is a few minutes short of its last week still has it.
-  std::vector<Maybe> weekly(static_cast<size_t>((profile.span_seconds + kHour) / kWeek));
-  timeline.each_count([&](Count second, std::uint64_t weight) {
-    sampler.before(second, peak);
-    const double rate = peak.add(second, weight) * unit;
-    busiest_hour.add(second, weight);
-    gap_finder.add(second, weight);
-    dispersion.add(second - profile.first, weight * unit);
-    const auto weeks_back = static_cast<size_t>((profile.last - second) / static_cast<Count>(kWeek));
-    if (weeks_back < weekly.size() && rate > weekly[weekly.size() - 1 - weeks_back].value_or(0))
-      weekly[weekly.size() - 1 - weeks_back] = rate;
-  });
-
-  profile.peak_rps = snapped(peak.highest() * unit) / profile.peak_window;
-  profile.peak_start = peak.highest_from();
-  if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
-  if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour.highest() * unit / hour;
-  const std::vector<Gap> gaps = gap_finder.gaps();
-  profile.series = sampler.finish(peak, gaps);
-  describe_gaps(profile, gaps);
-  describe_token_peaks(profile, timeline);
-  profile.growth = fit_growth(weekly);
+  const auto of_steps = [&](Count window) { return SlidingSum(window, step); };
+  const auto of_seconds = [&](Count window) { return SumOfSeconds(window, profile.first); };
+  PeakPlaces places;
+  auto tokens = std::async([&] { describe_token_peaks(profile, timeline, places); });  // it fills other members
+  places.busiest = profile.rollup ? describe_rates(profile, timeline, unit, of_steps)
+                                  : describe_rates(profile, timeline, unit, of_seconds);
+  tokens.get();
+  return places;
 }
 
 }  // namespace capplan::logs

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "evidence/traffic/stretches.h"
 #include "evidence/traffic/timeline.h"
 
 namespace capplan::logs {
@@ -11,6 +12,6 @@ inline Count usable_window(double window, Count step) { return std::max<Count>(1
 void describe_span(Profile& profile, const Timeline& timeline);
 /// Fills in the gaps, mean, peaks, series and growth. `profile` has its span, window and totals;
 /// `unit` is the requests in one of a row's weight.
-void describe_time(Profile& profile, const Timeline& timeline, double unit);
+PeakPlaces describe_time(Profile& profile, const Timeline& timeline, double unit);
 
 }  // namespace capplan::logs

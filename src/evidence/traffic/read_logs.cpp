@@ -270,7 +270,7 @@ class LogReader {
     }
   }
 
-  [[nodiscard]] std::optional<Profile> profile_of(size_t filter) const {
+  [[nodiscard]] std::optional<Profile> profile_of(size_t filter) {
     const Tally& tally = tallies_[filter];
     if (tally.empty()) return std::nullopt;
     Profile profile{.rollup = rollup_,
@@ -284,7 +284,7 @@ class LogReader {
     check_form(tally.timeline(), profile);
     describe_span(profile, tally.timeline());
     auto slices = std::async([&] { describe_slices(profile, filter); });  // the two fill different members
-    describe_time(profile, tally.timeline(), unit());
+    peak_places_[filter] = describe_time(profile, tally.timeline(), unit());
     slices.get();
     describe_reading(profile, tally.timeline());
     profile.service = scan_.service[filter];
@@ -294,7 +294,8 @@ class LogReader {
   void keep_windows(std::vector<std::optional<Profile>>& profiles) const {
     std::vector<std::unique_ptr<WindowCollector>> collectors(profiles.size());
     for (size_t i = 0; i < profiles.size(); ++i) {
-      if (profiles[i]) collectors[i] = std::make_unique<WindowCollector>(*profiles[i], tallies_[i].timeline());
+      if (profiles[i])
+        collectors[i] = std::make_unique<WindowCollector>(*profiles[i], tallies_[i].timeline(), peak_places_.at(i));
     }
     collect_windows(files_, pass_, scan_, collectors);
     for (size_t i = 0; i < profiles.size(); ++i) {
@@ -317,6 +318,7 @@ class LogReader {
   Count step_ = 0;
   std::deque<Tally> tallies_;
   Scan scan_;
+  std::map<size_t, PeakPlaces> peak_places_;  ///< by filter
 };
 
 }  // namespace

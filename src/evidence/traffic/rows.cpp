@@ -78,11 +78,20 @@ void keep_first(std::vector<Rejection>& rejections) {
 
 }  // namespace
 
+std::pair<Count, Count> Batch::extent() const {
+  Count first = std::numeric_limits<Count>::max();
+  Count last = std::numeric_limits<Count>::min();
+  for (const Row& row : rows) {
+    first = std::min(first, row.micros);
+    last = std::max(last, row.micros);
+  }
+  return {first, last};
+}
+
 void Batch::clear() {
   rows.clear();
   blocks.clear();
-
-  hashed_tokens = not_demand = 0;
+  values_used = hashed_tokens = not_demand = 0;
 }
 
 void Notes::add(const Notes& other) {

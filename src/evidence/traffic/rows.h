@@ -4,6 +4,7 @@
 #include <deque>
 
 #include <tuple>
+#include "evidence/traffic/field_table.h"
 #include "evidence/traffic/rollup.h"
 #include "evidence/traffic/timestamps.h"
 
@@ -35,6 +36,7 @@ struct Row {
 struct Batch {
   std::vector<Row> rows;
   std::vector<std::string_view> values;  ///< for each row, each sliced column; there may be more than that
+  size_t values_used = 0;
   std::vector<std::pair<std::uint64_t, std::uint32_t>> blocks;  ///< prefix blocks: id and tokens
   std::uint64_t hashed_tokens = 0;
   std::uint64_t not_demand = 0;
@@ -42,14 +44,20 @@ struct Batch {
   /// `value_of(slot)` gives a text that is padded like a cell.
   template <typename ValueOf>
   [[gnu::always_inline]] void add(const Row& row, std::span<const size_t> sliced, ValueOf value_of) {
-    const size_t used = rows.size() * sliced.size();
-    if (used + sliced.size() > values.size()) values.resize(2 * used + sliced.size());
-    std::string_view* value = values.data() + used;
+    std::string_view* value = more_values(sliced.size());
     // Member by member: copying at once what was just written in pieces stalls the processor.
     for (const size_t slot : sliced) *value++ = {value_of(slot).data(), value_of(slot).size()};
     rows.push_back({row.micros, row.second, row.weight, row.failed, row.prompt, row.output, row.cached});
   }
 
+  /// Room for so many more.
+  std::string_view* more_values(size_t count) {
+    if (values.size() < values_used + count) values.resize(2 * values_used + count);
+    return values.data() + std::exchange(values_used, values_used + count);
+  }
+
+  /// The earliest time and the latest, in microseconds. Without rows the first is above the second.
+  [[nodiscard]] std::pair<Count, Count> extent() const;
   void clear();
 };
 
@@ -131,6 +139,8 @@ class RowSink {
   void saw_new_header() { notes_.new_headers.insert(file_); }
   /// `cut` marks a last line without its line end.
   void accept(const Cells& cells, size_t line, bool cut);
+  /// Accepts each line of the table, and empties it.
+  void accept_all(FieldTable& table, bool last_is_cut);
   void reject(const Problem& problem, size_t line, bool cut, size_t rows = 1);
   /// Keeps a text, padded like a chunk, for as long as the chunk's batches.
   std::string_view keep(std::string text);
@@ -147,6 +157,17 @@ class RowSink {
   [[nodiscard]] bool is_step(const Cells& cells) const {
     return cells[kRequests].binding != nullptr || cells[kRps].binding != nullptr;
   }
+  /// Where a line's few cells are, if its columns are no more than a time, two lengths and labels.
+  struct PlainFields {
+    size_t time = 0;
+    size_t prompt = 0;
+    size_t output = 0;
+    double time_unit = 0;
+  };
+  /// Also fills `sliced_fields_`.
+  std::optional<PlainFields> plain_fields_of(const FieldTable& table);
+  /// Takes the lines from `first` on for as long as no rule has anything to say about them, and returns the next.
+  size_t take_plain_lines(const FieldTable& table, PlainFields plain, size_t first);
   const Problem* read_time(const Cells& cells, size_t line, Row& row);
   const Problem* read_lengths(const Cells& cells, Row& row) const;
   const Problem* accept_request(const Cells& cells, size_t line, Row& row);
@@ -169,6 +190,8 @@ class RowSink {
   Marks marks_;
   std::vector<Batch> batches_;
   std::vector<size_t> matched_;
+  std::vector<size_t> sliced_fields_;
+  Cells table_cells_{};  ///< empty between tables
   std::deque<std::string> kept_;
   Notes notes_;
   size_t file_ = 0;

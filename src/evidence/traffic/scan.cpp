@@ -28,10 +28,9 @@ struct Worker {
 ChunkExtent extent_of(const Chunk& chunk, size_t lines, const std::vector<Batch>& batches) {
   ChunkExtent extent{chunk.offset, chunk.size, lines};
   for (const Batch& batch : batches) {
-    for (const Row& row : batch.rows) {
-      extent.first = std::min(extent.first, row.micros);
-      extent.last = std::max(extent.last, row.micros);
-    }
+    const auto [first, last] = batch.extent();
+    extent.first = std::min(extent.first, first);
+    extent.last = std::max(extent.last, last);
   }
   return extent;
 }

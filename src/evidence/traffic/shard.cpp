@@ -1,19 +1,46 @@
 #include "evidence/traffic/shard.h"
 
+#include "evidence/traffic/words.h"
+
 namespace capplan::logs {
 namespace {
 
 constexpr size_t kUnknownLength = LengthCounts<6>::kUnknown;
 
-/// The coarse bucket and the band of each fine bucket.
+/// Histogram::bucket_of(tokens, 6), which is looked up for all but the longest.
+class FineBuckets {
+ public:
+  FineBuckets() {
+    for (size_t tokens = 0; tokens < table_.size(); ++tokens) table_.at(tokens) = Histogram::bucket_of(tokens, 6);
+  }
+  [[nodiscard]] size_t of(Count tokens) const {
+    if (static_cast<size_t>(tokens) < table_.size()) return table_[tokens];
+    return tokens < 0 ? kUnknownLength : Histogram::bucket_of(tokens, 6);
+  }
+
+ private:
+  std::array<std::uint16_t, 32'768> table_{};
+};
+
+const FineBuckets& fine_buckets() {
+  static const FineBuckets buckets;
+  return buckets;
+}
+
+struct WiderBuckets {
+  std::uint8_t coarse;
+  std::uint8_t band;
+};
+
+/// For each fine bucket.
 const auto& wider_buckets() {
   static const auto table = [] {
-    std::array<std::array<std::uint16_t, 2>, kUnknownLength + 1> all{};
+    std::array<WiderBuckets, kUnknownLength + 1> all{};
     const Histogram fine{.largest = ~std::uint64_t{0}};
     for (size_t bucket = 0; bucket < kUnknownLength; ++bucket) {
       const auto tokens = static_cast<std::uint64_t>(fine.value_of(bucket));
-      all.at(bucket) = {static_cast<std::uint16_t>(Histogram::bucket_of(tokens, 2)),
-                        std::min<std::uint16_t>((std::bit_width(tokens | 0x80) - 7) / 2, kBands - 2)};
+      all.at(bucket) = {static_cast<std::uint8_t>(Histogram::bucket_of(tokens, 2)),
+                        std::min<std::uint8_t>((std::bit_width(tokens | 0x80) - 7) / 2, kBands - 2)};
     }
     all.back() = {LengthCounts<2>::kUnknown, kBands - 1};
     return all;
@@ -24,65 +51,74 @@ const auto& wider_buckets() {
 template <typename Length>
 void count_lengths(std::span<const Row> rows, Length length_of, size_t which, LengthCounts<6>& counts,
                    Shard::Places& places) {
-  for (auto* buckets : {&places.fine, &places.coarse, &places.bands}) buckets->at(which).resize(rows.size());
-  std::uint16_t* const fine = places.fine.at(which).data();
+  for (auto* each : {&places.ids, &places.coarse.at(which), &places.bands.at(which)}) each->resize(rows.size());
+  std::uint16_t* const fine = places.ids.data();
   std::uint16_t* const coarse = places.coarse.at(which).data();
   std::uint16_t* const bands = places.bands.at(which).data();
-  const auto& wider = wider_buckets();
+  const FineBuckets& buckets = fine_buckets();
   Count largest = counts.largest;
   for (size_t i = 0; i < rows.size(); ++i) {
     const Count tokens = length_of(rows[i]);
-    const size_t bucket = tokens < 0 ? kUnknownLength : Histogram::bucket_of(tokens, 6);
     largest = std::max(largest, tokens);
-    fine[i] = bucket;
-    coarse[i] = wider[bucket][0];
-    bands[i] = wider[bucket][1];
+    fine[i] = buckets.of(tokens);
   }
   counts.largest = largest;
-  for (size_t i = 0; i < rows.size(); ++i) ++counts.counts[fine[i]];
+  each_place(places.ids, [&, &wider = wider_buckets()](size_t row, size_t bucket) {
+    const WiderBuckets found = wider[bucket];
+    ++counts.counts[bucket];
+    coarse[row] = found.coarse;
+    bands[row] = found.band;
+  });
 }
 
 }  // namespace
 
 [[gnu::flatten]] void Shard::add_lengths(const Batch& batch, bool rollup, Places& places) {
   const std::span rows(batch.rows);
-  count_lengths(rows, [&](const Row& row) { return rollup ? kUnknownTokens : row.prompt; }, 0, lengths[0], places);
-  count_lengths(rows, [&](const Row& row) { return rollup ? kUnknownTokens : row.output; }, 1, lengths[1], places);
-  count_lengths(
-      rows, [&](const Row& row) { return rollup || !row.has_lengths() ? kUnknownTokens : row.prompt + row.output; }, 2,
-      lengths[2], places);
+  if (rollup) {
+    for (size_t which = 0; which < lengths.size(); ++which)
+      count_lengths(rows, [](const Row& /*row*/) { return kUnknownTokens; }, which, lengths.at(which), places);
+  } else {
+    const auto both = [](const Row& row) { return row.has_lengths() ? row.prompt + row.output : kUnknownTokens; };
+    count_lengths(rows, [](const Row& row) { return row.prompt; }, 0, lengths[0], places);
+    count_lengths(rows, [](const Row& row) { return row.output; }, 1, lengths[1], places);
+    count_lengths(rows, both, 2, lengths[2], places);
+  }
   places.sums.resize(rows.size());
   Sums* const sums = places.sums.data();
+  RowCounts more;
   for (size_t i = 0; i < rows.size(); ++i) {
     const Row& row = rows[i];
+    if (!rollup && row.prompt > 0 && row.output > 0 && row.cached == kUnknownTokens &&
+        row.failed == 0) {  // the same, but faster
+      const Row plain{.weight = row.weight, .prompt = row.prompt, .output = row.output};
+      sums[i] = Sums::of(plain, false);
+      more.context += plain.tokens();
+      continue;
+    }
     sums[i] = Sums::of(row, rollup);
-    failed += row.failed;
-    context += row.has_lengths() ? row.tokens() : 0;
-    if (row.cached == kNullTokens) prompt_with_null += row.prompt;
+    more.failed += row.failed;
+    more.context += row.has_lengths() ? row.tokens() : 0;
+    if (row.cached == kNullTokens) more.prompt_with_null += row.prompt;
     if (row.cached < 0) continue;
-    stated_misses += row.cached == 0 ? 1 : 0;
-    cached += row.cached;
-    prompt_with_cache += row.prompt;
+    more.stated_misses += row.cached == 0 ? 1 : 0;
+    more.cached += row.cached;
+    more.prompt_with_cache += row.prompt;
   }
-  const std::array bands = {places.bands[0].data(), places.bands[1].data(), places.bands[2].data()};
-  Sums* const totals = by_bands.data();
+  counts.add(more);
+  places.ids.resize(rows.size());
   for (size_t i = 0; i < rows.size(); ++i)
-    totals[bands[0][i] + kBands * (bands[1][i] + kBands * bands[2][i])].add(sums[i]);
+    places.ids[i] = places.bands[0][i] + kBands * (places.bands[1][i] + kBands * places.bands[2][i]);
+  each_place(places.ids, [totals = by_bands.data(), sums](size_t i, size_t bands) { totals[bands].add(sums[i]); });
 }
 
 [[gnu::flatten]] void Shard::add_column(const Batch& batch, size_t index, ValueIds& ids, Places& places) {
   const std::span rows(batch.rows);
   Column& column = columns[index];
   places.ids.resize(rows.size());
-  std::uint16_t* const id_of = places.ids.data();
-  const std::string_view* const texts = batch.values.data() + index;
-  const size_t stride = columns.size();
-  size_t count = column.values.size();
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const std::uint32_t id = id_of[i] = column.cache.id_of(texts[i * stride], rows[i].weight, ids);
-    count = std::max<size_t>(count, id + 1);
-  }
-  column.values.resize(count);
+  column.cache.find(batch, index, columns.size(), ids, places.ids);
+  column.values.resize(std::max<size_t>(column.values.size(), std::ranges::max(places.ids) + 1));
+  const std::uint16_t* const id_of = places.ids.data();
   Value* const values = column.values.data();
   const Sums* const sums = places.sums.data();
   const std::array coarse = {places.coarse[0].data(), places.coarse[1].data()};
@@ -92,15 +128,25 @@ void count_lengths(std::span<const Row> rows, Length length_of, size_t which, Le
     value.sums.add(sums[i]);
     ++value.prompts.counts[prompt];
     ++value.outputs.counts[output];
-    value.prompts.largest = std::max(value.prompts.largest, rows[i].prompt);
-    value.outputs.largest = std::max(value.outputs.largest, rows[i].output);
+    if (rows[i].prompt > value.prompts.largest) [[unlikely]]
+      value.prompts.largest = rows[i].prompt;
+    if (rows[i].output > value.outputs.largest) [[unlikely]]
+      value.outputs.largest = rows[i].output;
   }
 }
 
+void RowCounts::add(const RowCounts& more) {
+  failed += more.failed;
+  not_demand += more.not_demand;
+  cached += more.cached;
+  prompt_with_cache += more.prompt_with_cache;
+  prompt_with_null += more.prompt_with_null;
+  stated_misses += more.stated_misses;
+  context += more.context;
+}
+
 void Shard::add(const Shard& other) {
-  for (const auto member : {&Shard::failed, &Shard::not_demand, &Shard::cached, &Shard::prompt_with_cache,
-                            &Shard::context, &Shard::prompt_with_null, &Shard::stated_misses})
-    this->*member += other.*member;
+  counts.add(other.counts);
   for (size_t length = 0; length < lengths.size(); ++length) lengths.at(length).add(other.lengths.at(length));
   for (size_t combination = 0; combination < by_bands.size(); ++combination)
     by_bands[combination].add(other.by_bands[combination]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "evidence/traffic/bins.h"
 #include "evidence/traffic/sums.h"
 #include "evidence/traffic/value_ids.h"
 
@@ -13,8 +14,8 @@ constexpr size_t kBands = kBandNames.size();
 template <int Bits>
 struct LengthCounts {
   static constexpr size_t kUnknown = size_t{32 - Bits} << Bits;
-  std::array<std::uint64_t, kUnknown + 1> counts{};
   Count largest = 0;
+  std::array<std::uint64_t, kUnknown + 1> counts{};
 
   void add(const LengthCounts& other) {
     for (size_t bucket = 0; bucket < counts.size(); ++bucket) counts[bucket] += other.counts[bucket];
@@ -25,6 +26,19 @@ struct LengthCounts {
     while (!all.counts.empty() && all.counts.back() == 0) all.counts.pop_back();
     return all;
   }
+};
+
+/// Rows and tokens that are counted for the whole log only.
+struct RowCounts {
+  std::uint64_t failed = 0;
+  std::uint64_t not_demand = 0;
+  std::uint64_t cached = 0;
+  std::uint64_t prompt_with_cache = 0;
+  std::uint64_t prompt_with_null = 0;
+  std::uint64_t stated_misses = 0;
+  std::uint64_t context = 0;
+
+  void add(const RowCounts& more);
 };
 
 /// The small sums that every row touches. Each thread keeps its own, since sharing them costs more than counting.
@@ -44,24 +58,18 @@ struct Shard {
   /// Where the rows in hand belong. It is the thread's, and serves all its shards.
   struct Places {
     std::vector<Sums> sums;
-    std::array<std::vector<std::uint16_t>, 3> fine;  ///< prompt, output and both
-    std::array<std::vector<std::uint16_t>, 3> coarse;
+    std::array<std::vector<std::uint16_t>, 3> coarse;  ///< prompt, output and both
     std::array<std::vector<std::uint16_t>, 3> bands;
-    std::vector<std::uint16_t> ids;
+    std::vector<std::uint16_t> ids;  ///< in whatever is being counted
+    BinnedRows binned;
   };
 
   std::vector<Column> columns;
   std::vector<Sums> by_bands = std::vector<Sums>(kBands * kBands * kBands);
   std::array<LengthCounts<6>, 3> lengths;
-  std::uint64_t failed = 0;
-  std::uint64_t not_demand = 0;
-  std::uint64_t cached = 0;
-  std::uint64_t prompt_with_cache = 0;
-  std::uint64_t prompt_with_null = 0;
-  std::uint64_t stated_misses = 0;
-  std::uint64_t context = 0;
+  RowCounts counts;
 
-  /// Comes first, and fills `places` but for its ids.
+  /// Comes first, and fills the sums and buckets of `places`.
   void add_lengths(const Batch& batch, bool rollup, Places& places);
   void add_column(const Batch& batch, size_t index, ValueIds& ids, Places& places);
   void add(const Shard& other);

@@ -28,7 +28,7 @@ struct Sums {
             !rollup && row.has_lengths() ? row.generated() * row.tokens() : 0};
   }
 
-  void add(const Sums& more) {
+  void add(Sums more) {
     weight += more.weight;
     prompt += more.prompt;
     with_prompt += more.with_prompt;

@@ -1,11 +1,13 @@
 #include "evidence/traffic/tally.h"
 
+#include "evidence/traffic/brief_lock.h"
+
 namespace capplan::logs {
 
-Tally::Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool rollup) : rollup_(rollup) {
+Tally::Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool rollup)
+    : rollup_(rollup), bin_seconds_(plan.bin_seconds), bins_(sliced.size() + 3) {
   for (const size_t slot : sliced)
     values_.emplace_back(plan.kept.contains(slot) ? std::optional(plan.kept.at(slot)) : std::nullopt);
-  while (bins_.size() < sliced.size() + 3) bins_.emplace_back(plan.bin_seconds);
   merged_.columns.resize(sliced.size());
 }
 
@@ -19,20 +21,21 @@ void Tally::add_blocks(const Batch& batch) {
 }
 
 void Tally::add(const Batch& batch, Shard& shard, Shard::Places& places) {
-  shard.not_demand += batch.not_demand;
+  shard.counts.not_demand += batch.not_demand;
   if (batch.rows.empty()) return;
   shard.add_lengths(batch, rollup_, places);
+  places.binned.assign(batch.rows, bin_seconds_);
   for (size_t length = 0; length < 3 && !rollup_; ++length)
-    bins_[values_.size() + length].add(batch.rows, places.bands.at(length), kBands);
+    bins_[values_.size() + length].add(places.binned, places.bands.at(length), kBands);
   shard.columns.resize(values_.size());
   for (size_t index = 0; index < values_.size(); ++index) {
     shard.add_column(batch, index, values_[index], places);
     // With unnumbered values, this reading's bins will not be used.
     if (const size_t slices = shard.columns[index].values.size(); slices <= ValueIds::kUnnumbered)
-      bins_[index].add(batch.rows, places.ids, slices);
+      bins_[index].add(places.binned, places.ids, slices);
   }
   add_blocks(batch);
-  const std::scoped_lock lock(timeline_mutex_);
+  const auto lock = lock_briefly(timeline_mutex_);
   timeline_.add(batch, rollup_);
 }
 
@@ -50,19 +53,20 @@ std::optional<KeptValues> Tally::largest_values(size_t column) const {
 void Tally::describe_lengths(Profile& profile, double unit) const {
   const Histogram contexts = merged_.lengths[2].histogram();
   profile.requests = snapped(sums_.weight * unit);
-  profile.failed = snapped(merged_.failed * unit);
-  profile.not_demand = merged_.not_demand;
+  profile.failed = snapped(merged_.counts.failed * unit);
+  profile.not_demand = merged_.counts.not_demand;
   profile.prompt = {sums_.mean_prompt(unit), merged_.lengths[0].histogram()};
   profile.output = {sums_.mean_output(unit), merged_.lengths[1].histogram()};
-  profile.context = {over(merged_.context, contexts.total()), contexts};
+  profile.context = {over(merged_.counts.context, contexts.total()), contexts};
   profile.mean_output_times_context = over(static_cast<double>(sums_.residency), contexts.total());
   // Beside hits, a null is a miss. So is a missing field, where no row has a 0: that writer leaves zeros out.
-  std::uint64_t known = merged_.prompt_with_cache;
-  if (merged_.cached > 0) known = merged_.stated_misses == 0 ? sums_.prompt : known + merged_.prompt_with_null;
-  if (known > merged_.prompt_with_cache)
+  std::uint64_t known = merged_.counts.prompt_with_cache;
+  if (merged_.counts.cached > 0)
+    known = merged_.counts.stated_misses == 0 ? sums_.prompt : known + merged_.counts.prompt_with_null;
+  if (known > merged_.counts.prompt_with_cache)
     profile.repairs.emplace_back(
         "Rows without a count of cached tokens are taken for cache misses, since others have hits.");
-  profile.cache_hit = over(merged_.cached, known);
+  profile.cache_hit = over(merged_.counts.cached, known);
   if (profile.cache_hit) profile.cache_coverage = over(known, sums_.prompt);
   if (profile.cache_hit || hashed_tokens_ == 0) return;
   // A cache that never evicts computes each block once, whichever request brings it first.

@@ -38,6 +38,7 @@ class Tally {
   void add_blocks(const Batch& batch);
 
   bool rollup_;
+  Count bin_seconds_;
   std::mutex timeline_mutex_;
   Timeline timeline_;
   std::deque<ValueIds> values_;

@@ -7,46 +7,64 @@ namespace capplan::logs {
 const Timeline::Page& Timeline::StoredPage::as_page(Page& scratch) const {
   if (many) return *many;
   scratch = {};
-  for (const auto& [second, uncached, output] : few) scratch.add(second, uncached, output);
+  for (const auto& [second, uncached, output] : few) {
+    ++scratch.requests[second];
+    scratch.tokens[second / kTokenSeconds].add({uncached, output});
+  }
   return scratch;
 }
 
-void Timeline::add(const Batch& batch, bool rollup) {
-  constexpr size_t kMostPages = 450'000;  // four years, if each has requests
-  constexpr size_t kMostListed = 32;
-  StoredPage* page = nullptr;
-  Count start = 0;
-  Count first = first_micros_;
-  Count last = last_micros_;
-  for (const Row& row : batch.rows) {
-    first = std::min(first, row.micros);
-    last = std::max(last, row.micros);
-    if (rollup) {
-      Step& step = steps_[row.second];
-      step = {step.weight + row.weight, {step.tokens.uncached + row.uncached(), step.tokens.output + row.generated()}};
-      continue;
-    }
-    if (page == nullptr || row.second < start || row.second >= start + kPageSeconds) {
-      start = divide_down(row.second, kPageSeconds) * kPageSeconds;
-      page = &pages_[start];
-    }
-    ++page->rows;
-    if (page->many) {
-      page->many->add(row.second - start, row.uncached(), row.generated());
-      continue;
-    }
-    page->few.push_back({static_cast<std::uint32_t>(row.second - start), static_cast<std::uint32_t>(row.uncached()),
-                         static_cast<std::uint32_t>(row.generated())});
-    if (page->few.size() < kMostListed) continue;
-    Page unpacked;
-    page->many = std::make_unique<Page>(page->as_page(unpacked));
-    page->few = decltype(page->few)();
+size_t Timeline::Page::add_step(std::span<const Row> rows, Count start) {
+  const Count from = rows[0].second - (rows[0].second - start) % kTokenSeconds;
+  Tokens sum;
+  size_t count = 0;
+  for (; count < rows.size() && static_cast<std::uint64_t>(rows[count].second - from) < kTokenSeconds; ++count) {
+    sum = {sum.uncached + rows[count].uncached(), sum.output + rows[count].generated()};
+    ++requests[rows[count].second - start];
   }
-  first_micros_ = first;
-  last_micros_ = last;
+  tokens[(from - start) / kTokenSeconds].add(sum);
+  return count;
+}
+
+size_t Timeline::StoredPage::add_some(std::span<const Row> more, Count start) {
+  constexpr size_t kMostListed = 32;
+  if (many) return many->add_step(more, start);
+  few.push_back({static_cast<std::uint32_t>(more[0].second - start), static_cast<std::uint32_t>(more[0].uncached()),
+                 static_cast<std::uint32_t>(more[0].generated())});
+  if (few.size() == kMostListed) {
+    Page unpacked;
+    many = std::make_unique<Page>(as_page(unpacked));
+    few = decltype(few)();
+  }
+  return 1;
+}
+
+void Timeline::add_requests(std::span<const Row> rows) {
+  constexpr size_t kMostPages = 450'000;  // four years, if each has requests
+  while (!rows.empty()) {
+    const Count start = divide_down(rows[0].second, kPageSeconds) * kPageSeconds;
+    StoredPage& page = pages_[start];
+    while (!rows.empty() && rows[0].second >= start && rows[0].second < start + kPageSeconds) {
+      const size_t added = page.add_some(rows, start);
+      page.rows += added;
+      rows = rows.subspan(added);
+    }
+  }
   if (pages_.size() > kMostPages) {
     refuse("", "the requests fill more than 450,000 stretches of five minutes, which is four years",
            "check the time column and --time-unit, or roll the log up");
+  }
+}
+
+void Timeline::add(const Batch& batch, bool rollup) {
+  const auto [first, last] = batch.extent();
+  first_micros_ = std::min(first_micros_, first);
+  last_micros_ = std::max(last_micros_, last);
+  if (!rollup) return add_requests(batch.rows);
+  for (const Row& row : batch.rows) {
+    Step& step = steps_[row.second];
+    step.weight += row.weight;
+    step.tokens.add({row.uncached(), row.generated()});
   }
 }
 
@@ -61,9 +79,10 @@ std::vector<std::pair<Count, const Timeline::StoredPage*>> Timeline::sorted_page
 std::uint64_t Timeline::requests_between(Count from, Count until) const {
   std::uint64_t requests = 0;
   Page unpacked;
-  for (const auto& [start, stored] : pages_) {
-    if (start + kPageSeconds <= from || start >= until) continue;
-    const Page& page = stored.as_page(unpacked);
+  for (Count start = divide_down(from, kPageSeconds) * kPageSeconds; start < until; start += kPageSeconds) {
+    const auto stored = pages_.find(start);
+    if (stored == pages_.end()) continue;
+    const Page& page = stored->second.as_page(unpacked);
     for (Count second = std::max(from, start); second < std::min(until, start + kPageSeconds); ++second)
       requests += page.requests[second - start];
   }
@@ -84,7 +103,8 @@ Spacing Timeline::spacing() const {
   Spacing spacing;
   std::map<Count, double> distances;
   Count previous = 0;
-  each_count([&](Count second, std::uint64_t /*weight*/) {
+  each_second([&](Count second, std::uint64_t weight) {
+    if (weight == 0 && steps_.empty()) return;
     if (spacing.times > 0) distances[second - previous] += 1;
     spacing.times += 1;
     previous = second;

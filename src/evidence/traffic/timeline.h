@@ -25,19 +25,24 @@ class Timeline {
   struct Tokens {
     std::uint64_t uncached = 0;
     std::uint64_t output = 0;
+
+    void add(Tokens more) { *this = {uncached + more.uncached, output + more.output}; }
   };
 
   void add(const Batch& batch, bool rollup);
 
-  /// Calls visit(second, weight) in order, for each second with requests or each step of a rollup.
+  /// Calls visit(second, weight) in order, for each step of a rollup or each second with requests. Between busy
+  /// seconds it visits idle ones too, since that is faster than telling them apart.
   template <typename Visit>
-  void each_count(Visit visit) const {
+  void each_second(Visit visit) const {
     for (const auto& [second, step] : steps_) visit(second, step.weight);
     Page unpacked;
     for (const auto& [start, stored] : sorted_pages()) {
       const Page& page = stored->as_page(unpacked);
-      for (Count i = 0; i < kPageSeconds; ++i) {
-        if (page.requests[i] > 0) visit(start + i, page.requests[i]);
+      const Count end = std::min(kPageSeconds, divide_down(last_micros_, kMicros) + 1 - start);
+      const bool is_busy = stored->many != nullptr;
+      for (Count i = std::max<Count>(0, divide_down(first_micros_, kMicros) - start); i < end; ++i) {
+        if (is_busy || page.requests[i] > 0) visit(start + i, page.requests[i]);
       }
     }
   }
@@ -66,18 +71,17 @@ class Timeline {
   struct Page {
     std::array<std::uint32_t, kPageSeconds> requests{};
     std::array<Tokens, kPageSeconds / kTokenSeconds> tokens{};
-    void add(size_t second, std::uint64_t uncached, std::uint64_t output) {
-      ++requests[second];
-      tokens[second / kTokenSeconds].uncached += uncached;
-      tokens[second / kTokenSeconds].output += output;
-    }
+    /// Adds the first rows, while they are in one step of tokens, and returns how many. The page begins at `start`.
+    size_t add_step(std::span<const Row> rows, Count start);
   };
 
   /// A page with few requests only lists them.
   struct StoredPage {
-    std::vector<std::array<std::uint32_t, 3>> few;  ///< the arguments of Page::add
+    std::vector<std::array<std::uint32_t, 3>> few;  ///< the second in the page, uncached and output tokens
     std::unique_ptr<Page> many;
     std::uint64_t rows = 0;
+    /// Adds one or more of the first rows, and returns how many.
+    size_t add_some(std::span<const Row> more, Count start);
     [[nodiscard]] const Page& as_page(Page& scratch) const;
   };
   struct Step {
@@ -85,6 +89,7 @@ class Timeline {
     Tokens tokens;
   };
 
+  void add_requests(std::span<const Row> rows);
   [[nodiscard]] std::vector<std::pair<Count, const StoredPage*>> sorted_pages() const;
 
   std::unordered_map<Count, StoredPage> pages_;

@@ -66,6 +66,9 @@ std::optional<int> offset_of(const std::string& letters) {
   return found == offsets.end() ? std::nullopt : std::optional(found->second);
 }
 
+/// 100 where they are not both digits.
+Count two_digits(const char* at) { return is_digit(at[0]) && is_digit(at[1]) ? (at[0] - '0') * 10 + at[1] - '0' : 100; }
+
 double unit_named(const std::string& name) {
   if (name == "excel") return kDay;
   return name == "s" ? 1 : name == "ms" ? 1e-3 : name == "us" ? 1e-6 : name == "ns" ? 1e-9 : 0;
@@ -95,7 +98,7 @@ void TimeReader::from_local(const cctz::time_zone& zone, Count& micros) {
 }
 
 /// `text` is what follows the clock: an offset, a zone's letters or name, or nothing.
-bool TimeReader::apply_zone(std::string_view text, Count& micros) {
+[[gnu::noinline]] bool TimeReader::apply_zone(std::string_view text, Count& micros) {
   Scanner scanner{trim(text)};
   if (scanner.rest.empty()) {
     if (zone_) from_local(*zone_, micros);
@@ -149,29 +152,34 @@ bool TimeReader::add_clock(std::string_view text, Count& micros) {
          apply_zone(scanner.rest, micros);
 }
 
-[[gnu::always_inline]] inline bool TimeReader::read_iso(std::string_view text, Count& micros) {
-  if (text.size() < 19 || text[4] != '-' || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || text[16] != ':')
+/// Reads the first 16 bytes of an ISO time, which reach to its minute, and remembers them.
+[[gnu::noinline]] bool TimeReader::read_iso_minute(std::string_view text) {
+  const Count hour = two_digits(text.data() + 11);
+  const Count minute = two_digits(text.data() + 14);
+  if (text[4] != '-' || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || hour > 23 || minute > 59)
     return false;
-  if (word_at(&text.front()) != word_at(cached_date_.data()) ||
-      word_at(text.data() + 2) != word_at(cached_date_.data() + 2)) {
+  if (text.substr(0, 10) != std::string_view(last_minute_.data(), 10)) {
     Scanner day{text};
     const int year = day.number(4);
     const int month = day.take('-') ? day.number(2) : -1;
     const MaybeDate date = Date::from_civil(year, month, day.take('-') ? day.number(2) : -1);
     if (!date || day.rest.size() != text.size() - 10) return false;
-    text.copy(cached_date_.data(), cached_date_.size());
-    cached_seconds_ = date->seconds();
+    last_day_seconds_ = date->seconds();
   }
-  const auto pair = [&](size_t at) {
-    return is_digit(text[at]) && is_digit(text[at + 1]) ? (text[at] - '0') * 10 + text[at + 1] - '0' : 99;
-  };
-  const Count hour = pair(11);
-  const Count minute = pair(14);
-  const Count second = pair(17);
-  if (hour > 23 || minute > 59 || second > 60) return false;
-  micros = (cached_seconds_ + hour * 3600 + minute * 60 + second) * kMicros;
-  if (text.size() == 24 && text[19] == '.' && text[23] == 'Z' && is_digit(text[20]) && pair(21) < 99) {
-    micros += (Count{text[20] - '0'} * 100 + pair(21)) * 1000;  // as most programs write it
+  text.copy(last_minute_.data(), last_minute_.size());
+  last_minute_seconds_ = last_day_seconds_ + hour * 3600 + minute * 60;
+  return true;
+}
+
+[[gnu::always_inline]] inline bool TimeReader::read_iso(std::string_view text, Count& micros) {
+  if (text.size() < 19 || text[16] != ':') return false;
+  if (std::memcmp(text.data(), last_minute_.data(), 16) != 0 && !read_iso_minute(text)) return false;
+  const Count second = two_digits(text.data() + 17);
+  if (second > 60) return false;
+  micros = (last_minute_seconds_ + second) * kMicros;
+  if (text.size() == 24 && text[19] == '.' && text[23] == 'Z' && is_digit(text[20]) && is_digit(text[21]) &&
+      is_digit(text[22])) {
+    micros += (Count{text[20] - '0'} * 100 + two_digits(text.data() + 21)) * 1000;  // as most programs write it
     return true;
   }
   Scanner scanner{text.substr(19)};
@@ -268,10 +276,11 @@ TimeReader::Outcome TimeReader::read_number(std::string_view text, double format
 
 TimeReader::Outcome TimeReader::read(std::string_view text, double format_unit, Count& micros) {
   repeats_after_ = 0;
-  return read_iso(text, micros) ? Outcome::kRead : read_other(trim(text), format_unit, micros);
+  return read_iso(text, micros) ? Outcome::kRead : read_other(text, format_unit, micros);
 }
 
-TimeReader::Outcome TimeReader::read_other(std::string_view text, double format_unit, Count& micros) {
+[[gnu::noinline]] TimeReader::Outcome TimeReader::read_other(std::string_view text, double format_unit, Count& micros) {
+  text = trim(text);
   const Outcome number = read_number(text, format_unit, micros);
   if (number != Outcome::kNotATime) return number;
   needs_zone_ = false;

@@ -37,6 +37,7 @@ class TimeReader {
   [[nodiscard]] const OrderEvidence& evidence() const { return evidence_; }
 
  private:
+  bool read_iso_minute(std::string_view text);
   bool read_iso(std::string_view text, Count& micros);
   Outcome read_other(std::string_view text, double format_unit, Count& micros);
   bool apply_zone(std::string_view text, Count& micros);
@@ -55,8 +56,9 @@ class TimeReader {
   bool order_given_;
   bool month_first_;
   OrderEvidence evidence_;
-  std::array<char, 10> cached_date_{};
-  Count cached_seconds_ = 0;
+  std::string last_minute_ = "1970-01-01T00:00";
+  Count last_day_seconds_ = 0;
+  Count last_minute_seconds_ = 0;
 };
 
 }  // namespace capplan::logs

@@ -10,10 +10,21 @@ constexpr size_t kMostDistinctValues = 1'000'000;
 constexpr size_t kLongestValue = 200;
 
 std::array<std::uint64_t, 2> head_of(std::string_view text) {
+  static constexpr auto kMasks = [] {
+    std::array<std::array<std::uint64_t, 2>, 17> masks{};
+    for (size_t size = 1; size < masks.size(); ++size) {
+      masks.at(size) = masks.at(size - 1);
+      masks.at(size).at((size - 1) / 8) |= std::uint64_t{0xFF} << (size - 1) % 8 * 8;
+    }
+    return masks;
+  }();
   if (text.empty()) return {};
-  return {first_bytes(word_at(&text.front()), std::min<size_t>(text.size(), 8)),
-          first_bytes(word_at(text.data() + 8), std::clamp<size_t>(text.size(), 8, 16) - 8)};
+  const auto& mask = kMasks[std::min<size_t>(text.size(), 16)];
+  return {word_at(&text.front()) & mask[0], word_at(text.data() + 8) & mask[1]};
 }
+
+constexpr std::uint64_t kOddNumber = 0x9E3779B97F4A7C15;
+std::uint64_t hash_with(std::uint64_t hash, std::uint64_t word) { return std::rotl(hash * kOddNumber, 32) ^ word; }
 
 }  // namespace
 
@@ -46,36 +57,44 @@ std::optional<KeptValues> ValueIds::largest(std::span<const std::uint64_t> weigh
   return kept;
 }
 
-inline IdCache::Entry& IdCache::place_of(std::string_view text) {
-  constexpr std::uint64_t kOdd = 0x9E3779B97F4A7C15;
+inline size_t IdCache::first_place(std::uint64_t hash) { return hash * kOddNumber >> (64 - kPlaceBits); }
+
+inline std::uint16_t& IdCache::place_of(std::string_view text) {
   const auto head = head_of(text);
-  std::uint64_t hash = std::rotl(head[0] * kOdd, 32) ^ head[1];
+  std::uint64_t hash = hash_with(head[0], head[1]);
   for (size_t at = 16; at < text.size(); at += 8)
-    hash = std::rotl(hash * kOdd, 32) ^ first_bytes(word_at(text.data() + at), std::min<size_t>(8, text.size() - at));
-  for (size_t place = hash * kOdd >> (64 - std::countr_zero(entries_.size()));; ++place) {
-    Entry& entry = entries_[place & (entries_.size() - 1)];
-    const bool same_head = ((entry.head[0] ^ head[0]) | (entry.head[1] ^ head[1]) | (entry.size ^ text.size())) == 0;
-    if (entry.text == nullptr || (same_head && (text.size() <= 16 || text == std::string_view(entry.text, entry.size))))
-      return entry;
+    hash = hash_with(hash, first_bytes(word_at(text.data() + at), std::min<size_t>(8, text.size() - at)));
+  for (size_t place = first_place(hash);; place = (place + 1) % (1 << kPlaceBits)) {
+    const Entry& entry = entries_[places_[place]];
+    if (places_[place] == 0 ||
+        (entry.starts_as(head, text.size()) && (text.size() <= 16 || text == std::string_view(entry.text, entry.size))))
+      return places_[place];
   }
 }
 
-[[gnu::noinline]] std::uint32_t IdCache::learn(std::string_view text, std::uint64_t weight, ValueIds& ids) {
+[[gnu::noinline]] std::uint32_t IdCache::id_of(std::string_view text, std::uint64_t weight, ValueIds& ids) {
+  std::uint16_t& place = place_of(text);
+  if (place != 0) return entries_[place].id;
   const std::uint32_t id = ids.id_of(text, weight);
   if (id == ValueIds::kUnnumbered || text.size() > kLongestValue || texts_.size() > 2 * kMostSlices) return id;
-  if (8 * texts_.size() >= entries_.size()) {  // sparse, because each collision is a mispredicted branch
-    for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(2 * entries_.size()))) {
-      if (entry.text != nullptr) place_of({entry.text, entry.size}) = entry;
-    }
-  }
-  place_of(text) = {head_of(text), texts_.emplace_back(std::string(text) + std::string(16, ' ')).data(),
-                    static_cast<std::uint32_t>(text.size()), id};
+  place = entries_.size();
+  entries_.push_back({head_of(text), texts_.emplace_back(text).data(), static_cast<std::uint32_t>(text.size()), id});
   return id;
 }
 
-std::uint32_t IdCache::id_of(std::string_view text, std::uint64_t weight, ValueIds& ids) {
-  const Entry& entry = place_of(text);
-  return entry.text != nullptr ? entry.id : learn(text, weight, ids);
+void IdCache::find(const Batch& batch, size_t column, size_t columns, ValueIds& ids, std::span<std::uint16_t> found) {
+  const std::string_view* text = batch.values.data() + column;
+  for (size_t i = 0; i < found.size(); ++i) {
+    const std::string_view value = text[i * columns];
+    // Most values are short, known, and in the first place that is tried.
+    if (value.size() - 1 < 16) {
+      const auto head = head_of(value);
+      const Entry& entry = entries_[places_[first_place(hash_with(head[0], head[1]))]];
+      found[i] = entry.id;
+      if (entry.starts_as(head, value.size())) continue;
+    }
+    found[i] = id_of(value, batch.rows[i].weight, ids);
+  }
 }
 
 }  // namespace capplan::logs

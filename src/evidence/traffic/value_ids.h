@@ -42,20 +42,29 @@ class ValueIds {
 /// One thread's memory of those numbers, by open addressing.
 class IdCache {
  public:
-  std::uint32_t id_of(std::string_view text, std::uint64_t weight, ValueIds& ids);
+  /// Puts in `found` the number of each row's value in one of the batch's `columns`.
+  void find(const Batch& batch, size_t column, size_t columns, ValueIds& ids, std::span<std::uint16_t> found);
 
  private:
   struct Entry {
     std::array<std::uint64_t, 2> head{};  ///< the first 16 bytes
-    const char* text = nullptr;           ///< null in a free place
+    const char* text = nullptr;
     std::uint32_t size = 0;
     std::uint32_t id = 0;
+
+    [[nodiscard]] bool starts_as(std::array<std::uint64_t, 2> other, size_t other_size) const {
+      return ((head[0] ^ other[0]) | (head[1] ^ other[1]) | (size ^ other_size)) == 0;
+    }
   };
+  /// Few of the places are taken, because each collision is a mispredicted branch.
+  static constexpr int kPlaceBits = 14;
 
-  Entry& place_of(std::string_view text);
-  std::uint32_t learn(std::string_view text, std::uint64_t weight, ValueIds& ids);
+  static size_t first_place(std::uint64_t hash);
+  std::uint16_t& place_of(std::string_view text);
+  std::uint32_t id_of(std::string_view text, std::uint64_t weight, ValueIds& ids);
 
-  std::vector<Entry> entries_ = std::vector<Entry>(64);
+  std::vector<std::uint16_t> places_ = std::vector<std::uint16_t>(1 << kPlaceBits);  ///< an entry's index; 0 is free
+  std::vector<Entry> entries_ = std::vector<Entry>(1);
   std::deque<std::string> texts_;
 };
 
