@@ -1,5 +1,7 @@
 #include "capplan/core/encoding.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "capplan/core/text.h"
@@ -8,6 +10,12 @@ namespace capplan {
 namespace {
 
 bool continues(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
+
+/// Whether it is a control character, ends a line, or changes the direction of text.
+bool steers(char32_t code) {
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0x61C || code == 0x200E || code == 0x200F ||
+         (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+}
 
 void append_utf8(std::string& out, char32_t code) {
   if (code < 0x80) {
@@ -90,11 +98,23 @@ std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
     const char32_t code = take_character(text);
-    const bool steers = code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-                        (code >= 0x2066 && code <= 0x2069);
-    append_utf8(out, steers ? ' ' : code);
+    append_utf8(out, steers(code) ? ' ' : code);
   }
   return out;
+}
+
+std::string double_quoted(std::string_view text) {
+  std::string out = "\"";
+  while (!text.empty()) {
+    const char32_t code = take_character(text);
+    if (code == '"' || code == '\\') out += '\\';
+    if (steers(code)) {
+      out += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+    } else {
+      append_utf8(out, code);
+    }
+  }
+  return out + '"';
 }
 
 size_t display_width(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "capplan/core/metrics.h"
 
 #include <fmt/format.h>
+#include "capplan/core/encoding.h"
 
 namespace capplan {
 namespace {

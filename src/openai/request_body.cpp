@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "capplan/core/encoding.h"
 #include "capplan/core/random.h"
 
 namespace capplan::openai {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include "capplan/core/encoding.h"
 #include "capplan/core/show.h"
 #include "report/finding_record.h"
 

@@ -20,6 +20,8 @@ std::string valid_utf8(std::string_view bytes);
 std::string decode_text(std::string_view bytes);
 /// One line that cannot steer a terminal: control and direction characters become spaces.
 std::string printable(std::string_view text);
+/// A double-quoted literal that YAML, JSON and PromQL all read back as `text`, with those characters escaped.
+std::string double_quoted(std::string_view text);
 /// Terminal columns.
 size_t display_width(std::string_view text);
 /// At most `bytes` long, cut between characters and marked with an ellipsis.

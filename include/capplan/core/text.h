@@ -42,8 +42,6 @@ bool glob_match(std::string_view pattern, std::string_view text);
 
 /// One word for a POSIX shell.
 std::string shell_word(std::string_view text);
-/// A double-quoted literal that YAML, JSON and PromQL all read back as `text`.
-std::string double_quoted(std::string_view text);
 /// A short fingerprint (FNV-1a) that tells changed evidence from unchanged.
 std::string digest_of(std::string_view bytes);
 

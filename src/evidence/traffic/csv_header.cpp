@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "capplan/core/encoding.h"
 #include "evidence/csv.h"
 #include "evidence/traffic/column_names.h"
 
