@@ -37,6 +37,12 @@ bool moves_anything(const Cause& cause) {
   return cause.replicas.value_or(0) != 0 || cause.gpus.value_or(0) != 0 || cause.moves_money();
 }
 
+/// Whether the key says how the files in `from` are read or judged.
+bool steers_reading(const std::string& key, const std::string& from) {
+  if (from == "capacity.from"_key && has_trait(key, kOfTheSlo)) return true;
+  return evidence_key_for(key) == from && has_trait(key, kSteersReading);
+}
+
 class Stepper {
  public:
   Stepper(const Resolved& old_plan, const Resolved& new_plan)
@@ -111,10 +117,7 @@ class Stepper {
   }
 
   [[nodiscard]] KeyChange change_of(const std::string& key) const {
-    const auto value = [&](const Resolved& plan) {
-      return plan.settings.contains(key) ? std::optional(plan.settings.at(key).value) : std::nullopt;
-    };
-    return {key, value(old_), value(new_)};
+    return KeyChange::of(key, old_.settings, new_.settings);
   }
 
   [[nodiscard]] bool evidence_changed(const std::string& from) const {
@@ -124,6 +127,18 @@ class Stepper {
     if (from == "traffic.from"_key) return a.series != b.series || a.coarse != b.coarse;
     if (from == "model.from"_key) return a.shape && b.shape && *a.shape != *b.shape;
     return from == "capacity.from"_key && a.sweep != b.sweep;
+  }
+
+  /// The key to blame for other values from the evidence that `from` names. Where it names the same files as before,
+  /// that is the first edit to how they are read.
+  [[nodiscard]] std::string cause_of_reading(const std::string& from) const {
+    const Setting* files = find_setting(new_.settings, from);
+    if (files == nullptr || !same_value(find_setting(old_.settings, from), files)) return from;
+    if (from == "capacity.from"_key && evidence_changed(from) &&
+        map_of(old_.settings, "capacity.where"_key) == map_of(new_.settings, "capacity.where"_key))
+      return from;
+    const auto edit = std::ranges::find_if(edited_, [&](const std::string& key) { return steers_reading(key, from); });
+    return edit == edited_.end() ? from : *edit;
   }
 
   /// The key that names the step which `key` belongs to.
@@ -137,9 +152,13 @@ class Stepper {
       std::string count = fmt::format("fleet.holdings.{}.replicas", split(key, '.')[2]);
       if (old_.settings.contains(count) != new_.settings.contains(count)) return count;
     }
-    std::string from = evidence_key_for(key);
+    const std::string from = evidence_key_for(key);
     if ((read(before) || read(after)) && (evidence_changed(from) || (!typed(before) && !typed(after)))) {
-      if (after != nullptr || rivals_of(key, new_.settings).empty()) return from;
+      if (after != nullptr || rivals_of(key, new_.settings).empty()) return cause_of_reading(from);
+    }
+    for (const std::string files : {"traffic.from"_key, "capacity.from"_key}) {
+      if ((key == files || steers_reading(key, files)) && cause_of_reading(files) != files)
+        return cause_of_reading(files);
     }
     if (const Strings rivals = rivals_of(key, new_.settings); after == nullptr && !rivals.empty())
       return leader_of(rivals[0]);
@@ -149,7 +168,14 @@ class Stepper {
   void group_changes() {
     Settings all = new_.settings;
     all.insert(old_.settings.begin(), old_.settings.end());
-    for (const std::string& key : ordered_keys(all)) {
+    const Strings all_keys = ordered_keys(all);
+    std::ranges::copy_if(all_keys, std::back_inserter(edited_), [&](const std::string& key) {
+      const Setting* before = find_setting(old_.settings, key);
+      const Setting* after = find_setting(new_.settings, key);
+      return !same_value(before, after) &&
+             ((before != nullptr && before->is_typed()) || (after != nullptr && after->is_typed()));
+    });
+    for (const std::string& key : all_keys) {
       const Setting* before = find_setting(old_.settings, key);
       const Setting* after = find_setting(new_.settings, key);
       const bool new_files = key.ends_with(".from") && evidence_changed(key);
@@ -200,11 +226,19 @@ class Stepper {
   const Resolved& old_;
   const Resolved& new_;
   State state_;
+  Strings edited_;  ///< the typed keys that differ
   std::vector<KeyGroup> pending_;
   bool both_sized_ = evaluate_size(old_.inputs).sizing && evaluate_size(new_.inputs).sizing;
 };
 
 }  // namespace
+
+KeyChange KeyChange::of(const std::string& key, const Settings& before, const Settings& after) {
+  const auto value = [&](const Settings& settings) {
+    return settings.contains(key) ? std::optional(settings.at(key).value) : std::nullopt;
+  };
+  return {key, value(before), value(after)};
+}
 
 Maybe in_cents(Maybe amount) { return amount ? Maybe(std::round(*amount * 100) / 100) : std::nullopt; }
 

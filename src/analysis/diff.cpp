@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <tuple>
+#include "capplan/analysis/promises.h"
 #include "capplan/analysis/remeasure.h"
 #include "capplan/core/show.h"
 #include "capplan/plan/values.h"
@@ -224,6 +225,8 @@ class Differ {
       cause.pool = after.name;
       diff_.causes.push_back(std::move(cause));
     }
+    for (const KeyChange& change : weakened_promises(before.base, after.base))
+      diff_.weakened.emplace_back(after.name, change);
     note(diff_.dates, after.name, "order by", date_text(was.order_by), date_text(now.order_by));
     note(diff_.dates, after.name, "runs out", date_text(was.runs_out), date_text(now.runs_out));
     compare_settings(after.name, before.base.settings, after.base.settings);

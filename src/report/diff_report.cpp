@@ -18,6 +18,11 @@ std::string side_text(const KeyChange& change, const std::optional<Value>& value
   return value ? clipped(show_value(change.key, *value), 120) : "not set";
 }
 
+std::string new_side_text(const KeyChange& change) {
+  const bool names_the_same = change.key.ends_with(".from") && change.new_value == change.old_value;
+  return names_the_same ? "the same, which reads otherwise" : side_text(change, change.new_value);
+}
+
 std::string cause_name(const Cause& cause) {
   return cause.change.key == kToolCause ? "a change in capplan itself" : cause.change.key;
 }
@@ -42,10 +47,39 @@ std::string diff_sentence(const Diff& diff) {
   return diff.cost_is_unproven || diff.gpus_at_measured_mix ? text + ", but the capacity was not measured again" : text;
 }
 
+/// Pools with the same edit share a mention.
+Text weakened_text(const Diff& diff) {
+  constexpr size_t kMostNamed = 12;
+  if (diff.weakened.empty()) return {};
+  Strings edits;
+  std::map<std::string, Strings> pools;
+  for (const auto& [pool, change] : diff.weakened) {
+    const std::string edit = change.new_value
+                                 ? fmt::format("{} goes from {} to {}", change.key, side_text(change, change.old_value),
+                                               side_text(change, change.new_value))
+                                 : fmt::format("{} of {} is gone", change.key, side_text(change, change.old_value));
+    if (pools[edit].empty()) edits.push_back(edit);
+    pools[edit].push_back(pool);
+  }
+  for (std::string& edit : edits) edit += diff.has_pools ? fmt::format(" ({})", listed_first(pools[edit], 3)) : "";
+  return say("**The plan now promises less**: {}.", listed_first(edits, kMostNamed));
+}
+
+/// "slo.ttft and slo.tpot (with 3 more keys)".
+std::string step_name(const Cause& cause) {
+  Strings named = {cause_name(cause)};
+  for (const KeyChange& change : cause.with) {
+    if (is_under(cause.change.key, "slo") && is_under(change.key, "slo")) named.push_back(change.key);
+  }
+  const size_t more = cause.with.size() + 1 - named.size();
+  return listed(named) + (more == 0 ? "" : fmt::format(" (with {})", show::plural(more, "more key")));
+}
+
 std::vector<Text> diff_summary(const Diff& diff, const std::string& breach) {
   Text text = say("**{}.**", diff_sentence(diff));
   if (!diff.changed())
     return {text += say("Both sides have the same {} and results.", show::plural(diff.unchanged_inputs, "input"))};
+  text += weakened_text(diff);
   if (diff.gpus.change().value_or(0) != 0)
     text += say("The fleet goes from {} to {}.", fleet_text(diff.replicas.old_value, diff.gpus.old_value),
                 fleet_text(diff.replicas.new_value, diff.gpus.new_value));
@@ -135,11 +169,9 @@ class DiffWriter {
         ++rest;
         continue;
       }
-      const std::string others =
-          cause.with.empty() ? "" : fmt::format(" (with {})", show::plural(cause.with.size(), "more key"));
       const std::string cost = show::signed_money(cause.cost_per_month, diff_.currency);
-      table.add({pool_name(cause.pool), cause_name(cause) + others, side_text(cause.change, cause.change.old_value),
-                 side_text(cause.change, cause.change.new_value), show::signed_count(cause.gpus), cost,
+      table.add({pool_name(cause.pool), step_name(cause), side_text(cause.change, cause.change.old_value),
+                 new_side_text(cause.change), show::signed_count(cause.gpus), cost,
                  if_any(&Payments::spend, cause.payments.spend),
                  if_any(&Payments::commitment, cause.payments.commitment)});
       const double before = std::exchange(level, level + (priced ? cause.cost_per_month : cause.gpus).value_or(0));
@@ -184,8 +216,7 @@ class DiffWriter {
     std::vector<Remark> inputs;
     for (const Cause& cause : diff_.causes) {
       const auto add = [&](const KeyChange& change) {
-        inputs.push_back(
-            {cause.pool, change.key, side_text(change, change.old_value), side_text(change, change.new_value)});
+        inputs.push_back({cause.pool, change.key, side_text(change, change.old_value), new_side_text(change)});
       };
       if (!has_effect(cause)) add(cause.change);
       for (const KeyChange& change : cause.with) add(change);
@@ -216,6 +247,11 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
                 {"old", text_or_null(one.old_text)},
                 {"new", text_or_null(one.new_text)}};
   };
+  const auto weakened = [](const std::pair<std::string, KeyChange>& one) {
+    Json json = {{"pool", one.first}};
+    json.update(json_of(one.second));
+    return json;
+  };
   const auto cause = [](const Cause& one) {
     Json json = {{"pool", one.pool}};
     json.update(json_of(one.change));
@@ -243,6 +279,7 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
                {"freed_gpus", diff.freed_gpus},
                {"breach", text_or_null(breach)},
                {"causes", json_list(diff.causes, cause)},
+               {"weakened", json_list(diff.weakened, weakened)},
                {"dates", json_list(diff.dates, remark)},
                {"other_changes", json_list(diff.remarks, remark)},
                {"unchanged_inputs", diff.unchanged_inputs},
@@ -258,8 +295,9 @@ Report diff_report(const Diff& diff, const std::string& breach) {
     document = DiffWriter(diff, most).write(breach);
     if (markdown_of(document).size() <= kLongestComment) break;
   }
-  return {std::move(document), diff_json(diff, breach), diff_sentence(diff) + (breach.empty() ? "" : "; " + breach),
-          diff.findings};
+  const std::string less = diff.weakened.empty() ? "" : "; the plan promises less";
+  return {std::move(document), diff_json(diff, breach),
+          diff_sentence(diff) + less + (breach.empty() ? "" : "; " + breach), diff.findings};
 }
 
 }  // namespace capplan

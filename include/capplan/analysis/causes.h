@@ -9,6 +9,8 @@ struct KeyChange {
   std::string key;
   std::optional<Value> old_value;
   std::optional<Value> new_value;
+
+  static KeyChange of(const std::string& key, const Settings& before, const Settings& after);
 };
 
 /// The key of the cause that is left when every input has been applied.

@@ -37,6 +37,7 @@ struct Diff {
   Moved spend;
   Moved commitment;
   std::vector<Cause> causes;
+  std::vector<std::pair<std::string, KeyChange>> weakened;  ///< promises, each with its pool
   std::vector<Remark> dates;
   std::vector<Remark> remarks;
   Findings findings;  ///< that came, and those of the change itself

@@ -41,9 +41,10 @@ enum Trait : unsigned {
   kOfTheSlo = 2,         ///< a typed capacity belongs to its value, while results can be judged again
   kSizesTheKvPool = 4,   ///< a KV pool that an engine reported belongs to its value
   kMeasuredKvPool = 8,
-  kOwnAmount = 16,     ///< each pool that has it counts it in full
-  kAboutThePlan = 32,  ///< it is no input of any pool
-  kOfThePrice = 64,    ///< it says what a GPU costs
+  kOwnAmount = 16,       ///< each pool that has it counts it in full
+  kAboutThePlan = 32,    ///< it is no input of any pool
+  kOfThePrice = 64,      ///< it says what a GPU costs
+  kSteersReading = 128,  ///< with another value, the same files in its section's `from` give other figures
 };
 
 /// What the keys that state the measured rate have as `Rules::states`.
