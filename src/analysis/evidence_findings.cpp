@@ -23,9 +23,11 @@ void review_log(Findings& findings, const Resolved& resolved, const Result& resu
       peak && result.sizing && from_log("traffic.peak_rps"_key) && !replayed) {
     Inputs heavier = ready_to_vary(resolved.inputs);
     *heavier.traffic.peak_rps *= peak->ratio;
+    const Maybe more = minus(evaluate_size(heavier).gpus(), result.gpus());
     findings.push_back(token_peak_finding(
-        *peak, fmt::format(" Sizing for that window would take up to {} more.",
-                           show::plural(minus(evaluate_size(heavier).gpus(), result.gpus()), "GPU"))));
+        *peak, more == 0.0
+                   ? " The planned fleet is large enough for that window too."
+                   : fmt::format(" Sizing for that window would take up to {} more.", show::plural(more, "GPU"))));
   }
   if (const Demand& demand = result.demand; from_log("traffic.peak_rps"_key) != from_log("traffic.mean_rps"_key) &&
                                             exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) {

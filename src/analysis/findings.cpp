@@ -42,12 +42,13 @@ class Reviewer {
     found_.push_back(finding(code, std::move(key), fmt::format(message, std::forward<Args>(args)...)));
   }
 
-  /// How many GPUs more the plan has than it would after `change`.
+  /// A sentence on the GPUs that the plan has more than it would after `change`; "" if there are none.
   template <typename Change>
-  [[nodiscard]] std::string gpus_more_than(Change change) const {
+  [[nodiscard]] std::string cost_against(Change change) const {
     Inputs other = in_;
     change(other);
-    return show::plural(minus(sizing_.gpus, evaluate_size(other).gpus()), "GPU");
+    const Maybe gpus = minus(sizing_.gpus, evaluate_size(other).gpus());
+    return gpus > 0.0 ? fmt::format(" That costs {}.", show::plural(gpus, "GPU")) : "";
   }
 
   void review_demand() {
@@ -102,9 +103,9 @@ class Reviewer {
     if (capacity.is_far_from_measured() && !within_measured_mixes()) {
       add(FindingCode::kMixMismatch, "capacity.measured_with"_key,
           "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: {} "
-          "requests/s in place of {}. That costs {}. Run capplan measure on this traffic before buying for it.",
+          "requests/s in place of {}.{} Run capplan measure on this traffic before buying for it.",
           show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
-          show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), gpus_more_than([&](Inputs& in) {
+          show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), cost_against([&](Inputs& in) {
             in.capacity.rps = capacity.measured_rps;
             in.capacity.measured_with = in.capacity.assumed_mix = {};
           }));
@@ -142,10 +143,10 @@ class Reviewer {
     }
     if (result_.kv_bound) {
       add(FindingCode::kKvBound, "replica.gpus"_key,
-          "The KV cache limits a replica to {} requests/s, below the {} that it could compute. That costs {}. An fp8 "
+          "The KV cache limits a replica to {} requests/s, below the {} that it could compute.{} An fp8 "
           "cache or more memory would lift the limit.",
           show::number(kv.limit_rps, 3), show::number(result_.capacity.derated_rps, 3),
-          gpus_more_than([](Inputs& in) { in.replica.kv_tokens = 1e15; }));
+          cost_against([](Inputs& in) { in.replica.kv_tokens = 1e15; }));
     } else if (kv.share > 0.8) {
       add(FindingCode::kKvTight, "replica.gpus"_key,
           "At capacity the requests in flight fill {} of the KV pool, so a few long ones will cause preemptions. Limit "
@@ -162,9 +163,9 @@ class Reviewer {
     const Factors& factors = in_.factors;
     if (factors.target_utilization && *factors.target_utilization < 1 && in_.capacity.basis == Basis::kSlo) {
       add(FindingCode::kQueueingCountedTwice, "factors.target_utilization"_key,
-          "A capacity measured at the SLO already allows for queueing. The target of {} on top of it costs {}.",
+          "A capacity measured at the SLO already allows for queueing, and the target of {} comes on top of it.{}",
           show::percent(factors.target_utilization),
-          gpus_more_than([](Inputs& in) { in.factors.target_utilization.reset(); }));
+          cost_against([](Inputs& in) { in.factors.target_utilization.reset(); }));
       if (reason_of(settings_, "factors.target_utilization"_key).empty()) {
         found_.back().message += " Remove it, or give its reason.";
       } else {
@@ -173,9 +174,9 @@ class Reviewer {
     }
     if (factors.redundancy.doubled && factors.lost() > 0) {
       add(FindingCode::kFailureCountedTwice, "factors.redundancy"_key,
-          "2N on top of a lost zone provides for two failures at once, and costs {}. Keep one of them unless that is "
+          "2N on top of a lost zone provides for two failures at once.{} Keep one of them unless that is "
           "meant.",
-          gpus_more_than([](Inputs& in) { in.factors.redundancy = {}; }));
+          cost_against([](Inputs& in) { in.factors.redundancy = {}; }));
     }
     if (!factors.has_failure_case()) {
       add(FindingCode::kNoFailureMargin, "factors.redundancy"_key,
@@ -200,11 +201,37 @@ class Reviewer {
           show::plural(sizing_.chain, "replica"), sizing_.minimum);
     } else if (sizing_.chain >
                std::max({sizing_.minimum, in_.fleet.min_replicas, result_.failover_replicas().value_or(0)})) {
-      add(FindingCode::kRoundingSurplus, "factors.rounding"_key,
-          "Rounding up at each step buys {} where {} would keep the same promise. factors.rounding: once saves {}.",
-          show::plural(sizing_.chain, "replica"), sizing_.minimum,
-          gpus_more_than([](Inputs& in) { in.factors.rounding = Rounding::kOnce; }));
+      review_surplus();
     }
+  }
+
+  void review_surplus() {
+    constexpr double kLargeSurplus = 0.2;
+    Inputs rounded_once = in_;
+    rounded_once.factors.rounding = Rounding::kOnce;
+    const Result once = evaluate_size(rounded_once);
+    const Count surplus = sizing_.replicas - once.sizing->replicas;
+    const Count gpus = sizing_.gpus - once.sizing->gpus;
+    const Maybe year = times(minus(result_.cost.loaded.per_month, once.cost.loaded.per_month), 12);
+    const std::string saving =
+        fmt::format(" factors.rounding: once saves {}{}.", show::plural(gpus, "GPU"),
+                    year > 0.0 ? fmt::format(", or {} a year", show::money(year, in_.cost.currency)) : "");
+    add(FindingCode::kRoundingSurplus, "factors.rounding"_key,
+        "The plan has {} where {} would keep the same promise, because {}.{}",
+        show::plural(sizing_.replicas, "replica"), show::count(once.replicas()), cause_of_surplus(surplus),
+        gpus > 0 ? saving : " Both fill the same nodes.");
+    if (gpus > 0 && exceeds(surplus, kLargeSurplus * once.sizing->replicas))
+      found_.back().severity = Severity::kWarning;
+  }
+
+  [[nodiscard]] std::string cause_of_surplus(Count surplus) const {
+    const Factors& factors = in_.factors;
+    const double margin = sizing_.margin.total();
+    const Count spares = factors.redundancy.doubled ? 0 : factors.redundancy.spares;
+    const double multiplied_spares = spares * (margin - 1) * factors.zones / (factors.zones - factors.lost());
+    if (2 * multiplied_spares < surplus) return "each step is rounded up before the next multiplies it";
+    return fmt::format("the margin of × {} multiplies the {} too", show::number(margin, 3),
+                       show::plural(spares, "spare"));
   }
 
   void review_reasons() {

@@ -112,8 +112,11 @@ std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const PoolE
     rows.push_back(sensitivity_row(row.id, row.label, row.input, changed, base));
     rows.back().factor = row.factor;
   }
-  for (const Variant& scenario : pool.scenarios)
-    rows.push_back(sensitivity_row(scenario.name, scenario.name, "", scenario.resolved.inputs, base));
+  for (const Variant& scenario : pool.scenarios) {
+    const bool is_taken = std::ranges::count(rows, scenario.name, &SensitivityRow::id) > 0;
+    rows.push_back(sensitivity_row((is_taken ? "scenario:" : "") + scenario.name, "Scenario " + scenario.name, "",
+                                   scenario.resolved.inputs, base));
+  }
   return rows;
 }
 

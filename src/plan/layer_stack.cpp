@@ -52,6 +52,18 @@ Setting LayerStack::shown_setting(const std::string& key) const {
   return from;
 }
 
+std::map<std::string, Value> LayerStack::overridden_in_variant() const {
+  std::map<std::string, Value> overridden;
+  for (const int tier : {kVariantTier, kPoolVariantTier}) {
+    for (const auto& [key, own] : layers_.at(tier).first->settings) {
+      const Setting* now = find_setting(typed_, key);
+      const int by = now == nullptr ? kNoTier : now->from.tier - kTiersOfAFile;
+      if ((by == kPlanTier || by == kPoolTier) && !same_value(now, &own)) overridden[key] = own.value;
+    }
+  }
+  return overridden;
+}
+
 void LayerStack::announce(EvidenceStore& store, const std::string& pool) const {
   if (typed_.contains("traffic.from"_key))
     store.want_profile(sources_of("traffic.from"_key), typed_, pool, inputs_of(typed_, {}).capacity.phase);

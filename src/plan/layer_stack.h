@@ -12,6 +12,8 @@ class LayerStack {
   void push(const Layer& layer, const std::filesystem::path& folder);
   /// What was typed, with nothing read.
   [[nodiscard]] const Settings& typed() const { return typed_; }
+  /// What the scenario or option states in the file, where a --set for the plan or the pool has taken its place.
+  [[nodiscard]] std::map<std::string, Value> overridden_in_variant() const;
   /// Tells the store which profile `resolve` will ask for.
   void announce(EvidenceStore& store, const std::string& pool) const;
   /// Each piece of evidence enters just below the layer that names it. Without a store, none is read.

@@ -4,6 +4,7 @@
 
 #include "capplan/plan/failover.h"
 #include "capplan/plan/fields.h"
+#include "capplan/plan/values.h"
 #include "capplan/stages/evaluate.h"
 #include "plan/layer_stack.h"
 
@@ -185,6 +186,20 @@ class PlanLoader {
     check(draft, held, true);
   }
 
+  /// A --set for the plan or a pool is stronger than the file's scenarios and options, which is easily overlooked.
+  void note_overridden(const Draft& draft) {
+    for (const auto& [key, own] : draft.stack.overridden_in_variant()) {
+      const char* section = draft.is_option ? kOptions : kScenarios;
+      Finding& one = overridden_.emplace_back(finding(
+          FindingCode::kSetOverridesVariant, key,
+          fmt::format("--set replaces its own {} of {} too. To keep that, add --set {}.", key, show_value(key, own),
+                      shell_word(fmt::format("{}.{}.{}={}", section, draft.variant, key,
+                                             replaced(show_value(key, own), ",", ""))))));
+      one.pool = draft.pool;
+      one.variant = draft.variant;
+    }
+  }
+
   void resolve(const Draft& draft) {
     if (draft.variant.empty()) base_is_sound_ = false;
     Resolved resolved = draft.stack.resolve(reads_evidence_ ? &store_ : nullptr);
@@ -201,6 +216,7 @@ class PlanLoader {
       ResolvedPool& pool = result_.pools.back();
       std::vector<Variant>& variants = draft.is_option ? pool.options : pool.scenarios;
       variants.push_back({draft.variant, std::move(resolved)});
+      note_overridden(draft);
     }
   }
 
@@ -248,6 +264,7 @@ class PlanLoader {
     if (!result_.review && result_.as_of) result_.review = result_.as_of->months_on(1);
     result_.currency = first.inputs.cost.currency;
     result_.findings = store_.coverage_findings();
+    append(result_.findings, overridden_);
     result_.files_read = store_.files_read();
   }
 
@@ -256,6 +273,7 @@ class PlanLoader {
   const Layer nothing_;  ///< fills a tier that the plan does not use
   EvidenceStore store_;
   Diagnostics errors_;
+  Findings overridden_;
   std::set<std::string> unsure_;
   bool reads_evidence_ = true;
   bool base_is_sound_ = false;

@@ -24,7 +24,7 @@ enum Tier : int {
   kPoolTier,
   kVariantTier,
   kPoolVariantTier,
-  // Then the same four again, for --set.
+  kTiersOfAFile,  ///< after which the same four come again, for --set
 };
 
 /// Where a value came from.
