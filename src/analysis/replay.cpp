@@ -78,7 +78,7 @@ class Replayer {
   Sizer sizer_;
 };
 
-Purchase purchase_of(const Inputs& inputs, const Result& result, const std::vector<Count>& needed) {
+Purchase purchase_of(const Inputs& inputs, const std::vector<Count>& needed) {
   const Prices& prices = inputs.cost;
   const Count most = std::ranges::max(needed);
   const auto month_of = [&](double replicas, Maybe price) {
@@ -95,7 +95,7 @@ Purchase purchase_of(const Inputs& inputs, const Result& result, const std::vect
   purchase.on_demand_cost = month_of(rented / needed.size(), prices.on_demand_gpu_hour.value_or(0));
   purchase.redundant_cost = month_of(purchase.redundant, either(prices.spot_gpu_hour, prices.hourly()));
   purchase.total = plus(purchase.committed_cost, plus(purchase.on_demand_cost, purchase.redundant_cost));
-  purchase.owned = result.cost.gpu_only.per_month;
+  purchase.all_committed = month_of(most + purchase.redundant, prices.hourly());
   return purchase;
 }
 
@@ -182,7 +182,7 @@ Replay replay_of(const Inputs& inputs, const Result& result, const Series& serie
     replay.idle_gpu_hours += std::max<Count>(0, planned - replicas) * inputs.replica.gpus * today.tick / kHour;
   const Prices& prices = inputs.cost;
   if (!needed.empty() && prices.hourly() && (prices.on_demand_gpu_hour || prices.spot_gpu_hour))
-    replay.purchase = purchase_of(inputs, result, needed);
+    replay.purchase = purchase_of(inputs, needed);
   add_chart_points(replay, today, replayer.sizer(), autoscaled);
   return replay;
 }

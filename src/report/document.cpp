@@ -39,7 +39,7 @@ Table Table::trimmed() const {
   Table kept{.rows = std::vector<std::vector<Text>>(rows.size())};
   for (size_t column = 0; column < headers.size(); ++column) {
     const auto known = [&](const auto& row) {
-      return column < row.size() && !is_one_of(row[column].plain(), {"", "unknown"});
+      return column < row.size() && !row[column].empty() && !(is_right(column) && row[column].plain() == "unknown");
     };
     if (std::ranges::none_of(rows, known)) continue;
     kept.headers.push_back(headers[column]);

@@ -8,7 +8,8 @@
 namespace capplan {
 
 Text log_text(const Profile& profile);
-void add_daily_shape(Document& document, const Profile& profile);
+/// `scale` is what a plan multiplies the log by.
+void add_daily_shape(Document& document, const Profile& profile, double scale = 1);
 /// `stated` may be null.
 void add_growth(Document& document, const Profile& profile, const Factors* stated);
 /// An empty chart of requests a second over the log, and where a moment lies on it.

@@ -137,11 +137,12 @@ Text log_text(const Profile& profile) {
   return text;
 }
 
-void add_daily_shape(Document& document, const Profile& profile) {
+void add_daily_shape(Document& document, const Profile& profile, double scale) {
   if (profile.series.step > kHour || profile.span_seconds < 6 * kHour) return;
   const std::vector<Maybe> shape = profile.series.daily_shape();
-  document.paragraph(say("The mean of each hour of the day{}, up to {} requests/s:", profile.dated ? " (UTC)" : "",
-                         show::number(std::ranges::max(shape), 3)));
+  document.paragraph(say("The mean of each hour of the day{}{}, up to {} requests/s:", profile.dated ? " (UTC)" : "",
+                         scale == 1 ? "" : fmt::format(", times the scale of {}", show::number(scale)),
+                         show::number(times(std::ranges::max(shape), scale), 3)));
   document.add(Code{"text", "|" + sparkline(shape) + "|\n 0           6           12          18        23"});
 }
 

@@ -30,7 +30,7 @@ struct Purchase {
   Maybe on_demand_cost;
   Maybe redundant_cost;
   Maybe total;
-  Maybe owned;
+  Maybe all_committed;  ///< the same load and redundancy, with nothing on demand or on spot
 };
 
 struct Replay {

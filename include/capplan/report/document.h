@@ -58,7 +58,7 @@ struct Table {
   void add(std::vector<Text> row) { rows.push_back(std::move(row)); }
   [[nodiscard]] bool is_right(size_t column) const { return headers[column].starts_with('>'); }
   [[nodiscard]] std::string header(size_t column) const { return headers[column].substr(is_right(column) ? 1 : 0); }
-  /// Without the columns that hold nothing but "" and "unknown".
+  /// Without the empty columns, and those of figures that are all unknown. In others, "unknown" may be a name.
   [[nodiscard]] Table trimmed() const;
 };
 

@@ -67,6 +67,7 @@ replica:
 {}
 factors:
   redundancy: {{value: N+1, reason: one replica may be down}}  # TODO: or zones, below
+  rounding: once  # the fewest replicas that keep the promise
   # zones: {{value: 3, reason: keep the SLO when one zone is lost}}
   # forecast_error: {{value: 15%, reason: how far off earlier forecasts were}}
   # monthly_growth: {{value: 4%, reason: trend of the last two quarters}}

@@ -405,6 +405,7 @@ Record<PoolResult> autoscaling_record() {
   purchase.add_exact("most_on_demand", &Purchase::most_on_demand);
   purchase.add_exact("redundant", &Purchase::redundant);
   purchase.add("cost_per_month", &Purchase::total);
+  purchase.add("all_committed_per_month", &Purchase::all_committed).added_later();
 
   Record<PoolResult> fields;
   fields.add("scale_out_rps", GET_IF(watermarks, scale_out_rps));

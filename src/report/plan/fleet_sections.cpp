@@ -94,7 +94,7 @@ void orders(Document& document, const PlanResult& plan) {
                                                                 : "now";
     const Text firm = order.projected ? Text(when) : say("**{}**", when);
     table.add({order.provisional ? Text(when + ", provisional") : firm, order.pool, order.gpu,
-               show::count(order.size.replicas), show::count(order.size.gpus), show::date(order.arrives),
+               show::count(order.size.replicas), show::count(order.size.gpus), date_or_blank(order.arrives),
                show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency),
                date_or_blank(order.size.bridges_until)});
   }

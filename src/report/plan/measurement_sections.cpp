@@ -114,7 +114,7 @@ void demand(Document& document, const PoolResult& pool) {
   }
   add_classes(document, traffic);
   if (const auto& profile = pool.resolved.base.profile) {
-    add_daily_shape(document, *profile);
+    add_daily_shape(document, *profile, traffic.scale);
     add_growth(document, *profile, &pool.inputs().factors);
   }
 }

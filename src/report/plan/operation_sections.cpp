@@ -107,7 +107,8 @@ void add_purchase(Document& document, const PoolResult& pool) {
     table.add({prices.spot_gpu_hour ? "Redundancy, on spot" : "Redundancy, committed", show::count(purchase.redundant),
                money(purchase.redundant_cost)});
   table.add({say("**Total**"), "", say("**{}**", money(purchase.total))});
-  table.add({"The planned fleet, for comparison", show::count(pool.result.replicas()), money(purchase.owned)});
+  table.add({"The same, all committed", show::count(purchase.committed + purchase.most_on_demand + purchase.redundant),
+             money(purchase.all_committed)});
   document.table(table);
   document.paragraph(
       "On-demand and spot GPUs may not be there when you ask, and this split has no margin for growth. It does not "
