@@ -87,7 +87,11 @@ struct ExportOptions : PlanOptions {
 };
 int export_command(Session& session, const ExportOptions& options);
 
-int init_command(Session& session, const Strings& evidence);
+struct InitOptions {
+  Strings evidence;
+  Strings assignments;
+};
+int init_command(Session& session, const InitOptions& options);
 int schema_command(Session& session, const std::string& what);
 
 }  // namespace capplan::cli

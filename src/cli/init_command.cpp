@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "capplan/evidence/benchmark.h"
 #include "capplan/evidence/model.h"
 #include "capplan/report/exports.h"
@@ -52,16 +54,28 @@ void look_into_logs(Session& session, StarterEvidence& evidence) {
   }
 }
 
+/// A --set can be sound by itself, and still clash with what the starter has.
+void check_starter(const std::string& text) {
+  try {
+    std::istringstream stream(text);
+    refuse_if_any(read_plan_file(InputFile::of_stream(stream)).errors);
+  } catch (const InputError& error) {
+    refuse("", "--set would make a plan that cannot be read: " + error.diagnostics()[0].message,
+           "set one key at a time, such as slo.ttft=1s, or edit the plan afterwards");
+  }
+}
+
 }  // namespace
 
-int init_command(Session& session, const Strings& evidence) {
+int init_command(Session& session, const InitOptions& options) {
   namespace fs = std::filesystem;
   const Strings& outputs = session.output().files;
   if (outputs.size() > 1) refuse("", "init writes one plan", "give -o once");
   if (std::error_code error; !outputs.empty() && fs::exists(outputs[0], error))
     refuse(outputs[0], "it exists, and a starter plan would replace it", "remove it first, or give another name");
+  refuse_if_any(read_assignments(options.assignments).errors);
   StarterEvidence found;
-  for (const std::string& argument : evidence) sort_evidence(argument, session.files({argument}), found);
+  for (const std::string& argument : options.evidence) sort_evidence(argument, session.files({argument}), found);
   if (found.configs.size() > 1)
     refuse(found.configs[1], "this is a second model config", "give one; add pools for other models afterwards");
   if (!found.logs.empty()) look_into_logs(session, found);
@@ -72,7 +86,9 @@ int init_command(Session& session, const Strings& evidence) {
         path = fs::absolute(path).lexically_normal().lexically_relative(home).generic_string();
     }
   }
-  return session.deliver_text(starter_plan(found));
+  const std::string text = starter_plan(found, options.assignments);
+  check_starter(text);
+  return session.deliver_text(text);
 }
 
 }  // namespace capplan::cli

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <ctime>
+
 #include "capplan/core/show.h"
 #include "capplan/evidence/benchmark.h"
 #include "capplan/http/url.h"
@@ -114,6 +116,15 @@ double first_patience(const MeasurementPreview& preview, const Slo& slo) {
   return std::min(std::max(preview.record.window_seconds, 3 * longest_limit), preview.seconds / 3);
 }
 
+/// Without a JSON file among the outputs, the runs go to the one that `capacity.from` names.
+void keep_runs_where_the_plan_reads_them(Session& session, const MeasureOptions& options, const Resolved& pool) {
+  const Strings from = list_of(pool.settings, "capacity.from"_key);
+  const bool is_one_file =
+      from.size() == 1 && from[0].ends_with(".json") && from[0].find_first_of("*?[") == std::string::npos;
+  if (is_one_file && session.json_file().empty())
+    session.write_too((std::filesystem::path(options.plan).parent_path() / from[0]).string());
+}
+
 int measure_pool(Session& session, const MeasureOptions& options, const Resolved& pool, const openai::Servers& servers,
                  const MeasurementPreview& preview, double started) {
   RunsFile file(session);
@@ -132,6 +143,7 @@ int measure_pool(Session& session, const MeasureOptions& options, const Resolved
   const measure::Workload workload = measure::workload_of(pool, connection.longest_context);
   MeasurementRecord record = preview.record;
   record.model = connection.model;
+  record.measured_on = Date::from_seconds(std::time(nullptr)).text();
   record.api = name_of(connection.api);
   record.settings_digest = settings_digest_of(pool, workload, record);
   record.urls_digest = urls_digest_of(servers);
@@ -176,6 +188,7 @@ int measure_command(Session& session, const MeasureOptions& options) {
     preview.prompts.add(ask.prompt);
     preview.outputs.add(ask.output);
   }
+  keep_runs_where_the_plan_reads_them(session, options, pool);
   if (!options.dry_run) return measure_pool(session, options, pool, servers, preview, started);
   session.write_no_files();
   return session.deliver(preview_report(preview));

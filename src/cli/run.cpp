@@ -74,6 +74,9 @@ Action define_plan(Parser& parser) {
   const auto options = std::make_shared<PlanOptions>();
   parser.argument("PLAN", options->plan, "A YAML plan, or - for standard input")->required();
   parser.assignments(options->assignments);
+  CLI::Option* brief =
+      parser.app.add_flag("--brief", parser.output.brief, "Page one alone, as on a terminal; JSON stays whole");
+  parser.app.add_flag("--full", parser.output.full, "The workings too, as in a file or a pipe")->excludes(brief);
   parser.output.has_csv = true;
   parser.report();
   return action_of(options, plan_command);
@@ -209,10 +212,11 @@ Action define_export(Parser& parser) {
 }
 
 Action define_init(Parser& parser) {
-  const auto evidence = std::make_shared<Strings>();
-  parser.argument("EVIDENCE", *evidence, "Request logs, benchmark results, a config.json, an engine's log");
+  const auto options = std::make_shared<InitOptions>();
+  parser.argument("EVIDENCE", options->evidence, "Request logs, benchmark results, a config.json, an engine's log");
+  parser.repeated("--set", options->assignments, "KEY=VALUE", "Write this key into the plan, such as cost.gpu_hour=3");
   parser.files();
-  return action_of(evidence, init_command);
+  return action_of(options, init_command);
 }
 
 Action define_schema(Parser& parser) {

@@ -14,6 +14,8 @@ struct OutputOptions {
   Strings files;
   bool verify = false;
   bool strict = false;
+  bool brief = false;    ///< page one alone
+  bool full = false;     ///< everything, on a terminal too
   bool has_csv = false;  ///< the command can write one
 };
 
@@ -49,6 +51,7 @@ class Session {
   void check_outputs() const;
   /// Replaces one file, ahead of the report.
   void save(const std::string& path, const std::string& text) const;
+  void write_too(std::string path) { output_.files.push_back(std::move(path)); }
   void write_no_files() { output_.files.clear(); }
   /// Writes or verifies the report and returns the exit code. `refused` is a "no" that no finding carries.
   int deliver(const Report& report, bool refused = false);
@@ -59,6 +62,7 @@ class Session {
   using Contents = std::vector<std::pair<std::string, std::string>>;
   [[nodiscard]] std::string format_of(const std::string& path) const;
   [[nodiscard]] std::string rendered(const Report& report, const std::string& format, bool for_stdout) const;
+  [[nodiscard]] bool is_brief(const Report& report, bool on_terminal) const;
   /// Prints `text` and writes the files, or neither. False if it was to verify them and one is stale.
   bool write(const Contents& files, const std::string& text);
 

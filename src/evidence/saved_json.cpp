@@ -311,6 +311,7 @@ template <>
 struct Form<MeasurementRecord> {
   static void fields(auto& record, auto&& field) {
     field("model", record.model);
+    field("measured_on", record.measured_on, kAddedLater);
     field("api", record.api);
     field("replicas", record.replicas);
     field("own_router", record.own_router);

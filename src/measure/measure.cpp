@@ -129,6 +129,7 @@ class Measurer {
       // This machine may be less busy now.
       std::ranges::copy_if(earlier.runs, std::back_inserter(record_.runs), std::not_fn(&MeasuredRun::client_late));
       record_.crash_rates = earlier.crash_rates;
+      record_.measured_on = earlier.measured_on;
     }
     observer_.done(status(outcome_.went_on ? fmt::format("going on from {} in the file; remove it if the server's "
                                                          "settings have changed",

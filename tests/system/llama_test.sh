@@ -9,17 +9,19 @@ source "$root/tests/system/llama.sh"
 serve_toy_model || fail "llama-server did not start"
 
 "$root/examples/measure/toy_log.sh" >requests.csv
-capplan init requests.csv -o plan.yaml
+capplan init requests.csv -o plan.yaml --set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms --set cost.gpu_hour=1
 exits 2 "capplan measure" capplan plan.yaml
-short=(--set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms)
-exits 0 "requests/s at the SLO" capplan measure plan.yaml "${short[@]}" --url "$url" --time 25s -o capacity.json
+exits 0 "requests/s at the SLO" capplan measure plan.yaml --url "$url" --time 25s
 expect capacity.json '.kind == "measurement" and .finished and .requests > 0 and (.model | test("toy"))'
 # The server counted the prompts that were meant, and had none of them in its cache.
 # shellcheck disable=SC2016  # the variables are those of jq
 expect capacity.json '[.record.runs[].tokens] | (map(.prompt) | add) as $counted
   | ($counted / (map(.prompt_asked) | add) - 1 | fabs) < 0.03 and (map(.cached) | add) < 0.05 * $counted'
-capplan plan.yaml "${short[@]}" -o plan.json >/dev/null
+capplan plan.yaml -o plan.json >/dev/null
 expect plan.json '.pools[0].capacity.grade == "replayed" and .provisional == false and .totals.replicas > 1'
+capplan plan.yaml --brief | tr '\n' ' ' | tr -s ' ' | grep -qE 'replayed on this log on [0-9]{4}-' || fail "page one lacks the measurement's date"
+exits 0 "No changes" capplan diff plan.json plan.yaml
+exits 0 "Peak" capplan check plan.json requests.csv
 
-exits 1 "No fleet will meet this SLO" capplan measure plan.yaml "${short[@]}" --url "$url/v1/chat/completions" \
+exits 1 "No fleet will meet this SLO" capplan measure plan.yaml --url "$url/v1/chat/completions" \
   --set traffic.mean_prompt_tokens=1500 --set slo.ttft=30s --time 200s -o long.json

@@ -91,8 +91,9 @@ struct IdleProbe {
 };
 
 struct MeasurementRecord {
-  std::string model;  ///< that answered
-  std::string api;    ///< completions, chat or embeddings
+  std::string model;        ///< that answered
+  std::string measured_on;  ///< the date of its first run, in UTC; "" where a file has none
+  std::string api;          ///< completions, chat or embeddings
   Count replicas = 1;
   bool own_router = false;  ///< the replicas were behind the team's router, and not capplan's
   Slo slo;                  ///< that the search aimed at

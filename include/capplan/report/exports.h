@@ -28,6 +28,7 @@ struct StarterEvidence {
   bool coarse = false;
 };
 
-std::string starter_plan(const StarterEvidence& evidence);
+/// Each of `assignments` is a sound KEY=VALUE, and takes the place of the starter's own line for that key.
+std::string starter_plan(const StarterEvidence& evidence, const Strings& assignments);
 
 }  // namespace capplan
