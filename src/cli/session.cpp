@@ -130,8 +130,21 @@ void Session::save(const std::string& path, const std::string& text) const {
 std::string Session::rendered(const Report& report, const std::string& format, bool for_stdout) const {
   if (format == "json") return report.json;
   if (format == "csv") return report.csv;
-  if (format == "html") return html_of(report.document);
-  return markdown_of(report.document, for_stdout && console_.colour ? Markup::kTerminal : Markup::kMarkdown);
+  const bool is_shown = for_stdout && console_.out_is_terminal && format != "html";
+  const auto text_of = [&](const Document& document) {
+    if (format == "html") return html_of(document);
+    return markdown_of(document, for_stdout && console_.colour ? Markup::kTerminal : Markup::kMarkdown);
+  };
+  if (!is_brief(report, is_shown)) return text_of(report.document);
+  Document page = report.document;
+  page.blocks.resize(page.page_one);
+  if (is_shown) page.paragraph(say("This is page one. For the workings too, add `--full` or `-o plan.html`."));
+  page.page_one = page.blocks.size();
+  return text_of(page);
+}
+
+bool Session::is_brief(const Report& report, bool on_terminal) const {
+  return report.document.page_one > 0 && (output_.brief || (on_terminal && !output_.full));
 }
 
 bool Session::write(const Contents& files, const std::string& text) {
@@ -164,9 +177,9 @@ int Session::deliver(const Report& report, bool refused) {
   const bool fresh = write(files, whole            ? rendered(report, output_.format, true)
                                   : output_.verify ? ""
                                                    : rendered({{.summary = report.document.summary}}, "", true));
-  // On a terminal the report has just shown its findings.
-  const bool shown =
-      whole && console_.out_is_terminal && console_.err_is_terminal && !is_one_of(output_.format, {"json", "csv"});
+  // On a terminal, a whole report has just shown its findings.
+  const bool shown = whole && console_.out_is_terminal && console_.err_is_terminal &&
+                     !is_one_of(output_.format, {"json", "csv"}) && !is_brief(report, output_.format != "html");
   for (const Finding& one : report.findings) {
     if (shown || one.severity == Severity::kNote) continue;
     const std::string where = (one.pool.empty() || one.pool == kDefaultPool ? "" : one.pool + ": ") +

@@ -1,5 +1,7 @@
 #include "capplan/report/document.h"
 
+#include <map>
+
 #include "capplan/core/encoding.h"
 
 namespace capplan {
@@ -55,6 +57,31 @@ void Document::paragraph(Text text) {
 
 void Document::table(const Table& table) {
   if (Table kept = table.trimmed(); !kept.headers.empty()) blocks.emplace_back(std::move(kept));
+}
+
+std::vector<ContentsEntry> contents_of(const Document& document) {
+  std::vector<ContentsEntry> entries;
+  std::map<std::string, int> uses;
+  for (size_t i = 0; i < document.blocks.size() && document.page_one > 0; ++i) {
+    const auto* heading = std::get_if<Heading>(&document.blocks[i]);
+    if (heading == nullptr) continue;
+    std::string anchor = replaced(lower(heading->text.plain()), " ", "-");
+    std::erase_if(anchor, [](char c) { return !is_alnum(c) && c != '-' && c != '_'; });
+    if (const int earlier = uses[anchor]++; earlier > 0) anchor += "-" + std::to_string(earlier);
+    if (i >= document.page_one) entries.push_back({heading, anchor});
+  }
+  return entries;
+}
+
+std::vector<std::vector<ContentsEntry>> contents_lines(const Document& document) {
+  constexpr size_t kMostPartsInDetail = 8;
+  std::vector<std::vector<ContentsEntry>> lines;
+  for (ContentsEntry& entry : contents_of(document)) {
+    if (entry.heading->level == 2 || lines.empty()) lines.emplace_back();
+    lines.back().push_back(std::move(entry));
+  }
+  for (auto& line : lines) line.resize(lines.size() > kMostPartsInDetail ? 1 : line.size());
+  return lines;
 }
 
 }  // namespace capplan

@@ -50,7 +50,10 @@ class MarkdownWriter {
     if (!document.marker.empty() && !terminal_) out_ += fmt::format("<!-- {} -->\n", document.marker);
     if (!document.title.empty()) (*this)(Heading{document.marker.empty() ? 1 : 3, document.title});
     for (const Text& text : document.summary) (*this)(Paragraph{text});
-    for (const Block& block : document.blocks) std::visit(*this, block);
+    for (size_t i = 0; i < document.blocks.size(); ++i) {
+      if (i > 0 && i == document.page_one) add_contents(document);
+      std::visit(*this, document.blocks[i]);
+    }
     close_fold();
     if (!out_.empty()) out_.pop_back();
     std::ranges::replace(out_, kGlue, ' ');
@@ -77,6 +80,12 @@ class MarkdownWriter {
   }
   void operator()(const BarChart& /*chart*/) {}
   void operator()(const LineChart& /*chart*/) {}
+  void operator()(const Panels& panels) { (*this)(panels.as_text); }
+  void operator()(const Figures& figures) {
+    List list;
+    for (const auto& [name, value] : figures.named) list.items.push_back(say("{}: **{}**", name, value));
+    (*this)(list);
+  }
   void operator()(const Fold& fold) {
     close_fold();
     if (terminal_) return (*this)(Heading{3, fold.summary});
@@ -121,6 +130,21 @@ class MarkdownWriter {
     return out;
   }
 
+  void add_contents(const Document& document) {
+    out_ += "---\n\n";
+    (*this)(Heading{2, kContentsTitle});
+    for (const auto& line : contents_lines(document)) {
+      Strings words;
+      for (const auto& [heading, anchor] : line) {
+        const std::string name = inline_text(heading->text);
+        if (!words.empty()) words.back() += words.size() == 1 ? ":" : ",";
+        words.push_back(terminal_ ? name : fmt::format("[{}](#{})", name, anchor));
+      }
+      out_ += filled(words, "- ");
+    }
+    out_ += "\n";
+  }
+
   void close_fold() {
     if (std::exchange(folded_, false)) out_ += "</details>\n\n";
   }
@@ -150,6 +174,11 @@ class MarkdownWriter {
     if (!pieces.empty() && !terminal_ && starts_block(split(pieces[0], ' ')[0]) && !pieces[0].starts_with('`')) {
       pieces[0].insert(pieces[0].find_first_not_of("0123456789"), "\\");
     }
+    return filled(pieces, bullet);
+  }
+
+  /// As many pieces on each line as fit.
+  static std::string filled(const Strings& pieces, const std::string& bullet) {
     std::string out = bullet;
     size_t width = bullet.size();
     for (const std::string& piece : pieces) {

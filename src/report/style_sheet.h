@@ -40,6 +40,16 @@ text.name{fill:var(--ink);font-size:13px}text.name,text.mark{paint-order:stroke;
 polyline{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round;vector-effect:non-scaling-stroke}
 polyline.dashed{stroke-dasharray:6 4}rect,circle{fill:currentColor}
 .c0{color:var(--c0)}.c1{color:var(--c1)}.c2{color:var(--c2)}.c3{color:var(--c3)}
+a{color:var(--c0);text-decoration:none}nav ul{list-style:none;padding:0}nav a:first-child{font-weight:600}
+article p,article li{max-width:none}article .verdict p{margin:.6em 0}
+.sections{display:flex;flex-wrap:wrap;gap:0 2em}section{flex:1 1 100%;min-width:0}section.half{flex-basis:20em}
+article h2{font-size:1.05em;margin:1.2em 0 .35em;padding-top:.6em}
+article ul,article .table,article figure,section p{margin:.3em 0}article li{margin:.2em 0}
+time{white-space:nowrap}article table{width:100%;min-width:0}article td:last-child,article th:last-child{padding-right:0}
+article figcaption{font-size:.85em}article .plot{padding:0 .8em 0 3.4em}
+dl{display:flex;flex-wrap:wrap;gap:.6em 1.5em;margin:1.1em 0 0}dl div{flex:1 1 8em}
+dt{color:var(--soft);font-size:.85em}dd{margin:0;font-size:1.35em;font-weight:600;line-height:1.25}
+.panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(max(13em,30%),1fr));gap:0 1em}
 @media (min-width:42rem){.plot.bars{padding:0 11.5rem 0 13rem}.bars rect{transform:translateY(-8px)}
 .bars .name{transform:translate(-13rem,9px)}.bars .value{transform:translate(11.5rem,9px)}}
 @media screen and (max-width:32rem){body{font-size:15px}table{font-size:.82rem}th,td{padding:.3rem .4rem}td.w{white-space:normal}
@@ -51,7 +61,13 @@ polyline.dashed{stroke-dasharray:6 4}rect,circle{fill:currentColor}
 @page{margin:14mm}
 @media print{body{font-size:10.5pt}main{max-width:none;padding:0}.table{overflow:visible}table{font-size:9pt}
 tr:nth-last-child(-n+2){break-before:avoid}h2,h3,summary,figcaption,tr:nth-child(-n+2){break-after:avoid}
-figure,tr,pre,.verdict{break-inside:avoid}*{print-color-adjust:exact}}
+figure,tr,pre,.verdict{break-inside:avoid}*{print-color-adjust:exact}
+nav{break-before:page}nav h2{border:0;margin-top:0}
+article{font-size:9pt;line-height:1.32}article.crowded{zoom:.87}article h1{font-size:1.6em;margin-bottom:.5em}
+article .verdict{padding:.1em 1em}article .verdict p{margin:.4em 0}
+article .verdict p:first-child>strong:first-child{font-size:1.35em;margin-bottom:.2em}
+article h2{margin-top:.7em;padding-top:.45em}article dl{margin-top:.7em}article .key,article svg{font-size:7.5pt}
+article table{font-size:8.5pt}article th,article td{padding-top:.12em;padding-bottom:.12em}article th{white-space:nowrap}}
 )";
 
 }  // namespace capplan

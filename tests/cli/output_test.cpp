@@ -7,9 +7,7 @@ TEST_CASE("output files take their format from the extension and leave the summa
   const Ran ran = capplan({"-", "-o", folder.path("a.json"), "-o", folder.path("a.md")}, kSmallPlan);
   CHECK(contents_of(folder.path("a.json")) == plan(kSmallPlan).out);
   CHECK(contents_of(folder.path("a.md")) == capplan({"-"}, kSmallPlan).out);
-  CHECK(ran.out ==
-        "**Run 4 replicas (4 GPUs).**\n\nThe capacity of a replica, 8 requests/s, is typed into the plan.\n\n**Order 4 "
-        "replicas (4 GPUs) now.**\n");
+  CHECK(ran.out == "**Order 4 replicas (4 GPUs) now.**\n\n**Run 4 replicas (4 GPUs).**\n");
   CHECK(ran.err == "plan: 4 replicas (4 GPUs); no warnings\n");
 }
 

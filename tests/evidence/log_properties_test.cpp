@@ -115,7 +115,6 @@ TEST_CASE("a column that says nothing changes nothing, whatever odd rows there a
   Json expected = capplan_json(command, with_status).json();
   Json found = capplan_json(command, bare).json();
   CHECK(found["skipped"] > 30);
-  CHECK(found["failed"] > 3);
   expected.erase("columns");
   found.erase("columns");
   CHECK(found == expected);

@@ -5,7 +5,7 @@ namespace capplan::test {
 
 TEST_CASE("Markdown is aligned and wrapped") {
   Document document{.title = "T", .summary = {say("**{}** and `{}`", "bold", "a `b`")}};
-  document.table({{"Name", ">Größe", "Empty"}, {{"a", "10", ""}, {"long name", "2", "unknown"}}});
+  document.table({{"Name", ">Größe", ">Empty"}, {{"a", "10", ""}, {"long name", "2", "unknown"}}});
   CHECK(markdown_of(document) ==
         "# T\n\n**bold** and `` a `b` ``\n\n| Name      | Größe |\n|-----------|------:|\n| a         |    10 |\n| "
         "long name |     2 |\n");
@@ -35,12 +35,12 @@ TEST_CASE("a user's text stays text in every output") {
 
 TEST_CASE("HTML draws a chart wherever it has the data") {
   const Ran ran = capplan({source_path("examples/from-files/complete.yaml"), "--format", "html"});
-  for (const char* title : {"The GPUs that each step adds", "What each change does to the monthly cost",
-                            "Demand against capacity", "Latency against the SLO", "The log against the fleet"}) {
+  for (const char* title : {"The GPUs that each step adds", "What each change does to the monthly cost", "Requests/s",
+                            "Latency against the SLO", "The log against the fleet"}) {
     CHECK(ran.says(fmt::format("<figcaption>{}</figcaption>", title)));
   }
   for (const char* outside : {"<script", "src=", "href=", "url(", "nan", "inf "})
-    CHECK_FALSE(has(replaced(ran.out, "enant", ""), outside));
+    CHECK_FALSE(has(replaced(replaced(ran.out, "enant", ""), "href=\"#", ""), outside));
 }
 
 TEST_CASE("the waterfall adds up and the tornado pairs its bars") {

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# In a real browser, a name or reason that holds markup stays text.
+# In a real browser, a name or reason that holds markup stays text, and page one is one sheet.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
 need chromium --version
+need pdftotext -v
 
 markup='</title></svg></td><script>document.title="ran"</script><img src=x onerror="document.title=1"><b id="planted">x'
 capplan "$root/plans/chat.yaml" -o plan.html --set "name=$markup" --set "factors.zones={value: 3, reason: '$markup'}" >/dev/null 2>&1
@@ -15,4 +16,29 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 chromium "${flags[@]}" --dump-dom "file://$PWD/bare.html" >dom.html 2>/dev/null
 
 ! grep -E '<(script|img|b )' dom.html || fail "markup became elements"
-[[ $(grep -cF '&lt;b id="planted"&gt;x' dom.html) == 4 ]] || fail "the title, the heading and both reasons should show it as text"
+[[ $(grep -cF '&lt;b id="planted"&gt;x' dom.html) == 3 ]] || fail "the title, the heading and the whole reason should show it as text"
+
+# print_as PAPER PAGE: the text of each sheet is in page.txt, ended by a form feed.
+print_as() {
+  sed "s|</style>|@page{size:$1}</style>|" "$2" >sized.html
+  chromium "${flags[@]}" --no-pdf-header-footer --print-to-pdf=page.pdf "file://$PWD/sized.html" >/dev/null 2>&1
+  pdftotext page.pdf page.txt
+  sheets=$(tr -cd '\f' <page.txt | wc -c)
+}
+
+for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/crowded/*.yaml; do
+  capplan "$plan" --brief -o page.html -o page.md >/dev/null 2>&1 || [[ $? == 1 ]]
+  for paper in A4 letter; do
+    print_as $paper page.html
+    [[ $sheets == 1 ]] || fail "page one of $plan takes $sheets sheets of $paper"
+    grep -q 'When to plan again' page.txt || fail "page one of $plan lacks its end"
+  done
+  [[ $plan == */crowded/* ]] && continue
+  for text in page.txt page.md; do
+    (($(wc -w <$text) <= 500)) || fail "page one of $plan has $(wc -w <$text) words in $text"
+  done
+done
+
+capplan "$root/plans/chat.yaml" -o whole.html >/dev/null 2>&1
+print_as A4 whole.html
+[[ $(awk -v RS='\f' 'NR == 2 {print $1}' page.txt) == Contents ]] || fail "the second sheet should start with the contents"

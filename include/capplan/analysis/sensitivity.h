@@ -21,6 +21,14 @@ struct SensitivityRow {
   double factor = 1;  ///< that a built-in row multiplies its input by
 
   [[nodiscard]] bool is_scenario() const { return input.empty(); }
+  /// Whether the row itself lengthens the prompts, so that its cost has no upper bound.
+  [[nodiscard]] bool is_open_ended(const Result& base) const {
+    return result.capacity.is_upper_bound() && result.demand.mix.prompt > base.demand.mix.prompt;
+  }
+  /// Whether its change of cost is the top of a range.
+  [[nodiscard]] bool is_at_most() const {
+    return cost_change > 0.0 && low_cost_change != cost_change && !result.capacity.is_upper_bound();
+  }
 };
 
 /// The built-in rows that apply, and then the pool's scenarios.

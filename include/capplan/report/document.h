@@ -41,6 +41,7 @@ Text say(std::string_view pattern, const Args&... arguments) {
 struct Heading {
   int level = 2;
   Text text;
+  bool is_half = false;  ///< on page one of the HTML, its section stands beside another
 };
 
 struct Paragraph {
@@ -101,12 +102,23 @@ struct LineChart {
   std::vector<Marker> markers;
 };
 
+/// A few amounts that are read before any text.
+struct Figures {
+  std::vector<std::pair<std::string, std::string>> named;
+};
+
+/// Small charts with the same lines, and what stands for them outside HTML.
+struct Panels {
+  std::vector<LineChart> charts;
+  Code as_text;
+};
+
 /// Starts detail that a reader may leave closed. It runs to the next such block, or to the end.
 struct Fold {
   std::string summary;
 };
 
-using Block = std::variant<Heading, Paragraph, List, Table, Code, BarChart, LineChart, Fold>;
+using Block = std::variant<Heading, Paragraph, List, Table, Code, BarChart, LineChart, Figures, Panels, Fold>;
 
 /// A report, whatever its format.
 struct Document {
@@ -115,7 +127,8 @@ struct Document {
   std::vector<Text> summary;  ///< the verdict first
   bool alarm = false;         ///< the verdict is a no
   std::vector<Block> blocks;
-  int level = 2;  ///< of the next heading
+  int level = 2;        ///< of the next heading
+  size_t page_one = 0;  ///< so many blocks make a sheet with the summary; a table of contents leads to the others
 
   void heading(Text text) { blocks.emplace_back(Heading{level, std::move(text)}); }
   void paragraph(Text text);
@@ -123,6 +136,18 @@ struct Document {
   void table(const Table& table);
   void add(Block block) { blocks.push_back(std::move(block)); }
 };
+
+/// A heading after page one.
+struct ContentsEntry {
+  const Heading* heading;
+  std::string anchor;  ///< as GitHub would name it
+};
+
+constexpr const char* kContentsTitle = "Contents";
+/// Every such heading, in order; none for a document without a page one.
+std::vector<ContentsEntry> contents_of(const Document& document);
+/// A line for each part: its entry, and those of its sections unless the parts are very many.
+std::vector<std::vector<ContentsEntry>> contents_lines(const Document& document);
 
 /// What a command has to say, in every form.
 struct Report {

@@ -1,6 +1,7 @@
 // How the size comes about, what it costs, and when it stops being right.
 #include <fmt/format.h>
 
+#include "capplan/core/encoding.h"
 #include "capplan/plan/values.h"
 #include "report/plan/sections.h"
 
@@ -40,17 +41,21 @@ void add_survivors(Document& document, const PoolResult& pool) {
 
 }  // namespace
 
-void sizing(Document& document, const PoolResult& pool) {
+Table steps_table(const PoolResult& pool, size_t longest_reason) {
+  Table table{{"Step", "Working", ">Replicas", "Reason"}};
+  for (const SizingStep& step : pool.explanation.steps)
+    table.add({step.name, step.working, show::number(step.replicas, 3), clipped(step.reason, longest_reason)});
+  table.add({say("**Plan**"), fmt::format("rounded up, {} each", show::plural(pool.inputs().replica.gpus, "GPU")),
+             say("**{}**", show::count(pool.result.replicas()))});
+  return table;
+}
+
+void sizing(Document& document, const PoolResult& pool, bool with_steps) {
   if (!pool.result.sizing) return;
   const Sizing& sizing = *pool.result.sizing;
   const Inputs& in = pool.inputs();
-  Table table{{"Step", "Working", ">Replicas", "Reason"}};
-  for (const SizingStep& step : pool.explanation.steps)
-    table.add({step.name, step.working, show::number(step.replicas, 3), step.reason});
-  table.add({say("**Plan**"), fmt::format("rounded up, {} each", show::plural(in.replica.gpus, "GPU")),
-             say("**{}**", show::count(sizing.replicas))});
-  document.heading("From demand to GPUs");
-  document.table(table);
+  document.heading("Size");
+  if (with_steps) document.table(steps_table(pool, std::string::npos));
   document.add(waterfall(pool));
 
   Text text;
@@ -104,7 +109,9 @@ void cost(Document& document, const PoolResult& pool) {
   } else {
     text += say("The cost of a request needs `traffic.mean_rps`.");
   }
-  if (pool.schedule && pool.schedule->spend.per_1k_good_requests()) {
+  if (pool.schedule && pool.schedule->spend.per_1k_good_requests() &&
+      show::money(pool.schedule->spend.per_1k_good_requests(), prices.currency) !=
+          show::money(cost.loaded.per_1k_good_requests, prices.currency)) {
     const Spend& spend = pool.schedule->spend;
     text +=
         say("The table sets the planned fleet against today's traffic. Over {}, what is really spent comes to {} per "
@@ -114,8 +121,6 @@ void cost(Document& document, const PoolResult& pool) {
   }
   if (pool.result.average_utilization)
     text += say("Average utilization is {}.", show::percent(pool.result.average_utilization, 2));
-  if (prices.hourly() && !pool.result.order->commitment && pool.result.order->replicas > 0)
-    text += say("For what the order commits, add `cost.term_months`.");
   document.paragraph(text);
 }
 

@@ -1,7 +1,6 @@
 // The sections of a plan with several pools.
 #include <fmt/format.h>
 
-#include "report/evidence_parts.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
@@ -11,15 +10,10 @@ Text fleet_headline(const PlanResult& plan) {
   const std::string& currency = plan.plan.currency;
   Strings unsized;
   Strings estimated;
-  Strings provisional;
-  Text router;
   const PoolResult* riskiest = nullptr;
   for (const PoolResult& pool : plan.pools) {
     if (!pool.result.sizing) unsized.push_back(pool.resolved.name);
     if (pool.result.capacity.is_estimate() || pool.is_provisional()) estimated.push_back(pool.resolved.name);
-    if (pool.is_provisional()) provisional.push_back(pool.resolved.name);
-    if (const Curve* curve = curve_in_use(pool.resolved.base); curve != nullptr && curve->record && router.empty())
-      router = router_text(*curve->record);
     if (pool.risk && pool.risk->moves_size() &&
         (riskiest == nullptr || pool.risk->chance_holds < riskiest->risk->chance_holds))
       riskiest = &pool;
@@ -29,9 +23,9 @@ Text fleet_headline(const PlanResult& plan) {
       std::ranges::any_of(plan.pools, [](const PoolResult& pool) { return !pool.inputs().fleet.holdings.empty(); });
   Text text =
       say(has_holdings ? "{} {} in {}{}." : "**{} {} in {}{}.**",
-          !provisional.empty() ? "Provisional:"
-          : has_holdings       ? "Bought anew, the fleet would be"
-                               : "Run",
+          plan.is_provisional() ? "Provisional:"
+          : has_holdings        ? "Bought anew, the fleet would be"
+                                : "Run",
           fleet_text(totals.replicas, totals.gpus), show::plural(plan.pools.size(), "pool"),
           totals.cost_per_month ? fmt::format(" for {} a month", show::money(totals.cost_per_month, currency)) : "");
   if (totals.cost_per_1k_good_requests())
@@ -40,22 +34,30 @@ Text fleet_headline(const PlanResult& plan) {
   if (riskiest != nullptr)
     text += say("The lowest chance that a pool holds is **{}**, for {}.",
                 show::percent(riskiest->risk->chance_holds, 2), riskiest->resolved.name);
-  text += router;
-  if (!provisional.empty()) {
-    return text += say("**Measure {} before you order for {}:** `{}`.", listed_first(provisional, 5),
-                       provisional.size() == 1 ? "it" : "them", measure_command_text(provisional[0]));
-  }
+  return text;
+}
+
+Text fleet_order_text(const PlanResult& plan) {
+  const Totals& totals = plan.totals;
+  if (plan.is_provisional() || !totals.replicas) return {};
   const auto first = std::ranges::find(plan.orders, false, &DueOrder::projected);
   if (first == plan.orders.end()) {
-    if (!plan.orders.empty() && plan.orders[0].size.bridges_until)
-      return text += say("**What is on order comes too late**: the list below has orders that bridge the gap.");
-    text += "Nothing to order now.";
-    return plan.orders.empty() ? text
-                               : text += say("**Place the next order by {}**.", show::date(plan.orders[0].place_by));
+    if (plan.orders.empty()) return say("**Nothing to order now.**");
+    if (plan.orders[0].size.bridges_until)
+      return say("**What is on order comes too late.** The workings have orders that bridge the gap.");
+    return say("**Nothing to order now.** Place the next order by **{}**.", show::date(plan.orders[0].place_by));
   }
-  return text += say("**Order {}{}**{}.", show::plural(totals.gpus_to_order, "GPU"),
-                     first->place_by > plan.plan.as_of ? ", the first by " + first->place_by->text() : ", starting now",
-                     totals.commitment > 0.0 ? ", which commits " + show::money(totals.commitment, currency) : "");
+  Text text = say("**Order {}{}.**", show::plural(totals.gpus_to_order, "GPU"),
+                  first->place_by > plan.plan.as_of ? ", the first by " + first->place_by->text() : ", starting now");
+  if (totals.commitment > 0.0) text += say("That commits {}.", show::money(totals.commitment, plan.plan.currency));
+  if (!totals.commitment && totals.cost_per_month)
+    text += say("What that commits is unknown without `cost.term_months`.");
+  return text;
+}
+
+std::string due_text(const DueOrder& order, MaybeDate today) {
+  if (order.late) return "now (late)";
+  return order.place_by > today ? order.place_by->text() : "now";
 }
 
 void pools(Document& document, const PlanResult& plan) {
@@ -89,9 +91,7 @@ void orders(Document& document, const PlanResult& plan) {
   Table table{
       {"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
   for (const DueOrder& order : plan.orders) {
-    const std::string when = order.late                         ? "now (late)"
-                             : order.place_by > plan.plan.as_of ? order.place_by->text()
-                                                                : "now";
+    const std::string when = due_text(order, plan.plan.as_of);
     const Text firm = order.projected ? Text(when) : say("**{}**", when);
     table.add({order.provisional ? Text(when + ", provisional") : firm, order.pool, order.gpu,
                show::count(order.size.replicas), show::count(order.size.gpus), date_or_blank(order.arrives),

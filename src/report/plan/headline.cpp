@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "capplan/stages/forecast.h"
-#include "report/evidence_parts.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
@@ -45,6 +44,13 @@ Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_v
   return say("For the date of {}, add `{}`.", which, pool.inputs().as_of ? "fleet.lead_time"_key : "as_of");
 }
 
+Text expected_order_text(const PoolResult& pool) {
+  if (!pool.schedule || pool.schedule->orders.empty() || pool.is_provisional()) return {};
+  const Order& next = pool.schedule->orders[0].size;
+  return say("As forecast, it will be {}{}.", fleet_text(next.replicas, next.gpus),
+             next.commitment ? " and commit " + show::money(next.commitment, pool.inputs().cost.currency) : "");
+}
+
 Text bridge_text(const PoolResult& pool) {
   if (!pool.schedule || pool.schedule->orders.empty() || pool.is_provisional()) return {};
   const PlannedOrder& first = pool.schedule->orders[0];
@@ -62,16 +68,20 @@ Text purchase_text(const PoolResult& pool) {
                                     : say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
   Strings effects;
   if (order.gpus == 0) return text += "They fit on the nodes that you have.";
+  if (!in.replica.gpu.empty()) text += say("A replica is {}.", replica_text(in.replica.gpus, in.replica.gpu));
+  if (const Count spare = order.gpus - order.replicas * in.replica.gpus; spare > 0)
+    text += say("Whole nodes account for {} of the GPUs.", show::count(spare));
   if (order.added_per_month && order.replicas != pool.result.sizing->replicas)
     effects.push_back(fmt::format("adds {} a month", show::money(order.added_per_month, in.cost.currency)));
   const bool has_term = !in.cost.purchase.per_gpu && !order.bridges_until;
   if (order.commitment)
     effects.push_back(fmt::format("commits {}{}", show::money(order.commitment, in.cost.currency),
                                   has_term ? " over " + show::plural(in.cost.term_months, "month") : ""));
-  if (!effects.empty()) text += say("That {}.", listed(effects));
+  if (!effects.empty()) text += say("The order {}.", listed(effects));
+  if (!order.commitment && in.cost.hourly()) text += say("What it commits is unknown without `cost.term_months`.");
   if (order.bridges_until)
     text += say("It is a bridge, and is billed until the delivery of {}.", order.bridges_until->text());
-  if (order.arrives) text += say("Placed on {}, the order arrives on {}.", in.as_of->text(), order.arrives->text());
+  if (order.arrives) text += say("Placed on {}, it arrives on {}.", in.as_of->text(), order.arrives->text());
   return text;
 }
 
@@ -98,18 +108,6 @@ std::string grade_text(const PoolResult& pool) {
     return rests_on_closed_loops(pool.resolved.base) ? "estimated from closed loops" : "estimated from other traffic";
   if (curve == nullptr || !curve->record) return "benchmarked on other traffic";
   return curve->record->log_digest.empty() ? "benchmarked on synthetic traffic" : "benchmarked on another log";
-}
-
-Text trust_text(const PoolResult& pool) {
-  if (!pool.result.sizing) return {};
-  Text text = say("The capacity of a replica, {} requests/s, is {}.",
-                  show::number(pool.result.capacity.derated_rps.value() / (1 - pool.inputs().factors.kv_overhead)),
-                  grade_text(pool));
-  if (const Curve* curve = curve_in_use(pool.resolved.base); curve != nullptr && curve->record)
-    text += router_text(*curve->record);
-  if (pool.is_provisional())
-    text += say("**Measure before you order:** `{}`.", measure_command_text(pool.resolved.name));
-  return text;
 }
 
 Text headline(const PoolResult& pool) {
@@ -159,14 +157,15 @@ Text order_text(const PoolResult& pool) {
   if (order.replicas == 0) {
     if (order.for_fleet_in_service && order.runway.runs_out && *order.runway.runs_out + 1 < complete &&
         in.fleet.holdings.empty()) {
-      return say("The {}. **What is on order is enough, but comes too late**: the last of it on {}.", have,
-                 complete->text()) += bridge_text(pool);
+      return say("**What is on order is enough, but comes too late.** The last of it arrives on {}. The {}.",
+                 complete->text(), have) += bridge_text(pool);
     }
-    const Text text = order.for_fleet_in_service
-                          ? say("Nothing to order now: the {}.", have)
-                          : say("Nothing more to order. Nothing is in service, and what is on order is complete on {}.",
-                                show::date(complete));
-    return Text(text) += next_order_text(pool, order.runway, "the next order");
+    const Text text =
+        order.for_fleet_in_service
+            ? say("**Nothing to order now.** The {}.", have)
+            : say("**Nothing more to order.** Nothing is in service, and what is on order is complete on {}.",
+                  show::date(complete));
+    return (Text(text) += next_order_text(pool, order.runway, "the next order")) += expected_order_text(pool);
   }
   Text text = purchase_text(pool);
   if (order.for_fleet_in_service) text += say("The {}.", have);

@@ -149,7 +149,7 @@ void capacity(Document& document, const PoolResult& pool) {
     mixes.add({name, show::number(other.rps), mix_text(other.mix)});
   document.table(mixes);
   if (const auto& curve = pool.resolved.base.curve) {
-    if (curve->record) document.paragraph(proof_text(*curve));
+    if (curve->record) document.paragraph(proof_text(*curve) += router_text(*curve->record));
     add_curve(document, *curve);
   }
   add_next_step(document, pool);

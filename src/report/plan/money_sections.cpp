@@ -73,22 +73,6 @@ std::string period_text(MaybeDate as_of, size_t months) {
   return fmt::format("the {} from {}", months == 1 ? "month" : show::plural(months, "month"), show::date(as_of));
 }
 
-Text money_text(const PlanResult& plan) {
-  const Totals& totals = plan.totals;
-  const auto money = [&](Maybe amount) { return show::money(amount, plan.plan.currency); };
-  Text text;
-  if (totals.bill_per_month()) text += say("Today's bill is **{} a month**.", money(totals.bill_per_month()));
-  if (!totals.spend) return text;
-  const auto& months = plan.spend_by_month;
-  text += say("With the scheduled orders, {} cost{} **{}**{}.", period_text(plan.plan.as_of, months.size()),
-              months.size() == 1 ? "s" : "", money(totals.spend),
-              totals.spend_per_1k_good_requests()
-                  ? fmt::format(", or {} per 1,000 good requests", money(totals.spend_per_1k_good_requests()))
-                  : "");
-  if (in_cents(totals.cash) != in_cents(totals.spend)) text += say("In cash that is {}.", money(totals.cash));
-  return text;
-}
-
 void holdings(Document& document, const PoolResult& pool) {
   const Inputs& in = pool.inputs();
   if (in.fleet.holdings.empty()) return;
@@ -160,6 +144,8 @@ void total_spend(Document& document, const PlanResult& plan) {
   if (!plan.totals.spend && plan.apis.empty()) return;
   document.heading("Spend of all pools");
   if (plan.totals.spend) add_months(document, plan.spend_by_month, plan.plan.currency);
+  if (const Maybe unit = plan.totals.spend_per_1k_good_requests())
+    document.paragraph(say("That is {} per 1,000 good requests.", show::money(unit, plan.plan.currency)));
   add_apis(document, plan.apis, plan.totals.spend, plan.plan.currency);
 }
 

@@ -42,6 +42,9 @@ void add_offers(Document& document, const std::vector<PlanOffer>& offers, const 
   }
   document.table(table);
   if (!remarks.items.empty()) document.add(std::move(remarks));
+  if (std::ranges::any_of(offers, [](const PlanOffer& one) { return one.rank == 1.0 && !one.own; }))
+    document.paragraph(
+        "Before you move an offer's keys into the plan, give what is held its own kind and price, as holdings.");
 }
 
 Text winning_offer_text(const std::vector<PlanOffer>& offers, const std::string& currency) {
@@ -67,7 +70,7 @@ Text winning_offer_text(const std::vector<PlanOffer>& offers, const std::string&
                     ? fmt::format(", and leaves {} owed after the period", money(best.offer.committed_past_period))
                     : "");
   }
-  return text += "Before you move its keys into the plan, give what is held its own kind and price, as holdings.";
+  return text;
 }
 
 }  // namespace
@@ -77,8 +80,10 @@ Text choice_text(const PlanResult& plan) {
   const bool one_pool = plan.pools.size() == 1 && first.as_offers;
   const std::vector<PlanOffer> all = one_pool ? offers_of(first) : plan.offers;
   Text text = all.empty() ? Text() : winning_offer_text(all, plan.plan.currency);
-  for (const ApiSpend& api : plan.apis) {
-    if (!api.spend || !plan.totals.spend) continue;
+  const auto cheapest =
+      std::ranges::min_element(plan.apis, {}, [](const ApiSpend& api) { return api.spend.value_or(1e300); });
+  if (cheapest != plan.apis.end() && cheapest->spend && plan.totals.spend) {
+    const ApiSpend& api = *cheapest;
     text += api.spend_in_place_of_orders ? say("With an API (`{}`) in place of any order, the period costs up to {}.",
                                                api.name, show::money(api.spend_in_place_of_orders, plan.plan.currency))
                                          : say("At an API (`{}`), all requests of the period would cost {}.", api.name,

@@ -117,9 +117,9 @@ void add_purchase(Document& document, const PoolResult& pool) {
 
 }  // namespace
 
-void replay(Document& document, const PoolResult& pool) {
+void replay(Document& document, const PoolResult& pool, const std::string& of) {
   if (!pool.watermarks) return;
-  document.heading(pool.replay ? "Replay" : "Autoscaling");
+  document.heading((pool.replay ? "Replay" : "Autoscaling") + of);
   const Text watermarks =
       say("An autoscaler would add a replica above {} requests/s for each one that is ready, and remove one below {}.",
           show::number(pool.watermarks->scale_out_rps, 3), show::number(pool.watermarks->scale_in_rps, 3));
@@ -147,11 +147,11 @@ void replay(Document& document, const PoolResult& pool) {
   add_purchase(document, pool);
 }
 
-void admission(Document& document, const PoolResult& pool) {
+void admission(Document& document, const PoolResult& pool, const std::string& of) {
   constexpr size_t kMostTenants = 12;
   if (!pool.admission) return;
   const Admission& admission = *pool.admission;
-  document.heading("Admission");
+  document.heading("Admission" + of);
   if (admission.longest_request) {
     Text text =
         say("Admit requests of up to {} tokens: one of those fits beside a replica's normal load, and {} its KV pool.",
@@ -182,6 +182,16 @@ void admission(Document& document, const PoolResult& pool) {
     text += say("The JSON has all {}.", show::plural(admission.tenants.size(), "tenant"));
   document.paragraph(text);
   document.table(table);
+}
+
+void commands(Document& document) {
+  document.heading("Commands");
+  document.add(Code{"sh", R"(capplan PLAN -o signed.json                         # keep what was signed
+capplan export PLAN prometheus-rules -o rules.yaml  # alerts for the triggers
+capplan export PLAN load-test -o load-test.sh       # try to refute the capacity
+capplan diff signed.json PLAN                       # what an edit costs
+capplan check PLAN LOG                              # each month, against real traffic
+)"});
 }
 
 }  // namespace capplan::section

@@ -14,11 +14,6 @@ std::string subject_of(const SensitivityRow& row) {
   return name;
 }
 
-/// Whether the row itself lengthens the prompts, so that its cost has no upper bound.
-bool is_open_ended(const SensitivityRow& row, const Result& base) {
-  return row.result.capacity.is_upper_bound() && row.result.demand.mix.prompt > base.demand.mix.prompt;
-}
-
 BarChart tornado(const PoolResult& pool) {
   const std::string& currency = pool.inputs().cost.currency;
   const bool priced = pool.result.cost.loaded.per_month.has_value();
@@ -39,7 +34,7 @@ BarChart tornado(const PoolResult& pool) {
     } else {
       const bool ranged = *change > 0 && row.low.gpus() != row.result.gpus();
       const std::string value = (ranged ? "up to " : "") + text(*change);
-      chart.bars.push_back({row.label, 0, *change, is_open_ended(row, pool.result) ? or_more(text(*change)) : value});
+      chart.bars.push_back({row.label, 0, *change, row.is_open_ended(pool.result) ? or_more(text(*change)) : value});
     }
     drawn = &row;
   }
@@ -48,40 +43,41 @@ BarChart tornado(const PoolResult& pool) {
   return chart;
 }
 
+bool is_estimate(const SensitivityRow& row) { return row.result.sizing && row.result.capacity.is_estimate(); }
+bool never_runs_out(const SensitivityRow& row) { return !row.runway.short_now && !row.runway.months_left; }
+
+/// What holds for the plan itself holds for every row, and is said once below them.
 std::vector<Text> what_if_row(const SensitivityRow& row, const Result& base, const std::string& currency) {
-  const bool lasts = base.sizing.has_value();
   const Result& result = row.result;
-  const Text label = row.label + (result.sizing && result.capacity.is_estimate() ? " (†)" : "");
+  const Text label = row.label + (is_estimate(row) && !base.capacity.is_estimate() ? " (†)" : "");
   if (!result.sizing) return {label, result.obstacle()};
   const std::string change = whole_change(row.cost_change, currency);
-  if (result.capacity.is_upper_bound()) {
-    return {label, or_more(show::count(result.replicas())), or_more(show::count(result.gpus())),
-            row.cost_change && is_open_ended(row, base) ? or_more(change) : change,
-            lasts ? runway_text(row.runway) : ""};
-  }
-  return {
-      label, range_text(show::count(row.low.replicas()), show::count(result.replicas())),
-      range_text(show::count(row.low.gpus()), show::count(result.gpus())),
-      row.cost_change && row.low_cost_change != row.cost_change && row.cost_change > 0.0 ? "up to " + change : change,
-      lasts ? runway_text(row.runway) : ""};
+  const std::string lasts = base.sizing && !never_runs_out(row) ? runway_text(row.runway) : "";
+  const std::string replicas = show::count(result.replicas());
+  const std::string gpus = show::count(result.gpus());
+  if (row.is_open_ended(base))
+    return {label, or_more(replicas), or_more(gpus), row.cost_change ? or_more(change) : change, lasts};
+  if (result.capacity.is_upper_bound()) return {label, replicas, gpus, change, lasts};
+  return {label, range_text(show::count(row.low.replicas()), replicas), range_text(show::count(row.low.gpus()), gpus),
+          row.is_at_most() ? "up to " + change : change, lasts};
 }
 
-LineChart runway_chart(const PoolResult& pool) {
-  LineChart chart{"Demand against capacity",
-                  "Month",
-                  "Requests/s at the peak",
-                  true,
-                  {{"Demand with the forecast error"},
-                   {pool.inputs().factors.has_failure_case() ? "Capacity in the failure case, with the orders"
-                                                             : "Capacity with the orders"}}};
-  for (const ScheduleDay& day : pool.schedule->curve) {
-    chart.lines[0].points.emplace_back(day.date.seconds(), day.demand_rps);
-    chart.lines[1].points.emplace_back(day.date.seconds(), day.carries_rps);
+Text what_if_notes(const PoolResult& pool) {
+  const Capacity& capacity = pool.result.capacity;
+  Text text;
+  if (capacity.is_estimate()) {
+    text = say("Every row is an estimate, as the plan is{}.", capacity.is_upper_bound() ? ", and may take more" : "");
+  } else if (std::ranges::any_of(pool.sensitivity, is_estimate)) {
+    text = "† An estimate from token counts. Measure that mix before buying for it.";
   }
-  if (const auto& orders = pool.schedule->orders; !orders.empty())
-    chart.markers.push_back(
-        {"Order by " + orders[0].place_by.text(), static_cast<double>(orders[0].place_by.seconds())});
-  return chart;
+  const auto lasts = [](const SensitivityRow& row) { return row.result.sizing && never_runs_out(row); };
+  if (pool.result.sizing && std::ranges::any_of(pool.sensitivity, lasts))
+    text += "Where a row gives no time, the fleet never runs out.";
+  if (pool.spend() && pool.inputs().fleet.holds_any())
+    text += "A change of price moves what is held too, unless it has a price of its own.";
+  if (const SensitivityRow* most = most_sensitive(pool.sensitivity, pool.result))
+    text += say("For the size of its change, **{}** matters most.", most->input);
+  return text;
 }
 
 }  // namespace
@@ -95,23 +91,16 @@ void what_if(Document& document, const PoolResult& pool) {
                                   : fmt::format(">{} {}", show::plural(pool.result.replicas(), "replica"),
                                                 pool.result.replicas() == 1.0 ? "lasts" : "last");
   Table table{{"Change", ">Replicas", ">GPUs", ">Cost a month", lasting, ">To order", ">Spend"}};
-  bool estimates = false;
   for (const SensitivityRow& row : pool.sensitivity) {
     table.add(what_if_row(row, pool.result, pool.inputs().cost.currency));
     if (row.result.order && pool.inputs().fleet.holds_any()) {
       table.rows.back().emplace_back(show::count(row.result.order->replicas));
       table.rows.back().emplace_back(whole_change(row.spend_change, pool.inputs().cost.currency));
     }
-    estimates = estimates || (row.result.sizing && row.result.capacity.is_estimate());
   }
   document.heading("What if");
   document.table(table);
-  Text text = estimates ? "† An estimate from token counts. Measure that mix before buying for it." : "";
-  if (pool.spend() && pool.inputs().fleet.holds_any())
-    text += "A change of price moves what is held too, unless it has a price of its own.";
-  if (const SensitivityRow* most = most_sensitive(pool.sensitivity, pool.result))
-    text += say("For the size of its change, **{}** matters most.", most->input);
-  document.paragraph(text);
+  document.paragraph(what_if_notes(pool));
   document.add(tornado(pool));
 }
 
@@ -228,7 +217,6 @@ void schedule(Document& document, const PoolResult& pool) {
   if (days.front().demand_rps == days.back().demand_rps && pool.inputs().events.empty() &&
       !pool.inputs().fleet.holds_any())
     return;
-  document.add(runway_chart(pool));
   Table months{{"On", ">Peak with error", ">Needed", ">In service", ">Arrived", ">Ended", ">Short by"}};
   for (const ScheduleDay& month : pool.schedule->months) {
     months.add({month.date.text(), show::number(month.demand_rps), show::count(month.needed),

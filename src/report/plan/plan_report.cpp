@@ -2,30 +2,43 @@
 
 #include <future>
 
+#include "capplan/core/encoding.h"
 #include "report/plan/artifact.h"
 #include "report/plan/sections.h"
 
 namespace capplan {
 namespace {
 
-/// What decides the order comes first, and how it was measured after.
-void add_pool_sections(Document& document, const PoolResult& pool) {
-  for (const auto add :
-       {section::sizing, section::failover, section::holdings, section::options, section::what_if, section::risk,
-        section::schedule, section::spend, section::cost, section::triggers, section::demand, section::capacity,
-        section::memory, section::pooling, section::replay, section::admission, section::inputs}) {
+/// What decides the order comes first, and how it was measured after. Page one has the steps of a plan's only pool.
+void add_pool_workings(Document& document, const PoolResult& pool, bool is_alone) {
+  section::sizing(document, pool, !is_alone);
+  for (const auto add : {section::failover, section::holdings, section::what_if, section::risk, section::schedule,
+                         section::options, section::spend, section::cost, section::triggers, section::demand,
+                         section::capacity, section::memory, section::pooling, section::inputs})
     add(document, pool);
+}
+
+void add_workings(Document& document, const PlanResult& plan) {
+  const bool several = plan.pools.size() > 1;
+  document.add(Heading{2, "Workings"});
+  add_findings(document, plan.findings, several);
+  if (!several) return add_pool_workings(document, plan.pools[0], true);
+  for (const auto add : {section::pools, section::orders, section::offers, section::total_spend}) add(document, plan);
+  for (const PoolResult& pool : plan.pools) {
+    document.add(Heading{2, "Pool " + pool.resolved.name});
+    document.paragraph(section::headline(pool) += section::order_text(pool));
+    add_pool_workings(document, pool, false);
   }
 }
 
-Text dates_text(const PlanResult& all) {
-  Text text;
-  if (all.plan.as_of) text += say("As of {}.", all.plan.as_of->text());
-  if (all.plan.review) text += say("Review on {}.", all.plan.review->text());
-  if (any_at_least(all.findings, Severity::kWarning))
-    text +=
-        say("**Read the findings before signing**: {}.", replaced(findings_count(all.findings), ", no warnings", ""));
-  return text;
+void add_operations(Document& document, const PlanResult& plan) {
+  document.add(Heading{2, "Operations"});
+  for (const PoolResult& pool : plan.pools) {
+    const std::string of = plan.pools.size() > 1 ? " of " + pool.resolved.name : "";
+    section::replay(document, pool, of);
+    section::admission(document, pool, of);
+  }
+  section::commands(document);
 }
 
 std::string plan_verdict(const PlanResult& all) {
@@ -41,30 +54,12 @@ std::string plan_verdict(const PlanResult& all) {
 
 Report plan_report(const PlanResult& plan) {
   auto json = std::async([&] { return json_text(artifact::description().write(plan)); });
-  Document document{.title = "Capacity plan: " + plan.plan.name,
-                    .alarm = any_at_least(plan.findings, Severity::kError)};
-  const bool several = plan.pools.size() > 1;
-  document.summary = several ? std::vector{section::fleet_headline(plan)}
-                             : std::vector{section::headline(plan.pools[0]), section::trust_text(plan.pools[0]),
-                                           section::order_text(plan.pools[0])};
-  document.summary.insert(document.summary.end(),
-                          {section::money_text(plan), section::choice_text(plan), dates_text(plan)});
-  std::erase_if(document.summary, [](const Text& text) { return text.empty(); });
-  if (several) {
-    section::pools(document, plan);
-    section::orders(document, plan);
-    section::offers(document, plan);
-    section::total_spend(document, plan);
-  }
-  add_findings(document, plan.findings, several);
-  for (const PoolResult& pool : plan.pools) {
-    if (several) {
-      document.add(Heading{2, "Pool " + pool.resolved.name});
-      document.paragraph((section::headline(pool) += section::trust_text(pool)) += section::order_text(pool));
-      document.level = 3;
-    }
-    add_pool_sections(document, pool);
-  }
+  Document document{.title = "Capacity plan: " + clipped(plan.plan.name, 120)};
+  section::page_one(document, plan);
+  document.page_one = document.blocks.size();
+  document.level = 3;
+  add_workings(document, plan);
+  add_operations(document, plan);
   return {std::move(document), json.get(), plan_verdict(plan), plan.findings};
 }
 

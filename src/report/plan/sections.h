@@ -6,14 +6,29 @@
 /// The parts of a plan's report. Each adds its heading, or nothing where it has nothing to say.
 namespace capplan::section {
 
+/// The decision, and then what it rests on and what would change it.
+void page_one(Document& document, const PlanResult& plan);
+// Its parts.
+/// "Not ready to sign", with the one thing to do first; nothing for a plan that is.
+Text obstacle_text(const PlanResult& plan);
+/// All of up to six, and else the largest.
+std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan);
+/// Null where there is none.
+const Finding* finding_that_stops_signing(const PlanResult& plan);
+std::string short_name(const std::string& pool);
+void grounds(Document& document, const PlanResult& plan);
+void demand_against_capacity(Document& document, const PlanResult& plan);
+
 Text headline(const PoolResult& pool);
 Text order_text(const PoolResult& pool);
-/// How far the capacity can be trusted, and what it assumes.
-Text trust_text(const PoolResult& pool);
-/// The grade in a few plain words: "replayed on this log".
+/// How far the capacity can be trusted, in a few plain words: "replayed on this log".
 std::string grade_text(const PoolResult& pool);
+/// From the peak to the plan, with each reason in at most so many bytes.
+Table steps_table(const PoolResult& pool, size_t longest_reason);
 
-void sizing(Document& document, const PoolResult& pool);
+// The workings.
+/// Without the steps, where page one has them.
+void sizing(Document& document, const PoolResult& pool, bool with_steps);
 void what_if(Document& document, const PoolResult& pool);
 void options(Document& document, const PoolResult& pool);
 void risk(Document& document, const PoolResult& pool);
@@ -27,19 +42,23 @@ void demand(Document& document, const PoolResult& pool);
 void capacity(Document& document, const PoolResult& pool);
 void memory(Document& document, const PoolResult& pool);
 void pooling(Document& document, const PoolResult& pool);
-void replay(Document& document, const PoolResult& pool);
-void admission(Document& document, const PoolResult& pool);
 void inputs(Document& document, const PoolResult& pool);
 
-/// Across pools.
+// Operations. `of` follows each heading, to name the pool.
+void replay(Document& document, const PoolResult& pool, const std::string& of);
+void admission(Document& document, const PoolResult& pool, const std::string& of);
+void commands(Document& document);
+
+// Across pools.
 Text fleet_headline(const PlanResult& plan);
+Text fleet_order_text(const PlanResult& plan);
+/// "now", "now (late)" or its date.
+std::string due_text(const DueOrder& order, MaybeDate today);
 void pools(Document& document, const PlanResult& plan);
 void orders(Document& document, const PlanResult& plan);
 void offers(Document& document, const PlanResult& plan);
 void total_spend(Document& document, const PlanResult& plan);
 
-/// Today's bill, the spend and the commitment.
-Text money_text(const PlanResult& plan);
 /// Which offer to take, and what it saves.
 Text choice_text(const PlanResult& plan);
 /// The options of a pool that holds something.

@@ -1,0 +1,152 @@
+// What a plan rests on, and whether that is enough to sign it.
+#include <fmt/format.h>
+
+#include "capplan/core/encoding.h"
+#include "capplan/plan/values.h"
+#include "report/evidence_parts.h"
+#include "report/plan/sections.h"
+
+namespace capplan::section {
+namespace {
+
+constexpr const char* kNoSource = "no source";
+
+/// Where a figure comes from.
+struct Ground {
+  std::string kind;    ///< with its date, and how far it can be trusted
+  std::string source;  ///< in the user's words, or its files
+
+  [[nodiscard]] std::string text(size_t longest) const {
+    return source.empty() || longest == 0 ? kind : fmt::format("{} ({})", kind, clipped(source, longest));
+  }
+  /// Without the last full stop.
+  [[nodiscard]] std::string sentences(size_t longest) const {
+    if (source.empty()) return kind;
+    if (longest == 0) return kind + ". The workings have the sources";
+    const std::string named = clipped(source.ends_with('.') ? source.substr(0, source.size() - 1) : source, longest);
+    return kind + (source == kNoSource ? ". No source is given" : ". Source: " + named);
+  }
+};
+
+std::string stated_source(const PoolResult& pool, const std::string& key) {
+  const std::string source = key.ends_with(".source") ? text_of(pool.settings(), key) : reason_of(pool.settings(), key);
+  return source.empty() ? kNoSource : source;
+}
+
+std::string typed_text(const PoolResult& pool) {
+  return pool.inputs().as_of ? "typed as of " + pool.inputs().as_of->text() : "typed and undated";
+}
+
+Ground demand_ground(const PlanResult& plan, const PoolResult& pool) {
+  const Profile* log = pool.resolved.base.profile.get();
+  if (log == nullptr || !is_from_evidence(pool.settings(), "traffic.peak_rps"_key))
+    return {typed_text(pool) + ", not from a log", stated_source(pool, "traffic.source"_key)};
+  const bool is_doubted = std::ranges::any_of(plan.findings, [&](const Finding& one) {
+    return one.pool == pool.resolved.name && one.key == "traffic.from"_key && one.severity != Severity::kNote;
+  });
+  return {
+      fmt::format("observed over {}{}{}{}", show::duration(log->span_seconds),
+                  log->dated ? " to " + log->last_day()->text() : " without dates",
+                  pool.inputs().traffic.scale == 1 ? "" : ", and scaled × " + show::number(pool.inputs().traffic.scale),
+                  is_doubted ? ", with warnings" : ""),
+      listed_first(list_of(pool.settings(), "traffic.from"_key), 2)};
+}
+
+Ground capacity_ground(const PlanResult& /*plan*/, const PoolResult& pool) {
+  if (!pool.grade) return {"unknown", listed_first(list_of(pool.settings(), "capacity.from"_key), 2)};
+  const Curve* curve = curve_in_use(pool.resolved.base);
+  if (curve == nullptr) {
+    return {pool.is_provisional() ? fmt::format("{}, {}", grade_text(pool), typed_text(pool))
+                                  : typed_text(pool) + ", not read from a benchmark",
+            stated_source(pool, "capacity.source"_key)};
+  }
+  const bool is_dated = curve->record && !curve->record->measured_on.empty();
+  return {grade_text(pool) + (is_dated ? " on " + clipped(curve->record->measured_on, 10) : ", undated"),
+          listed_first(list_of(pool.settings(), "capacity.from"_key), 2)};
+}
+
+Ground price_ground(const PlanResult& /*plan*/, const PoolResult& pool) {
+  const Prices& prices = pool.inputs().cost;
+  if (!prices.hourly()) return {fmt::format("unknown without {}", "cost.gpu_hour"_key)};
+  const std::string key = prices.gpu_hour ? "cost.gpu_hour"_key : "cost.purchase.per_gpu"_key;
+  const Setting& stated = pool.settings().at(key);
+  const auto money = [&](Maybe amount) { return show::money(amount, prices.currency); };
+  const Maybe value = std::get<double>(stated.value);
+  return {fmt::format("{} a GPU{}{}{}, {}", money(value), prices.gpu_hour ? "-hour" : "",
+                      pool.inputs().fleet.holdings.empty() ? "" : " for what is ordered",
+                      stated.has_range() ? fmt::format(" ({} to {})", money(either(stated.low, value)),
+                                                       money(either(stated.high, value)))
+                                         : "",
+                      typed_text(pool)),
+          stated_source(pool, key)};
+}
+
+using GroundOf = Ground (*)(const PlanResult&, const PoolResult&);
+
+/// Pools with the same ground share a mention. The more there are, the less is said of their sources.
+std::string grounds_text(const PlanResult& plan, GroundOf ground_of) {
+  constexpr size_t kLongestText = 330;
+  const std::vector<const PoolResult*> pools = pools_on_page_one(plan);
+  for (const size_t longest_source : {90, 40, 0}) {
+    Strings grounds;
+    std::map<std::string, Strings> names;
+    for (const PoolResult* pool : pools) {
+      const std::string ground = ground_of(plan, *pool).text(longest_source);
+      if (names[ground].empty()) grounds.push_back(ground);
+      names[ground].push_back(short_name(pool->resolved.name));
+    }
+    if (grounds.size() == 1) return ground_of(plan, *pools[0]).sentences(longest_source);
+    for (std::string& ground : grounds) ground = fmt::format("for {}, {}", listed(names[ground]), ground);
+    if (std::string text = join(grounds, "; "); text.size() <= kLongestText) return text;
+  }
+  return fmt::format("for {}, {}. The other pools differ, and the workings have each",
+                     short_name(pools[0]->resolved.name), ground_of(plan, *pools[0]).text(40));
+}
+
+Text router_assumption(const PlanResult& plan) {
+  for (const PoolResult& pool : plan.pools) {
+    const Curve* curve = curve_in_use(pool.resolved.base);
+    if (curve != nullptr && curve->record && !curve->record->own_router) return router_text(*curve->record);
+  }
+  return {};
+}
+
+}  // namespace
+
+const Finding* finding_that_stops_signing(const PlanResult& plan) {
+  const auto first = std::ranges::find_if(plan.findings, [](const Finding& one) {
+    return one.variant.empty() && (one.severity == Severity::kError || one.is(FindingCode::kCapacityNotRemeasured));
+  });
+  return first == plan.findings.end() ? nullptr : &*first;
+}
+
+Text obstacle_text(const PlanResult& plan) {
+  const bool several = plan.pools.size() > 1;
+  if (const Finding* first = finding_that_stops_signing(plan)) {
+    return say("**Not ready to sign.** First settle this{}: {}",
+               several && !first->pool.empty() ? " in " + first->pool : "", clipped(first->message, 400));
+  }
+  const auto provisional = std::ranges::find_if(plan.pools, &PoolResult::is_provisional);
+  if (provisional == plan.pools.end()) return {};
+  const std::string& name = provisional->resolved.name;
+  return say("**Not ready to sign.** Measure{} before you order: `{}`", several ? " " + name : "",
+             measure_command_text(name));
+}
+
+void grounds(Document& document, const PlanResult& plan) {
+  std::string peak;
+  std::string rate;
+  if (const PoolResult& pool = plan.pools[0]; plan.pools.size() == 1) {
+    const Inputs& in = pool.inputs();
+    peak = fmt::format("a peak of {} requests/s, ", show::number(pool.result.demand.peak_rps));
+    if (const Maybe rps = over(pool.result.capacity.derated_rps, 1 - in.factors.kv_overhead))
+      rate = fmt::format("{} requests/s a replica{}, ", show::number(rps),
+                         in.capacity.basis == Basis::kSlo ? " at the SLO" : " as raw throughput");
+  }
+  document.heading("What it rests on");
+  document.add(List{{say("**Demand**: {}{}.", peak, grounds_text(plan, demand_ground)),
+                     say("**Capacity**: {}{}.", rate, grounds_text(plan, capacity_ground)) += router_assumption(plan),
+                     say("**Price**: {}.", grounds_text(plan, price_ground))}});
+}
+
+}  // namespace capplan::section

@@ -1,0 +1,255 @@
+// The page that is signed. It has to fit one sheet, so whatever can grow is cut to a length here.
+#include <fmt/format.h>
+
+#include "capplan/analysis/causes.h"
+#include "capplan/core/encoding.h"
+#include "report/plan/sections.h"
+
+namespace capplan::section {
+namespace {
+
+constexpr size_t kMostPoolsOnPageOne = 6;
+
+std::string first_sentence(const std::string& text) {
+  const size_t end = text.find(". ");
+  return clipped(end == std::string::npos ? text : text.substr(0, end + 1), 170);
+}
+
+/// The first few warnings, each code once. One that stops the signing has been told already.
+Text warnings_text(const PlanResult& plan) {
+  constexpr size_t kMostShown = 2;
+  if (!any_at_least(plan.findings, Severity::kWarning)) return {};
+  Text text =
+      say("**Read the findings before signing**: {}.", replaced(findings_count(plan.findings), ", no warnings", ""));
+  const Finding* told = finding_that_stops_signing(plan);
+  std::set<std::string> shown;
+  for (const Finding& one : plan.findings) {
+    if (one.severity == Severity::kNote || !one.variant.empty() || (told != nullptr && told->code == one.code))
+      continue;
+    if (shown.size() == kMostShown || !shown.insert(one.code).second) continue;
+    const bool names_pool = plan.pools.size() > 1 && !one.pool.empty();
+    text += (names_pool ? fmt::format("In {}: ", short_name(one.pool)) : "") + first_sentence(one.message);
+  }
+  return text;
+}
+
+/// Contracts that end before the horizon, which an order has to make up for.
+Text endings_text(const PlanResult& plan) {
+  Count replicas = 0;
+  MaybeDate first;
+  for (const PoolResult& pool : plan.pools) {
+    const Inputs& in = pool.inputs();
+    for (const auto& [name, holding] : in.fleet.holdings) {
+      if (!holding.ends || *holding.ends <= *in.as_of || *holding.ends - *in.as_of > days_to_cover(in).last) continue;
+      replicas += holding.replicas;
+      first = std::min(first.value_or(*holding.ends), *holding.ends);
+    }
+  }
+  if (replicas == 0) return {};
+  return say("Contracts for {} end within the horizon, from {} on.", show::plural(replicas, "replica"), first->text());
+}
+
+std::vector<Text> decision(const PlanResult& plan) {
+  const Text obstacle = obstacle_text(plan);
+  const bool is_alone = plan.pools.size() == 1;
+  Text order = is_alone ? order_text(plan.pools[0]) : fleet_order_text(plan);
+  Text size = is_alone ? headline(plan.pools[0]) : fleet_headline(plan);
+  order += endings_text(plan);
+  if (is_alone && plan.pools[0].inputs().fleet.holds_any()) order += shortfall_text(plan.pools[0]);
+  // Nothing in a plan that cannot be signed should read as an order.
+  if (!obstacle.empty() && plan.totals.replicas && !plan.is_provisional()) {
+    size = "As it stands: " + (size += std::exchange(order, {})).plain();
+  }
+  std::vector<Text> paragraphs = {obstacle, order, size, choice_text(plan), warnings_text(plan)};
+  if (!obstacle.empty()) std::swap(paragraphs[1], paragraphs[2]);
+  std::erase_if(paragraphs, [](const Text& text) { return text.empty(); });
+  return paragraphs;
+}
+
+void add_money(Document& document, const PlanResult& plan) {
+  const Totals& totals = plan.totals;
+  if (!totals.cost_per_month && !totals.bill_per_month()) return;
+  const auto money = [&](Maybe amount) { return show::money(amount, plan.plan.currency); };
+  Figures figures{
+      {{"Today's bill, a month", totals.any_in_service ? money(totals.bill_per_month()) : "no fleet stated"},
+       {"The planned month", money(totals.cost_per_month)}}};
+  if (!totals.spend) {
+    figures.named.emplace_back(plan.plan.as_of ? "The year's spend" : "A year at that rate",
+                               money(plan.plan.as_of ? Maybe() : times(totals.cost_per_month, 12)));
+  } else {
+    figures.named.emplace_back("Spend in " + period_text(plan.plan.as_of, plan.spend_by_month.size()),
+                               money(totals.spend));
+    if (in_cents(totals.cash) != in_cents(totals.spend)) figures.named.emplace_back("In cash", money(totals.cash));
+  }
+  document.add(std::move(figures));
+}
+
+/// The step after the first that adds the most replicas; "" if none adds any.
+std::string largest_step(const PoolResult& pool) {
+  const std::vector<SizingStep>& steps = pool.explanation.steps;
+  std::string name;
+  double most = 0;
+  for (size_t i = 1; i < steps.size(); ++i) {
+    if (steps[i].replicas - steps[i - 1].replicas <= most) continue;
+    most = steps[i].replicas - steps[i - 1].replicas;
+    name = steps[i].name;
+  }
+  return clipped(name, 26);
+}
+
+std::string own_order_text(const PlanResult& plan, const PoolResult& pool) {
+  const auto order = std::ranges::find_if(
+      plan.orders, [&](const DueOrder& one) { return one.pool == pool.resolved.name && !one.projected; });
+  if (pool.is_provisional()) return "measure first";
+  if (order == plan.orders.end()) return "none";
+  const std::string due = due_text(*order, plan.plan.as_of);
+  return fmt::format("{} {}{}", show::count(order->size.gpus), due.starts_with("now") ? "" : "by ", due);
+}
+
+Table steps_of_pools(const PlanResult& plan) {
+  Table table{{"Pool", ">Peak / replica", "Largest margin", ">Replicas", ">GPUs", "GPUs to order"}};
+  for (const PoolResult* pool : pools_on_page_one(plan)) {
+    const Result& result = pool->result;
+    const std::string name = short_name(pool->resolved.name);
+    const std::string peak = show::number(result.demand.peak_rps);
+    if (!result.sizing) {
+      table.add({name, peak + " / none", result.obstacle()});
+      continue;
+    }
+    const std::string& gpu = pool->inputs().replica.gpu;
+    table.add({name, fmt::format("{} / {}", peak, show::number(result.replica_rate->rate(), 3)), largest_step(*pool),
+               fmt::format("{} → {}", show::count(result.sizing->base), show::count(result.replicas())),
+               show::count(result.gpus()) + (gpu.empty() ? "" : " × " + clipped(gpu, 12)),
+               own_order_text(plan, *pool)});
+  }
+  return table;
+}
+
+void add_steps(Document& document, const PlanResult& plan) {
+  constexpr size_t kLongestReason = 48;
+  if (plan.pools.size() == 1 && !plan.pools[0].result.sizing) return;
+  document.heading("From demand to GPUs");
+  if (plan.pools.size() == 1) return document.table(steps_table(plan.pools[0], kLongestReason));
+  document.table(steps_of_pools(plan));
+  Text text = "Rates are in requests/s. Replicas are those for the peak alone, then with all margins.";
+  if (plan.pools.size() > kMostPoolsOnPageOne)
+    text += say("These are the largest of {}.", show::plural(plan.pools.size(), "pool"));
+  document.paragraph(text);
+}
+
+/// One row of the what-if tables, over all pools.
+struct CostlyChange {
+  std::string label;
+  std::string input;
+  double gpus = 0;
+  Maybe cost = 0.0;
+  bool has_no_size = false;
+  bool is_open_ended = false;
+  bool is_unbounded = false;  ///< an estimate without an upper end
+  bool is_at_most = false;
+
+  void add(const SensitivityRow& row, const Result& base) {
+    if (label.empty()) label = clipped(row.label, 40);
+    if (!row.is_scenario() && label != row.label)
+      label = "Growth 30% faster";  // the only label with a pool's own figure
+    input = row.is_scenario() ? row.id : row.input;
+    gpus += row.gpu_change.value_or(0);
+    cost = plus(cost, row.cost_change);
+    has_no_size = has_no_size || !row.result.sizing;
+    is_open_ended = is_open_ended || row.is_open_ended(base);
+    is_unbounded = is_unbounded || row.result.capacity.is_upper_bound();
+    is_at_most = is_at_most || row.low.gpus() < row.result.gpus();
+  }
+  [[nodiscard]] auto weight() const { return std::tuple(has_no_size, cost.value_or(0), gpus); }
+  [[nodiscard]] Text text(const std::string& currency) const {
+    if (has_no_size) return say("{}: no fleet can be sized", label);
+    const std::string amount = cost ? whole_change(cost, currency) + " a month" : "+" + show::plural(gpus, "GPU");
+    if (is_open_ended) return say("{}: {}", label, or_more(amount));
+    if (is_unbounded) return say("{}: about {}", label, amount);
+    return say("{}: {}{}", label, is_at_most ? "up to " : "", amount);
+  }
+};
+
+void add_costliest_changes(Document& document, const PlanResult& plan) {
+  constexpr size_t kShown = 3;
+  if (!plan.totals.replicas) return;
+  std::map<std::pair<bool, std::string>, CostlyChange> by_id;
+  for (const PoolResult& pool : plan.pools) {
+    for (const SensitivityRow& row : pool.sensitivity) by_id[{row.is_scenario(), row.id}].add(row, pool.result);
+  }
+  std::vector<CostlyChange> changes;
+  for (const auto& [id, change] : by_id) {
+    if (change.weight() > CostlyChange().weight()) changes.push_back(change);
+  }
+  std::ranges::stable_sort(changes, std::greater(), &CostlyChange::weight);
+  List list;
+  std::set<std::string> inputs;
+  for (const CostlyChange& change : changes) {
+    if (list.items.size() < kShown && inputs.insert(change.input).second)
+      list.items.push_back(change.text(plan.plan.currency));
+  }
+  if (list.items.empty()) return;
+  document.add(Heading{2, "What would cost most", true});
+  document.add(std::move(list));
+}
+
+/// A pool's triggers in full, or the peak's of each of several.
+void add_triggers(Document& document, const PlanResult& plan) {
+  constexpr size_t kMostTriggers = 5;
+  List list;
+  Strings peaks;
+  for (const PoolResult* pool : pools_on_page_one(plan)) {
+    for (const Trigger& trigger : pool->triggers) {
+      const std::string sides = trigger_text(trigger, [&](Maybe value) { return traffic_value(trigger.key, value); });
+      if (sides.empty() || list.items.size() == kMostTriggers) continue;
+      if (plan.pools.size() == 1) {
+        list.items.push_back(say(trigger.planned && trigger.is_tripped_by(*trigger.planned) ? "{}: {} (**already** {})"
+                                                                                            : "{}: {} (planned {})",
+                                 clipped(traffic_label(trigger.key), 40), sides,
+                                 traffic_value(trigger.key, trigger.planned)));
+      } else if (trigger.key == "traffic.peak_rps"_key) {
+        peaks.push_back(fmt::format("{} in {}", sides, short_name(pool->resolved.name)));
+      }
+    }
+  }
+  Text text =
+      plan.plan.review ? say("Review on **{}**.", plan.plan.review->text()) : say("A review date needs `as_of`.");
+  if (!peaks.empty())
+    text += say("Plan again when the peak in requests/s is {}. The workings have triggers for lengths too.",
+                listed(peaks, "or"));
+  if (!list.items.empty()) text += "Plan again at any of these:";
+  document.add(Heading{2, "When to plan again", true});
+  document.paragraph(text);
+  if (!list.items.empty()) document.add(std::move(list));
+}
+
+}  // namespace
+
+std::string short_name(const std::string& pool) {
+  constexpr size_t kKeptAtEachEnd = 12;  // names that are alike often differ at their ends
+  if (pool.size() <= 2 * kKeptAtEachEnd + 1) return pool;
+  return pool.substr(0, kKeptAtEachEnd) + "…" + pool.substr(pool.size() - kKeptAtEachEnd);
+}
+
+std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan) {
+  std::vector<const PoolResult*> pools;
+  pools.reserve(plan.pools.size());
+  for (const PoolResult& pool : plan.pools) pools.push_back(&pool);
+  if (pools.size() <= kMostPoolsOnPageOne) return pools;
+  std::ranges::stable_sort(pools, std::greater(), [](const PoolResult* pool) { return pool->result.gpus(); });
+  pools.resize(kMostPoolsOnPageOne);
+  return pools;
+}
+
+void page_one(Document& document, const PlanResult& plan) {
+  document.summary = decision(plan);
+  document.alarm = !obstacle_text(plan).empty();
+  add_money(document, plan);
+  grounds(document, plan);
+  add_steps(document, plan);
+  demand_against_capacity(document, plan);
+  add_costliest_changes(document, plan);
+  add_triggers(document, plan);
+}
+
+}  // namespace capplan::section
