@@ -257,7 +257,8 @@ std::string overview() {
   std::string text = "capplan plans GPU capacity for LLM inference from measurements.\n\nUsage:\n";
   for (const Command& command : kCommands) text += fmt::format("  capplan {:<23} {}\n", command.usage, command.purpose);
   return text +
-         "\nReports go to standard output, or with -o FILE to .md, .json or .html files.\n"
+         "\nTo start: capplan init requests.csv -o plan.yaml, then capplan measure, then capplan plan.yaml.\n"
+         "Reports go to standard output, or with -o FILE to .md, .json or .html files.\n"
          "Exit codes: 0 done; 1 done, and the answer is no; 2 could not be done.\n"
          "For flags: capplan plan --help, capplan diff --help and so on. Also: capplan --version.\n";
 }

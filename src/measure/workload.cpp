@@ -40,7 +40,7 @@ std::string sources_text(const Resolved& pool, const Workload& workload) {
   if (workload.fixed_lengths) return "fixed lengths";
   if (traffic.classes.empty() && traffic.median_prompt && (traffic.median_output || workload.embeddings))
     return "log-normal lengths of the stated means and medians";
-  return "log-normal lengths, whose median is assumed to be two thirds of the mean where none is stated";
+  return "log-normal lengths (a median that is not stated is taken as two thirds of the mean)";
 }
 
 /// Turns a log's requests into the plan's: lengths that the log lacks are the means, and typed means scale them.

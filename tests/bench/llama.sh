@@ -8,7 +8,7 @@ source "$root/tests/system/llama.sh"
 serve_toy_model
 
 "$root/examples/measure/toy_log.sh" >requests.csv
-cp "$root/examples/measure/plan.yaml" .
+cp "$root/tests/bench/llama.yaml" plan.yaml
 capplan measure plan.yaml --url "$url" -o capacity.json
 capplan profile requests.csv --window 10s -o profile.json >/dev/null 2>&1
 read -r start peak < <(jq -r '"\(.peak_start) \(.peak_rps)"' profile.json)

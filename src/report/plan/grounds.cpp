@@ -139,9 +139,10 @@ void grounds(Document& document, const PlanResult& plan) {
   if (const PoolResult& pool = plan.pools[0]; plan.pools.size() == 1) {
     const Inputs& in = pool.inputs();
     peak = fmt::format("a peak of {} requests/s, ", show::number(pool.result.demand.peak_rps));
+    const std::string limits = in.slo.has_limit() ? fmt::format(" ({})", slo_text(in.slo)) : "";
     if (const Maybe rps = over(pool.result.capacity.derated_rps, 1 - in.factors.kv_overhead))
       rate = fmt::format("{} requests/s a replica{}, ", show::number(rps),
-                         in.capacity.basis == Basis::kSlo ? " at the SLO" : " as raw throughput");
+                         in.capacity.basis == Basis::kSlo ? " at the SLO" + limits : " as raw throughput");
   }
   document.heading("What it rests on");
   document.add(List{{say("**Demand**: {}{}.", peak, grounds_text(plan, demand_ground)),
