@@ -125,6 +125,23 @@ class Differ {
     diff_.freed_gpus += std::max<Count>(0, std::min(held, to_count(*before)) - to_count(*after));
   }
 
+  void add_weakened(const ResolvedPool& before, const ResolvedPool& after) {
+    for (const KeyChange& change : weakened_promises(before.base, after.base))
+      diff_.weakened.emplace_back(after.name, change);
+  }
+
+  /// The pool that a new one seems to take the place of: one that is gone and has its measurement, or the only one
+  /// gone.
+  [[nodiscard]] const ResolvedPool* former_self_of(const ResolvedPool& added) const {
+    std::vector<const ResolvedPool*> gone;
+    for (const ResolvedPool& pool : old_.plan.pools) {
+      if (pool_named(new_, pool.name) != nullptr) continue;
+      if (same_measurement(pool.base, added.base)) return &pool;
+      gone.push_back(&pool);
+    }
+    return gone.size() == 1 ? gone[0] : nullptr;
+  }
+
   void add_whole_pool(const ResolvedPool& pool, bool added) {
     const Recorded& recorded = (added ? new_ : old_).recorded.at(pool.name);
     const double sign = added ? 1 : -1;
@@ -143,6 +160,7 @@ class Differ {
     for (const auto part : kPayments)
       diff_.causes.back().payments.*part = times(sign, in_cents(recorded.payments.*part));
     if (!added) return add_freed(pool.base.inputs, recorded.gpus, 0.0);
+    if (const ResolvedPool* former = former_self_of(pool)) add_weakened(*former, pool);
     // A new name does not make a new measurement.
     const auto changed = [&](const ResolvedPool& gone) { return unmeasured_in_edit(gone.base, pool.base).any(); };
     const ResolvedPool* origin = nullptr;
@@ -225,8 +243,7 @@ class Differ {
       cause.pool = after.name;
       diff_.causes.push_back(std::move(cause));
     }
-    for (const KeyChange& change : weakened_promises(before.base, after.base))
-      diff_.weakened.emplace_back(after.name, change);
+    add_weakened(before, after);
     note(diff_.dates, after.name, "order by", date_text(was.order_by), date_text(now.order_by));
     note(diff_.dates, after.name, "runs out", date_text(was.runs_out), date_text(now.runs_out));
     compare_settings(after.name, before.base.settings, after.base.settings);

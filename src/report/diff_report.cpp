@@ -65,14 +65,20 @@ Text weakened_text(const Diff& diff) {
   return say("**The plan now promises less**: {}.", listed_first(edits, kMostNamed));
 }
 
-/// "slo.ttft and slo.tpot (with 3 more keys)".
-std::string step_name(const Cause& cause) {
-  Strings named = {cause_name(cause)};
+/// The key, its old value and its new one. Limits of the SLO that were applied together are all named.
+std::array<std::string, 3> step_cells(const Cause& cause) {
+  Strings keys = {cause_name(cause)};
+  Strings before = {side_text(cause.change, cause.change.old_value)};
+  Strings after = {new_side_text(cause.change)};
   for (const KeyChange& change : cause.with) {
-    if (is_under(cause.change.key, "slo") && is_under(change.key, "slo")) named.push_back(change.key);
+    if (!is_under(cause.change.key, "slo") || !is_under(change.key, "slo")) continue;
+    keys.push_back(change.key);
+    before.push_back(side_text(change, change.old_value));
+    after.push_back(new_side_text(change));
   }
-  const size_t more = cause.with.size() + 1 - named.size();
-  return listed(named) + (more == 0 ? "" : fmt::format(" (with {})", show::plural(more, "more key")));
+  const size_t more = cause.with.size() + 1 - keys.size();
+  return {listed(keys) + (more == 0 ? "" : fmt::format(" (with {})", show::plural(more, "more key"))), listed(before),
+          listed(after)};
 }
 
 std::vector<Text> diff_summary(const Diff& diff, const std::string& breach) {
@@ -170,8 +176,8 @@ class DiffWriter {
         continue;
       }
       const std::string cost = show::signed_money(cause.cost_per_month, diff_.currency);
-      table.add({pool_name(cause.pool), step_name(cause), side_text(cause.change, cause.change.old_value),
-                 new_side_text(cause.change), show::signed_count(cause.gpus), cost,
+      const auto [key, was, is] = step_cells(cause);
+      table.add({pool_name(cause.pool), key, was, is, show::signed_count(cause.gpus), cost,
                  if_any(&Payments::spend, cause.payments.spend),
                  if_any(&Payments::commitment, cause.payments.commitment)});
       const double before = std::exchange(level, level + (priced ? cause.cost_per_month : cause.gpus).value_or(0));

@@ -57,6 +57,16 @@ TEST_CASE("a diff opens with each promise that an edit weakens, and with none th
     CHECK(weakened(key + ": " + stronger, key + ": " + weaker) == key);
     CHECK(weakened(key + ": " + weaker, key + ": " + stronger).empty());
   }
+  // Four replicas carry the peak, so 2N has four spares.
+  CHECK(weakened("factors.redundancy: N+5", "factors.redundancy: 2N") == "factors.redundancy");
+  CHECK(weakened("slo: {ttft: 1s, tpot: 50ms, attainment: 99%}", "slo: {ttft: 1s, tpot: 50ms, percentile: 99}") ==
+        "slo.attainment");
+  CHECK(weakened("slo: {ttft: 1s, attainment: 99%}", "slo: {ttft: 1s, percentile: 99}").empty());
+  const std::string launch =
+      "events.launch: {date: 2026-11-01, scale: 3}\nfactors.horizon_months: 6\nas_of: 2026-10-01";
+  CHECK(weakened(launch, "factors.horizon_months: 6\nas_of: 2026-10-01") == "events.launch.scale");
+  CHECK(weakened(launch, "factors.horizon_months: 6\nas_of: 2026-12-01").empty());
+  CHECK(weakened("pools: {old: {factors.zones: 3}}", "pools: {new: {}}") == "factors.zones");
   CHECK(weakened("factors.zones: 3", "factors.zones: 4").empty());
   CHECK(weakened("factors.rounding: each-step", "factors.rounding: once").empty());
   CHECK(weakened("pools: {a: {fails_over_to: b}, b: {}}", "pools: {a: {}, b: {}}") == "fails_over_to");
