@@ -3,33 +3,23 @@
 namespace capplan::test {
 
 TEST_CASE("init writes what is set in place of its own lines, and rounds once") {
-  const Ran starter = capplan({"init",
-                               "--set",
-                               "capacity.rps=8",
-                               "--set",
-                               "capacity.from=null",
-                               "--set",
-                               "slo.attainment=95%",
-                               "--set",
-                               "cost.gpu_hour={value: 2, reason: a quote}",
-                               "--set",
-                               "name=a: b # c",
-                               "--set",
-                               "traffic.peak_rps=75",
-                               "--set",
-                               "events.launch.date=2026-11-01",
-                               "--set",
-                               "events.launch.scale=1",
-                               "--set",
-                               "as_of=2026-10-01",
-                               "--set",
-                               "factors.horizon_months=3"});
+  const Ran starter =
+      capplan({"init", "--set", "capacity.rps=8", "--set", "slo.attainment=95%", "--set",
+               "cost.gpu_hour={value: 2, reason: a quote}", "--set", "name=a: b # c", "--set", "traffic.peak_rps=75",
+               "--set", "events.launch.date=2026-11-01", "--set", "events.launch.scale=1", "--set", "as_of=2026-10-01",
+               "--set", "factors.horizon_months=3"});
   CHECK_FALSE(starter.says("TODO: your price"));
   CHECK_FALSE(starter.says("percentile"));
   const Ran ran = plan(starter.out);
   CHECK(ran["name"] == "a: b # c");
   CHECK(ran.number("totals/cost_per_month") == (10 + 1) * 2 * 730);
   CHECK(ran["pools/0/inputs/factors.rounding/value"] == "once");
+}
+
+TEST_CASE("a log that is set leaves none of the made-up traffic") {
+  const Ran starter = capplan({"init", "--set", "traffic.from=requests.csv"});
+  CHECK(starter.says("from: requests.csv"));
+  CHECK_FALSE(starter.says("made up"));
 }
 
 TEST_CASE("init refuses a key or a value that a plan would, and writes nothing") {

@@ -12,7 +12,8 @@ struct StarterLine {
   std::string key;
   std::string value;
   std::string comment;
-  bool is_example = false;  ///< it is commented out
+  bool is_example = false;      ///< it is commented out
+  bool is_placeholder = false;  ///< it gives way to any other statement of its figure
 };
 using StarterLines = std::vector<StarterLine>;
 
@@ -29,6 +30,7 @@ void add_starter_traffic(StarterLines& lines, const StarterEvidence& evidence) {
                                {"traffic.mean_rps"_key, "12", "TODO: made up"},
                                {"traffic.mean_prompt_tokens"_key, "1500", "TODO: made up"},
                                {"traffic.mean_output_tokens"_key, "300", "TODO: made up"}});
+    for (StarterLine& line : lines) line.is_placeholder = is_under(line.key, "traffic");
     return;
   }
   lines.push_back({"traffic.from"_key, paths_value(evidence.logs),
@@ -42,6 +44,7 @@ void add_starter_replica(StarterLines& lines, const StarterEvidence& evidence) {
   if (evidence.benchmarks.empty()) {
     lines.push_back({"capacity.from"_key, "capacity.json",
                      "`capplan measure FILE --url URL` writes it, from one replica or a few"});
+    lines.back().is_placeholder = true;
   } else {
     lines.push_back(
         {"capacity.from"_key, paths_value(evidence.benchmarks), "the highest rate at which one replica met the SLO"});
@@ -95,7 +98,9 @@ void assign(StarterLines& lines, const std::string& assignment) {
                           as_yaml(trim(assignment.substr(equals + 1)))};
   const Settings stated = read_assignments({assignment}).top.layer.settings;
   const auto gives_way = [&](const StarterLine& line) {
-    return is_under(line.key, given.key) || !rivals_of(line.key, stated).empty();
+    const bool states_it =
+        given.key == evidence_key_for(line.key) || (is_under(line.key, "capacity") && states_the_rate(given.key));
+    return is_under(line.key, given.key) || !rivals_of(line.key, stated).empty() || (line.is_placeholder && states_it);
   };
   const auto place = std::ranges::find_if(lines, gives_way) - lines.begin();
   std::erase_if(lines, gives_way);
