@@ -63,7 +63,8 @@ class StepWriter {
     const double held_back = result_.kv_bound ? 1 : 1 - in_.factors.kv_overhead;
     const bool more = held_back < 1 || replica_rate.by_erlang() || in_.factors.target_utilization;
     steps_.push_back(
-        {"Busiest " + show::duration(in_.traffic.window),
+        {in_.traffic.peak_is_coarse && in_.traffic.burst == 1 ? "Busiest step of the log"
+                                                              : "Busiest " + show::duration(in_.traffic.window),
          fmt::format("{} / {} requests/s", show::number(peak), show::number(replica_rate.rate() / held_back)),
          more ? peak / replica_rate.rate() * held_back : sizing_.base, origin_text()});
     if (held_back < 1)

@@ -99,7 +99,7 @@ TEST_CASE("page one has the money, and what is unknown is not 0") {
   CHECK(ran.says("The planned month: **$5,840**"));
   CHECK(ran.says("A year at that rate: **$70,080**"));
   CHECK(ran.says("What it commits is unknown"));
-  CHECK(page_one_of(kPricedPlan).says("no fleet stated"));
+  CHECK(page_one_of(kPricedPlan).says("**no fleet**"));
   CHECK(page_one_of(kSmallPlan).says("**Price**: unknown"));
   CHECK_FALSE(page_one_of(kSmallPlan).says("$0"));
 }
@@ -109,6 +109,41 @@ TEST_CASE("the costliest changes are summed over the pools, each input once") {
   const Ran ran = page_one_of(kPricedPlan + "pools: {a: {}, b: {traffic.peak_rps: 60}}\n");
   CHECK(are_in_order(ran.out, {"- All traffic × 1.5: +$8,760 a month\n- Capacity 30% lower: +$7,300 a month\n"
                                "- GPU price 30% higher: +$5,256 a month\n"}));
+}
+
+TEST_CASE("an order that cannot wait is the decision, however near the horizon") {
+  // Four GPUs at $2 for twelve months.
+  const std::string shared =
+      kSmallPlan + "as_of: 2026-10-01\ncost: {gpu_hour: 2, term_months: 12}\nfleet.lead_time: 12w\n";
+  const std::string ending = "fleet.holdings.old: {replicas: 4, ends: 2026-12-01}";
+  const Ran alone = page_one_of(shared + ending);
+  CHECK(alone.says("**Order 4 replicas (4 GPUs) now.** The order commits $70,080"));
+  CHECK(alone.says("short for 23 days"));
+  const Ran several = page_one_of(shared + "pools: {a: {" + ending + "}, b: {fleet.in_service: 4}}");
+  CHECK(several.says("**Order 4 GPUs, starting now.** That commits $70,080."));
+  CHECK(several.says("4 now (late)"));
+  CHECK(several.says("a for 23 days"));
+  const Ran late = page_one_of(
+      shared +
+      "pools: {a: {fleet: {in_service: 2, on_order.x: {replicas: 2, arrives: 2027-03-01}}}, b: {fleet.in_service: 4}}");
+  CHECK(late.says("**Order 2 GPUs, starting now.**"));
+  CHECK(late.says("bridges the gap"));
+}
+
+TEST_CASE("of many pools, page one keeps the one with an order") {
+  std::string yaml = kSmallPlan + "pools:\n  small: {traffic.peak_rps: 1}\n";
+  for (int i = 0; i < 7; ++i) yaml += fmt::format("  p{}: {{fleet.in_service: 4}}\n", i);
+  CHECK(page_one_of(yaml).says("| small "));
+}
+
+TEST_CASE("a pool that takes over from another is charted with that demand") {
+  CHECK(page_one_of(kSmallPlan + "pools: {a: {fails_over_to: b}, b: {}}").says("8 of 8"));
+}
+
+TEST_CASE("page one tells of replicas beyond the plan, and of a price that --set has replaced") {
+  CHECK(page_one_of(kPricedPlan + "fleet.in_service: 9").says("are 5 replicas more"));
+  CHECK(capplan({"-", "--brief", "--set", "cost.gpu_hour=1"}, kPricedPlan + "options.long.cost.gpu_hour: 1.5")
+            .says("`cost.gpu_hour` of long"));
 }
 
 TEST_CASE("demand and capacity are given with their files and dates") {

@@ -17,33 +17,41 @@ struct Balance {
   [[nodiscard]] bool is_short() const { return exceeds(demand, capacity); }
 };
 
+/// What the two lines count. Demand that fails over has its own lengths and failure case, so only replicas compare.
+enum class Unit { kRequests, kReplicas };
+
 /// Month by month; `in_detail` adds both sides of each event, arrival and end.
-std::vector<Balance> balances_of(const PoolResult& pool, bool in_detail) {
+std::vector<Balance> balances_of(const PoolResult& pool, Unit unit, bool in_detail) {
+  const bool in_replicas = unit == Unit::kReplicas;
   std::vector<Balance> all;
   if (pool.schedule) {
-    for (const ScheduleDay& day : in_detail ? pool.schedule->curve : pool.schedule->months)
-      all.push_back({day.date.text(), static_cast<double>(day.date.seconds()), day.demand_rps, day.carries_rps});
+    for (const ScheduleDay& day : in_detail ? pool.schedule->curve : pool.schedule->months) {
+      all.push_back({day.date.text(), static_cast<double>(day.date.seconds()),
+                     in_replicas ? day.needed : day.demand_rps, in_replicas ? day.in_service : day.carries_rps});
+    }
     return all;
   }
   const Inputs& in = pool.inputs();
-  const Sizing& sizing = *pool.result.sizing;
-  const double capacity = pool.result.replica_rate->carries(survivors(in.factors, sizing.replicas));
+  const Result& result = pool.result;
+  const double replicas = std::max(result.sizing->replicas, result.replicas_in_service);
   for (int month = 0; month <= 12; ++month) {
+    const double peak = result.demand.peak_rps * result.sizing->margin.forecast * growth_over(in, month);
+    const double needed = std::max(fewest_surviving(in.factors, result.replica_rate->needed(peak)),
+                                   result.failover_replicas().value_or(0));
     all.push_back({month == 0 ? "now" : "in " + show::plural(month, "month"), static_cast<double>(month),
-                   pool.result.demand.peak_rps * sizing.margin.forecast * growth_over(in, month), capacity});
+                   in_replicas ? needed : peak,
+                   in_replicas ? replicas : result.replica_rate->carries(survivors(in.factors, to_count(replicas)))});
   }
   return all;
 }
 
-LineChart panel_of(const PoolResult& pool, bool is_alone) {
+LineChart panel_of(const PoolResult& pool, Unit unit, bool is_alone) {
   LineChart chart{is_alone ? "Requests/s" : short_name(pool.resolved.name),
                   pool.schedule ? "" : "Months from now",
                   "",
                   pool.schedule.has_value(),
-                  {{"Peak, with the forecast error"}, {"Capacity", {}, LineChart::Style::kDashed}}};
-  if (pool.inputs().factors.has_failure_case()) chart.lines[1].name += " after a failure";
-  if (pool.schedule && !pool.schedule->orders.empty()) chart.lines[1].name += ", with the orders";
-  for (const Balance& one : balances_of(pool, true)) {
+                  {{}, {.style = LineChart::Style::kDashed}}};
+  for (const Balance& one : balances_of(pool, unit, true)) {
     chart.lines[0].points.emplace_back(one.x, one.demand);
     chart.lines[1].points.emplace_back(one.x, one.capacity);
   }
@@ -66,17 +74,18 @@ std::string bar_of(const std::string& label, size_t label_width, const Balance& 
 }
 
 /// The day on which the fleet is shortest, if it ever is.
-std::optional<Balance> worst_shortfall(const PoolResult& pool) {
-  const Balance tightest = std::ranges::max(balances_of(pool, true), {}, &Balance::strain);
+std::optional<Balance> worst_shortfall(const PoolResult& pool, Unit unit) {
+  const Balance tightest = std::ranges::max(balances_of(pool, unit, true), {}, &Balance::strain);
   return tightest.is_short() ? std::optional(tightest) : std::nullopt;
 }
 
 /// Each quarter, and a day on which the fleet is short. Rows that would repeat are left out.
 std::string bars_over_time(const PoolResult& pool) {
-  const std::vector<Balance> months = balances_of(pool, false);
+  const std::vector<Balance> months = balances_of(pool, Unit::kRequests, false);
   std::vector<Balance> shown;
   for (size_t i = 0; i < months.size(); i += (months.size() + 2) / 4) shown.push_back(months[i]);
-  if (const auto worst = worst_shortfall(pool); worst && std::ranges::none_of(shown, &Balance::is_short))
+  if (const auto worst = worst_shortfall(pool, Unit::kRequests);
+      worst && std::ranges::none_of(shown, &Balance::is_short))
     shown.push_back(*worst);
   std::ranges::sort(shown, {}, &Balance::x);
   const auto repeated =
@@ -88,12 +97,12 @@ std::string bars_over_time(const PoolResult& pool) {
 }
 
 /// Today, or where a pool is ever short, then.
-std::string bars_of_pools(const std::vector<const PoolResult*>& pools) {
+std::string bars_of_pools(const std::vector<const PoolResult*>& pools, Unit unit) {
   size_t width = 0;
   for (const PoolResult* pool : pools) width = std::max(width, pool->resolved.name.size());
   std::string text;
   for (const PoolResult* pool : pools) {
-    const Balance shown = worst_shortfall(*pool).value_or(balances_of(*pool, false)[0]);
+    const Balance shown = worst_shortfall(*pool, unit).value_or(balances_of(*pool, unit, false)[0]);
     text += fmt::format("{} ({})\n", bar_of(pool->resolved.name, width, shown), shown.when);
   }
   return text;
@@ -106,18 +115,22 @@ void demand_against_capacity(Document& document, const PlanResult& plan) {
   std::vector<const PoolResult*> pools = pools_on_page_one(plan);
   std::erase_if(pools, [](const PoolResult* pool) { return !pool->result.sizing; });
   if (pools.empty()) return;
-  Panels panels;
-  for (const PoolResult* pool : pools) panels.charts.push_back(panel_of(*pool, is_alone));
-  const bool may_fail =
-      std::ranges::any_of(pools, [](const PoolResult* pool) { return pool->inputs().factors.has_failure_case(); });
-  if (!is_alone)
-    panels.charts[0].lines[1].name =
-        may_fail ? "Capacity after any planned failure, in requests/s" : "Capacity, in requests/s";
-  panels.as_text = {"text",
-                    fmt::format("The peak with its forecast error, of the requests/s that the fleet carries{}\n{}",
-                                may_fail ? " after a failure" : "",
-
-                                is_alone ? bars_over_time(*pools[0]) : bars_of_pools(pools))};
+  const auto any_pool = [&](auto holds) {
+    return std::ranges::any_of(pools, [&](const PoolResult* pool) { return holds(pool->inputs()); });
+  };
+  const Unit unit = any_pool([](const Inputs& in) { return !in.inflows.empty(); }) ? Unit::kReplicas : Unit::kRequests;
+  const bool may_fail = any_pool([](const Inputs& in) { return in.factors.has_failure_case(); });
+  std::string demand = "Replicas needed, with failures and failovers";
+  std::string capacity = "in service with the orders";
+  if (unit == Unit::kRequests) {
+    demand = "Peak requests/s, with the forecast error";
+    capacity = may_fail ? "carried with the orders, after a failure" : "carried with the orders";
+  }
+  Panels panels{.as_text = {"text", fmt::format("{}, of those {}\n{}", demand, capacity,
+                                                is_alone ? bars_over_time(*pools[0]) : bars_of_pools(pools, unit))}};
+  for (const PoolResult* pool : pools) panels.charts.push_back(panel_of(*pool, unit, is_alone));
+  panels.charts[0].lines[0].name = demand;
+  panels.charts[0].lines[1].name = "Those " + capacity;
   document.add(Heading{2, "Demand against capacity"});
   document.add(std::move(panels));
 }

@@ -34,7 +34,7 @@ std::string stated_source(const PoolResult& pool, const std::string& key) {
 }
 
 std::string typed_text(const PoolResult& pool) {
-  return pool.inputs().as_of ? "typed as of " + pool.inputs().as_of->text() : "typed and undated";
+  return pool.inputs().as_of ? "typed in the plan of " + pool.inputs().as_of->text() : "typed and undated";
 }
 
 Ground demand_ground(const PlanResult& plan, const PoolResult& pool) {
@@ -89,13 +89,15 @@ std::string grounds_text(const PlanResult& plan, GroundOf ground_of) {
   const std::vector<const PoolResult*> pools = pools_on_page_one(plan);
   for (const size_t longest_source : {90, 40, 0}) {
     Strings grounds;
+    bool is_one_source = true;
     std::map<std::string, Strings> names;
     for (const PoolResult* pool : pools) {
       const std::string ground = ground_of(plan, *pool).text(longest_source);
+      is_one_source = is_one_source && ground_of(plan, *pool).source == ground_of(plan, *pools[0]).source;
       if (names[ground].empty()) grounds.push_back(ground);
       names[ground].push_back(short_name(pool->resolved.name));
     }
-    if (grounds.size() == 1) return ground_of(plan, *pools[0]).sentences(longest_source);
+    if (grounds.size() == 1) return ground_of(plan, *pools[0]).sentences(is_one_source ? longest_source : 0);
     for (std::string& ground : grounds) ground = fmt::format("for {}, {}", listed(names[ground]), ground);
     if (std::string text = join(grounds, "; "); text.size() <= kLongestText) return text;
   }

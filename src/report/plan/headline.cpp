@@ -54,15 +54,23 @@ Text expected_order_text(const PoolResult& pool) {
 Text bridge_text(const PoolResult& pool) {
   if (!pool.schedule || pool.schedule->orders.empty() || pool.is_provisional()) return {};
   const PlannedOrder& first = pool.schedule->orders[0];
-  return say("Bring it forward, or **order {} {}**{}.", fleet_text(first.size.replicas, first.size.gpus),
+  return say("Bring it forward, or **order {} {}**{}{}.", fleet_text(first.size.replicas, first.size.gpus),
              first.late ? "now" : "by " + first.place_by.text(),
-             first.size.bridges_until ? " to bridge the gap until " + first.size.bridges_until->text() : "");
+             first.size.bridges_until ? " to bridge the gap until " + first.size.bridges_until->text() : "",
+             first.size.commitment
+                 ? ", which commits " + show::money(first.size.commitment, pool.inputs().cost.currency)
+                 : "");
 }
 
-Text purchase_text(const PoolResult& pool) {
+/// The first order of the schedule, where the horizon is too near to see it and yet it cannot wait.
+const PlannedOrder* order_that_cannot_wait(const PoolResult& pool) {
+  if (!pool.schedule || pool.schedule->orders.empty()) return nullptr;
+  const PlannedOrder& first = pool.schedule->orders[0];
+  return first.place_by <= pool.inputs().as_of ? &first : nullptr;
+}
+
+Text purchase_text(const PoolResult& pool, const Order& order, const std::string& when) {
   const Inputs& in = pool.inputs();
-  const Order& order = *pool.result.order;
-  const std::string when = when_text(order, in.as_of);
   Text text = pool.is_provisional() ? say("If the estimate holds, the order is {}{}.",
                                           fleet_text(order.replicas, order.gpus), when == " now" ? "" : when)
                                     : say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
@@ -160,6 +168,8 @@ Text order_text(const PoolResult& pool) {
       return say("**What is on order is enough, but comes too late.** The last of it arrives on {}. The {}.",
                  complete->text(), have) += bridge_text(pool);
     }
+    if (const PlannedOrder* due = order_that_cannot_wait(pool))
+      return purchase_text(pool, due->size, " now") += say("The {}.", have);
     const Text text =
         order.for_fleet_in_service
             ? say("**Nothing to order now.** The {}.", have)
@@ -167,7 +177,7 @@ Text order_text(const PoolResult& pool) {
                   show::date(complete));
     return (Text(text) += next_order_text(pool, order.runway, "the next order")) += expected_order_text(pool);
   }
-  Text text = purchase_text(pool);
+  Text text = purchase_text(pool, order, when_text(order, in.as_of));
   if (order.for_fleet_in_service) text += say("The {}.", have);
   if (!order.after.months_left || order.after.short_now) return text;
   text += say("With this order the fleet {}.", lasts_text(order.after, 1));

@@ -10,69 +10,12 @@ namespace {
 
 constexpr size_t kMostPoolsOnPageOne = 6;
 
-std::string first_sentence(const std::string& text) {
-  const size_t end = text.find(". ");
-  return clipped(end == std::string::npos ? text : text.substr(0, end + 1), 170);
-}
-
-/// The first few warnings, each code once. One that stops the signing has been told already.
-Text warnings_text(const PlanResult& plan) {
-  constexpr size_t kMostShown = 2;
-  if (!any_at_least(plan.findings, Severity::kWarning)) return {};
-  Text text =
-      say("**Read the findings before signing**: {}.", replaced(findings_count(plan.findings), ", no warnings", ""));
-  const Finding* told = finding_that_stops_signing(plan);
-  std::set<std::string> shown;
-  for (const Finding& one : plan.findings) {
-    if (one.severity == Severity::kNote || !one.variant.empty() || (told != nullptr && told->code == one.code))
-      continue;
-    if (shown.size() == kMostShown || !shown.insert(one.code).second) continue;
-    const bool names_pool = plan.pools.size() > 1 && !one.pool.empty();
-    text += (names_pool ? fmt::format("In {}: ", short_name(one.pool)) : "") + first_sentence(one.message);
-  }
-  return text;
-}
-
-/// Contracts that end before the horizon, which an order has to make up for.
-Text endings_text(const PlanResult& plan) {
-  Count replicas = 0;
-  MaybeDate first;
-  for (const PoolResult& pool : plan.pools) {
-    const Inputs& in = pool.inputs();
-    for (const auto& [name, holding] : in.fleet.holdings) {
-      if (!holding.ends || *holding.ends <= *in.as_of || *holding.ends - *in.as_of > days_to_cover(in).last) continue;
-      replicas += holding.replicas;
-      first = std::min(first.value_or(*holding.ends), *holding.ends);
-    }
-  }
-  if (replicas == 0) return {};
-  return say("Contracts for {} end within the horizon, from {} on.", show::plural(replicas, "replica"), first->text());
-}
-
-std::vector<Text> decision(const PlanResult& plan) {
-  const Text obstacle = obstacle_text(plan);
-  const bool is_alone = plan.pools.size() == 1;
-  Text order = is_alone ? order_text(plan.pools[0]) : fleet_order_text(plan);
-  Text size = is_alone ? headline(plan.pools[0]) : fleet_headline(plan);
-  order += endings_text(plan);
-  if (is_alone && plan.pools[0].inputs().fleet.holds_any()) order += shortfall_text(plan.pools[0]);
-  // Nothing in a plan that cannot be signed should read as an order.
-  if (!obstacle.empty() && plan.totals.replicas && !plan.is_provisional()) {
-    size = "As it stands: " + (size += std::exchange(order, {})).plain();
-  }
-  std::vector<Text> paragraphs = {obstacle, order, size, choice_text(plan), warnings_text(plan)};
-  if (!obstacle.empty()) std::swap(paragraphs[1], paragraphs[2]);
-  std::erase_if(paragraphs, [](const Text& text) { return text.empty(); });
-  return paragraphs;
-}
-
 void add_money(Document& document, const PlanResult& plan) {
   const Totals& totals = plan.totals;
   if (!totals.cost_per_month && !totals.bill_per_month()) return;
   const auto money = [&](Maybe amount) { return show::money(amount, plan.plan.currency); };
-  Figures figures{
-      {{"Today's bill, a month", totals.any_in_service ? money(totals.bill_per_month()) : "no fleet stated"},
-       {"The planned month", money(totals.cost_per_month)}}};
+  Figures figures{{{"Today's bill, a month", totals.any_in_service ? money(totals.bill_per_month()) : "no fleet"},
+                   {"The planned month", money(totals.cost_per_month)}}};
   if (!totals.spend) {
     figures.named.emplace_back(plan.plan.as_of ? "The year's spend" : "A year at that rate",
                                money(plan.plan.as_of ? Maybe() : times(totals.cost_per_month, 12)));
@@ -98,12 +41,14 @@ std::string largest_step(const PoolResult& pool) {
 }
 
 std::string own_order_text(const PlanResult& plan, const PoolResult& pool) {
-  const auto order = std::ranges::find_if(
-      plan.orders, [&](const DueOrder& one) { return one.pool == pool.resolved.name && !one.projected; });
   if (pool.is_provisional()) return "measure first";
-  if (order == plan.orders.end()) return "none";
-  const std::string due = due_text(*order, plan.plan.as_of);
-  return fmt::format("{} {}{}", show::count(order->size.gpus), due.starts_with("now") ? "" : "by ", due);
+  Strings parts;
+  for (const DueOrder* order : orders_to_sign(plan)) {
+    if (order->pool != pool.resolved.name) continue;
+    const std::string due = due_text(*order, plan.plan.as_of);
+    parts.push_back(fmt::format("{} {}{}", show::count(order->size.gpus), due.starts_with("now") ? "" : "by ", due));
+  }
+  return parts.empty() ? "none" : listed_first(parts, 1);
 }
 
 Table steps_of_pools(const PlanResult& plan) {
@@ -133,7 +78,7 @@ void add_steps(Document& document, const PlanResult& plan) {
   document.table(steps_of_pools(plan));
   Text text = "Rates are in requests/s. Replicas are those for the peak alone, then with all margins.";
   if (plan.pools.size() > kMostPoolsOnPageOne)
-    text += say("These are the largest of {}.", show::plural(plan.pools.size(), "pool"));
+    text += say("Of {}, these have the largest orders or fleets.", show::plural(plan.pools.size(), "pool"));
   document.paragraph(text);
 }
 
@@ -178,7 +123,8 @@ void add_costliest_changes(Document& document, const PlanResult& plan) {
     for (const SensitivityRow& row : pool.sensitivity) by_id[{row.is_scenario(), row.id}].add(row, pool.result);
   }
   std::vector<CostlyChange> changes;
-  for (const auto& [id, change] : by_id) {
+  for (auto& [id, change] : by_id) {
+    if (!plan.totals.cost_per_month) change.cost.reset();  // one pool's cost would outrank all pools' GPUs
     if (change.weight() > CostlyChange().weight()) changes.push_back(change);
   }
   std::ranges::stable_sort(changes, std::greater(), &CostlyChange::weight);
@@ -202,13 +148,14 @@ void add_triggers(Document& document, const PlanResult& plan) {
     for (const Trigger& trigger : pool->triggers) {
       const std::string sides = trigger_text(trigger, [&](Maybe value) { return traffic_value(trigger.key, value); });
       if (sides.empty() || list.items.size() == kMostTriggers) continue;
+      const bool is_past = trigger.planned && trigger.is_tripped_by(*trigger.planned);
       if (plan.pools.size() == 1) {
-        list.items.push_back(say(trigger.planned && trigger.is_tripped_by(*trigger.planned) ? "{}: {} (**already** {})"
-                                                                                            : "{}: {} (planned {})",
+        list.items.push_back(say(is_past ? "{}: {} (**already** {})" : "{}: {} (planned {})",
                                  clipped(traffic_label(trigger.key), 40), sides,
                                  traffic_value(trigger.key, trigger.planned)));
       } else if (trigger.key == "traffic.peak_rps"_key) {
-        peaks.push_back(fmt::format("{} in {}", sides, short_name(pool->resolved.name)));
+        peaks.push_back(
+            fmt::format("{} in {}{}", sides, short_name(pool->resolved.name), is_past ? " (it already is)" : ""));
       }
     }
   }
@@ -236,7 +183,12 @@ std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan) {
   pools.reserve(plan.pools.size());
   for (const PoolResult& pool : plan.pools) pools.push_back(&pool);
   if (pools.size() <= kMostPoolsOnPageOne) return pools;
-  std::ranges::stable_sort(pools, std::greater(), [](const PoolResult* pool) { return pool->result.gpus(); });
+  std::set<std::string> ordering;
+  for (const DueOrder* order : orders_to_sign(plan)) ordering.insert(order->pool);
+  std::ranges::stable_sort(pools, std::greater(), [&](const PoolResult* pool) {
+    return std::tuple(!pool->result.sizing || pool->is_provisional(), ordering.contains(pool->resolved.name),
+                      pool->result.gpus());
+  });
   pools.resize(kMostPoolsOnPageOne);
   return pools;
 }
