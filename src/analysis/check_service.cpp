@@ -40,8 +40,7 @@ Findings service_caveats(const ServiceRecord& record, const PlannedService& plan
     add("actual.attainment"_key,
         fmt::format("The log cannot show {}, so the true attainment may be lower, and no rate is proven.",
                     listed(unseen)));
-  Served all;
-  for (const auto& [minute, served] : record.minutes) all.add(served);
+  const Served all = record.total();
   if (all.requests - all.judged > 0.1 * planned.slo.allowance() * all.requests) {
     add("actual.attainment"_key,
         fmt::format("{} of the requests lack a latency that the SLO limits, and are not judged. If they failed, the "

@@ -18,9 +18,7 @@ class Prover {
   Prover(const ServiceRecord& record, const PlannedService& plan) : record_(record), plan_(plan) {}
 
   Production prove() {
-    Served all;
-    for (const auto& [minute, served] : record_.minutes) all.add(served);
-    found_.attainment = all.attainment(plan_.slo);
+    found_.attainment = record_.total().attainment(plan_.slo);
     find_worst_window();
     if (plan_.is_mixed) return found_;
     bool is_climbing = record_.unseen.empty();  // a limit that was not seen may have been missed

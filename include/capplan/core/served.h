@@ -29,6 +29,12 @@ struct ServiceRecord {
   std::map<Count, Served> minutes;  ///< by the epoch minute in which the requests arrived
   std::vector<Metric> unseen;       ///< limits that the log has no latency for
   Strings columns_without_unit;
+
+  [[nodiscard]] Served total() const {
+    Served all;
+    for (const auto& [minute, served] : minutes) all.add(served);
+    return all;
+  }
 };
 
 }  // namespace capplan
