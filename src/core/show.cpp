@@ -47,7 +47,7 @@ std::string number(Maybe value, int digits) {
   return text;
 }
 
-std::string exact(double value) { return fmt::format("{}", value == 0 ? 0.0 : value); }
+std::string exact(double value) { return fmt::to_string(value == 0 ? 0.0 : value); }
 
 std::string plural(Maybe value, std::string_view noun) {
   const std::string amount = number(value, 3);

@@ -10,32 +10,47 @@
 namespace capplan {
 namespace {
 
-void write_json(std::string& out, const Json& json, size_t depth, bool one_line) {
-  if (json.is_number_float()) {
-    const auto number = json.get<double>();
-    out += std::isfinite(number) ? show::exact(number) : "null";
-    return;
-  }
-  if (json.is_number_integer()) {  // many times faster than `dump`, and a profile has many
-    out += json.is_number_unsigned() ? std::to_string(json.get<std::uint64_t>()) : std::to_string(json.get<Count>());
-    return;
-  }
-  if (!json.is_structured()) {
+/// Numbers bypass `dump`, which is slow for as many as a profile has.
+void write_scalar(std::string& out, const Json& json) {
+  if (json.is_number_unsigned()) {
+    const fmt::format_int digits(json.get<std::uint64_t>());
+    out.append(digits.data(), digits.size());
+  } else if (json.is_number_integer()) {
+    const fmt::format_int digits(json.get<Count>());
+    out.append(digits.data(), digits.size());
+  } else if (json.is_number_float()) {
+    out += std::isfinite(json.get<double>()) ? show::exact(json.get<double>()) : "null";
+  } else {
     out += json.is_string() ? double_quoted(json.get_ref<const std::string&>()) : json.dump();
-    return;
   }
+}
+
+void write_json(std::string& out, const Json& json, size_t depth, bool one_line) {
+  if (!json.is_structured()) return write_scalar(out, json);
   const auto holds_object = [](const Json& item) {
     return item.is_object() || (item.is_array() && !item.empty() && item[0].is_structured());
   };
   one_line = one_line || json.empty() ||
              (std::none_of(json.begin(), json.end(), holds_object) && (json.is_array() || depth >= 4));
   const std::string indent = "\n" + std::string(2 * depth, ' ');
-  out += json.is_array() ? '[' : '{';
-  for (auto item = json.begin(); item != json.end(); ++item) {
-    if (item != json.begin()) out += one_line && (json.is_object() || json.size() <= 32) ? ", " : ",";
+  const std::string_view separator = one_line && (json.is_object() || json.size() <= 32) ? ", " : ",";
+  bool is_first = true;
+  const auto start_item = [&] {
+    if (!std::exchange(is_first, false)) out += separator;
     if (!one_line) out += indent + "  ";
-    if (json.is_object()) out += double_quoted(item.key()) + ": ";
-    write_json(out, *item, depth + 1, one_line);
+  };
+  out += json.is_array() ? '[' : '{';
+  if (json.is_array()) {
+    for (const Json& item : json.get_ref<const Json::array_t&>()) {
+      start_item();
+      write_json(out, item, depth + 1, one_line);
+    }
+  } else {
+    for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
+      start_item();
+      out += double_quoted(key) + ": ";
+      write_json(out, value, depth + 1, one_line);
+    }
   }
   out += (one_line ? "" : indent) + (json.is_array() ? ']' : '}');
 }
@@ -81,7 +96,7 @@ Json json_of(const KeyChange& change) {
 std::string json_text(const Json& json) {
   std::string out;
   write_json(out, json, 0, false);
-  return out + "\n";
+  return std::move(out) + "\n";
 }
 
 std::string schema_text(std::string_view title, const Json& schema) {

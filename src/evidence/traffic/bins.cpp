@@ -47,11 +47,11 @@ void Bins::add(const BinnedRows& rows, std::span<const std::uint16_t> ids, size_
   }
 }
 
-void Bins::describe(Slicing& slicing, double unit) const {
+void Bins::describe(Slicing& slicing, double unit) {
   std::vector<Bin> highest(slicing.slices.size());
   std::vector<Bin> bins(highest.size());
   std::uint64_t highest_together = 0;
-  for (const auto& [start, interval] : bins_) {
+  for (const auto& [start, interval] : std::exchange(bins_, {})) {
     std::uint64_t together = 0;
     const auto take = [&](size_t id) {
       const Bin bin = std::exchange(bins[id], {});

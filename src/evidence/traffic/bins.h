@@ -36,7 +36,8 @@ class Bins {
   void add(const BinnedRows& rows, std::span<const std::uint16_t> ids, size_t slices);
   /// Fills in the peaks of `slicing`, whose slices are in the order of their ids. `unit` is the requests in one of a
   /// row's weight.
-  void describe(Slicing& slicing, double unit) const;
+  /// Once only: it frees the bins, while this thread has the time.
+  void describe(Slicing& slicing, double unit);
 
  private:
   /// One bin of time. With few rows for its slices, it only lists them.

@@ -180,23 +180,36 @@ void describe_token_peaks(Profile& profile, const Timeline& timeline, PeakPlaces
   if (profile.output.mean) profile.peak_output_tps = per_second(places.most_output);
 }
 
+/// The busiest hour, and how much the seconds differ. `sum_over(window)` makes a sliding sum.
+template <typename SumOver>
+[[gnu::flatten]] void describe_bursts(Profile& profile, const Timeline& timeline, double unit, SumOver sum_over) {
+  const auto step = static_cast<Count>(profile.step_seconds);
+  const Count hour = usable_window(kHour, step);
+  auto in_hour = sum_over(hour);
+  std::uint64_t busiest_hour = 0;
+  Dispersion dispersion;
+  const Count first = profile.first;
+  timeline.each_second([&](Count second, std::uint64_t weight) {
+    busiest_hour = std::max(busiest_hour, in_hour.add(second, weight));
+    dispersion.add(second - first, static_cast<Count>(weight) * unit);
+  });
+  if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
+  if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour * unit / hour;
+}
+
 /// `sum_over(window)` makes a sliding sum. Returns the busiest windows.
 template <typename SumOver>
 [[gnu::flatten]] std::vector<Stretch> describe_rates(Profile& profile, const Timeline& timeline, double unit,
                                                      SumOver sum_over) {
   const auto step = static_cast<Count>(profile.step_seconds);
   const Count window = usable_window(profile.window, step);
-  const Count hour = usable_window(kHour, step);
   const bool whole = profile.span_seconds < window;
   profile.peak_window = whole ? profile.span_seconds : window;
 
   auto in_window = sum_over(whole ? window + step : window);
-  auto in_hour = sum_over(hour);
   // Each window that is taken rules out the starts within its length, on either side.
   HighestStretches highest(profile.rollup ? 1 : 2 * PeakPlaces::kMostNextBusiest * window + 1);
-  std::uint64_t busiest_hour = 0;
   GapFinder gap_finder(profile, unit);
-  Dispersion dispersion;
   Sampler sampler(profile, whole ? window + step : window, unit);
   // Whole weeks, counted back from the end. A log that is a few minutes short of its last week still has it.
   constexpr auto kWeekSeconds = static_cast<Count>(kWeek);
@@ -207,9 +220,7 @@ template <typename SumOver>
     sampler.before(second, in_window);
     const std::uint64_t sum = in_window.add(second, weight);
     if (highest.wants(sum) && weight > 0) highest.add({in_window.from(), sum});
-    busiest_hour = std::max(busiest_hour, in_hour.add(second, weight));
     gap_finder.add(second, weight);
-    dispersion.add(second - profile.first, static_cast<Count>(weight) * unit);
     for (; second >= next_week; next_week += kWeekSeconds) by_week.push_back(0);
     by_week.back() = std::max(by_week.back(), weight > 0 ? sum : 0);
   });
@@ -218,8 +229,6 @@ template <typename SumOver>
   const Stretch peak = busiest.empty() ? Stretch() : busiest[0];
   profile.peak_rps = snapped(peak.sum * unit) / profile.peak_window;
   profile.peak_start = peak.start;
-  if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
-  if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour * unit / hour;
   const std::vector<Gap> gaps = gap_finder.gaps();
   profile.series = sampler.finish(in_window, gaps);
   describe_gaps(profile, gaps);
@@ -243,12 +252,17 @@ void describe_span(Profile& profile, const Timeline& timeline) {
 
 PeakPlaces describe_time(Profile& profile, const Timeline& timeline, double unit) {
   const auto step = static_cast<Count>(profile.step_seconds);
-  const auto of_steps = [&](Count window) { return SlidingSum(window, step); };
-  const auto of_seconds = [&](Count window) { return SumOfSeconds(window, profile.first); };
   PeakPlaces places;
+  const auto describe_with = [&](auto sum_over) {
+    places.busiest = describe_rates(profile, timeline, unit, sum_over);
+    describe_bursts(profile, timeline, unit, sum_over);
+  };
   auto tokens = std::async([&] { describe_token_peaks(profile, timeline, places); });  // it fills other members
-  places.busiest = profile.rollup ? describe_rates(profile, timeline, unit, of_steps)
-                                  : describe_rates(profile, timeline, unit, of_seconds);
+  if (profile.rollup) {
+    describe_with([&](Count window) { return SlidingSum(window, step); });
+  } else {
+    describe_with([&](Count window) { return SumOfSeconds(window, profile.first); });
+  }
   tokens.get();
   return places;
 }

@@ -249,8 +249,8 @@ class LogReader {
       profile.doubts.insert(profile.doubts.end(), more->begin(), more->end());
   }
 
-  void describe_slices(Profile& profile, size_t filter) const {
-    const Tally& tally = tallies_[filter];
+  void describe_slices(Profile& profile, size_t filter) {
+    Tally& tally = tallies_[filter];
     const double seconds = std::min<double>(std::max(plans_[filter].bin_seconds, step_), profile.span_seconds);
     constexpr std::array kLengths = {"prompt_length", "output_length", "context_length"};
     for (size_t i = 0; i < pass_.sliced.size() + (rollup_ ? 0 : kLengths.size()); ++i) {

@@ -76,7 +76,7 @@ void Tally::describe_lengths(Profile& profile, double unit) const {
   profile.cache_from_hashes = true;
 }
 
-void Tally::describe_slices(Slicing& slicing, size_t index, double unit) const {
+void Tally::describe_slices(Slicing& slicing, size_t index, double unit) {
   const bool band = slicing.is_length_band = index >= values_.size();
   std::vector<Shard::Value> values = band ? std::vector<Shard::Value>(kBands) : merged_.columns[index].values;
   const size_t stride = index == values_.size() ? 1 : index == values_.size() + 1 ? kBands : kBands * kBands;

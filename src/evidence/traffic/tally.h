@@ -31,8 +31,8 @@ class Tally {
   // `unit` is the requests in one of a row's weight.
   /// Fills in the counts, lengths and cache hit rate.
   void describe_lengths(Profile& profile, double unit) const;
-  /// Fills in the slices of a column, or past the columns, of the prompt, output or context length.
-  void describe_slices(Slicing& slicing, size_t index, double unit) const;
+  /// Fills in the slices of a column, or past the columns, of the prompt, output or context length. Once for each.
+  void describe_slices(Slicing& slicing, size_t index, double unit);
 
  private:
   void add_blocks(const Batch& batch);
