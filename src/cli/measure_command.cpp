@@ -116,12 +116,12 @@ double first_patience(const MeasurementPreview& preview, const Slo& slo) {
   return std::min(std::max(preview.record.window_seconds, 3 * longest_limit), preview.seconds / 3);
 }
 
-/// Without a JSON file among the outputs, the runs go to the one that `capacity.from` names.
+/// Without a JSON file among the outputs, the runs go to the one that `capacity.from` names. A piped plan has no folder for it.
 void keep_runs_where_the_plan_reads_them(Session& session, const MeasureOptions& options, const Resolved& pool) {
   const Strings from = list_of(pool.settings, "capacity.from"_key);
   const bool is_one_file =
       from.size() == 1 && from[0].ends_with(".json") && from[0].find_first_of("*?[") == std::string::npos;
-  if (is_one_file && session.json_file().empty())
+  if (is_one_file && options.plan != "-" && session.json_file().empty())
     session.write_too((std::filesystem::path(options.plan).parent_path() / from[0]).string());
 }
 

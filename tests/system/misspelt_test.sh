@@ -14,7 +14,7 @@ for wrong in '"traffic.peek_rps"_key' '"events.launch.size"_key' '"cost.gpu_hour
   ! compiles "$wrong" || fail "$wrong compiles"
 done
 
-# cost.per_1k_good_requests is a row of a check, and no key.
+# cost.per_1k_good_requests is a row of a check, and capacity.json a file.
 sections='slo|traffic|capacity|model|replica|factors|events|fleet|cost|autoscaling|monitoring|actual'
 ! grep -rnP "\"($sections)\.[a-z_.*0-9]*\"(?!_key)" "$root"/src/{stages,plan,analysis,measure,report,cli} |
-  grep -v per_1k_good_requests || fail "a key lacks _key"
+  grep -vE 'per_1k_good_requests|"capacity\.json"' || fail "a key lacks _key"
