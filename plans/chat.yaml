@@ -32,4 +32,6 @@ factors:
   horizon_months: {value: 4, reason: until the next order can arrive}
 
 fleet: {in_service: 33, lead_time: 12w}
-cost: {gpu_hour: 3.00, term_months: 12}
+cost:
+  gpu_hour: {value: 3.00, reason: a made-up quote}
+  term_months: 12

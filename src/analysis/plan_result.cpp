@@ -120,6 +120,7 @@ void add_orders(std::vector<DueOrder>& orders, const PoolResult& pool) {
     orders.push_back({name, gpu, order.place_by,
                       pool.inputs().fleet.lead_time ? MaybeDate(order.arrives) : std::nullopt, order.late, projected,
                       order.size, pool.is_provisional()});
+    orders.back().to_sign = !projected || order.place_by <= pool.inputs().as_of || order.size.bridges_until;
   }
 }
 

@@ -119,6 +119,7 @@ TEST_CASE("an order that cannot wait is the decision, however near the horizon")
   const Ran alone = page_one_of(shared + ending);
   CHECK(alone.says("**Order 4 replicas (4 GPUs) now.** The order commits $70,080"));
   CHECK(alone.says("short for 23 days"));
+  CHECK(plan(shared + ending)["orders/0/to_sign"] == true);
   const Ran several = page_one_of(shared + "pools: {a: {" + ending + "}, b: {fleet.in_service: 4}}");
   CHECK(several.says("**Order 4 GPUs, starting now.** That commits $70,080."));
   CHECK(several.says("4 now (late)"));

@@ -42,6 +42,7 @@ struct DueOrder {
   bool projected = false;  ///< a later order of the schedule, and no part of this plan's
   Order size;
   bool provisional = false;
+  bool to_sign = true;  ///< this plan's own, or a projected one that is due today or bridges a late delivery
 };
 
 struct PlanResult {

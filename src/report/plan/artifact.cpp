@@ -516,6 +516,7 @@ Record<DueOrder> due_order_record() {
   fields.add("added_per_month", GET(size.added_per_month));
   fields.add("commitment", GET(size.commitment));
   fields.add("bridges_until", GET(size.bridges_until)).added_later();
+  fields.add("to_sign", &DueOrder::to_sign).added_later();
   return fields;
 }
 

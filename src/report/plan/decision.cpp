@@ -82,14 +82,6 @@ Text overridden_text(const PlanResult& plan) {
 
 }  // namespace
 
-std::vector<const DueOrder*> orders_to_sign(const PlanResult& plan) {
-  std::vector<const DueOrder*> orders;
-  for (const DueOrder& order : plan.orders) {
-    if (!order.projected || order.place_by <= plan.plan.as_of || order.size.bridges_until) orders.push_back(&order);
-  }
-  return orders;
-}
-
 std::vector<Text> decision(const PlanResult& plan) {
   const Text obstacle = obstacle_text(plan);
   const bool is_alone = plan.pools.size() == 1;

@@ -40,24 +40,25 @@ Text fleet_headline(const PlanResult& plan) {
 Text fleet_order_text(const PlanResult& plan) {
   const Totals& totals = plan.totals;
   if (plan.is_provisional() || !totals.replicas) return {};
-  const std::vector<const DueOrder*> orders = orders_to_sign(plan);
-  if (orders.empty()) {
+  const auto first = std::ranges::find_if(plan.orders, &DueOrder::to_sign);
+  if (first == plan.orders.end()) {
     if (plan.orders.empty()) return say("**Nothing to order now.**");
     return say("**Nothing to order now.** Place the next order by **{}**.", show::date(plan.orders[0].place_by));
   }
   double gpus = 0;
   Maybe commitment = 0.0;
-  for (const DueOrder* order : orders) {
-    gpus += order->size.gpus;
-    commitment = plus(commitment, order->size.commitment);
+  bool bridges = false;
+  for (const DueOrder& order : plan.orders) {
+    if (!order.to_sign) continue;
+    gpus += order.size.gpus;
+    commitment = plus(commitment, order.size.commitment);
+    bridges = bridges || order.size.bridges_until;
   }
-  const MaybeDate first = orders[0]->place_by;
   Text text = say("**Order {}{}.**", show::plural(gpus, "GPU"),
-                  first > plan.plan.as_of ? ", the first by " + first->text() : ", starting now");
+                  first->place_by > plan.plan.as_of ? ", the first by " + first->place_by->text() : ", starting now");
   if (commitment > 0.0) text += say("That commits {}.", show::money(commitment, plan.plan.currency));
   if (!commitment && totals.cost_per_month) text += say("What that commits is unknown without `cost.term_months`.");
-  if (std::ranges::any_of(orders, [](const DueOrder* order) { return order->size.bridges_until.has_value(); }))
-    text += "What is on order comes too late, so this bridges the gap.";
+  if (bridges) text += "What is on order comes too late, so this bridges the gap.";
   return text;
 }
 
@@ -96,10 +97,9 @@ void orders(Document& document, const PlanResult& plan) {
   const std::string& currency = plan.plan.currency;
   Table table{
       {"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
-  const std::vector<const DueOrder*> to_sign = orders_to_sign(plan);
   for (const DueOrder& order : plan.orders) {
     const std::string when = due_text(order, plan.plan.as_of);
-    const Text firm = std::ranges::count(to_sign, &order) == 0 ? Text(when) : say("**{}**", when);
+    const Text firm = order.to_sign ? say("**{}**", when) : Text(when);
     table.add({order.provisional ? Text(when + ", provisional") : firm, order.pool, order.gpu,
                show::count(order.size.replicas), show::count(order.size.gpus), date_or_blank(order.arrives),
                show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency),
@@ -107,7 +107,7 @@ void orders(Document& document, const PlanResult& plan) {
   }
   document.heading("What to order by when");
   document.table(table);
-  if (to_sign.size() < plan.orders.size())
+  if (!std::ranges::all_of(plan.orders, &DueOrder::to_sign))
     document.paragraph("Orders in bold are this plan's. The others follow if demand goes as forecast.");
 }
 

@@ -43,10 +43,10 @@ std::string largest_step(const PoolResult& pool) {
 std::string own_order_text(const PlanResult& plan, const PoolResult& pool) {
   if (pool.is_provisional()) return "measure first";
   Strings parts;
-  for (const DueOrder* order : orders_to_sign(plan)) {
-    if (order->pool != pool.resolved.name) continue;
-    const std::string due = due_text(*order, plan.plan.as_of);
-    parts.push_back(fmt::format("{} {}{}", show::count(order->size.gpus), due.starts_with("now") ? "" : "by ", due));
+  for (const DueOrder& order : plan.orders) {
+    if (!order.to_sign || order.pool != pool.resolved.name) continue;
+    const std::string due = due_text(order, plan.plan.as_of);
+    parts.push_back(fmt::format("{} {}{}", show::count(order.size.gpus), due.starts_with("now") ? "" : "by ", due));
   }
   return parts.empty() ? "none" : listed_first(parts, 1);
 }
@@ -184,7 +184,9 @@ std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan) {
   for (const PoolResult& pool : plan.pools) pools.push_back(&pool);
   if (pools.size() <= kMostPoolsOnPageOne) return pools;
   std::set<std::string> ordering;
-  for (const DueOrder* order : orders_to_sign(plan)) ordering.insert(order->pool);
+  for (const DueOrder& order : plan.orders) {
+    if (order.to_sign) ordering.insert(order.pool);
+  }
   std::ranges::stable_sort(pools, std::greater(), [&](const PoolResult* pool) {
     return std::tuple(!pool->result.sizing || pool->is_provisional(), ordering.contains(pool->resolved.name),
                       pool->result.gpus());

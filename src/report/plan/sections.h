@@ -10,8 +10,6 @@ namespace capplan::section {
 void page_one(Document& document, const PlanResult& plan);
 // Its parts.
 std::vector<Text> decision(const PlanResult& plan);
-/// The plan's own orders, and those of its schedule that are due today or bridge a late delivery.
-std::vector<const DueOrder*> orders_to_sign(const PlanResult& plan);
 /// "Not ready to sign", with the one thing to do first; nothing for a plan that is.
 Text obstacle_text(const PlanResult& plan);
 /// All of up to six, and else those with an order or a fault first, then the largest.
