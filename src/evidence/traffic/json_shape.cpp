@@ -15,16 +15,12 @@ const char* first_stop(const char* at, Stops stops) {
   }
 }
 
-/// After the scalar at `at`, or null. Text that is wanted has to be ASCII without escapes.
-inline const char* after_scalar(const char* at, bool wanted) {
+/// After the scalar at `at`, or null.
+inline const char* after_scalar(const char* at) {
   if (*at != '"') {
     const char* end = first_stop(at, [](SixteenBytes bytes) { return (bytes < '0') | (bytes > '9'); });
     while (*end != ',' && is_bare_scalar_byte(*end)) ++end;
     return end == at ? nullptr : end;
-  }
-  if (wanted) {
-    at = first_stop(at + 1, [](SixteenBytes bytes) { return (bytes == '"') | (bytes == '\\') | (bytes < ' '); });
-    return *at == '"' ? at + 1 : nullptr;
   }
   for (++at;; at += 2) {
     at = first_stop(
@@ -57,7 +53,7 @@ std::optional<JsonShape> JsonShape::of(std::string_view line, const std::vector<
       ++at;
       continue;
     }
-    const char* after = after_scalar(at, false);
+    const char* after = after_scalar(at);
     if (after == nullptr || at == before || after >= end || shape.parts_.size() == kMostValues) return std::nullopt;
     if (!trim({after, end}).starts_with(':')) {
       const bool is_column = matched < found.size() && found[matched].start == at;
@@ -71,24 +67,26 @@ std::optional<JsonShape> JsonShape::of(std::string_view line, const std::vector<
 }
 
 inline bool JsonShape::Part::is_at(const char* at, const char* end) const {
-  const std::uint32_t same = bits_of(sixteen_at(at) == sixteen_at(head.data())) |
-                             bits_of(sixteen_at(at + 16) == sixteen_at(head.data() + 16)) << 16;
-  return (same & head_bits) == head_bits && end - at >= std::ssize(text) &&
-         (text.size() <= head.size() || text == std::string_view(at, text.size()));
+  std::uint32_t same = bits_of(sixteen_at(at) == sixteen_at(head.data()));
+  if (text.size() <= 16) return (same & head_bits) == head_bits;
+  same |= bits_of(sixteen_at(at + 16) == sixteen_at(head.data() + 16)) << 16;
+  return (same & head_bits) == head_bits && (text.size() <= head.size() || std::string_view(at, end).starts_with(text));
 }
 
 inline const char* JsonShape::read_line(const char* at, const char* end, std::string_view* fields) const {
   for (const Part& part : std::span(parts_).first(parts_.size() - 1)) {
     if (!part.is_at(at, end)) return nullptr;
     const char* const value = at + part.text.size();
-    at = after_scalar(value, part.is_wanted);
-    if (at == nullptr) return nullptr;
-    if (!part.is_wanted) continue;
-    if (*value == '"') {
-      *fields++ = {value + 1, at - 1};
-    } else {
-      *fields++ = *value == 'n' && std::string_view(value, at) == "null" ? "" : std::string_view(value, at);
+    if (part.is_wanted && *value == '"') {
+      at = first_stop(value + 1, [](SixteenBytes bytes) { return (bytes == '"') | (bytes == '\\') | (bytes < ' '); });
+      if (*at != '"') return nullptr;  // only simdjson reads escapes and what is past ASCII
+      *fields++ = {value + 1, at++};
+      continue;
     }
+    at = after_scalar(value);
+    if (at == nullptr) return nullptr;
+    if (part.is_wanted)
+      *fields++ = *value == 'n' && std::string_view(value, at) == "null" ? "" : std::string_view(value, at);
   }
   return parts_.back().is_at(at, end) ? at + parts_.back().text.size() : nullptr;
 }
@@ -98,7 +96,8 @@ const char* JsonShape::read(const char* at, const char* end, FieldTable& table) 
   table.width = width_;
   table.fields.resize(std::max(table.fields.size(), width_ * FieldTable::kMostLines));
   size_t lines = 0;
-  for (std::string_view* fields = table.fields.data(); lines < FieldTable::kMostLines; ++lines, fields += width_) {
+  for (std::string_view* fields = table.fields.data(); lines < FieldTable::kMostLines && at < end;
+       ++lines, fields += width_) {
     const char* const next = read_line(at, end, fields);
     if (next == nullptr) break;
     at = next;

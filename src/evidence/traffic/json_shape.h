@@ -33,6 +33,7 @@ class JsonShape {
     std::uint32_t head_bits = 0;  ///< for the bytes of `head` that are in `text`
     bool is_wanted = false;
 
+    /// `at` is within a line, whose line feed only the last part can match.
     [[nodiscard]] bool is_at(const char* at, const char* end) const;
   };
 
