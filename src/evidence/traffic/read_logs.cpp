@@ -24,7 +24,7 @@ std::pair<Count, Count> proper_days(const std::map<Count, double>& days) {
   };
   std::vector<Cluster> clusters;
   for (const auto& [day, rows] : days) {
-    if (clusters.empty() || day - clusters.back().last > 183) clusters.push_back({day, day, 0});
+    if (clusters.empty() || day - clusters.back().last > kStrayDays) clusters.push_back({day, day, 0});
     clusters.back().last = day;
     clusters.back().rows += rows;
   }

@@ -46,11 +46,13 @@ class Repairer {
     for (RollupSeries& one : series_) settle_repeated_times(one);
     drop_overlaps();
     for (RollupSeries& one : series_) read_if_counter(one);
+    drop_stretched_rows();
     drop_totals();
     std::erase_if(series_, [](const RollupSeries& one) { return one.rows.empty(); });
     find_steps(series_);
     for (RollupSeries& one : series_) to_counts(one);
     align(rollup_);
+    for (const RollupSeries& one : series_) check_spread(one);
     if (copies_ > 0)
       rollup_.repairs.push_back(fmt::format("Left out, as a copy of another row: {}.", show::plural(copies_, "row")));
     return std::move(rollup_);
@@ -59,6 +61,32 @@ class Repairer {
  private:
   static void say_once(Strings& to, const std::string& sentence) {
     if (std::ranges::count(to, sentence) == 0 && to.size() < 6) to.push_back(sentence);
+  }
+
+  /// A stray time gives a counter's increase, or a row with its own end, years to be spread over.
+  void drop_stretched_rows() {
+    const auto is_stretched = [](const RollupRow& row) { return row.seconds > kStrayDays * kDay; };
+    size_t dropped = 0;
+    for (RollupSeries& one : series_) {
+      if (!std::ranges::all_of(one.rows, is_stretched)) dropped += std::erase_if(one.rows, is_stretched);
+    }
+    if (dropped > 0)
+      rollup_.repairs.push_back(
+          fmt::format("Left out, for lasting over half a year, as only a stray time would make it: {}.",
+                      show::plural(dropped, "step")));
+  }
+
+  void check_spread(const RollupSeries& series) const {
+    constexpr Count kMostFilledSteps = 1'000'000;
+    Count filled = 0;
+    for (const RollupRow& row : series.rows) filled += row.seconds / rollup_.step - 1;
+    if (filled > kMostFilledSteps) {
+      refuse(
+          source_,
+          fmt::format("some rows are so much longer than the step of {} that they would fill over a million more steps",
+                      show::duration(rollup_.step)),
+          "look for a stray time, or export the series with one step");
+    }
   }
 
   /// Where most times of a series have one row, a second one is the hour that clocks repeat, or a copy. Where most

@@ -10,6 +10,8 @@
 namespace capplan::logs {
 
 constexpr Count kMicros = 1'000'000;
+/// A time that is further than this from the others is a stray.
+constexpr Count kStrayDays = 183;
 
 /// What the dates that were read say about whether the day or the month comes first.
 struct OrderEvidence {
