@@ -74,9 +74,9 @@ class MarkdownWriter {
   void operator()(const Code& code) {
     std::string fence = "```";
     while (has(code.text, fence)) fence += '`';
-    out_ += fence + code.language + "\n";
+    if (!terminal_) out_ += fence + code.language + "\n";
     for (const std::string& line : split(trim(code.text), '\n')) out_ += printable(line) + "\n";
-    out_ += fence + "\n\n";
+    out_ += terminal_ ? "\n" : fence + "\n\n";
   }
   void operator()(const BarChart& /*chart*/) {}
   void operator()(const LineChart& /*chart*/) {}

@@ -47,7 +47,7 @@ article h2{font-size:1.05em;margin:1.2em 0 .35em;padding-top:.6em}
 article ul,article .table,article figure,section p{margin:.3em 0}article li{margin:.2em 0}
 time{white-space:nowrap}article table{width:100%;min-width:0}article td:last-child,article th:last-child{padding-right:0}
 article figcaption{font-size:.85em}article .plot{padding:0 .8em 0 3.4em}
-dl{display:flex;flex-wrap:wrap;gap:.6em 1.5em;margin:1.1em 0 0}dl div{flex:1 1 8em}
+dl{display:flex;flex-wrap:wrap;gap:.6em 1.5em;margin:1.1em 0 0}dl div{flex:1 1 auto}
 dt{color:var(--soft);font-size:.85em}dd{margin:0;font-size:1.35em;font-weight:600;line-height:1.25}
 .panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(max(13em,30%),1fr));gap:0 1em}
 @media (min-width:42rem){.plot.bars{padding:0 11.5rem 0 13rem}.bars rect{transform:translateY(-8px)}

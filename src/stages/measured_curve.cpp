@@ -88,7 +88,7 @@ void check_proof(Curve& curve, const Bracket& bracket, const RunPool& pool) {
     add_finding(
         curve, FindingCode::kShortRuns,
         fmt::format("At {} requests/s the measurement has {} in {}, too few to rule out luck. Run capplan "
-                    "measure again with the same -o, and it adds to them.",
+                    "measure again in the same way, and it adds to them.",
                     show::number(pool.rps), show::plural(requests, "request"), show::plural(pool.runs.size(), "run")));
   } else if (bracket.clear_of_failure && exceeds(pool.rps, *bracket.clear_of_failure)) {
     add_finding(
@@ -121,7 +121,7 @@ void check_conduct(Curve& curve) {
   const MeasurementRecord& record = *curve.record;
   if (!record.finished) {
     add_finding(curve, FindingCode::kMeasurementUnfinished,
-                fmt::format("The measurement was cut short after {}. Run capplan measure again with the same -o, and "
+                fmt::format("The measurement was cut short after {}. Run capplan measure again in the same way, and "
                             "it goes on from them.",
                             show::plural(record.runs.size(), "run")));
   }
