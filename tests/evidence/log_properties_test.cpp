@@ -147,6 +147,21 @@ TEST_CASE("each window that is kept is the busiest of those clear of the ones be
   }
 }
 
+TEST_CASE("the heaviest window is looked for at its full length, also where that is no multiple of ten seconds") {
+  std::string log = kHeader;
+  const auto add = [&](Count second, Count prompt) {
+    log += fmt::format("{},t,{},1,x\n", 1'790'812'800 + second, prompt);
+  };
+  for (Count second = 0; second < 3; ++second) add(second, 10);
+  for (Count second = 400; second < 3000; second += 50) add(second, 10);
+  add(100, 6000);
+  add(135, 6000);
+  add(300, 9000);
+  const Ran ran = capplan_json({"profile", "-", "--window", "39s"}, log);
+  CHECK(ran["busy_windows/1/role"] == "heaviest");
+  CHECK(ran["busy_windows/1/requests"] == 2);
+}
+
 TEST_CASE("a cut-off archive is refused") {
   Random random(7);
   const Folder folder;

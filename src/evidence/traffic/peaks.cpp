@@ -156,12 +156,9 @@ void describe_gaps(Profile& profile, std::vector<Gap> gaps) {
   profile.mean_rps = profile.requests / std::max(1.0, profile.span_seconds - profile.gap_seconds);
 }
 
-void describe_token_peaks(Profile& profile, const Timeline& timeline, PeakPlaces& places) {
-  const Count step = profile.rollup ? static_cast<Count>(profile.step_seconds) : Timeline::kTokenSeconds;
-  const Count window = usable_window(profile.window, step);
-  const bool whole = profile.span_seconds < window;
-  SlidingSum uncached(whole ? 2 * window + step : window, step);
-  SlidingSum output = uncached;
+void find_most_tokens(const Timeline& timeline, const SlidingSum& empty, PeakPlaces& places) {
+  SlidingSum uncached = empty;
+  SlidingSum output = empty;
   HighestStretches most_uncached(1);
   HighestStretches most_output(1);
   const auto slide = [](SlidingSum& sliding, Count second, std::uint64_t tokens, HighestStretches& highest) {
@@ -173,11 +170,21 @@ void describe_token_peaks(Profile& profile, const Timeline& timeline, PeakPlaces
   });
   places.most_uncached = most_uncached.take();
   places.most_output = most_output.take();
+}
+
+void describe_token_peaks(Profile& profile, const Timeline& timeline, PeakPlaces& places) {
+  const Count step = profile.rollup ? static_cast<Count>(profile.step_seconds) : Timeline::kTokenSeconds;
+  const Count window = usable_window(profile.window, step);
+  const bool whole = profile.span_seconds < window;
+  find_most_tokens(timeline, SlidingSum(whole ? 2 * window + step : window, step), places);
   const auto per_second = [&](const std::vector<Stretch>& most) {
     return (most.empty() ? 0 : most[0].sum) / (whole ? profile.span_seconds : window);
   };
   if (profile.prompt.mean) profile.peak_uncached_tps = per_second(places.most_uncached);
   if (profile.output.mean) profile.peak_output_tps = per_second(places.most_output);
+  // The rates are over whole steps, but the window that is replayed has its full length.
+  if (const Count full = usable_window(profile.window, 1); full != window && !profile.rollup)
+    find_most_tokens(timeline, SlidingSum(full, 0), places);
 }
 
 /// The busiest hour, and how much the seconds differ. `sum_over(window)` makes a sliding sum.
