@@ -116,7 +116,8 @@ double first_patience(const MeasurementPreview& preview, const Slo& slo) {
   return std::min(std::max(preview.record.window_seconds, 3 * longest_limit), preview.seconds / 3);
 }
 
-/// Without a JSON file among the outputs, the runs go to the one that `capacity.from` names. A piped plan has no folder for it.
+/// Without a JSON file among the outputs, the runs go to the one that `capacity.from` names. A piped plan has no folder
+/// for it.
 void keep_runs_where_the_plan_reads_them(Session& session, const MeasureOptions& options, const Resolved& pool) {
   const Strings from = list_of(pool.settings, "capacity.from"_key);
   const bool is_one_file =
