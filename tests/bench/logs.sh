@@ -79,8 +79,8 @@ compare() { # file, rows, rounds
     { echo "the answers differ: capplan $ours, DuckDB $(<"$folder/theirs")" >&2; exit 1; }
   # shellcheck disable=SC2016 # the columns are awk's
   printf '| %s | %.2f s, %.0f MiB | %.2f s, %.0f MiB | %.1f (%.1f to %.1f) | %.1f |\n' "$1" \
-    "$(ranked $middle '$1')" "$(ranked $repeats '$2')" "$(ranked $middle '$3')" "$(ranked $repeats '$4')" \
-    "$(ranked $middle '$3 / $1')" "$(ranked 1 '$3 / $1')" "$(ranked $repeats '$3 / $1')" "$(ranked $middle '$1 / $5')"
+    "$(ranked $middle '$1')" "$(ranked "$repeats" '$2')" "$(ranked $middle '$3')" "$(ranked "$repeats" '$4')" \
+    "$(ranked $middle '$3 / $1')" "$(ranked 1 '$3 / $1')" "$(ranked "$repeats" '$3 / $1')" "$(ranked $middle '$1 / $5')"
 }
 
 echo "DuckDB $(duckdb --version), $(nproc) cores, medians"
