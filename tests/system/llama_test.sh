@@ -11,7 +11,14 @@ serve_toy_model || fail "llama-server did not start"
 "$root/examples/measure/toy_log.sh" >requests.csv
 capplan init requests.csv -o plan.yaml --set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms --set cost.gpu_hour=1
 exits 2 "capplan measure" capplan plan.yaml
-exits 0 "requests/s at the SLO" capplan measure plan.yaml --url "$url" --time 25s
+measure=(capplan measure plan.yaml --url "$url" --time 25s)
+if ! "${measure[@]}" >said 2>&1; then
+  # With a window this short, the backlog of an overload can outlast capplan's patience. Wait it out, and go on.
+  grep -q "no longer answers" said || fail "$(cat said)"
+  curl -s --noproxy '*' --max-time 90 "$url/completion" -d '{"prompt": "a", "n_predict": 1}' >/dev/null
+  "${measure[@]}" >said 2>&1 || fail "$(cat said)"
+fi
+grep -q "requests/s at the SLO" said || fail "$(cat said)"
 expect capacity.json '.kind == "measurement" and .finished and .requests > 0 and (.model | test("toy"))'
 # The server counted the prompts that were meant, and had none of them in its cache.
 # shellcheck disable=SC2016  # the variables are those of jq
