@@ -27,11 +27,12 @@ double limits_met_together(const Inputs& in) {
 
 /// Both sides are counted for the new plan's load, since the spares of 2N depend on it.
 bool has_fewer_spares(const Inputs& before, const Inputs& after) {
-  const Result result = evaluate_size(after);
   const auto spares = [&](const Redundancy& redundancy) {
     if (!redundancy.doubled) return redundancy.spares;
+    const Result result = evaluate_size(after);
     return result.sizing ? result.sizing->base : kMaxReplicas;
   };
+  if (before.factors.redundancy.doubled && after.factors.redundancy.doubled) return false;
   return spares(after.factors.redundancy) < spares(before.factors.redundancy);
 }
 
