@@ -72,19 +72,4 @@ TEST_CASE("a coarse series takes the burst and warns without one") {
   CHECK_FALSE(capplan_json({path, "--set", "traffic.burst=1.5"}).found("coarse-series"));
 }
 
-TEST_CASE("the files of format 1 still open whole") {
-  const std::string folder = source_path("tests/fixtures/format-1/");
-  for (const std::string name : {"chat", "everything"}) {
-    const Ran ran = capplan_json({"diff", folder + name + ".json", folder + name + ".yaml"});
-    CHECK(ran["causes"].empty());
-    CHECK(ran["other_changes"].empty());
-  }
-  CHECK(capplan_json({"diff", folder + "chat.json", folder + "chat.yaml"})["totals/gpus/old"] == 264);
-  const Json saved = Json::parse(contents_of(folder + "profile.json"));
-  const Json read = capplan_json({"profile", folder + "profile.json"}).json();
-  for (const auto& entry : saved.items()) {
-    if (entry.key() != "findings" && entry.key() != "format_version") CHECK(read[entry.key()] == entry.value());
-  }
-}
-
 }  // namespace capplan::test

@@ -9,14 +9,15 @@ as_json() { $python -c 'import json, sys, yaml; json.dump(yaml.safe_load(sys.std
 valid() { $python -W ignore -m jsonschema -i "$2" "$build/$1.schema.json"; }
 
 capplan init >starter.yaml
-for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/format-1/*.yaml starter.yaml; do
+for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/format-*/*.yaml starter.yaml; do
   as_json <"$plan"
   valid plan instance.json || fail "$plan"
 done
-for artifact in "$root"/plans/*.json "$root"/tests/fixtures/format-1/{chat,everything}.json; do
+for artifact in "$root"/plans/*.json "$root"/tests/fixtures/format-1/{chat,everything}.json \
+  "$root"/tests/fixtures/format-1.1/{contracts,measured}.json; do
   valid artifact "$artifact" || fail "$artifact"
 done
 capplan profile "$root/examples/from-files/requests.csv.gz" -o profile.json >/dev/null 2>&1
-for profile in profile.json "$root/tests/fixtures/format-1/profile.json"; do valid profile "$profile" || fail "$profile"; done
+for profile in profile.json "$root"/tests/fixtures/format-*/profile.json; do valid profile "$profile" || fail "$profile"; done
 as_json <<<'pools: {a: {factors: {forcast_error: 15%}}}'
 exits 1 forcast_error valid plan instance.json
