@@ -47,12 +47,23 @@ struct Slicing {
   std::vector<Slice> slices;
 };
 
+/// The traffic of one window of a log. A request of unknown length counts as one of the log's mean length.
+struct LoadWindow {
+  Count start = 0;  ///< epoch seconds
+  double rps = 0;
+  Maybe uncached_tps;  ///< prompt tokens a second that were not in the prefix cache
+  Maybe output_tps;
+};
+
 /// The rolling request rate at even steps.
 struct Series {
   Count start = 0;
   Count step = 60;
   double window = 0;
   std::vector<Maybe> requests;  ///< in the window that ends with each step; unknown in a gap
+  /// The tokens in the same windows. Each is empty where the log, or an older saved profile, does not have them.
+  std::vector<double> uncached_tokens;
+  std::vector<double> output_tokens;
 
   [[nodiscard]] Maybe rate(size_t index) const { return over(requests[index], window); }
   [[nodiscard]] int hour_of_day(double seconds_in) const;
@@ -95,6 +106,7 @@ struct Profile {
   bool dated = true;  ///< false when times count from the start of a trace
   double requests = 0;
   double failed = 0;
+  double rejected = 0;    ///< of the failed requests, those that were turned away with 429 or 503
   double not_demand = 0;  ///< answered from a gateway's cache, or not a model call
   double skipped = 0;
   std::vector<BadRow> bad_rows;
@@ -117,6 +129,9 @@ struct Profile {
   Maybe dispersion;  ///< variance over mean of the requests in a second, within each minute: 1 for Poisson
   Maybe peak_uncached_tps;
   Maybe peak_output_tps;
+  /// The windows that may need the most replicas: first the one with the most requests, and then those in which some
+  /// weighted sum of uncached prompt tokens and output tokens is highest. Empty where the log has no lengths.
+  std::vector<LoadWindow> heavy_windows;
   Lengths prompt;
   Lengths output;
   Lengths context;

@@ -26,7 +26,7 @@ Maybe number_at(const Json& json, std::string_view path);
 std::string text_at(const Json& json, std::string_view path);
 
 /// The version of the JSON documents that capplan writes. A minor version adds fields.
-constexpr const char* kJsonFormatVersion = "1.1";
+constexpr const char* kJsonFormatVersion = "1.2";
 /// The `kind` of a document that capplan wrote, from the start of its text, or "".
 std::string document_kind(std::string_view head);
 /// Refuses a document of another kind, or of a major version that this build does not know.

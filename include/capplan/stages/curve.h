@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capplan/core/dtype.h"
 #include "capplan/core/finding.h"
 #include "capplan/stages/run_verdict.h"
 
@@ -16,6 +17,10 @@ struct Curve {
   Slo slo;
   std::string tool;
   std::string model;
+  // What the results say about the replica that was measured. Each is unknown, or "", where they do not say.
+  Maybe gpus;
+  std::string gpu;
+  std::optional<Dtype> weight_dtype;
   Strings files;
   std::vector<JudgedRate> rates;  ///< the open-loop ones, rising
   std::optional<JudgedRate> capacity;

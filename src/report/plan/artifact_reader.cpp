@@ -68,7 +68,7 @@ class ArtifactReader {
 
   [[nodiscard]] Setting setting_from(const std::string& key, const Json& entry) const {
     const Field* field = find_field(key);
-    if (field == nullptr && !is_one_of(saved_.version, {"1.0", kJsonFormatVersion})) {
+    if (field == nullptr && !is_one_of(saved_.version, {"1.0", "1.1", kJsonFormatVersion})) {
       refuse(file_, fmt::format("this artifact uses {}, which this capplan does not know", key), "use a newer capplan");
     }
     require(field != nullptr && (field->rules.scope & kInPlan) != 0 && at(entry, "origin").is_string(), key);
