@@ -1,5 +1,6 @@
 #include "capplan/evidence/saved_json.h"
 
+#include "capplan/core/load_windows.h"
 #include "evidence/saved_form.h"
 
 namespace capplan {
@@ -115,6 +116,18 @@ struct Form<Series> {
     field("step_seconds", series.step);
     field("window_seconds", series.window);
     field("requests", series.requests);
+    field("uncached_prompt_tokens", series.uncached_tokens, kAddedLater);
+    field("output_tokens", series.output_tokens, kAddedLater);
+  }
+};
+
+template <>
+struct Form<LoadWindow> {
+  static void fields(auto& window, auto&& field) {
+    field("start", window.start);
+    field("rps", window.rps);
+    field("uncached_prompt_tps", window.uncached_tps);
+    field("output_tps", window.output_tps);
   }
 };
 
@@ -196,6 +209,7 @@ struct Form<Profile> {
     field("dated", profile.dated);
     field("requests", profile.requests);
     field("failed", profile.failed);
+    field("rejected", profile.rejected, kAddedLater);
     field("not_demand", profile.not_demand);
     field("skipped", profile.skipped);
     field("bad_rows", profile.bad_rows);
@@ -218,6 +232,7 @@ struct Form<Profile> {
     field("dispersion", profile.dispersion);
     field("peak_uncached_prompt_tps", profile.peak_uncached_tps);
     field("peak_output_tps", profile.peak_output_tps);
+    field("heavy_windows", profile.heavy_windows, kAddedLater);
     field("prefix_cache_hit", profile.cache_hit);
     field("cache_coverage", profile.cache_coverage);
     field("cache_from_hashes", profile.cache_from_hashes);
@@ -384,6 +399,11 @@ Profile restore_profile(const Json& json, const std::string& file) {
   restorer.require(
       series.step >= 60 && series.window > 0 && static_cast<double>(series.step) * series.requests.size() < 1e10,
       "series");
+  for (const std::vector<double>* tokens : {&series.uncached_tokens, &series.output_tokens})
+    restorer.require(tokens->empty() || tokens->size() == series.requests.size(), "series");
+  restorer.require(profile.rejected <= profile.failed, "rejected");
+  for (const LoadWindow& window : profile.heavy_windows) restorer.require(window.rps > 0, "heavy_windows");
+  if (profile.heavy_windows.empty()) profile.heavy_windows = estimate_heavy_windows(profile);
   for (const BusyWindow& window : profile.busy_windows) {
     restorer.require(window.seconds >= 1 && std::ranges::is_sorted(window.sample, {}, &LoggedRequest::micros),
                      "busy_windows");

@@ -48,10 +48,8 @@ WindowCollector::WindowCollector(const Profile& profile, const Timeline& timelin
     : profile_(profile) {
   want(WindowRole::kBusiest, profile.peak_start, timeline);
   if (profile.span_seconds < profile.window) return;
-  if (const auto peak = token_peak_of(profile)) {
-    for (const Stretch& heaviest : peak->in_prompts ? places.most_uncached : places.most_output)
-      want(WindowRole::kHeaviest, std::max(heaviest.start, profile.first), timeline);
-  }
+  if (const auto peak = token_peak_of(profile))
+    want(WindowRole::kHeaviest, peak->in_prompts ? places.most_uncached_start : places.most_output_start, timeline);
   want_next_busiest(timeline, places.busiest);
 }
 
@@ -114,7 +112,7 @@ std::vector<BusyWindow> WindowCollector::finish() {
     if (std::ranges::all_of(sample, [](const LoggedRequest& r) { return r.micros % kMicros == 0; }))
       spread_over_their_seconds(sample);
     thin_evenly(sample);
-    // The token peak is found in steps of ten seconds. Counted exactly, it may be no heavier than the busiest window.
+    // The busiest window may itself hold nearly as many tokens, and a second replay would then show nothing new.
     if (wanted.window.role == WindowRole::kHeaviest) {
       const bool in_prompts = token_peak_of(profile_)->in_prompts;
       if (tokens_per_second(wanted.window, in_prompts) <= 1.02 * tokens_per_second(windows[0], in_prompts)) continue;

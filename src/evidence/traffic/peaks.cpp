@@ -2,7 +2,9 @@
 
 #include <future>
 
+#include "evidence/traffic/sample_times.h"
 #include "evidence/traffic/sliding_sum.h"
+#include "evidence/traffic/token_windows.h"
 
 namespace capplan::logs {
 namespace {
@@ -70,59 +72,6 @@ class GapFinder {
   std::vector<Silence> silences_;
 };
 
-/// Samples the sliding sum at the end of each step of the series.
-class Sampler {
- public:
-  Sampler(const Profile& profile, Count window, double unit)
-      : unit_(unit), first_(profile.first), step_(static_cast<Count>(profile.step_seconds)) {
-    constexpr Count kMostSamples = Count{400} * 1440;
-    series_.step = std::max<Count>(60, step_);
-    series_.window = profile.peak_window;
-    const Count samples = std::max<Count>(
-        1, profile.rollup ? std::llround(profile.span_seconds / series_.step) : round_up(profile.span_seconds / 60));
-    series_.start = first_ + std::max<Count>(0, samples - kMostSamples) * series_.step;
-    size_ = std::min(samples, kMostSamples);
-    earliest_ = first_ + window - 1 - step_ / 2;  // a window that has not filled yet would read low
-    latest_ = profile.last;
-    next_ = sample_time();
-  }
-
-  /// Takes the samples that are due before an entry at `second`.
-  void before(Count second, auto& sum) {
-    for (; next_ < second; next_ = sample_time())
-      series_.requests.emplace_back(sum.until(step_ >= 60 ? next_ - (step_ - 1) / 2 : next_) * unit_);
-  }
-
-  Series finish(auto& sum, const std::vector<Gap>& gaps) {
-    before(std::numeric_limits<Count>::max(), sum);
-    for (const Gap& gap : gaps) {
-      const auto index = [&](Count second) {
-        return std::clamp<Count>(std::llround(static_cast<double>(second - series_.start) / series_.step), 0, size_);
-      };
-      std::fill(series_.requests.begin() + index(gap.start), series_.requests.begin() + index(gap.start + gap.seconds),
-                std::nullopt);
-    }
-    return std::move(series_);
-  }
-
- private:
-  [[nodiscard]] Count sample_time() const {
-    const Count taken = std::ssize(series_.requests);
-    if (taken == size_) return std::numeric_limits<Count>::max();
-    const Count due = series_.start + (taken + 1) * series_.step - 1 - step_ / 2;
-    return std::min(std::max(due, earliest_), latest_ + (step_ - 1) / 2);
-  }
-
-  double unit_;
-  Count first_;
-  Count step_;
-  Count size_ = 0;
-  Count earliest_ = 0;
-  Count latest_ = 0;
-  Count next_ = 0;
-  Series series_;
-};
-
 /// How much more the seconds of a minute differ from each other than those of a Poisson stream would.
 class Dispersion {
  public:
@@ -156,35 +105,24 @@ void describe_gaps(Profile& profile, std::vector<Gap> gaps) {
   profile.mean_rps = profile.requests / std::max(1.0, profile.span_seconds - profile.gap_seconds);
 }
 
-void find_most_tokens(const Timeline& timeline, const SlidingSum& empty, PeakPlaces& places) {
-  SlidingSum uncached = empty;
-  SlidingSum output = empty;
-  HighestStretches most_uncached(1);
-  HighestStretches most_output(1);
-  const auto slide = [](SlidingSum& sliding, Count second, std::uint64_t tokens, HighestStretches& highest) {
-    if (const std::uint64_t sum = sliding.add(second, tokens); highest.wants(sum)) highest.add({sliding.from(), sum});
+/// Makes the series unknown in a gap.
+void clear_gap(Series& series, const Gap& gap) {
+  const auto index = [&](Count second) {
+    return std::clamp<Count>(std::llround(static_cast<double>(second - series.start) / series.step), 0,
+                             std::ssize(series.requests));
   };
-  timeline.each_tokens([&](Count second, const Timeline::Tokens& tokens) {
-    slide(uncached, second, tokens.uncached, most_uncached);
-    slide(output, second, tokens.output, most_output);
-  });
-  places.most_uncached = most_uncached.take();
-  places.most_output = most_output.take();
+  std::fill(series.requests.begin() + index(gap.start), series.requests.begin() + index(gap.start + gap.seconds),
+            std::nullopt);
 }
 
-void describe_token_peaks(Profile& profile, const Timeline& timeline, PeakPlaces& places) {
-  const Count step = profile.rollup ? static_cast<Count>(profile.step_seconds) : Timeline::kTokenSeconds;
-  const Count window = usable_window(profile.window, step);
-  const bool whole = profile.span_seconds < window;
-  find_most_tokens(timeline, SlidingSum(whole ? 2 * window + step : window, step), places);
-  const auto per_second = [&](const std::vector<Stretch>& most) {
-    return (most.empty() ? 0 : most[0].sum) / (whole ? profile.span_seconds : window);
-  };
-  if (profile.prompt.mean) profile.peak_uncached_tps = per_second(places.most_uncached);
-  if (profile.output.mean) profile.peak_output_tps = per_second(places.most_output);
-  // The rates are over whole steps, but the window that is replayed has its full length.
-  if (const Count full = usable_window(profile.window, 1); full != window && !profile.rollup)
-    find_most_tokens(timeline, SlidingSum(full, 0), places);
+void describe_tokens(Profile& profile, TokenWindows found, PeakPlaces& places) {
+  profile.heavy_windows = std::move(found.heavy);
+  profile.peak_uncached_tps = found.most_uncached.uncached_tps;
+  profile.peak_output_tps = found.most_output.output_tps;
+  profile.series.uncached_tokens = std::move(found.uncached_series);
+  profile.series.output_tokens = std::move(found.output_series);
+  places.most_uncached_start = found.most_uncached.start;
+  places.most_output_start = found.most_output.start;
 }
 
 /// The busiest hour, and how much the seconds differ. `sum_over(window)` makes a sliding sum.
@@ -196,9 +134,9 @@ template <typename SumOver>
   std::uint64_t busiest_hour = 0;
   Dispersion dispersion;
   const Count first = profile.first;
-  timeline.each_second([&](Count second, std::uint64_t weight) {
-    busiest_hour = std::max(busiest_hour, in_hour.add(second, weight));
-    dispersion.add(second - first, static_cast<Count>(weight) * unit);
+  timeline.each_second([&](Count second, const Load& load) {
+    busiest_hour = std::max(busiest_hour, in_hour.add(second, load.weight));
+    dispersion.add(second - first, static_cast<Count>(load.weight) * unit);
   });
   if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
   if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour * unit / hour;
@@ -206,25 +144,23 @@ template <typename SumOver>
 
 /// `sum_over(window)` makes a sliding sum. Returns the busiest windows.
 template <typename SumOver>
-[[gnu::flatten]] std::vector<Stretch> describe_rates(Profile& profile, const Timeline& timeline, double unit,
-                                                     SumOver sum_over) {
-  const auto step = static_cast<Count>(profile.step_seconds);
-  const Count window = usable_window(profile.window, step);
-  const bool whole = profile.span_seconds < window;
-  profile.peak_window = whole ? profile.span_seconds : window;
-
-  auto in_window = sum_over(whole ? window + step : window);
+[[gnu::flatten]] std::vector<Stretch> describe_rates(Profile& profile, const Timeline& timeline, Count window,
+                                                     double unit, SumOver sum_over) {
+  auto in_window = sum_over(window);
   // Each window that is taken rules out the starts within its length, on either side.
   HighestStretches highest(profile.rollup ? 1 : 2 * PeakPlaces::kMostNextBusiest * window + 1);
   GapFinder gap_finder(profile, unit);
-  Sampler sampler(profile, whole ? window + step : window, unit);
+  SampleTimes samples(profile, window);
+  Series series{samples.start(), samples.step(), profile.peak_window};
+  const auto take_sample = [&](Count end) { series.requests.emplace_back(in_window.until(end) * unit); };
   // Whole weeks, counted back from the end. A log that is a few minutes short of its last week still has it.
   constexpr auto kWeekSeconds = static_cast<Count>(kWeek);
   const auto weeks = static_cast<Count>((profile.span_seconds + kHour) / kWeek);
   Count next_week = profile.last + 1 - weeks * kWeekSeconds;
   std::vector<std::uint64_t> by_week(1);  // the first is for the time before them
-  timeline.each_second([&](Count second, std::uint64_t weight) {
-    sampler.before(second, in_window);
+  timeline.each_second([&](Count second, const Load& load) {
+    const std::uint64_t weight = load.weight;
+    samples.take_before(second, take_sample);
     const std::uint64_t sum = in_window.add(second, weight);
     if (highest.wants(sum) && weight > 0) highest.add({in_window.from(), sum});
     gap_finder.add(second, weight);
@@ -237,7 +173,9 @@ template <typename SumOver>
   profile.peak_rps = snapped(peak.sum * unit) / profile.peak_window;
   profile.peak_start = peak.start;
   const std::vector<Gap> gaps = gap_finder.gaps();
-  profile.series = sampler.finish(in_window, gaps);
+  samples.take_rest(take_sample);
+  for (const Gap& gap : gaps) clear_gap(series, gap);
+  profile.series = std::move(series);
   describe_gaps(profile, gaps);
   std::vector<Maybe> weekly(weeks);
   for (size_t week = 1; week < by_week.size(); ++week) {
@@ -259,18 +197,21 @@ void describe_span(Profile& profile, const Timeline& timeline) {
 
 PeakPlaces describe_time(Profile& profile, const Timeline& timeline, double unit) {
   const auto step = static_cast<Count>(profile.step_seconds);
+  Count window = usable_window(profile.window, step);
+  profile.peak_window = std::min<double>(window, profile.span_seconds);
+  if (profile.span_seconds < window) window += step;  // The whole log is one window.
   PeakPlaces places;
   const auto describe_with = [&](auto sum_over) {
-    places.busiest = describe_rates(profile, timeline, unit, sum_over);
+    places.busiest = describe_rates(profile, timeline, window, unit, sum_over);
     describe_bursts(profile, timeline, unit, sum_over);
   };
-  auto tokens = std::async([&] { describe_token_peaks(profile, timeline, places); });  // it fills other members
+  auto tokens = std::async([&] { return find_token_windows(profile, timeline, window, unit); });
   if (profile.rollup) {
-    describe_with([&](Count window) { return SlidingSum(window, step); });
+    describe_with([&](Count length) { return SlidingSum<std::uint64_t>(length, step); });
   } else {
-    describe_with([&](Count window) { return SumOfSeconds(window, profile.first); });
+    describe_with([&](Count length) { return SumOfSeconds(length, profile.first); });
   }
-  tokens.get();
+  describe_tokens(profile, tokens.get(), places);
   return places;
 }
 

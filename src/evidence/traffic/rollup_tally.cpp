@@ -1,3 +1,4 @@
+#include "evidence/traffic/row_kinds.h"
 #include "evidence/traffic/scan.h"
 #include "evidence/traffic/words.h"
 
@@ -44,6 +45,7 @@ void tally_rollup(const Rollup& rollup, const Pass& pass, std::deque<Tally>& tal
     for (size_t filter = 0; filter < tallies.size(); ++filter) {
       if (series.is_idle || selection.matches(filter, value_of)) takers.push_back(filter);
     }
+    const bool is_rejected = says_rejection(value_of(kStatus));
     std::vector<size_t> matched;
     for (const RollupRow& whole : series.rows) {
       for (Count index = 0; index < whole.seconds / rollup.step; ++index) {
@@ -53,6 +55,7 @@ void tally_rollup(const Rollup& rollup, const Pass& pass, std::deque<Tally>& tal
           if (!pass.filters[filter].covers(row.second)) continue;
           matched.push_back(filter);
           batches[filter].add(row, pass.sliced, value_of);
+          if (is_rejected) batches[filter].rejected += row.failed;
           if (batches[filter].rows.size() == kRowsInABatch) flush(filter);
         }
         notes.weight_by_match[matched] += row.weight;

@@ -70,6 +70,8 @@ bool says_failure(const Cells& cells) {
                                                            "na", "nan", "ok", "[]", "{}"});
 }
 
+bool says_rejection(std::string_view status) { return status.starts_with("429") || status.starts_with("503"); }
+
 bool is_demand(const Cells& cells, const Row& row, bool log_has_tokens) {
   if (const std::string_view hit = cells[kResponseCacheHit].text;
       !hit.empty() && is_one_of(lower(trim(hit)), {"true", "t", "1", "yes"}))

@@ -91,7 +91,7 @@ std::pair<Count, Count> Batch::extent() const {
 void Batch::clear() {
   rows.clear();
   blocks.clear();
-  values_used = hashed_tokens = not_demand = 0;
+  values_used = hashed_tokens = not_demand = rejected = 0;
 }
 
 void Notes::add(const Notes& other) {
@@ -252,6 +252,7 @@ bool RowSink::read_written_tokens(std::string_view text, Count& tokens) const {
 
 [[gnu::always_inline]] inline void RowSink::take(const Cells& cells, const Row& row, Batch& batch) const {
   batch.add(row, pass_.sliced, [&](size_t slot) -> const std::string_view& { return cells[slot].text; });
+  if (row.failed > 0 && says_rejection(cells[kStatus].text)) ++batch.rejected;
   if (!cells[kHashIds].text.empty()) add_blocks(cells, row, file_, batch);
 }
 
@@ -295,7 +296,6 @@ void RowSink::accept_timed(const Cells& cells, Row& row, bool demand) {
 }
 
 [[gnu::always_inline]] inline const Problem* RowSink::accept_request(const Cells& cells, size_t line, Row& row) {
-  constexpr Count kLongestRequest = 1'000'000'000;
   if (cells[kValue].binding != nullptr && cells[kPrompt].binding == nullptr && cells[kInput].binding == nullptr)
     return &kCountOrRate;
   notes_.forms |= kPerRequest;

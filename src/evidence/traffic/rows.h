@@ -15,6 +15,9 @@ constexpr double kRollupScale = 1e6;
 /// In place of cached tokens, where a row has the field and it is null.
 constexpr Count kNullTokens = -2;
 
+/// No prompt or answer has more tokens than this.
+constexpr Count kLongestRequest = 1'000'000'000;
+
 enum Form : unsigned { kPerRequest = 1, kRollup = 2 };
 
 struct Row {
@@ -40,6 +43,7 @@ struct Batch {
   std::vector<std::pair<std::uint64_t, std::uint32_t>> blocks;  ///< prefix blocks: id and tokens
   std::uint64_t hashed_tokens = 0;
   std::uint64_t not_demand = 0;
+  std::uint64_t rejected = 0;  ///< the weight of the rows that were turned away for lack of capacity
 
   /// `value_of(slot)` gives a text that is padded like a cell.
   template <typename ValueOf>

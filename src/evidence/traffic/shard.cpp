@@ -137,6 +137,7 @@ void count_lengths(std::span<const Row> rows, Length length_of, size_t which, Le
 
 void RowCounts::add(const RowCounts& more) {
   failed += more.failed;
+  rejected += more.rejected;
   not_demand += more.not_demand;
   cached += more.cached;
   prompt_with_cache += more.prompt_with_cache;

@@ -31,6 +31,7 @@ struct LengthCounts {
 /// Rows and tokens that are counted for the whole log only.
 struct RowCounts {
   std::uint64_t failed = 0;
+  std::uint64_t rejected = 0;
   std::uint64_t not_demand = 0;
   std::uint64_t cached = 0;
   std::uint64_t prompt_with_cache = 0;

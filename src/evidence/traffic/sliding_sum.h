@@ -12,16 +12,17 @@
 namespace capplan::logs {
 
 /// For steps of any length. Half a step of slack lets a rollup's times jitter.
+template <typename Amount>
 class SlidingSum {
  public:
   SlidingSum(Count window, Count step) : reach_(window - step / 2) {}
 
-  std::uint64_t until(Count second) {
+  const Amount& until(Count second) {
     for (; !entries_.empty() && entries_.front().first <= second - reach_; entries_.pop_front())
       sum_ -= entries_.front().second;
     return sum_;
   }
-  std::uint64_t add(Count second, std::uint64_t amount) {
+  const Amount& add(Count second, const Amount& amount) {
     entries_.emplace_back(second, amount);
     sum_ += amount;
     return until(second);
@@ -30,8 +31,8 @@ class SlidingSum {
 
  private:
   Count reach_;
-  std::deque<std::pair<Count, std::uint64_t>> entries_;
-  std::uint64_t sum_ = 0;
+  std::deque<std::pair<Count, Amount>> entries_;
+  Amount sum_{};
 };
 
 /// For seconds, where it is several times faster. `from` takes an amount of 0 for no entry.

@@ -7,7 +7,7 @@
 
 namespace capplan::logs {
 
-/// A window of a log, and the requests or tokens in it.
+/// A window of a log, and the requests in it.
 struct Stretch {
   Count start = 0;
   std::uint64_t sum = 0;
@@ -51,9 +51,9 @@ struct PeakPlaces {
   /// Windows that may be taken after the busiest, each clear of those before it.
   static constexpr size_t kMostNextBusiest = 4;
 
-  std::vector<Stretch> busiest;        ///< enough to find those among
-  std::vector<Stretch> most_uncached;  ///< one, or none without tokens
-  std::vector<Stretch> most_output;
+  std::vector<Stretch> busiest;  ///< enough to find those among
+  Count most_uncached_start = 0;
+  Count most_output_start = 0;
 };
 
 }  // namespace capplan::logs

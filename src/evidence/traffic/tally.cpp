@@ -22,6 +22,7 @@ void Tally::add_blocks(const Batch& batch) {
 
 void Tally::add(const Batch& batch, Shard& shard, Shard::Places& places) {
   shard.counts.not_demand += batch.not_demand;
+  shard.counts.rejected += batch.rejected;
   if (batch.rows.empty()) return;
   shard.add_lengths(batch, rollup_, places);
   places.binned.assign(batch.rows, bin_seconds_);
@@ -54,6 +55,7 @@ void Tally::describe_lengths(Profile& profile, double unit) const {
   const Histogram contexts = merged_.lengths[2].histogram();
   profile.requests = snapped(sums_.weight * unit);
   profile.failed = snapped(merged_.counts.failed * unit);
+  profile.rejected = snapped(merged_.counts.rejected * unit);
   profile.not_demand = merged_.counts.not_demand;
   profile.prompt = {sums_.mean_prompt(unit), merged_.lengths[0].histogram()};
   profile.output = {sums_.mean_output(unit), merged_.lengths[1].histogram()};

@@ -2,53 +2,57 @@
 
 #include <numeric>
 
+#include "evidence/traffic/sums.h"
+
 namespace capplan::logs {
 
-const Timeline::Page& Timeline::StoredPage::as_page(Page& scratch) const {
-  if (many) return *many;
-  scratch = {};
-  for (const auto& [second, uncached, output] : few) {
-    ++scratch.requests[second];
-    scratch.tokens[second / kTokenSeconds].add({uncached, output});
-  }
-  return scratch;
+Timeline::PackedLoad Timeline::PackedLoad::pack(const Row& row) {
+  return {static_cast<std::uint32_t>(row.uncached()), static_cast<std::uint32_t>(row.generated()), 1,
+          static_cast<std::uint8_t>(row.prompt < 0), static_cast<std::uint8_t>(row.output < 0)};
 }
 
-size_t Timeline::Page::add_step(std::span<const Row> rows, Count start) {
-  const Count from = rows[0].second - (rows[0].second - start) % kTokenSeconds;
-  Tokens sum;
+bool Timeline::PackedLoad::is_full() const {
+  static_assert(kLongestRequest < std::numeric_limits<std::int32_t>::max());
+  return ((uncached | output) >> 31 | requests >> 15 | (without_prompt | without_output) >> 7) != 0;
+}
+
+[[gnu::always_inline]] inline void Timeline::Page::add_to_second(std::uint32_t second, PackedLoad request) {
+  PackedLoad& load = (*seconds)[second];
+  if (load.is_full()) [[unlikely]]
+    listed.push_back({second, std::exchange(load, {})});
+  load.uncached += request.uncached;
+  load.output += request.output;
+  load.requests += request.requests;
+  load.without_prompt += request.without_prompt;
+  load.without_output += request.without_output;
+}
+
+void Timeline::Page::make_seconds() {
+  seconds = std::make_unique<std::array<PackedLoad, kPageSeconds>>();
+  for (const ListedLoad& one : std::exchange(listed, {})) add_to_second(one.second, one.load);
+}
+
+size_t Timeline::Page::add(std::span<const Row> more, Count start) {
+  constexpr size_t kMostListed = 64;
+  const auto is_inside = [&](size_t i) {
+    return i < more.size() && static_cast<std::uint64_t>(more[i].second - start) < kPageSeconds;
+  };
+  const auto second_of = [&](size_t i) { return static_cast<std::uint32_t>(more[i].second - start); };
   size_t count = 0;
-  for (; count < rows.size() && static_cast<std::uint64_t>(rows[count].second - from) < kTokenSeconds; ++count) {
-    sum = {sum.uncached + rows[count].uncached(), sum.output + rows[count].generated()};
-    ++requests[rows[count].second - start];
+  for (; !seconds && is_inside(count); ++count) {
+    listed.push_back({second_of(count), PackedLoad::pack(more[count])});
+    if (listed.size() == kMostListed) make_seconds();
   }
-  tokens[(from - start) / kTokenSeconds].add(sum);
+  for (; is_inside(count); ++count) add_to_second(second_of(count), PackedLoad::pack(more[count]));
+  rows += count;
   return count;
-}
-
-size_t Timeline::StoredPage::add_some(std::span<const Row> more, Count start) {
-  constexpr size_t kMostListed = 32;
-  if (many) return many->add_step(more, start);
-  few.push_back({static_cast<std::uint32_t>(more[0].second - start), static_cast<std::uint32_t>(more[0].uncached()),
-                 static_cast<std::uint32_t>(more[0].generated())});
-  if (few.size() == kMostListed) {
-    Page unpacked;
-    many = std::make_unique<Page>(as_page(unpacked));
-    few = decltype(few)();
-  }
-  return 1;
 }
 
 void Timeline::add_requests(std::span<const Row> rows) {
   constexpr size_t kMostPages = 450'000;  // four years, if each has requests
   while (!rows.empty()) {
     const Count start = divide_down(rows[0].second, kPageSeconds) * kPageSeconds;
-    StoredPage& page = pages_[start];
-    while (!rows.empty() && rows[0].second >= start && rows[0].second < start + kPageSeconds) {
-      const size_t added = page.add_some(rows, start);
-      page.rows += added;
-      rows = rows.subspan(added);
-    }
+    rows = rows.subspan(pages_[start].add(rows, start));
   }
   if (pages_.size() > kMostPages) {
     refuse("", "the requests fill more than 450,000 stretches of five minutes, which is four years",
@@ -62,14 +66,14 @@ void Timeline::add(const Batch& batch, bool rollup) {
   last_micros_ = std::max(last_micros_, last);
   if (!rollup) return add_requests(batch.rows);
   for (const Row& row : batch.rows) {
-    Step& step = steps_[row.second];
-    step.weight += row.weight;
-    step.tokens.add({row.uncached(), row.generated()});
+    const Sums sums = Sums::of(row, true);
+    steps_[row.second] +=
+        {sums.weight, sums.uncached, sums.output, sums.weight - sums.with_prompt, sums.weight - sums.with_output};
   }
 }
 
-std::vector<std::pair<Count, const Timeline::StoredPage*>> Timeline::sorted_pages() const {
-  std::vector<std::pair<Count, const StoredPage*>> pages;
+std::vector<std::pair<Count, const Timeline::Page*>> Timeline::sorted_pages() const {
+  std::vector<std::pair<Count, const Page*>> pages;
   pages.reserve(pages_.size());
   for (const auto& [start, page] : pages_) pages.emplace_back(start, &page);
   std::ranges::sort(pages, {}, [](const auto& page) { return page.first; });
@@ -78,13 +82,11 @@ std::vector<std::pair<Count, const Timeline::StoredPage*>> Timeline::sorted_page
 
 std::uint64_t Timeline::requests_between(Count from, Count until) const {
   std::uint64_t requests = 0;
-  Page unpacked;
+  const auto count = [&](Count second, const Load& load) {
+    if (second >= from && second < until) requests += load.weight;
+  };
   for (Count start = divide_down(from, kPageSeconds) * kPageSeconds; start < until; start += kPageSeconds) {
-    const auto stored = pages_.find(start);
-    if (stored == pages_.end()) continue;
-    const Page& page = stored->second.as_page(unpacked);
-    for (Count second = std::max(from, start); second < std::min(until, start + kPageSeconds); ++second)
-      requests += page.requests[second - start];
+    if (const auto page = pages_.find(start); page != pages_.end()) visit_page(page->second, start, count);
   }
   return requests;
 }
@@ -97,14 +99,14 @@ void Timeline::count_days(std::map<Count, double>& days) const {
 Spacing Timeline::spacing() const {
   // Rows a few seconds apart are no steps, and walking the seconds of a long, busy log takes time.
   const auto is_busy = [](const auto& entry) {
-    return std::ranges::count(entry.second.many->requests, 0) < kPageSeconds * 3 / 4;
+    return std::ranges::count(*entry.second.seconds, 0, &PackedLoad::requests) < kPageSeconds * 3 / 4;
   };
-  if (std::ranges::any_of(pages_, [&](const auto& entry) { return entry.second.many && is_busy(entry); })) return {};
+  if (std::ranges::any_of(pages_, [&](const auto& entry) { return entry.second.seconds && is_busy(entry); })) return {};
   Spacing spacing;
   std::map<Count, double> distances;
   Count previous = 0;
-  each_second([&](Count second, std::uint64_t weight) {
-    if (weight == 0 && steps_.empty()) return;
+  each_second([&](Count second, const Load& load) {
+    if (load.weight == 0 && steps_.empty()) return;
     if (spacing.times > 0) distances[second - previous] += 1;
     spacing.times += 1;
     previous = second;

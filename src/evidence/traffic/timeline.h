@@ -16,50 +16,47 @@ struct Spacing {
   Count divisor = 0;  ///< of all distances
 };
 
-/// When the requests came. Memory grows with the time that is covered, and not with the rows.
+/// The requests of a second, a step or a window, and their tokens.
+struct Load {
+  std::uint64_t weight = 0;
+  std::uint64_t uncached = 0;
+  std::uint64_t output = 0;
+  std::uint64_t without_prompt = 0;  ///< the weight of the requests whose prompt length is unknown
+  std::uint64_t without_output = 0;
+
+  void operator+=(const Load& more) {
+    weight += more.weight;
+    uncached += more.uncached;
+    output += more.output;
+    without_prompt += more.without_prompt;
+    without_output += more.without_output;
+  }
+  void operator-=(const Load& less) {
+    weight -= less.weight;
+    uncached -= less.uncached;
+    output -= less.output;
+    without_prompt -= less.without_prompt;
+    without_output -= less.without_output;
+  }
+};
+
+/// When the requests and their tokens came. Memory grows with the time that is covered, and not with the rows.
 class Timeline {
  public:
   static constexpr Count kPageSeconds = 300;
-  static constexpr Count kTokenSeconds = 10;
-
-  struct Tokens {
-    std::uint64_t uncached = 0;
-    std::uint64_t output = 0;
-
-    void add(Tokens more) { *this = {uncached + more.uncached, output + more.output}; }
-  };
 
   void add(const Batch& batch, bool rollup);
 
-  /// Calls visit(second, weight) in order, for each step of a rollup or each second with requests. Between busy
+  /// Calls visit(second, load) in order, for each step of a rollup or each second with requests. Between busy
   /// seconds it visits idle ones too, since that is faster than telling them apart.
   template <typename Visit>
   void each_second(Visit visit) const {
-    for (const auto& [second, step] : steps_) visit(second, step.weight);
-    Page unpacked;
-    for (const auto& [start, stored] : sorted_pages()) {
-      const Page& page = stored->as_page(unpacked);
-      const Count end = std::min(kPageSeconds, divide_down(last_micros_, kMicros) + 1 - start);
-      const bool is_busy = stored->many != nullptr;
-      for (Count i = std::max<Count>(0, divide_down(first_micros_, kMicros) - start); i < end; ++i) {
-        if (is_busy || page.requests[i] > 0) visit(start + i, page.requests[i]);
-      }
-    }
+    for (const auto& [second, load] : steps_) visit(second, load);
+    for (const auto& [start, page] : sorted_pages()) visit_page(*page, start, visit);
   }
 
   /// The requests of a per-request log, from one second up to another.
   [[nodiscard]] std::uint64_t requests_between(Count from, Count until) const;
-
-  /// Calls visit(second, tokens) likewise, for per-request logs in steps of kTokenSeconds.
-  template <typename Visit>
-  void each_tokens(Visit visit) const {
-    for (const auto& [second, step] : steps_) visit(second, step.tokens);
-    Page unpacked;
-    for (const auto& [start, stored] : sorted_pages()) {
-      const Page& page = stored->as_page(unpacked);
-      for (Count i = 0; i < kPageSeconds / kTokenSeconds; ++i) visit(start + i * kTokenSeconds, page.tokens[i]);
-    }
-  }
 
   /// Adds the rows of each day to `days`.
   void count_days(std::map<Count, double>& days) const;
@@ -68,32 +65,63 @@ class Timeline {
   [[nodiscard]] Count last_micros() const { return last_micros_; }
 
  private:
-  struct Page {
-    std::array<std::uint32_t, kPageSeconds> requests{};
-    std::array<Tokens, kPageSeconds / kTokenSeconds> tokens{};
-    /// Adds the first rows, while they are in one step of tokens, and returns how many. The page begins at `start`.
-    size_t add_step(std::span<const Row> rows, Count start);
+  /// The load of one second in 12 bytes, because a month has 2.6 million of them.
+  struct PackedLoad {
+    std::uint32_t uncached = 0;
+    std::uint32_t output = 0;
+    std::uint16_t requests = 0;
+    std::uint8_t without_prompt = 0;
+    std::uint8_t without_output = 0;
+
+    static PackedLoad pack(const Row& row);
+    /// Whether another request might overflow a member.
+    [[nodiscard]] bool is_full() const;
+    [[nodiscard]] Load unpack() const { return {requests, uncached, output, without_prompt, without_output}; }
+  };
+  struct ListedLoad {
+    std::uint32_t second = 0;  ///< within the page
+    PackedLoad load;
   };
 
-  /// A page with few requests only lists them.
-  struct StoredPage {
-    std::vector<std::array<std::uint32_t, 3>> few;  ///< the second in the page, uncached and output tokens
-    std::unique_ptr<Page> many;
+  /// Five minutes of a request log. The load of a second is the sum of its place in `seconds` and its entries in
+  /// `listed`, which holds the requests of a quiet page, and the load of any second that has filled up.
+  struct Page {
+    std::vector<ListedLoad> listed;
+    std::unique_ptr<std::array<PackedLoad, kPageSeconds>> seconds;  ///< null while the page has few requests
     std::uint64_t rows = 0;
-    /// Adds one or more of the first rows, and returns how many.
-    size_t add_some(std::span<const Row> more, Count start);
-    [[nodiscard]] const Page& as_page(Page& scratch) const;
+
+    /// Adds the first rows for as long as they lie in the page, which begins at `start`, and returns how many.
+    size_t add(std::span<const Row> more, Count start);
+    void add_to_second(std::uint32_t second, PackedLoad request);
+    /// Moves the listed requests into `seconds`.
+    void make_seconds();
   };
-  struct Step {
-    std::uint64_t weight = 0;
-    Tokens tokens;
-  };
+
+  template <typename Visit>
+  void visit_page(const Page& page, Count start, Visit& visit) const {
+    std::vector<ListedLoad> listed = page.listed;
+    std::ranges::sort(listed, {}, &ListedLoad::second);
+    auto next = listed.begin();
+    const Count end = std::min(kPageSeconds, divide_down(last_micros_, kMicros) + 1 - start);
+    for (Count i = std::max<Count>(0, divide_down(first_micros_, kMicros) - start); i < end; ++i) {
+      Load load;
+      if (page.seconds) {
+        load = (*page.seconds)[i].unpack();
+      } else if (next != listed.end()) {
+        i = next->second;
+      } else {
+        break;
+      }
+      for (; next != listed.end() && next->second == i; ++next) load += next->load.unpack();
+      visit(start + i, load);
+    }
+  }
 
   void add_requests(std::span<const Row> rows);
-  [[nodiscard]] std::vector<std::pair<Count, const StoredPage*>> sorted_pages() const;
+  [[nodiscard]] std::vector<std::pair<Count, const Page*>> sorted_pages() const;
 
-  std::unordered_map<Count, StoredPage> pages_;
-  std::map<Count, Step> steps_;
+  std::unordered_map<Count, Page> pages_;
+  std::map<Count, Load> steps_;
   Count first_micros_ = std::numeric_limits<Count>::max();
   Count last_micros_ = std::numeric_limits<Count>::min();
 };
