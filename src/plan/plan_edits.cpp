@@ -13,82 +13,243 @@
 namespace capplan {
 namespace {
 
-std::string scalar_of(const PlanEdit& edit) {
-  const Field& field = *find_field(edit.key);
-  if (field.type == Type::kNumber) return fmt::format("{:.7g}", std::get<double>(*edit.value));
-  return replaced(show_value(field, *edit.value), ",", "");
+constexpr size_t kLongestWrittenReason = 1990;  // A plan allows 2,000 bytes, and clipping adds a mark.
+
+/// The edits of one pool, by key.
+using PoolEdits = std::map<std::string, const PlanEdit*>;
+
+/// Collects what a level and those below it state, by full path. A key that is set to null has the origin "null".
+// NOLINTNEXTLINE(misc-no-recursion): a plan has three levels
+void flatten_level(const Level& level, const std::string& prefix, Settings& stated) {
+  for (const auto& [key, setting] : level.layer.settings) stated[prefix + key] = setting;
+  for (const std::string& key : level.layer.removed) stated.try_emplace(prefix + key, Setting{.from = {"null"}});
+  for (const auto& [section, below] : {std::pair(kPools, &level.pools), std::pair(kScenarios, &level.scenarios),
+                                       std::pair(kOptions, &level.options)}) {
+    for (const Level& one : *below) flatten_level(one, fmt::format("{}{}.{}.", prefix, section, one.name), stated);
+  }
 }
 
-void make_edit(YamlEditor& editor, const ResolvedPlan& plan, const PlanEdit& edit) {
-  const ResolvedPool& pool = *std::ranges::find(plan.pools, edit.pool, &ResolvedPool::name);
-  const bool is_pools_own = plan.has_pools && (find_field(edit.key)->rules.scope & kTopOnly) == 0;
-  const std::string path = is_pools_own ? fmt::format("pools.{}.{}", edit.pool, edit.key) : edit.key;
-  if (!edit.value) {
-    if (!editor.remove(path)) editor.remove(edit.key);
-    // A scenario cannot vary an event that has passed.
-    for (const auto& [name, scenario] : pool.scenarios) {
-      if (is_under(edit.key, "events")) editor.remove(fmt::format("scenarios.{}.{}", name, edit.key));
+Settings flatten_plan(const PlanFile& plan) {
+  Settings stated;
+  flatten_level(plan.top, "", stated);
+  return stated;
+}
+
+/// Reads `text` as if the file at `path` held it.
+PlanFile read_plan_text(const std::string& text, const std::string& path) {
+  std::istringstream stream(text);
+  PlanFile plan = read_plan_file(InputFile::of_stream(stream));
+  plan.path = path;
+  plan.folder = std::filesystem::path(path).parent_path();
+  return plan;
+}
+
+/// Returns the text as a plan's reader will see it.
+std::string normalize_text(std::string_view text) {
+  return std::string(trim(replaced(valid_utf8(text), kNoBreakSpace, " ")));
+}
+
+std::string spell_number(const Field& field, double number) {
+  return field.type == Type::kNumber ? fmt::format("{:.7g}", number) : replaced(show_value(field, number), ",", "");
+}
+
+/// Returns the value that a plan has once `value` is written into it, which rounds a number.
+Value round_trip(const Field& field, Value value) {
+  if (const auto* number = std::get_if<double>(&value))
+    return parse_value(field, spell_number(field, *number)).value.value_or(value);
+  if (const auto* text = std::get_if<std::string>(&value))
+    return parse_value(field, normalize_text(*text)).value.value_or(value);
+  if (auto* list = std::get_if<Strings>(&value)) std::ranges::transform(*list, list->begin(), normalize_text);
+  return value;
+}
+
+/// Turns edits of keys into edits of the text, and keeps track of what the text should state afterwards.
+class PlanEditor {
+ public:
+  PlanEditor(const std::string& text, const std::string& path, const ResolvedPlan& plan,
+             const std::vector<PlanEdit>& edits)
+      : yaml_(text), plan_(plan), stated_(flatten_plan(read_plan_text(text, path))), wanted_(stated_) {
+    for (const PlanEdit& edit : edits) edits_[edit.pool][edit.key] = &edit;
+    for (const ResolvedPool& pool : plan.pools) note_shared_keys_in_use(pool);
+    for (const ResolvedPool& pool : plan.pools) {
+      for (const auto& [key, edit] : edits_[pool.name]) make_edit(pool, *edit);
     }
-    return;
   }
-  editor.set(path, scalar_of(edit));
-  // A range that the new value has left was the old value's.
-  const Setting* old = find_setting(pool.base.settings, edit.key);
-  const double* number = std::get_if<double>(&*edit.value);
-  if (old == nullptr || number == nullptr) return;
-  if (old->low > *number) editor.remove(path + ".low");
-  if (old->high && old->high < *number) editor.remove(path + ".high");
-}
 
-/// The first key that is not what the edits should have left it as, or "".
-std::string first_mistake(const ResolvedPool& before, const ResolvedPool& after, const std::vector<PlanEdit>& edits) {
-  Settings wanted = before.base.settings;
-  std::erase_if(wanted, [](const auto& entry) { return !entry.second.is_typed(); });
-  for (const PlanEdit& edit : edits) {
-    if (edit.pool != before.name) continue;
-    wanted.erase(edit.key);
-    if (edit.value)
-      wanted[edit.key].value = parse_value(*find_field(edit.key), scalar_of(edit)).value.value_or(*edit.value);
+  [[nodiscard]] std::string apply() const { return yaml_.apply(); }
+
+  /// Refuses a text that states anything but what the edits asked for, in any pool, scenario or option.
+  void verify_text(const PlanFile& edited) const {
+    const Settings found = flatten_plan(edited);
+    for (const Settings* side : {&wanted_, &found}) {
+      for (const auto& [path, setting] : *side) {
+        if (!states_the_same(find_setting(wanted_, path), find_setting(found, path)))
+          refuse("", fmt::format("{} shares its value with another key, through a YAML anchor or alias", path), "");
+      }
+    }
   }
-  for (const auto& [key, setting] : wanted) {
-    if (!same_value(&setting, find_setting(after.base.settings, key))) return key;
+
+  /// Refuses a plan in which an edit has no effect on its pool, or has an effect on another key.
+  void verify_pools(const ResolvedPlan& edited) const {
+    if (!std::ranges::equal(plan_.pools, edited.pools, {}, &ResolvedPool::name, &ResolvedPool::name))
+      refuse("", "a pool would be left without any key", "");
+    for (size_t i = 0; i < plan_.pools.size(); ++i) {
+      const ResolvedPool& pool = plan_.pools[i];
+      const Settings& after = edited.pools[i].base.settings;
+      for (const Settings* side : {&pool.base.settings, &after}) {
+        for (const auto& [key, setting] : *side) {
+          if (setting.is_typed() && !is_as_intended(pool, key, find_setting(after, key)))
+            refuse("", fmt::format("the pool {} shares {} with the top level of the plan", pool.name, key), "");
+        }
+      }
+    }
   }
-  for (const auto& [key, setting] : after.base.settings) {
-    if (setting.is_typed() && !wanted.contains(key)) return key;
+
+ private:
+  static bool states_the_same(const Setting* a, const Setting* b) {
+    return a != nullptr && b != nullptr && same_value(a, b) && a->reason == b->reason && a->low == b->low &&
+           a->high == b->high && a->from.origin == b->from.origin;
   }
-  return "";
+
+  [[nodiscard]] bool is_as_intended(const ResolvedPool& pool, const std::string& key, const Setting* after) const {
+    const PoolEdits& edits = edits_.at(pool.name);
+    const bool is_typed = after != nullptr && after->is_typed();
+    if (const auto edit = edits.find(key); edit != edits.end()) return is_typed == edit->second->value.has_value();
+    if (is_top_only(key)) return true;
+    // A pool's own evidence is meant to replace the figures that it took from the top level.
+    if (!is_typed && edits.contains(split(key, '.')[0] + ".from")) return true;
+    return same_value(find_setting(pool.base.settings, key), after);
+  }
+
+  static bool is_top_only(const std::string& key) { return (find_field(key)->rules.scope & kTopOnly) != 0; }
+
+  void note_shared_keys_in_use(const ResolvedPool& pool) {
+    const PoolEdits& edits = edits_[pool.name];
+    for (const auto& [key, setting] : pool.base.settings) {
+      if (setting.is_typed() && setting.from.tier == kPlanTier && !edits.contains(key)) shared_in_use_.insert(key);
+    }
+  }
+
+  void make_edit(const ResolvedPool& pool, const PlanEdit& edit) {
+    const std::string own = plan_.has_pools && !is_top_only(edit.key) ? fmt::format("{}.{}.", kPools, pool.name) : "";
+    if (edit.value) return set_key(own + edit.key, edit);
+    remove_key(own + edit.key, edit.key);
+    if (!shared_in_use_.contains(edit.key)) remove_key(edit.key, edit.key);
+    if (!is_under(edit.key, "events")) return;
+    // A scenario cannot vary an event that has passed.
+    for (const Variant& scenario : pool.scenarios) {
+      const std::string path = fmt::format("{}.{}.{}", kScenarios, scenario.name, edit.key);
+      remove_key(path, edit.key);
+      remove_key(own + path, edit.key);
+    }
+  }
+
+  void keep_reason_as_comment(const std::string& path, const std::string& key, const Setting& old) {
+    if (!old.reason.empty())
+      yaml_.add_comment(path, fmt::format("{} was {}: {}", key, show_value(key, old.value), old.reason));
+  }
+
+  void remove_key(const std::string& path, const std::string& key) {
+    const Setting* old = find_setting(stated_, path);
+    if (old == nullptr || !old->is_typed()) return;
+    keep_reason_as_comment(path, key, *old);
+    yaml_.remove(path);
+    wanted_.erase(path);
+  }
+
+  void set_key(const std::string& path, const PlanEdit& edit) {
+    const Field& field = *find_field(edit.key);
+    Setting fresh{.value = round_trip(field, *edit.value),
+                  .reason = normalize_text(clipped(valid_utf8(edit.reason), kLongestWrittenReason))};
+    if (const Setting* old = find_setting(stated_, path)) {
+      const bool is_unchanged = same_value(old, &fresh);
+      if (is_unchanged && fresh.reason.empty()) fresh.reason = old->reason;
+      if (fresh.reason != old->reason) keep_reason_as_comment(path, edit.key, *old);
+      // A bound that the new value has crossed was the old value's.
+      if (const auto* number = std::get_if<double>(&fresh.value)) {
+        if (old->low <= *number) fresh.low = old->low;
+        if (old->high >= *number) fresh.high = old->high;
+      }
+    }
+    write_setting(path, field, fresh);
+    wanted_[path] = std::move(fresh);
+  }
+
+  void write_setting(const std::string& path, const Field& field, const Setting& setting) {
+    const std::string value = spell_value(field, setting.value);
+    if (yaml_.contains(path + ".value")) {
+      yaml_.set(path + ".value", value);
+      if (!setting.low) yaml_.remove(path + ".low");
+      if (!setting.high) yaml_.remove(path + ".high");
+      if (setting.reason.empty()) return yaml_.remove(path + ".reason");
+      return yaml_.set(path + ".reason", double_quoted(setting.reason));
+    }
+    Strings parts = {spell_text("value") + ": " + value};
+    if (setting.low) parts.push_back(spell_text("low") + ": " + spell_value(field, *setting.low));
+    if (setting.high) parts.push_back(spell_text("high") + ": " + spell_value(field, *setting.high));
+    if (!setting.reason.empty()) parts.push_back(spell_text("reason") + ": " + double_quoted(setting.reason));
+    yaml_.set(path, parts.size() == 1 ? value : "{" + join(parts, ", ") + "}");
+  }
+
+  /// Leaves out the quotes only where YAML cannot misread the text.
+  [[nodiscard]] std::string spell_text(const std::string& text) const {
+    const auto is_safe = [](char c) { return is_alnum(c) || has("_-./%+ ", {&c, 1}); };
+    const bool is_plain = !yaml_.is_json() && !text.empty() && is_alnum(text[0]) && lower(text) != "null" &&
+                          std::ranges::all_of(text, is_safe);
+    return is_plain ? text : double_quoted(text);
+  }
+
+  [[nodiscard]] std::string spell_value(const Field& field, const Value& value) const {
+    if (const auto* number = std::get_if<double>(&value)) {
+      const std::string text = spell_number(field, *number);
+      return field.type == Type::kNumber || all_digits(text) ? text : spell_text(text);
+    }
+    if (const auto* list = std::get_if<Strings>(&value)) {
+      Strings items;
+      for (const std::string& item : *list) items.push_back(spell_text(item));
+      return items.size() == 1 ? items[0] : "[" + join(items, ", ") + "]";
+    }
+    const std::string text = show_value(field, value);
+    return field.type == Type::kText ? double_quoted(text) : spell_text(text);
+  }
+
+  YamlEditor yaml_;
+  const ResolvedPlan& plan_;
+  std::map<std::string, PoolEdits> edits_;
+  std::set<std::string> shared_in_use_;  ///< Keys of the top level that some pool still needs after the edits.
+  Settings stated_;                      ///< What the text states, by full path.
+  Settings wanted_;                      ///< What it should state after the edits.
+};
+
+/// A key that the editor adds is a duplicate only if the plan already has it through an alias.
+[[noreturn]] void refuse_unreadable(const Diagnostic& error) {
+  const bool is_duplicate = error.message.starts_with("given twice");
+  refuse("", fmt::format("{}: {}", error.key, is_duplicate ? "its value comes from a YAML alias" : error.message), "");
 }
 
 }  // namespace
 
 std::string edited_plan(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
                         const Machine& machine) {
-  constexpr const char* kByHand = "make the edits that the check lists by hand; the plan is unchanged";
-  std::string text = read_text(file, kMiB, "a plan");
+  constexpr const char* kByHand = "run the check without --write, and make its edits by hand; the plan is unchanged";
+  const std::string text = read_text(file, kMaxPlanBytes, "a plan");
   std::string raw(text.size() + kByteOrderMark.size() + 1, '\0');
   raw.resize(open_bytes(file)->read(raw.data(), raw.size()));
   const std::string mark(raw.starts_with(kByteOrderMark) ? kByteOrderMark : "");
   if (raw != mark + text) refuse(file.path, "--write changes only plain UTF-8", kByHand);
-  YamlEditor editor(std::move(text));
   try {
-    for (const PlanEdit& edit : edits) make_edit(editor, before, edit);
-    std::istringstream stream(editor.text());
-    InputFile changed = InputFile::of_stream(stream);
-    PlanFile reread = read_plan_file(changed);
-    reread.path = file.path;
-    reread.folder = std::filesystem::path(file.path).parent_path();
-    const ResolvedPlan after = load_plan(reread, read_assignments({}), machine, Purpose::kSizing);
-    for (size_t i = 0; i < before.pools.size(); ++i) {
-      if (const std::string key = first_mistake(before.pools[i], after.pools.at(i), edits); !key.empty())
-        refuse(file.path, fmt::format("{} is written in a way that it cannot change by itself, such as an alias", key),
-               "");
-    }
+    const PlanEditor editor(text, file.path, before, edits);
+    const std::string edited = editor.apply();
+    const PlanFile reread = read_plan_text(edited, file.path);
+    if (!reread.errors.empty()) refuse_unreadable(reread.errors[0]);
+    editor.verify_text(reread);
+    editor.verify_pools(load_plan(reread, read_assignments({}), machine, Purpose::kSizing));
+    return mark + edited;
   } catch (const InputError& error) {
     refuse(file.path, "--write cannot make the edits: " + error.diagnostics()[0].message, kByHand);
-  } catch (const YAML::Exception&) {
-    refuse(file.path, "--write cannot make the edits in this layout", kByHand);
+  } catch (const YAML::Exception& error) {
+    refuse(file.path, "--write cannot make the edits in this layout: " + error.msg, kByHand);
   }
-  return mark + editor.text();
 }
 
 }  // namespace capplan

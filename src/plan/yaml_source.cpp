@@ -10,19 +10,6 @@
 namespace capplan {
 namespace {
 
-/// The length of the quoted scalar that `text` starts with, or npos.
-size_t quoted_length(std::string_view text) {
-  const char quote = text[0];
-  for (size_t i = 1; i < text.size(); ++i) {
-    if (quote == '"' ? text[i] == '\\' : text.substr(i).starts_with("''")) {
-      ++i;
-    } else if (text[i] == quote) {
-      return i + 1;
-    }
-  }
-  return std::string_view::npos;
-}
-
 bool starts_with_key(std::string_view line) {
   line = trim(line);
   const size_t end = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-");
@@ -35,6 +22,18 @@ bool starts_with_key(std::string_view line) {
 }
 
 }  // namespace
+
+size_t quoted_length(std::string_view text) {
+  const char quote = text[0];
+  for (size_t i = 1; i < text.size(); ++i) {
+    if (quote == '"' ? text[i] == '\\' : text.substr(i).starts_with("''")) {
+      ++i;
+    } else if (text[i] == quote) {
+      return i + 1;
+    }
+  }
+  return std::string_view::npos;
+}
 
 void refuse_depth(const Place& place) {
   refuse(place, fmt::format("nested more than {} deep", kMaxYamlDepth),

@@ -8,6 +8,8 @@ namespace capplan {
 
 constexpr size_t kMaxYamlDepth = 32;
 [[noreturn]] void refuse_depth(const Place& place);
+/// Returns the length of the quoted scalar that `text` starts with, or npos if it is not closed.
+size_t quoted_length(std::string_view text);
 
 /// The text of a YAML file, and the faults in it that yaml-cpp misses or explains badly.
 class YamlSource {

@@ -1,17 +1,21 @@
+// Writes new values into the text of a plan, as `capplan check --write` does.
 #pragma once
 
 #include "capplan/plan/load_plan.h"
 
 namespace capplan {
 
+/// One change to a key of one pool. A path in a value starts at the plan's folder.
 struct PlanEdit {
   std::string pool;
   std::string key;
-  std::optional<Value> value;  ///< none removes the key
+  std::optional<Value> value;  ///< Without a value, the key is removed.
+  std::string reason;          ///< Unless it is empty, it is written beside the value.
 };
 
-/// The text of the plan `file` with the edits made, and its comments and layout as they were. The new text is loaded,
-/// and refused unless exactly these keys have changed from `before`.
+/// Returns the text of the plan `file` with the edits made, and with its comments and layout as they were. The reason
+/// of a value that is changed or removed becomes a comment. The new text is loaded, and refused unless exactly these
+/// keys have changed from `before`, in every pool, scenario and option.
 std::string edited_plan(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
                         const Machine& machine);
 
