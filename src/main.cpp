@@ -23,5 +23,6 @@ int main(int argc, char** argv) {
   console.colour = console.out_is_terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
   console.prometheus_token = environment("CAPPLAN_PROMETHEUS_TOKEN");
   console.openai_key = environment("OPENAI_API_KEY");
+  console.in_path = "/dev/stdin";
   return capplan::run({argv + 1, argv + argc}, console);
 }

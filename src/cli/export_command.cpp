@@ -4,6 +4,7 @@
 namespace capplan::cli {
 
 int export_command(Session& session, const ExportOptions& options) {
+  session.expect_text(options.what);
   const bool load_test = options.what == "load-test";
   const Snapshot plan =
       session.snapshot(options.plan, options.assignments, load_test ? Purpose::kLoadTest : Purpose::kSizing);

@@ -9,6 +9,7 @@
 #include "capplan/openai/client.h"
 #include "capplan/plan/values.h"
 #include "capplan/report/reports.h"
+#include "cli/file_lock.h"
 #include "cli/flags.h"
 #include "cli/interrupts.h"
 
@@ -65,18 +66,23 @@ std::string status_line(const measure::Status& status) {
   return join(parts, " | ");
 }
 
+std::string choose_runs_path(const Session& session) {
+  std::string path = session.json_file();
+  if (path.empty())
+    refuse("", "a measurement needs a file to keep its runs in", "add -o capacity.json, or try --dry-run");
+  session.check_outputs();
+  return path;
+}
+
 /// The -o file that holds the runs. Whatever happens, it is whole, and no earlier measurement is lost.
 class RunsFile {
  public:
-  explicit RunsFile(Session& session) : session_(session), path_(session.json_file()) {
-    if (path_.empty())
-      refuse("", "a measurement needs a file to keep its runs in", "add -o capacity.json, or try --dry-run");
-    session.check_outputs();
-    std::error_code error;
-    if (std::filesystem::file_size(path_, error) == 0 || error) return;
-    if (!is_measurement(InputFile::at(path_)))
-      refuse(path_, "it exists, and is no measurement that capplan could go on from", "give -o another name");
-    earlier_ = read_measurement(InputFile::at(path_));
+  explicit RunsFile(Session& session)
+      : session_(session),
+        path_(choose_runs_path(session)),
+        lock_(path_, [this] { refuse_second_run(); }),
+        known_text_(read_bytes(path_)) {
+    if (!trim(known_text_).empty()) earlier_ = read_measurement(InputFile::at(path_));
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -88,9 +94,21 @@ class RunsFile {
     return measurement_report(curve_of(sweep, {}, record.slo));
   }
 
-  /// Moves the earlier measurement aside, unless this one goes on from it.
-  void make_room(bool goes_on) {
-    if (goes_on || !earlier_ || std::exchange(moved_aside_, true)) return;
+  /// First copies aside what the record does not go on from: an earlier measurement, or another program's change.
+  void save(const MeasurementRecord& record, bool goes_on) {
+    const std::string text = read_bytes(path_);
+    const bool replaces_earlier = !std::exchange(has_saved_, true) && !goes_on;
+    if (!trim(text).empty() && (replaces_earlier || text != known_text_)) keep_copy();
+    known_text_ = session_.save(path_, text, report_of(record).json);
+  }
+
+ private:
+  [[noreturn]] void refuse_second_run() const {
+    refuse(path_, "another run of capplan measure is writing to it",
+           "wait until that one ends, or give -o another name");
+  }
+
+  void keep_copy() {
     std::string kept = path_ + std::string(kReplacedSuffix);
     for (int number = 2; std::filesystem::exists(kept); ++number)
       kept = fmt::format("{}.{}{}", path_, number, kReplacedSuffix);
@@ -98,16 +116,12 @@ class RunsFile {
     session_.tell("the earlier measurement is kept as " + kept);
   }
 
-  void save(const MeasurementRecord& record, bool goes_on) {
-    make_room(goes_on);
-    session_.save(path_, report_of(record).json);
-  }
-
- private:
   Session& session_;
   std::string path_;
+  FileLock lock_;
+  std::string known_text_;  ///< What the file held when this run last read or wrote it.
   std::optional<MeasurementRecord> earlier_;
-  bool moved_aside_ = false;
+  bool has_saved_ = false;
 };
 
 /// How long a first request may take: a window, or longer where the SLO allows it, within a third of the time.
@@ -157,7 +171,7 @@ int measure_pool(Session& session, const MeasureOptions& options, const Resolved
   const measure::Outcome outcome =
       measure::measure(*connection.transport, workload, record, file.earlier(), deadline, observer);
   if (outcome.problem.empty()) {
-    file.make_room(outcome.went_on);
+    file.save(outcome.record, outcome.went_on);
     return session.deliver(file.report_of(outcome.record));
   }
   Strings advice;

@@ -168,7 +168,9 @@ Action define_measure(Parser& parser) {
   constexpr Count kMostBehindARouter = 1000;
   const auto options = std::make_shared<MeasureOptions>();
   parser.argument("PLAN", options->plan, "A plan with an SLO and traffic; it needs no capacity")->required();
-  parser.repeated("--url", options->urls, "URL", "A replica to load; may be repeated. A key comes from OPENAI_API_KEY")
+  parser
+      .repeated("--url", options->urls, "URL",
+                "A replica to load; may be repeated. After a 401, OPENAI_API_KEY is sent over HTTPS or to loopback")
       ->required();
   parser.app
       .add_option_function<Count>(
@@ -294,7 +296,7 @@ const Command& take_command(Strings& arguments) {
     const std::string meant = closest(flag, flags);
     refuse("", "unknown flag " + flag, meant.empty() ? help : fmt::format("did you mean {}?", meant));
   }
-  // The parser quotes what it did not expect, which would be the rest of a header that lacks its quotes.
+  // What is left over is most likely the rest of a header that lacks its quotes.
   const bool has_header =
       std::ranges::any_of(arguments, [](const std::string& one) { return one.starts_with("--header"); });
   if (has_header && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr)
@@ -302,7 +304,7 @@ const Command& take_command(Strings& arguments) {
   refuse("", error.what(), help);
 }
 
-int dispatch(const Strings& all, Console& console) {
+int dispatch(const Strings& all, Console& console, const Redactor& redactor) {
   if (all.empty() || is_one_of(all[0], {"-h", "--help"}) || all == Strings{"help"}) {
     std::ostream& stream = all.empty() ? console.err : console.out;
     stream << overview();
@@ -328,8 +330,9 @@ int dispatch(const Strings& all, Console& console) {
   } catch (const CLI::ParseError& error) {
     refuse_usage(app, error, arguments);
   }
-  Session session(console, all, output);
-  if (parser.writes_report) session.check_report_formats();
+  Session session(console, redactor, all, output);
+  if (parser.writes_report)
+    session.expect_report(command.name == "measure" ? "measurement" : std::string(command.name));
   try {
     return action(session);
   } catch (...) {
@@ -338,12 +341,9 @@ int dispatch(const Strings& all, Console& console) {
   }
 }
 
-}  // namespace
-}  // namespace cli
-
-int run(const Strings& arguments, Console& console) {
+int run_and_report_errors(const Strings& arguments, Console& console, const Redactor& redactor) {
   try {
-    return cli::dispatch(arguments, console);
+    return dispatch(arguments, console, redactor);
   } catch (const InputError& error) {
     console.err << error.what();
   } catch (const std::bad_alloc&) {
@@ -357,6 +357,24 @@ int run(const Strings& arguments, Console& console) {
                            "please report this, with the command and its inputs"});
   }
   return kCouldNotBeDone;
+}
+
+}  // namespace
+}  // namespace cli
+
+int run(const Strings& arguments, Console& console) {
+  const cli::Redactor redactor(cli::find_secrets(arguments, console));
+  cli::RedactedStream err(console.err, redactor);
+  Console redacted{console.in,
+                   console.out,
+                   err,
+                   console.out_is_terminal,
+                   console.err_is_terminal,
+                   console.colour,
+                   console.prometheus_token,
+                   console.openai_key,
+                   console.in_path};
+  return cli::run_and_report_errors(arguments, redacted, redactor);
 }
 
 }  // namespace capplan

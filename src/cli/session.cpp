@@ -11,15 +11,15 @@
 #include "capplan/evidence/json.h"
 #include "capplan/evidence/text_stream.h"
 #include "capplan/report/reports.h"
-#include "cli/output_files.h"
 
 namespace capplan::cli {
 
-Session::Session(Console& console, Strings arguments, OutputOptions output)
-    : console_(console), arguments_(std::move(arguments)), output_(std::move(output)) {
+Session::Session(Console& console, const Redactor& redactor, Strings arguments, OutputOptions output)
+    : console_(console), redactor_(redactor), arguments_(std::move(arguments)), output_(std::move(output)) {
   if (output_.verify && output_.files.empty())
     refuse("", "--verify compares the files that -o names, and there are none",
            "add -o FILE for each committed artifact");
+  std::ranges::replace(output_.files, std::string("/dev/stdout"), std::string("-"));
 }
 
 InputFile Session::file(const std::string& argument) {
@@ -29,6 +29,7 @@ InputFile Session::file(const std::string& argument) {
   }
   if (std::exchange(stdin_taken_, true))
     refuse("", "standard input can be read only once", "give a file in place of one -");
+  read_.push_back(console_.in_path);
   return InputFile::of_stream(console_.in);
 }
 
@@ -91,14 +92,14 @@ std::string Session::format_of(const std::string& path) const {
   if (is_one_of(extension, {".yaml", ".yml"}))
     refuse(path, "a report would overwrite what looks like a plan or another input",
            "end the name in .md, .json or .html");
-  if (path != "-" && output_.format.empty())
+  if (path != "-" && output_.format.empty() && !is_stream(path))
     refuse(path, "the extension does not tell the format", "end the name in .md, .json or .html, or give --format");
   return output_.format;
 }
 
 std::string Session::json_file() const {
   for (const std::string& path : output_.files) {
-    if (path != "-" && format_of(path) == "json") return path;
+    if (path != "-" && !is_stream(path) && format_of(path) == "json") return path;
   }
   return "";
 }
@@ -108,23 +109,55 @@ bool Session::writes(const std::string& format) const {
   return output_.format == format || std::ranges::any_of(output_.files, gets_it);
 }
 
-void Session::check_report_formats() const {
-  for (const std::string& path : output_.files) static_cast<void>(format_of(path));
+std::string Session::redact_document(const std::string& text) const {
+  return text.starts_with('{') ? redactor_.redact_json(text) : redactor_.redact(text);
+}
+
+OutputFile Session::prepare_file(const std::string& path, const std::string& text) const {
+  DocumentKind kind{kind_, writes_report_ ? format_of(path) : ""};
+  if (writes_report_ && kind.format.empty()) kind.format = "markdown";
+  // Only the JSON of a measurement holds its runs. In the other formats it is a capacity report.
+  if (kind.name == "measurement" && kind.format != "json") kind.name = "capacity";
+  return {path, redact_document(text), kind};
+}
+
+std::vector<OutputFile> Session::prepare_blank_files() const {
+  std::vector<OutputFile> files;
+  for (const std::string& path : output_.files) {
+    if (path != "-") files.push_back(prepare_file(path, ""));
+  }
+  return files;
+}
+
+void Session::expect_report(std::string kind) {
+  writes_report_ = true;
+  kind_ = std::move(kind);
+  check_kinds();
+}
+
+void Session::expect_text(std::string kind) {
+  kind_ = std::move(kind);
+  check_kinds();
+}
+
+void Session::check_kinds() const {
+  const OutputFiles outputs(prepare_blank_files(), read_);
+  if (!output_.verify) outputs.check();
 }
 
 void Session::check_outputs() const {
-  Contents blank;
-  for (const std::string& path : output_.files) {
-    if (path != "-") blank.emplace_back(path, "");
-  }
-  OutputFiles(blank, read_).stage();
+  OutputFiles outputs(prepare_blank_files(), read_);
+  outputs.check();
+  outputs.stage();
 }
 
-void Session::save(const std::string& path, const std::string& text) const {
-  const Contents contents = {{path, text}};
-  OutputFiles outputs(contents, read_);
+std::string Session::save(const std::string& path, const std::string& old_text, const std::string& text) const {
+  OutputFile file = prepare_file(path, text);
+  file.updates = old_text;
+  OutputFiles outputs({file}, read_);
   outputs.stage();
   outputs.commit();
+  return file.text;
 }
 
 std::string Session::rendered(const Report& report, const std::string& format, bool for_stdout) const {
@@ -147,13 +180,15 @@ bool Session::is_brief(const Report& report, bool on_terminal) const {
   return report.document.page_one > 0 && (output_.brief || (on_terminal && !output_.full));
 }
 
-bool Session::write(const Contents& files, const std::string& text) {
+bool Session::write(std::vector<OutputFile> files, const std::string& text) {
   clear_progress();
-  OutputFiles outputs(files, read_);
+  files.insert(files.end(), updates_.begin(), updates_.end());
+  OutputFiles outputs(std::move(files), read_);
   const Strings stale = output_.verify ? outputs.stale() : Strings();
   if (!output_.verify) outputs.stage();
+  const std::string shown = redact_document(text);
   errno = 0;
-  if (!(console_.out << text << std::flush)) {
+  if (!(console_.out << shown << std::flush)) {
     refuse("", fmt::format("cannot write to standard output: {}", std::strerror(errno)),
            errno == EPIPE ? "" : "free some space, or send the report elsewhere");
   }
@@ -161,7 +196,7 @@ bool Session::write(const Contents& files, const std::string& text) {
   if (stale.empty()) return true;
   Strings refresh = {"capplan"};
   for (const std::string& argument : arguments_) {
-    if (argument != "--verify") refresh.push_back(shell_word(argument));
+    if (argument != "--verify") refresh.push_back(shell_word(redactor_.redact(argument)));
   }
   for (const std::string& one : stale) console_.err << printable(one) << "\n";
   console_.err << "  fix: refresh with: " << join(refresh, " ") << "\n";
@@ -169,14 +204,15 @@ bool Session::write(const Contents& files, const std::string& text) {
 }
 
 int Session::deliver(const Report& report, bool refused) {
-  Contents files;
+  std::vector<OutputFile> files;
   for (const std::string& path : output_.files) {
-    if (path != "-") files.emplace_back(path, rendered(report, format_of(path), false));
+    if (path != "-") files.push_back(prepare_file(path, rendered(report, format_of(path), false)));
   }
   const bool whole = output_.files.empty() || files.size() < output_.files.size();
-  const bool fresh = write(files, whole            ? rendered(report, output_.format, true)
-                                  : output_.verify ? ""
-                                                   : rendered({{.summary = report.document.summary}}, "", true));
+  const bool fresh =
+      write(std::move(files), whole            ? rendered(report, output_.format, true)
+                              : output_.verify ? ""
+                                               : rendered({{.summary = report.document.summary}}, "", true));
   // On a terminal, a whole report has just shown its findings.
   const bool shown = whole && console_.out_is_terminal && console_.err_is_terminal &&
                      !is_one_of(output_.format, {"json", "csv"}) && !is_brief(report, output_.format != "html");
@@ -198,9 +234,9 @@ int Session::deliver(const Report& report, bool refused) {
 }
 
 int Session::deliver_text(const std::string& text) {
-  Contents files;
+  std::vector<OutputFile> files;
   for (const std::string& path : output_.files) {
-    if (path != "-") files.emplace_back(path, text);
+    if (path != "-") files.push_back(prepare_file(path, text));
   }
   return write(files, output_.files.empty() || files.size() < output_.files.size() ? text : "") ? kDone : kAnswerIsNo;
 }

@@ -6,6 +6,8 @@
 #include "capplan/cli/run.h"
 #include "capplan/plan/load_plan.h"
 #include "capplan/report/document.h"
+#include "cli/output_files.h"
+#include "cli/redactor.h"
 
 namespace capplan::cli {
 
@@ -22,7 +24,7 @@ struct OutputOptions {
 /// One run of a command: what it reads, and how it answers.
 class Session {
  public:
-  Session(Console& console, Strings arguments, OutputOptions output);
+  Session(Console& console, const Redactor& redactor, Strings arguments, OutputOptions output);
 
   /// One file, or standard input for "-".
   InputFile file(const std::string& argument);
@@ -40,17 +42,23 @@ class Session {
   /// A line on standard error that stays.
   void tell(const std::string& line);
   [[nodiscard]] const Console& console() const { return console_; }
+  [[nodiscard]] const Redactor& redactor() const { return redactor_; }
   [[nodiscard]] const OutputOptions& output() const { return output_; }
 
   /// The first -o file that gets JSON, or "".
   [[nodiscard]] std::string json_file() const;
   [[nodiscard]] bool writes(const std::string& format) const;
-  /// Refuses an output whose format is unknown, before any long work.
-  void check_report_formats() const;
-  /// Refuses an output that could not be written, before any long work.
+  /// Says which report the -o files get. Before any long work, it refuses a file whose format is unknown or that holds
+  /// another kind of document.
+  void expect_report(std::string kind);
+  /// Does the same for a text that has one form.
+  void expect_text(std::string kind);
+  /// Refuses an output that is an input, is of another kind or could not be written, before any long work.
   void check_outputs() const;
-  /// Replaces one file, ahead of the report.
-  void save(const std::string& path, const std::string& text) const;
+  /// Replaces one file that still holds `old_text`, ahead of the report. Returns what it now holds.
+  [[nodiscard]] std::string save(const std::string& path, const std::string& old_text, const std::string& text) const;
+  /// Updates this file together with the -o files, so that all of them change or none.
+  void update_too(OutputFile file) { updates_.push_back(std::move(file)); }
   void write_too(std::string path) { output_.files.push_back(std::move(path)); }
   void write_no_files() { output_.files.clear(); }
   /// Writes or verifies the report and returns the exit code. `refused` is a "no" that no finding carries.
@@ -59,16 +67,23 @@ class Session {
   int deliver_text(const std::string& text);
 
  private:
-  using Contents = std::vector<std::pair<std::string, std::string>>;
+  [[nodiscard]] OutputFile prepare_file(const std::string& path, const std::string& text) const;
+  [[nodiscard]] std::vector<OutputFile> prepare_blank_files() const;
+  [[nodiscard]] std::string redact_document(const std::string& text) const;
+  void check_kinds() const;
   [[nodiscard]] std::string format_of(const std::string& path) const;
   [[nodiscard]] std::string rendered(const Report& report, const std::string& format, bool for_stdout) const;
   [[nodiscard]] bool is_brief(const Report& report, bool on_terminal) const;
   /// Prints `text` and writes the files, or neither. False if it was to verify them and one is stale.
-  bool write(const Contents& files, const std::string& text);
+  bool write(std::vector<OutputFile> files, const std::string& text);
 
   Console& console_;
+  const Redactor& redactor_;
   Strings arguments_;
   OutputOptions output_;
+  std::string kind_;
+  bool writes_report_ = false;
+  std::vector<OutputFile> updates_;
   Strings read_;
   bool stdin_taken_ = false;
   bool progress_shown_ = false;

@@ -118,13 +118,17 @@ class HttpPool::Driver {
     multi_.reset();
   }
 
-  Ticket start(const std::string& url, std::unique_ptr<Exchange> exchange) {
+  Ticket start(const std::string& url, std::unique_ptr<Exchange> exchange, const std::string& bearer_token) {
     Transfer& transfer = transfers_[++last_ticket_];
     transfer.ticket = last_ticket_;
     transfer.exchange = std::move(exchange);
     transfer.urgent = &urgent_;
     if (!transfer.curl) throw std::bad_alloc();
     configure(transfer, url);
+    if (!bearer_token.empty()) {
+      curl_easy_setopt(transfer.curl.get(), CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      curl_easy_setopt(transfer.curl.get(), CURLOPT_XOAUTH2_BEARER, bearer_token.c_str());
+    }
     curl_multi_add_handle(multi_.get(), transfer.curl.get());
     act(CURL_SOCKET_TIMEOUT, 0);
     serve_urgent();
@@ -246,8 +250,9 @@ HttpPool::HttpPool(const Strings& headers) : driver_(std::make_unique<Driver>(he
 
 HttpPool::~HttpPool() = default;
 
-HttpPool::Ticket HttpPool::start(const std::string& url, std::unique_ptr<Exchange> exchange) {
-  return driver_->start(url, std::move(exchange));
+HttpPool::Ticket HttpPool::start(const std::string& url, std::unique_ptr<Exchange> exchange,
+                                 const std::string& bearer_token) {
+  return driver_->start(url, std::move(exchange), bearer_token);
 }
 
 void HttpPool::cancel(Ticket ticket) { driver_->cancel(ticket); }

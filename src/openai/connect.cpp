@@ -41,7 +41,11 @@ class Greeter {
   /// Model → its longest context. Empty where the server has no list; the first request will then show why.
   std::vector<std::pair<std::string, Maybe>> listed_models() {
     std::vector<std::pair<std::string, Maybe>> models;
-    const auto body = transport_.get(0, "/models", std::min(greeting_.deadline, transport_.now() + greeting_.patience));
+    const auto fetch = [&] {
+      return transport_.get(0, "/models", std::min(greeting_.deadline, transport_.now() + greeting_.patience));
+    };
+    auto body = fetch();
+    if (transport_.start_sending_key(0)) body = fetch();
     if (!body) return models;
     try {
       const Json reply = parse_json(*body, addresses_[0].shown);
@@ -71,7 +75,7 @@ class Greeter {
     return model;
   }
 
-  /// A busy or restarting server gets a few tries.
+  /// A busy or restarting server gets a few tries, and one that asks for the API key gets another with it.
   Flight ask(size_t address, Count prompt) {
     constexpr int kTries = 3;
     constexpr Count kOutput = 16;
@@ -81,16 +85,23 @@ class Greeter {
       if (transport_.interrupted()) refuse("", "interrupted", "");
       if (!flight.ended())
         refuse(addresses_[address].shown, "no answer came within --time", "check that the server is healthy");
+      if (transport_.start_sending_key(address)) continue;
       const Ending ending = flight.result(0).ending;
       if (ending == Ending::kAnswered || ending == Ending::kTimedOut || traits_of(ending).at_any_load ||
-          attempt == kTries)
+          attempt >= kTries)
         return flight;
     }
   }
 
   [[noreturn]] void refuse_server(size_t address, const Flight& flight) const {
-    refuse(addresses_[address].shown, fmt::format("a first request failed: {}.{}", flight.failure(), served_),
-           std::string(traits_of(flight.result(0).ending).fix));
+    const Ending ending = flight.result(0).ending;
+    std::string fix(traits_of(ending).fix);
+    if (ending == Ending::kUnauthorized && transport_.withholds_key(address)) {
+      fix =
+          "OPENAI_API_KEY was not sent, because capplan sends it only after a 401, and only over HTTPS or to loopback; "
+          "to send it to this server, add --header \"Authorization: Bearer $OPENAI_API_KEY\"";
+    }
+    refuse(addresses_[address].shown, fmt::format("a first request failed: {}.{}", flight.failure(), served_), fix);
   }
 
   void must_answer(size_t address, Count prompt) {

@@ -10,12 +10,14 @@ namespace {
 
 constexpr double kLongestSleep = 0.1;  // seconds, so that an interrupt is noticed
 constexpr double kSecondsToClose = 0.25;
+constexpr long kUnauthorizedStatus = 401;
 
 class Download : public Exchange {
  public:
   struct Result {
     bool over = false;
     bool ok = false;
+    long status = 0;
     std::string body;
   };
   explicit Download(Result& result) : result_(result) {}
@@ -27,6 +29,7 @@ class Download : public Exchange {
     result_.over = result_.body.size() > kMaxWholeReplyBytes;
   }
   void finish(long status, bool /*connected*/, std::string_view broken) override {
+    result_.status = status;
     result_.ok = status == 200 && broken.empty();
     result_.over = true;
   }
@@ -34,6 +37,12 @@ class Download : public Exchange {
  private:
   Result& result_;
 };
+
+/// Makes a server's words short and printable.
+std::string fit_to_show(std::string_view text) {
+  constexpr size_t kLongestShown = 240;
+  return printable(clipped(valid_utf8(trim(text)), kLongestShown));
+}
 
 std::uint64_t fresh_seed() {
   std::random_device device;
@@ -44,8 +53,12 @@ std::uint64_t fresh_seed() {
 
 class HttpTransport::Call : public Exchange {
  public:
-  Call(HttpTransport& owner, size_t request, Count output_tokens, const Words& words)
-      : owner_(owner), request_(request), words_(words.count), body_(owner.api_, owner.model_, output_tokens, words) {}
+  Call(HttpTransport& owner, size_t request, size_t address, Count output_tokens, const Words& words)
+      : owner_(owner),
+        request_(request),
+        address_(address),
+        words_(words.count),
+        body_(owner.api_, owner.model_, output_tokens, words) {}
 
   [[nodiscard]] size_t body_size() const override { return body_.size(); }
   size_t read_body(size_t offset, std::span<char> into) override { return body_.read(offset, into); }
@@ -54,7 +67,7 @@ class HttpTransport::Call : public Exchange {
   [[nodiscard]] bool is_urgent() const override { return !has_text_; }
 
   void receive(long status, std::string_view bytes) override {
-    if (!reader_) reader_.emplace(owner_.api_, status);
+    start_reading(status);
     if (reader_->reply()) return;
     chunks_.clear();
     reader_->feed(bytes, chunks_);
@@ -72,14 +85,21 @@ class HttpTransport::Call : public Exchange {
       const Ending ending = connected ? Ending::kCut : Ending::kNoConnection;
       return owner_.end(request_, words_, {.ending = ending, .error = std::string(broken)});
     }
-    if (!reader_) reader_.emplace(owner_.api_, status);
+    start_reading(status);
     reader_->close(broken);
     owner_.end(request_, words_, *reader_->reply());
   }
 
  private:
+  void start_reading(long status) {
+    if (reader_) return;
+    reader_.emplace(owner_.api_, status);
+    if (status == kUnauthorizedStatus) owner_.authorization_[address_].answered_401 = true;
+  }
+
   HttpTransport& owner_;
   size_t request_;
+  size_t address_;
   Count words_;
   RequestBody body_;
   std::optional<ReplyReader> reader_;
@@ -89,6 +109,7 @@ class HttpTransport::Call : public Exchange {
 
 HttpTransport::HttpTransport(Servers servers, std::function<bool()> interrupted)
     : servers_(std::move(servers)),
+      authorization_(servers_.addresses.size()),
       interrupted_(std::move(interrupted)),
       shared_seed_(fresh_seed()),
       pool_(servers_.headers) {}
@@ -105,7 +126,8 @@ void HttpTransport::send(size_t request, size_t address, const measure::Ask& ask
   if (tickets_.size() <= request) tickets_.resize(request + 1);
   tickets_[request] = 0;
   const std::string url = servers_.addresses[address].base + std::string(path_of(api_));
-  tickets_[request] = pool_.start(url, std::make_unique<Call>(*this, request, ask.output, words));
+  tickets_[request] =
+      pool_.start(url, std::make_unique<Call>(*this, request, address, ask.output, words), authorization_[address].key);
 }
 
 void HttpTransport::end(size_t request, Count words, const Reply& reply) {
@@ -132,20 +154,19 @@ void HttpTransport::wait(double until, std::vector<measure::Signal>& signals) {
 
 std::optional<std::string> HttpTransport::get(size_t address, std::string_view path, double deadline) {
   Download::Result result;
-  const HttpPool::Ticket ticket =
-      pool_.start(servers_.addresses[address].base + std::string(path), std::make_unique<Download>(result));
+  const HttpPool::Ticket ticket = pool_.start(servers_.addresses[address].base + std::string(path),
+                                              std::make_unique<Download>(result), authorization_[address].key);
   while (!result.over && now() < deadline && !interrupted()) pool_.serve(std::min(deadline - now(), kLongestSleep));
   pool_.cancel(ticket);
+  if (result.status == kUnauthorizedStatus) authorization_[address].answered_401 = true;
   return result.ok ? std::optional(std::move(result.body)) : std::nullopt;
 }
 
-std::string HttpTransport::fit_to_show(std::string text) const {
-  constexpr size_t kShortestSecret = 4;  // anything shorter turns up in ordinary words
-  constexpr size_t kLongestShown = 240;
-  for (const std::string& secret : servers_.secrets) {
-    if (secret.size() >= kShortestSecret) text = replaced(std::move(text), secret, "[hidden]");
-  }
-  return printable(clipped(valid_utf8(trim(text)), kLongestShown));
+bool HttpTransport::start_sending_key(size_t address) {
+  Authorization& authorization = authorization_[address];
+  if (!withholds_key(address) || !may_send_key(servers_.addresses[address], authorization.answered_401)) return false;
+  authorization.key = servers_.api_key;
+  return true;
 }
 
 }  // namespace capplan::openai

@@ -24,16 +24,25 @@ class HttpTransport : public measure::Transport {
   void use(Api api, std::string model);
   /// The body of a successful GET below an address's base, or nothing.
   std::optional<std::string> get(size_t address, std::string_view path, double deadline);
+  /// Sends the API key to this address from now on, if it has asked for one and may have it. Returns true if that is
+  /// new, so that the request which it refused is worth another try.
+  bool start_sending_key(size_t address);
+  /// Says whether there is an API key that this address has not been sent.
+  [[nodiscard]] bool withholds_key(size_t address) const { return authorization_[address].key != servers_.api_key; }
   /// As the last reply that named one had it, or "".
   [[nodiscard]] const std::string& answering_model() const { return answering_model_; }
 
  private:
   class Call;
   void end(size_t request, Count words, const Reply& reply);
-  /// Short, printable, and without any secret.
-  [[nodiscard]] std::string fit_to_show(std::string text) const;
+
+  struct Authorization {
+    bool answered_401 = false;
+    std::string key;  ///< What its requests carry, which is nothing at first.
+  };
 
   Servers servers_;
+  std::vector<Authorization> authorization_;  ///< by address
   std::function<bool()> interrupted_;
   Api api_ = Api::kCompletions;
   std::string model_;

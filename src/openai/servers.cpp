@@ -40,8 +40,6 @@ void add_header(Servers& servers, const std::string& header) {
   if (is_one_of(lower(name), {"content-length", "transfer-encoding", "content-type", "expect"}))
     refuse("--header", fmt::format("capplan sets {} itself", name), "leave it out");
   servers.headers.push_back(name + ": " + value);
-  servers.secrets.push_back(value);
-  servers.secrets.push_back(split(value, ' ').back());  // the token of "Bearer TOKEN"
 }
 
 }  // namespace
@@ -61,7 +59,6 @@ Servers servers_of(const Strings& urls, const Strings& headers, const std::strin
       if (other.api != address.api)
         refuse(address.shown, "the URLs name different endpoints", "give the same path for each replica");
     }
-    if (const std::string password = password_in(url); !password.empty()) servers.secrets.push_back(password);
     servers.addresses.push_back(address);
   }
   for (const std::string& header : headers) add_header(servers, header);
@@ -69,9 +66,13 @@ Servers servers_of(const Strings& urls, const Strings& headers, const std::strin
       servers.headers, [](const std::string& one) { return lower(one).starts_with("authorization:"); });
   if (const std::string key(trim(api_key)); !key.empty() && !authorized) {
     if (has_control_character(key)) refuse("", "OPENAI_API_KEY holds a control character", "set it to the key alone");
-    add_header(servers, "Authorization: Bearer " + key);
+    servers.api_key = key;
   }
   return servers;
+}
+
+bool may_send_key(const Address& address, bool answered_401) {
+  return answered_401 && is_https_or_loopback(address.base);
 }
 
 }  // namespace capplan::openai

@@ -13,7 +13,8 @@ TEST_CASE("output files take their format from the extension and leave the summa
 
 TEST_CASE("no file is touched when anything fails") {
   const Folder folder;
-  const std::string kept = folder.write("kept.md", "old");
+  const std::string old = capplan({"-"}, kSmallPlan).out;
+  const std::string kept = folder.write("kept.md", old);
   const std::string input = folder.write("plan.json", "{\"traffic.peak_rps\": 3, \"capacity.rps\": 1}");
   std::filesystem::create_symlink(input, folder.path("link.json"));
   for (const Strings& more : std::vector<Strings>{{"--set", "capacity.rps=0"},
@@ -24,7 +25,7 @@ TEST_CASE("no file is touched when anything fails") {
     Strings arguments = {input, "-o", kept};
     arguments.insert(arguments.end(), more.begin(), more.end());
     CHECK(capplan(arguments).code == kCouldNotBeDone);
-    CHECK(contents_of(kept) == "old");
+    CHECK(contents_of(kept) == old);
     CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 3);
   }
 }

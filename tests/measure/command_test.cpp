@@ -4,6 +4,8 @@
 #include <set>
 #include <sstream>
 
+#include "capplan/openai/client.h"
+#include "cli/file_lock.h"
 #include "measure/mock_server.h"
 
 namespace capplan::test {
@@ -69,7 +71,7 @@ TEST_CASE("Ctrl-C keeps the finished runs, and another plan starts afresh withou
     INFO(ran.err);
     CHECK(ran.code == kCouldNotBeDone);
     CHECK(ran.says(words));
-    CHECK(has(server.requests().back().head, "Authorization: Bearer sk-secret-key"));
+    CHECK_FALSE(has(server.requests().back().head, "Authorization"));
     std::set<std::string> starts;
     size_t long_prompts = 0;
     for (const Request& request : server.requests()) {
@@ -189,7 +191,57 @@ TEST_CASE("wrong use of measure is refused before anything is sent") {
   CHECK(server.requests().empty());
   CHECK(measure_at(folder, url).says("it serves a and b"));
   folder.write("capacity.json", "{\"mine\": 1}");
-  CHECK(measure_at(folder, url).says("is no measurement"));
+  CHECK(measure_at(folder, url).says("capplan did not write"));
+}
+
+TEST_CASE("the API key goes only to a server that has answered with 401") {
+  const auto has_key = [](const Request& request) { return has(request.head, "Authorization: Bearer sk-secret-key"); };
+  for (const bool lists_openly : {false, true}) {
+    const auto guard = [&](const Request& request) {
+      const bool is_allowed = has_key(request) || (lists_openly && request.path == "/v1/models");
+      return is_allowed ? MockServer::answer(request) : MockServer::reply("401 No", "{}");
+    };
+    MockServer first(guard);
+    MockServer open(MockServer::answer);
+    MockServer last(until_request(4, guard));
+    CHECK(measure_at(Folder(), first.url(), {"--url", open.url(), "--url", last.url()}).says("served answers on"));
+    CHECK(std::ranges::count(first.requests(), false, has_key) == (lists_openly ? 2 : 1));
+    CHECK(std::ranges::count(open.requests(), true, has_key) == 0);
+    CHECK(std::ranges::count(last.requests(), false, has_key) == 1);
+  }
+  MockServer forbidding([](const Request& /*request*/) { return MockServer::reply("403 No", "{}"); });
+  CHECK(measure_at(Folder(), forbidding.url()).says("--header \"Authorization: Bearer $OPENAI_API_KEY\""));
+  CHECK(std::ranges::count(forbidding.requests(), true, has_key) == 0);
+}
+
+TEST_CASE("the API key may go only over HTTPS or to loopback") {
+  for (const char* url : {"https://llm.example/v1", "http://localhost:8000", "http://127.0.0.9", "http://[::1]:8000"}) {
+    CHECK(openai::may_send_key({url}, true));
+    CHECK_FALSE(openai::may_send_key({url}, false));
+  }
+  for (const char* url :
+       {"http://llm.example/v1", "http://192.0.2.1:8000", "http://127.0.0.1.example", "http://localhost.example",
+        "http://localhost@llm.example", "http://llm.example/@localhost", "http://[2001:db8::1]"})
+    CHECK_FALSE(openai::may_send_key({url}, true));
+}
+
+TEST_CASE("a second measurement into the same file is refused before it sends anything") {
+  const Folder folder;
+  MockServer server(MockServer::answer);
+  const cli::FileLock first_run(folder.path("capacity.json"), [] {});
+  CHECK(measure_at(folder, server.url()).says("another run of capplan measure"));
+  CHECK(server.requests().empty());
+}
+
+TEST_CASE("what another program writes to the file during a measurement is kept") {
+  const Folder folder;
+  MockServer server([&](const Request& request) {
+    if (request.path == "/v1/models") folder.write("capacity.json", "theirs");
+    return request.words() <= 400 ? MockServer::answer(request) : MockServer::reply("400 No", "too long");
+  });
+  CHECK(measure_at(folder, server.url()).code == kAnswerIsNo);
+  CHECK(contents_of(folder.path("capacity.json.previous")) == "theirs");
+  CHECK(Json::parse(contents_of(folder.path("capacity.json")))["kind"] == "measurement");
 }
 
 }  // namespace capplan::test

@@ -16,6 +16,7 @@ struct Console {
   bool colour = false;
   std::string prometheus_token;
   std::string openai_key;
+  std::string in_path;  ///< A path that leads to whatever `in` reads, so that a redirected file is known as an input.
 };
 
 enum ExitCode { kDone = 0, kAnswerIsNo = 1, kCouldNotBeDone = 2 };

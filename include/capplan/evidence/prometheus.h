@@ -11,9 +11,9 @@ constexpr const char* kCountedAtCompletion =
 
 struct PrometheusServer {
   std::string url;
-  std::string token;  ///< sent as a bearer token, and never shown
+  std::string token;  ///< sent as a bearer token
   double timeout_seconds = 60;
-  Strings headers;  ///< each "Name: value", and never shown
+  Strings headers;  ///< each "Name: value"
 };
 
 /// What to read about one pool.
@@ -43,6 +43,7 @@ struct Observed {
   Maybe peak_running;
   Maybe peak_kv_use;
   Strings caveats;
+  std::string partial_because;  ///< The server's words for why a reply may lack data. It is empty if all were whole.
 };
 
 /// Asks the server, and no other address: redirects are not followed.

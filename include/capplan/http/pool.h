@@ -38,7 +38,8 @@ class HttpPool {
   HttpPool& operator=(const HttpPool&) = delete;
   ~HttpPool();
 
-  Ticket start(const std::string& url, std::unique_ptr<Exchange> exchange);
+  /// Sends `bearer_token` with this request, unless it is empty.
+  Ticket start(const std::string& url, std::unique_ptr<Exchange> exchange, const std::string& bearer_token = "");
   /// Closes the connection, unless the transfer is over. Its exchange hears nothing more.
   void cancel(Ticket ticket);
   /// Serves a few sockets, waiting up to `seconds` for any to be ready. It returns soon however many are, so that

@@ -23,13 +23,17 @@ struct Address {
 /// Where to send, and with what credentials.
 struct Servers {
   std::vector<Address> addresses;
-  Strings headers;  ///< each is "Name: value"
-  Strings secrets;  ///< that no message may hold
+  Strings headers;      ///< each is "Name: value"
+  std::string api_key;  ///< OPENAI_API_KEY. It is empty if that is not set, or if a header takes its place.
 };
 
-/// Takes http://host:8000, the same with /v1, or the URL of one endpoint. Refuses what is wrong without quoting a
-/// credential. `api_key` may be "".
+/// Takes http://host:8000, the same with /v1, or the URL of one endpoint, and refuses anything else. `api_key` may be
+/// "".
 Servers servers_of(const Strings& urls, const Strings& headers, const std::string& api_key);
+
+/// Says whether the API key may go to an address. It is often a key for another service, so it goes only to a server
+/// that has answered with 401, and only where nobody on the way can read it.
+bool may_send_key(const Address& address, bool answered_401);
 
 /// What the first requests should settle.
 struct Greeting {

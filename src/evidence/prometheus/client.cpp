@@ -31,7 +31,7 @@ PrometheusClient::PrometheusClient(PrometheusServer server)
       shown_url_(url_without_credentials(server_.url)),
       fetcher_(std::string(trim(server_.token)), server_.timeout_seconds, kMaxReplyBytes, server_.headers) {
   if (!is_plain_http_url(server_.url)) {
-    refuse(shown_url_, "expected the base address of a Prometheus server",
+    refuse("--prometheus", "expected the base address of a Prometheus server, with no query",
            "write it like http://prometheus.example:9090");
   }
   server_.token = trim(server_.token);
@@ -39,14 +39,6 @@ PrometheusClient::PrometheusClient(PrometheusServer server)
     refuse("", "CAPPLAN_PROMETHEUS_TOKEN holds a space or a control character", "set it to the token alone");
   }
   while (server_.url.ends_with('/')) server_.url.pop_back();
-}
-
-std::string PrometheusClient::redacted(std::string text) const {
-  for (const std::string& header : server_.headers) {
-    if (const std::string_view value = trim(std::string_view(header).substr(header.find(':') + 1)); value.size() > 7)
-      text = replaced(std::move(text), std::string(value), "[header]");
-  }
-  return server_.token.empty() ? text : replaced(std::move(text), server_.token, "[token]");
 }
 
 Fetched PrometheusClient::fetch(const std::string& url) {
@@ -75,18 +67,14 @@ std::optional<Matrix> PrometheusClient::query_page(const std::string& expression
   if (status >= 400 && is_too_much && last - first >= 10 * step) return std::nullopt;
   const bool explains_itself = has(reply, "\"errorType\"") && status != 401 && status != 403;
   if ((status != 200 && !explains_itself) || !trim(reply).starts_with('{')) {
-    const std::string line = redacted(std::string(trim(reply.substr(0, reply.find('\n')))));
+    const std::string line(trim(reply.substr(0, reply.find('\n'))));
     const bool is_a_reason = status >= 400 && !line.empty() && !line.starts_with('<');
     refuse(shown_url_,
            fmt::format("the answer is HTTP {}, and not a Prometheus reply{}", status,
                        is_a_reason ? ": " + clipped(valid_utf8(line), 200) : ""),
            advice_for(status == 200 ? 404 : status));
   }
-  // Only the parts that can be shown: a short token may well occur in a sample.
-  if (status != 200 || has(reply.substr(0, 100), "\"error\"")) reply = redacted(std::move(reply));
-  Matrix matrix = read_matrix(reply, shown_url_);
-  for (std::string& warning : matrix.warnings) warning = redacted(warning);
-  return matrix;
+  return read_matrix(reply, shown_url_);
 }
 
 Matrix PrometheusClient::query(const std::string& expression, Count first, Count last, Count step) {

@@ -20,7 +20,6 @@ class PrometheusClient {
   Fetched fetch(const std::string& url);
   /// Nothing where the server wants a smaller page.
   std::optional<Matrix> query_page(const std::string& expression, Count first, Count last, Count step);
-  [[nodiscard]] std::string redacted(std::string text) const;
 
   PrometheusServer server_;
   std::string shown_url_;

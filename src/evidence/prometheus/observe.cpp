@@ -47,6 +47,10 @@ class Observer {
     seen_.peak_kv_use = highest("max", names_.kv_use);
     bound_attainment(requests);
     add_warnings(seen_.caveats);
+    // Some versions of Prometheus list remarks on the query's style among the warnings. Those lose no data.
+    const auto partial =
+        std::ranges::find_if(warnings_, [](const std::string& one) { return !one.starts_with("PromQL info:"); });
+    if (partial != warnings_.end()) seen_.partial_because = partial->empty() ? "a warning without words" : *partial;
     return seen_;
   }
 
