@@ -21,6 +21,27 @@ exits 2 "longer than 64 MiB" capped capplan profile <(printf 'time,note\n1790812
 exits 2 "nested more than 100" capped capplan capacity <(printf '{"a":' && repeat '[' 900000) --ttft 1s
 exits 2 "64 MiB" capped capplan fit <(repeat ' ' 70000000) --gpu H100
 exits 2 "64 MiB" capped capplan diff <(echo '{"kind": "plan", "format_version": "1.0"' && repeat ' ' 70000000) "$chat"
+
+# Large JSON of any shape is skipped where it is not used, and is otherwise refused before the memory runs out.
+tight() { (ulimit -v "$1" -t 20 && "${@:2}"); }
+list() { printf '[' && awk -v item="$1" -v count="$2" 'BEGIN { while (count--) printf "%s,", item }' && printf '0]'; }
+keys() { printf '{' && seq -f '"k%.0f":0,' "$1" && printf '"k":0}'; }
+config='"model_type": "llama", "num_hidden_layers": 2, "hidden_size": 64, "num_attention_heads": 2, "intermediate_size": 64, "vocab_size": 9'
+run='"request_rate": 2, "completed": 900, "duration": 450, "p99_ttft_ms": 300'
+list 0 10000000 >numbers
+list '{"a":1}' 2500000 >objects
+keys 1600000 >members
+for unused in numbers objects members; do
+  { printf '{"unused": ' && cat "$unused" && echo ", $config}"; } >config.json
+  exits 0 "H100" tight 200000 capplan fit config.json --gpu H100
+  { printf '{"unused": ' && cat "$unused" && echo ", $run}"; } >run.json
+  exits 0 "serves 2 requests/s" tight 200000 capplan capacity run.json --ttft 1s
+done
+exits 2 "1,000,000 keys" tight 600000 capplan fit members --gpu H100
+saved() { printf '{"kind": "%s", "format_version": "1.0", "a": ' "$1" && cat "$2" && echo '}'; }
+exits 2 "256 MiB of memory" tight 600000 capplan diff <(saved plan numbers) "$chat"
+exits 2 "256 MiB of memory" tight 600000 capplan profile <(saved profile objects)
+exits 2 "256 MiB of memory" tight 600000 capplan capacity <(saved measurement numbers) --ttft 1s
 exits 0 "over a million values" capped capplan profile <(echo time,tenant && seq -f '1790812800,%.0f' 1000001)
 
 echo old >kept.html

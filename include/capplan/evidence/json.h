@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "capplan/core/numbers.h"
@@ -12,11 +14,27 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kMaxJsonDepth = 100;
 
-/// The JSON values in `text`, one after another. Takes Python's bare NaN and Infinity as strings, and ignores comments.
-std::vector<Json> parse_json_values(std::string_view text, const std::string& file);
+/// What a reader needs of a JSON text, which bounds the memory that the text may take.
+struct JsonOptions {
+  /// The keys under which the reader uses large lists or objects. If any are given, a list of over 10,000 values or an
+  /// object of over 100,000 under any other key is skipped, and a list of one string stands in its place.
+  std::vector<std::string_view> large_keys;
+  /// Whether an object may have a million keys, and not only 10,000. The keys of every object are then sorted.
+  bool is_wide = false;
+  /// The values may take this many times the size of the text in memory, or 256 MiB if that is more.
+  size_t memory_factor = 4;
+};
+
+/// Parses the one JSON value in `text`. Takes Python's bare NaN and Infinity as strings, and ignores comments. Refuses
+/// a text that is invalid or past a limit, without quoting it.
+Json parse_json(std::string_view text, const std::string& file, const JsonOptions& options);
+/// The same, and keeps everything.
 Json parse_json(std::string_view text, const std::string& file);
-/// Takes objects of any number of keys, and sorts those.
-Json parse_wide_json(std::string_view text, const std::string& file);
+/// Parses values that follow one another, as in JSON Lines. They share one limit on memory.
+std::vector<Json> parse_json_values(std::string_view text, const std::string& file, const JsonOptions& options = {});
+/// The same, but holds only one value at a time.
+void visit_json_values(std::string_view text, const std::string& file, const JsonOptions& options,
+                       const std::function<void(const Json&)>& visit);
 
 /// The value at a dotted path, or null.
 const Json& at(const Json& json, std::string_view path);

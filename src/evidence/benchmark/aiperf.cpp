@@ -1,6 +1,8 @@
 // AIPerf, and GenAI-Perf, which it succeeds. Their input_config can hold an API key, so only named fields are read.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "capplan/evidence/text_stream.h"
 #include "evidence/benchmark/formats.h"
 
@@ -21,8 +23,9 @@ void read_aiperf_requests(const InputFile& summary, Run& run) {
   std::error_code error;
   if (!summary.name().ends_with("_aiperf.json") || !std::filesystem::is_regular_file(path, error)) return;
   const InputFile file = InputFile::at(path.string());
-  for (const Json& record : parse_json_values(read_text(file, kMaxResultBytes, "a benchmark result"), file.path)) {
-    if (!is_one_of(text_at(record, "metadata.benchmark_phase"), {"", "profiling"})) continue;
+  const std::string text = read_text(file, kMaxResultBytes, "a benchmark result");
+  visit_json_values(text, file.path, {.large_keys = {"metrics"}}, [&](const Json& record) {
+    if (!is_one_of(text_at(record, "metadata.benchmark_phase"), {"", "profiling"})) return;
     const Json& metrics = at(record, "metrics");
     const auto seconds = [&](const char* name) {
       return times(number_at(at(metrics, name), "value"), seconds_in_unit(at(metrics, name), file));
@@ -30,7 +33,7 @@ void read_aiperf_requests(const InputFile& summary, Run& run) {
     const Maybe tpot = number_at(metrics, "output_sequence_length.value") == 1.0 ? 0.0 : seconds("inter_token_latency");
     run.requests.push_back({!at(record, "error").is_null() || at(record, "metadata.was_cancelled") == true,
                             {seconds("time_to_first_token"), tpot, seconds("request_latency")}});
-  }
+  });
   if (plus(run.completed, run.failed) != static_cast<double>(run.requests.size())) run.requests.clear();
 }
 
@@ -60,6 +63,18 @@ void read_aiperf_load(const Json& config, Run& run) {
                     text_at(load, "arrival_pattern") == "constant" || text_at(load, "request_rate_mode") == "constant";
   if (even && run.closed_because.empty())
     run.caveats.emplace_back("Arrivals may have been evenly spaced, in which case real traffic will queue more.");
+}
+
+/// Telemetry covers every GPU of the machines that were watched, which may include the client's. So it tells the type
+/// of those that were at work, and not how many served the model.
+void read_aiperf_gpu(const Json& json, Run& run) {
+  std::set<std::string> names;
+  for (const Json& endpoint : at(json, "telemetry_data.endpoints")) {
+    for (const Json& gpu : at(endpoint, "gpus")) {
+      if (number_at(gpu, "metrics.gpu_utilization.avg") >= 1.0) names.insert(text_at(gpu, "gpu_name"));
+    }
+  }
+  if (names.size() == 1) run.labels["gpu_name"] = *names.begin();
 }
 
 }  // namespace
@@ -99,6 +114,7 @@ Runs read_aiperf(const Json& json, const InputFile& file) {
     run.caveats.emplace_back("GenAI-Perf does not count failed requests, so none is assumed.");
   }
   read_aiperf_load(config, run);
+  read_aiperf_gpu(json, run);
   return {run};
 }
 

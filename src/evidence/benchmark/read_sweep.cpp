@@ -70,7 +70,10 @@ bool may_be_json(std::string_view head) {
 }
 
 Runs runs_in_json(const std::string& text, const InputFile& file, const Where& columns) {
-  const std::vector<Json> values = parse_json_values(text, file.path);
+  // These are the lists with an item for each request or run. Any other large list is of no use here.
+  const JsonOptions options{
+      .large_keys = {"input_lens", "output_lens", "ttfts", "itls", "errors", "benchmarks", "successful"}};
+  const std::vector<Json> values = parse_json_values(text, file.path, options);
   Runs runs;
   std::vector<const Json*> rows;
   for (const Json& json : values) {
@@ -162,7 +165,8 @@ void add_labels(const Json& object, Run& run) {
     const std::string& key = entry.key();
     const bool is_secret = has(lower(key), "key") || has(lower(key), "secret") || lower(key).ends_with("token") ||
                            has(lower(key), "password") || has_word(words_of(key), "auth authorization header headers");
-    const bool is_figure = key.ends_with("_ms") || has(key, "throughput") || key.starts_with("total_");
+    const bool is_figure =
+        key.ends_with("_ms") || has(key, "throughput") || (key.starts_with("total_") && key != "total_gpus");
     if (is_secret || is_figure || entry.value().is_structured()) continue;
     const Maybe number = entry.value().is_number() ? number_at(entry.value(), "") : std::nullopt;
     run.labels[key] = number ? fmt::format("{}", *number) : without_credentials(text_at(entry.value(), ""));

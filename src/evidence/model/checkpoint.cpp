@@ -34,7 +34,7 @@ Json header_of(const fs::path& path) {
   size_t length = 0;
   for (size_t i = start.size(); i-- > 0;) length = length << 8 | static_cast<unsigned char>(start[i]);
   if (length < 2 || length > kLongestHeader) return nullptr;
-  return parse_wide_json(next_bytes(*source, length), path.string());
+  return parse_json(next_bytes(*source, length), path.string(), {.is_wide = true});
 }
 
 /// Draft layers for speculation follow the model's own, and are loaded only where that is on.
@@ -81,7 +81,8 @@ Maybe checkpoint_bytes(const fs::path& folder, const ModelShape& shape, bool is_
     return std::ranges::all_of(shards, is_whole) ? bytes_in_shards(folder, shards, shape) : std::nullopt;
   }
   const InputFile file = InputFile::at(index_path.string());
-  const Json index = parse_wide_json(read_text(file, 128 * kMiB, "a checkpoint's index"), file.path);
+  const Json index = parse_json(read_text(file, 128 * kMiB, "a checkpoint's index"), file.path,
+                                {.large_keys = {"weight_map"}, .is_wide = true});
   std::set<std::string> shards;
   for (const Json& shard : at(index, "weight_map")) shards.insert(text_at(shard, ""));
   if (const Maybe exact = bytes_in_shards(folder, shards, shape)) return exact;

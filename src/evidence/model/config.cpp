@@ -37,7 +37,12 @@ void Config::not_understood(const std::string& what) const {
 namespace {
 
 Json read_config_json(const InputFile& file) {
-  return parse_wide_json(read_text(file, 64 * kMiB, "a model config"), file.path);
+  // Only the lists of a quantized model's modules grow large, and with them the objects that hold them.
+  const JsonOptions options{
+      .large_keys = {"text_config", "llm_config", "language_config", "quantization_config", "quantization",
+                     "quantized_layers", "modules_to_not_convert", "ignore", "ignored_layers", "exclude_modules"},
+      .is_wide = true};
+  return parse_json(read_text(file, 64 * kMiB, "a model config"), file.path, options);
 }
 
 /// A checkpoint may have further configs in its subfolders.
