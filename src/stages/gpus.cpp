@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "capplan/core/numbers.h"
 #include "capplan/core/text.h"
@@ -53,6 +54,48 @@ std::string board_of(const Gpu& gpu) {
   return gpu.name.ends_with("PCIe") ? "pcie" : gpu.name.ends_with("NVL") ? "nvl" : "sxm";
 }
 
+std::string chip_of(const Gpu& gpu) { return folded(gpu.name.substr(0, gpu.name.find('-'))); }
+
+/// The chips of the catalogue, and others that benchmarks are often run on.
+const std::set<std::string>& known_chips() {
+  static const std::set<std::string> chips = [] {
+    std::set<std::string> all = {"p100",  "v100",   "a10",     "a30",     "a40",      "a800",     "l20",
+                                 "l40",   "b100",   "rtx3090", "rtx5090", "rtxa5000", "rtxa6000", "rtx6000ada",
+                                 "mi210", "mi250x", "mi350x",  "gaudi2",  "gaudi3"};
+    for (const Gpu& gpu : gpu_catalogue()) all.insert(chip_of(gpu));
+    return all;
+  }();
+  return chips;
+}
+
+/// Finds the one chip that some words of the text name, as in "h200-trt". Returns "" for none, and for several.
+std::string find_chip(std::string_view text) {
+  if (text.size() > 100) return "";
+  std::string spaced = lower(text);
+  std::ranges::replace_if(spaced, [](char c) { return !is_alnum(c); }, ' ');
+  const Strings words = split(spaced, ' ');
+  std::set<std::string> found;
+  for (size_t first = 0; first < words.size(); ++first) {
+    std::string joined;
+    for (size_t last = first; last < std::min(first + 3, words.size()); ++last) {
+      joined += words[last];
+      for (const std::string& chip : known_chips()) {
+        const bool has_details = last == first && joined.starts_with(chip) && details_of(joined.substr(chip.size()));
+        if (chip == joined || chip == "rtx" + joined || has_details) found.insert(chip);
+      }
+    }
+  }
+  if (found.size() != 1) return "";
+  // Amazon's A10G is often called an A10.
+  return *found.begin() == "a10g" ? "a10" : *found.begin();
+}
+
+/// What a name spells out beside its chip. That is nothing if it has unknown words.
+Details find_details(std::string_view name, const std::string& chip) {
+  const std::string bare = without_makers(name);
+  return bare.starts_with(chip) ? details_of(bare.substr(chip.size())).value_or(Details()) : Details();
+}
+
 }  // namespace
 
 std::span<const Gpu> gpu_catalogue() {
@@ -77,7 +120,7 @@ std::vector<const Gpu*> gpus_named(std::string_view name) {
   std::string board;
   for (const Gpu& gpu : gpu_catalogue()) {
     if (folded(gpu.name) == wanted) return {&gpu};
-    const std::string chip = folded(gpu.name.substr(0, gpu.name.find('-')));
+    const std::string chip = chip_of(gpu);
     const auto details = wanted.starts_with(chip) ? details_of(wanted.substr(chip.size())) : std::nullopt;
     // A box says up to a tenth more than CUDA does.
     if (!details || std::abs(details->gigabytes.value_or(gpu.gib) / gpu.gib - 1.05) > 0.07) continue;
@@ -92,6 +135,24 @@ std::vector<const Gpu*> gpus_named(std::string_view name) {
 const Gpu* find_gpu(std::string_view name) {
   const std::vector<const Gpu*> found = gpus_named(name);
   return found.size() == 1 ? found[0] : nullptr;
+}
+
+bool names_one_chip(std::string_view text) { return !find_chip(text).empty(); }
+
+bool may_be_same_gpu(std::string_view a, std::string_view b) {
+  const std::string chip = find_chip(a);
+  const std::string other_chip = find_chip(b);
+  if (chip.empty() || other_chip.empty()) return true;
+  if (chip != other_chip) return false;
+  const Details first = find_details(a, chip);
+  const Details second = find_details(b, chip);
+  // One name may give the size on the box, and the other what CUDA reports.
+  const Maybe ratio = over(first.gigabytes, second.gigabytes);
+  if (ratio && std::max(*ratio, 1 / *ratio) > 1.15) return false;
+  if (first.board.empty() || second.board.empty() || first.board == second.board) return true;
+  if (first.board == "sxm" || second.board == "sxm") return false;
+  // An NVL is a PCIe card too, so those two differ only where the catalogue has both.
+  return find_gpu(a) == nullptr || find_gpu(b) == nullptr || find_gpu(a) == find_gpu(b);
 }
 
 }  // namespace capplan

@@ -7,6 +7,7 @@
 
 #include "capplan/core/diagnostic.h"
 #include "capplan/core/show.h"
+#include "stages/tested_replica.h"
 
 namespace capplan {
 namespace {
@@ -15,9 +16,8 @@ using Group = std::vector<const Run*>;
 
 /// Two values of one of these are two deployments, however few runs each has.
 bool names_the_deployment(const std::string& key) {
-  return is_one_of(key, {"model", "dataset_name", "gpu", "gpus", "hw", "tp", "tp_size", "tensor_parallel_size",
-                         "pp_size", "pipeline_parallel_size", "dp_size", "data_parallel_size", "quantization", "dtype",
-                         "precision", "framework", "kv_cache_dtype", "max_num_seqs", "max_num_batched_tokens"});
+  return describes_replica(key) ||
+         is_one_of(key, {"dataset_name", "framework", "kv_cache_dtype", "max_num_seqs", "max_num_batched_tokens"});
 }
 
 /// Labels that follow from the load, count repeats or are results, and so tell no experiments apart.
@@ -46,8 +46,9 @@ bool selected(const Run& run, const Where& where) {
 bool splits(const Group& runs, const std::string& key) {
   std::map<std::string, std::set<std::pair<Maybe, Maybe>>> loads;
   for (const Run* run : runs) loads[label_of(*run, key)].emplace(run->offered_rps, run->concurrency);
-  if (loads.size() < 2 || is_incidental(key)) return false;
+  if (loads.size() < 2) return false;
   if (names_the_deployment(key)) return true;
+  if (is_incidental(key)) return false;
   std::set<std::pair<Maybe, Maybe>> all;
   size_t each = 0;
   size_t sweeps = 0;
@@ -110,6 +111,7 @@ void split_by_length(std::vector<Group>& groups, Maybe Run::* length) {
 
 [[noreturn]] void refuse_groups(const Sweep& sweep, const std::vector<Group>& groups, Strings keys) {
   constexpr size_t kMostShown = 8;
+  std::ranges::stable_partition(keys, names_the_deployment);
   keys.resize(std::min<size_t>(keys.size(), 5));
   if (keys.empty()) keys = {"random_input_len", "random_output_len", "folder"};
   Strings described;

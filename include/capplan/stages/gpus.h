@@ -16,5 +16,10 @@ std::span<const Gpu> gpu_catalogue();
 std::vector<const Gpu*> gpus_named(std::string_view name);
 /// Null for a name that is unknown or ambiguous.
 const Gpu* find_gpu(std::string_view name);
+/// Whether the text names exactly one chip that capplan knows of, even one that the catalogue lacks.
+bool names_one_chip(std::string_view text);
+/// False only when the names surely mean different GPUs: other chips, or other boards or sizes that both spell out.
+/// A name that is empty or unknown may mean any GPU, and a plain "H100" any H100.
+bool may_be_same_gpu(std::string_view a, std::string_view b);
 
 }  // namespace capplan

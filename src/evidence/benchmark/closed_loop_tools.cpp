@@ -23,7 +23,10 @@ bool is_llmperf(const Json& json) {
 }
 
 Runs read_llmperf(const Json& json, const InputFile& /*file*/) {
-  Run run{.tool = "LLMPerf", .labels = {{"model", text_at(json, "model")}}};
+  Run run{.tool = "LLMPerf"};
+  // Its settings and the keys of --metadata stand beside the results.
+  add_labels(json, run);
+  std::erase_if(run.labels, [](const auto& label) { return label.first.starts_with("results_"); });
   set_concurrency(run, number_at(json, "num_concurrent_requests"));
   run.achieved_rps = over(number_at(json, "results_num_completed_requests_per_min"), kMinute);
   run.completed = number_at(json, "results_num_completed_requests");
