@@ -62,6 +62,17 @@ std::string hopeless_text(const IdleProbe& probe) {
                       : "Loosen the SLO, use a faster replica, or plan those requests as a pool of their own.");
 }
 
+/// Where every window has a pass, finds a highest one that has too few requests. Returns null otherwise.
+const RunPool* find_short_pass(const Bracket& bracket) {
+  const RunPool* found = nullptr;
+  for (const WindowRole window : bracket.windows) {
+    const RunPool* pass = bracket.highest_pass(window);
+    if (pass == nullptr) return nullptr;
+    if (!bracket.has_enough_requests(*pass)) found = pass;
+  }
+  return found;
+}
+
 void explain_no_measured_capacity(Curve& curve, const Bracket& bracket) {
   const RunPool* failure = bracket.lowest_failure();
   std::string why;
@@ -69,6 +80,12 @@ void explain_no_measured_capacity(Curve& curve, const Bracket& bracket) {
     why = "No SLO was given. State a limit on TTFT, TPOT, E2E or ITL.";
   } else if (const IdleProbe* probe = hopeless_probe(*curve.record, curve.slo)) {
     why = hopeless_text(*probe);
+  } else if (const RunPool* pass = find_short_pass(bracket)) {
+    why = fmt::format(
+        "At {} requests/s the SLO was met, but in only {}, and it takes at least {} to show what {} of them do. Run "
+        "capplan measure again in the same way, or with more --time, and it adds to them.",
+        show::number(pass->rps), show::plural(pass->tally.expected(), "request"), show::count(bracket.fewest_requests),
+        show::percent(1 - curve.slo.allowance(), 6));
   } else if (failure == nullptr) {
     why = "No run shows the SLO met. Run capplan measure again, with more --time if it ran out.";
   } else {
@@ -164,7 +181,8 @@ Curve measured_curve(const Sweep& sweep, const Slo& slo) {
   const Bracket bracket(record, slo);
   const RunPool* capacity = hopeless_probe(record, slo) == nullptr ? bracket.capacity() : nullptr;
   for (const RunPool& pool : bracket.pools) {
-    const JudgedRate& rate = curve.rates.emplace_back(judged(pool, record, slo));
+    JudgedRate& rate = curve.rates.emplace_back(judged(pool, record, slo));
+    if (pool.verdict == RunVerdict::kPass && !bracket.has_enough_requests(pool)) mark_too_few_requests(rate);
     if (&pool == capacity) curve.capacity = rate;
     if (pool.verdict == RunVerdict::kPass)
       curve.peak_throughput_rps = std::max(curve.peak_throughput_rps, rate.achieved_rps);

@@ -56,7 +56,8 @@ void add_latencies(JudgedRate& rate, const RunPool& pool, const Slo& slo) {
 
 }  // namespace
 
-Bracket::Bracket(const MeasurementRecord& record, const Slo& slo) : windows{WindowRole::kBusiest} {
+Bracket::Bracket(const MeasurementRecord& record, const Slo& slo)
+    : windows{WindowRole::kBusiest}, fewest_requests(fewest_requests_for(slo)) {
   if (record.has_heaviest_window) windows.push_back(WindowRole::kHeaviest);
   std::map<std::pair<double, WindowRole>, std::vector<const MeasuredRun*>> grouped;
   for (const MeasuredRun& run : record.runs) {
@@ -73,6 +74,16 @@ Bracket::Bracket(const MeasurementRecord& record, const Slo& slo) : windows{Wind
     const double noise = record.prompt_spread / std::sqrt(failure->runs[0]->planned);
     clear_of_failure = failure->rps / (1 + std::min(kWidestGap, noise / 2));
   }
+}
+
+double Bracket::count_supporting_requests(const RunPool& pool) const {
+  double requests = 0;
+  for (const RunPool& other : pools) {
+    if (other.window != pool.window || other.rps < pool.rps) continue;
+    if (other.verdict == RunVerdict::kFail) break;
+    if (other.verdict == RunVerdict::kPass) requests += other.tally.expected();
+  }
+  return requests;
 }
 
 const RunPool* Bracket::pool_at(double rps, WindowRole window) const {
@@ -101,7 +112,13 @@ const RunPool* Bracket::capacity() const {
   for (const WindowRole window : windows) {
     const RunPool* pass = highest_pass(window);
     if (pass == nullptr) return nullptr;
-    proven = std::min(pass->rps, proven.value_or(pass->rps));
+    Maybe shown;
+    for (const RunPool& pool : pools) {
+      const bool counts = pool.window == window && pool.verdict == RunVerdict::kPass && pool.rps <= pass->rps;
+      if (counts && has_enough_requests(pool)) shown = pool.rps;
+    }
+    if (!shown) return nullptr;
+    proven = std::min(*shown, proven.value_or(*shown));
   }
   const RunPool* best = nullptr;
   for (const RunPool& pool : pools) {

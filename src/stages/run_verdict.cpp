@@ -112,7 +112,8 @@ void worsen(JudgedRate& rate, RunVerdict verdict, std::string because) {
   rate.because = std::move(because);
 }
 
-void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double limit, double percentile) {
+void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double limit, double percentile,
+                      double coverage) {
   const double allowed = 1 - percentile / 100;
   const double most = *pooled(repeats, [&](const Run& run) { return Maybe(misses_of(run, metric, limit).most); });
   const double least = *pooled(repeats, [&](const Run& run) {
@@ -120,7 +121,7 @@ void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double l
     return Maybe(misses.least + (misses.more_than_least ? 1e-7 : 0));
   });
   const std::string name = fmt::format("p{} {}", percentile, kMetricNames[metric]);
-  if (exceeds(least, allowed)) worsen(rate, RunVerdict::kFail, name + " past its limit");
+  if (exceeds(least * coverage, allowed)) worsen(rate, RunVerdict::kFail, name + " past its limit");
   if (exceeds(most, allowed)) worsen(rate, RunVerdict::kUndecided, name + " not shown");
 }
 
@@ -139,35 +140,41 @@ bool disagree(Repeats repeats, const Slo& slo) {
   });
 }
 
-void judge(JudgedRate& rate, Repeats repeats, const Slo& slo) {
+/// The requests of the repeats over those that the SLO needs, and at most 1. Runs that give neither a count nor a
+/// duration are taken to have enough.
+double request_coverage(Repeats repeats, const Slo& slo) {
+  Maybe requests = 0.0;
+  for (const Run* run : repeats) {
+    const Maybe by_duration = times(run->seconds, either(run->achieved_rps, run->offered_rps));
+    requests = plus(requests, either(plus(run->completed, run->failed.value_or(0)), by_duration));
+  }
+  return std::min(1.0, snapped(over(requests, fewest_requests_for(slo)).value_or(1)));
+}
+
+/// `coverage` scales each share of misses to what it would be in a run that is long enough.
+void judge(JudgedRate& rate, Repeats repeats, const Slo& slo, double coverage) {
   rate.verdict = RunVerdict::kPass;
   if (std::ranges::any_of(repeats, &Run::fell_behind)) worsen(rate, RunVerdict::kFail, "fell behind its schedule");
   if (!slo.has_limit()) worsen(rate, RunVerdict::kUndecided, "no SLO given");
   const double percentile = slo.percentile.value_or(kDefaultPercentile);
   const double lost = *pooled(repeats, [](const Run& run) { return Maybe(failed_share(run)); });
-  if (exceeds(lost, 1 - slo.attainment.value_or(percentile / 100))) {
+  if (exceeds(lost * coverage, 1 - slo.attainment.value_or(percentile / 100))) {
     worsen(rate, RunVerdict::kFail, show::percent(lost) + " of requests failed");
   }
-  if (slo.attainment && exceeds(*slo.attainment, rate.attainment_high))
+  if (slo.attainment && exceeds(*slo.attainment, 1 - (1 - rate.attainment_high) * coverage))
     worsen(rate, RunVerdict::kFail, "too few meet the SLO");
   if (slo.attainment && exceeds(*slo.attainment, rate.attainment_low)) {
     worsen(rate, RunVerdict::kUndecided, "summaries prove too little");
   }
   for (const Metric metric : kMetrics) {
     if (slo.limits[metric] && (metric == kItl || !slo.attainment)) {
-      judge_percentile(rate, repeats, metric, *slo.limits[metric], percentile);
+      // Even a few requests have many gaps between tokens.
+      judge_percentile(rate, repeats, metric, *slo.limits[metric], percentile, metric == kItl ? 1 : coverage);
     }
   }
 }
 
-}  // namespace
-
-std::string_view name_of(RunVerdict verdict) {
-  constexpr std::array kNames = {"pass", "undecided", "fail"};
-  return kNames.at(static_cast<size_t>(verdict));
-}
-
-JudgedRate judge_rate(Repeats repeats, const Slo& slo) {
+JudgedRate pool_and_judge(Repeats repeats, const Slo& slo, double coverage) {
   JudgedRate rate{
       .offered_rps = repeats[0]->offered_rps.value_or(0), .repeats = std::ssize(repeats), .sent = 0.0, .failed = 0.0};
   for (const Run* run : repeats) {
@@ -185,12 +192,38 @@ JudgedRate judge_rate(Repeats repeats, const Slo& slo) {
   rate.exact = pooled(repeats, [&](const Run& run) { return exact_attainment(run, slo); }).has_value();
   rate.attainment_low = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).first); });
   rate.attainment_high = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).second); });
-  judge(rate, repeats, slo);
+  judge(rate, repeats, slo, coverage);
+  return rate;
+}
+
+}  // namespace
+
+std::string_view name_of(RunVerdict verdict) {
+  constexpr std::array kNames = {"pass", "undecided", "fail"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+Count fewest_requests_for(const Slo& slo) {
+  constexpr Count kForNoMisses = 1000;  // No number of requests can show 100%.
+  return slo.allowance() > 0 ? round_up(1 / slo.allowance()) : kForNoMisses;
+}
+
+void mark_too_few_requests(JudgedRate& rate) {
+  if (rate.verdict == RunVerdict::kFail) return;
+  rate.verdict = RunVerdict::kUndecided;
+  rate.because = "too few requests";
+  rate.has_too_few_requests = true;
+}
+
+JudgedRate judge_rate(Repeats repeats, const Slo& slo) {
+  const double coverage = request_coverage(repeats, slo);
+  JudgedRate rate = pool_and_judge(repeats, slo, coverage);
   rate.repeats_disagree = disagree(repeats, slo);
   for (size_t i = 0; rate.repeats_disagree && i < repeats.size(); ++i) {
-    const JudgedRate alone = judge_rate(repeats.subspan(i, 1), slo);
+    const JudgedRate alone = pool_and_judge(repeats.subspan(i, 1), slo, coverage);
     worsen(rate, alone.verdict, "in one of its repeats, " + alone.because);
   }
+  if (coverage < 1 && slo.has_limit()) mark_too_few_requests(rate);
   return rate;
 }
 

@@ -38,6 +38,7 @@ struct Run {
   Maybe completed;
   Maybe failed;
   Maybe failed_share;  ///< where a table states that
+  Maybe seconds;       ///< that it lasted, where a table states that
   Maybe mean_prompt_tokens;
   Maybe mean_output_tokens;
   std::array<Latency, 4> latency;

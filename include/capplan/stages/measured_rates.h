@@ -24,14 +24,23 @@ struct Bracket {
   /// below a failure may be luck. Unknown while nothing has failed.
   Maybe clear_of_failure;
 
+  Count fewest_requests = 0;  ///< that can show the SLO's target
+
   Bracket(const MeasurementRecord& record, const Slo& slo);
+
+  /// The requests that speak for a passing pool: its own, and those that passed at higher rates of its window, up to
+  /// the next failure. A pass with too few steers the search, but is no capacity.
+  [[nodiscard]] double count_supporting_requests(const RunPool& pool) const;
+  [[nodiscard]] bool has_enough_requests(const RunPool& pool) const {
+    return count_supporting_requests(pool) >= fewest_requests;
+  }
 
   /// Null where there is none, here and below.
   [[nodiscard]] const RunPool* pool_at(double rps, WindowRole window) const;
   [[nodiscard]] const RunPool* lowest_failure() const;
   /// The highest passing rate of a window that lies below that window's own failures.
   [[nodiscard]] const RunPool* highest_pass(WindowRole window) const;
-  /// The highest pass that is clear of every failure, and that each other window has matched or exceeded.
+  /// The highest pass that is clear of every failure, and that each window has matched with enough requests.
   /// Where none is clear, the lowest pass below the failures.
   [[nodiscard]] const RunPool* capacity() const;
 };

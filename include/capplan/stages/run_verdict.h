@@ -25,8 +25,9 @@ struct JudgedRate {
   double attainment_high = 1;
   RunVerdict verdict = RunVerdict::kUndecided;
   std::string because;
-  bool repeats_disagree = false;  ///< grossly, so that each has to pass by itself
-  Maybe concurrency;              ///< of a closed loop, which has no offered rate
+  bool has_too_few_requests = false;  ///< to pass, and too few misses to fail, so that it is undecided
+  bool repeats_disagree = false;      ///< grossly, so that each has to pass by itself
+  Maybe concurrency;                  ///< of a closed loop, which has no offered rate
   // Only from `capplan measure`:
   std::optional<WindowRole> window;
   bool stopped = false;  ///< as soon as it was lost, so that its latencies are lower bounds
@@ -37,7 +38,13 @@ struct JudgedRate {
   [[nodiscard]] Maybe total_tps() const { return times(achieved_rps, plus(mix.prompt, mix.output)); }
 };
 
-/// Summaries only bound the misses, so a rate may be undecided.
+/// The fewest requests that can show the SLO's target, which is where one of them may miss: 100 for p99, 20 for 95%.
+Count fewest_requests_for(const Slo& slo);
+/// Makes a rate undecided for want of requests, unless it has failed.
+void mark_too_few_requests(JudgedRate& rate);
+
+/// Summaries only bound the misses, so a rate may be undecided. With too few requests it never passes, and it fails
+/// only if it would still fail had all of the missing requests met the SLO.
 JudgedRate judge_rate(std::span<const Run* const> repeats, const Slo& slo);
 
 }  // namespace capplan

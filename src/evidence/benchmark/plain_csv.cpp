@@ -114,7 +114,8 @@ class RowReader {
     if (column.role == Role::kStrategy) return read_strategy(cell);
     if (!column.listed.empty()) return read_list(column, cell);
     if (column.role == Role::kLabel) {
-      const bool is_known = is_one_of(folded(column.name), {"model", "label", "gpu", "gpus", "tp"});
+      const bool is_known =
+          is_one_of(folded(column.name), {"model", "label", "gpu", "gpus", "tp"}) && !has(column.name, "%");
       return add_labels({{is_known ? folded(column.name) : column.name, cell}}, run_);
     }
     if (column.role == Role::kOffered && lower(cell).starts_with("inf")) return static_cast<void>(is_unlimited_ = true);
@@ -154,6 +155,7 @@ class RowReader {
       refuse(place_, "failures are counted, but not the completed requests", "add a column named completed");
     if (!run_.failed && !lost)
       run_.caveats.emplace_back("The table has no column of failed requests, so none is assumed.");
+    run_.seconds = figures_[Role::kDuration];
     run_.achieved_rps = either(figures_[Role::kAchieved], over(run_.completed, figures_[Role::kDuration]));
     run_.mean_prompt_tokens = either(over(figures_[Role::kAllPrompts], run_.completed), figures_[Role::kPrompt]);
     run_.mean_output_tokens = either(over(figures_[Role::kAllOutputs], run_.completed), figures_[Role::kOutput]);
