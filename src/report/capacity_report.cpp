@@ -108,6 +108,16 @@ Table latency_table(const Curve& curve, const std::vector<JudgedRate>& rates) {
   return table;
 }
 
+/// Says what the results tell of the replica, as in "The replica ran on 8 × H100, with fp8 weights." They have
+/// to tell something.
+Text describe_tested_replica(const Curve& curve) {
+  std::string hardware = curve.gpus ? show::plural(curve.gpus, "GPU") : "";
+  if (!curve.gpu.empty()) hardware = curve.gpus ? show::count(curve.gpus) + " × " + curve.gpu : curve.gpu;
+  if (hardware.empty()) return say("The weights were {}.", name_of(*curve.weight_dtype));
+  return say("The replica ran on {}{}.", hardware,
+             curve.weight_dtype ? ", with " + name_of(*curve.weight_dtype) + " weights" : "");
+}
+
 Text capacity_headline(const Curve& curve) {
   if (curve.estimated_rps) {
     return say("**These runs show no capacity at the SLO.** Their closed loops give an estimate of {} requests/s.",
@@ -183,6 +193,9 @@ std::string bench_command(const LoadTest& test, size_t run, const std::string& f
 Json curve_json(const Curve& curve) {
   Json body = {{"tool", curve.tool},
                {"model", text_or_null(curve.model)},
+               {"gpus", figure(curve.gpus)},
+               {"gpu", text_or_null(curve.gpu)},
+               {"weight_dtype", curve.weight_dtype ? Json(name_of(*curve.weight_dtype)) : Json()},
                {"files", curve.files},
                {"capacity_rps", figure(curve.capacity_rps())},
                {"estimated_rps", figure(curve.estimated_rps)},
@@ -206,6 +219,7 @@ Report capacity_report(const Curve& curve) {
   Text about = say("From {} of {}{}.", show::plural(curve.files.size(), "file"), curve.tool,
                    curve.model.empty() ? "" : ", on " + curve.model);
   if (curve.record) about = curve.model.empty() ? Text() : say("The model is {}.", curve.model);
+  if (curve.gpus || !curve.gpu.empty() || curve.weight_dtype) about += describe_tested_replica(curve);
   if (curve.slo.has_limit())
     about += say("The SLO is {}{}.", slo_text(curve.slo),
                  curve.slo.target() ? "" : " at p99, since no target was given") += glossary_text(curve.slo);

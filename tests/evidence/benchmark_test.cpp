@@ -32,9 +32,30 @@ TEST_CASE("capacity is the last rate of the first unbroken passing series") {
   CHECK(ran["next_rps"] == 3);
   CHECK(ran["peak_throughput_rps"] == 4);
   CHECK(ran["mean_prompt_tokens"] == 500);
-  CHECK(ran.found("sweep-not-monotonic"));
+  CHECK_FALSE(ran.found("sweep-not-monotonic"));
+  CHECK(ran.found("benchmark-caveat"));
   CHECK(judged(vllm_run(1, 300)).found("cliff-not-reached"));
   CHECK(judged(vllm_run(200, 300)).found("short-runs"));
+}
+
+TEST_CASE("a capacity above a failing rate is in doubt") {
+  const Ran ran = judged(vllm_run(1, 4000) + vllm_run(2, 6000) + vllm_run(4, 800));
+  CHECK(ran["capacity_rps"] == 4);
+  CHECK(ran.found("sweep-not-monotonic"));
+  CHECK_FALSE(judged(vllm_run(1, 300) + vllm_run(2, 6000)).found("sweep-not-monotonic"));
+}
+
+TEST_CASE("lengths count as fixed only in the runs that give the capacity") {
+  const Folder folder;
+  std::string log = "timestamp,prompt_tokens,output_tokens\n";
+  for (int i = 0; i < 1000; ++i) log += fmt::format("{},{},101\n", 1'790'812'800 + i, i % 10 == 0 ? 4100 : 100);
+  const auto plan_with = [&](const std::string& results) {
+    return plan(fmt::format("slo.ttft: 1s\ntraffic.from: {}\ncapacity.from: {}", folder.write("log.csv", log),
+                            folder.write("runs.jsonl", results)));
+  };
+  const Json even = {{"input_lens", {500, 500}}};
+  CHECK(plan_with(vllm_run(1, 300) + vllm_run(2, 300, even)).found("fixed-lengths"));
+  CHECK_FALSE(plan_with(vllm_run(1, 300, even) + vllm_run(2, 300)).found("fixed-lengths"));
 }
 
 TEST_CASE("a run that outlasts its arrivals and its slowest request fell behind") {
