@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 #include "capplan/core/numbers.h"
@@ -18,20 +17,32 @@ class SlidingSum {
   SlidingSum(Count window, Count step) : reach_(window - step / 2) {}
 
   const Amount& until(Count second) {
-    for (; !entries_.empty() && entries_.front().first <= second - reach_; entries_.pop_front())
-      sum_ -= entries_.front().second;
+    for (; first_ < end_ && entry(first_).first <= second - reach_; ++first_) sum_ -= entry(first_).second;
     return sum_;
   }
   const Amount& add(Count second, const Amount& amount) {
-    entries_.emplace_back(second, amount);
+    if (end_ - first_ > mask_) grow();
+    entry(end_++) = {second, amount};
     sum_ += amount;
     return until(second);
   }
-  [[nodiscard]] Count from() const { return entries_.front().first; }
+  Count from() { return entry(first_).first; }
 
  private:
+  std::pair<Count, Amount>& entry(size_t index) { return ring_[index & mask_]; }
+  /// Two copies of the ring have each entry where the longer mask looks for it.
+  [[gnu::noinline]] void grow() {
+    ring_.resize(2 * ring_.size());
+    std::copy_n(ring_.begin(), mask_ + 1, ring_.begin() + mask_ + 1);
+    mask_ = ring_.size() - 1;
+  }
+
   Count reach_;
-  std::deque<std::pair<Count, Amount>> entries_;
+  std::vector<std::pair<Count, Amount>> ring_ =
+      std::vector<std::pair<Count, Amount>>(1);  ///< the entries from `first_` up to `end_`
+  size_t mask_ = 0;
+  size_t first_ = 0;
+  size_t end_ = 0;
   Amount sum_{};
 };
 

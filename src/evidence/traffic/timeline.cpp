@@ -7,24 +7,20 @@
 namespace capplan::logs {
 
 Timeline::PackedLoad Timeline::PackedLoad::pack(const Row& row) {
-  return {static_cast<std::uint32_t>(row.uncached()), static_cast<std::uint32_t>(row.generated()), 1,
-          static_cast<std::uint8_t>(row.prompt < 0), static_cast<std::uint8_t>(row.output < 0)};
+  static_assert(kLongestRequest < std::numeric_limits<std::int32_t>::max());
+  return {static_cast<std::uint32_t>(row.uncached()), static_cast<std::uint32_t>(row.generated()),
+          1U | (row.prompt < 0 ? 1U << 16 : 0) | (row.output < 0 ? 1U << 24 : 0)};
 }
 
-bool Timeline::PackedLoad::is_full() const {
-  static_assert(kLongestRequest < std::numeric_limits<std::int32_t>::max());
-  return ((uncached | output) >> 31 | requests >> 15 | (without_prompt | without_output) >> 7) != 0;
+[[gnu::noinline]] void Timeline::Page::move_to_list(std::uint32_t second) {
+  listed.push_back({second, std::exchange((*seconds)[second], {})});
 }
 
 [[gnu::always_inline]] inline void Timeline::Page::add_to_second(std::uint32_t second, PackedLoad request) {
   PackedLoad& load = (*seconds)[second];
   if (load.is_full()) [[unlikely]]
-    listed.push_back({second, std::exchange(load, {})});
-  load.uncached += request.uncached;
-  load.output += request.output;
-  load.requests += request.requests;
-  load.without_prompt += request.without_prompt;
-  load.without_output += request.without_output;
+    move_to_list(second);
+  load = {load.uncached + request.uncached, load.output + request.output, load.counts + request.counts};
 }
 
 void Timeline::Page::make_seconds() {
@@ -99,7 +95,7 @@ void Timeline::count_days(std::map<Count, double>& days) const {
 Spacing Timeline::spacing() const {
   // Rows a few seconds apart are no steps, and walking the seconds of a long, busy log takes time.
   const auto is_busy = [](const auto& entry) {
-    return std::ranges::count(*entry.second.seconds, 0, &PackedLoad::requests) < kPageSeconds * 3 / 4;
+    return std::ranges::count(*entry.second.seconds, 0, &PackedLoad::counts) < kPageSeconds * 3 / 4;
   };
   if (std::ranges::any_of(pages_, [&](const auto& entry) { return entry.second.seconds && is_busy(entry); })) return {};
   Spacing spacing;

@@ -69,14 +69,14 @@ class Timeline {
   struct PackedLoad {
     std::uint32_t uncached = 0;
     std::uint32_t output = 0;
-    std::uint16_t requests = 0;
-    std::uint8_t without_prompt = 0;
-    std::uint8_t without_output = 0;
+    /// The low 16 bits count requests, the next 8 those without a prompt length, and the top 8 those without an output
+    /// length. One addition serves all three.
+    std::uint32_t counts = 0;
 
     static PackedLoad pack(const Row& row);
-    /// Whether another request might overflow a member.
-    [[nodiscard]] bool is_full() const;
-    [[nodiscard]] Load unpack() const { return {requests, uncached, output, without_prompt, without_output}; }
+    /// Whether another request might overflow one of the sums.
+    [[nodiscard]] bool is_full() const { return (((uncached | output) & 0x8000'0000) | (counts & 0x8080'8000)) != 0; }
+    [[nodiscard]] Load unpack() const { return {counts & 0xFFFF, uncached, output, counts >> 16 & 0xFF, counts >> 24}; }
   };
   struct ListedLoad {
     std::uint32_t second = 0;  ///< within the page
@@ -93,6 +93,7 @@ class Timeline {
     /// Adds the first rows for as long as they lie in the page, which begins at `start`, and returns how many.
     size_t add(std::span<const Row> more, Count start);
     void add_to_second(std::uint32_t second, PackedLoad request);
+    void move_to_list(std::uint32_t second);
     /// Moves the listed requests into `seconds`.
     void make_seconds();
   };

@@ -20,13 +20,8 @@ struct WindowSums {
 class RunningHull {
  public:
   void add(const WindowSums& window) {
-    constexpr size_t kMostPending = 256;
-    // Of the corners with as many prompt tokens, the last has the most output.
-    const auto lighter =
-        std::ranges::partition_point(corners_, [&](const WindowSums& one) { return one.uncached >= window.uncached; });
-    if (lighter != corners_.begin() && std::prev(lighter)->output >= window.output) return;
-    pending_.push_back(window);
-    if (pending_.size() > kMostPending + corners_.size()) update();
+    // Neighbouring windows are alike, so the corner that covered the last one usually covers this one too.
+    if (window.uncached > last_cover_.uncached || window.output > last_cover_.output) add_if_uncovered(window);
   }
 
   /// Returns the corners, from the most prompt tokens to the most output tokens.
@@ -38,6 +33,20 @@ class RunningHull {
   }
 
  private:
+  [[gnu::noinline]] void add_if_uncovered(const WindowSums& window) {
+    constexpr size_t kMostPending = 256;
+    // Of the corners with as many prompt tokens, the last has the most output.
+    const auto lighter =
+        std::ranges::partition_point(corners_, [&](const WindowSums& one) { return one.uncached >= window.uncached; });
+    if (lighter != corners_.begin() && std::prev(lighter)->output >= window.output) {
+      last_cover_ = *std::prev(lighter);
+      return;
+    }
+    pending_.push_back(window);
+    if (pending_.size() > kMostPending + corners_.size()) update();
+  }
+
+  WindowSums last_cover_{.uncached = -1};
   std::vector<WindowSums> corners_;
   std::vector<WindowSums> pending_;
 };
