@@ -133,7 +133,8 @@ Text log_text(const Profile& profile) {
   if (!roles.empty()) text += say("It gave {}.", listed(roles));
   if (profile.failed > 0) text += say("{} of the requests failed; they count as demand.", show::count(profile.failed));
   if (profile.not_demand > 0)
-    text += say("Left out, as cache hits or not requests to a model: {}.", show::plural(profile.not_demand, "row"));
+    text += say("Left out, as cache hits, client errors or not requests to a model: {}.",
+                show::plural(std::round(profile.not_demand), profile.rollup ? "request" : "row"));
   return text;
 }
 

@@ -159,7 +159,7 @@ TEST_CASE("what is ambiguous is refused with the flag that settles it") {
 TEST_CASE("bad rows and strays and gaps are counted and left out") {
   std::string log = "time,prompt_tokens\n";
   for (int i = 0; i < 400; ++i) log += fmt::format("{},100\n", 1'790'812'800 + i + (i < 200 ? 0 : 7200));
-  const Ran ran = profile(log + "1970-01-02,999999\n1790812800,-5\n");
+  const Ran ran = profile(log + "1970-01-02,999999\n17908128OO,5\n");
   CHECK(ran["skipped"] == 2);
   CHECK(ran["bad_rows/0/line"] == 402);
   CHECK(ran["prompt_tokens/mean"] == 100);

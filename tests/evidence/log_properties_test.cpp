@@ -114,7 +114,7 @@ TEST_CASE("a column that says nothing changes nothing, whatever odd rows there a
   const Strings command = {"profile", "-", "--max-bad-rows", "10%"};
   Json expected = capplan_json(command, with_status).json();
   Json found = capplan_json(command, bare).json();
-  CHECK(found["skipped"] > 30);
+  CHECK(found["skipped"] > 20);
   expected.erase("columns");
   found.erase("columns");
   CHECK(found == expected);

@@ -48,7 +48,7 @@ const std::unordered_map<std::string, Binding>& aliases() {
     add(kRps, "rps qps requestspersecond requestrate reqs requestss rpm requestsperminute");
     add(kValue, "value");
     add(kStatus, "status responsecode statuscode httpstatus httpresponsestatuscode otelstatuscode level");
-    add(kError, "errortype errorcode errorstr error");
+    add(kError, "errorinformationerrorcode errortype errorcode errorstr error errormessage exceptiontype iserror");
     add(kResponseCacheHit, "cachehit");
     add(kHashIds, "hashids");
     add(kChatId, "chatid");
@@ -138,7 +138,42 @@ std::optional<Binding> query_binding(std::string_view path) {
   return range >= 1.0 ? Binding{kRps, 50, *range} : Binding{kRequests, 50};
 }
 
+/// Whether two names can be the same once they are folded, judging by their first letters and without copying them.
+inline bool may_be_same_name(std::string_view a, std::string_view b) {
+  for (size_t i = 0; i < std::min(a.size(), b.size()) && is_alnum(a[i]) && is_alnum(b[i]); ++i) {
+    if ((a[i] | ' ') != (b[i] | ' ')) return false;
+  }
+  return true;
+}
+
+/// Whether `name` begins like one of the known names of a time or a date.
+bool may_name_a_time(std::string_view name) {
+  static const auto by_initial = [] {
+    std::array<Strings, 128> names;
+    for (const auto& [alias, binding] : aliases()) {
+      if (binding.slot <= kDate && !binding.is_vague) names.at(alias[0]).push_back(alias);
+    }
+    return names;
+  }();
+  if (name.empty()) return false;
+  return !is_alnum(name[0]) || std::ranges::any_of(by_initial.at(name[0] | ' '), [&](const std::string& alias) {
+    return may_be_same_name(name, alias);
+  });
+}
+
 }  // namespace
+
+bool is_same_name(std::string_view a, std::string_view b) {
+  if (a.empty() || b.empty()) return a == b;
+  return may_be_same_name(a, b) && folded(a) == folded(b);
+}
+
+bool names_a_time(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  if (!may_name_a_time(name) && (dot == std::string_view::npos || !may_name_a_time(name.substr(dot + 1)))) return false;
+  const std::optional<Binding> binding = alias_of(name);
+  return binding && binding->slot <= kDate && !binding->is_vague;
+}
 
 bool names_tokens(const Strings& words) {
   return has_word(words, "token tokens tok toks tkn") &&
@@ -157,6 +192,11 @@ double unit_among(const Strings& words) {
 
 bool names_a_mean(const Strings& words) { return has_word(words, "mean avg average"); }
 
+bool names_a_total(std::string_view label) {
+  return label == "*" ||
+         is_one_of(folded(label), {"total", "totals", "grandtotal", "subtotal", "sum", "all", "overall"});
+}
+
 bool is_wrapper(std::string_view segment) {
   return is_one_of(folded(segment), {"usage", "metadata", "usageobject", "additionalusagevalues", "response", "body",
                                      "message", "attributes", "spanattributes", "jsonpayload", "fields"});
@@ -165,7 +205,7 @@ bool is_wrapper(std::string_view segment) {
 bool may_hold_columns(std::string_view segment) {
   return is_wrapper(segment) ||
          is_one_of(folded(segment), {"prompttokensdetails", "inputtokensdetails", "genai", "request", "cacheread",
-                                     "context", "status", "operation", "usagedetails"});
+                                     "context", "status", "operation", "usagedetails", "error", "errorinformation"});
 }
 
 std::optional<Binding> binding_by_name(std::string_view path) {

@@ -43,6 +43,7 @@ enum Slot : size_t {
   kMethod,
   kPath,
   kStatus,
+  kOtherStatus,  ///< where a log has two, such as a word and an HTTP code
   kModel,
   kTenant,
   kPriority,
@@ -59,7 +60,7 @@ struct Binding {
   int rank = 0;
   double seconds_per_unit =
       0;  ///< of a numeric time or a latency, or of the range that a rate is counted over, where the name tells
-  bool zero_is_failure = false;    ///< BurstGPT's response tokens
+  bool zero_is_failure = false;    ///< BurstGPT's response tokens, and Envoy's response code
   bool null_is_not_model = false;  ///< Envoy logs MCP calls with no model
   bool is_hour = false;            ///< a time, or the hour of the day beside a date
   bool is_mean = false;            ///< tokens of a rollup, for each request and not for all

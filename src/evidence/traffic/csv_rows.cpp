@@ -7,6 +7,7 @@
 #include <span>
 
 #include "evidence/csv.h"
+#include "evidence/traffic/column_names.h"
 #include "evidence/traffic/csv_header.h"
 #include "evidence/traffic/sixteen_bytes.h"
 
@@ -106,18 +107,35 @@ class CsvRows {
       return true;
     }
     if (whole && std::ranges::any_of(when, is_digit) && !when.starts_with('#')) return false;
-    return filled->starts_with('#') || is_one_of(folded(*filled), {"total", "totals", "grandtotal", "sum"});
+    constexpr std::array<std::string_view, 4> kTotals = {"total", "totals", "grandtotal", "sum"};
+    return filled->starts_with('#') ||
+           std::ranges::any_of(kTotals, [&](std::string_view total) { return is_same_name(*filled, total); });
   }
 
-  /// Each column of a wide export is a series of its own. The row's tokens go with the first.
+  static bool has_amount(std::string_view text) { return !read_amount(text, false, false).missing; }
+
+  /// Each column of a wide export is a series of its own. The row's sums of tokens go with the first series that has a
+  /// count and is not a total. They cover the requests of the other series too, which therefore add 0 to them.
   void take_series(Fields fields, size_t line, bool cut) {
+    const auto found = std::ranges::find_if(layout_.summed, [&](size_t field) {
+      return has_amount(fields[field]) && !names_a_total(layout_.names[field]);
+    });
+    const size_t carrier = found == layout_.summed.end() ? layout_.summed[0] : *found;
     Cells cells = cells_;
     Cell& amount = cells[cells[kRequests].binding != nullptr ? kRequests : kRps];
     for (const size_t field : layout_.summed) {
       amount.text = fields[field];
       cells[kSeries].text = layout_.names[field];
+      for (size_t slot = kPrompt; slot <= kCacheWrite; ++slot) {
+        cells[slot] = cells_[slot];
+        if (field == carrier || cells[slot].text.empty()) continue;
+        if (!has_amount(amount.text) || !has_amount(cells[slot].text)) {
+          cells[slot] = {};
+        } else if (!cells[slot].binding->is_mean) {
+          cells[slot].text = sink_.keep("0");
+        }
+      }
       sink_.accept(cells, line, cut);
-      std::fill(cells.begin() + kPrompt, cells.begin() + kCacheWrite + 1, Cell());
     }
   }
 

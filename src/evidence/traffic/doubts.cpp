@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "capplan/core/show.h"
+#include "evidence/traffic/idle_hours.h"
 
 namespace capplan::logs {
 namespace {
@@ -10,23 +11,39 @@ namespace {
 constexpr double kLongestContext = 10'485'760;  // Llama 4 Scout's
 constexpr double kLongestMean = 1'000'000;
 
-/// Where a busy series falls to nothing for a quarter of an hour or more and comes back. One that does so every
-/// night is a service with opening hours.
+/// Returns the periods in which the series is 0 or unknown.
+std::vector<Gap> find_silences(const Series& series) {
+  std::vector<Gap> silences;
+  for (Count i = 0; i < std::ssize(series.requests); ++i) {
+    if (series.requests[i] > 0.0) continue;
+    if (i == 0 || series.requests[i - 1] > 0.0) silences.push_back({series.start + i * series.step, 0});
+    silences.back().seconds += series.step;
+  }
+  return silences;
+}
+
+/// Where a busy series falls to nothing for a quarter of an hour or more and comes back. One that does so at its usual
+/// idle hours, or on most days, is a service that starts and stops.
 std::optional<Count> sudden_silence(const Profile& profile) {
-  const std::vector<Maybe>& requests = profile.series.requests;
-  const auto is_busy = [&](size_t i) { return requests[i] >= 50.0 && profile.series.rate(i) >= profile.mean_rps / 4; };
+  const Series& series = profile.series;
+  const std::vector<Maybe>& requests = series.requests;
+  const auto is_busy = [&](size_t i) { return requests[i] >= 50.0 && series.rate(i) >= profile.mean_rps / 4; };
   // A window that is longer than a step takes that long to empty.
-  const auto reach = static_cast<size_t>(round_up(profile.series.window / profile.series.step));
-  std::vector<size_t> starts;
+  const auto reach = static_cast<size_t>(round_up(series.window / series.step));
+  std::vector<Gap> sudden;
   for (size_t first = reach, end = 0; first < requests.size(); first = std::max(end, first + 1)) {
     for (end = first; end < requests.size() && requests[end] == 0.0;) ++end;
-    const bool is_long =
-        end - first >= 3 && static_cast<double>(end - first + reach - 1) * profile.series.step >= 15 * kMinute;
+    const bool is_long = end - first >= 3 && static_cast<double>(end - first + reach - 1) * series.step >= 15 * kMinute;
     if (is_long && end + reach <= requests.size() && is_busy(first - reach) && is_busy(end + reach - 1))
-      starts.push_back(first);
+      sudden.push_back(
+          {series.start + static_cast<Count>(first) * series.step, static_cast<Count>(end - first) * series.step});
   }
-  if (starts.empty() || (starts.size() > 1 && starts.size() >= 0.5 * profile.span_seconds / kDay)) return std::nullopt;
-  return profile.series.start + static_cast<Count>(starts[0]) * profile.series.step;
+  if (sudden.empty() || (sudden.size() > 1 && sudden.size() >= 0.5 * profile.span_seconds / kDay)) return std::nullopt;
+  const IdleHours idle_hours(profile, find_silences(series));
+  for (const Gap& silence : sudden) {
+    if (const auto outage = idle_hours.find_outage(silence)) return outage->start;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -48,7 +65,7 @@ Strings doubts_about(const Profile& profile, const Circumstances& seen) {
                     show::count(std::max({profile.prompt.mean, profile.output.mean, profile.context.max()}))));
   }
   if (const double known = profile.prompt.histogram.total();
-      known > 0 && known + profile.failed < 0.7 * profile.requests) {
+      known > 0 && known + profile.failed + seen.unreadable < 0.7 * profile.requests) {
     doubts.push_back(
         fmt::format("Only {} of the rows have tokens. If a request has several lines, the peak reads high: give "
                     "--column request_id=NAME, or choose one kind with --where.",

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "evidence/traffic/idle_hours.h"
 #include "evidence/traffic/sample_times.h"
 #include "evidence/traffic/sliding_sum.h"
 #include "evidence/traffic/token_windows.h"
@@ -9,7 +10,7 @@
 namespace capplan::logs {
 namespace {
 
-/// Tells an outage of the log from a quiet night.
+/// Finds the silences of a log, and tells those that are abrupt from the lulls of thin traffic.
 class GapFinder {
  public:
   GapFinder(const Profile& profile, double unit)
@@ -38,9 +39,16 @@ class GapFinder {
     previous_ = counts ? second : previous_;
   }
 
-  /// A missing step of a minute or more is a gap. Otherwise it takes a silence of 15 minutes between busy stretches
-  /// that would have held 30 requests, or one of over a day.
-  [[nodiscard]] std::vector<Gap> gaps() const {
+  [[nodiscard]] std::vector<Gap> silences() const {
+    std::vector<Gap> all;
+    all.reserve(silences_.size());
+    for (const Silence& silence : silences_) all.push_back(silence.gap);
+    return all;
+  }
+
+  /// Returns the silences that are gaps unless they recur. A missing step of a minute or more is one. Otherwise it
+  /// takes a silence of 15 minutes between busy stretches that would have held 30 requests, or one of over a day.
+  [[nodiscard]] std::vector<Gap> abrupt_silences() const {
     std::vector<Gap> gaps;
     for (const auto& [gap, before, after] : silences_) {
       const double beside = std::min(before, after);
@@ -96,15 +104,6 @@ class Dispersion {
   double mean_ = 0;
 };
 
-void describe_gaps(Profile& profile, std::vector<Gap> gaps) {
-  profile.gap_count = gaps.size();
-  for (const Gap& gap : gaps) profile.gap_seconds += gap.seconds;
-  std::ranges::stable_sort(gaps, std::greater(), &Gap::seconds);
-  gaps.resize(std::min<size_t>(gaps.size(), 3));
-  profile.gaps = std::move(gaps);
-  profile.mean_rps = profile.requests / std::max(1.0, profile.span_seconds - profile.gap_seconds);
-}
-
 /// Makes the series unknown in a gap.
 void clear_gap(Series& series, const Gap& gap) {
   const auto index = [&](Count second) {
@@ -113,6 +112,28 @@ void clear_gap(Series& series, const Gap& gap) {
   };
   std::fill(series.requests.begin() + index(gap.start), series.requests.begin() + index(gap.start + gap.seconds),
             std::nullopt);
+}
+
+/// Fills in the gaps and the mean, and marks the gaps in the series. Idle time counts in the mean, and gaps do not.
+void describe_gaps(Profile& profile, const GapFinder& finder) {
+  const IdleHours idle_hours(profile, finder.silences());
+  std::vector<Gap> gaps;
+  bool closes = false;
+  for (const Gap& silence : finder.abrupt_silences()) {
+    const std::optional<Gap> outage = idle_hours.find_outage(silence);
+    closes = closes || !outage;
+    if (!outage) continue;
+    gaps.push_back(*outage);
+    profile.gap_seconds += outage->seconds;
+    clear_gap(profile.series, *outage);
+  }
+  profile.gap_count = gaps.size();
+  std::ranges::stable_sort(gaps, std::greater(), &Gap::seconds);
+  gaps.resize(std::min<size_t>(gaps.size(), 3));
+  profile.gaps = std::move(gaps);
+  const double seconds =
+      profile.span_seconds - profile.gap_seconds + (closes ? idle_hours.idle_seconds_after_log() : 0);
+  profile.mean_rps = profile.requests / std::max(1.0, seconds);
 }
 
 void describe_tokens(Profile& profile, TokenWindows found, PeakPlaces& places) {
@@ -172,11 +193,9 @@ template <typename SumOver>
   const Stretch peak = busiest.empty() ? Stretch() : busiest[0];
   profile.peak_rps = snapped(peak.sum * unit) / profile.peak_window;
   profile.peak_start = peak.start;
-  const std::vector<Gap> gaps = gap_finder.gaps();
   samples.take_rest(take_sample);
-  for (const Gap& gap : gaps) clear_gap(series, gap);
   profile.series = std::move(series);
-  describe_gaps(profile, gaps);
+  describe_gaps(profile, gap_finder);
   std::vector<Maybe> weekly(weeks);
   for (size_t week = 1; week < by_week.size(); ++week) {
     if (by_week[week] > 0) weekly[week - 1] = by_week[week] * unit;

@@ -234,6 +234,23 @@ class LogReader {
                        shell_word("requests=" + column), shell_word("rps=" + column)));
   }
 
+  /// A few unreadable counts do no harm. Many may be those of the long requests, as where only they have a separator.
+  void describe_unreadable_tokens(Profile& profile) const {
+    const Notes& notes = scan_.notes;
+    if (notes.unreadable == 0) return;
+    const BadRow& first = scan_.first_unreadable;
+    const std::string place = first.line > 0 ? fmt::format("{} line {}", first.file, first.line) : first.file;
+    const std::string sentence =
+        fmt::format("Counted as requests of unknown length: {} with unreadable tokens. The first is in {} ({}).",
+                    show::plural(notes.unreadable, "row"), place, first.problem);
+    const double share = static_cast<double>(notes.unreadable) / (notes.good + notes.bad);
+    if (!exceeds(share, options_.max_bad_rows)) return profile.repairs.push_back(sentence);
+    profile.doubts.push_back(
+        fmt::format("{} That is {} of the rows, so the mean lengths may be wrong. Write counts as digits alone, or "
+                    "accept these rows with --max-bad-rows {}% (traffic.max_bad_rows in a plan).",
+                    sentence, show::percent(share), round_up(100 * share)));
+  }
+
   void describe_reading(Profile& profile, const Timeline& timeline) const {
     profile.columns = survey_.roles;
     for (const Strings* more : {&survey_.repairs, &pass_.repeats.repairs, &repaired_.repairs})
@@ -243,8 +260,10 @@ class LogReader {
     if (scan_.notes.in_repeated_hour > 0)
       profile.repairs.emplace_back(
           "Clocks went back, and the requests of the repeated hour are shared evenly between its two occurrences.");
-    profile.doubts = doubts_about(profile, {timeline.spacing(), repaired_.longest_step, scan_.notes.assumed_utc,
-                                            columns_.is_settled(kRequests) || scan_.notes.saw(kRequestId)});
+    profile.doubts =
+        doubts_about(profile, {timeline.spacing(), repaired_.longest_step, scan_.notes.assumed_utc,
+                               columns_.is_settled(kRequests) || scan_.notes.saw(kRequestId), scan_.notes.unreadable});
+    describe_unreadable_tokens(profile);
     for (const Strings* more : {&survey_.doubts, &repaired_.doubts, &scan_.doubts})
       profile.doubts.insert(profile.doubts.end(), more->begin(), more->end());
   }

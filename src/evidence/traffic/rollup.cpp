@@ -4,6 +4,7 @@
 
 #include "capplan/core/encoding.h"
 #include "capplan/core/show.h"
+#include "evidence/traffic/column_names.h"
 #include "evidence/traffic/timestamps.h"
 
 namespace capplan::logs {
@@ -27,10 +28,7 @@ std::string name_of(const RollupSeries& series) {
 }
 
 bool is_named_a_total(const RollupSeries& series) {
-  return std::ranges::any_of(series.labels, [](const auto& label) {
-    return label.second == "*" ||
-           is_one_of(folded(label.second), {"total", "totals", "grandtotal", "subtotal", "sum", "all", "overall"});
-  });
+  return std::ranges::any_of(series.labels, [](const auto& label) { return names_a_total(label.second); });
 }
 
 class Repairer {
@@ -206,13 +204,16 @@ class Repairer {
     for (size_t i = 0; i + 1 < rows.size(); ++i) {
       const RollupRow& next = rows[i + 1];
       const bool restarted = next.requests < rows[i].requests;
-      const auto gain = [&](double from, double to) { return restarted || from < 0 || to < from ? to : to - from; };
+      const auto gain = [&](double from, double to) { return restarted || to < from ? to : to - from; };
       // What it gained over missing samples is spread over them.
       rows[i].seconds = static_cast<std::int32_t>(std::min<Count>(next.second - rows[i].second, 1 << 30));
       rows[i].requests = gain(rows[i].requests, next.requests);
       rows[i].failed = std::min(rows[i].requests, gain(rows[i].failed, next.failed));
-      for (size_t part = 0; part < rows[i].tokens.size(); ++part)
-        rows[i].tokens.at(part) = gain(rows[i].tokens.at(part), next.tokens.at(part));
+      for (size_t part = 0; part < rows[i].tokens.size(); ++part) {
+        // What a counter gained since an unknown reading is unknown too.
+        if (double& tokens = rows[i].tokens.at(part); tokens >= 0 || restarted)
+          tokens = gain(tokens, next.tokens.at(part));
+      }
     }
     if (!rows.empty()) rows.pop_back();
     series.form.is_counter = true;
@@ -307,7 +308,8 @@ class Repairer {
 }  // namespace
 
 void RollupRows::add(const RollupRow& row, size_t file, const RollupForm& form, std::span<const Cell> cells) {
-  key_ = fmt::format("{} {:d}{:d}", file, form.is_rate, form.tokens_are_rates);
+  key_ =
+      fmt::format("{} {:d}{:d}{:d}{:d}", file, form.is_rate, form.tokens_are_rates, form.is_demand, form.is_rejected);
   for (const Cell& cell : cells.subspan(kOperation)) (key_ += '\0') += trim(cell.text);
   const auto [entry, fresh] = series_.try_emplace(key_, RollupSeries{file, form});
   for (size_t slot = kOperation; fresh && slot < cells.size(); ++slot) {

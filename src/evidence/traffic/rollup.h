@@ -24,7 +24,9 @@ struct RollupForm {
   bool tokens_are_rates = false;
   bool is_counter = false;
   bool may_be_counter = false;
-  bool is_settled = false;  ///< the user has named the column
+  bool is_settled = false;   ///< the user has named the column
+  bool is_demand = true;     ///< other series are kept until the tally, because a total includes them
+  bool is_rejected = false;  ///< its failures were turned away for lack of capacity
   auto operator<=>(const RollupForm&) const = default;
 };
 

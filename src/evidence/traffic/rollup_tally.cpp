@@ -1,4 +1,3 @@
-#include "evidence/traffic/row_kinds.h"
 #include "evidence/traffic/scan.h"
 #include "evidence/traffic/words.h"
 
@@ -45,17 +44,19 @@ void tally_rollup(const Rollup& rollup, const Pass& pass, std::deque<Tally>& tal
     for (size_t filter = 0; filter < tallies.size(); ++filter) {
       if (series.is_idle || selection.matches(filter, value_of)) takers.push_back(filter);
     }
-    const bool is_rejected = says_rejection(value_of(kStatus));
     std::vector<size_t> matched;
     for (const RollupRow& whole : series.rows) {
       for (Count index = 0; index < whole.seconds / rollup.step; ++index) {
-        const Row row = part_of(whole, index, rollup.step);
+        const Row part = part_of(whole, index, rollup.step);
+        // A step that holds no demand still shows that the log was being written, so it is no gap.
+        const Row row = series.form.is_demand ? part : Row{part.micros, part.second, 0};
         matched.clear();
         for (const size_t filter : takers) {
           if (!pass.filters[filter].covers(row.second)) continue;
           matched.push_back(filter);
           batches[filter].add(row, pass.sliced, value_of);
-          if (is_rejected) batches[filter].rejected += row.failed;
+          batches[filter].not_demand += part.weight - row.weight;
+          if (series.form.is_rejected) batches[filter].rejected += row.failed;
           if (batches[filter].rows.size() == kRowsInABatch) flush(filter);
         }
         notes.weight_by_match[matched] += row.weight;

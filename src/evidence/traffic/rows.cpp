@@ -23,6 +23,7 @@ constexpr Problem kNoUnit{"its time is a number that is not an epoch time, so it
 constexpr Problem kStray{"its time is far from the rest of the log", "remove the row, or read the periods separately"};
 constexpr Problem kBadTokens{"a token count is not plainly a whole number of 0 or more",
                              "write counts as digits alone"};
+constexpr Problem kNoCount{"it has tokens and no request count", "fill in the count, or remove the row"};
 constexpr Problem kBadCache{"it has more cached tokens than prompt tokens",
                             "name a column that holds the whole prompt with --column prompt_tokens=NAME"};
 constexpr Problem kBadCount{"its request count or rate is not a number of 0 or more", "write it as digits alone"};
@@ -39,8 +40,10 @@ constexpr Problem kMayBeExcel{
 const Problem* problem_with(TimeReader::Outcome outcome, std::string_view text) {
   if (outcome == TimeReader::Outcome::kNeedsZone) return &kNoZone;
   if (outcome == TimeReader::Outcome::kNotATime) return &kBadTime;
-  const Maybe days = read_amount(text, true, false).value;
-  return days > 36526.0 && days < 73050.0 ? &kMayBeExcel : &kNoUnit;  // this century
+  text = trim(text);
+  Count days = 0;
+  std::from_chars(text.data(), text.data() + text.size(), days);
+  return days >= 36526 && days < 73050 ? &kMayBeExcel : &kNoUnit;  // this century
 }
 
 /// Each id stands for a block of tokens. Some formats have one for the last, partial block, and some do not.
@@ -100,6 +103,9 @@ void Notes::add(const Notes& other) {
   cut_off += other.cut_off;
   first_bad.insert(first_bad.end(), other.first_bad.begin(), other.first_bad.end());
   keep_first(first_bad);
+  unreadable += other.unreadable;
+  if (other.first_unreadable && (!first_unreadable || other.first_unreadable->place() < first_unreadable->place()))
+    first_unreadable = other.first_unreadable;
   slots_seen |= other.slots_seen;
   forms |= other.forms;
   new_headers.insert(other.new_headers.begin(), other.new_headers.end());
@@ -222,37 +228,52 @@ void RowSink::reject(const Problem& problem, size_t line, bool cut, size_t rows)
 }
 
 bool RowSink::read_written_tokens(std::string_view text, Count& tokens) const {
+  // Reading every way to write a number is slow, so the usual odd counts are settled first: -1, a sentence, and 12.5.
+  if ((text[0] == '-' && all_digits(text.substr(1, 1))) || (is_letter(text[0]) && trim(text).size() > 4)) return false;
+  std::uint64_t whole = 0;
+  if (text.size() > 2 && text[text.size() - 2] == '.' && is_digit(text.back()) && (notes_.forms & kPerRequest) != 0 &&
+      read_short_number(text.substr(0, text.size() - 2), whole)) {
+    if (text.back() == '0') tokens = static_cast<Count>(whole);
+    return text.back() == '0';
+  }
   const CellNumber number = read_cell_number(text, {decimal_comma_, true});
   if (number.state != CellNumber::State::kNumber) return number.state == CellNumber::State::kMissing;
   if (!is_one_of(number.unit, {"", "tokens"}) || number.value > 1e15) return false;
+  if (number.value != std::round(number.value) && (notes_.forms & kPerRequest) != 0) return false;
   tokens = std::llround(number.value);
-  return number.value == tokens || (notes_.forms & kPerRequest) == 0;
+  return true;
 }
 
-[[gnu::always_inline]] inline const Problem* RowSink::read_lengths(const Cells& cells, Row& row) const {
-  if (!read_tokens(cells[kPrompt], row.prompt) || !read_tokens(cells[kOutput], row.output) ||
-      !read_tokens(cells[kCached], row.cached))
-    return &kBadTokens;
+[[gnu::always_inline]] inline bool RowSink::read_lengths(const Cells& cells, Row& row) const {
+  bool is_readable = read_tokens(cells[kPrompt], row.prompt);
+  is_readable &= read_tokens(cells[kOutput], row.output);
+  is_readable &= read_tokens(cells[kCached], row.cached);
   if (cells[kInput].binding != nullptr || cells[kCacheRead].binding != nullptr) {
-    Count input = 0;
-    Count read = 0;
-    Count written = 0;
-    if (!read_tokens(cells[kInput], input) || !read_tokens(cells[kCacheRead], read) ||
-        !read_tokens(cells[kCacheWrite], written))
-      return &kBadTokens;
+    Count input = kUnknownTokens;
+    Count read = kUnknownTokens;
+    Count written = kUnknownTokens;
+    // The prompt is the sum of these, so it is unknown without any one of them.
+    const bool has_all_parts = read_tokens(cells[kInput], input) && read_tokens(cells[kCacheRead], read) &&
+                               read_tokens(cells[kCacheWrite], written);
     const Count excluded = row.cached >= 0 ? 0 : std::max<Count>(0, read) + std::max<Count>(0, written);
-    if (row.prompt < 0 && input >= 0) row.prompt = input + excluded;
+    if (row.prompt < 0 && input >= 0 && has_all_parts) row.prompt = input + excluded;
     if (row.cached < 0) row.cached = read;
+    is_readable &= has_all_parts;
   }
   if (row.cached < 0 && (cells[kCached].binding != nullptr || cells[kCacheRead].binding != nullptr))
     row.cached = kNullTokens;
   if (row.prompt < 0) row.cached = kUnknownTokens;
-  return row.cached > row.prompt ? &kBadCache : nullptr;
+  return is_readable;
+}
+
+void RowSink::note_unreadable_tokens(size_t line) {
+  // A thread takes its chunks in order, so its first is its earliest.
+  if (notes_.unreadable++ == 0) notes_.first_unreadable = {file_, chunk_, line, &kBadTokens};
 }
 
 [[gnu::always_inline]] inline void RowSink::take(const Cells& cells, const Row& row, Batch& batch) const {
   batch.add(row, pass_.sliced, [&](size_t slot) -> const std::string_view& { return cells[slot].text; });
-  if (row.failed > 0 && says_rejection(cells[kStatus].text)) ++batch.rejected;
+  if (row.failed > 0 && read_status(cells) == LoggedStatus::kRejected) ++batch.rejected;
   if (!cells[kHashIds].text.empty()) add_blocks(cells, row, file_, batch);
 }
 
@@ -299,15 +320,21 @@ void RowSink::accept_timed(const Cells& cells, Row& row, bool demand) {
   if (cells[kValue].binding != nullptr && cells[kPrompt].binding == nullptr && cells[kInput].binding == nullptr)
     return &kCountOrRate;
   notes_.forms |= kPerRequest;
-  if (const Problem* problem = read_lengths(cells, row)) return problem;
-  if (row.prompt > kLongestRequest || row.output > kLongestRequest) return &kBadTokens;
+  bool is_readable = read_lengths(cells, row);
+  if (row.prompt > kLongestRequest || row.output > kLongestRequest) {
+    row.prompt = row.output = row.cached = kUnknownTokens;
+    is_readable = false;
+  }
+  if (row.cached > row.prompt) return &kBadCache;
 
   // Most rows have tokens and nothing else that could count against them.
-  const bool is_plain = (cells[kStatus].text.size() | cells[kError].text.size() | cells[kResponseCacheHit].text.size() |
-                         cells[kOperation].text.size() | cells[kRequestId].text.size()) == 0 &&
-                        row.prompt > 0;
-  const bool demand = is_plain || is_demand(cells, row, has_tokens_);
-  if ((!is_plain && says_failure(cells)) ||
+  const bool is_plain =
+      (cells[kStatus].text.size() | cells[kOtherStatus].text.size() | cells[kError].text.size() |
+       cells[kResponseCacheHit].text.size() | cells[kOperation].text.size() | cells[kRequestId].text.size()) == 0 &&
+      row.prompt > 0;
+  const LoggedStatus status = is_plain ? LoggedStatus::kServed : read_status(cells);
+  const bool demand = is_plain || is_demand(cells, row, status, has_tokens_ && is_readable);
+  if (status != LoggedStatus::kServed ||
       (row.output == 0 && (row.prompt == 0 || cells[kOutput].binding->zero_is_failure))) {
     row.failed = 1;
     if (row.prompt == 0) row.prompt = row.cached = kUnknownTokens;
@@ -316,6 +343,7 @@ void RowSink::accept_timed(const Cells& cells, Row& row, bool demand) {
   const bool may_repeat =
       pass_.has_several_files || cells[kRequestId].binding != nullptr || cells[kSpanId].binding != nullptr;
   if (demand && may_repeat && !mark(cells, line, row)) return nullptr;
+  if (!is_readable && demand && row.failed == 0) note_unreadable_tokens(line);
   if (reads_latencies_) {
     accept_timed(cells, row, demand);
   } else if (unfiltered_ && demand) {
@@ -335,18 +363,22 @@ Cells RowSink::with_sums_for_means(Cells cells, double requests) {
   return cells;
 }
 
-const Problem* RowSink::accept_step(const Cells& cells, Row& row) {
+const Problem* RowSink::accept_blank_step(const Cells& cells, const RollupRow& step) {
+  const auto has_tokens = [&](size_t slot) { return read_amount(cells[slot].text, decimal_comma_, false).value > 0.0; };
+  if (std::ranges::any_of(std::array{kPrompt, kInput, kOutput}, has_tokens)) return &kNoCount;
+  // A bucket that is listed with its end and nothing in it was idle. Any other blank is a gap.
+  if (step.seconds > 0) rollup_.add_idle(step, file_);
+  return nullptr;
+}
+
+const Problem* RowSink::accept_step(const Cells& cells, size_t line, Row& row) {
   const bool counts = cells[kRequests].binding != nullptr;
   const Cell& cell = cells[counts ? kRequests : kRps];
   RollupRow step{.second = row.second, .repeats_after = static_cast<std::int32_t>(times_.repeats_after())};
   if (Count end = 0; !cells[kEnd].text.empty() && times_.read(cells[kEnd].text, 0, end) == TimeReader::Outcome::kRead)
     step.seconds = static_cast<std::int32_t>(std::clamp<Count>(divide_down(end, kMicros) - row.second, 0, 1 << 30));
   const Amount amount = read_amount(cell.text, decimal_comma_, counts);
-  if (amount.missing) {
-    // A bucket that is listed with its end and nothing in it was idle. Any other blank is a gap.
-    if (step.seconds > 0) rollup_.add_idle(step, file_);
-    return nullptr;
-  }
+  if (amount.missing) return accept_blank_step(cells, step);
   Count failed = 0;
   if (!amount.value || *amount.value > 1e12 || !read_tokens(cells[kFailedRequests], failed) || failed > *amount.value)
     return &kBadCount;
@@ -355,20 +387,19 @@ const Problem* RowSink::accept_step(const Cells& cells, Row& row) {
 
   const auto is_mean = [&](size_t slot) { return cells[slot].binding != nullptr && cells[slot].binding->is_mean; };
   const bool has_means = is_mean(kPrompt) || is_mean(kInput) || is_mean(kOutput);
-  const RollupForm form{.is_rate = !counts || amount.is_rate,
-                        .tokens_are_rates = has_means && (!counts || amount.is_rate),
-                        .is_counter = cell.binding->is_counter,
-                        .may_be_counter = cell.binding->may_be_counter,
-                        .is_settled = cell.binding->rank == 0};
+  RollupForm form{.is_rate = !counts || amount.is_rate,
+                  .tokens_are_rates = has_means && (!counts || amount.is_rate),
+                  .is_counter = cell.binding->is_counter,
+                  .may_be_counter = cell.binding->may_be_counter,
+                  .is_settled = cell.binding->rank == 0};
   const double served = (step.requests - std::max<Count>(0, failed)) * (form.tokens_are_rates ? kTokenRateSeconds : 1);
-  if (const Problem* problem =
-          has_means ? read_lengths(with_sums_for_means(cells, served), row) : read_lengths(cells, row))
-    return problem;
-  if (!is_demand(cells, row, false)) {
-    route(cells, row, false);
-    return nullptr;
-  }
-  step.failed = says_failure(cells) && row.tokens() == 0 ? step.requests : std::max<Count>(0, failed);
+  const bool is_readable = has_means ? read_lengths(with_sums_for_means(cells, served), row) : read_lengths(cells, row);
+  if (row.cached > row.prompt) return &kBadCache;
+  const LoggedStatus status = read_status(cells);
+  form.is_demand = is_demand(cells, row, status, false);
+  form.is_rejected = status == LoggedStatus::kRejected;
+  if (!is_readable && form.is_demand && status == LoggedStatus::kServed) note_unreadable_tokens(line);
+  step.failed = status != LoggedStatus::kServed && row.tokens() == 0 ? step.requests : std::max<Count>(0, failed);
   step.tokens = {static_cast<double>(row.prompt), static_cast<double>(row.output), static_cast<double>(row.cached)};
   rollup_.add(step, file_, form, std::span(cells).first(pass_.columns.slots()));
   return nullptr;
@@ -377,7 +408,7 @@ const Problem* RowSink::accept_step(const Cells& cells, Row& row) {
 void RowSink::accept(const Cells& cells, size_t line, bool cut) {
   Row row;
   const Problem* problem = read_time(cells, line, row);
-  if (problem == nullptr) problem = is_step(cells) ? accept_step(cells, row) : accept_request(cells, line, row);
+  if (problem == nullptr) problem = is_step(cells) ? accept_step(cells, line, row) : accept_request(cells, line, row);
   if (problem != nullptr) return reject(*problem, line, cut);
   ++notes_.good;
 }

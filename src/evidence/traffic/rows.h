@@ -42,8 +42,8 @@ struct Batch {
   size_t values_used = 0;
   std::vector<std::pair<std::uint64_t, std::uint32_t>> blocks;  ///< prefix blocks: id and tokens
   std::uint64_t hashed_tokens = 0;
-  std::uint64_t not_demand = 0;
-  std::uint64_t rejected = 0;  ///< the weight of the rows that were turned away for lack of capacity
+  std::uint64_t not_demand = 0;  ///< the weight of the rows that were left out
+  std::uint64_t rejected = 0;    ///< the weight of the rows that were turned away for lack of capacity
 
   /// `value_of(slot)` gives a text that is padded like a cell.
   template <typename ValueOf>
@@ -102,6 +102,8 @@ struct Notes {
   std::uint64_t bad = 0;
   std::uint64_t cut_off = 0;  ///< of the bad ones, last lines that were still being written
   std::vector<Rejection> first_bad;
+  std::uint64_t unreadable = 0;  ///< of the good ones, those that did not fail and whose token counts cannot be read
+  std::optional<Rejection> first_unreadable;
   std::bitset<kMaxSlots> slots_seen;
   std::set<size_t> new_headers;  ///< files with another header further down
   std::uint64_t in_repeated_hour = 0;
@@ -173,9 +175,13 @@ class RowSink {
   /// Takes the lines from `first` on for as long as no rule has anything to say about them, and returns the next.
   size_t take_plain_lines(const FieldTable& table, PlainFields plain, size_t first);
   const Problem* read_time(const Cells& cells, size_t line, Row& row);
-  const Problem* read_lengths(const Cells& cells, Row& row) const;
+  /// Returns false where a count cannot be read, and leaves that length unknown.
+  bool read_lengths(const Cells& cells, Row& row) const;
+  void note_unreadable_tokens(size_t line);
   const Problem* accept_request(const Cells& cells, size_t line, Row& row);
-  const Problem* accept_step(const Cells& cells, Row& row);
+  const Problem* accept_step(const Cells& cells, size_t line, Row& row);
+  /// For a step whose count is blank.
+  const Problem* accept_blank_step(const Cells& cells, const RollupRow& step);
   bool read_tokens(const Cell& cell, Count& tokens) const;
   bool read_written_tokens(std::string_view text, Count& tokens) const;
   Cells with_sums_for_means(Cells cells, double requests);

@@ -134,6 +134,8 @@ Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tal
     for (const Rejection& rejection : scan.notes.first_bad) {
       if (rejection.file == index) scan.bad_rows.push_back(file.locate(rejection));
     }
+    if (const auto& first = scan.notes.first_unreadable; first && first->file == index)
+      scan.first_unreadable = file.locate(*first);
     scan.files.push_back(file.span());
     for (std::string& doubt : file.doubts()) scan.doubts.push_back(std::move(doubt));
     scan.chunks.push_back(file.chunks());

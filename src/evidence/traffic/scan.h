@@ -19,6 +19,7 @@ struct ChunkExtent {
 struct Scan {
   Notes notes;
   std::vector<BadRow> bad_rows;  ///< one for each of notes.first_bad
+  BadRow first_unreadable;       ///< the place of notes.first_unreadable
   std::vector<FileSpan> files;
   Marks marks;
   RollupRows rollup;  ///< which is not in the tallies yet

@@ -98,6 +98,7 @@ class Surveyor {
     drop_misleading_names();
     look_inside();
     choose_rates();
+    choose_statuses();
     lessons().is_rollup = holder(kRequests) != nullptr || holder(kRps) != nullptr;
     if (!columns_.is_settled(kTime)) choose_time();
     drop_character_counts();
@@ -199,6 +200,25 @@ class Surveyor {
       const auto binding = binding_of(facts);
       if ((facts.rates > 0 || (facts.filled == 0 && !facts.path().empty())) && (!binding || binding->slot == kValue))
         bind(facts, Binding{kRps, 50});
+    }
+  }
+
+  [[nodiscard]] bool has_column(std::initializer_list<std::string_view> names) const {
+    return std::ranges::any_of(facts_,
+                               [&](const ColumnFacts& facts) { return is_one_of(folded(facts.path()), names); });
+  }
+  [[nodiscard]] bool is_from_envoy() const { return has_column({"responseflags", "upstreamhost", "upstreamcluster"}); }
+
+  /// A log may say "failure" in one column and give the HTTP code in another, so both are read.
+  void choose_statuses() {
+    const ColumnFacts* first = holder(kStatus);
+    if (first == nullptr) return;
+    for (const ColumnFacts& facts : facts_) {
+      auto binding = binding_of(facts);
+      if (!binding || binding->slot != kStatus || binding->is_vague) continue;
+      if (&facts != first) binding->slot = kOtherStatus;
+      binding->zero_is_failure = folded(facts.path()) == "responsecode" && is_from_envoy();
+      bind(facts, binding);
     }
   }
 
@@ -335,13 +355,7 @@ class Surveyor {
 
   /// A name without a unit has one where the log is Envoy's or Langfuse's.
   void find_latencies() {
-    const auto has_column = [&](std::initializer_list<std::string_view> names) {
-      return std::ranges::any_of(facts_,
-                                 [&](const ColumnFacts& facts) { return is_one_of(folded(facts.path()), names); });
-    };
-    const double usual = has_column({"responseflags", "upstreamhost", "upstreamcluster"}) ? 1e-3
-                         : has_column({"completionstarttime"})                            ? 1
-                                                                                          : 0;
+    const double usual = is_from_envoy() ? 1e-3 : has_column({"completionstarttime"}) ? 1 : 0;
     const auto is_known = [&](size_t slot, size_t moment) {
       const ColumnFacts* latency = holder(slot);
       const bool by_times = holder(moment) != nullptr && holder(moment)->filled > 0 &&

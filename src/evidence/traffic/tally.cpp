@@ -56,7 +56,7 @@ void Tally::describe_lengths(Profile& profile, double unit) const {
   profile.requests = snapped(sums_.weight * unit);
   profile.failed = snapped(merged_.counts.failed * unit);
   profile.rejected = snapped(merged_.counts.rejected * unit);
-  profile.not_demand = merged_.counts.not_demand;
+  profile.not_demand = snapped(merged_.counts.not_demand * unit);
   profile.prompt = {sums_.mean_prompt(unit), merged_.lengths[0].histogram()};
   profile.output = {sums_.mean_output(unit), merged_.lengths[1].histogram()};
   profile.context = {over(merged_.counts.context, contexts.total()), contexts};
