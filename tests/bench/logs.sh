@@ -91,3 +91,26 @@ compare 5m.jsonl 5000000 9
 compare 10m.csv.gz 10000000 9
 compare 10m-ids.csv 10000000 9
 [[ -n ${QUICK:-} ]] || compare 100m.csv 100000000 3
+
+# Keeps the first million rows of a log, and damages 99 in 100 of them with a sed expression.
+time_bad_rows() { # what is wrong, file, expression
+  local good=$folder/good-$2 bad=$folder/bad-$2
+  head -n 1000001 "$folder/$2" >"$good"
+  sed -E "1b; 2~100b; $3" "$good" >"$bad"
+  for ((i = 0; i < 5; i++)); do
+    timed ours "$capplan" profile "$good" --max-bad-rows 100%
+    timed ours "$capplan" profile "$bad" --max-bad-rows 100%
+    echo
+  done >"$folder/rounds"
+  # shellcheck disable=SC2016 # the columns are awk's
+  printf '| %s | %.1f |\n' "$1" "$(ranked 3 '$3 / $1')"
+}
+
+echo
+echo '| Bad rows | Times as long as good rows |'
+echo '|---|---|'
+time_bad_rows 'only words' 10m.csv 's/.*/lorem,ipsum dolor,sit,amet,consectetur/'
+time_bad_rows 'an impossible date' 10m.csv 's/^2026-10/2026-13/'
+time_bad_rows 'too few fields' 10m.csv 's/,[^,]*$//'
+time_bad_rows 'a negative token count' 10m.csv 's/,[^,]*$/,-1/'
+time_bad_rows 'JSON that is cut off' 5m.jsonl 's/.{12}$//'

@@ -124,9 +124,7 @@ Transform realigner(const CsvLayout& layout, const Columns& columns) {
 bool is_header_again(const CsvLayout& layout, std::span<const std::string_view> fields) {
   const auto is_number = [](std::string_view field) { return !field.empty() && is_digit(field[0]); };
   const auto is_time = [&](std::string_view field) {
-    const auto named = binding_by_name(field);
-    return folded(field) == folded(layout.names[layout.bound.front().first]) ||
-           (named && named->slot <= kDate && !named->is_vague);
+    return is_same_name(field, layout.names[layout.bound.front().first]) || names_a_time(field);
   };
   return fields.size() >= std::min<size_t>(2, layout.names.size()) && std::ranges::none_of(fields, is_number) &&
          std::ranges::any_of(fields, is_time);

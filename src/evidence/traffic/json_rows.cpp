@@ -113,8 +113,8 @@ class JsonRows::Walker {
       return sink_.accept(cells_, line, cut);
     }
     // Text in another encoding is no reason to lose the row.
-    if (const std::string mended = valid_utf8(text); mended != text) {
-      const std::string_view padded = sink_.keep(mended);
+    if (!simdjson::validate_utf8(text.data(), text.size())) {
+      const std::string_view padded = sink_.keep(valid_utf8(text));
       const char* const outer_end = std::exchange(end_, padded.data() + padded.size());
       const bool read = read_whole(padded);
       end_ = outer_end;

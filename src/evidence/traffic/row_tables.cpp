@@ -71,9 +71,12 @@ std::optional<RowSink::PlainFields> RowSink::plain_fields_of(const FieldTable& t
 
 void RowSink::accept_all(FieldTable& table, bool last_is_cut) {
   constexpr size_t kFewestForShortCut = 4;
-  const auto plain = table.lines >= kFewestForShortCut ? plain_fields_of(table) : std::nullopt;
+  auto plain = table.lines >= kFewestForShortCut ? plain_fields_of(table) : std::nullopt;
   for (size_t i = 0; i < table.lines; ++i) {
-    if (plain) i = take_plain_lines(table, *plain, i);
+    if (plain) {
+      const size_t first = std::exchange(i, take_plain_lines(table, *plain, i));
+      if (i == first) plain.reset();  // Where odd lines follow each other, trying the short cut only costs time.
+    }
     if (i == table.lines) break;
     for (const auto& [field, binding] : table.bound)
       fill_cell(table_cells_[binding.slot], table.line(i)[field], binding);

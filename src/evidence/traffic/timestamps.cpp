@@ -199,11 +199,15 @@ MaybeDate TimeReader::in_order(int first, int second, int year, bool dotted) {
 }
 
 bool TimeReader::read_any_date(std::string_view text, Count& micros) {
-  if (text.size() > 64) return false;
-  const std::string spaced = replaced(replaced(std::string(text), kNoBreakSpace, " "), "\xE2\x80\xAF", " ");
-  Scanner scanner{trim(spaced)};
+  if (text.size() > 64 || std::ranges::none_of(text, is_digit)) return false;
+  std::string spaced;
+  if (std::ranges::any_of(text, [](char c) { return static_cast<unsigned char>(c) >= 0x80; })) {
+    spaced = replaced(replaced(std::string(text), kNoBreakSpace, " "), "\xE2\x80\xAF", " ");
+    text = spaced;
+  }
+  Scanner scanner{trim(text)};
   if (Scanner weekday = scanner;
-      is_one_of(weekday.word().substr(0, 3), {"mon", "tue", "wed", "thu", "fri", "sat", "sun"})) {
+      !is_digit(text[0]) && is_one_of(weekday.word().substr(0, 3), {"mon", "tue", "wed", "thu", "fri", "sat", "sun"})) {
     scanner = weekday;
     scanner.skip(", ");
   }
