@@ -9,7 +9,7 @@ target_include_directories(capplan_test_options INTERFACE . ${PROJECT_SOURCE_DIR
 target_compile_definitions(capplan_test_options INTERFACE CAPPLAN_SOURCE="${PROJECT_SOURCE_DIR}")
 target_link_libraries(capplan_test_options INTERFACE capplan_cli Catch2::Catch2 ZLIB::ZLIB)
 
-add_executable(capplan_tests support.cpp)
+add_executable(capplan_tests support.cpp random_plan.cpp)
 target_link_libraries(capplan_tests PRIVATE capplan_test_options)
 if(Catch2_VERSION VERSION_LESS 3)
   target_sources(capplan_tests PRIVATE catch_main.cpp)

@@ -52,14 +52,14 @@ double highest_safe_watermark(const Load& load, Sizer& sizer, const Policy& poli
 
 }  // namespace
 
-Load Load::of(const Series& series, double scale) {
+Load Load::of(const Series& series, const std::vector<Maybe>& rates, double scale) {
   constexpr size_t kMostTicks = size_t{400} * 1440;
   const size_t repeats = series.step <= 3600 && series.step % 60 == 0 ? series.step / 60 : 1;
   const size_t first = series.requests.size() - std::min(series.requests.size(), kMostTicks / repeats);
   Load load{series.start + static_cast<Count>(first) * series.step, static_cast<double>(series.step) / repeats};
   double rps = 0;
   for (size_t i = first; i < series.requests.size(); ++i) {
-    rps = times(series.rate(i), scale).value_or(rps);
+    rps = times(rates[i], scale).value_or(rps);
     load.rps.insert(load.rps.end(), repeats, rps);
     load.known.insert(load.known.end(), repeats, series.requests[i].has_value());
   }

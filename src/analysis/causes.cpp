@@ -43,6 +43,12 @@ bool steers_reading(const std::string& key, const std::string& from) {
   return evidence_key_for(key) == from && has_trait(key, kSteersReading);
 }
 
+/// Whether the key says how a log's figures are brought up to the plan's date.
+bool steers_growth(const std::string& key) {
+  return is_one_of(key, {"as_of"_key, "factors.monthly_growth"_key}) || is_under(key, "events"_key) ||
+         is_under(key, "recent_peaks"_key);
+}
+
 class Stepper {
  public:
   Stepper(const Resolved& old_plan, const Resolved& new_plan)
@@ -138,7 +144,9 @@ class Stepper {
         map_of(old_.settings, "capacity.where"_key) == map_of(new_.settings, "capacity.where"_key))
       return from;
     const auto edit = std::ranges::find_if(edited_, [&](const std::string& key) { return steers_reading(key, from); });
-    return edit == edited_.end() ? from : *edit;
+    if (edit != edited_.end()) return *edit;
+    const auto growth = std::ranges::find_if(edited_, steers_growth);
+    return from == "traffic.from"_key && !evidence_changed(from) && growth != edited_.end() ? *growth : from;
   }
 
   /// The key that names the step which `key` belongs to.
@@ -152,7 +160,7 @@ class Stepper {
       std::string count = fmt::format("fleet.holdings.{}.replicas", split(key, '.')[2]);
       if (old_.settings.contains(count) != new_.settings.contains(count)) return count;
     }
-    const std::string from = evidence_key_for(key);
+    const std::string from = evidence_key_for(key, new_.settings);
     if ((read(before) || read(after)) && (evidence_changed(from) || (!typed(before) && !typed(after)))) {
       if (after != nullptr || rivals_of(key, new_.settings).empty()) return cause_of_reading(from);
     }
@@ -195,7 +203,11 @@ class Stepper {
       state.settings.erase(key);
       if (const Setting* setting = find_setting(new_.settings, key))
         (state.settings[key] = *setting).from.tier = kNoTier;
-      if (key == "traffic.from"_key) state.digest.coarse = new_.digest.coarse;
+      if (key == "traffic.from"_key) {
+        state.digest.coarse = new_.digest.coarse;
+        state.digest.windows = new_.digest.windows;
+      }
+      if (key == "capacity.from"_key) state.digest.replayed_windows = new_.digest.replayed_windows;
       if (key == "model.from"_key) state.digest.shape = new_.digest.shape;
     }
     return state;

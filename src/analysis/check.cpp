@@ -4,8 +4,11 @@
 
 #include <numeric>
 
-#include "capplan/analysis/recent_peaks.h"
+#include "analysis/plan_update.h"
+#include "capplan/analysis/findings.h"
+#include "capplan/analysis/grade.h"
 #include "capplan/core/show.h"
+#include "capplan/plan/recent_peaks.h"
 #include "capplan/stages/fleet_timeline.h"
 #include "capplan/stages/forecast.h"
 
@@ -43,13 +46,18 @@ void add_trend(PoolCheck& check, const Inputs& plan, const Inputs& now) {
   check.at_observed_growth = evaluate(grown);
 }
 
+struct Surplus {
+  Count replicas = 0;
+  Count gpus = 0;
+  Maybe per_month;
+};
+
 /// What the fleet could do without through the horizon. Of holdings, the dearest for what they carry go first.
-Order surplus_of(const Inputs& now, const Result& result) {
-  if (now.fleet.holdings.empty()) return addition(now, result.sizing->replicas, now.fleet.in_service);
+Surplus surplus_of(const Inputs& now, const Result& result) {
   const FleetTimeline whole = FleetTimeline::of(now, result);
   FleetTimeline fleet = whole;
   const auto suffices = [&] {
-    return replicas_to_order(fleet, Promise(now, result), {0, horizon_day(now)}, result, *result.sizing) == 0;
+    return replicas_to_buy(fleet, Promise(now, result), {0, horizon_day(now)}, result, *result.sizing) == 0;
   };
   std::vector<size_t> order(whole.holdings().size());
   std::iota(order.begin(), order.end(), 0);
@@ -68,22 +76,21 @@ Order surplus_of(const Inputs& now, const Result& result) {
   }
   return {.replicas = whole.in_service(0) - fleet.in_service(0),
           .gpus = whole.billed_gpus(0) - fleet.billed_gpus(0),
-          .added_per_month = times(minus(whole.bill_per_hour(0), fleet.bill_per_hour(0)), kHoursPerMonth)};
+          .per_month = times(minus(whole.bill_per_hour(0), fleet.bill_per_hour(0)), kHoursPerMonth)};
 }
 
 void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
   if (!check.replan.sizing || !has_row(check.rows, "traffic.peak_rps"_key)) return;
   // A peak can be low because the fleet was failing.
   if (std::ranges::count(check.rows, Verdict::kTripped, &CheckRow::verdict) > 0 || !check.earlier.empty()) return;
-  const Order surplus = surplus_of(now, check.replan);
+  const Surplus surplus = surplus_of(now, check.replan);
   const Count enough = check.in_service - surplus.replicas;
   if (check.in_service <= 1.1 * enough || surplus.gpus == 0) return;
   check.surplus_gpus = surplus.gpus;
-  check.surplus_per_month = surplus.added_per_month;
+  check.surplus_per_month = surplus.per_month;
   const std::string gpus =
       show::plural(surplus.gpus, "GPU") +
-      (surplus.added_per_month ? fmt::format(" ({} a month)", show::money(surplus.added_per_month, now.cost.currency))
-                               : "");
+      (surplus.per_month ? fmt::format(" ({} a month)", show::money(surplus.per_month, now.cost.currency)) : "");
   const std::string sizes = fmt::format("{} are in service, and {} would do through the horizon",
                                         show::plural(check.in_service, "replica"), enough);
   findings.push_back(finding(FindingCode::kFleetOversized, "fleet.in_service"_key,
@@ -125,14 +132,15 @@ RecentPeaks recent_peaks_of(const ResolvedPool& pool, const std::vector<Observat
 
 /// Beside holdings, a count of all replicas would be added to them.
 void doubt_replica_count(const Replan& replan, Findings& findings) {
-  const Fleet& fleet = replan.actual.inputs.fleet;
-  const Count held = FleetTimeline::of(replan.actual.inputs, {}).in_service(0) - fleet.in_service;
-  if (held == 0 || fleet.holdings.empty() || fleet.in_service <= replan.forecast.inputs.fleet.in_service) return;
+  const Count stated = to_count(stated_in_service(replan.actual.settings));
+  const Count held = FleetTimeline::of(replan.actual.inputs, {}).in_service(0) - stated;
+  if (held == 0 || !states_holdings(replan.actual.settings) || stated <= stated_in_service(replan.forecast.settings))
+    return;
   findings.push_back(finding(
       FindingCode::kActualsCaveat, "fleet.in_service"_key,
       fmt::format("The {} of fleet.in_service count beside the {} in holdings, as they do in a plan. If that figure "
                   "was meant as the whole fleet, give fleet.holdings.NAME.replicas for each holding.",
-                  show::plural(fleet.in_service, "replica"), held)));
+                  show::plural(stated, "replica"), held)));
   findings.back().severity = Severity::kWarning;
 }
 
@@ -144,7 +152,7 @@ Replan replan_in(const Snapshot& plan, const ResolvedPool& pool, const Observati
     const auto seen = period.pools.find(one.name);
     Replan replan = replan_of(one.base, plan.recorded.at(one.name).replicas, period.date,
                               seen == period.pools.end() ? PoolActuals() : seen->second);
-    if (history != nullptr) recent_peaks_of(one, *history, period).apply_to(replan);
+    if (history != nullptr) recent_peaks_of(one, *history, period).apply_to(replan.actual);
     return replan;
   };
   Replan replan = alone(pool);
@@ -181,18 +189,41 @@ void doubt_unobserved_peak(const PoolCheck& check, const Replan& replan, Finding
   findings.back().severity = Severity::kWarning;
 }
 
+/// Returns the finding that withholds the order of the plan made again. New actuals settle what was wrong with the
+/// plan's own demand. What withheld its order for any other reason still does.
+std::optional<Finding> find_obstacle_to_order(const Snapshot& plan, const PoolCheck& check,
+                                              const Findings& of_actuals) {
+  const std::string measure = "Run capplan measure on this traffic before you order.";
+  if (check.production.refuted_rps)
+    return finding(FindingCode::kRefutedInProduction, "capacity.rps"_key,
+                   "Production refutes the capacity. " + measure);
+  const bool is_estimate = check.replan.capacity.is_far_from_measured() || is_window_far_from_measured(check.replan);
+  if (is_estimate || check.planned.from_closed_loops)
+    return finding(FindingCode::kMixMismatch, "capacity.rps"_key,
+                   "The capacity for this traffic is an estimate. " + measure);
+  Findings open = of_actuals;
+  const bool saw_peak = has_row(check.rows, "traffic.peak_rps"_key);
+  std::ranges::copy_if(plan.findings, std::back_inserter(open), [&](const Finding& one) {
+    const bool is_settled = (saw_peak && is_under(one.key, "traffic"_key)) || one.key == "capacity.measured_with"_key;
+    return !is_settled && (one.pool.empty() || one.pool == check.name);
+  });
+  const Finding* first = find_withholding(open);
+  return first == nullptr ? std::nullopt : std::optional(*first);
+}
+
 std::optional<PoolCheck> check_pool(const Snapshot& plan, const ResolvedPool& pool,
                                     const std::vector<Observation>& periods, Findings& all) {
   const Recorded& recorded = plan.recorded.at(pool.name);
   PoolCheck check{.name = pool.name, .planned = recorded};
   std::optional<Replan> replan;
   const Observation* latest = nullptr;
+  PoolActuals actuals;
   Strings sources;
   Findings findings;
   for (const Observation& period : periods) {
     const auto was_seen = [&](const std::string& name) { return period.pools.contains(name); };
     if (!was_seen(pool.name) && std::ranges::none_of(pool.base.inputs.inflows, was_seen, &Inflow::pool)) continue;
-    const PoolActuals actuals = was_seen(pool.name) ? period.pools.at(pool.name) : PoolActuals();
+    actuals = was_seen(pool.name) ? period.pools.at(pool.name) : PoolActuals();
     replan = replan_in(plan, pool, period);
     for (const CheckRow& row : check.rows) {
       if (row.verdict == Verdict::kTripped && row.key != "order")
@@ -237,10 +268,11 @@ std::optional<PoolCheck> check_pool(const Snapshot& plan, const ResolvedPool& po
   check.slo_target = 1 - now.slo.allowance();
   check.traffic_scale = now.traffic.scale;
   check.in_service = check.replan.replicas_in_service;
-  check.has_holdings = !pool.base.inputs.fleet.holdings.empty();
-  check.replan_is_provisional =
-      check.replan.capacity.is_far_from_measured() || recorded.from_closed_loops || check.production.refuted_rps;
-  check.edits = edits_for(pool.base, *replan);
+  check.has_holdings = pool.base.inputs.fleet.has_own_terms();
+  check.has_lead_time = now.fleet.lead_time.has_value();
+  apply_acceptances(findings, pool.base.settings);
+  check.withheld_by = find_obstacle_to_order(plan, check, findings);
+  check.edits = list_edits(pool.base, *replan, {actuals, latest->sources, check.production.refuted_rps});
   add_trend(check, pool.base.inputs, now);
   check.in_service_per_month = check.replan.bill_per_month;
   add_surplus(check, now, findings);
@@ -297,7 +329,8 @@ Check check_of(const Snapshot& plan, std::vector<Observation> periods) {
       check.pools_not_checked.push_back(pool.name);
     }
   }
-  if (const Maybe spend = periods.back().total_spend) check.total_spend = spend_row(planned_spend, *spend, budget);
+  if (const Maybe spend = periods.back().total_spend)
+    check.total_spend = spend_row(planned_spend, *spend, either(plan.plan.max_per_month, budget));
   if (check.pools.empty() && !check.total_spend)
     refuse(check.sources[0], "there is nothing to check in it", "add what was observed, such as traffic.peak_rps");
   if (check.total_spend) check.verdict = check.total_spend->verdict;

@@ -53,7 +53,7 @@ class RowMaker {
  private:
   [[nodiscard]] Maybe forecast_in_service() const {
     const Count replicas = FleetTimeline::of(replan_.forecast.inputs, {}).in_service(0);
-    return replicas > 0 || !plan_.inputs.fleet.holdings.empty() ? Maybe(replicas) : std::nullopt;
+    return replicas > 0 || plan_.inputs.fleet.has_own_terms() ? Maybe(replicas) : std::nullopt;
   }
 
   /// Those that were observed, and the figures that follow from them.
@@ -86,6 +86,12 @@ class RowMaker {
                                                                               : rate_drifts(row.planned, row.actual);
     if (const auto trigger = std::ranges::find(triggers_, key, &Trigger::key); trigger != triggers_.end())
       row.trigger = *trigger;
+    // The limit on the peak is in requests, so it is lower in a month with a heavier window.
+    if (key == "traffic.peak_rps"_key && !row.trigger.own && actuals_.log) {
+      const double heavier = result_.window_factor() / demand_and_capacity_of(plan_.inputs).window_factor();
+      row.trigger.above = over(row.trigger.above, heavier);
+      row.trigger.above_in_service = over(row.trigger.above_in_service, heavier);
+    }
     row.verdict = row.actual && row.trigger.is_tripped_by(*row.actual) ? Verdict::kTripped
                   : drifts                                             ? Verdict::kDrift
                                                                        : Verdict::kOk;
@@ -129,8 +135,9 @@ class RowMaker {
     if (!seen_.contains("cost.good_rps"_key) && !states_the_mean(seen_)) return;
     Inputs seen = now_;
     if (attainment_) seen.slo = {.attainment = attainment_};
-    const Maybe served =
-        times(demand_of(now_.traffic).mean_rps, 1 - number_of(seen_, "actual.rejected"_key).value_or(0));
+    // An attainment from the log already counts the log's rejected requests as misses.
+    const bool judged_by_log = production_.attainment && !seen_.contains("actual.attainment"_key);
+    const Maybe served = times(demand_of(now_.traffic).mean_rps, share_observed(actuals_, judged_by_log));
     const Maybe per_hour = either(over(spend, kHoursPerMonth), over(result_.bill_per_month, kHoursPerMonth));
     const Inputs& forecast = replan_.forecast.inputs;
     CheckRow row{"cost.per_1k_good_requests",
@@ -187,7 +194,7 @@ class RowMaker {
 }  // namespace
 
 Maybe expected_month(const Inputs& plan, const Recorded& recorded, MaybeDate date) {
-  if (plan.fleet.holdings.empty()) return recorded.cost_per_month;
+  if (!plan.fleet.has_own_terms()) return recorded.cost_per_month;
   const FleetTimeline held = FleetTimeline::of(plan, demand_and_capacity_of(plan));
   Days month;
   if (date && date > plan.as_of && plan.as_of)

@@ -7,20 +7,36 @@
 
 namespace capplan {
 
+namespace {
+
+/// The replicas that served on `day` of the plan, given that `observed` were in service on `last_day`. Deliveries and
+/// ends count on their dates. Nothing says when any other change was made, so it counts for the whole period.
+Count replicas_on_day(const FleetTimeline& planned, Count day, Count last_day, Count observed) {
+  Count arrived_since = 0;
+  Count ended_since = 0;
+  for (const Holding& holding : planned.holdings()) {
+    if (!holding.serves(day) && holding.serves(last_day)) arrived_since += holding.replicas;
+    if (holding.serves(day) && !holding.serves(last_day)) ended_since += holding.replicas;
+  }
+  // Where fewer were observed than planned, it is the deliveries that are taken to be missing.
+  const Count throughout = planned.in_service(day) - ended_since;
+  return ended_since + std::max(observed - arrived_since, std::min(observed, throughout));
+}
+
+}  // namespace
+
 PlannedService planned_service(const Resolved& plan, const Replan& replan) {
-  const Inputs& counted = replan.fleet_is_assumed ? plan.inputs : replan.actual.inputs;
   const DemandAndCapacity sized = demand_and_capacity_of(plan.inputs);
-  const FleetTimeline fleet = FleetTimeline::of(counted, demand_and_capacity_of(counted));
-  // The fleet changes on a few days only.
-  std::map<Count, Count> replicas = {{0, fleet.in_service(0)}};
-  for (const Count day : fleet.changes()) replicas[day] = fleet.in_service(day);
-  const Count last_day = replan.actual.inputs.as_of && counted.as_of ? *replan.actual.inputs.as_of - *counted.as_of : 0;
-  const auto on_day = [replicas, start = counted.as_of](Count second) {
-    const Count day = start ? std::max<Count>(0, Date::from_seconds(second) - *start) : 0;
-    return Maybe(std::prev(replicas.upper_bound(day))->second);
+  const FleetTimeline planned = FleetTimeline::of(plan.inputs, sized);
+  const MaybeDate start = plan.inputs.as_of;
+  const Count last_day = start ? *replan.actual.inputs.as_of - *start : 0;
+  const Count observed = replan.fleet_is_assumed ? planned.in_service(last_day)
+                                                 : FleetTimeline::of(replan.actual.inputs, {}).in_service(0);
+  const auto on_day = [=](Count second) -> Maybe {
+    return replicas_on_day(planned, start ? Date::from_seconds(second) - *start : 0, last_day, observed);
   };
-  const bool is_mixed = std::ranges::any_of(
-      replicas, [&](const auto& change) { return change.first <= last_day && fleet.is_mixed(change.first); });
+  const bool is_mixed =
+      std::ranges::any_of(planned.changes(), [&](Count day) { return day <= last_day && planned.is_mixed(day); });
   return {plan.inputs.slo, sized.demand.mix, sized.capacity.derated_rps, plan.inputs.traffic.window, on_day, is_mixed};
 }
 

@@ -86,11 +86,12 @@ class Differ {
     }
     if (old_.plan.currency != new_.plan.currency) {
       diff_.currency_changed = true;
-      for (Moved* amount : {&diff_.cost_per_month, &diff_.bill_per_month, &diff_.spend, &diff_.commitment})
+      for (Moved* amount :
+           {&diff_.cost_per_month, &diff_.bill_per_month, &diff_.spend, &diff_.commitment, &diff_.next_commitment})
         amount->old_value.reset();
       for (Cause& cause : diff_.causes) {
         cause.cost_per_month.reset();
-        cause.payments = {std::nullopt, std::nullopt, std::nullopt};
+        cause.payments = {std::nullopt, std::nullopt, std::nullopt, std::nullopt};
       }
     }
     if (!any_in_service_) diff_.bill_per_month = {std::nullopt, std::nullopt};
@@ -115,8 +116,13 @@ class Differ {
       add(diff_.bill_per_month, recorded.payments.bill_per_month);
       add(diff_.spend, recorded.payments.spend);
       add(diff_.commitment, recorded.payments.commitment);
+      add(diff_.next_commitment, recorded.payments.next_commitment);
+      const bool is_awaited = side == &Moved::old_value && !recorded.has_fleet_in_service;
+      add(diff_.expected_bill, is_awaited ? recorded.cost_per_month : recorded.payments.bill_per_month);
       any_in_service_ = any_in_service_ || recorded.has_fleet_in_service;
     }
+    if (!snapshot.plan.pools.empty())
+      diff_.spend_per_month.*side = over(diff_.spend.*side, snapshot.plan.pools[0].base.inputs.cost.budget_months);
   }
 
   void add_freed(const Inputs& inputs, Maybe before, Maybe after) {
@@ -223,12 +229,12 @@ class Differ {
 
   void check_holdings_remeasured(const ResolvedPool& before, const ResolvedPool& after) {
     const Named<Layer> was = holding_layers(before.base.settings);
-    for (const auto& [name, own] : holding_layers(after.base.settings)) {
-      if (!was.contains(name) || !after.base.inputs.fleet.holdings.at(name).has_own_kind) continue;
-      const Resolved old_kind{holding_settings(before.base.settings, was.at(name))};
+    for (const auto& [holding, own] : holding_layers(after.base.settings)) {
+      if (!was.contains(holding) || !after.base.inputs.fleet.holdings.at(holding).has_own_kind) continue;
+      const Resolved old_kind{holding_settings(before.base.settings, was.at(holding))};
       const Resolved new_kind{holding_settings(after.base.settings, own)};
       Unmeasured changes{unmeasured_in_edit(old_kind, new_kind).deployment};
-      for (std::string& key : changes.deployment) key = fmt::format("fleet.holdings.{}.{}", name, key);
+      for (std::string& key : changes.deployment) key = fmt::format("{}.{}", holding, key);
       if (!changes.any()) continue;
       diff_.findings.push_back(remeasure_finding(changes, " What that holding carries is unproven."));
       diff_.findings.back().pool = after.name;
@@ -292,13 +298,20 @@ class Differ {
 
 std::string Diff::breach_of(const Allowance& allowance) const {
   const Moved month{cost_per_month.old_value, either(cost_at_measured_mix, cost_per_month.new_value)};
-  return breach(*this, "the monthly cost", month, allowance, cost_at_measured_mix ? " at the measured mix" : "");
+  std::string why =
+      breach(*this, "the monthly cost", month, allowance, cost_at_measured_mix ? " at the measured mix" : "");
+  if (why.empty()) why = breach(*this, "today's bill", expected_bill, allowance, " a month");
+  // A plan without a date has no spend.
+  if (why.empty() && spend_per_month.change())
+    why = breach(*this, "the period's spend", spend_per_month, allowance, " a month");
+  return why;
 }
 
 std::string Diff::commitment_breach_of(const Allowance& allowance) const {
   if (changed() && gpus_at_measured_mix > gpus.new_value)
     return "the mix changed without a new measurement, so the order may commit more than it shows";
-  return breach(*this, "the commitment", commitment, allowance, "");
+  const std::string why = breach(*this, "the commitment", commitment, allowance, "");
+  return why.empty() ? breach(*this, "the commitment of the next forecast order", next_commitment, allowance, "") : why;
 }
 
 Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan) { return Differ(old_plan, new_plan).diff(); }

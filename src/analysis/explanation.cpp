@@ -5,6 +5,7 @@
 #include "capplan/analysis/grade.h"
 #include "capplan/core/show.h"
 #include "capplan/stages/erlang.h"
+#include "capplan/stages/forecast.h"
 
 namespace capplan {
 namespace {
@@ -57,16 +58,27 @@ class StepWriter {
     return "capacity estimated from closed loops";
   }
 
+  [[nodiscard]] std::string window_text() const {
+    const HeaviestWindow& window = *result_.window;
+    return fmt::format("{}/s of {} + {} tokens", show::number(window.requests * result_.demand.peak_rps, 3),
+                       show::count(window.mix.prompt), show::count(window.mix.output));
+  }
+
   void add_base() {
     const ReplicaRate& replica_rate = *result_.replica_rate;
     const double peak = result_.demand.peak_rps;
     const double held_back = result_.kv_bound ? 1 : 1 - in_.factors.kv_overhead;
-    const bool more = held_back < 1 || replica_rate.by_erlang() || in_.factors.target_utilization;
-    steps_.push_back(
-        {in_.traffic.peak_is_coarse && in_.traffic.burst == 1 ? "Busiest step of the log"
-                                                              : "Busiest " + show::duration(in_.traffic.window),
-         fmt::format("{} / {} requests/s", show::number(peak), show::number(replica_rate.rate() / held_back)),
-         more ? peak / replica_rate.rate() * held_back : sizing_.base, origin_text()});
+    const double heavier = result_.window_factor();
+    const double rate = *result_.rate();
+    const bool more = heavier != 1 || held_back < 1 || replica_rate.by_erlang() || in_.factors.target_utilization;
+    steps_.push_back({in_.traffic.peak_is_coarse && in_.traffic.burst == 1
+                          ? "Busiest step of the log"
+                          : "Busiest " + show::duration(in_.traffic.window),
+                      fmt::format("{} / {} requests/s", show::number(peak), show::number(rate / held_back)),
+                      more ? peak / rate * held_back : sizing_.base, origin_text()});
+    if (heavier != 1)
+      multiply("Heaviest " + show::duration(in_.traffic.window), "× " + show::number(heavier, 3), heavier,
+               window_text());
     if (held_back < 1)
       multiply("Capacity held back", "/ " + show::percent(held_back), 1 / held_back, reason("factors.kv_overhead"_key));
     if (in_.factors.target_utilization)
@@ -94,22 +106,27 @@ class StepWriter {
     }
   }
 
+  [[nodiscard]] std::string horizon_text() const {
+    if (horizon_months(in_) == in_.factors.horizon_months) return show::plural(in_.factors.horizon_months, "month");
+    return "the lead time of " + show::duration(in_.fleet.lead_time);
+  }
+
   void add_margins() {
     const Margin& margin = sizing_.margin;
     const auto by = [](double factor) { return "× " + show::number(factor, 3); };
     if (margin.forecast > 1)
       multiply("Forecast error", by(margin.forecast), margin.forecast, reason("factors.forecast_error"_key));
     if (margin.growth > 1) {
-      multiply("Growth",
-               fmt::format("{} ({} for {})", by(margin.growth), show::percent(in_.factors.monthly_growth),
-                           show::plural(in_.factors.horizon_months, "month")),
-               margin.growth, reason("factors.monthly_growth"_key));
+      multiply(
+          "Growth",
+          fmt::format("{} ({} for {})", by(margin.growth), show::percent(in_.factors.monthly_growth), horizon_text()),
+          margin.growth, reason("factors.monthly_growth"_key));
     }
     if (margin.events == 1) return;
     Strings launches;
     for (const auto& [name, event] : in_.events) {
       const Count day = *event.date - *in_.as_of;
-      if (day < 0 || day > in_.factors.horizon_months.value_or(0) * kDaysPerMonth) continue;
+      if (day < 0 || day > horizon_day(in_)) continue;
       const std::string why = reason_of(resolved_.settings, "events."_key + name + ".scale");
       launches.push_back(why.empty() ? fmt::format("{} on {}", name, event.date->text()) : why);
     }

@@ -17,12 +17,17 @@ namespace {
 class Reviewer {
  public:
   Reviewer(const Resolved& resolved, const Result& result)
-      : settings_(resolved.settings), in_(resolved.inputs), result_(result), sizing_(*result.sizing) {}
+      : resolved_(resolved),
+        settings_(resolved.settings),
+        in_(resolved.inputs),
+        result_(result),
+        sizing_(*result.sizing) {}
 
   Findings review() {
     review_demand();
     review_mix();
     review_fit();
+    review_context();
     review_memory();
     review_margins();
     review_rounding();
@@ -77,13 +82,32 @@ class Reviewer {
     }
   }
 
-  /// With several measured mixes, traffic that lies between them has a measured answer.
-  [[nodiscard]] bool within_measured_mixes() const {
-    const auto covered = [&](Maybe Mix::* length) {
-      const Maybe longest = longest_measured(in_.capacity, result_.capacity.measured_with, length);
-      return result_.demand.mix.*length <= times(longest, kMixSlack);
-    };
-    return result_.capacity.fitted && covered(&Mix::prompt) && covered(&Mix::output);
+  /// Says why the capacity is an estimate, if it is one.
+  void review_estimate() {
+    const Capacity& capacity = result_.capacity;
+    constexpr const char* kKey = "capacity.measured_with"_key;
+    constexpr const char* kFix = "Run capplan measure on this traffic before buying for it.";
+    if (exceeds(capacity.work, kMixSlack)) {
+      add(FindingCode::kMixMismatch, kKey,
+          "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: {} "
+          "requests/s in place of {}.{} {}",
+          show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
+          show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), cost_against([&](Inputs& in) {
+            in.capacity.rps = capacity.measured_rps;
+            in.capacity.measured_with = in.capacity.assumed_mix = {};
+          }),
+          kFix);
+    } else if (capacity.is_far_from_measured()) {
+      add(FindingCode::kMixMismatch, kKey,
+          "A request's whole context is {} times as long as in the benchmark. Each token of an answer reads all of it, "
+          "cached or not, so the measured rate may be far too high. {}",
+          show::number(capacity.context_ratio, 3), kFix);
+    } else if (is_window_far_from_measured(result_)) {
+      add(FindingCode::kMixMismatch, kKey,
+          "In the log's heaviest {}, a request is {} times as much work as in the benchmark, so the capacity for it is "
+          "an estimate. {}",
+          show::duration(in_.traffic.window), show::number(result_.window->capacity.work, 3), kFix);
+    }
   }
 
   void review_mix() {
@@ -100,16 +124,8 @@ class Reviewer {
           "tokens. If they are longer, this plan is too small.",
           show::number(stated.prompt), show::number(stated.output));
     }
-    if (capacity.is_far_from_measured() && !within_measured_mixes()) {
-      add(FindingCode::kMixMismatch, "capacity.measured_with"_key,
-          "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: {} "
-          "requests/s in place of {}.{} Run capplan measure on this traffic before buying for it.",
-          show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
-          show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), cost_against([&](Inputs& in) {
-            in.capacity.rps = capacity.measured_rps;
-            in.capacity.measured_with = in.capacity.assumed_mix = {};
-          }));
-    }
+    review_estimate();
+
     if (capacity.work < 0.9 && !capacity.may_rise) {
       add(FindingCode::kMixLighter, "capacity.measured_with"_key,
           "The traffic is lighter than the benchmark, at most {} of its work, and earns nothing for that until it is "
@@ -128,25 +144,59 @@ class Reviewer {
           "The mix {} measured {} requests/s, and work that is linear in tokens would give it {}. For traffic like "
           "that, this plan is too small. Plan it as a pool of its own.",
           name, show::number(other.rps), show::number(fitted, 3));
+      found_.back().withholds_order = false;
     }
+  }
+
+  /// The share of the requests that are longer than `limit`. Without a log, each class counts at its mean lengths.
+  [[nodiscard]] double share_longer_than(double limit) const {
+    const bool with_answers = in_.capacity.writes_answers();
+    if (const Profile* log = resolved_.profile.get(); is_from_evidence(settings_, "traffic.mean_prompt_tokens"_key)) {
+      if (const Maybe share = (with_answers ? log->context : log->prompt).histogram.share_above(limit)) return *share;
+    }
+    const auto is_too_long = [&](const Mix& mix) {
+      return plus(mix.prompt, with_answers ? mix.output.value_or(0) : 0) > limit;
+    };
+    double share = 0;
+    for (const auto& [name, one] : in_.traffic.classes) share += is_too_long(one.mix) ? share_of(in_.traffic, one) : 0;
+    return share == 0 && is_too_long(result_.demand.mix) ? 1 : share;
+  }
+
+  void review_context() {
+    for (const auto& [key, most] : {std::pair("replica.max_context"_key, in_.replica.max_context),
+                                    {"model.max_context"_key, in_.model.max_context}}) {
+      const double share = most ? share_longer_than(*most) : 0;
+      if (!exceeds(share, in_.slo.allowance())) continue;
+      return add(
+          FindingCode::kContextTooShort, key,
+          "{} longer than the {} tokens of {} and would be refused, while the SLO lets {} miss. Raise the limit, and "
+          "measure again.",
+          share == 1 ? "The mean request is" : show::percent(share, 2) + " of the requests are", show::count(most), key,
+          show::percent(in_.slo.allowance()));
+    }
+  }
+
+  void review_kv_limit() {
+    const std::string cost = cost_against([](Inputs& in) { in.replica.kv_tokens = 1e15; });
+    const std::string limit = result_.kv_bound ? fmt::format("to {} requests/s, below the {} that it could compute",
+                                                             show::number(result_.kv.limit_rps, 3),
+                                                             show::number(result_.capacity.derated_rps, 3))
+                                               : "in the log's heaviest window";
+    const bool decodes = in_.capacity.writes_answers() && result_.demand.mix.output != 0.0;
+    const bool is_measured = in_.capacity.mean_ttft && (in_.capacity.mean_tpot || !decodes);
+    add(FindingCode::kKvBound, is_measured ? "replica.gpus"_key : "capacity.mean_tpot"_key,
+        "The KV cache limits a replica {}.{} {}", limit, cost,
+        is_measured ? "An fp8 cache or more memory would lift the limit."
+                    : "That takes each request to be as slow as the SLO allows. State the measured capacity.mean_ttft "
+                      "and capacity.mean_tpot.");
+    found_.back().withholds_order = !is_measured;
   }
 
   void review_memory() {
     const KvCheck& kv = result_.kv;
-    for (const auto& [key, most] : {std::pair("replica.max_context"_key, in_.replica.max_context),
-                                    {"model.max_context"_key, in_.model.max_context}}) {
-      if (!most || !(result_.demand.mix.prompt > most)) continue;
-      add(FindingCode::kContextTooShort, key,
-          "The mean prompt has {} tokens, and {} is {}, so much of this traffic would be refused. Raise the limit, and "
-          "measure again.",
-          show::count(result_.demand.mix.prompt), key, show::count(most));
-    }
-    if (result_.kv_bound) {
-      add(FindingCode::kKvBound, "replica.gpus"_key,
-          "The KV cache limits a replica to {} requests/s, below the {} that it could compute.{} An fp8 "
-          "cache or more memory would lift the limit.",
-          show::number(kv.limit_rps, 3), show::number(result_.capacity.derated_rps, 3),
-          cost_against([](Inputs& in) { in.replica.kv_tokens = 1e15; }));
+    if (result_.window ? result_.window->kv_bound : result_.kv_bound) {
+      review_kv_limit();
+
     } else if (kv.share > 0.8) {
       add(FindingCode::kKvTight, "replica.gpus"_key,
           "At capacity the requests in flight fill {} of the KV pool, so a few long ones will cause preemptions. Limit "
@@ -255,6 +305,7 @@ class Reviewer {
           listed(keys));
   }
 
+  const Resolved& resolved_;
   const Settings& settings_;
   const Inputs& in_;
   const Result& result_;
@@ -262,14 +313,14 @@ class Reviewer {
   Findings found_;
 };
 
-void add_if_over(Findings& findings, const char* key, Maybe amount, Maybe limit, std::string_view unit,
-                 const std::string& currency) {
-  if (!amount || !limit || !exceeds(*amount, *limit)) return;
-  findings.push_back(finding(FindingCode::kOverBudget, key,
-                             fmt::format("The plan costs {} {}, {} over the limit of {}. Find a cheaper deployment, "
-                                         "drop a margin knowingly, or raise the limit.",
-                                         show::money(amount, currency), unit, show::money(*amount - *limit, currency),
-                                         show::money(limit, currency))));
+std::optional<Finding> unit_cost_finding(Maybe cost, const Prices& prices) {
+  const Maybe limit = prices.max_per_1k_good_requests;
+  if (!cost || !limit || !exceeds(*cost, *limit)) return std::nullopt;
+  const auto money = [&](Maybe amount) { return show::money(amount, prices.currency); };
+  return finding(FindingCode::kOverBudget, "cost.max_per_1k_good_requests"_key,
+                 fmt::format("The plan costs {} per 1,000 good requests, {} over the limit of {}. Find a cheaper "
+                             "deployment, drop a margin knowingly, or raise the limit.",
+                             money(cost), money(*cost - *limit), money(limit)));
 }
 
 /// A typed rate that the plan's own benchmark has seen fail.
@@ -311,15 +362,27 @@ Findings blocking_findings(const Resolved& resolved, const Result& result) {
       add_no_capacity(key + ".from", curve.get());
   }
   if (const auto refuted = refuted_finding(resolved, result)) findings.push_back(*refuted);
-  add_if_over(findings, "cost.max_per_month"_key, result.cost.loaded.per_month, in.cost.max_per_month, "a month",
-              in.cost.currency);
-  add_if_over(findings, "cost.max_per_1k_good_requests"_key, result.cost.loaded.per_1k_good_requests,
-              in.cost.max_per_1k_good_requests, "per 1,000 good requests", in.cost.currency);
+  const UnitCosts& cost = result.cost.loaded;
+  if (const auto month = budget_finding({cost.per_month}, in.cost.max_per_month, in.cost.currency))
+    findings.push_back(*month);
+  if (const auto unit = unit_cost_finding(cost.per_1k_good_requests, in.cost)) findings.push_back(*unit);
+
   return findings;
+}
+
+void apply_acceptances(Findings& findings, const Settings& settings) {
+  for (Finding& one : findings) {
+    const std::string key = "accept."_key + one.code;
+    if (!settings.contains(key) || one.severity == Severity::kNote) continue;
+    one.severity = Severity::kNote;
+    one.withholds_order = false;
+    one.message += " The plan accepts this: " + text_of(settings, key);
+  }
 }
 
 Findings findings_of(const Resolved& resolved, const Result& result) {
   Findings findings = blocking_findings(resolved, result);
+  append(findings, demand_findings(resolved, result));
   if (result.sizing) append(findings, Reviewer(resolved, result).review());
   append(findings, evidence_findings(resolved, result));
   append(findings, model_findings(resolved, result.kv.pool));

@@ -18,13 +18,24 @@ const Curve* curve_in_use(const Resolved& resolved) {
 
 bool rests_on_closed_loops(const Resolved& resolved) {
   const Curve* curve = curve_in_use(resolved);
-  if (curve == nullptr) return false;
-  return resolved.inputs.capacity.basis == Basis::kThroughput ? curve->peak_is_closed : !curve->capacity;
+  return curve != nullptr && rests_on_closed_loops(*curve, resolved.inputs.capacity.basis);
+}
+
+bool rests_on_closed_loops(const Curve& curve, Basis basis) {
+  return basis == Basis::kThroughput ? curve.peak_is_closed : !curve.capacity;
+}
+
+bool is_window_far_from_measured(const ReplicaService& service) {
+  constexpr double kUsualSwing = 2;
+  const std::optional<HeaviestWindow>& window = service.window;
+  return window && exceeds(window->factor, kMixSlack) &&
+         exceeds(window->capacity.work, kUsualSwing * window->measured_factor);
 }
 
 std::optional<Grade> grade_of(const Resolved& resolved, const Result& result) {
   if (!result.capacity.measured_rps) return std::nullopt;
-  if (result.capacity.is_far_from_measured() || rests_on_closed_loops(resolved)) return Grade::kEstimated;
+  if (result.capacity.is_far_from_measured() || is_window_far_from_measured(result) || rests_on_closed_loops(resolved))
+    return Grade::kEstimated;
   if (!is_from_evidence(resolved.settings, "capacity.rps"_key)) return Grade::kTyped;
   const Curve* curve = resolved.curve.get();
   const bool own_log = curve != nullptr && curve->record && !curve->record->log_digest.empty() &&
@@ -33,7 +44,13 @@ std::optional<Grade> grade_of(const Resolved& resolved, const Result& result) {
 }
 
 bool hides_varied_lengths(const Resolved& resolved) {
-  if (!resolved.curve || !resolved.profile) return false;
+  if (!resolved.curve) return false;
+  if (!resolved.profile) {
+    const Traffic& traffic = resolved.inputs.traffic;
+    const auto is_skewed = [](Maybe mean, Maybe median) { return over(mean, median) > kMixSlack; };
+    return (resolved.curve->fixed_prompts && is_skewed(traffic.mix.prompt, traffic.median_prompt)) ||
+           (resolved.curve->fixed_outputs && is_skewed(traffic.mix.output, traffic.median_output));
+  }
   return (resolved.curve->fixed_prompts && varies(resolved.profile->prompt)) ||
          (resolved.curve->fixed_outputs && varies(resolved.profile->output));
 }

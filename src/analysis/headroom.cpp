@@ -30,10 +30,9 @@ Maybe mean_over_peak(Traffic traffic) {
 /// What the plan would warn of with the carried peak as its own. Findings about a size or an order do not apply.
 Findings doubts_about(Resolved resolved, const Headroom& headroom) {
   using enum FindingCode;
-  constexpr std::array kAboutTheSize = {kOverBudget,      kRaisedToSurvive,     kRoundingSurplus,
-                                        kLowUtilization,  kFactorWithoutReason, kFleetShort,
-                                        kOrderOverdue,    kDeliveryTooLate,     kHorizonShorterThanLeadTime,
-                                        kSpendOverBudget, kNodeLossUncovered};
+  constexpr std::array kAboutTheSize = {kOverBudget,     kRaisedToSurvive,     kRoundingSurplus,
+                                        kLowUtilization, kFactorWithoutReason, kNodeLossUncovered};
+
   Traffic& traffic = resolved.inputs.traffic;
   if (!headroom.runway) {
     const double peak = std::max(headroom.carried ? headroom.carried->peak_rps : 0, 1e-6);
@@ -41,14 +40,15 @@ Findings doubts_about(Resolved resolved, const Headroom& headroom) {
     if (mean) traffic.mean_rps = mean;
     if (!mean) traffic.peak_rps = peak / traffic.scale;
   }
-  const PoolEvaluation pool{evaluate_size(resolved.inputs)};
-  Findings findings = findings_of(resolved, pool.result);
-  if (!headroom.limit.gpus && !headroom.limit.budget) append(findings, fleet_findings(resolved, pool));
+  const Result result = evaluate_size(resolved.inputs);
+  Findings findings = findings_of(resolved, result);
+  if (!headroom.limit.gpus && !headroom.limit.budget) append(findings, fleet_findings(resolved, result));
   if (const Unmeasured changes = unmeasured_in_layers(resolved, nullptr); changes.any())
     findings.push_back(remeasure_finding(changes, ""));
   std::erase_if(findings, [&](const Finding& one) {
     return std::ranges::any_of(kAboutTheSize, [&](FindingCode code) { return one.is(code); });
   });
+  apply_acceptances(findings, resolved.settings);
   sort_by_severity(findings);
   return findings;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "capplan/analysis/grade.h"
 #include "capplan/core/encoding.h"
 #include "capplan/core/show.h"
 
@@ -52,11 +53,22 @@ std::vector<Witness> witnesses_of(const Resolved& resolved, bool pool_is_logged)
                          fmt::format("{} parameters in {}", show::count(model.shape->parameters()), name_of(dtype)), "",
                          model.shape->parameters(), false, dtype});
   }
+  if (const Model& model = resolved.inputs.model; !model.name.empty() || (!model.shape && model.weight_dtype)) {
+    Witness typed =
+        model.name.empty() ? Witness{"model.weight_dtype"_key, "weights"} : witness_named("model.name"_key, model.name);
+    if (model.weight_dtype) typed.description += " in " + name_of(*(typed.dtype = model.weight_dtype));
+    witnesses.push_back(std::move(typed));
+  }
   if (const auto& log = resolved.engine_log; pool_is_logged) {
     Witness& witness = witnesses.emplace_back(witness_named("replica.from"_key, log->model));
     if (log->weight_dtype) witness.description += " in " + name_of(*(witness.dtype = log->weight_dtype));
   }
-  if (resolved.curve) witnesses.push_back(witness_named("capacity.from"_key, resolved.curve->model));
+  if (const Curve* curve = resolved.curve.get()) {
+    // It comes first, so that its differences are the ones that are reported.
+    Witness& witness = *witnesses.insert(witnesses.begin(), witness_named("capacity.from"_key, curve->model));
+    if (curve->model.empty()) witness.description = "weights";
+    if (curve->weight_dtype) witness.description += " in " + name_of(*(witness.dtype = curve->weight_dtype));
+  }
   return witnesses;
 }
 
@@ -84,11 +96,12 @@ Findings model_findings(const Resolved& resolved, const KvPool& pool) {
     findings.push_back(
         finding(FindingCode::kModelsDiffer, key,
                 difference + " Give the config, the log and the benchmark of the deployment that is planned."));
+    findings.back().withholds_order = key == "capacity.from"_key && curve_in_use(resolved) != nullptr;
   };
   for (auto a = witnesses.begin(); a != witnesses.end(); ++a) {
     for (auto b = a + 1; b != witnesses.end(); ++b) {
       if (are_unlike(*a, *b))
-        add_difference(b->key,
+        add_difference(a->key == "capacity.from"_key ? a->key : b->key,
                        fmt::format("{} is of {}, and {} of {}.", a->key, a->description, b->key, b->description));
     }
   }

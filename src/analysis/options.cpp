@@ -23,19 +23,23 @@ Inputs as_offer(const Resolved& base, const Resolved& option) {
 
 Offer offer_from(const Inputs& inputs, const PoolEvaluation& pool) {
   if (!pool.result.order) return {};
-  const Order& order = *pool.result.order;
-  Offer offer{order.replicas, order.gpus, order.arrives, pool.commitment()};
-  std::optional<Schedule> undated;
+  const OrderSum to_sign = pool.result.order->to_sign();
+  const OrderSum lasting = pool.result.order->lasting_to_sign();
+  const Prices& prices = inputs.cost;
+  Offer offer{.replicas = to_sign.replicas,
+              .gpus = to_sign.gpus,
+              .arrives = arrival_if_placed_today(inputs, to_sign),
+              .commitment = to_sign.commitment,
+              .term_months = prices.purchase.per_gpu ? prices.purchase.life_months : prices.term_months,
+              .lasting_commitment = lasting.commitment,
+              .gpu_cost_per_month = times(lasting.gpus * kHoursPerMonth, prices.hourly())};
+  const Schedule schedule = pool.schedule ? *pool.schedule : schedule_of(inputs, pool.result);
   if (pool.schedule) {
-    offer.spend = pool.schedule->spend.total;
-    offer.cash = pool.schedule->spend.cash;
-    offer.committed_past_period = pool.schedule->committed_past_period;
-  } else {
-    Inputs dated = inputs;
-    dated.as_of = Date();
-    undated = evaluate_pool(dated).schedule;
+    offer.spend = schedule.spend.total;
+    offer.cash = schedule.spend.cash;
+    offer.committed_past_period = schedule.committed_past_period;
   }
-  const Schedule& schedule = pool.schedule ? *pool.schedule : *undated;
+
   const auto is_unpriced = [](const Holding& holding) { return !holding.price.loaded; };
   const bool holdings_unpriced = std::ranges::any_of(FleetTimeline::of(inputs, pool.result).holdings(), is_unpriced);
   offer.compared_spend = holdings_unpriced ? schedule.spend.on_orders : schedule.spend.total;
@@ -58,7 +62,8 @@ Maybe ranked_cost(const Candidate& one, bool as_offer, bool by_good_request) {
 std::string why_ruled_out(const Candidate& one, const Findings& findings) {
   const auto found = [&](FindingCode code) { return find_finding(findings, code) != nullptr; };
   if (!one.result.sizing) return one.result.obstacle();
-  if (found(FindingCode::kCapacityNotRemeasured)) return "capacity not measured";
+  if (found(FindingCode::kCapacityNotRemeasured) || found(FindingCode::kBenchmarkDiffers))
+    return "capacity not measured";
   if (found(FindingCode::kCapacityRefuted)) return "capacity refuted by its benchmark";
   if (found(FindingCode::kNoCapacity)) return "no capacity at the SLO";
   if (found(FindingCode::kOverBudget)) return "over budget";
@@ -84,6 +89,29 @@ std::vector<Entry*> eligible_among(std::vector<Entry>& entries, bool as_offers) 
     if (one.ruled_out.empty()) eligible.push_back(&one);
   }
   return eligible;
+}
+
+/// A long term makes the first year look cheap, and nobody knows yet whether the GPUs will be needed for all of it.
+/// So only those with the plan's own term keep their place. `own` is the plan's offer.
+template <typename Entry>
+void keep_one_term(std::vector<Entry*>& eligible, const Offer& own) {
+  const auto has_first_term = [&](const Entry* one) {
+    return one->offer.term_months == eligible[0]->offer.term_months;
+  };
+  if (std::ranges::all_of(eligible, has_first_term)) return;
+  for (Entry* one : eligible) {
+    if (one->offer.term_months != own.term_months) one->ruled_out = kOtherTerm;
+  }
+  std::erase_if(eligible, [](const Entry* one) { return !one->ruled_out.empty(); });
+}
+
+/// The plan's own entry is the last.
+template <typename Entry>
+void add_break_even_months(std::vector<Entry>& entries) {
+  for (Entry& one : entries) {
+    if (!one.own)
+      one.offer.break_even_months = over(one.offer.lasting_commitment, entries.back().offer.gpu_cost_per_month);
+  }
 }
 
 /// `cost(entry, by_good_request)` may be unknown for a good request. Returns whether it ranked by that.
@@ -119,11 +147,13 @@ Maybe break_even(const Candidate& winner, Candidate runner_up, const Ranking& ra
 }  // namespace
 
 void Offer::add(const Offer& other, bool counts_requests) {
-  for (Maybe Offer::* sum : {&Offer::replicas, &Offer::gpus, &Offer::commitment, &Offer::spend, &Offer::cash,
-                             &Offer::committed_past_period, &Offer::compared_spend})
+  for (Maybe Offer::* sum :
+       {&Offer::replicas, &Offer::gpus, &Offer::commitment, &Offer::spend, &Offer::cash, &Offer::committed_past_period,
+        &Offer::compared_spend, &Offer::lasting_commitment, &Offer::gpu_cost_per_month})
     this->*sum = plus(this->*sum, other.*sum);
   if (counts_requests) good_requests = plus(good_requests, other.good_requests);
   arrives = std::max(arrives, other.arrives);
+  term_months = std::max(term_months, other.term_months);
   days_short = std::max(days_short, other.days_short);
 }
 
@@ -143,6 +173,8 @@ Ranking rank_options(const ResolvedPool& pool, const PoolEvaluation& base) {
     Findings findings = blocking_findings(resolved, one.result);
     if (const Unmeasured changes = unmeasured_in_variant(pool.base, resolved); changes.any()) {
       findings.push_back(remeasure_finding(changes, " The option is shown and not ranked."));
+    } else if (const auto other = other_gpus_finding(resolved); other && !other_gpus_finding(pool.base)) {
+      findings.push_back(*other);
     }
     one.ruled_out = why_ruled_out(one, findings);
     ranking.candidates.push_back(std::move(one));
@@ -154,6 +186,8 @@ Ranking rank_options(const ResolvedPool& pool, const PoolEvaluation& base) {
   ranking.candidates.push_back(std::move(own));
 
   std::vector<Candidate*> eligible = eligible_among(ranking.candidates, ranking.as_offers);
+  keep_one_term(eligible, ranking.candidates.back().offer);
+  add_break_even_months(ranking.candidates);
   ranking.by_good_request = give_ranks(eligible, [&](const Candidate& one, bool by_good_request) {
     return ranked_cost(one, ranking.as_offers, by_good_request);
   });
@@ -163,7 +197,17 @@ Ranking rank_options(const ResolvedPool& pool, const PoolEvaluation& base) {
 
 std::vector<PlanOffer> plan_offers(const std::vector<PoolOffers>& pools) {
   std::vector<PlanOffer> all;
-  const Offer nothing{0.0, 0.0, std::nullopt, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
+  const Offer nothing{.replicas = 0.0,
+                      .gpus = 0.0,
+                      .commitment = 0.0,
+                      .spend = 0.0,
+                      .cash = 0.0,
+                      .committed_past_period = 0.0,
+                      .days_short = 0.0,
+                      .lasting_commitment = 0.0,
+                      .gpu_cost_per_month = 0.0,
+                      .compared_spend = 0.0,
+                      .good_requests = 0.0};
   for (const PoolOffers& pool : pools) {
     for (const Candidate& one : pool.ranking->candidates) {
       if (pool.ranking->as_offers && !one.own && std::ranges::count(all, one.name, &PlanOffer::name) == 0)
@@ -183,6 +227,7 @@ std::vector<PlanOffer> plan_offers(const std::vector<PoolOffers>& pools) {
       if (sum.ruled_out.empty() && !sum.offer.compared_spend) sum.ruled_out = "a pool has no size or no price";
     }
   }
+  add_break_even_months(all);
   std::vector<PlanOffer*> eligible = eligible_among(all, false);
   give_ranks(eligible,
              [](const PlanOffer& one, bool by_good_request) { return offer_cost(one.offer, by_good_request); });

@@ -20,15 +20,14 @@ PoolResult analyze_pool(ResolvedPool resolved, PoolEvaluation evaluation) {
   const Resolved& base = pool.resolved.base;
   pool.grade = grade_of(base, result);
   pool.explanation = explanation_of(base, result);
-  pool.sensitivity = sensitivity_of(pool.resolved, pool);
+  pool.sensitivity = sensitivity_of(pool.resolved, result);
   pool.triggers = triggers_of(base, result.replicas());
   pool.options = rank_options(pool.resolved, pool);
   pool.risk = risk_of(base, result);
   pool.admission = admission_of(base, result);
   if (!result.sizing) return pool;
   pool.watermarks = watermarks_of(stated_autoscaling(base.inputs), result);
-  if (base.profile && !base.profile->series.requests.empty())
-    pool.replay = replay_of(base.inputs, result, base.profile->series, base.profile->coarse());
+  if (base.profile && !base.profile->series.requests.empty()) pool.replay = replay_of(base, result);
   return pool;
 }
 
@@ -61,66 +60,94 @@ std::optional<Finding> autoscaler_finding(const PoolResult& pool) {
   return slow;
 }
 
+/// Where the fleet would even have failed in its own log, that is the better way to say that the peak is too low.
+void tell_low_peak_by_replay(Findings& findings, const PoolResult& pool) {
+  const double minutes = pool.replay ? pool.replay->fleet("planned").today.minutes_over : 0;
+  if (minutes == 0) return;
+  std::erase_if(findings, [](const Finding& one) { return one.is(FindingCode::kPeakBelowLog); });
+  findings.push_back(
+      finding(FindingCode::kReplayOverCapacity, "traffic.peak_rps"_key,
+              fmt::format("The planned fleet would have been over capacity for {} of its own log. Remove "
+                          "the stated peak to plan on the log's.",
+                          show::duration(minutes * kMinute))));
+}
+
+/// The orders count towards the budget too, which `findings_of` cannot see.
+void judge_budget(Findings& findings, const PoolResult& pool) {
+  const Prices& prices = pool.inputs().cost;
+  if (!prices.max_per_month) return;
+  std::erase_if(findings, [](const Finding& one) { return one.key == "cost.max_per_month"_key; });
+  MonthlyCosts costs{pool.result.cost.loaded.per_month, pool.result.bill_per_month,
+                     months_as_signed(pool.inputs(), pool.result)};
+  if (pool.schedule) costs.scheduled = pool.schedule->spend.months;
+  if (const auto one = budget_finding(costs, prices.max_per_month, prices.currency)) findings.push_back(*one);
+}
+
 Findings pool_findings(const PoolResult& pool, const PoolResult& first) {
-  Findings findings = findings_of(pool.resolved.base, pool.result);
-  append(findings, fleet_findings(pool.resolved.base, pool));
-  if (const Unmeasured changes =
-          unmeasured_in_layers(pool.resolved.base, &pool == &first ? nullptr : &first.resolved.base);
-      changes.any()) {
-    findings.push_back(remeasure_finding(changes, ""));
-  }
-  if (const double minutes = pool.replay ? pool.replay->fleet("planned").today.minutes_over : 0; minutes > 0) {
-    findings.push_back(
-        finding(FindingCode::kReplayOverCapacity, "traffic.peak_rps"_key,
-                fmt::format("The planned fleet would have been over capacity for {} of its own log. Plan "
-                            "on the log's peak, unless that cannot recur.",
-                            show::duration(minutes * kMinute))));
-  }
+  const Resolved& base = pool.resolved.base;
+  Findings findings = findings_of(base, pool.result);
+  judge_budget(findings, pool);
+  append(findings, fleet_findings(base, pool.result));
+  const Unmeasured changes = unmeasured_in_layers(base, &pool == &first ? nullptr : &first.resolved.base);
+  if (changes.any() && !other_gpus_finding(base)) findings.push_back(remeasure_finding(changes, ""));
+  tell_low_peak_by_replay(findings, pool);
   if (const auto slow = autoscaler_finding(pool)) findings.push_back(*slow);
+  apply_acceptances(findings, base.settings);
   append(findings, scenario_findings(pool));
   append(findings, pool.options.findings);
   for (Finding& one : findings) one.pool = pool.resolved.name;
   return findings;
 }
 
-/// An amount at the top level is each pool's own, which is easily mistaken for one that they share.
+/// An amount at the top level is each pool's own, which is easily mistaken for one that they share. A reason settles
+/// that for a cost. It does not for a fleet, where it usually says how the replicas were counted.
 Findings repeated_amounts(const std::vector<PoolResult>& pools) {
   std::map<std::string, Count> users;
   for (const PoolResult& pool : pools) {
     for (const auto& [key, setting] : pool.settings()) {
-      const bool is_amount =
-          has_trait(key, kOwnAmount) && (key != "fleet.in_service"_key || setting.value != Value(0.0));
-      if (is_amount && setting.from.tier == kPlanTier && setting.reason.empty()) ++users[key];
+      if (!has_trait(key, kOwnAmount) || !setting.is_for_all_pools() || setting.value == Value(0.0)) continue;
+      if (is_under(key, "fleet"_key) || setting.reason.empty()) ++users[key];
     }
   }
   Findings findings;
   for (const auto& [key, count] : users) {
-    if (count > 1)
-      findings.push_back(finding(FindingCode::kCountedInEachPool, key,
-                                 fmt::format("{} stands at the top level, so it is counted {} times, once in each "
-                                             "pool. Move it into one pool, or give a reason if that is meant.",
-                                             key, count)));
+    if (count == 1) continue;
+    const bool is_fleet = is_under(key, "fleet"_key);
+    findings.push_back(
+        finding(FindingCode::kCountedInEachPool, key,
+                fmt::format("{} stands at the top level, so it is counted {} times, once in each pool. {}", key, count,
+                            is_fleet ? "State in each pool the replicas that it has."
+                                     : "Move it into one pool, or give a reason if that is meant.")));
+    findings.back().withholds_order = is_fleet;
   }
   return findings;
 }
 
-void add_orders(std::vector<DueOrder>& orders, const PoolResult& pool) {
-  if (!pool.result.order) return;
-  const Order& own = *pool.result.order;
-  const std::string& name = pool.resolved.name;
-  const std::string& gpu = pool.inputs().replica.gpu;
-  if (!pool.schedule) {
-    if (own.replicas > 0)
-      orders.push_back({name, gpu, pool.inputs().as_of, own.arrives, own.for_fleet_in_service && own.runway.short_now,
-                        false, own, pool.is_provisional()});
-    return;
+/// Judges all pools together against the budget at the top level. That takes the place of each pool's own finding.
+void judge_total_budget(PlanResult& plan) {
+  if (!plan.plan.max_per_month) return;
+  MonthlyCosts costs{plan.totals.cost_per_month, plan.totals.bill_per_month(), {}, plan.spend_by_month};
+  std::set<std::string> sharing;
+  for (const PoolResult& pool : plan.pools) {
+    add_months(costs.as_signed, months_as_signed(pool.inputs(), pool.result));
+    if (pool.inputs().cost.max_per_month == plan.plan.max_per_month) sharing.insert(pool.resolved.name);
   }
-  for (const PlannedOrder& order : pool.schedule->orders) {
-    const bool projected = own.replicas == 0 || &order != pool.schedule->orders.data();
-    orders.push_back({name, gpu, order.place_by,
-                      pool.inputs().fleet.lead_time ? MaybeDate(order.arrives) : std::nullopt, order.late, projected,
-                      order.size, pool.is_provisional()});
-    orders.back().to_sign = !projected || order.place_by <= pool.inputs().as_of || order.size.bridges_until;
+  const std::optional<Finding> total = budget_finding(costs, plan.plan.max_per_month, plan.plan.currency);
+  if (!total) return;
+  std::erase_if(plan.findings, [&](const Finding& one) {
+    return one.key == total->key && one.severity >= total->severity && one.variant.empty() &&
+           sharing.contains(one.pool);
+  });
+  plan.findings.push_back(*total);
+}
+
+/// Without `as_of`, the orders that would follow have no dates, and are left out.
+void add_orders(std::vector<PoolOrder>& orders, const PoolResult& pool) {
+  if (!pool.result.order) return;
+  const Inputs& inputs = pool.inputs();
+  for (const Order& order : pool.result.order->orders) {
+    if (order.to_sign || inputs.as_of)
+      orders.push_back({order, pool.resolved.name, inputs.replica.gpu, inputs.fleet.lead_time.has_value()});
   }
 }
 
@@ -162,13 +189,18 @@ PlanResult analyze(ResolvedPlan plan) {
     for (const PoolResult& pool : all.pools) offers.push_back({&pool.inputs(), &pool, &pool.options});
     all.offers = plan_offers(offers);
   }
+  append(all.findings, repeated_amounts(all.pools));
+  for (const PoolResult& pool : all.pools) apply_acceptances(all.findings, pool.settings());
   for (const PoolResult& pool : all.pools) {
     add_orders(all.orders, pool);
     append(all.findings, pool_findings(pool, all.pools[0]));
   }
-  append(all.findings, repeated_amounts(all.pools));
-  std::ranges::stable_sort(all.orders, {}, &DueOrder::place_by);
+  judge_total_budget(all);
+  std::ranges::stable_sort(all.orders, {}, &PoolOrder::place_by);
   sort_by_severity(all.findings);
+  const bool is_provisional = all.is_provisional();
+  for (PoolResult& pool : all.pools) pool.is_provisional = is_provisional;
+
   return all;
 }
 

@@ -85,6 +85,9 @@ std::vector<KeyChange> weakened_promises(const Resolved& before, const Resolved&
   }
   if (has_fewer_spares(before.inputs, after.inputs)) add_if_changed("factors.redundancy"_key);
   std::ranges::for_each(lessened_events(before.inputs, after.inputs), add_if_changed);
+  for (const auto& [key, setting] : after.settings) {
+    if (is_under(key, "accept"_key) && !before.settings.contains(key)) add_if_changed(key);
+  }
   if (!failover_shares(after.settings).empty()) return weakened;
   for (const auto& [key, setting] : before.settings) {
     if (is_under(key, "fails_over_to"_key)) add_if_changed(key);

@@ -7,43 +7,43 @@
 namespace capplan {
 namespace {
 
-constexpr std::array kRateKeys = {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.requests_per_day"_key,
-                                  "traffic.daily_users"_key};
-
-void multiply(Settings& settings, const std::string& key, double factor) {
-  if (settings.contains(key)) settings[key].value = clamp_to(*find_field(key), *number_of(settings, key) * factor);
-}
-
 /// The settings of `advanced(plan.inputs, days)`.
 Settings forecast_settings(const Resolved& plan, Count days, Maybe planned) {
   Settings settings = plan.settings;
   const Inputs later = days > 0 ? advanced(plan.inputs, days) : plan.inputs;
   for (auto& [key, setting] : settings) setting.from.tier = kNoTier;
-  for (const char* key : kRateKeys) multiply(settings, key, later.traffic.scale / plan.inputs.traffic.scale);
-  multiply(settings, "cost.good_rps"_key, later.traffic.scale / plan.inputs.traffic.scale);
-  const bool all_planned = plan.inputs.fleet.in_service == 0 && plan.inputs.fleet.holdings.empty() && planned;
-  std::erase_if(settings, [&](const auto& entry) {
-    const Strings parts = split(entry.first, '.');
-    return parts[0] == "review" || (parts[0] == "events" && !later.events.contains(parts[1])) ||
-           (is_under(entry.first, "fleet.holdings"_key) && !later.fleet.holdings.contains(parts[2])) ||
-           (is_under(entry.first, "fleet.on_order"_key) && (all_planned || !later.fleet.on_order.contains(parts[2])));
-  });
+  for (const char* key : kRateKeys) multiply_setting(settings, key, later.traffic.scale / plan.inputs.traffic.scale);
+  multiply_setting(settings, "cost.good_rps"_key, later.traffic.scale / plan.inputs.traffic.scale);
+  const bool all_planned = planned && stated_in_service(settings) == 0 && !states_holdings(settings);
+  // A delivery that has arrived becomes part of the fleet in service.
+  double in_service = stated_in_service(settings);
+  Strings gone = {"review"};
+  for (const auto& [key, contract] : plan.inputs.fleet.holdings) {
+    const bool is_order = is_under(key, "fleet.on_order"_key);
+    const bool has_arrived = is_order && days > 0 && contract.starts <= later.as_of;
+    if (has_arrived) in_service += contract.replicas;
+    if (has_arrived || (is_order && all_planned) || !later.fleet.holdings.contains(key)) gone.push_back(key);
+  }
+  for (const auto& [name, event] : plan.inputs.events) {
+    if (!later.events.contains(name)) gone.push_back("events."_key + name);
+  }
+  apply_layer(settings, {.removed = gone}, kNoTier);
   if (later.as_of) settings["as_of"_key].value = later.as_of->text();
-  if (all_planned || later.fleet.in_service > 0)
-    settings["fleet.in_service"_key].value =
-        all_planned ? *planned : std::min<double>(later.fleet.in_service, kMaxReplicas);
+  if (all_planned || in_service > 0)
+    settings["fleet.in_service"_key].value = all_planned ? *planned : std::min<double>(in_service, kMaxReplicas);
   return settings;
 }
 
 /// Observed rates in the plan's terms: before its scale, and with what was refused.
-Layer in_plan_terms(Layer layer, double plan_scale) {
-  const double served = 1 - number_of(layer.settings, "actual.rejected"_key).value_or(0);
+Layer in_plan_terms(const PoolActuals& actuals, double plan_scale) {
+  Layer layer = actuals.layer;
   const Maybe own_scale = number_of(layer.settings, "traffic.scale"_key);
   for (const char* key : kRateKeys) {
     const Setting* rate = find_setting(layer.settings, key);
     if (rate == nullptr) continue;
-    const bool sampled = rate->from_evidence() && rate->from.origin != kPrometheusOrigin;
-    multiply(layer.settings, key, own_scale.value_or(sampled ? plan_scale : 1) / plan_scale / served);
+    const bool is_logged = rate->from_evidence() && rate->from.origin != kPrometheusOrigin;
+    const double scale = own_scale.value_or(is_logged ? plan_scale : 1) / plan_scale;
+    multiply_setting(layer.settings, key, scale / share_observed(actuals, is_logged));
   }
   std::erase_if(layer.settings, [](const auto& entry) {
     return is_under(entry.first, "actual") || entry.first == "traffic.scale"_key;
@@ -57,9 +57,9 @@ void reconcile_fleet(Layer& seen, const Resolved& forecast) {
   std::erase_if(seen.settings, [&](const auto& entry) {
     return is_under(entry.first, "fleet.holdings"_key) && !forecast.settings.contains(entry.first);
   });
-  if (forecast.inputs.fleet.holdings.empty() || !seen.settings.contains("fleet.in_service"_key)) return;
+  if (!states_holdings(forecast.settings) || !seen.settings.contains("fleet.in_service"_key)) return;
   if (number_of(seen.settings, "fleet.in_service"_key) == FleetTimeline::of(forecast.inputs, {}).in_service(0))
-    seen.settings["fleet.in_service"_key].value = static_cast<double>(forecast.inputs.fleet.in_service);
+    seen.settings["fleet.in_service"_key].value = stated_in_service(forecast.settings);
 }
 
 Resolved resolved_from(Settings settings, const EvidenceDigest& digest, const Resolved& plan) {
@@ -72,6 +72,16 @@ Resolved resolved_from(Settings settings, const EvidenceDigest& digest, const Re
 
 bool states_the_mean(const Settings& settings) {
   return std::ranges::any_of(kMeanKeys, [&](const char* key) { return settings.contains(key); });
+}
+
+double stated_in_service(const Settings& settings) { return number_of(settings, "fleet.in_service"_key).value_or(0); }
+
+bool states_holdings(const Settings& settings) { return !map_of(settings, "fleet.holdings"_key).empty(); }
+
+double share_observed(const PoolActuals& actuals, bool is_logged) {
+  const double rejected = number_of(actuals.layer.settings, "actual.rejected"_key).value_or(0);
+  const double in_the_log = is_logged && actuals.log ? actuals.log->rejected_share : 0;
+  return rejected > in_the_log ? (1 - rejected) / (1 - in_the_log) : 1;
 }
 
 void add_inflow(Replan& replan, Inflow inflow, const Replan& sender) {
@@ -87,13 +97,14 @@ Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const Pool
   Settings settings = forecast_settings(plan, days, planned);
   if (date && !plan.inputs.as_of) settings["as_of"_key].value = date->text();
   replan.forecast = resolved_from(settings, plan.digest, plan);
-  Layer seen = in_plan_terms(actuals.layer, plan.inputs.traffic.scale);
+  Layer seen = in_plan_terms(actuals, plan.inputs.traffic.scale);
   replan.fleet_is_assumed =
       std::ranges::none_of(seen.settings, [](const auto& entry) { return is_under(entry.first, "fleet"_key); });
   reconcile_fleet(seen, replan.forecast);
 
   EvidenceDigest digest = plan.digest;
   if (actuals.layer.settings.contains("traffic.peak_rps"_key)) digest.coarse = actuals.coarse;
+  if (actuals.log) digest.windows = actuals.log->windows;
   digest.mean_output_times_context.reset();
   // A count of good requests that was only forecast says nothing beside an observed mean.
   if (states_the_mean(seen.settings)) settings.erase("cost.good_rps"_key);
@@ -101,46 +112,11 @@ Replan replan_of(const Resolved& plan, Maybe planned, MaybeDate date, const Pool
   // A peak that was not observed takes the forecast, but it cannot be below an observed mean.
   if (const Demand now = demand_of(inputs_of(settings, digest).traffic);
       now.mean_rps > now.peak_rps && !actuals.layer.settings.contains("traffic.peak_rps"_key)) {
-    multiply(settings, "traffic.peak_rps"_key, *now.mean_rps / now.peak_rps);
+    multiply_setting(settings, "traffic.peak_rps"_key, *now.mean_rps / now.peak_rps);
   }
   replan.actual = resolved_from(std::move(settings), digest, plan);
   refuse_if_any(problems_of(replan.actual.settings, replan.actual.inputs, {}));
   return replan;
-}
-
-std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan) {
-  Settings wanted = replan.actual.settings;
-  const Measurement& capacity = replan.actual.inputs.capacity;
-  const Mix now = demand_of(replan.actual.inputs.traffic).mix;
-  // Otherwise the new lengths would pass for those that were measured.
-  for (const auto& [figure, name] :
-       {std::pair(&Mix::prompt, "mean_prompt_tokens"), std::pair(&Mix::output, "mean_output_tokens"),
-        std::pair(&Mix::cache_hit, "prefix_cache_hit")}) {
-    if (!(capacity.measured_with.*figure) && capacity.assumed_mix.*figure &&
-        capacity.assumed_mix.*figure != now.*figure) {
-      wanted[std::string("capacity.measured_with."_key) + name].value = *(capacity.assumed_mix.*figure);
-    }
-  }
-  // Typed into the plan, a coarse series' peak has to include its burst.
-  const auto add_burst = [](Settings& settings, const Traffic& traffic) {
-    if (traffic.peak_is_coarse) multiply(settings, "traffic.peak_rps"_key, traffic.burst);
-  };
-  Settings stated = plan.settings;
-  if (!same_value(find_setting(stated, "traffic.peak_rps"_key), find_setting(wanted, "traffic.peak_rps"_key))) {
-    add_burst(stated, plan.inputs.traffic);
-    add_burst(wanted, replan.actual.inputs.traffic);
-  }
-  Settings all = wanted;
-  all.insert(plan.settings.begin(), plan.settings.end());
-  std::vector<KeyChange> edits;
-  for (const std::string& key : ordered_keys(all)) {
-    const Setting* before = find_setting(stated, key);
-    const Setting* after = find_setting(wanted, key);
-    if (same_value(before, after) || (after == nullptr && !before->is_typed())) continue;
-    edits.push_back({key, before == nullptr ? std::nullopt : std::optional(before->value),
-                     after == nullptr ? std::nullopt : std::optional(after->value)});
-  }
-  return edits;
 }
 
 }  // namespace capplan

@@ -1,7 +1,9 @@
 #include "capplan/analysis/replay.h"
 #include <functional>
 
+#include "capplan/plan/failover.h"
 #include "capplan/stages/forecast.h"
+#include "capplan/stages/log_windows.h"
 
 namespace capplan {
 namespace {
@@ -28,6 +30,67 @@ Outcome overload(const Load& load, Excess excess) {
   return outcome;
 }
 
+/// A log's demand in two measures.
+struct ReplayedLoad {
+  Load requests;
+  Load work;  ///< as the requests that would need as many replicas at the rate that the plan counts on
+
+  [[nodiscard]] ReplayedLoad part(size_t first, size_t end) const {
+    return {requests.part(first, end), work.part(first, end)};
+  }
+};
+
+/// The work at each step of the log. The heaviest window comes to the log's peak.
+std::vector<Maybe> work_by_step(const Resolved& resolved, const Result& result, std::vector<Maybe> rps) {
+  if (!result.window) return rps;
+  const Profile& log = *resolved.profile;
+  const Inputs inputs = with_mix_measured_at(resolved.inputs, resolved.inputs);
+  for (size_t i = 0; i < rps.size(); ++i) {
+    if (!(rps[i] > 0.0)) continue;
+    const Mix mix = relative_window_at(log, i).mix(result.demand.mix);
+    const double heavier = *result.rate() / *service_at_mean(inputs, mix).rate();
+    const double unmeasured = std::max(heavier / result.window->measured_factor, std::min(heavier, 1.0));
+    rps[i] = std::min(log.peak_rps, *rps[i] * unmeasured / result.window->factor);
+  }
+  return rps;
+}
+
+/// The pool's own work with that of a pool that is lost, against the planned fleet with nothing down.
+Outcome replay_failover(const Resolved& resolved, const Result& result, size_t number, Load own, bool at_horizon) {
+  const Inflow& inflow = resolved.inputs.inflows[number];
+  const Failover& failover = result.failovers[number];
+  const double other_peak = failover.incoming_peak_rps * (at_horizon ? margin_of(*inflow.from).total() : 1);
+  std::vector<double> other_shares = own.rps;
+  if (resolved.digest.joint_loads.contains(inflow.pool)) {
+    std::vector<Count> seconds(own.rps.size());
+    for (size_t i = 0; i < seconds.size(); ++i) seconds[i] = own.time_of(i);
+    other_shares = loads_at(*resolved.sender_profiles.at(inflow.pool), seconds);
+  } else {
+    // Without two logs of the same dates, both pools are taken to be busy at the same times.
+    const double highest = std::ranges::max(own.rps);
+    for (double& share : other_shares) share = over(share, highest).value_or(0);
+  }
+  const std::optional<ReplicaRate>& rate = failover.service.replica_rate;
+  const double carried = rate ? rate->carries(result.sizing->replicas) : 0;
+  return overload(own, [&](size_t i) {
+    const double rps = own.rps[i] * result.window_factor() + other_shares[i] * other_peak;
+    return exceeds(rps, carried) ? rps - carried : 0;
+  });
+}
+
+/// The failover in which the fleet is over capacity for longest. It costs what the planned fleet does.
+Outcome worst_failover(const Resolved& resolved, const Result& result, const Load& own, bool at_horizon,
+                       const Outcome& planned) {
+  Outcome worst;
+  for (size_t number = 0; number < result.failovers.size(); ++number) {
+    const Outcome outcome = replay_failover(resolved, result, number, own, at_horizon);
+    if (outcome.minutes_over > worst.minutes_over) worst = outcome;
+  }
+  worst.gpu_hours = planned.gpu_hours;
+  worst.cost = planned.cost;
+  return worst;
+}
+
 class Replayer {
  public:
   Replayer(const Inputs& inputs, const Result& result)
@@ -36,7 +99,16 @@ class Replayer {
   Outcome fixed(const Load& load, Count ready) {
     return judge(load, {std::vector(load.rps.size(), ready), std::vector(load.rps.size(), planned_)});
   }
-  Outcome scaled(const Load& load, const Policy& policy) { return judge(load, autoscale(load, sizer_, policy)); }
+  /// An autoscaler sees requests, whatever their lengths, and has to carry their work.
+  Outcome scaled(const ReplayedLoad& load, const Policy& policy) {
+    return judge(load.work, autoscale(load.requests, sizer_, policy));
+  }
+
+  Advice advice(const ReplayedLoad& load, const Policy& stated) {
+    Load higher = load.requests;
+    for (size_t i = 0; i < higher.rps.size(); ++i) higher.rps[i] = std::max(higher.rps[i], load.work.rps[i]);
+    return advise(higher, sizer_, stated);
+  }
   Sizer& sizer() { return sizer_; }
 
   std::vector<Count> needs(const Load& load) {
@@ -134,50 +206,66 @@ Watermarks watermarks_of(const Autoscaling& settings, const Result& result) {
   return {each * settings.scale_out_at, each * settings.scale_in_at};
 }
 
-Replay replay_of(const Inputs& inputs, const Result& result, const Series& series, bool coarse) {
-  const double scale = inputs.traffic.scale * (coarse ? inputs.traffic.burst : 1);
-  const Load today = Load::of(series, scale);
-  const Load horizon = Load::of(series, scale * result.sizing->margin.total());
+Replay replay_of(const Resolved& resolved, const Result& result) {
+  const Inputs& inputs = resolved.inputs;
+  const Series& series = resolved.profile->series;
+  std::vector<Maybe> rps(series.requests.size());
+  for (size_t i = 0; i < rps.size(); ++i) rps[i] = series.rate(i);
+  const std::vector<Maybe> work = work_by_step(resolved, result, rps);
+  const auto scaled_by = [&](double factor) {
+    return ReplayedLoad{Load::of(series, rps, factor), Load::of(series, work, factor)};
+  };
+  const bool follows_log = is_from_evidence(resolved.settings, "traffic.peak_rps"_key);
+  const double scale = inputs.traffic.scale * (follows_log ? resolved.grown_by : 1) *
+                       (resolved.profile->coarse() ? inputs.traffic.burst : 1);
+  const ReplayedLoad now = scaled_by(scale);
+  const ReplayedLoad horizon = scaled_by(scale * result.sizing->margin.total());
+  const Load& today = now.work;
   const Count planned = result.sizing->replicas;
   const Policy stated{stated_autoscaling(inputs), std::max<Count>(1, inputs.fleet.min_replicas)};
   Policy other = stated;
   other.settings.signal = stated.settings.signal == Signal::kArrivals ? Signal::kCompleted : Signal::kArrivals;
 
   Replayer replayer(inputs, result);
-  Replay replay{.seconds = today.rps.size() * today.tick, .advice = advise(today, replayer.sizer(), stated)};
+  Replay replay{.seconds = today.rps.size() * today.tick, .advice = replayer.advice(now, stated)};
   const auto add = [&](const char* id, const auto& run) {
-    const Outcome now = run(today);
-    replay.fleets.push_back({id, now, result.sizing->margin.total() == 1 ? now : run(horizon)});
+    const Outcome outcome = run(now);
+    replay.fleets.push_back({id, outcome, result.sizing->margin.total() == 1 ? outcome : run(horizon)});
   };
-  add("planned", [&](const Load& load) { return replayer.fixed(load, planned); });
-  add("failure", [&](const Load& load) { return replayer.fixed(load, survivors(inputs.factors, planned)); });
-  const FleetTrace autoscaled = autoscale(today, replayer.sizer(), stated);
-  add("autoscaled", [&](const Load& load) {
-    return &load == &today ? replayer.judge(today, autoscaled) : replayer.scaled(load, stated);
+  add("planned", [&](const ReplayedLoad& load) { return replayer.fixed(load.work, planned); });
+  add("failure",
+      [&](const ReplayedLoad& load) { return replayer.fixed(load.work, survivors(inputs.factors, planned)); });
+  if (!result.failovers.empty()) {
+    const Outcome unharmed = replay.fleet("planned").today;
+    replay.fleets.push_back({"failover", worst_failover(resolved, result, today, false, unharmed),
+                             worst_failover(resolved, result, horizon.work, true, unharmed)});
+  }
+  const FleetTrace autoscaled = autoscale(now.requests, replayer.sizer(), stated);
+  add("autoscaled", [&](const ReplayedLoad& load) {
+    return &load == &now ? replayer.judge(today, autoscaled) : replayer.scaled(load, stated);
   });
   add(other.settings.signal == Signal::kCompleted ? "autoscaled-on-completed" : "autoscaled-on-arrivals",
-      [&](const Load& load) { return replayer.scaled(load, other); });
-  add("recommended", [&](const Load& load) {
-    return replayer.scaled(load,
-                           &load == &today ? replay.advice.policy : advise(load, replayer.sizer(), stated).policy);
+      [&](const ReplayedLoad& load) { return replayer.scaled(load, other); });
+  add("recommended", [&](const ReplayedLoad& load) {
+    return replayer.scaled(load, &load == &now ? replay.advice.policy : replayer.advice(load, stated).policy);
   });
-  if (!inputs.fleet.holdings.empty()) {
-    const FleetTimeline now = FleetTimeline::of(inputs, result);
-    const FleetTimeline later = with_order(now, *result.order);
+  if (inputs.fleet.has_own_terms()) {
+    const FleetTimeline held = FleetTimeline::of(inputs, result);
+    const FleetTimeline later = with_orders(held, result.order->orders_to_sign());
     const Count day = horizon_day(inputs);
-    replay.fleets.push_back({"held", Replayer::held(today, now, 0, now.carries_unharmed(0)),
-                             Replayer::held(horizon, later, day, later.carries_unharmed(day))});
-    replay.fleets.push_back({"held-failure", Replayer::held(today, now, 0, now.carries(0)),
-                             Replayer::held(horizon, later, day, later.carries(day))});
+    replay.fleets.push_back({"held", Replayer::held(today, held, 0, held.carries_unharmed(0)),
+                             Replayer::held(horizon.work, later, day, later.carries_unharmed(day))});
+    replay.fleets.push_back({"held-failure", Replayer::held(today, held, 0, held.carries(0)),
+                             Replayer::held(horizon.work, later, day, later.carries(day))});
   }
   replay.autoscaling_saves =
       minus(1.0, over(replay.fleet("recommended").today.gpu_hours, replay.fleet("planned").today.gpu_hours));
-  if (const size_t half = today.rps.size() / 2; replay.seconds >= 4 * kDay && half > 1) {
-    replay.held_out = replayer.scaled(today.part(half, today.rps.size()),
-                                      advise(today.part(0, half), replayer.sizer(), stated).policy);
-  }
+  if (const size_t half = today.rps.size() / 2; replay.seconds >= 4 * kDay && half > 1)
+    replay.held_out =
+        replayer.scaled(now.part(half, today.rps.size()), replayer.advice(now.part(0, half), stated).policy);
 
   const std::vector<Count> needed = replayer.needs(today);
+
   for (const Count replicas : needed)
     replay.idle_gpu_hours += std::max<Count>(0, planned - replicas) * inputs.replica.gpus * today.tick / kHour;
   const Prices& prices = inputs.cost;

@@ -57,7 +57,7 @@ std::vector<Uncertain> uncertain_inputs(const Settings& settings, Inputs& inputs
     const auto [prefix, inner] = held_key(key);
     Inputs*& owner = overlays[prefix];
     if (owner == nullptr)
-      owner = prefix.empty() ? &inputs : &own_copy(inputs.fleet.holdings.at(split(key, '.')[2]).overlay);
+      owner = prefix.empty() ? &inputs : &own_copy(inputs.fleet.holdings.at(held_key(key).holding()).overlay);
     all.push_back(uncertain_of(key, inner, ranged.at(key), *owner));
   }
   return all;
@@ -103,7 +103,8 @@ struct Drawn {
   double load = std::numeric_limits<double>::infinity();
 };
 
-Drawn need_of(const Inputs& inputs) {
+/// `bridges` are those that the plan signs, which every draw has.
+Drawn need_of(const Inputs& inputs, const std::vector<Order>& bridges) {
   const DemandAndCapacity balance = demand_and_capacity_of(inputs);
   if (!balance.replica_rate) return {};
   const Sizing sizing = sizing_of(inputs, balance);
@@ -114,8 +115,8 @@ Drawn need_of(const Inputs& inputs) {
     if (!failover.service.replica_rate) return {};
     drawn.load = std::max(drawn.load, failover.rps() / failover.service.replica_rate->effective_rps());
   }
-  if (inputs.fleet.holdings.empty()) return drawn;
-  const FleetTimeline held = FleetTimeline::of(inputs, balance);
+  if (!inputs.fleet.has_own_terms()) return drawn;
+  const FleetTimeline held = with_orders(FleetTimeline::of(inputs, balance), bridges);
   const Days days = days_to_cover(inputs);
   drawn.replicas = fewest_to_add(held, Promise(inputs, balance).needs(held, days));
   drawn.load = std::max(1.0, drawn.load - held.carries_unharmed(days.last) / rate);
@@ -124,17 +125,17 @@ Drawn need_of(const Inputs& inputs) {
 
 /// The fleet that a draw's replicas stand for.
 FleetTimeline fleet_with(const Inputs& inputs, const Result& base, Count replicas) {
-  if (inputs.fleet.holdings.empty()) return FleetTimeline::constant(inputs, base, replicas);
-  return with_order(FleetTimeline::of(inputs, base), {.replicas = replicas});
+  if (!inputs.fleet.has_own_terms()) return FleetTimeline::constant(inputs, base, replicas);
+  return with_orders(FleetTimeline::of(inputs, base), {{.replicas = replicas}});
 }
 
 Maybe known_replicas(Count replicas) { return replicas > kMaxReplicas ? std::nullopt : Maybe(replicas); }
 
-Swing swing_of(const Uncertain& one, const Inputs& inputs) {
+Swing swing_of(const Uncertain& one, const Inputs& inputs, const std::vector<Order>& bridges) {
   one.set(-kFifthPercentile);
-  const Drawn low = need_of(inputs);
+  const Drawn low = need_of(inputs, bridges);
   one.set(kFifthPercentile);
-  const Drawn high = need_of(inputs);
+  const Drawn high = need_of(inputs, bridges);
   one.set(0);
   const double ratio = low.load == high.load ? 1 : std::max(low.load / high.load, high.load / low.load);
   return {one.key,
@@ -157,11 +158,13 @@ std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
   for (Inflow& inflow : inputs.inflows)
     add_sender(uncertain, resolved.settings, inflow, resolved.sender_ranges.at(inflow.pool));
   if (uncertain.empty()) return std::nullopt;
-  for (const Uncertain& one : uncertain) risk.swings.push_back(swing_of(one, inputs));
+  std::vector<Order> bridges = base.order->orders_to_sign();
+  std::erase_if(bridges, [](const Order& order) { return !order.is_bridge(); });
+  for (const Uncertain& one : uncertain) risk.swings.push_back(swing_of(one, inputs, bridges));
   std::ranges::stable_sort(risk.swings, std::greater(), &Swing::ratio);
 
-  const bool has_holdings = !inputs.fleet.holdings.empty();
-  const Count planned = has_holdings ? base.order->replicas : base.sizing->replicas;
+  const bool has_holdings = inputs.fleet.has_own_terms();
+  const Count planned = has_holdings ? base.order->lasting_to_sign().replicas : base.sizing->replicas;
   const Count horizon = horizon_day(resolved.inputs);
   const auto month_of = [&](const FleetTimeline& fleet) { return times(fleet.bill_per_hour(horizon), kHoursPerMonth); };
   const bool prices_vary =
@@ -171,7 +174,7 @@ std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
   std::vector<double> costs;
   for (size_t draw = 0; draw < NormalPoints::kCount; ++draw) {
     for (size_t i = 0; i < uncertain.size(); ++i) uncertain[i].set(points.at(draw, i));
-    needs.push_back(need_of(inputs).replicas);
+    needs.push_back(need_of(inputs, bridges).replicas);
     if (!prices_vary) continue;
     const Maybe cost =
         has_holdings ? month_of(fleet_with(inputs, base, planned)) : cost_per_month(inputs.cost, base.sizing->gpus);
@@ -181,7 +184,7 @@ std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
   std::ranges::sort(needs);
   risk.chance_holds = static_cast<double>(std::ranges::upper_bound(needs, planned) - needs.begin()) / needs.size();
   risk.levels = {{{0.5}, {0.9}, {0.99}}};
-  const Count owned = FleetTimeline::of(resolved.inputs, base).owned();
+  const Count owned = FleetTimeline::of(resolved.inputs, base).with_nodes_filled().owned();
   for (Assurance& level : risk.levels) {
     const Count replicas = needs[round_up(level.share * needs.size()) - 1];
     if (!known_replicas(replicas)) continue;

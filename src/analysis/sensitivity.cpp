@@ -32,7 +32,7 @@ void scale_growth(Inputs& in, double factor) {
 void scale_prompt(Inputs& in, double factor) { *in.traffic.mix.prompt *= factor; }
 void scale_output(Inputs& in, double factor) { *in.traffic.mix.output *= factor; }
 void scale_hits(Inputs& in, double factor) { *in.traffic.mix.cache_hit *= factor; }
-/// A holding with a price of its own has a contract for it.
+
 void scale_price(Inputs& in, double factor) {
   in.cost.gpu_hour = times(in.cost.gpu_hour, factor);
   in.cost.purchase.per_gpu = times(in.cost.purchase.per_gpu, factor);
@@ -41,7 +41,7 @@ void scale_price(Inputs& in, double factor) {
 void scale_capacity(Inputs& in, double factor) {
   for (Maybe* rate : {&in.capacity.rps, &in.capacity.output_tps, &in.capacity.prompt_tps}) *rate = times(*rate, factor);
   for (auto& [name, other] : in.capacity.other_mixes) other.rps = times(other.rps, factor);
-  for (auto& [name, contract] : in.fleet.holdings) {
+  for (auto& [key, contract] : in.fleet.holdings) {
     if (!contract.has_own_kind) continue;
     const auto overlay = std::make_shared<Inputs>(*contract.overlay);
     scale_capacity(*overlay, factor);
@@ -73,21 +73,45 @@ std::vector<BuiltInRow> built_in_rows(const Inputs& in) {
 
 /// What the base plan leaves the pool with, under other inputs.
 FleetTimeline fleet_as_planned(const Inputs& inputs, const Result& result, const Result& base) {
-  if (inputs.fleet.holdings.empty()) return FleetTimeline::constant(inputs, result, base.sizing->replicas);
-  return with_order(FleetTimeline::of(inputs, result), *base.order);
+  if (!inputs.fleet.holds_any()) return FleetTimeline::constant(inputs, result, base.sizing->replicas);
+  // The question is how long the orders would last, so each counts from today.
+  std::vector<Order> orders = base.order->orders_to_sign();
+  for (Order& order : orders) order.serves.first = kAlways;
+  return with_orders(FleetTimeline::of(inputs, result), orders);
 }
 
-SensitivityRow sensitivity_row(std::string id, std::string label, std::string input, const Inputs& inputs,
-                               const PoolEvaluation& planned) {
+/// What a plan really buys and pays over the budget's period.
+struct Outgoings {
+  Maybe spend;
+  Maybe gpus_ordered;
+};
+
+Outgoings outgoings_of(const Inputs& inputs, const Result& result) {
+  if (!result.order) return {};
+  OrderSum all;
+  for (const Order& order : result.order->orders) all.add(order);
+  return {schedule_of(inputs, result, Detail::kOrdersAndSpend).spend.total, all.gpus};
+}
+
+/// The plan that the rows are compared with.
+struct Baseline {
+  const Result& result;
+  Outgoings outgoings;
+  std::shared_ptr<const Prices> prices;
+};
+
+SensitivityRow sensitivity_row(std::string id, std::string label, std::string input, Inputs inputs,
+                               const Baseline& planned) {
   const Result& base = planned.result;
+  inputs.fleet.held_prices = planned.prices;
   SensitivityRow row{std::move(id), std::move(label), std::move(input), evaluate(inputs),
                      evaluate_size(inputs, WorkEnd::kLow)};
   if (base.sizing) row.runway = runway_of(fleet_as_planned(inputs, row.result, base), row.result);
-  if (inputs.fleet.holds_any()) {
-    if (const auto schedule = schedule_of(inputs, row.result, Detail::kOrdersAndSpend))
-      row.spend = schedule->spend.total;
-    row.spend_change = minus(row.spend, planned.spend());
-  }
+  const Outgoings outgoings = outgoings_of(inputs, row.result);
+  if (inputs.as_of && inputs.fleet.holds_any()) row.spend = outgoings.spend;
+  row.spend_change = minus(outgoings.spend, planned.outgoings.spend);
+  row.ordered_gpu_change = minus(outgoings.gpus_ordered, planned.outgoings.gpus_ordered);
+
   row.gpu_change = minus(row.result.gpus(), base.gpus());
   row.cost_change = minus(row.result.cost.loaded.per_month, base.cost.loaded.per_month);
   row.low_cost_change = minus(row.low.cost.loaded.per_month, base.cost.loaded.per_month);
@@ -102,14 +126,16 @@ Inputs ready_to_vary(const Inputs& inputs) {
   return copy;
 }
 
-std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const PoolEvaluation& base) {
+std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& result) {
+  const Inputs& planned = pool.base.inputs;
+  const Baseline base{result, outgoings_of(planned, result), std::make_shared<Prices>(planned.cost)};
   std::vector<SensitivityRow> rows;
   const Inputs start = ready_to_vary(pool.base.inputs);
   for (const BuiltInRow& row : built_in_rows(start)) {
     if (!row.applies) continue;
     Inputs changed = start;
     row.change(changed, row.factor);
-    rows.push_back(sensitivity_row(row.id, row.label, row.input, changed, base));
+    rows.push_back(sensitivity_row(row.id, row.label, row.input, std::move(changed), base));
     rows.back().factor = row.factor;
   }
   for (const Variant& scenario : pool.scenarios) {

@@ -6,7 +6,14 @@
 namespace capplan {
 
 Payments Payments::of(const PoolEvaluation& pool) {
-  return {pool.result.replicas_in_service == 0 ? 0.0 : pool.result.bill_per_month, pool.spend(), pool.commitment()};
+  const Result& result = pool.result;
+  Payments payments{result.replicas_in_service == 0 ? 0.0 : result.bill_per_month, pool.spend(), pool.commitment()};
+  if (!result.order) {
+    payments.next_commitment.reset();
+  } else if (const Order* next = result.order->next_forecast()) {
+    payments.next_commitment = next->commitment;
+  }
+  return payments;
 }
 
 Snapshot snapshot_of(const PlanResult& result) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "capplan/core/encoding.h"
+#include "capplan/core/show.h"
 #include "capplan/evidence/json.h"
 #include "capplan/evidence/text_stream.h"
 #include "capplan/plan/plan_edits.h"
@@ -60,6 +61,11 @@ std::vector<PlanEdit> collect_edits(const std::string& path, const Check& check)
       // A fleet that was only assumed must not become a stated one.
       if (edit.key == "fleet.in_service"_key && pool.fleet_is_assumed && !moves_orders) continue;
       edits.push_back({pool.name, edit.key, edit.new_value});
+      if (edit.key == "capacity.refuted_rps"_key)
+        edits.back().reason =
+            fmt::format("observed in {}, up to {}", listed_first(check.sources, 3), show::date(check.date));
+      if (edit.key != "traffic.from"_key) continue;
+      for (std::string& log : std::get<Strings>(*edits.back().value)) log = path_for_plan(log, path);
     }
   }
   if (!behind.empty())
@@ -112,8 +118,8 @@ int check_and_write(Session& session, const CheckOptions& options) {
   const int code = deliver_check(session, check);
   const bool is_refuted =
       std::ranges::any_of(check.pools, [](const PoolCheck& pool) { return pool.production.refuted_rps.has_value(); });
-  session.tell(path +
-               (is_refuted ? " has the edits, but still the capacity that production refutes" : " has the edits"));
+  session.tell(path + (is_refuted ? " has the edits. Its order is withheld, because production refutes its capacity"
+                                  : " has the edits"));
   return code;
 }
 

@@ -3,6 +3,7 @@
 #include "capplan/evidence/benchmark.h"
 #include "capplan/evidence/model.h"
 #include "capplan/report/exports.h"
+#include "capplan/stages/curve.h"
 #include "cli/commands.h"
 
 namespace capplan::cli {
@@ -54,6 +55,16 @@ void look_into_logs(Session& session, StarterEvidence& evidence) {
   }
 }
 
+void look_into_benchmarks(Session& session, StarterEvidence& evidence) {
+  try {
+    const Curve curve = curve_of(read_sweep(session.files(evidence.benchmarks), evidence.benchmarks[0]), {}, {});
+    evidence.gpus = curve.gpus;
+    evidence.gpu = curve.gpu;
+  } catch (const InputError& error) {
+    evidence.benchmark_advice = {error.diagnostics()[0].message, error.diagnostics()[0].fix};
+  }
+}
+
 /// A --set can be sound by itself, and still clash with what the starter has.
 void check_starter(const std::string& text) {
   try {
@@ -79,13 +90,11 @@ int init_command(Session& session, const InitOptions& options) {
   if (found.configs.size() > 1)
     refuse(found.configs[1], "this is a second model config", "give one; add pools for other models afterwards");
   if (!found.logs.empty()) look_into_logs(session, found);
-  const fs::path home = fs::absolute(outputs.empty() ? "plan.yaml" : outputs[0]).lexically_normal().parent_path();
+  if (!found.benchmarks.empty()) look_into_benchmarks(session, found);
   for (Strings* paths : {&found.logs, &found.benchmarks, &found.configs, &found.engine_logs}) {
-    for (std::string& path : *paths) {
-      if (fs::path(path).is_relative())
-        path = fs::absolute(path).lexically_normal().lexically_relative(home).generic_string();
-    }
+    for (std::string& path : *paths) path = path_for_plan(path, outputs.empty() ? "plan.yaml" : outputs[0]);
   }
+
   const std::string text = starter_plan(found, options.assignments);
   check_starter(text);
   return session.deliver_text(text);

@@ -7,11 +7,17 @@ namespace capplan {
 
 std::span<const FindingKind> finding_kinds() {
   static constexpr std::array kKinds = {
-#define FINDING(enumerator, name, severity) FindingKind{name, Severity::severity},
+#define FINDING(enumerator, name, severity, withholds) FindingKind{name, Severity::severity, Withholds::withholds},
 #include "capplan/core/finding_codes.def"
 #undef FINDING
   };
   return kKinds;
+}
+
+const FindingKind* find_finding_kind(std::string_view code) {
+  const std::span<const FindingKind> kinds = finding_kinds();
+  const auto found = std::ranges::find(kinds, code, &FindingKind::name);
+  return found == kinds.end() ? nullptr : &*found;
 }
 
 std::string_view name_of(FindingCode code) { return finding_kinds()[static_cast<size_t>(code)].name; }
@@ -23,8 +29,11 @@ std::string_view name_of(Severity severity) {
 
 Finding finding(FindingCode code, std::string key, std::string message) {
   const FindingKind& kind = finding_kinds()[static_cast<size_t>(code)];
-  return {
-      .code = std::string(kind.name), .severity = kind.severity, .key = std::move(key), .message = std::move(message)};
+  return {.code = std::string(kind.name),
+          .severity = kind.severity,
+          .key = std::move(key),
+          .message = std::move(message),
+          .withholds_order = kind.withholds != Withholds::kNo};
 }
 
 const Finding* find_finding(const Findings& findings, FindingCode code) {
@@ -36,6 +45,12 @@ void append(Findings& to, const Findings& more) { to.insert(to.end(), more.begin
 
 void sort_by_severity(Findings& findings) {
   std::ranges::stable_sort(findings, {}, [](const Finding& f) { return std::pair(!f.variant.empty(), f.severity); });
+}
+
+const Finding* find_withholding(const Findings& findings) {
+  const auto found =
+      std::ranges::find_if(findings, [](const Finding& one) { return one.withholds_order && one.variant.empty(); });
+  return found == findings.end() ? nullptr : &*found;
 }
 
 bool any_at_least(const Findings& findings, Severity least) {

@@ -188,6 +188,12 @@ InputFiles find_files(const fs::path& base, const std::string& pattern, const Pl
   return files;
 }
 
+std::string path_for_plan(const std::string& path, const std::string& plan) {
+  const fs::path home = fs::absolute(plan).lexically_normal().parent_path();
+  const std::string relative = fs::absolute(path).lexically_normal().lexically_relative(home).generic_string();
+  return fs::path(path).is_absolute() && relative.starts_with("..") ? path : relative;
+}
+
 InputFiles distinct_files(const Strings& names, const std::function<InputFiles(const std::string&)>& find) {
   InputFiles files;
   std::set<std::string> known;

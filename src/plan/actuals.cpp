@@ -8,6 +8,7 @@
 #include "capplan/plan/values.h"
 #include "capplan/stages/demand.h"
 #include "capplan/stages/log_findings.h"
+#include "capplan/stages/log_windows.h"
 
 namespace capplan {
 namespace {
@@ -18,11 +19,26 @@ bool pools_share_traffic(const ResolvedPlan& plan) {
   return std::ranges::all_of(plan.pools, [&](const ResolvedPool& pool) { return peak(pool) == peak(plan.pools[0]); });
 }
 
-void add_profile(Observation& observation, const ResolvedPool& pool, const Profile& profile) {
+/// The paths of files that the pool could name in `traffic.from`, and get the same figures as with `reading`.
+Strings paths_to_follow(const InputFiles& files, const ResolvedPool& pool, const Settings& reading) {
+  const Settings& own = pool.base.settings;
+  const Where where = map_of(own, "traffic.where"_key);
+  if (log_options_of(reading) != log_options_of(own) || map_of(reading, "traffic.where"_key) != where) return {};
+  Strings paths;
+  for (const InputFile& file : files) {
+    if (file.spool || (!where.empty() && is_saved_profile(file))) return {};
+    paths.push_back(file.path);
+  }
+  return paths;
+}
+
+void add_profile(Observation& observation, const ResolvedPool& pool, const Profile& profile, Strings paths) {
   PoolActuals& actuals = observation.pools[pool.name];
   actuals.layer = layer_of(profile, {.value = Strings{listed_first(profile.files, 3)}});
   actuals.layer.settings.erase("traffic.window"_key);
   actuals.coarse = profile.coarse();
+  actuals.log = {profile.span_seconds - profile.gap_seconds, profile.rejected / profile.requests,
+                 relative_windows(profile), std::move(paths)};
   actuals.service = profile.service;
   actuals.findings = log_findings(profile, is_stated(pool.base.settings, "traffic.burst"_key));
   observation.date = std::max(observation.date, profile.last_day());
@@ -37,6 +53,7 @@ class LogActuals {
   void want(const ResolvedPool& pool, const Settings& settings) {
     LogOptions options = log_options_of(settings);
     options.by.clear();
+    paths_[&pool] = paths_to_follow(files_, pool, settings);
     wanted_[options].emplace_back(
         &pool, LogFilter{.where = map_of(settings, "traffic.where"_key), .slo = pool.base.inputs.slo});
   }
@@ -51,7 +68,8 @@ class LogActuals {
       for (size_t i = 0; i < parts.size(); ++i) {
         const Count from = parts[i].second.from;
         const MaybeDate month = from == LogFilter().from ? std::nullopt : MaybeDate(Date::from_seconds(from));
-        if (reading.profiles[i]) add_profile(months[month], *parts[i].first, *reading.profiles[i]);
+        if (reading.profiles[i])
+          add_profile(months[month], *parts[i].first, *reading.profiles[i], paths_.at(parts[i].first));
       }
     }
     if (months.empty())
@@ -93,6 +111,7 @@ class LogActuals {
   const InputFiles& files_;
   const Machine& machine_;
   std::map<LogOptions, Parts> wanted_;
+  std::map<const ResolvedPool*, Strings> paths_;
 };
 
 bool says_how_to_read(const std::string& key) {
@@ -136,7 +155,8 @@ void read_evidence_files(const InputFiles& files, const std::vector<std::pair<co
     }
     const Profile profile = read_saved_profile(file);
     Observation& observation = into.emplace_back();
-    for (const auto& [pool, settings] : readers) add_profile(observation, *pool, profile);
+    for (const auto& [pool, settings] : readers)
+      add_profile(observation, *pool, profile, paths_to_follow({file}, *pool, settings));
   }
   LogActuals actuals(logs, machine);
   for (const auto& [pool, settings] : readers) actuals.want(*pool, settings);
@@ -207,6 +227,7 @@ void merge_into(Observation& period, Observation other) {
     actuals.layer.removed.insert(actuals.layer.removed.end(), later.layer.removed.begin(), later.layer.removed.end());
     actuals.coarse = actuals.coarse || later.coarse;
     if (actuals.service.minutes.empty()) actuals.service = later.service;
+    if (later.log) actuals.log = later.log;
     if (later.metrics) actuals.metrics = later.metrics;
     append(actuals.findings, later.findings);
   }

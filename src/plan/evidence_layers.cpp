@@ -2,6 +2,7 @@
 
 #include "capplan/plan/values.h"
 
+#include "capplan/stages/gpus.h"
 #include "capplan/stages/kv_pool.h"
 
 namespace capplan {
@@ -90,6 +91,13 @@ Layer layer_of(const Curve& curve, const Measurement& stated, const std::string&
   layer.put(mix_key + ".mean_prompt_tokens", reading.mix.prompt);
   layer.put(mix_key + ".mean_output_tokens", reading.mix.output);
   layer.put(mix_key + ".prefix_cache_hit", reading.mix.cache_hit);
+  return layer.take();
+}
+
+Layer replica_layer_of(const Curve& curve, const Setting& from) {
+  EvidenceLayer layer(from);
+  layer.put("replica.gpus"_key, curve.gpus);
+  if (const Gpu* gpu = find_gpu(curve.gpu)) layer.put_word("replica.gpu"_key, std::string(gpu->name));
   return layer.take();
 }
 

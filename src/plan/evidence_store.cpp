@@ -157,6 +157,7 @@ const EngineLog& EvidenceStore::engine_log(const Sources& sources) {
 }
 
 Findings EvidenceStore::coverage_findings() const {
+  constexpr double kLargeShare = 0.05;
   Findings findings;
   for (const auto& [id, log] : logs_) {
     if (log.uses.size() < 2 || log.requests_by_match.empty()) continue;
@@ -177,15 +178,16 @@ Findings EvidenceStore::coverage_findings() const {
       if (pools == 0) unplanned += requests;
       if (pools > 1) twice += requests;
     }
-    const auto report = [&, &name = log.name](double requests, std::string_view what) {
+    const auto report = [&, &name = log.name](double requests, std::string_view what, bool withholds_order) {
       if (requests == 0) return;
       findings.push_back(
           finding(FindingCode::kTrafficUnplanned, "traffic.where"_key,
                   fmt::format("{} in {} ({}) {} Check each pool's traffic.where.", show::plural(requests, "request"),
                               name, show::percent(requests / all), what)));
+      findings.back().withholds_order = withholds_order;
     };
-    report(unplanned, "match no pool, so no GPU is planned for them.");
-    report(twice, "match two pools or more, so they are paid for twice.");
+    report(unplanned, "match no pool, so no GPU is planned for them.", unplanned > kLargeShare * all);
+    report(twice, "match two pools or more, so they are paid for twice.", twice > kLargeShare * all);
   }
   return findings;
 }

@@ -103,6 +103,7 @@ class Linker {
       Inflow inflow{pool->name, shares.at(name), as_sender(sender.inputs)};
       if (saved.contains(pool->name)) inflow.moments = saved.at(pool->name);
       receiver.inputs.inflows.push_back(std::move(inflow));
+      if (sender.profile) receiver.sender_profiles[pool->name] = sender.profile;
       receiver.sender_ranges[pool->name] = ranges_of_demand(sender.settings);
     }
   }

@@ -44,7 +44,7 @@ void add_trigger_fields(std::vector<Field>& all) {
 
 bool may_differ_by_holding(const Field& field) {
   if (is_one_of(field.key, {"model.weights"_key, "model.weight_dtype"_key, "model.kv_dtype"_key})) return true;
-  if (is_one_of(field.key, {"capacity.phase"_key, "capacity.basis"_key})) return false;
+  if (is_one_of(field.key, {"capacity.phase"_key, "capacity.basis"_key, "capacity.refuted_rps"_key})) return false;
   return is_under(field.key, "replica"_key) || is_under(field.key, "capacity"_key) ||
          (field.rules.traits & kOfThePrice) != 0;
 }

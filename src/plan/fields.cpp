@@ -145,6 +145,14 @@ std::string evidence_key_for(const std::string& key) {
   return prefix + inner.substr(0, other_mix ? inner.rfind('.') : inner.find('.')) + ".from";
 }
 
+std::string evidence_key_for(const std::string& key, const Settings& settings) {
+  if (key == "as_of"_key) return "traffic.from"_key;
+  const auto [prefix, inner] = held_key(key);
+  const bool is_of_the_benchmark = is_one_of(inner, {"replica.gpus"_key, "replica.gpu"_key}) &&
+                                   (inner == "replica.gpu"_key || !settings.contains(prefix + "replica.from"_key));
+  return is_of_the_benchmark ? prefix + "capacity.from"_key : evidence_key_for(key);
+}
+
 bool has_trait(std::string_view key, unsigned traits) {
   const Field* field = find_field(key);
   return field != nullptr && (field->rules.traits & traits) != 0;

@@ -4,6 +4,7 @@
 
 #include "capplan/plan/evidence_layers.h"
 #include "capplan/plan/fields.h"
+#include "capplan/stages/log_windows.h"
 
 namespace capplan {
 namespace {
@@ -52,21 +53,17 @@ Setting LayerStack::shown_setting(const std::string& key) const {
   return from;
 }
 
-std::map<std::string, Value> LayerStack::overridden_in_variant() const {
-  std::map<std::string, Value> overridden;
-  for (const int tier : {kVariantTier, kPoolVariantTier}) {
-    for (const auto& [key, own] : layers_.at(tier).first->settings) {
-      const Setting* now = find_setting(typed_, key);
-      const int by = now == nullptr ? kNoTier : now->from.tier - kTiersOfAFile;
-      if ((by == kPlanTier || by == kPoolTier) && !same_value(now, &own)) overridden[key] = own.value;
-    }
-  }
-  return overridden;
-}
-
 void LayerStack::announce(EvidenceStore& store, const std::string& pool) const {
   if (typed_.contains("traffic.from"_key))
     store.want_profile(sources_of("traffic.from"_key), typed_, pool, inputs_of(typed_, {}).capacity.phase);
+}
+
+Layer LayerStack::replica_layer(const Curve& curve, const std::string& from_key) const {
+  const auto is_typed = [&](const char* key) { return typed_.contains(held_key(from_key).prefix + key); };
+  Layer layer = replica_layer_of(curve, shown_setting(from_key));
+  if (is_typed("replica.gpus"_key) || is_typed("replica.from"_key)) layer.settings.erase("replica.gpus"_key);
+  if (is_typed("replica.gpu"_key) || is_typed("replica.gpu_memory"_key)) layer.settings.erase("replica.gpu"_key);
+  return layer;
 }
 
 void LayerStack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
@@ -92,13 +89,15 @@ void LayerStack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserte
     if (key == "capacity.from"_key) {
       resolved.curve = curve;
       resolved.digest.sweep = curve->digest;
+      resolved.digest.replayed_windows = replayed_windows(*curve, resolved.profile.get());
     } else {
       resolved.other_curves[section] = curve;
     }
-    const Inputs& kind = prefix.empty() ? *stated : *stated->fleet.holdings.at(split(prefix, '.')[2]).overlay;
+    const Inputs& kind = prefix.empty() ? *stated : *stated->fleet.holdings.at(held_key(key).holding()).overlay;
     const Layer layer = is_main ? layer_of(*curve, kind.capacity, shown_setting(key))
                                 : layer_of(*curve, kind.capacity, section.substr(prefix.size()), shown_setting(key));
     inserted.emplace(paths.from.tier, within(prefix, layer));
+    if (is_main) inserted.emplace(paths.from.tier, within(prefix, replica_layer(*curve, key)));
   }
 }
 
@@ -118,6 +117,7 @@ LayerStack::Inserted LayerStack::read_evidence(EvidenceStore& store, Resolved& r
     const Profile& profile = *(resolved.profile = store.profile(sources_of(key), typed_));
     digest.series = profile.series.digest();
     digest.coarse = profile.coarse();
+    digest.windows = relative_windows(profile);
     digest.dispersion = profile.dispersion;
     digest.mean_output_times_context = profile.mean_output_times_context;
     inserted.emplace(typed_.at(key).from.tier, layer_of(profile, shown_setting(key)));

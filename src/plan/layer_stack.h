@@ -12,8 +12,6 @@ class LayerStack {
   void push(const Layer& layer, const std::filesystem::path& folder);
   /// What was typed, with nothing read.
   [[nodiscard]] const Settings& typed() const { return typed_; }
-  /// What the scenario or option states in the file, where a --set for the plan or the pool has taken its place.
-  [[nodiscard]] std::map<std::string, Value> overridden_in_variant() const;
   /// Tells the store which profile `resolve` will ask for.
   void announce(EvidenceStore& store, const std::string& pool) const;
   /// Each piece of evidence enters just below the layer that names it. Without a store, none is read.
@@ -23,6 +21,8 @@ class LayerStack {
   using Inserted = std::multimap<int, Layer>;
   [[nodiscard]] Sources sources_of(const std::string& key) const;
   [[nodiscard]] Setting shown_setting(const std::string& key) const;
+  /// The GPUs that a benchmark states, as far as the plan does not state them itself.
+  [[nodiscard]] Layer replica_layer(const Curve& curve, const std::string& from_key) const;
   void read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const;
   Inserted read_evidence(EvidenceStore& store, Resolved& resolved) const;
 

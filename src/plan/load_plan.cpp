@@ -9,6 +9,7 @@
 #include "plan/layer_stack.h"
 
 #include "capplan/core/show.h"
+#include "plan/up_to_date.h"
 
 namespace capplan {
 namespace {
@@ -80,6 +81,7 @@ class PlanLoader {
     if (errors_.empty()) check_together();
     refuse_if_any(errors_);
     refuse_if_any(failover_problems(result_));
+    if (store_.purpose() != Purpose::kMeasuring) bring_up_to_date(result_);
     link_pools(result_);
     describe();
     return std::move(result_);
@@ -132,16 +134,22 @@ class PlanLoader {
     if (drafts_.size() == kMaxEvaluated)
       refuse(plan_.path, "more than 5,000 pools, scenarios and options in all", "split the plan");
     Draft draft{pool, variant, member == &Level::options, plan_.top.place, LayerStack(plan_.folder)};
+    const auto push = [&](const Level* level, const PlanFile* file) {
+      draft.stack.push(level == nullptr ? nothing_ : level->layer, file->folder);
+      if (level != nullptr && file == &plan_) draft.place = level->place;
+    };
+    const auto variant_in = [&](const Level* parent) {
+      return parent == nullptr || member == nullptr ? nullptr : find_level(parent->*member, variant);
+    };
     for (const PlanFile* file : {&plan_, &overrides_}) {
-      const Level* own = find_level(file->top.pools, pool);
-      const auto variant_in = [&](const Level* parent) {
-        return parent == nullptr || member == nullptr ? nullptr : find_level(parent->*member, variant);
-      };
-      for (const Level* level : {&file->top, own, variant_in(&file->top), variant_in(own)}) {
-        draft.stack.push(level == nullptr ? nothing_ : level->layer, file->folder);
-        if (level != nullptr && file == &plan_) draft.place = level->place;
-      }
+      push(&file->top, file);
+      push(find_level(file->top.pools, pool), file);
     }
+    for (const PlanFile* file : {&plan_, &overrides_}) {
+      push(variant_in(&file->top), file);
+      push(variant_in(find_level(file->top.pools, pool)), file);
+    }
+
     drafts_.push_back(std::move(draft));
   }
 
@@ -179,25 +187,11 @@ class PlanLoader {
 
   /// An option's holdings lie over the pool's keys, and not over its own.
   void check_holdings_of_offer(const Draft& draft, const Resolved& option) const {
-    if (option.inputs.fleet.holdings.empty()) return;
+    if (holding_layers(option.settings).empty()) return;
     const Resolved& base = result_.pools.back().base;
     Resolved held{with_fleet_of(base.settings, option.settings), base.digest};
     held.inputs = inputs_of(held.settings, held.digest);
     check(draft, held, true);
-  }
-
-  /// A --set for the plan or a pool is stronger than the file's scenarios and options, which is easily overlooked.
-  void note_overridden(const Draft& draft) {
-    for (const auto& [key, own] : draft.stack.overridden_in_variant()) {
-      const char* section = draft.is_option ? kOptions : kScenarios;
-      Finding& one = overridden_.emplace_back(finding(
-          FindingCode::kSetOverridesVariant, key,
-          fmt::format("--set replaces its own {} of {} too. To keep that, add --set {}.", key, show_value(key, own),
-                      shell_word(fmt::format("{}.{}.{}={}", section, draft.variant, key,
-                                             replaced(show_value(key, own), ",", ""))))));
-      one.pool = draft.pool;
-      one.variant = draft.variant;
-    }
   }
 
   void resolve(const Draft& draft) {
@@ -216,7 +210,6 @@ class PlanLoader {
       ResolvedPool& pool = result_.pools.back();
       std::vector<Variant>& variants = draft.is_option ? pool.options : pool.scenarios;
       variants.push_back({draft.variant, std::move(resolved)});
-      note_overridden(draft);
     }
   }
 
@@ -252,6 +245,13 @@ class PlanLoader {
                        fmt::format("add a pool with capacity.phase: {}", prefill ? "decode" : "prefill")});
   }
 
+  [[nodiscard]] Maybe top_level_budget() const {
+    Settings top;
+    apply_layer(top, plan_.top.layer, kPlanTier);
+    apply_layer(top, overrides_.top.layer, kSetPlanTier);
+    return number_of(top, "cost.max_per_month"_key);
+  }
+
   void describe() {
     const Resolved& first = result_.pools[0].base;
     result_.name_is_default = !first.settings.contains("name");
@@ -264,7 +264,7 @@ class PlanLoader {
     if (!result_.review && result_.as_of) result_.review = result_.as_of->months_on(1);
     result_.currency = first.inputs.cost.currency;
     result_.findings = store_.coverage_findings();
-    append(result_.findings, overridden_);
+    if (result_.pools.size() > 1) result_.max_per_month = top_level_budget();
     result_.files_read = store_.files_read();
   }
 
@@ -273,7 +273,7 @@ class PlanLoader {
   const Layer nothing_;  ///< fills a tier that the plan does not use
   EvidenceStore store_;
   Diagnostics errors_;
-  Findings overridden_;
+
   std::set<std::string> unsure_;
   bool reads_evidence_ = true;
   bool base_is_sound_ = false;

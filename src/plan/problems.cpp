@@ -31,6 +31,7 @@ class Checker {
     check_prices();
     check_holdings();
     if (with_objections) {
+      object_to_acceptances();
       object_to_early_review();
       object_to_currency_signs();
     }
@@ -207,9 +208,31 @@ class Checker {
       if (!in_.as_of) missing("as_of"_key, "dated entries need the plan's own date", "add as_of: YYYY-MM-DD", section);
     };
     for (const auto& [name, event] : in_.events) need("events."_key + name, {"date", "scale"});
-    for (const auto& [name, order] : in_.fleet.on_order) need("fleet.on_order."_key + name, {"replicas", "arrives"});
-    if (in_.events.size() + in_.fleet.on_order.size() > 100)
+    const Strings orders = holdings_under("fleet.on_order"_key);
+    for (const std::string& key : orders) need(key, {"replicas", "arrives"});
+    if (in_.events.size() + orders.size() > 100)
       wrong(in_.events.empty() ? "fleet.on_order"_key : "events", "more than 100 events and orders", "merge some");
+  }
+
+  [[nodiscard]] Strings holdings_under(std::string_view section) const {
+    Strings keys;
+    for (const auto& [key, contract] : in_.fleet.holdings) {
+      if (is_under(key, section)) keys.push_back(key);
+    }
+    return keys;
+  }
+
+  void object_to_acceptances() {
+    for (const auto& [code, unused] : map_of(settings_, "accept"_key)) {
+      const FindingKind* kind = find_finding_kind(code);
+      if (kind != nullptr && kind->withholds == Withholds::kUnlessAccepted) continue;
+      Strings codes;
+      for (const FindingKind& other : finding_kinds()) {
+        if (other.withholds == Withholds::kUnlessAccepted) codes.emplace_back(other.name);
+      }
+      wrong("accept."_key + code, kind == nullptr ? "no finding has this code" : "this finding cannot be accepted",
+            fmt::format("remove it; those that can be accepted are {}", listed(codes)));
+    }
   }
 
   void check_prices() {
@@ -233,10 +256,11 @@ class Checker {
   }
 
   void check_holdings() {
-    if (in_.fleet.holdings.size() > kMostHoldings)
+    const Strings keys = holdings_under("fleet.holdings"_key);
+    if (keys.size() > kMostHoldings)
       return wrong("fleet.holdings"_key, "more than 100 holdings in a pool", "merge those of one kind and price");
-    for (const auto& [name, contract] : in_.fleet.holdings) {
-      const std::string key = "fleet.holdings."_key + name;
+    for (const std::string& key : keys) {
+      const Contract& contract = in_.fleet.holdings.at(key);
       if (!settings_.contains(key + ".replicas")) missing(key + ".replicas", "it is missing", "add it", key);
       if ((contract.starts || contract.ends) && !in_.as_of)
         missing("as_of"_key, "dated entries need the plan's own date", "add as_of: YYYY-MM-DD", key);
@@ -246,17 +270,17 @@ class Checker {
       }
     }
     if (unsure_.contains("fleet") || unsure_.contains(kTheOverlays)) return;
-    for (const auto& [name, own] : holding_layers(settings_)) check_overlay(name, own);
+    for (const auto& [key, own] : holding_layers(settings_)) check_overlay(key, own);
   }
 
   /// A holding's keys have to pass the checks of the pool's.
-  void check_overlay(const std::string& name, const Layer& own) {
-    const std::string prefix = fmt::format("{}{}.", "fleet.holdings."_key, name);
-    const Contract& contract = in_.fleet.holdings.at(name);
+  void check_overlay(const std::string& holding, const Layer& own) {
+    const std::string prefix = holding + ".";
+    const Contract& contract = in_.fleet.holdings.at(holding);
     Inputs held = served_by(in_, *contract.overlay);
     held.cost.purchase = contract.overlay->cost.purchase;
     const Settings settings = holding_settings(settings_, own);
-    const Place place = place_of({prefix.substr(0, prefix.size() - 1)});
+    const Place place = place_of({holding});
     Checker inner(settings, held, place, unsure_);
     const bool pool_is_sound = found_.empty();
     inner.check_capacity();
@@ -282,8 +306,7 @@ class Checker {
                         "for the pool",
                         other->first));
     } else if (ReplicaRate(in_, 1).by_erlang() && !same_kind(in_, *contract.overlay)) {
-      wrong(prefix.substr(0, prefix.size() - 1),
-            "kinds of replica do not mix under Erlang C, which takes all servers to be alike",
+      wrong(holding, "kinds of replica do not mix under Erlang C, which takes all servers to be alike",
             "measure each kind at the SLO, state factors.target_utilization, or plan the holding as a pool of its own");
     }
   }

@@ -39,6 +39,8 @@ void add_overlays(Inputs& inputs, const Settings& settings, const EvidenceDigest
       contract.has_own_kind = contract.has_own_kind || is_under(key, "capacity"_key);
     }
     contract.has_own_kind = contract.has_own_kind || !same_kind(inputs, *overlay);
+    const auto is_measurement = [](const auto& entry) { return states_the_rate(entry.first); };
+    if (std::ranges::none_of(own.settings, is_measurement)) overlay->capacity.windows = inputs.capacity.windows;
     contract.overlay = overlay;
   }
 }
@@ -50,7 +52,7 @@ Named<Layer> holding_layers(const Settings& settings) {
   for (auto entry = settings.lower_bound("fleet.holdings."_key);
        entry != settings.end() && is_under(entry->first, "fleet.holdings"_key); ++entry) {
     if (const HeldKey held = held_key(entry->first); !held.prefix.empty())
-      layers[split(held.prefix, '.')[2]].settings[held.inner] = entry->second;
+      layers[held.holding()].settings[held.inner] = entry->second;
   }
   return layers;
 }
@@ -99,6 +101,8 @@ Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
       is_from_evidence(settings, "traffic.mean_output_tokens"_key)) {
     inputs.traffic.mean_output_times_context = digest.mean_output_times_context;
   }
+  inputs.traffic.windows = digest.windows;
+  if (is_from_evidence(settings, "capacity.rps"_key)) inputs.capacity.windows = digest.replayed_windows;
   inputs.model.shape = digest.shape;
   if (const Gpu* gpu = find_gpu(inputs.replica.gpu)) {
     inputs.replica.gpu = gpu->name;
@@ -106,6 +110,12 @@ Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
   }
   add_overlays(inputs, settings, digest);
   return inputs;
+}
+
+void refresh_inputs(Resolved& resolved) {
+  const Mix assumed = resolved.inputs.capacity.assumed_mix;
+  resolved.inputs = inputs_of(resolved.settings, resolved.digest);
+  resolved.inputs.capacity.assumed_mix = assumed;
 }
 
 void apply_layer(Settings& settings, const Layer& layer, int tier) {

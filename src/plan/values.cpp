@@ -109,6 +109,10 @@ ParsedValue parse_value(const Field& field, std::string_view text) {
   }
 }
 
+void multiply_setting(Settings& settings, const std::string& key, double factor) {
+  if (settings.contains(key)) settings[key].value = clamp_to(*find_field(key), *number_of(settings, key) * factor);
+}
+
 bool is_valid(const Field& field, const Value& value) {
   if (const auto* number = std::get_if<double>(&value)) {
     return field.is_numeric() && within(field.bounds, *number) &&

@@ -85,10 +85,23 @@ std::string check_sentence(const Check& check) {
   return (check.verdict == Verdict::kTripped ? "Tripped: " : "Drift: ") + listed_first(troubles, 4);
 }
 
+Text advice_text(const PoolCheck& pool, const OrderPlan& plan) {
+  Strings orders;
+  for (const Order& order : plan.orders_to_sign()) orders.push_back(order_phrase(order, pool.has_lead_time));
+  const std::string listed_orders = join(orders, "; and ");
+  if (pool.withheld_by) {
+    const Text text = say("That is provisional. **Not ready to sign.**") += obstacle_phrase(*pool.withheld_by);
+    return orders.empty() ? text : Text(text) += say("As it stands, the order would be {}.", listed_orders);
+  }
+  if (!orders.empty()) return say("**Order {}.**", listed_orders);
+  Text text = free_gpus_text(plan);
+  return plan.after.order_by ? text += say("Place the next order by {}.", plan.after.order_by->text()) : text;
+}
+
 Text replan_text(const PoolCheck& pool, const std::string& currency) {
   const Result& result = pool.replan;
   if (!result.sizing) return say("Made again from the actuals, the plan has no size: {}.", result.obstacle());
-  const Order& order = *result.order;
+  const OrderPlan& order = *result.order;
   Text text = say("Made again from the actuals, the plan has {}, against {} in service{}.",
                   fleet_text(result.replicas(), result.gpus()), show::count(pool.in_service),
                   pool.has_holdings ? " of all kinds" : "");
@@ -109,15 +122,7 @@ Text replan_text(const PoolCheck& pool, const std::string& currency) {
             ? say("**The fleet is over-bought by {}.**", surplus)
             : say("It may be over-bought by {}, on under three months of evidence: give nothing back yet.", surplus);
   }
-  const std::string when = when_text(order, pool.date);
-  if (order.replicas > 0 && pool.replan_is_provisional) {
-    return text +=
-           say("That is provisional, since the capacity for this traffic is an estimate. If it holds, the order is "
-               "{}{}. **Measure before you order:** `{}`.",
-               fleet_text(order.replicas, order.gpus), when == " now" ? "" : when, measure_command_text(pool.name));
-  }
-  if (order.replicas > 0) return text += say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
-  return when.empty() ? text : text += say("Place the next order{}.", when);
+  return text += advice_text(pool, order);
 }
 
 void add_replan(Document& document, const PoolCheck& pool, const std::string& currency) {
@@ -174,13 +179,19 @@ void add_engine_load(Document& document, const Observed& seen) {
   document.table(table);
 }
 
+/// Numbers are shown as they are typed, without thousands commas.
+std::string new_value_text(const KeyChange& edit) {
+  if (!edit.new_value) return "remove it";
+  const std::string text = show_value(edit.key, *edit.new_value);
+  return std::holds_alternative<double>(*edit.new_value) ? replaced(text, ",", "") : text;
+}
+
 void add_edits(Document& document, const PoolCheck& pool, bool has_pools) {
   Table table{{"Key", "In the plan", "Change to"}};
   for (const KeyChange& edit : pool.edits) {
     table.add({(has_pools && (find_field(edit.key)->rules.scope & kTopOnly) == 0 ? "pools." + pool.name + "." : "") +
                    edit.key,
-               edit.old_value ? show_value(edit.key, *edit.old_value) : "not set",
-               edit.new_value ? replaced(show_value(edit.key, *edit.new_value), ",", "") : "remove it"});
+               edit.old_value ? show_value(edit.key, *edit.old_value) : "not set", new_value_text(edit)});
   }
   if (table.rows.empty()) return;
   document.heading("Edits that bring the plan up to date");
@@ -239,7 +250,7 @@ Json replan_json(const Result& result) {
   return {{"replicas", figure(result.replicas())},
           {"gpus", figure(result.gpus())},
           {"cost_per_month", figure(result.cost.loaded.per_month)},
-          {"replicas_to_order", result.order ? Json(result.order->replicas) : Json()},
+          {"replicas_to_order", result.order ? Json(result.order->to_sign().replicas) : Json()},
           {"bill_per_month", figure(result.bill_per_month)},
           {"runs_out", json_of(runway.runs_out)},
           {"order_by", json_of(runway.order_by)}};
@@ -308,6 +319,8 @@ Report check_report(const Check& check) {
                {"as_of", json_of(check.date)},
                {"currency", check.currency},
                {"verdict", name_of(check.verdict)},
+               {"provisional",
+                std::ranges::any_of(check.pools, [](const PoolCheck& pool) { return pool.withheld_by.has_value(); })},
                {"total_spend", check.total_spend ? check_row_json(*check.total_spend) : Json()},
                {"pools", json_list(check.pools, pool_check_json)},
                {"pools_not_checked", check.pools_not_checked}};

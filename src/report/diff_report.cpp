@@ -40,10 +40,19 @@ std::string diff_sentence(const Diff& diff) {
   const double gpus = *diff.gpus.change();
   std::string text = gpus == 0 ? "The same number of GPUs"
                                : fmt::format("{} GPU{}", show::signed_count(gpus), std::abs(gpus) == 1 ? "" : "s");
-  if (cost)
-    text += *cost == 0 ? ", the same cost" : fmt::format(", {} a month", show::signed_money(cost, diff.currency));
-  if (has_moved(diff.commitment))
-    text += fmt::format(", {} committed", show::signed_money(diff.commitment.change(), diff.currency));
+  const size_t without_money = text.size();
+  const auto add_if_moved = [&](const Moved& amount, std::string_view what) {
+    if (has_moved(amount)) text += fmt::format(", {} {}", show::signed_money(amount.change(), diff.currency), what);
+  };
+  add_if_moved(diff.cost_per_month, "a month");
+  add_if_moved(diff.commitment, "committed");
+  // The other amounts usually follow from those two, so they are named only where the planned month hides them.
+  if (!has_moved(diff.cost_per_month)) {
+    add_if_moved(diff.bill_per_month, "on today's bill");
+    add_if_moved(diff.spend, "in the period's spend");
+    add_if_moved(diff.next_commitment, "in the next forecast order");
+  }
+  if (cost && text.size() == without_money) text += ", the same cost";
   return diff.cost_is_unproven || diff.gpus_at_measured_mix ? text + ", but the capacity was not measured again" : text;
 }
 
@@ -99,6 +108,7 @@ std::vector<Text> diff_summary(const Diff& diff, const std::string& breach) {
     text += say("The commitment was {} and is {}.", show::money(diff.commitment.old_value, diff.currency),
                 show::money(diff.commitment.new_value, diff.currency));
   }
+  tell("The commitment of the next forecast order goes from {} to {}.", diff.next_commitment);
   tell("Today's bill goes from {} to {}.", diff.bill_per_month);
   tell("The spend over the budget's period goes from {} to {}.", diff.spend);
   if (diff.gpus_at_measured_mix > diff.gpus.new_value) {
@@ -267,6 +277,7 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
                  {"bill_per_month", exactly(one.payments.bill_per_month)},
                  {"spend", exactly(one.payments.spend)},
                  {"commitment", exactly(one.payments.commitment)},
+                 {"next_commitment", exactly(one.payments.next_commitment)},
                  {"with", json_list(one.with, [](const KeyChange& change) { return json_of(change); })}});
     return json;
   };
@@ -279,7 +290,8 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
                  {"cost_per_month", moved(diff.cost_per_month)},
                  {"bill_per_month", moved(diff.bill_per_month)},
                  {"spend", moved(diff.spend)},
-                 {"commitment", moved(diff.commitment)}}},
+                 {"commitment", moved(diff.commitment)},
+                 {"next_commitment", moved(diff.next_commitment)}}},
                {"at_old_mix",
                 {{"gpus", figure(diff.gpus_at_measured_mix)}, {"cost_per_month", figure(diff.cost_at_measured_mix)}}},
                {"freed_gpus", diff.freed_gpus},

@@ -11,6 +11,7 @@ struct SavedFinding {
   std::string variant;
   std::string key;
   std::string message;
+  bool withholds_order = false;
 };
 
 /// A finding in any JSON document.

@@ -80,6 +80,7 @@ const record::Record<Finding, SavedFinding>& finding_record() {
     all.add("variant", &Finding::variant).into(&SavedFinding::variant);
     all.add("key", &Finding::key).into(&SavedFinding::key);
     all.add("message", &Finding::message).into(&SavedFinding::message);
+    all.add("withholds_order", &Finding::withholds_order).into(&SavedFinding::withholds_order).added_later(false);
     return all;
   }();
   return fields;

@@ -14,9 +14,10 @@ Text finding_text(const Finding& finding, bool with_pool) {
   Strings where;
   if (with_pool && !finding.pool.empty()) where.push_back(finding.pool);
   if (!finding.variant.empty()) where.push_back("only with " + finding.variant);
-  const Text label = finding.severity == Severity::kError     ? say("**Error**")
-                     : finding.severity == Severity::kWarning ? say("**Warning**")
-                                                              : Text("Note");
+  const Text label = finding.severity == Severity::kError                 ? say("**Error**")
+                     : finding.withholds_order && finding.variant.empty() ? say("**Withholds the order**")
+                     : finding.severity == Severity::kWarning             ? say("**Warning**")
+                                                                          : Text("Note");
   return say("{}{}: {} (`{}`)", label, where.empty() ? "" : " (" + join(where, ", ") + ")",
              clipped(finding.message, 1500), finding.code);
 }
@@ -95,10 +96,31 @@ std::string runway_text(const Runway& runway) {
   return *runway.months_left > 120 ? "over 10 years" : show::plural(std::round(*runway.months_left * 10) / 10, "month");
 }
 
-std::string when_text(const Order& order, MaybeDate today) {
-  if (!order.for_fleet_in_service) return " now";
-  if (order.runway.order_by > today) return " by " + order.runway.order_by->text();
-  return order.runway.order_by || order.runway.short_now ? " now" : "";
+std::string when_text(const Order& order, bool has_lead_time) {
+  if (order.due_now) return " now";
+  return order.place_by && has_lead_time ? " by " + order.place_by->text() : "";
+}
+
+std::string order_phrase(const Order& order, bool has_lead_time) {
+  return fleet_text(order.replicas, order.gpus) + when_text(order, has_lead_time) +
+         (order.is_bridge() ? ", as a bridge until the delivery of " + show::date(order.bridges_until) : "");
+}
+
+Text free_gpus_text(const OrderPlan& plan) {
+  if (plan.replicas_on_free_gpus == 0) return {};
+  const Runway& runway = plan.without_free_gpus;
+  std::string when = runway.runs_out ? ", beginning by " + runway.runs_out->text() : "";
+  if (runway.short_now) when = ", beginning now";
+  return say("Start {} on the free GPUs of your nodes{}.", show::plural(plan.replicas_on_free_gpus, "more replica"),
+             when);
+}
+
+Text obstacle_phrase(const Finding& finding) {
+  Text text = clipped(finding.message, 400);
+  if (const FindingKind* kind = find_finding_kind(finding.code);
+      kind != nullptr && kind->withholds == Withholds::kUnlessAccepted)
+    text += say("If this is intended, give the reason in `accept.{}`.", finding.code);
+  return text;
 }
 
 std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& value_text) {

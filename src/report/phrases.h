@@ -30,8 +30,14 @@ std::string slo_text(const Slo& slo);
 std::string mix_text(const Mix& mix);
 /// "4.7 months", "short now" or "no end".
 std::string runway_text(const Runway& runway);
-/// " now", " by 2026-11-30", or "" where the order has no date.
-std::string when_text(const Order& order, MaybeDate today);
+/// " now", " by 2026-11-30", or "" where the order has no date. Without a lead time, only an order for today has one.
+std::string when_text(const Order& order, bool has_lead_time);
+/// "5 replicas (40 GPUs) now, as a bridge until the delivery of 2027-03-01".
+std::string order_phrase(const Order& order, bool has_lead_time);
+/// When to start replicas on the free GPUs of the nodes that are held; nothing if the plan needs none.
+Text free_gpus_text(const OrderPlan& plan);
+/// The message of a finding that withholds the order, and how to accept it where that can be done.
+Text obstacle_phrase(const Finding& finding);
 /// "above 165 or below 60", or "".
 std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& value_text);
 /// "33", or "33 to 65".

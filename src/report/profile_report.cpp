@@ -183,8 +183,7 @@ double time_chart_x(const Profile& profile, double seconds) {
 
 Report profile_report(const Profile& profile) {
   Findings findings = log_findings(profile, false);
-  if (const auto peak = token_peak_of(profile))
-    findings.push_back(token_peak_finding(*peak, " A plan on this log says how many GPUs that is."));
+
   sort_by_severity(findings);
   Document document{.title = "Traffic profile"};
   document.summary = {say("**The peak is {} requests/s, over {}.** The mean is {}{}.", show::number(profile.peak_rps),

@@ -16,18 +16,65 @@ Mix combined_mix(double own_rps, const Mix& own, double other_rps, const Mix& ot
           either(over(cached, prompt), mean(own.cache_hit, other.cache_hit))};
 }
 
-/// `pool` has its measured mix fixed.
+/// How many replicas a window needs for each one that the peak would need at the mean lengths.
+double relative_load(const RelativeWindow& window, const ReplicaService& at_mean, const ReplicaService& in_window) {
+  return window.requests * *at_mean.rate() / *in_window.rate();
+}
+
+/// The loads that the measured rate already allows for: in the busiest window, and in any window.
+std::pair<double, double> loads_in_measurement(const Inputs& inputs, const Mix& measured, WorkEnd end) {
+  double busiest = 1;
+  double any = 1;
+  const RelativeWindows& windows = inputs.capacity.windows;
+  for (const RelativeWindow& window : windows) {
+    const double load = relative_load(window, service_at_mean(inputs, measured, end),
+                                      service_at_mean(inputs, window.mix(measured), end));
+    any = std::max(any, load);
+    if (&window == windows.data()) busiest = any;
+  }
+  return {busiest, any};
+}
+
+/// `at_mean` is the service at the lengths `mean`, and has a rate. `windows` is not empty.
+HeaviestWindow find_heaviest_window(const Inputs& pool, const Mix& mean, const ReplicaService& at_mean,
+                                    const RelativeWindows& windows, WorkEnd end) {
+  Inputs inputs{.slo = pool.slo,
+                .model = pool.model,
+                .replica = pool.replica,
+                .capacity = pool.capacity,
+                .factors = pool.factors};
+  inputs.capacity.assumed_mix = at_mean.capacity.measured_with;
+  const auto [measured_busiest, measured_any] = loads_in_measurement(inputs, at_mean.capacity.measured_with, end);
+  HeaviestWindow heaviest{.factor = 0};
+  for (const RelativeWindow& window : windows) {
+    const ReplicaService service = service_at_mean(inputs, window.mix(mean), end);
+    const double allowed_for = &window == windows.data() ? measured_busiest : measured_any;
+    const double factor = snapped(relative_load(window, at_mean, service) / allowed_for);
+    if (exceeds(factor, heaviest.factor))
+      heaviest = {window.requests, window.mix(mean), service.capacity, service.kv_bound, factor, measured_any};
+  }
+  return heaviest;
+}
+
+/// `pool` has its measured mix fixed. Each side's peak counts as the requests of mean length that would be as much
+/// work as its heaviest window.
 Failover failover_of(const Inputs& pool, double own_margin, const DemandAndCapacity& balance, const Inflow& inflow) {
   const Demand other = demand_of(inflow.from->traffic);
+  const RelativeWindows& windows = inflow.from->traffic.windows;
+  const ReplicaService alone = windows.empty() ? ReplicaService() : service_at_mean(pool, other.mix, balance.end);
+  const double other_factor =
+      alone.replica_rate ? find_heaviest_window(pool, other.mix, alone, windows, balance.end).factor : 1;
+  const double other_peak = inflow.share * other.peak_rps * other_factor;
   const double other_margin = margin_of(*inflow.from).total();
   Failover worst;
   std::vector<Failover::Peaks> peaks;  // in replicas' worth of work, until the worst moment is known
   double most_work = -1;
   for (const JointLoad& moment : inflow.moments) {
-    const Failover::Peaks today{moment.own * balance.demand.peak_rps, moment.other * inflow.share * other.peak_rps};
-    Failover one{today.own * own_margin, today.other * other_margin};
+    const Failover::Peaks today{moment.own * balance.demand.peak_rps * balance.window_factor(),
+                                moment.other * other_peak};
+    Failover one{today.own * own_margin, today.other * other_margin, other_peak};
     one.mix = combined_mix(one.own_rps, balance.demand.mix, one.incoming_rps, other.mix, pool.capacity.measured_with);
-    one.service = service_of(pool, one.mix, balance.end);
+    one.service = service_at_mean(pool, one.mix, balance.end);
     if (!one.service.replica_rate) return one;
     const double rate = one.service.replica_rate->rate();
     peaks.push_back({today.own / rate, today.other / rate});
@@ -43,13 +90,22 @@ Failover failover_of(const Inputs& pool, double own_margin, const DemandAndCapac
 
 }  // namespace
 
-ReplicaService service_of(const Inputs& inputs, const Mix& mix, WorkEnd end) {
+ReplicaService service_at_mean(const Inputs& inputs, const Mix& mix, WorkEnd end) {
   ReplicaService service{capacity_of(inputs, mix, end)};
   service.kv = kv_check_of(inputs, mix, service.capacity);
   const Maybe derated = service.capacity.derated_rps;
-  if (!derated || service.kv.fits == false) return service;
-  service.kv_bound = service.kv.limit_rps && exceeds(*derated, *service.kv.limit_rps);
-  service.replica_rate.emplace(inputs, service.kv_bound ? *service.kv.limit_rps : *derated);
+  if (!derated) return service;
+  const bool fits = service.kv.fits != false;
+  service.kv_bound = fits && service.kv.limit_rps && exceeds(*derated, *service.kv.limit_rps);
+  if (fits) service.replica_rate.emplace(inputs, *service.rate());
+  return service;
+}
+
+ReplicaService service_of(const Inputs& inputs, const Mix& mix, WorkEnd end) {
+  ReplicaService service = service_at_mean(inputs, mix, end);
+  if (!service.replica_rate || inputs.traffic.windows.empty()) return service;
+  service.window = find_heaviest_window(inputs, mix, service, inputs.traffic.windows, end);
+  service.replica_rate.emplace(inputs, *service.rate() / service.window->factor);
   return service;
 }
 

@@ -49,6 +49,15 @@ double work_beyond_the_fit(const Measurement& measurement, const Capacity& capac
   return work;
 }
 
+double context_ratio_of(const Measurement& measurement, const Mix& measured, const Mix& traffic) {
+  if (!measurement.writes_answers() || traffic.output == 0.0) return 1;
+  const auto context = [&](const Mix& mix) { return plus(mix.prompt, either(mix.output, traffic.output).value_or(0)); };
+  Maybe longest = context(measured);
+  for (const auto& [name, other] : measurement.other_mixes)
+    longest = std::max(longest, context(filled(other.mix, measured)));
+  return over(context(traffic), longest).value_or(1);
+}
+
 }  // namespace
 
 Maybe longest_measured(const Measurement& measurement, const Mix& measured, Maybe Mix::* length) {
@@ -72,6 +81,7 @@ Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
   const double prompt = capacity.prompt_ratio = prompt_ratio_of(traffic, measured);
   const double output = capacity.output_ratio = output_ratio_of(traffic, measured);
 
+  capacity.context_ratio = context_ratio_of(measurement, measured, traffic);
   Maybe& share = capacity.prefill_share = measurement.prefill_share;
   if (!measurement.writes_answers()) share = 1;
   if (!measurement.reads_prompts()) share = 0;
@@ -95,7 +105,8 @@ Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end) {
     }
   }
   const Maybe longer = over(traffic.prompt, longest_measured(measurement, measured, &Mix::prompt));
-  capacity.longer_prompts = measurement.reads_prompts() && exceeds(longer.value_or(1), 1);
+  const bool prompts_matter = measurement.reads_prompts() || exceeds(capacity.context_ratio, kMixSlack);
+  capacity.longer_prompts = prompts_matter && exceeds(longer.value_or(1), 1);
   const auto derate = [&](double work) {
     return (work > rps / highest ? rps / work : highest) * (1 - inputs.factors.kv_overhead);
   };

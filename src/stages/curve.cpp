@@ -59,6 +59,8 @@ void summarize_runs(Curve& curve, const std::vector<const Run*>& runs) {
         fmt::format("{} of {} cannot show a capacity at the SLO ({}): such a client slows down with the server, and "
                     "users do not. They give only a peak throughput, or an estimate.",
                     curve.closed_runs, show::plural(runs.size(), "run"), listed({closed.begin(), closed.end()}))));
+    // It withholds an order only in a plan that takes its rate from these runs.
+    curve.findings.back().withholds_order = false;
   }
   if (const auto uneven = std::ranges::find_if(curve.rates, &JudgedRate::repeats_disagree);
       uneven != curve.rates.end()) {

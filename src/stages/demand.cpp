@@ -43,7 +43,11 @@ Demand demand_of(const Traffic& traffic) {
 
 Traffic flattened(const Traffic& traffic) {
   const Demand demand = demand_of(traffic);
-  return {.peak_rps = demand.peak_rps, .mean_rps = demand.mean_rps, .mix = demand.mix, .window = traffic.window};
+  return {.peak_rps = demand.peak_rps,
+          .mean_rps = demand.mean_rps,
+          .mix = demand.mix,
+          .window = traffic.window,
+          .windows = traffic.windows};
 }
 
 }  // namespace capplan

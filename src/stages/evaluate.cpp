@@ -25,7 +25,7 @@ Result evaluate(const Inputs& inputs, WorkEnd end) {
   const FleetTimeline held = FleetTimeline::of(inputs, result);
   result.replicas_in_service = held.in_service(0);
   if (result.replicas_in_service > 0) result.bill_per_month = times(held.bill_per_hour(0), kHoursPerMonth);
-  if (result.sizing) result.order = order_of(held, result, *result.sizing);
+  if (result.sizing) result.order = plan_orders(held, result, *result.sizing);
   return result;
 }
 

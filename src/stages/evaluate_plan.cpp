@@ -7,13 +7,9 @@ std::vector<SpendMonth> summed_months(const std::vector<PoolEvaluation>& pools) 
   std::vector<SpendMonth> months;
   for (const PoolEvaluation& pool : pools) {
     if (!pool.schedule) return {};
-    const std::vector<SpendMonth>& own = pool.schedule->spend.months;
-    months.resize(std::max(months.size(), own.size()));
-    for (size_t i = 0; i < own.size(); ++i) {
-      months[i].starts = own[i].starts;
-      months[i].add(own[i]);
-    }
+    add_months(months, pool.schedule->spend.months);
   }
+
   return months;
 }
 
@@ -38,14 +34,11 @@ std::vector<ApiSpend> summed_apis(const std::vector<PoolEvaluation>& pools, cons
 
 }  // namespace
 
-Maybe PoolEvaluation::commitment() const {
-  if (!result.order) return std::nullopt;
-  return result.order->gpus == 0 ? 0.0 : result.order->commitment;
-}
+Maybe PoolEvaluation::commitment() const { return result.order ? result.order->to_sign().commitment : std::nullopt; }
 
 PoolEvaluation evaluate_pool(const Inputs& inputs, Detail detail) {
   PoolEvaluation pool{evaluate(inputs)};
-  pool.schedule = schedule_of(inputs, pool.result, detail);
+  if (inputs.as_of && pool.result.order) pool.schedule = schedule_of(inputs, pool.result, detail);
   if (detail == Detail::kAll && !inputs.cost.apis.empty())
     pool.apis = api_spends_of(FleetTimeline::of(inputs, pool.result), pool.result, pool.result.cost.loaded.per_month);
   return pool;
@@ -57,7 +50,7 @@ void Totals::add(const Inputs& inputs, const PoolEvaluation& pool) {
   gpus = plus(gpus, result.gpus());
   cost_per_hour = plus(cost_per_hour, result.cost.loaded.per_hour);
   cost_per_month = plus(cost_per_month, result.cost.loaded.per_month);
-  gpus_to_order = plus(gpus_to_order, result.order ? Maybe(result.order->gpus) : std::nullopt);
+  gpus_to_order = plus(gpus_to_order, result.order ? Maybe(result.order->to_sign().gpus) : std::nullopt);
   commitment = plus(commitment, pool.commitment());
   if (result.replicas_in_service > 0) {
     any_in_service = true;

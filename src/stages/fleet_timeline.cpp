@@ -23,7 +23,7 @@ Deployment deployment_of(const Inputs& pool, const DemandAndCapacity& balance, c
   deployment.rates = {service_of(served, balance.demand.mix, balance.end).replica_rate};
   if (!balance.failovers.empty()) served = with_mix_measured_at(std::move(served), pool);
   for (const Failover& failover : balance.failovers)
-    deployment.rates.push_back(service_of(served, failover.mix, balance.end).replica_rate);
+    deployment.rates.push_back(service_at_mean(served, failover.mix, balance.end).replica_rate);
   return deployment;
 }
 
@@ -45,20 +45,29 @@ FleetTimeline FleetTimeline::of(const Inputs& inputs, const DemandAndCapacity& b
   FleetTimeline timeline(inputs, balance);
   const Fleet& fleet = inputs.fleet;
   const Inputs& bought_as = fleet.bought_as ? *fleet.bought_as : inputs;
-  const auto hold = [&](const std::string& name, const Contract& contract) {
-    if (contract.replicas == 0) return;
+  const Prices& usual_prices = fleet.held_prices ? *fleet.held_prices : bought_as.cost;
+  for (const auto& [key, contract] : fleet.holdings) {
+    if (contract.replicas == 0) continue;
     const Inputs& kind = contract.has_own_kind ? *contract.overlay : bought_as;
-    timeline.add(Holding{name, timeline.add(deployment_of(inputs, balance, kind, timeline.deployments_[0])),
-                         contract.replicas, contract.starts ? *contract.starts - *inputs.as_of : kAlways,
-                         contract.ends ? *contract.ends - *inputs.as_of : kNever,
-                         GpuPrice::of((contract.has_own_price ? *contract.overlay : bought_as).cost, bought_as.cost)});
-  };
-  hold("in service", {fleet.in_service});
-  for (const auto& [name, delivery] : fleet.on_order) hold(name, {delivery.replicas, delivery.arrives});
-  for (const auto& [name, contract] : fleet.holdings) hold(name, contract);
-  // Whoever comes later fills the nodes of those before.
-  std::ranges::stable_sort(timeline.holdings_, {}, &Holding::starts);
+    const Prices& prices = contract.has_own_price ? contract.overlay->cost : usual_prices;
+    timeline.add(Holding{.name = holding_name(key),
+                         .deployment = timeline.add(deployment_of(inputs, balance, kind, timeline.deployments_[0])),
+                         .replicas = contract.replicas,
+                         .starts = contract.starts ? *contract.starts - *inputs.as_of : kAlways,
+                         .ends = contract.ends ? *contract.ends - *inputs.as_of : kNever,
+                         .price = GpuPrice::of(prices, bought_as.cost)});
+  }
+  // They are sorted by their terms, so that no result depends on their names.
+  std::ranges::stable_sort(timeline.holdings_, {}, [&](const Holding& one) {
+    return std::tuple(one.starts, one.ends, one.replicas, one.price.bare, timeline.deployments_[one.deployment].gpus);
+  });
   return timeline;
+}
+
+FleetTimeline FleetTimeline::with_nodes_filled() const {
+  FleetTimeline filled = *this;
+  filled.fills_nodes_ = true;
+  return filled;
 }
 
 size_t FleetTimeline::add(const Deployment& deployment) {
@@ -103,10 +112,30 @@ std::set<Count> FleetTimeline::deliveries_after(Count day) const {
   return days;
 }
 
-FleetTimeline::Counts FleetTimeline::counts(Count day) const {
+Count FleetTimeline::gpus_of(size_t deployment, Count replicas) const {
+  const Deployment& kind = deployments_[deployment];
+  return gpus_for(replicas, kind.gpus, kind.gpus_per_node, inputs_->factors.zones);
+}
+
+Count FleetTimeline::usable(size_t deployment, Count replicas) const {
+  const Deployment& kind = deployments_[deployment];
+  if (!fills_nodes_ || kind.gpus_per_node == 0) return replicas;
+  return replicas_that_fill(replicas, kind.gpus, kind.gpus_per_node, inputs_->factors.zones);
+}
+
+FleetTimeline::Counts FleetTimeline::held(Count day) const {
   Counts replicas(deployments_.size());
   for (const Holding& holding : holdings_) {
-    if (holding.serves(day)) replicas[holding.deployment] += holding.replicas;
+    if (!holding.is_order && holding.serves(day)) replicas[holding.deployment] += holding.replicas;
+  }
+  return replicas;
+}
+
+FleetTimeline::Counts FleetTimeline::counts(Count day) const {
+  Counts replicas = held(day);
+  for (size_t kind = 0; kind < replicas.size(); ++kind) replicas[kind] = usable(kind, replicas[kind]);
+  for (const Holding& order : holdings_) {
+    if (order.is_order && order.serves(day)) replicas[0] = usable(0, replicas[0] + order.replicas);
   }
   return replicas;
 }
@@ -184,26 +213,34 @@ Count FleetTimeline::fewest_more(double rps, Count day, Trial trial) const {
   return std::max<Count>(0, round_down((rps - with_nothing_down(replicas, trial)) / own->effective_rps()));
 }
 
-std::vector<Count> FleetTimeline::billed_by_holding(Count day) const {
-  Counts so_far(deployments_.size());
-  std::vector<Count> billed(holdings_.size());
+std::vector<double> FleetTimeline::billed_by_holding(Count day) const {
+  const Counts replicas = held(day);
+  Count before_order = usable(0, replicas[0]);
+  std::vector<double> billed(holdings_.size());
   for (size_t i = 0; i < holdings_.size(); ++i) {
-    if (!holdings_[i].serves(day)) continue;
-    const Deployment& kind = deployments_[holdings_[i].deployment];
-    const auto gpus = [&](Count replicas) {
-      return gpus_for(replicas, kind.gpus, kind.gpus_per_node, inputs_->factors.zones);
-    };
-    Count& replicas = so_far[holdings_[i].deployment];
-    billed[i] = gpus(replicas + holdings_[i].replicas) - gpus(replicas);
-    replicas += holdings_[i].replicas;
+    const Holding& holding = holdings_[i];
+    if (!holding.serves(day) || holding.replicas == 0) continue;
+    if (holding.is_order) {
+      const Count after_order = usable(0, before_order + holding.replicas);
+      billed[i] = gpus_of(0, after_order) - gpus_of(0, before_order);
+      before_order = after_order;
+    } else {
+      const Count of_its_kind = replicas[holding.deployment];
+      billed[i] = static_cast<double>(gpus_of(holding.deployment, of_its_kind)) * holding.replicas / of_its_kind;
+    }
   }
   return billed;
 }
 
-Count FleetTimeline::billed_gpus(Count day) const { return sum_of(billed_by_holding(day)); }
+Count FleetTimeline::billed_gpus(Count day) const {
+  const Counts replicas = counts(day);
+  Count gpus = 0;
+  for (size_t kind = 0; kind < replicas.size(); ++kind) gpus += gpus_of(kind, replicas[kind]);
+  return gpus;
+}
 
 Maybe FleetTimeline::priced(Count day, Maybe GpuPrice::* price) const {
-  const std::vector<Count> billed = billed_by_holding(day);
+  const std::vector<double> billed = billed_by_holding(day);
   Maybe total = 0.0;
   for (size_t i = 0; i < holdings_.size(); ++i) {
     if (billed[i] > 0) total = plus(total, times(billed[i], holdings_[i].price.*price));

@@ -29,24 +29,22 @@ double forecast_scale(const Inputs& inputs, Count day) {
 
 Count lead_days(const Fleet& fleet) { return round_up(fleet.lead_time.value_or(0) / kDay); }
 
-Count horizon_day(const Inputs& inputs) {
-  return round_down(inputs.factors.horizon_months.value_or(0) * kDaysPerMonth);
+double horizon_months(const Inputs& inputs) {
+  return std::max(inputs.factors.horizon_months.value_or(0), lead_days(inputs.fleet) / kDaysPerMonth);
 }
 
+Count horizon_day(const Inputs& inputs) { return round_down(horizon_months(inputs) * kDaysPerMonth); }
+
 Inputs advanced(const Inputs& inputs, Count day) {
-  if (!inputs.as_of) return inputs;
   Inputs later = inputs;
-  later.as_of = *inputs.as_of + day;
   later.traffic.scale *= forecast_scale(inputs, day);
   later.cost.good_rps = times(inputs.cost.good_rps, forecast_scale(inputs, day));
-  for (const auto& [name, delivery] : inputs.fleet.on_order) {
-    if (delivery.arrives <= later.as_of) later.fleet.in_service += delivery.replicas;
-  }
+  for (Inflow& inflow : later.inflows) inflow.from = std::make_shared<Inputs>(advanced(*inflow.from, day));
+  if (!inputs.as_of) return later;
+  later.as_of = *inputs.as_of + day;
   std::erase_if(later.events, [&](const auto& event) { return event.second.date <= later.as_of; });
-  std::erase_if(later.fleet.on_order, [&](const auto& order) { return order.second.arrives <= later.as_of; });
   std::erase_if(later.fleet.holdings,
                 [&](const auto& held) { return held.second.ends && held.second.ends <= later.as_of; });
-  for (Inflow& inflow : later.inflows) inflow.from = std::make_shared<Inputs>(advanced(*inflow.from, day));
   return later;
 }
 

@@ -7,6 +7,7 @@
 namespace capplan {
 
 Findings log_findings(const Profile& profile, bool burst_is_stated) {
+  constexpr double kLargeShareLeftOut = 0.2;
   Findings findings;
   const auto add = [&](FindingCode code, std::string message) {
     findings.push_back(finding(code, "traffic.from"_key, std::move(message)));
@@ -15,6 +16,8 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
     add(FindingCode::kShortLog,
         fmt::format("The log covers only {}, so it may miss the busiest day of the week. Use a week or more.",
                     show::duration(covered)));
+    // The first and the last request of a whole day's log are a little less than a day apart.
+    findings.back().withholds_order = covered < kDay - 15 * kMinute;
   }
   if (!profile.gaps.empty()) {
     add(FindingCode::kLogGaps,
@@ -32,12 +35,19 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
         fmt::format("Skipped {}, so demand may read low{} {}.", show::plural(profile.skipped, "bad row"),
                     profile.skipped > rows.size() ? ". The first are" : ":", listed(rows)));
   }
+  if (const double share = profile.not_demand / (profile.not_demand + profile.requests); share > kLargeShareLeftOut) {
+    add(FindingCode::kRowsLeftOut,
+        fmt::format("{} of the log's rows are not counted as demand, because they are health checks, other calls that "
+                    "reached no model, or answers from a gateway's cache. If a model did serve them, demand reads low.",
+                    show::percent(share, 2)));
+  }
   for (const std::string& doubt : profile.doubts) add(FindingCode::kLogDoubtful, doubt);
   for (const std::string& repair : profile.repairs) add(FindingCode::kLogRepaired, repair);
   if (profile.coarse() && !burst_is_stated) {
     add(FindingCode::kCoarseSeries,
         fmt::format("Steps of {} hide the busiest {}, so the peak reads low. State traffic.burst, or use a finer log.",
                     show::duration(profile.step_seconds), show::duration(profile.window)));
+    findings.back().withholds_order = profile.step_seconds > kHour;
   }
   if (profile.cache_from_hashes) {
     add(FindingCode::kCacheUpperBound,
@@ -46,13 +56,6 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
                     show::percent(profile.cache_hit)));
   }
   return findings;
-}
-
-Finding token_peak_finding(const TokenPeak& peak, const std::string& at_stake) {
-  return finding(
-      FindingCode::kTokenPeak, "traffic.from"_key,
-      fmt::format("The window with the most {} tokens has {} more than the request peak times the mean length.{}",
-                  peak.in_prompts ? "uncached prompt" : "output", show::percent(peak.ratio - 1), at_stake));
 }
 
 }  // namespace capplan

@@ -1,139 +1,212 @@
 #include "capplan/stages/order.h"
 
+#include <fmt/format.h>
+
 #include "capplan/stages/forecast.h"
+#include "capplan/stages/order_search.h"
 
 namespace capplan {
 namespace {
 
-constexpr Count kTenYears = 3653;
-
-Runway ending(const Inputs& inputs, double months) {
-  Runway runway{.months_left = months};
-  const Count day = round_down(months * kDaysPerMonth);
-  if (inputs.as_of && day <= kTenYears) runway.runs_out = *inputs.as_of + day;
-  if (runway.runs_out && inputs.fleet.lead_time) runway.order_by = *runway.runs_out - lead_days(inputs.fleet);
-  return runway;
+void add_order(FleetTimeline& fleet, const Order& order) {
+  const char* noun = order.is_bridge() ? "bridge" : "order";
+  const std::string name = order.place_by ? fmt::format("{} of {}", noun, order.place_by->text()) : noun;
+  fleet.order(name, order.replicas, order.serves.first, order.serves.last + 1);
 }
 
-Runway short_from(const Inputs& inputs, Count day) {
-  Runway runway = ending(inputs, std::max<Count>(0, day - 1) / kDaysPerMonth);
-  runway.short_now = day == 0;
-  return runway;
+/// A bridge is rented for its own days at the pool's price. Any other order is bought, or rented for the term.
+Maybe price_commitment(const Order& order, const Prices& prices) {
+  const double gpu_hours_a_month = order.gpus * kHoursPerMonth;
+  if (order.is_bridge()) return times(gpu_hours_a_month * order.serves.count() / kDaysPerMonth, prices.hourly());
+  if (prices.purchase.per_gpu) return order.gpus * *prices.purchase.per_gpu;
+  return times(times(gpu_hours_a_month, prices.gpu_hour), prices.term_months);
 }
 
-/// Between one event or delivery and the next, only growth moves, so each such stretch has a closed form.
-Runway search_runway(const FleetTimeline& fleet, double peak_rps) {
-  const Inputs& inputs = fleet.inputs();
-  std::set<Count> starts = fleet.changes();
-  // The plan's delivery days bound a stretch for any fleet, so that all its runways round alike at one.
-  for (const auto& [name, delivery] : inputs.fleet.on_order)
-    starts.insert(std::max<Count>(0, *delivery.arrives - *inputs.as_of));
-  for (const auto& [name, event] : inputs.events) starts.insert(std::max<Count>(0, *event.date - *inputs.as_of));
+/// A pool's demand against its replicas, for the order algorithm.
+class PoolSupply : public Supply {
+ public:
+  PoolSupply(const FleetTimeline& held, const DemandAndCapacity& balance, const Sizing& sizing)
+      : in_(held.inputs()),
+        balance_(balance),
+        sizing_(sizing),
+        promise_(in_, balance),
+        fleet_(held.with_nodes_filled()),
+        has_fleet_in_service_(held.in_service(0) > 0) {}
 
-  const double demand = peak_rps * (1 + inputs.factors.forecast_error);
-  for (auto start = starts.begin(); start != starts.end(); ++start) {
-    if (!fleet.holds(demand * forecast_scale(inputs, *start), *start)) return short_from(inputs, *start);
-    if (inputs.factors.monthly_growth <= 0) continue;
-    const double headroom = fleet.carries(*start) / (demand * event_scale(inputs, *start));
-    const double months = std::max(0.0, std::log(headroom) / std::log1p(inputs.factors.monthly_growth));
-    const auto next = std::next(start);
-    if (next == starts.end() || round_down(months * kDaysPerMonth) + 1 < *next) return ending(inputs, months);
+  [[nodiscard]] std::optional<Count> first_short_day(Days days) const override {
+    const std::optional<Count> overloaded = promise_.first_short(fleet_, days);
+    if (in_.fleet.min_replicas == 0) return overloaded;
+    for (const Days& steady : fleet_.steady_stretches({days.first, overloaded.value_or(days.last)})) {
+      if (fleet_.in_service(steady.first) < in_.fleet.min_replicas) return steady.first;
+    }
+    return overloaded;
   }
-  return {};
-}
 
-/// The first delivery within `days` from which the fleet needs no order.
-std::optional<Count> day_of_relief(const FleetTimeline& held, const Promise& promise, Days days,
-                                   const DemandAndCapacity& balance, const Sizing& sizing) {
-  for (const Count delivery : held.deliveries_after(days.first)) {
-    if (delivery <= days.last && replicas_to_order(held, promise, {delivery, days.last}, balance, sizing) == 0)
-      return delivery;
+  [[nodiscard]] Count units_lacking(Days days) const override {
+    return fewest_to_add(fleet_, promise_.needs(fleet_, days), in_.fleet.min_replicas);
   }
-  return std::nullopt;
+
+  [[nodiscard]] Count units_to_buy(Days days, Count placed) const override {
+    if (placed == 0) return replicas_to_buy(fleet_, promise_, days, balance_, sizing_);
+    const Inputs later = advanced(in_, placed);
+    const DemandAndCapacity then = demand_and_capacity_of(later);
+    return replicas_to_buy(fleet_, promise_, days, then, sizing_of(later, then));
+  }
+
+  [[nodiscard]] std::set<Count> deliveries_after(Count day) const override { return fleet_.deliveries_after(day); }
+
+  void add(const OrderedUnits& ordered) override {
+    Order order{.replicas = ordered.units, .serves = {ordered.arrives, ordered.ends - 1}, .to_sign = ordered.to_sign};
+    order.due_now = ordered.arrives == lead_days(in_.fleet);
+    order.late = has_fleet_in_service_ && is_late(ordered);
+    if (in_.as_of) {
+      order.arrives = *in_.as_of + ordered.arrives;
+      order.place_by = *order.arrives - lead_days(in_.fleet);
+      if (ordered.is_bridge()) order.bridges_until = *in_.as_of + ordered.ends;
+    }
+    const FleetTimeline before = fleet_;
+    add_order(fleet_, order);
+    for (const Days& steady : fleet_.steady_stretches(ordered.sized_for))
+      order.gpus = std::max(order.gpus, fleet_.billed_gpus(steady.first) - before.billed_gpus(steady.first));
+    record(order);
+  }
+
+  /// Returns the orders with their prices.
+  std::vector<Order> take_orders() {
+    for (Order& order : orders_) {
+      order.added_per_month = minus(cost_per_month(in_.cost, order.gpus), cost_per_month(in_.cost, 0));
+      order.commitment = price_commitment(order, in_.cost);
+    }
+    std::ranges::stable_sort(orders_, {}, [](const Order& order) { return order.serves.first; });
+    return std::move(orders_);
+  }
+
+ private:
+  /// An order is on time if it arrives on the last day that the fleet can do without it.
+  [[nodiscard]] bool is_late(const OrderedUnits& ordered) const {
+    return first_short_day({ordered.arrives, ordered.arrives}).has_value();
+  }
+
+  /// Two orders for the same days are placed as one.
+  void record(const Order& order) {
+    const auto twin = std::ranges::find_if(orders_, [&](const Order& other) {
+      return other.serves.first == order.serves.first && other.serves.last == order.serves.last &&
+             other.to_sign == order.to_sign;
+    });
+    if (twin == orders_.end()) return orders_.push_back(order);
+    twin->replicas += order.replicas;
+    twin->gpus += order.gpus;
+  }
+
+  const Inputs& in_;
+  const DemandAndCapacity& balance_;
+  const Sizing& sizing_;
+  Promise promise_;
+  FleetTimeline fleet_;  ///< with the orders so far
+  bool has_fleet_in_service_;
+  std::vector<Order> orders_;
+};
+
+/// The replicas that the plan wants within its horizon, as far as today's nodes have room for them.
+Count count_replicas_on_free_gpus(const FleetTimeline& held, const DemandAndCapacity& balance, const Sizing& sizing) {
+  const Count room = held.with_nodes_filled().in_service(0) - held.in_service(0);
+  if (room == 0) return 0;
+  const Promise promise(held.inputs(), balance);
+  return std::min(room, replicas_to_buy(held, promise, {0, horizon_day(held.inputs())}, balance, sizing));
 }
 
 }  // namespace
 
-Runway runway_of(const FleetTimeline& fleet, const DemandAndCapacity& balance) {
-  if (!balance.replica_rate) return {true, 0.0};
-  const Runway own = search_runway(fleet, balance.demand.peak_rps);
-  if (balance.failovers.empty() || own.short_now) return own;
-  const Count last = std::min(kTenYears, round_down(own.months_left.value_or(kTenYears) * kDaysPerMonth));
-  const std::optional<Count> day = Promise(fleet.inputs(), balance).first_short(fleet, {0, last});
-  return day ? short_from(fleet.inputs(), *day) : own;
+void OrderSum::add(const Order& order) {
+  replicas += order.replicas;
+  gpus += order.gpus;
+  commitment = plus(commitment, order.commitment);
 }
 
-Order addition(const Inputs& inputs, Count owned, Count wanted) {
-  const Prices& prices = inputs.cost;
-  wanted = std::max(wanted, owned);
-  const Count before = gpus_for(inputs, owned);
-  Order order{.replicas = wanted - owned, .gpus = gpus_for(inputs, wanted) - before};
-  order.added_per_month = minus(cost_per_month(prices, before + order.gpus), cost_per_month(prices, before));
-  order.commitment = either(times(order.gpus, prices.purchase.per_gpu),
-                            times(times(order.gpus * kHoursPerMonth, prices.gpu_hour), prices.term_months));
-  return order;
+std::vector<Order> OrderPlan::orders_to_sign() const {
+  std::vector<Order> signed_orders;
+  std::ranges::copy_if(orders, std::back_inserter(signed_orders), &Order::to_sign);
+  return signed_orders;
 }
 
-void make_bridge(Order& order, const Inputs& inputs, Days days) {
-  order.bridges_until = *inputs.as_of + days.last + 1;
-  order.commitment = times(order.gpus * kHoursPerMonth * days.count() / kDaysPerMonth, inputs.cost.hourly());
+OrderSum OrderPlan::to_sign() const {
+  OrderSum sum;
+  for (const Order& order : orders_to_sign()) sum.add(order);
+  return sum;
 }
 
-Days days_to_cover(const Inputs& inputs) {
-  const Count horizon = horizon_day(inputs);
-  return {std::min(lead_days(inputs.fleet), horizon), horizon};
+OrderSum OrderPlan::lasting_to_sign() const {
+  OrderSum sum;
+  for (const Order& order : orders_to_sign()) {
+    if (!order.is_bridge()) sum.add(order);
+  }
+  return sum;
 }
 
-bool is_ordered_by_days(const FleetTimeline& fleet) {
-  return !fleet.inputs().fleet.holdings.empty() || fleet.is_mixed(kNever - 1);
+const Order* OrderPlan::next_forecast() const {
+  const auto next = std::ranges::find(orders, false, &Order::to_sign);
+  return next == orders.end() ? nullptr : &*next;
 }
 
-Count replicas_to_order(const FleetTimeline& fleet, const Promise& promise, Days days, const DemandAndCapacity& balance,
-                        const Sizing& sizing) {
-  if (!is_ordered_by_days(fleet)) return std::max<Count>(0, sizing.replicas - fleet.owned());
+int forecast_months(const Inputs& inputs) { return static_cast<int>(std::max<Count>(12, inputs.cost.budget_months)); }
+
+Count last_forecast_day(const Inputs& inputs) {
+  const Date today = inputs.as_of.value_or(Date());
+  return today.months_on(forecast_months(inputs)) - today;
+}
+
+Days days_to_cover(const Inputs& inputs) { return {lead_days(inputs.fleet), horizon_day(inputs)}; }
+
+MaybeDate arrival_if_placed_today(const Inputs& inputs, const OrderSum& order) {
+  if (order.replicas == 0 || !inputs.as_of || !inputs.fleet.lead_time) return std::nullopt;
+  return *inputs.as_of + lead_days(inputs.fleet);
+}
+
+Count replicas_to_buy(const FleetTimeline& fleet, const Promise& promise, Days days, const DemandAndCapacity& balance,
+                      const Sizing& sizing) {
   const Inputs& inputs = fleet.inputs();
   std::vector<Need> needs = promise.needs(fleet, days);
-  if (inputs.factors.rounding == Rounding::kEachStep) {
-    needs.push_back(
-        {days.last, kFailureCase, balance.replica_rate->carries(survivors(inputs.factors, sizing.replicas))});
-  } else if (inputs.events.empty() && inputs.factors.monthly_growth > 0) {
-    // The horizon ends within a day, and the planned fleet is sized for that very moment.
-    needs.push_back({days.last, kFailureCase, sizing.horizon_rps});
-  }
   for (Trial trial = 1; trial < fleet.trials(); ++trial)
     needs.push_back({days.last, trial, balance.failovers[trial - 1].rps()});
-  return fewest_to_add(fleet, std::move(needs), inputs.fleet.min_replicas);
+  Count up_to_the_plan = 0;
+  if (inputs.factors.rounding == Rounding::kOnce) {
+    // The horizon ends within a day, and the planned fleet is sized for that very moment.
+    needs.push_back({days.last, kFailureCase, std::min(sizing.horizon_rps, promise.rps(days.last + 1))});
+  } else if (fleet.is_mixed(days.last)) {
+    // Replicas of several kinds cannot be counted, so they have to carry as much as the planned fleet would.
+    const Count planned_survivors = survivors(inputs.factors, sizing.replicas);
+    needs.push_back({days.last, kFailureCase, balance.replica_rate->carries(planned_survivors)});
+  } else {
+    up_to_the_plan = sizing.replicas - fleet.in_service(days.last);
+  }
+  return std::max(up_to_the_plan, fewest_to_add(fleet, std::move(needs), inputs.fleet.min_replicas));
 }
 
-Order order_of(const FleetTimeline& held, const DemandAndCapacity& balance, const Sizing& sizing) {
-  const Inputs& inputs = held.inputs();
-  const Promise promise(inputs, balance);
-  const Count lead = lead_days(inputs.fleet);
-  const Days days = days_to_cover(inputs);
-  const Count replicas = replicas_to_order(held, promise, days, balance, sizing);
-  const bool by_days = is_ordered_by_days(held);
-  const Count alike = held.of_own_kind(by_days ? days.last : kNever - 1);
-  Order order = addition(inputs, alike, alike + replicas);
-  if (replicas > 0 && inputs.as_of && inputs.fleet.lead_time) order.arrives = *inputs.as_of + lead;
-  order.for_fleet_in_service = inputs.fleet.in_service > 0 || (by_days && held.in_service(0) > 0);
-  if (order.for_fleet_in_service) order.runway = runway_of(held, balance);
-  if (const auto relief = by_days && replicas > 0 ? day_of_relief(held, promise, days, balance, sizing) : std::nullopt)
-    make_bridge(order, inputs, {std::min(*relief, arrival_day(inputs, order)), *relief - 1});
-  order.after =
-      runway_of(with_order(by_days ? held : FleetTimeline::constant(inputs, balance, held.owned()), order), balance);
-  if (!order.for_fleet_in_service) order.runway = order.after;
-  return order;
-}
-
-FleetTimeline with_order(FleetTimeline fleet, const Order& order) {
-  fleet.order("order", order.replicas, kAlways,
-              order.bridges_until ? *order.bridges_until - *fleet.inputs().as_of : kNever);
+FleetTimeline with_orders(const FleetTimeline& held, const std::vector<Order>& orders) {
+  FleetTimeline fleet = held.with_nodes_filled();
+  for (const Order& order : orders) add_order(fleet, order);
   return fleet;
 }
 
-Count arrival_day(const Inputs& inputs, const Order& order) {
-  const bool waits = order.for_fleet_in_service && order.runway.runs_out;
-  return std::max(lead_days(inputs.fleet), waits ? *order.runway.runs_out - *inputs.as_of : 0);
+OrderPlan plan_orders(const FleetTimeline& held, const DemandAndCapacity& balance, const Sizing& sizing) {
+  const Inputs& inputs = held.inputs();
+  const Days days = days_to_cover(inputs);
+  PoolSupply supply(held, balance, sizing);
+  place_orders(supply, {days.first, days.last, last_forecast_day(inputs)});
+
+  OrderPlan plan{supply.take_orders(), held.in_service(0) > 0};
+  plan.after = runway_of(with_orders(held, plan.orders_to_sign()), balance, days.first);
+  if (plan.for_fleet_in_service) {
+    plan.runway = runway_of(held.with_nodes_filled(), balance);
+    plan.replicas_on_free_gpus = count_replicas_on_free_gpus(held, balance, sizing);
+    if (plan.replicas_on_free_gpus > 0) plan.without_free_gpus = runway_of(held, balance);
+  } else if (inputs.fleet.holds_any()) {
+    plan.runway = plan.after;
+  } else {
+    // No node is held yet, so these dates count on the replicas of the order alone.
+    plan.runway = runway_of(FleetTimeline::constant(inputs, balance, plan.to_sign().replicas), balance, days.first);
+  }
+  return plan;
 }
 
 }  // namespace capplan

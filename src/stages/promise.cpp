@@ -17,35 +17,47 @@ double Promise::rps(Count day, Trial trial) const {
   return balance_->failovers[trial - 1].rps_at(own, scale_with_error(*inputs_->inflows[trial - 1].from, day));
 }
 
+double Promise::highest_rps(Days days, Trial trial) const {
+  // Growth alone is highest at one end, and so is a sum of growths. Only an event can put a peak in between.
+  double highest = std::max(rps(days.first, trial), rps(days.last, trial));
+  const auto try_events_of = [&](const Inputs& pool) {
+    for (const auto& [name, event] : pool.events) {
+      const Count day = *event.date - *pool.as_of;
+      if (day > days.first && day <= days.last) highest = std::max({highest, rps(day - 1, trial), rps(day, trial)});
+    }
+  };
+  try_events_of(*inputs_);
+  if (trial != kFailureCase) try_events_of(*inputs_->inflows[trial - 1].from);
+  return highest;
+}
+
 template <typename Visit>
-void Promise::walk(const FleetTimeline& fleet, Days days, Visit visit) const {
-  std::vector<double> carried(fleet.trials());
+void Promise::visit_short_days(const FleetTimeline& fleet, Days days, Visit visit) const {
   for (const Days& stretch : fleet.steady_stretches(days)) {
-    for (Trial trial = 0; trial < carried.size(); ++trial) carried[trial] = fleet.carries(stretch.first, trial);
-    for (Count day = stretch.first; day <= stretch.last; ++day) {
-      bool is_short = false;
-      for (Trial trial = 0; trial < carried.size() && !is_short; ++trial)
-        is_short = exceeds(rps(day, trial), carried[trial]);
-      if (!visit(day, is_short)) return;
+    std::vector<std::pair<Trial, double>> at_risk;  // with what the fleet carries in each
+    for (Trial trial = 0; trial < fleet.trials(); ++trial) {
+      const double carried = fleet.carries(stretch.first, trial);
+      if (exceeds(highest_rps(stretch, trial), carried)) at_risk.emplace_back(trial, carried);
+    }
+    for (Count day = stretch.first; day <= stretch.last && !at_risk.empty(); ++day) {
+      const auto is_short = [&](const auto& one) { return exceeds(rps(day, one.first), one.second); };
+      if (std::ranges::any_of(at_risk, is_short) && !visit(day)) return;
     }
   }
 }
 
 std::optional<Count> Promise::first_short(const FleetTimeline& fleet, Days days) const {
   std::optional<Count> first;
-  walk(fleet, days, [&](Count day, bool is_short) {
-    if (is_short) first = day;
-    return !is_short;
+  visit_short_days(fleet, days, [&](Count day) {
+    first = day;
+    return false;
   });
   return first;
 }
 
-bool Promise::is_kept(const FleetTimeline& fleet, Count day) const { return !first_short(fleet, {day, day}); }
-
 std::vector<Days> Promise::short_stretches(const FleetTimeline& fleet, Days days) const {
   std::vector<Days> stretches;
-  walk(fleet, days, [&](Count day, bool is_short) {
-    if (!is_short) return true;
+  visit_short_days(fleet, days, [&](Count day) {
     if (stretches.empty() || stretches.back().last != day - 1) stretches.push_back({day, day});
     stretches.back().last = day;
     return true;
@@ -56,15 +68,8 @@ std::vector<Days> Promise::short_stretches(const FleetTimeline& fleet, Days days
 std::vector<Need> Promise::needs(const FleetTimeline& fleet, Days days) const {
   std::vector<Need> all;
   for (const Days& stretch : fleet.steady_stretches(days)) {
-    for (Trial trial = 0; trial < fleet.trials(); ++trial) {
-      // Growth alone is highest at one end, and so is a sum of growths. Only events can put a peak in between.
-      const bool has_events =
-          !inputs_->events.empty() || (trial != kFailureCase && !inputs_->inflows[trial - 1].from->events.empty());
-      Need need{stretch.first, trial, std::max(rps(stretch.first, trial), rps(stretch.last, trial))};
-      for (Count day = stretch.first + 1; has_events && day < stretch.last; ++day)
-        need.rps = std::max(need.rps, rps(day, trial));
-      all.push_back(need);
-    }
+    for (Trial trial = 0; trial < fleet.trials(); ++trial)
+      all.push_back({stretch.first, trial, highest_rps(stretch, trial)});
   }
   return all;
 }

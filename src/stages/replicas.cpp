@@ -54,8 +54,16 @@ Count gpus_for(Count replicas, Count gpus_each, Count node, Count zones) {
   return (fuller * nodes(replicas / zones + 1) + (zones - fuller) * nodes(replicas / zones)) * node;
 }
 
+Count replicas_that_fill(Count replicas, Count gpus_each, Count node, Count zones) {
+  const Count per_node = std::max<Count>(1, node / gpus_each);
+  const Count nodes_in_emptiest = divide_up(replicas / zones, per_node);
+  const Count nodes_in_fullest = divide_up(divide_up(replicas, zones), per_node);
+  // The next replica goes to the emptiest zone, which has no room if it is a node behind the others.
+  return nodes_in_emptiest < nodes_in_fullest ? replicas : zones * nodes_in_fullest * per_node;
+}
+
 Margin margin_of(const Inputs& inputs) {
-  const double months = inputs.factors.horizon_months.value_or(0);
+  const double months = horizon_months(inputs);
   const double growth = std::max(1.0, growth_over(inputs, months));
   return {1 + inputs.factors.forecast_error, growth,
           inputs.events.empty() ? 1 : highest_scale(inputs, months) / growth};

@@ -123,18 +123,11 @@ TEST_CASE("a period that tripped is not hidden by a later one") {
   CHECK(checked(yaml, {log}).code == kAnswerIsNo);
 }
 
-TEST_CASE("both sides of an edit to a coarse peak have the burst in them") {
-  const Folder folder;
-  const std::string planned = folder.write("old.csv", "date,rps\n2026-10-01,100\n2026-10-02,50\n");
-  const Ran ran = checked("capacity.rps: 8\ntraffic.burst: 1.5\ntraffic.from: " + planned,
-                          {"date,rps\n2026-11-01,120\n2026-11-02,50\n"});
-  CHECK(ran["pools/0/edits/traffic.peak_rps/old"] == 150);
+TEST_CASE("a coarse peak is written and remembered with its burst") {
+  const Ran ran =
+      checked("capacity.rps: 8\ntraffic: {burst: 1.5, peak_rps: 120}", {"date,rps\n2026-11-01,120\n2026-11-02,50\n"});
   CHECK(ran["pools/0/edits/traffic.peak_rps/new"] == 180);
-  // The new peak with its burst happens to equal the old one without.
-  const Ran halved = checked("capacity.rps: 8\ntraffic.burst: 2\ntraffic.from: " + planned,
-                             {"date,rps\n2026-11-01,50\n2026-11-02,20\n"});
-  CHECK(halved["pools/0/edits/traffic.peak_rps/old"] == 200);
-  CHECK(halved["pools/0/edits/traffic.peak_rps/new"] == 100);
+  CHECK(ran["pools/0/edits/recent_peaks.2026-11-02/new"] == 180);
 }
 
 TEST_CASE("actuals have to say which pool they mean") {

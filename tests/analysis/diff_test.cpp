@@ -86,7 +86,7 @@ TEST_CASE("a damaged or foreign or newer artifact gets a clear error") {
   const std::string artifact = plan(kSmallPlan).out;
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {artifact.substr(0, 900), "cut off"},
-           {replaced(artifact, "\"1.1\"", "\"2.0\""), "newer capplan"},
+           {replaced(artifact, "\"1.2\"", "\"2.0\""), "newer capplan"},
            {replaced(artifact, "\"value\": 30,", "\"value\": -30,"), "traffic.peak_rps"},
            {replaced(artifact, "\"sizing\"", "\"x\""), "damaged"},
            {diffed(kSmallPlan, kSmallPlan).out, "kind \"diff\""},
@@ -94,7 +94,7 @@ TEST_CASE("a damaged or foreign or newer artifact gets a clear error") {
     CHECK(diffed(text, kSmallPlan).code == kCouldNotBeDone);
     CHECK(diffed(text, kSmallPlan).says(cause));
   }
-  CHECK(diffed(replaced(artifact, "\"1.1\",", "\"1.7\", \"later\": 1,"), kSmallPlan, {"--exit-code"}).code == kDone);
+  CHECK(diffed(replaced(artifact, "\"1.2\",", "\"1.7\", \"later\": 1,"), kSmallPlan, {"--exit-code"}).code == kDone);
 }
 
 TEST_CASE("a diff of many pools fits a pull request comment") {

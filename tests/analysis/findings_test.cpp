@@ -18,9 +18,9 @@ TEST_CASE("a careful plan has no warnings and each fault has its finding") {
            {"context-too-short", {"replica.max_context=2048"}},
            {"lengths-unknown", {"traffic=null", "traffic.peak_rps=100"}},
            {"kv-tight", {"replica.kv_tokens=90k"}},
-           {"fleet-short", {"fleet.in_service=20"}},
+           {"fleet-short", {"fleet.in_service=20", "fleet.lead_time=null"}},
            {"order-overdue", {"fleet.in_service=30"}},
-           {"horizon-shorter-than-lead-time", {"factors.horizon_months=2"}},
+
            {"node-loss-uncovered", {"factors.zones=1", "factors.redundancy=N+1", "fleet.gpus_per_node=16"}},
            {"factor-without-reason", {"factors.zones=4"}},
            {"factor-unused", {"traffic.peak_rps=100"}},

@@ -52,7 +52,8 @@ TEST_CASE("writing the edits keeps comments and layout") {
                 "reason: \"a, b\"}\n"
                 "\n# Measured.\ncapacity.rps: 2\nfleet: {lead_time: 8w}\n",
                 peak_on("2026-11-01", 40) + "fleet.in_service: 22\n") ==
-        "# Signed.\nas_of: 2026-11-01  # by finance\ntraffic:\n  peak_rps: {value: 40, low: 20, reason: \"a, b\"}\n"
+        "# Signed.\nas_of: 2026-11-01  # by finance\ntraffic:\n  # traffic.peak_rps was 30: a, b\n"
+        "  peak_rps: {value: 40, low: 20}\n  source: \"observed in <stdin>, up to 2026-11-01\"\n"
         "\n# Measured.\ncapacity.rps: 2\nfleet: {lead_time: 8w, in_service: 22}\nrecent_peaks:\n  2026-10-01: 30\n  "
         "2026-11-01: 40\n");
   CHECK(written("\xEF\xBB\xBF"
@@ -62,7 +63,8 @@ TEST_CASE("writing the edits keeps comments and layout") {
         "\xEF\xBB\xBF"
         "as_of: 2026-11-01\r\n# é\r\npools:\r\n  a:\r\n    traffic.peak_rps: 7\r\n    capacity.rps: 1\r\n    "
         "fleet.in_service: 9\r\n"
-        "    recent_peaks:\r\n      2026-10-01: 3\r\n      2026-11-01: 7\r\n");
+        "    recent_peaks:\r\n      2026-10-01: 3\r\n      2026-11-01: 7\r\n"
+        "    traffic.source: \"observed in <stdin>, up to 2026-11-01\"\r\n");
 }
 
 TEST_CASE("writing the edits leaves a plan alone where an edit would change another key") {

@@ -34,12 +34,14 @@ TEST_CASE("a replay of the plan's own log is graded so, is not derated, and can 
 
   const Ran ran = plan(yaml);
   CHECK(ran["pools/0/capacity/grade"] == "replayed");
-  CHECK(ran["provisional"] == false);
+  CHECK(plan(yaml, {"accept.short-log=a test"})["provisional"] == false);
+  CHECK(ran["pools/0/capacity/effective_rps"] == rate);
   CHECK(ran["pools/0/capacity/derated_rps"] == rate);
   CHECK(ran["pools/0/capacity/is_estimate"] == false);
   CHECK_FALSE(ran.found("fewer-than-tested"));
   CHECK(capplan({"-"}, yaml).says("a random one needs about 1.4 times"));
   CHECK(plan(yaml, {"traffic.scale=0.2"}).found("fewer-than-tested"));
+  CHECK(plan(yaml, {"traffic.scale=0.2", "accept.short-log=a test"})["provisional"] == true);
   CHECK(plan(yaml, {"traffic.from=" +
                     folder.write("next.csv", log_of(made_up_traffic(3, 30, 90, 40, 30)))})["pools/0/capacity/grade"] ==
         "benchmarked");

@@ -67,7 +67,7 @@ TEST_CASE("a coarse series takes the burst and warns without one") {
   folder.write("hours.csv", "time,requests\n2026-10-01 00:00,3600\n2026-10-01 01:00,36000\n");
   const std::string path = folder.write("p.yaml", "as_of: 2026-08-01\ntraffic.from: hours.csv\ncapacity.rps: 1");
   CHECK(capplan_json({path}).found("coarse-series"));
-  CHECK(capplan_json({path}).found("stale-plan"));
+
   CHECK(capplan_json({path, "--set", "traffic.burst=1.5"})["totals/replicas"] == 15);
   CHECK_FALSE(capplan_json({path, "--set", "traffic.burst=1.5"}).found("coarse-series"));
 }

@@ -97,7 +97,8 @@ TEST_CASE("layers go from the top level through the pool and the scenario to the
   CHECK(plan(yaml)["totals/replicas"] == 14);
   CHECK(plan(yaml)["pools/a/sensitivity/slow/replicas"] == 15);
   CHECK(plan(yaml)["pools/b/sensitivity/own/replicas"] == 20);
-  CHECK(plan(yaml, {"capacity.rps=10"})["pools/b/sensitivity/slow/replicas"] == 8);
+  CHECK(plan(yaml, {"capacity.rps=10"})["pools/b/sizing/replicas"] == 8);
+  CHECK(plan(yaml, {"capacity.rps=10"})["pools/b/sensitivity/slow/replicas"] == 40);
   CHECK(plan(yaml, {"pools.a.traffic.peak_rps=8"})["totals/replicas"] == 11);
   CHECK(plan(yaml, {"pools.b=null"})["totals/replicas"] == 4);
 }

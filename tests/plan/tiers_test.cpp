@@ -52,7 +52,7 @@ TEST_CASE("a fleet at the top level that several pools count gets a finding") {
   const std::string two_pools = kSmallPlan + "pools: {a: {}, b: {}}\n";
   CHECK(plan(two_pools + "fleet.in_service: 10").found("counted-in-each-pool"));
   CHECK_FALSE(plan(two_pools + "fleet.in_service: 0").found("counted-in-each-pool"));
-  CHECK_FALSE(plan(two_pools + "fleet.in_service: {value: 10, reason: each has ten}").found("counted-in-each-pool"));
+  CHECK(plan(two_pools + "fleet.in_service: {value: 10, reason: each has ten}").found("counted-in-each-pool"));
   CHECK_FALSE(plan(two_pools + "fleet.in_service: 10", {"pools.b.fleet.in_service=3"}).found("counted-in-each-pool"));
 }
 

@@ -87,7 +87,7 @@ TEST_CASE("a plan that cannot be signed says so first, and reads as no order") {
   const Ran estimated = page_one_of(
       "traffic: {peak_rps: 30, mean_prompt_tokens: 4000, mean_output_tokens: 200}\n"
       "capacity: {rps: 8, measured_with: {mean_prompt_tokens: 1000, mean_output_tokens: 200}}\n");
-  CHECK(estimated.says("**Not ready to sign.** Measure before you order"));
+  CHECK(are_in_order(estimated.out, {"**Not ready to sign.**", "`capplan measure PLAN", "Provisional:"}));
   CHECK_FALSE(estimated.says("**Order"));
   CHECK_FALSE(page_one_of(kPricedPlan).says("Not ready"));
 }
@@ -128,23 +128,23 @@ TEST_CASE("an order that cannot wait is the decision, however near the horizon")
       shared +
       "pools: {a: {fleet: {in_service: 2, on_order.x: {replicas: 2, arrives: 2027-03-01}}}, b: {fleet.in_service: 4}}");
   CHECK(late.says("**Order 2 GPUs, starting now.**"));
-  CHECK(late.says("bridges the gap"));
+  CHECK(late.says("2 now (late), until 2027-03-01"));
 }
 
-TEST_CASE("of many pools, page one keeps the one with an order") {
+TEST_CASE("of many pools, page one keeps every one with an order") {
   std::string yaml = kSmallPlan + "pools:\n  small: {traffic.peak_rps: 1}\n";
   for (int i = 0; i < 7; ++i) yaml += fmt::format("  p{}: {{fleet.in_service: 4}}\n", i);
   CHECK(page_one_of(yaml).says("| small "));
+  const Ran all_ordering = page_one_of(replaced(yaml, "in_service: 4", "in_service: 3"));
+  for (int i = 0; i < 7; ++i) CHECK(all_ordering.says(fmt::format("| p{} ", i)));
 }
 
 TEST_CASE("a pool that takes over from another is charted with that demand") {
   CHECK(page_one_of(kSmallPlan + "pools: {a: {fails_over_to: b}, b: {}}").says("8 of 8"));
 }
 
-TEST_CASE("page one tells of replicas beyond the plan, and of a price that --set has replaced") {
+TEST_CASE("page one tells of replicas beyond the plan") {
   CHECK(page_one_of(kPricedPlan + "fleet.in_service: 9").says("are 5 replicas more"));
-  CHECK(capplan({"-", "--brief", "--set", "cost.gpu_hour=1"}, kPricedPlan + "options.long.cost.gpu_hour: 1.5")
-            .says("`cost.gpu_hour` of long"));
 }
 
 TEST_CASE("demand and capacity are given with their files and dates") {

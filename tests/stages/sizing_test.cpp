@@ -29,7 +29,7 @@ double textbook_erlang_c(Count servers, double load) {
 
 bool carries_by_trial(const Inputs& in, const Result& result, Count replicas) {
   const Factors& factors = in.factors;
-  const double months = factors.horizon_months.value_or(0);
+  const double months = std::max(factors.horizon_months.value_or(0), in.fleet.lead_time ? 42 / 30.4375 : 0);
   const double launch = !in.events.empty() && months >= 3 ? 1.4 : 1;
   const double load = result.demand.peak_rps * (1 + factors.forecast_error) *
                       std::max(1.0, std::pow(1 + factors.monthly_growth, months)) * launch /
@@ -133,7 +133,7 @@ TEST_CASE("several measured mixes give the split between prompts and output") {
   CHECK(ran.number("pools/0/capacity/effective_rps") == Approx(5));
   CHECK(ran["pools/0/sensitivity/prompt-x2/replicas"] == 35);
   CHECK(ran["pools/0/sensitivity/prompt-x2/replicas_low"] == 35);
-  CHECK_FALSE(ran.found("mix-mismatch"));
+  CHECK(ran["pools/0/capacity/grade"] == "estimated");
 }
 
 TEST_CASE("the KV check lowers capacity when it binds and a passed benchmark outranks it") {

@@ -44,7 +44,8 @@ exits 2 "256 MiB of memory" tight 600000 capplan profile <(saved profile objects
 exits 2 "256 MiB of memory" tight 600000 capplan capacity <(saved measurement numbers) --ttft 1s
 exits 0 "over a million values" capped capplan profile <(echo time,tenant && seq -f '1790812800,%.0f' 1000001)
 
-echo old >kept.html
+capplan - -o kept.html <<<"$small" >/dev/null 2>&1
+old=$(<kept.html)
 no_room() { (ulimit -f 1 && "$@" 2>&1 >/dev/null | cat; exit "${PIPESTATUS[0]}"); }
 exits 2 "cannot write" no_room capplan "$chat" -o kept.html
 exits 2 "create its folder" capplan "$chat" -o kept.html -o no/folder.md
@@ -54,4 +55,4 @@ if [[ -e /dev/full ]]; then
 fi
 closed_pipe() { "$@" | true; return "${PIPESTATUS[0]}"; }
 exits 2 "Broken pipe" closed_pipe capplan <(echo "${small}pools:" && seq -f '  p%g:' 100)
-[[ $(<kept.html) == old && $(find . -name '.capplan-*') == '' ]] || fail "a failed run touched a file"
+[[ $(<kept.html) == "$old" && $(find . -name '.capplan-*') == '' ]] || fail "a failed run touched a file"

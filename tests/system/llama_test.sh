@@ -9,7 +9,8 @@ source "$root/tests/system/llama.sh"
 serve_toy_model || fail "llama-server did not start"
 
 "$root/examples/measure/toy_log.sh" >requests.csv
-capplan init requests.csv -o plan.yaml --set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms --set cost.gpu_hour=1
+capplan init requests.csv -o plan.yaml --set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms --set cost.gpu_hour=1 \
+  --set "accept.short-log=the log is made up"
 exits 2 "capplan measure" capplan plan.yaml
 measure=(capplan measure plan.yaml --url "$url" --time 25s)
 if ! "${measure[@]}" >said 2>&1; then

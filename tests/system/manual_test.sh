@@ -5,9 +5,9 @@
 source "$(dirname "$0")/common.sh"
 need git --version
 
-cp -r "$root"/{README.md,docs,examples,plans} .
+cp -r "$root"/{README.md,CHANGELOG.md,docs,examples,plans} .
 export GIT_CONFIG_GLOBAL=/dev/null
-for page in README.md docs/*.md examples/*/README.md; do
+for page in README.md CHANGELOG.md docs/*.md examples/*/README.md; do
   folder=$(dirname "$page")
   [[ $folder == docs ]] && folder=.
   commands=$(awk '/^```/ {inside = $0 == "```sh"; next} inside' "$page")

@@ -14,7 +14,8 @@ struct Load {
   std::vector<double> rps;  ///< a gap holds the last value
   std::vector<bool> known;
 
-  static Load of(const Series& series, double scale);
+  /// `rates` has a rate for each step of the series, which is unknown in a gap.
+  static Load of(const Series& series, const std::vector<Maybe>& rates, double scale);
   [[nodiscard]] Load part(size_t first, size_t end) const;
   [[nodiscard]] size_t ticks_in(double seconds) const { return static_cast<size_t>(round_up(seconds / tick)); }
   [[nodiscard]] Count time_of(size_t index) const { return start + static_cast<Count>(index * tick); }

@@ -55,7 +55,8 @@ struct PoolCheck {
   std::optional<Observed> metrics;
   Count in_service = 0;
   bool fleet_is_assumed = false;
-  bool has_holdings = false;
+  bool has_holdings = false;  ///< with terms of their own
+  bool has_lead_time = false;
   Maybe in_service_per_month;
   Production production;
   Maybe slo_target;
@@ -65,9 +66,9 @@ struct PoolCheck {
   MaybeDate peak_date;                   ///< of that peak, where it is an earlier one than the latest
   std::optional<Result> on_latest_peak;  ///< likewise
   double traffic_scale = 1;
-  bool may_reduce = false;  ///< there are three months of evidence
-  bool replan_is_provisional = false;
-  Count surplus_gpus = 0;  ///< where the fleet in service is over a tenth larger than the new plan
+  bool may_reduce = false;             ///< there are three months of evidence
+  std::optional<Finding> withheld_by;  ///< why the order of `replan` may not be signed
+  Count surplus_gpus = 0;              ///< where the fleet in service is over a tenth larger than the new plan
   Maybe surplus_per_month;
   std::vector<TrendPoint> trend;
   double stated_growth = 0;
@@ -100,6 +101,7 @@ std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded,
                                  const Production& production);
 /// When the next order is due by `result`, against the plan's date; nothing where neither has one.
 std::optional<CheckRow> order_row(const Recorded& recorded, const Result& result, MaybeDate today);
+/// `plan` has to outlive the result.
 PlannedService planned_service(const Resolved& plan, const Replan& replan);
 /// What keeps a log's latencies from telling more.
 Findings service_caveats(const ServiceRecord& record, const PlannedService& planned, const Production& production);

@@ -35,7 +35,11 @@ struct Diff {
   Moved cost_per_month;
   Moved bill_per_month;  ///< unknown where neither side has anything in service
   Moved spend;
-  Moved commitment;
+  Moved commitment;       ///< of the orders to sign
+  Moved next_commitment;  ///< of each pool's first order that is only a forecast
+  // For the gate on the monthly cost. Pools that had nothing in service count at their planned month in the old bill.
+  Moved expected_bill;
+  Moved spend_per_month;
   std::vector<Cause> causes;
   std::vector<std::pair<std::string, KeyChange>> weakened;  ///< promises, each with its pool
   std::vector<Remark> dates;
@@ -54,8 +58,9 @@ struct Diff {
   [[nodiscard]] bool changed() const {
     return !causes.empty() || !dates.empty() || !remarks.empty() || !findings.empty() || !resolved.empty();
   }
-  /// Why the change may not be merged, or "".
+  /// Why the change may not be merged, or "". It judges the planned month, today's bill and the period's spend.
   [[nodiscard]] std::string breach_of(const Allowance& allowance) const;
+  /// The same for the orders to sign and, separately, the next forecast order.
   [[nodiscard]] std::string commitment_breach_of(const Allowance& allowance) const;
 };
 

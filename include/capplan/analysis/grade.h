@@ -21,7 +21,11 @@ std::optional<Grade> grade_of(const Resolved& resolved, const Result& result);
 const Curve* curve_in_use(const Resolved& resolved);
 /// Whether the plan's rate comes from closed loops.
 bool rests_on_closed_loops(const Resolved& resolved);
-/// Whether the benchmark had fixed lengths where the plan's log has varied ones.
+bool rests_on_closed_loops(const Curve& curve, Basis basis);
+/// Whether the requests of the window that sets the size are so much heavier than the benchmark's that their rate is
+/// a guess. The lengths of any real traffic swing around their mean, so a window is allowed more than the mean is.
+bool is_window_far_from_measured(const ReplicaService& service);
+/// Whether the benchmark had fixed lengths where the plan's traffic has varied ones.
 bool hides_varied_lengths(const Resolved& resolved);
 /// Whether more runs of the benchmark would say little about this traffic.
 bool is_unlike_the_benchmark(const Resolved& resolved, const Result& result);

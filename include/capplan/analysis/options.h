@@ -5,6 +5,9 @@
 
 namespace capplan {
 
+/// Why an offer has no rank where that is the only reason.
+constexpr const char* kOtherTerm = "commits for another term";
+
 /// What follows from buying the next GPUs in one way, with the holdings as they are.
 struct Offer {
   Maybe replicas;  ///< to order
@@ -15,6 +18,12 @@ struct Offer {
   Maybe cash;
   Maybe committed_past_period;
   Maybe days_short;
+  Maybe term_months;  ///< that an order commits to; for a purchase, the life of the GPUs
+  // Of the lasting orders to sign: what they commit, and what their GPUs cost a month.
+  Maybe lasting_commitment;
+  Maybe gpu_cost_per_month;
+  /// How long the same capacity, bought as planned, takes to cost as much as this offer commits.
+  Maybe break_even_months;
   // What it ranks by. A plan without a date takes any year, and one without the price of its holdings only the orders.
   Maybe compared_spend;
   Maybe good_requests;

@@ -25,24 +25,17 @@ struct PoolResult : PoolEvaluation {
   std::optional<Replay> replay;
   std::optional<Watermarks> watermarks;
   std::optional<Admission> admission;
+  bool is_provisional = false;  ///< the order of the whole plan is withheld, for this pool or another
 
   [[nodiscard]] const Inputs& inputs() const { return resolved.base.inputs; }
   [[nodiscard]] const Settings& settings() const { return resolved.base.settings; }
-  /// Whether its size rests on an estimate, and so is no order.
-  [[nodiscard]] bool is_provisional() const { return grade == Grade::kEstimated; }
 };
 
-/// A line of the list of what to order by when.
-struct DueOrder {
+/// An order with the pool that it is for.
+struct PoolOrder : Order {
   std::string pool;
   std::string gpu;
-  MaybeDate place_by;
-  MaybeDate arrives;
-  bool late = false;
-  bool projected = false;  ///< a later order of the schedule, and no part of this plan's
-  Order size;
-  bool provisional = false;
-  bool to_sign = true;  ///< this plan's own, or a projected one that is due today or bridges a late delivery
+  bool has_lead_time = false;  ///< without one, it is only taken to arrive at once
 };
 
 struct PlanResult {
@@ -53,10 +46,10 @@ struct PlanResult {
   std::vector<SpendMonth> spend_by_month;
   std::vector<ApiSpend> apis;
   std::vector<PlanOffer> offers;  ///< across the pools, where there are several
-  std::vector<DueOrder> orders;
+  std::vector<PoolOrder> orders;  ///< by the day that they are due
   Findings findings;
 
-  [[nodiscard]] bool is_provisional() const { return std::ranges::any_of(pools, &PoolResult::is_provisional); }
+  [[nodiscard]] bool is_provisional() const { return find_withholding(findings) != nullptr; }
 };
 
 /// Evaluates the plan, and then everything that is said around it. Pure.

@@ -19,7 +19,11 @@ void add_inflow(Replan& replan, Inflow inflow, const Replan& sender);
 
 bool states_the_mean(const Settings& settings);
 
-/// What to change in the plan file for it to become `replan.actual`.
-std::vector<KeyChange> edits_for(const Resolved& plan, const Replan& replan);
+/// The value of `fleet.in_service`, which leaves out the replicas in `fleet.holdings`.
+double stated_in_service(const Settings& settings);
+bool states_holdings(const Settings& settings);
+/// The share of the true demand that an observed rate has, given `actual.rejected`. A rate that is read from a log
+/// already has the requests that the log shows as rejected.
+double share_observed(const PoolActuals& actuals, bool is_logged);
 
 }  // namespace capplan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capplan/analysis/autoscaler.h"
+#include "capplan/plan/resolved.h"
 #include "capplan/stages/evaluate.h"
 
 namespace capplan {
@@ -35,8 +36,8 @@ struct Purchase {
 
 struct Replay {
   double seconds = 0;
-  std::vector<ReplayedFleet>
-      fleets;  ///< planned, failure, autoscaled, the same on the other signal, recommended; held and held-failure
+  std::vector<ReplayedFleet> fleets;  ///< planned, failure, failover, autoscaled, the same on the other signal,
+                                      ///< recommended; held and held-failure
   Advice advice;
   std::optional<Outcome> held_out;  ///< the policy from the first half of the log, on the second
   Maybe autoscaling_saves;          ///< the recommended policy's share of the planned fleet's GPU-hours
@@ -54,8 +55,8 @@ struct Replay {
   }
 };
 
-/// `result` has a sizing.
-Replay replay_of(const Inputs& inputs, const Result& result, const Series& series, bool coarse);
+/// `resolved` has a log with a series, and `result` a sizing.
+Replay replay_of(const Resolved& resolved, const Result& result);
 /// `needed` has the replicas for each tick. Commits to a replica that is needed for more than `price_ratio` of them.
 Count replicas_to_commit(std::vector<Count> needed, double price_ratio);
 

@@ -17,7 +17,9 @@ struct SensitivityRow {
   Maybe cost_change;
   Maybe low_cost_change;
   Maybe spend;  ///< where something is held
+                // Over the budget's period, with the holdings at the prices that they have.
   Maybe spend_change;
+  Maybe ordered_gpu_change;
   double factor = 1;  ///< that a built-in row multiplies its input by
 
   [[nodiscard]] bool is_scenario() const { return input.empty(); }
@@ -32,7 +34,7 @@ struct SensitivityRow {
 };
 
 /// The built-in rows that apply, and then the pool's scenarios.
-std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const PoolEvaluation& base);
+std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& result);
 /// The built-in row that moves the cost most for the size of its change; null where none moves anything.
 const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base);
 /// `inputs` ready for one figure of its traffic to be changed.

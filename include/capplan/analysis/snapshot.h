@@ -11,10 +11,12 @@ struct PlanResult;
 struct Payments {
   Maybe bill_per_month = 0.0;  ///< 0 with nothing in service
   Maybe spend = 0.0;
-  Maybe commitment = 0.0;
+  Maybe commitment = 0.0;       ///< of the orders to sign
+  Maybe next_commitment = 0.0;  ///< of the first order that is only a forecast; 0 without one
   static Payments of(const PoolEvaluation& pool);
 };
-inline constexpr std::array kPayments = {&Payments::bill_per_month, &Payments::spend, &Payments::commitment};
+inline constexpr std::array kPayments = {&Payments::bill_per_month, &Payments::spend, &Payments::commitment,
+                                         &Payments::next_commitment};
 
 /// A pool's results as they were written down, perhaps by another version of capplan.
 struct Recorded {

@@ -34,6 +34,9 @@ using InputFiles = std::vector<InputFile>;
 
 /// The files that a path, a folder (with its subfolders) or a glob names, sorted.
 InputFiles files_at(const std::filesystem::path& base, const std::string& pattern);
+/// How a plan that is saved as `plan` has to name `path`. An absolute path stays so unless it lies in the plan's
+/// folder.
+std::string path_for_plan(const std::string& path, const std::string& plan);
 /// The same, refusing none at `place`.
 InputFiles find_files(const std::filesystem::path& base, const std::string& pattern, const Place& place = {});
 /// The files that `find` gives for each name, in order, and each only once under whatever name.

@@ -33,7 +33,7 @@ struct Signal {
   double time = 0;
   Ending ending = Ending::kAnswered;
   std::optional<Usage> usage;
-  std::string error;  ///< in the server's words, with no secret in it
+  std::string error;  ///< in the server's words
 };
 
 /// All that a measurement sees of the outside: some replicas and a clock. Tests pass one that runs in virtual time.

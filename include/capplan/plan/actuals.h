@@ -7,10 +7,19 @@ namespace capplan {
 
 constexpr const char* kPrometheusOrigin = "Prometheus";
 
+/// What a check has to know about the log that some actuals were read from.
+struct ActualsLog {
+  double seconds = 0;         ///< that it covers
+  double rejected_share = 0;  ///< of its requests, those that were turned away
+  RelativeWindows windows;
+  Strings paths;  ///< none unless the plan could read the same files through `traffic.from`
+};
+
 /// What was observed about one pool.
 struct PoolActuals {
   Layer layer;
   bool coarse = false;  ///< the peak is the busiest step of a coarse rollup
+  std::optional<ActualsLog> log;
   std::optional<Observed> metrics;
   Findings findings;
   ServiceRecord service;

@@ -10,6 +10,8 @@ Layer layer_of(const Profile& profile, const Setting& from);
 Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& from);
 /// For `capacity.other_mixes.NAME`.
 Layer layer_of(const Curve& curve, const Measurement& stated, const std::string& mix_key, const Setting& from);
+/// The number and the kind of the GPUs that the results say they were measured on.
+Layer replica_layer_of(const Curve& curve, const Setting& from);
 Layer layer_of(const ModelShape& shape, const Setting& from);
 /// `shape` may be null.
 Layer layer_of(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from);

@@ -19,5 +19,8 @@ void link_pools(ResolvedPlan& plan);
 /// The moments at which a weighted sum of the two can be highest. Nothing unless they are of the same dates.
 /// In `one_log`, a time without rows for one of them had no requests for it.
 std::vector<JointLoad> joint_loads(const Profile& own, const Profile& other, bool one_log);
+/// The load of `other` at each of these moments, as a share of its peak. Where its log has no data for a moment, that
+/// is its highest load at the same hour of any day.
+std::vector<double> loads_at(const Profile& other, const std::vector<Count>& seconds);
 
 }  // namespace capplan

@@ -54,6 +54,10 @@ constexpr std::string_view kTheRate = "the rate";
 inline constexpr std::array kMeanKeys = {"traffic.mean_rps"_key, "traffic.requests_per_day"_key,
                                          "traffic.daily_users"_key};
 
+/// The keys that grow with demand.
+inline constexpr std::array kRateKeys = {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.requests_per_day"_key,
+                                         "traffic.daily_users"_key};
+
 /// How a key stands to the others.
 struct Rules {
   unsigned scope = kInPlan;
@@ -99,6 +103,9 @@ bool is_name(std::string_view name);
 struct HeldKey {
   std::string prefix;
   std::string inner;
+
+  /// The key of the holding itself. `prefix` is not empty.
+  [[nodiscard]] std::string holding() const { return prefix.substr(0, prefix.size() - 1); }
 };
 HeldKey held_key(const std::string& key);
 /// The key, or section, that `path` was probably meant to be, or "".
@@ -110,6 +117,8 @@ Strings ordered_keys(const Settings& settings);
 Strings rivals_of(const std::string& key, const Settings& among);
 /// The `from` key whose files give `key` its value.
 std::string evidence_key_for(const std::string& key);
+/// The same, where it depends on the files that the plan names: without an engine's log, the benchmark gives the GPUs.
+std::string evidence_key_for(const std::string& key, const Settings& settings);
 /// Whether the key has any of these traits. An unknown key has none.
 bool has_trait(std::string_view key, unsigned traits);
 /// Whether a benchmark's result belongs to this key's value.

@@ -15,6 +15,8 @@ struct EvidenceDigest {
   std::string sweep;  ///< a fingerprint, or ""
   std::shared_ptr<const ModelShape> shape;
   Named<std::vector<JointLoad>> joint_loads;  ///< with each pool that fails over to this one, where both have logs
+  RelativeWindows windows;                    ///< of the log
+  RelativeWindows replayed_windows;           ///< of the measurement
 };
 
 /// One pool, scenario or option with all its layers applied.
@@ -27,7 +29,12 @@ struct Resolved {
   std::shared_ptr<const Curve> curve;
   std::map<std::string, std::shared_ptr<const Curve>> other_curves;
   Named<Settings> sender_ranges;  ///< of each pool that fails over to this one: its keys of demand that have a range
+  Named<std::shared_ptr<const Profile>> sender_profiles;  ///< of those among them that have a log
   std::optional<EngineLog> engine_log;
+  // How `bring_up_to_date` has changed the settings.
+  double grown_by = 1;         ///< the peak and the mean from the log, between its end and `as_of`
+  MaybeDate recent_peak_date;  ///< of the entry of `recent_peaks` that the log's peak was raised to
+  MaybeDate stated_as_of;      ///< where a newer log has moved `as_of`
 };
 
 struct Variant {
@@ -48,6 +55,7 @@ struct ResolvedPlan {
   MaybeDate as_of;
   MaybeDate review;
   std::string currency;
+  Maybe max_per_month;  ///< the budget of all pools together, where there are several
   bool has_pools = false;
   std::vector<ResolvedPool> pools;
   Findings findings;  ///< about the plan as a whole
@@ -57,7 +65,9 @@ struct ResolvedPlan {
 /// The typed struct for these settings. Check `problems_of` before evaluating it.
 Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest);
 
-/// For each holding that restates keys of its pool: those keys, as the pool would spell them.
+/// Makes the inputs again after a change of the settings. The mix that the benchmark is assumed to have had stays.
+void refresh_inputs(Resolved& resolved);
+/// For each holding that restates keys of its pool, by its key: those keys, as the pool would spell them.
 Named<Layer> holding_layers(const Settings& settings);
 /// The pool's model, replica, capacity and cost with one of those laid over them.
 Settings holding_settings(const Settings& pool, const Layer& own);

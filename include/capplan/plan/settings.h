@@ -17,14 +17,18 @@ using Value = std::variant<double, bool, std::string, Strings>;
 constexpr const char* kDefaultOrigin = "default";
 constexpr const char* kTypedOrigin = "typed";
 
-/// The layers of a plan, the weakest first. Every pool and variant has them all, though most are empty.
+/// The layers of a plan, the weakest first. Every pool and variant has them all, though most are empty. A --set is
+/// stronger than the file, but a scenario or an option keeps its own keys unless the --set names it.
 enum Tier : int {
   kNoTier = -1,  ///< a default, or a value that was read back from an artifact
   kPlanTier,
   kPoolTier,
+  kSetPlanTier,
+  kSetPoolTier,
   kVariantTier,
   kPoolVariantTier,
-  kTiersOfAFile,  ///< after which the same four come again, for --set
+  kSetVariantTier,
+  kSetPoolVariantTier,
 };
 
 /// Where a value came from.
@@ -48,6 +52,8 @@ struct Setting {
   [[nodiscard]] bool is_default() const { return from.origin == kDefaultOrigin; }
   [[nodiscard]] bool is_typed() const { return from.origin == kTypedOrigin; }
   [[nodiscard]] bool from_evidence() const { return !is_default() && !is_typed(); }
+  /// Whether it stands at the top level, where every pool inherits it.
+  [[nodiscard]] bool is_for_all_pools() const { return from.tier == kPlanTier || from.tier == kSetPlanTier; }
   [[nodiscard]] bool has_range() const { return low || high; }
 };
 

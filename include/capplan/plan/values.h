@@ -17,6 +17,8 @@ ParsedValue parse_value(const Field& field, std::string_view text);
 std::string describe(const Field& field);
 /// The nearest value that the field allows.
 double clamp_to(const Field& field, double value);
+/// Multiplies the value of a numeric key, within its bounds. A key without a value stays without one.
+void multiply_setting(Settings& settings, const std::string& key, double factor);
 bool is_valid(const Field& field, const Value& value);
 /// As a reader would like it: 11%, 12 weeks, 141GB. What it gives can be typed back.
 std::string show_value(const Field& field, const Value& value);

@@ -25,7 +25,11 @@ struct StarterEvidence {
   Strings engine_logs;
   MaybeDate last_day;
   Strings log_advice;  ///< what has to be settled before the logs can be read
+  Strings benchmark_advice;
   bool coarse = false;
+  // What the benchmark results say about the replica that they were made on.
+  Maybe gpus;
+  std::string gpu;
 };
 
 /// Each of `assignments` is a sound KEY=VALUE, and takes the place of the starter's own line for that key.

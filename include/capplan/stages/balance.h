@@ -6,13 +6,35 @@
 
 namespace capplan {
 
+/// The window of a log that needs the most replicas.
+struct HeaviestWindow {
+  double requests = 1;  ///< as a share of the peak
+  Mix mix;
+  Capacity capacity;  ///< at its lengths
+  bool kv_bound = false;
+  /// The replicas that it needs, over those that the peak would need at the mean lengths.
+  double factor = 1;
+  /// How many times heavier than the mean a window may be at no cost, because the measurement included such a one.
+  double measured_factor = 1;
+};
+
 /// What one replica serves of some traffic.
 struct ReplicaService {
   Capacity capacity;
   KvCheck kv;
   bool kv_bound = false;
-  std::optional<ReplicaRate> replica_rate;  ///< none when the model does not fit or no capacity is known
+  /// In requests of the peak, so that it allows for `window`. None when the model does not fit or no capacity is known.
+  std::optional<ReplicaRate> replica_rate;
+  std::optional<HeaviestWindow> window;  ///< none without a log; the members above it are for the mean lengths
+
+  /// The requests of mean length that a replica serves in a second, after the KV check.
+  [[nodiscard]] Maybe rate() const { return kv_bound ? kv.limit_rps : capacity.derated_rps; }
+  [[nodiscard]] double window_factor() const { return window ? window->factor : 1; }
 };
+
+/// For requests whose lengths are `mix` at all times.
+ReplicaService service_at_mean(const Inputs& inputs, const Mix& mix, WorkEnd end = WorkEnd::kHigh);
+/// For traffic with the mean lengths `mix`, which vary over time as `inputs.traffic.windows` says.
 
 ReplicaService service_of(const Inputs& inputs, const Mix& mix, WorkEnd end = WorkEnd::kHigh);
 
@@ -25,6 +47,7 @@ struct Failover {
   };
   double own_rps = 0;  ///< each with its own pool's margin
   double incoming_rps = 0;
+  double incoming_peak_rps = 0;  ///< today, without a margin
   Mix mix;
   ReplicaService service;
   std::vector<Peaks> peaks;

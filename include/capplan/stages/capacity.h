@@ -20,13 +20,17 @@ struct Capacity {
   bool fitted = false;          ///< the share comes from other measured mixes
   bool may_rise = false;        ///< another mix was measured at a higher rate
   bool longer_prompts = false;  ///< than in any measured mix. Attention then costs more than the linear estimate
+  /// The whole context, cached or not, against the longest that was measured. Each decoded token reads all of it.
+  double context_ratio = 1;
   double work = 1;
   Maybe derated_rps;
   Maybe least_rps;  ///< the range over every split between prompt and output
   Maybe most_rps;
 
-  [[nodiscard]] bool is_estimate() const { return exceeds(work, 1) || (may_rise && exceeds(1, work)); }
-  [[nodiscard]] bool is_far_from_measured() const { return exceeds(work, kMixSlack); }
+  [[nodiscard]] bool is_estimate() const {
+    return exceeds(work, 1) || is_far_from_measured() || (may_rise && exceeds(1, work));
+  }
+  [[nodiscard]] bool is_far_from_measured() const { return exceeds(std::max(work, context_ratio), kMixSlack); }
   /// Whether the true rate may lie below even `least_rps`, so that a size reads "or more".
   [[nodiscard]] bool is_upper_bound() const { return is_estimate() && longer_prompts; }
 };

@@ -12,7 +12,7 @@ struct Result : DemandAndCapacity {
   bool too_large = false;
   Cost cost;
   Maybe average_utilization;
-  std::optional<Order> order;
+  std::optional<OrderPlan> order;
   Count replicas_in_service = 0;  ///< on `as_of`, of every kind
   Maybe bill_per_month;           ///< of those
 

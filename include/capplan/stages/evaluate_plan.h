@@ -10,7 +10,7 @@ struct PoolEvaluation {
   std::optional<Schedule> schedule;
   std::vector<ApiSpend> apis;
   [[nodiscard]] Maybe spend() const { return schedule ? schedule->spend.total : std::nullopt; }
-  /// An order of nothing commits nothing, even where the term is unknown.
+  /// Of the orders to sign.
   [[nodiscard]] Maybe commitment() const;
 };
 

@@ -6,6 +6,7 @@
 
 #include "capplan/stages/balance.h"
 #include "capplan/stages/cost.h"
+#include "capplan/stages/days.h"
 
 /// A `day` counts from the plan's `as_of` throughout.
 namespace capplan {
@@ -13,16 +14,6 @@ namespace capplan {
 /// Something that a fleet has to come through: its own failure case, or as 1, 2 and so on each of its failovers.
 using Trial = size_t;
 constexpr Trial kFailureCase = 0;
-
-constexpr Count kAlways = std::numeric_limits<Count>::min();
-constexpr Count kNever = std::numeric_limits<Count>::max();
-
-/// The days from `first` through `last`.
-struct Days {
-  Count first = 0;
-  Count last = 0;
-  [[nodiscard]] Count count() const { return last - first + 1; }
-};
 
 /// One kind of replica: what it takes and what it serves.
 struct Deployment {
@@ -43,6 +34,7 @@ struct Holding {
   Count ends = kNever;     ///< the first that they do not
   GpuPrice price;
   bool is_order = false;  ///< capplan orders it
+
   [[nodiscard]] bool serves(Count day) const { return starts <= day && day < ends; }
 };
 
@@ -50,10 +42,14 @@ struct Holding {
 /// all ask it, so they agree.
 class FleetTimeline {
  public:
-  /// What is in service, on order and in holdings. `inputs` has to outlive the timeline.
+  /// The holdings of the plan. `inputs` has to outlive the timeline.
   static FleetTimeline of(const Inputs& inputs, const DemandAndCapacity& balance);
   /// So many of the pool's own kind from the start, and nothing else.
   static FleetTimeline constant(const Inputs& inputs, const DemandAndCapacity& balance, Count replicas);
+
+  /// The same fleet with a replica on every free GPU of its nodes. Those need no order, so orders and their dates are
+  /// worked out on this timeline, while triggers and checks watch the replicas that really run.
+  [[nodiscard]] FleetTimeline with_nodes_filled() const;
 
   /// Returns its number, which is that of an equal one if there is one.
   size_t add(const Deployment& deployment);
@@ -76,8 +72,7 @@ class FleetTimeline {
   [[nodiscard]] Count in_service(Count day) const;
   /// Once everything has arrived, and what ends has ended.
   [[nodiscard]] Count owned() const { return in_service(kNever - 1); }
-  /// Those of the pool's own deployment, with which an order shares its nodes.
-  [[nodiscard]] Count of_own_kind(Count day) const { return counts(day)[0]; }
+
   /// Whether replicas serve that day whose rate is not the pool's own.
   [[nodiscard]] bool is_mixed(Count day) const { return is_mixed(serving(day)); }
 
@@ -89,8 +84,9 @@ class FleetTimeline {
   /// No fewer of the pool's own kind have to be added for the fleet to hold `rps`. Exact unless it is mixed.
   [[nodiscard]] Count fewest_more(double rps, Count day, Trial trial) const;
 
-  /// For each holding. Nodes are whole for each zone and kind, and a holding pays for those that it adds.
-  [[nodiscard]] std::vector<Count> billed_by_holding(Count day) const;
+  /// The GPUs that each holding pays for. Nodes are whole for each zone and kind. Holdings that share nodes each pay
+  /// for their own GPUs, and for the free ones in proportion. An order pays for the nodes that it adds.
+  [[nodiscard]] std::vector<double> billed_by_holding(Count day) const;
   [[nodiscard]] Count billed_gpus(Count day) const;
   /// With the extras.
   [[nodiscard]] Maybe bill_per_hour(Count day) const;
@@ -100,6 +96,11 @@ class FleetTimeline {
   using Counts = std::vector<Count>;  ///< replicas by deployment
 
   FleetTimeline(const Inputs& inputs, const DemandAndCapacity& balance);
+  [[nodiscard]] Count gpus_of(size_t deployment, Count replicas) const;
+  /// With the free GPUs of their nodes, where this timeline counts those.
+  [[nodiscard]] Count usable(size_t deployment, Count replicas) const;
+  /// Without the orders and the free GPUs.
+  [[nodiscard]] Counts held(Count day) const;
   [[nodiscard]] Counts counts(Count day) const;
   /// With redeployed GPUs as the replicas that they make.
   [[nodiscard]] Counts serving(Count day) const;
@@ -110,6 +111,7 @@ class FleetTimeline {
   const Inputs* inputs_;
   std::vector<Deployment> deployments_;
   std::vector<Holding> holdings_;
+  bool fills_nodes_ = false;
 };
 
 }  // namespace capplan

@@ -14,6 +14,8 @@ double highest_scale(const Inputs& inputs, double months);
 /// Growth and events together.
 double forecast_scale(const Inputs& inputs, Count day);
 Count lead_days(const Fleet& fleet);
+/// The months that an order has to last: the stated horizon, and at least until the order arrives.
+double horizon_months(const Inputs& inputs);
 /// The last whole day within the horizon.
 Count horizon_day(const Inputs& inputs);
 

@@ -22,6 +22,21 @@ struct TrafficClass {
   Mix mix;
 };
 
+/// One window of a log against the log as a whole, so that it follows when the peak or the lengths are varied.
+struct RelativeWindow {
+  double requests = 1;  ///< as a share of the peak
+  double prompt = 1;    ///< its mean uncached prompt, as a multiple of the log's
+  double output = 1;    ///< its mean answer, likewise
+
+  /// The lengths of the window, where those of the whole log are `mean`.
+  [[nodiscard]] Mix mix(const Mix& mean) const {
+    return {times(mean.prompt, prompt), times(mean.output, output), mean.cache_hit};
+  }
+  bool operator==(const RelativeWindow&) const = default;
+};
+/// The window with the most requests comes first.
+using RelativeWindows = std::vector<RelativeWindow>;
+
 /// Demand as the plan states it, in any of its ways. `demand_of` turns it into one peak, mean and mix.
 struct Traffic {
   Maybe peak_rps;
@@ -40,6 +55,7 @@ struct Traffic {
   Maybe mean_output_times_context;  ///< from per-request lengths
   Named<TrafficClass> classes;
   double window = 300;
+  RelativeWindows windows;  ///< those of the log that may need the most replicas; none without a log
 };
 
 /// Typed figures win over those of `shape`.
@@ -104,6 +120,7 @@ struct Measurement {
   Mix assumed_mix;  ///< stands in for what `measured_with` leaves out, once the traffic is varied
   Maybe prefill_share;
   Named<OtherMix> other_mixes;
+  RelativeWindows windows;  ///< those that `capplan measure` replayed, and that the rate therefore allows for
   bool operator==(const Measurement&) const = default;
 
   // What a pool does. Where prefill and decode are served apart, each does one of the two.
@@ -136,14 +153,10 @@ struct Factors {
   [[nodiscard]] bool has_failure_case() const { return lost() > 0 || redundancy.spares > 0 || redundancy.doubled; }
 };
 
-struct Delivery {
-  Count replicas = 0;
-  MaybeDate arrives;
-};
-
 struct Inputs;
+struct Prices;
 
-/// One entry of `fleet.holdings`.
+/// Replicas that the pool holds: those of `fleet.in_service`, or an entry of `fleet.on_order` or `fleet.holdings`.
 struct Contract {
   Count replicas = 0;
   MaybeDate starts;
@@ -153,21 +166,29 @@ struct Contract {
   std::shared_ptr<const Inputs> overlay;
   bool has_own_kind = false;
   bool has_own_price = false;
+
+  [[nodiscard]] bool has_own_terms() const { return ends || has_own_kind || has_own_price; }
 };
 
 /// What the pool has today, and how it buys more.
 struct Fleet {
-  Count in_service = 0;
   Maybe lead_time;
   Count min_replicas = 0;
-  Count gpus_per_node = 0;  ///< 0: GPUs are bought singly
-  Named<Delivery> on_order;
-  Named<Contract> holdings;
+  Count gpus_per_node = 0;   ///< 0: GPUs are bought singly
+  Named<Contract> holdings;  ///< by the key that states each, such as "fleet.on_order.spring"
   /// In an offer for the next GPUs: the plan under which the held ones were bought.
   std::shared_ptr<const Inputs> bought_as;
 
-  [[nodiscard]] bool holds_any() const { return in_service > 0 || !on_order.empty() || !holdings.empty(); }
+  /// In a what-if: the prices of the plan, which is what the holdings without a price of their own go on costing.
+  std::shared_ptr<const Prices> held_prices;
+
+  [[nodiscard]] bool holds_any() const;
+  /// Whether a holding ends, or has a kind or a price of its own. Otherwise the fleet is only a count of replicas.
+  [[nodiscard]] bool has_own_terms() const;
 };
+
+/// What reports call the holding with this key: "spring" for "fleet.on_order.spring".
+std::string holding_name(const std::string& key);
 
 /// A cost beside the GPUs. One of the three is given.
 struct Extra {

@@ -8,7 +8,4 @@ namespace capplan {
 /// How far a log can be trusted.
 Findings log_findings(const Profile& profile, bool burst_is_stated);
 
-/// `at_stake` is a further sentence, or "".
-Finding token_peak_finding(const TokenPeak& peak, const std::string& at_stake);
-
 }  // namespace capplan

@@ -18,7 +18,7 @@ class Promise {
   Promise(const Inputs& inputs, const DemandAndCapacity& balance) : inputs_(&inputs), balance_(&balance) {}
 
   [[nodiscard]] double rps(Count day, Trial trial = kFailureCase) const;
-  [[nodiscard]] bool is_kept(const FleetTimeline& fleet, Count day) const;
+
   /// The first of these days on which the fleet does not keep it.
   [[nodiscard]] std::optional<Count> first_short(const FleetTimeline& fleet, Days days) const;
   [[nodiscard]] std::vector<Days> short_stretches(const FleetTimeline& fleet, Days days) const;
@@ -26,9 +26,11 @@ class Promise {
   [[nodiscard]] std::vector<Need> needs(const FleetTimeline& fleet, Days days) const;
 
  private:
-  /// Calls `visit(day, is_short)` for as long as it returns true.
+  /// The highest demand of a trial on any of these days.
+  [[nodiscard]] double highest_rps(Days days, Trial trial) const;
+  /// Calls `visit(day)` for each day on which the fleet is short, for as long as it returns true.
   template <typename Visit>
-  void walk(const FleetTimeline& fleet, Days days, Visit visit) const;
+  void visit_short_days(const FleetTimeline& fleet, Days days, Visit visit) const;
 
   const Inputs* inputs_;
   const DemandAndCapacity* balance_;

@@ -38,6 +38,8 @@ Count gpus_for(Count replicas, Count gpus_each, Count node, Count zones);
 inline Count gpus_for(const Inputs& inputs, Count replicas) {
   return gpus_for(replicas, inputs.replica.gpus, inputs.fleet.gpus_per_node, inputs.factors.zones);
 }
+/// The most replicas that run, evenly spread over the zones, on the nodes that `replicas` take.
+Count replicas_that_fill(Count replicas, Count gpus_each, Count node, Count zones);
 /// How many replicas share one node.
 Count replicas_per_node(const Inputs& inputs);
 

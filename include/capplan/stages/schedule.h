@@ -16,25 +16,17 @@ struct ScheduleDay {
   [[nodiscard]] Count short_by() const { return std::max<Count>(0, needed - in_service); }
 };
 
-struct PlannedOrder {
-  Date place_by;
-  Date arrives;
-  bool late = false;  ///< it is needed before it can arrive
-  Order size;
-};
-
 /// The days from `first` through `last` on which the fleet, with all its orders, is short.
 struct Shortfall {
   Date first;
   Date last;
 };
 
-/// A year ahead, or the budget's period if that is longer: the plan's own order, those that follow it if all goes as
-/// forecast, and what it all costs.
+/// A year ahead, or the budget's period if that is longer: the fleet with all its orders, and what it costs.
 struct Schedule {
   std::vector<ScheduleDay> months;
   std::vector<ScheduleDay> curve;  ///< the months, and both sides of each event, arrival and end
-  std::vector<PlannedOrder> orders;
+
   std::vector<Shortfall> shortfalls;
   Spend spend;
   Maybe committed_past_period = 0.0;  ///< by the orders
@@ -45,7 +37,8 @@ struct Schedule {
 /// How much of a schedule to work out.
 enum class Detail { kAll, kOrdersAndSpend };
 
-/// Nothing without a date or a size.
-std::optional<Schedule> schedule_of(const Inputs& inputs, const Result& result, Detail detail = Detail::kAll);
+/// `result` has an order. A plan without `as_of` gets the months of some ordinary year, whose sums can be compared
+/// and whose dates mean nothing.
+Schedule schedule_of(const Inputs& inputs, const Result& result, Detail detail = Detail::kAll);
 
 }  // namespace capplan

@@ -8,7 +8,9 @@ namespace capplan {
 struct Outlay {
   double gpus = 0;  ///< the mean over the month's days
   Maybe cost = 0.0;
-  Maybe cash = 0.0;  ///< with purchases when they arrive, in place of their depreciation
+  Maybe cash = 0.0;       ///< with purchases when they arrive, in place of their depreciation
+  Maybe on_orders = 0.0;  ///< the part of `cost` that goes to orders
+
   void add(const Outlay& more);
 };
 
@@ -21,6 +23,9 @@ struct SpendMonth : Outlay {
   Date starts;
   std::vector<SpendLine> lines;  ///< the holdings that serve in it, and the fixed extras
 };
+
+/// Adds each of `months` to the month of `sums` in the same place, without its lines.
+void add_months(std::vector<SpendMonth>& sums, const std::vector<SpendMonth>& months);
 
 /// The same requests at a hosted API.
 struct ApiSpend {
@@ -43,7 +48,7 @@ struct Spend {
   [[nodiscard]] Maybe per_1k_good_requests() const { return times(over(total, good_requests), 1e3); }
 };
 
-/// `fleet` has the orders, and its plan an `as_of`.
+/// `fleet` has the orders. A plan without `as_of` gets the months of some ordinary year.
 Spend spend_of(const FleetTimeline& fleet, const Demand& demand);
 
 /// The hours that are billed from `day` to the end of the budget's period.

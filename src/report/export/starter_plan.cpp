@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
+#include "capplan/analysis/made_up.h"
 #include "capplan/core/encoding.h"
 #include "capplan/plan/plan_file.h"
 #include "capplan/report/exports.h"
+#include "capplan/stages/gpus.h"
 
 namespace capplan {
 namespace {
@@ -25,12 +27,14 @@ std::string paths_value(const Strings& paths) {
 
 void add_starter_traffic(StarterLines& lines, const StarterEvidence& evidence) {
   if (evidence.logs.empty()) {
-    lines.insert(lines.end(), {{"traffic.peak_rps"_key, "30",
-                                "TODO: made up. Type your busiest five minutes, or read logs with `from: logs/`"},
-                               {"traffic.mean_rps"_key, "12", "TODO: made up"},
-                               {"traffic.mean_prompt_tokens"_key, "1500", "TODO: made up"},
-                               {"traffic.mean_output_tokens"_key, "300", "TODO: made up"}});
-    for (StarterLine& line : lines) line.is_placeholder = is_under(line.key, "traffic");
+    for (const auto& [key, value] : kMadeUpFigures) {
+      const bool is_peak = key == kMadeUpFigures[0].key;
+      lines.push_back({.key = key,
+                       .value = fmt::format("{{value: {}, reason: {}}}", value, kMadeUpReason),
+                       .comment = is_peak ? "TODO: your busiest five minutes, or read logs with `from: logs/`" : "TODO",
+                       .is_placeholder = true});
+    }
+
     return;
   }
   lines.push_back({"traffic.from"_key, paths_value(evidence.logs),
@@ -46,15 +50,21 @@ void add_starter_replica(StarterLines& lines, const StarterEvidence& evidence) {
                      "`capplan measure FILE --url URL` writes it, from one replica or a few"});
     lines.back().is_placeholder = true;
   } else {
-    lines.push_back(
-        {"capacity.from"_key, paths_value(evidence.benchmarks), "the highest rate at which one replica met the SLO"});
+    const Strings& advice = evidence.benchmark_advice;
+    lines.push_back({"capacity.from"_key, paths_value(evidence.benchmarks),
+                     advice.empty() ? "the highest rate at which one replica met the SLO"
+                                    : "TODO: " + printable(join(advice, "; "))});
   }
   const bool has_config = !evidence.configs.empty();
   lines.push_back({"model.from"_key, has_config ? paths_value(evidence.configs) : "config.json",
                    "for the KV-cache check", !has_config});
   if (evidence.engine_logs.empty()) {
-    lines.push_back({"replica.gpus"_key, "1", "TODO: the GPUs of the replica that is measured"});
-    lines.push_back({"replica.gpu"_key, "H100", "TODO: for the KV-cache check", true});
+    constexpr const char* kAsMeasured = "as the benchmark results say";
+    lines.push_back({"replica.gpus"_key, std::to_string(to_count(evidence.gpus.value_or(1))),
+                     evidence.gpus ? kAsMeasured : "TODO: the GPUs of the replica that is measured"});
+    const Gpu* gpu = find_gpu(evidence.gpu);
+    lines.push_back(gpu != nullptr ? StarterLine{"replica.gpu"_key, std::string(gpu->name), kAsMeasured}
+                                   : StarterLine{"replica.gpu"_key, "H100", "TODO: for the KV-cache check", true});
   } else {
     lines.push_back({"replica.from"_key, paths_value(evidence.engine_logs),
                      "TODO: it sets the GPU count. Check that it is from the replica that is measured"});

@@ -69,6 +69,19 @@ Record<EvidenceDigest, SavedEvidence> evidence_record() {
   fields.add_json("joint_loads", {{"type", "object"}, {"additionalProperties", true}}, joint_loads)
       .into(&SavedEvidence::joint_loads)
       .added_later(Json::object());
+  const auto windows = [](RelativeWindows EvidenceDigest::* member) {
+    return [member](const EvidenceDigest& digest) {
+      return json_list(digest.*member,
+                       [](const RelativeWindow& one) { return Json::array({one.requests, one.prompt, one.output}); });
+    };
+  };
+  const Json windows_schema = {{"type", "array"}, {"items", {{"type", "array"}, {"items", nullable("number")}}}};
+  fields.add_json("windows", windows_schema, windows(&EvidenceDigest::windows))
+      .into(&SavedEvidence::windows)
+      .added_later(Json::array());
+  fields.add_json("replayed_windows", windows_schema, windows(&EvidenceDigest::replayed_windows))
+      .into(&SavedEvidence::replayed_windows)
+      .added_later(Json::array());
   return fields;
 }
 
@@ -124,7 +137,7 @@ Record<Demand> demand_record() {
 
 std::string_view bound_by(const PoolResult& pool) {
   if (!pool.result.replica_rate) return "";
-  if (pool.result.kv_bound) return "kv";
+  if (pool.result.window ? pool.result.window->kv_bound : pool.result.kv_bound) return "kv";
   return pool.inputs().capacity.basis == Basis::kSlo ? "slo" : "throughput";
 }
 
@@ -143,6 +156,7 @@ Record<PoolResult, SavedPool> capacity_record() {
   fields.add("derated_rps", GET(result.capacity.derated_rps));
   fields.add("derated_rps_low", GET(result.capacity.least_rps));
   fields.add("derated_rps_high", GET(result.capacity.most_rps));
+  fields.add("heaviest_window_factor", GET_IF(result.window, factor)).added_later();
   fields.add("effective_rps", GET_IF(result.replica_rate, effective_rps()));
   fields.add("bound_by", bound_by);
   return fields;
@@ -215,16 +229,37 @@ Record<Result, SavedPool> cost_record() {
   return fields;
 }
 
-Record<Order, SavedPool> order_record() {
-  Record<Order, SavedPool> fields;
+/// A pool's orders to sign as one.
+struct OrderSummary {
+  Runway runway;
+  OrderSum sum;
+  MaybeDate arrives;
+  MaybeDate bridges_until;  ///< where all of them are bridges, the end of the last
+  Count replicas_on_free_gpus = 0;
+};
+
+std::optional<OrderSummary> summarize_orders(const PoolResult& pool) {
+  if (!pool.result.order) return std::nullopt;
+  const OrderPlan& plan = *pool.result.order;
+  OrderSummary summary{plan.runway, plan.to_sign(), arrival_if_placed_today(pool.inputs(), plan.to_sign())};
+  summary.replicas_on_free_gpus = plan.replicas_on_free_gpus;
+  if (plan.lasting_to_sign().replicas > 0) return summary;
+  for (const Order& bridge : plan.orders_to_sign())
+    summary.bridges_until = std::max(summary.bridges_until, bridge.bridges_until);
+  return summary;
+}
+
+Record<OrderSummary, SavedPool> order_record() {
+  Record<OrderSummary, SavedPool> fields;
   fields.add("months_left", GET(runway.months_left));
   fields.add("runs_out", GET(runway.runs_out)).into(&SavedPool::runs_out);
   fields.add("order_by", GET(runway.order_by)).into(&SavedPool::order_by);
-  fields.add("replicas_to_order", &Order::replicas);
-  fields.add("gpus_to_order", &Order::gpus);
-  fields.add("arrives", &Order::arrives);
-  fields.add("commitment", &Order::commitment);
-  fields.add("bridges_until", &Order::bridges_until).added_later();
+  fields.add("replicas_to_order", GET(sum.replicas));
+  fields.add("gpus_to_order", GET(sum.gpus));
+  fields.add("arrives", &OrderSummary::arrives);
+  fields.add("commitment", GET(sum.commitment));
+  fields.add("bridges_until", &OrderSummary::bridges_until).added_later();
+  fields.add("replicas_on_free_gpus", &OrderSummary::replicas_on_free_gpus).added_later();
   return fields;
 }
 
@@ -237,7 +272,7 @@ Record<SensitivityRow> sensitivity_record() {
   fields.add("gpus", GET(result.gpus()));
   fields.add("cost_per_month", GET(result.cost.loaded.per_month));
   fields.add("months_left", GET(runway.months_left));
-  fields.add("replicas_to_order", GET_IF(result.order, replicas)).added_later();
+  fields.add("replicas_to_order", GET_IF(result.order, to_sign().replicas)).added_later();
   fields.add("spend", &SensitivityRow::spend).added_later();
   return fields;
 }
@@ -263,6 +298,7 @@ Record<Offer> offer_record() {
   fields.add("spend_per_1k_good_requests", &Offer::per_1k_good_requests).added_later();
   fields.add("cash", &Offer::cash).added_later();
   fields.add("days_short", &Offer::days_short).added_later();
+  fields.add("break_even_months", &Offer::break_even_months).added_later();
   return fields;
 }
 
@@ -319,6 +355,10 @@ Record<PoolResult, SavedPool> money_record() {
       .added_later();
   fields.add_exact("commitment", [](const PoolResult& pool) { return in_cents(pool.commitment()); })
       .into(&SavedPool::commitment)
+      .added_later();
+  fields
+      .add_exact("next_commitment", [](const PoolResult& pool) { return in_cents(Payments::of(pool).next_commitment); })
+      .into(&SavedPool::next_commitment)
       .added_later();
   fields.add("cash", of_spend(&Spend::cash)).added_later();
   fields.add("spend_per_1k_good_requests", of_spend(&Spend::per_1k_good_requests)).added_later();
@@ -455,7 +495,7 @@ Record<PoolResult, SavedPool> pool_record() {
   fields.object("sizing", kItself, sizing_record());
   fields.list("pooling", GET(explanation.pooling), pooling_record());
   fields.object("cost", GET(result), cost_record());
-  fields.object("order", GET(result.order), order_record());
+  fields.object("order", summarize_orders, order_record());
   fields.merge(kItself, money_record());
   fields.list("sensitivity", &PoolResult::sensitivity, sensitivity_record());
   fields.list("triggers", &PoolResult::triggers, trigger_record());
@@ -488,6 +528,7 @@ Record<Totals, SavedPlan> sums_record() {
 Record<PlanResult, SavedPlan> totals_record() {
   Record<PlanResult, SavedPlan> fields;
   fields.merge(&PlanResult::totals, sums_record());
+  fields.add_exact("max_per_month", GET(plan.max_per_month)).into(&SavedPlan::max_per_month).added_later();
   fields.list("spend_by_month", &PlanResult::spend_by_month, spend_month_record()).added_later(Json::array());
   fields.list("api", &PlanResult::apis, api_record()).added_later(Json::array());
   fields.list("options", &PlanResult::offers, plan_offer_record()).added_later(Json::array());
@@ -503,20 +544,20 @@ Record<std::pair<const std::string, Totals>> gpu_type_record() {
   return fields;
 }
 
-Record<DueOrder> due_order_record() {
-  Record<DueOrder> fields;
-  fields.add("pool", &DueOrder::pool);
-  fields.add("gpu", &DueOrder::gpu);
-  fields.add("order_by", &DueOrder::place_by);
-  fields.add("arrives", &DueOrder::arrives);
-  fields.add("late", &DueOrder::late);
-  fields.add("projected", &DueOrder::projected);
-  fields.add_exact("replicas", GET(size.replicas));
-  fields.add_exact("gpus", GET(size.gpus));
-  fields.add("added_per_month", GET(size.added_per_month));
-  fields.add("commitment", GET(size.commitment));
-  fields.add("bridges_until", GET(size.bridges_until)).added_later();
-  fields.add("to_sign", &DueOrder::to_sign).added_later();
+Record<PoolOrder> pool_order_record() {
+  Record<PoolOrder> fields;
+  fields.add("pool", &PoolOrder::pool);
+  fields.add("gpu", &PoolOrder::gpu);
+  fields.add("order_by", GET(place_by));
+  fields.add("arrives", [](const PoolOrder& order) { return order.has_lead_time ? order.arrives : std::nullopt; });
+  fields.add("late", GET(late));
+  fields.add("projected", [](const PoolOrder& order) { return !order.to_sign; });
+  fields.add_exact("replicas", GET(replicas));
+  fields.add_exact("gpus", GET(gpus));
+  fields.add("added_per_month", GET(added_per_month));
+  fields.add("commitment", GET(commitment));
+  fields.add("bridges_until", GET(bridges_until)).added_later();
+  fields.add("to_sign", GET(to_sign)).added_later();
   return fields;
 }
 
@@ -534,7 +575,7 @@ Record<PlanResult, SavedPlan> plan_record() {
   fields.add("provisional", &PlanResult::is_provisional).added_later();
   fields.object("totals", kItself, totals_record());
   fields.list("gpu_types", &PlanResult::by_gpu, gpu_type_record());
-  fields.list("orders", &PlanResult::orders, due_order_record());
+  fields.list("orders", &PlanResult::orders, pool_order_record());
   fields.list("pools", &PlanResult::pools, pool_record(), &SavedPlan::pools);
   fields.list("findings", &PlanResult::findings, finding_record(), &SavedPlan::findings);
   return fields;

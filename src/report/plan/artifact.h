@@ -15,6 +15,8 @@ struct SavedEvidence {
   std::string sweep;
   const Json* model = nullptr;
   const Json* joint_loads = nullptr;
+  const Json* windows = nullptr;
+  const Json* replayed_windows = nullptr;
 };
 
 struct SavedVariant {
@@ -41,6 +43,7 @@ struct SavedPool {
   Maybe bill_per_month;
   Maybe spend;
   Maybe commitment;
+  Maybe next_commitment;
   MaybeDate runs_out;
   MaybeDate order_by;
   std::vector<SavedReplay> replay;
@@ -52,6 +55,7 @@ struct SavedPlan {
   MaybeDate as_of;
   MaybeDate review;
   std::string currency;
+  Maybe max_per_month;
   Maybe gpus;
   std::vector<SavedPool> pools;
   std::vector<SavedFinding> findings;

@@ -29,7 +29,11 @@ class ArtifactReader {
 
     Snapshot snapshot;
     ResolvedPlan& plan = snapshot.plan;
-    plan = {.name = saved_.name, .as_of = saved_.as_of, .review = saved_.review, .currency = saved_.currency};
+    plan = {.name = saved_.name,
+            .as_of = saved_.as_of,
+            .review = saved_.review,
+            .currency = saved_.currency,
+            .max_per_month = saved_.max_per_month};
     require(!saved_.pools.empty(), "pools");
     for (const SavedPool& pool : saved_.pools) {
       require(is_name(pool.name) && !snapshot.recorded.contains(pool.name), "pools.name");
@@ -97,6 +101,18 @@ class ArtifactReader {
     return all;
   }
 
+  [[nodiscard]] RelativeWindows windows_from(const Json& saved) const {
+    constexpr size_t kMostWindows = 100;
+    const auto is_ratio = [](const Json& value) { return value.is_number() && value >= 0 && value <= 1e15; };
+    require(saved.is_array() && saved.size() <= kMostWindows, "windows");
+    RelativeWindows windows;
+    for (const Json& one : saved) {
+      require(one.is_array() && one.size() == 3 && std::all_of(one.begin(), one.end(), is_ratio), "windows");
+      windows.push_back({one[0].get<double>(), one[1].get<double>(), one[2].get<double>()});
+    }
+    return windows;
+  }
+
   /// `start` with `changes` laid over it. Without `evidence` it keeps its own.
   [[nodiscard]] Resolved resolved(Resolved start, const Json& changes,
                                   const std::optional<SavedEvidence>& evidence) const {
@@ -114,6 +130,9 @@ class ArtifactReader {
       start.digest = {evidence->series, evidence->coarse, evidence->mean_output_times_context, evidence->dispersion,
                       evidence->sweep};
       start.digest.joint_loads = joint_loads_from(*evidence->joint_loads);
+      start.digest.windows = windows_from(*evidence->windows);
+      start.digest.replayed_windows = windows_from(*evidence->replayed_windows);
+      require(start.digest.windows.empty() || start.digest.windows[0].requests > 0, "windows");
       if (!evidence->model->is_null())
         start.digest.shape = std::make_shared<ModelShape>(restore_shape(*evidence->model, file_));
     }
@@ -141,10 +160,14 @@ class ArtifactReader {
     Recorded recorded{pool.replicas, pool.gpus, pool.cost_per_month, pool.runs_out, pool.order_by};
     recorded.from_closed_loops = pool.from_closed_loops;
     recorded.has_fleet_in_service = FleetTimeline::of(inputs, {}).in_service(0) > 0;
-    recorded.payments = {recorded.has_fleet_in_service ? pool.bill_per_month : 0.0, pool.spend, pool.commitment};
-    // Format 1.0 has none of them, and its inputs say what they were.
-    if (!pool.bill_per_month && !pool.spend && !pool.commitment)
-      recorded.payments = Payments::of(evaluate_pool(inputs, Detail::kOrdersAndSpend));
+    recorded.payments = {recorded.has_fleet_in_service ? pool.bill_per_month : 0.0, pool.spend, pool.commitment,
+                         pool.next_commitment};
+    // Format 1.0 has none of these amounts, and 1.1 lacks the last. The inputs say what they were.
+    if (is_one_of(saved_.version, {"1.0", "1.1"})) {
+      const Payments computed = Payments::of(evaluate_pool(inputs, Detail::kOrdersAndSpend));
+      if (saved_.version == "1.0") recorded.payments = computed;
+      recorded.payments.next_commitment = computed.next_commitment;
+    }
     for (const artifact::SavedReplay& fleet : pool.replay)
       recorded.minutes_over[fleet.id] = fleet.minutes_over.value_or(0);
     return recorded;
@@ -155,7 +178,7 @@ class ArtifactReader {
     const auto severity =
         std::ranges::find_if(kSeverities, [&](Severity one) { return name_of(one) == saved.severity; });
     require(severity != kSeverities.end() && !saved.code.empty(), "findings");
-    return {saved.code, *severity, saved.pool, saved.variant, saved.key, saved.message};
+    return {saved.code, *severity, saved.pool, saved.variant, saved.key, saved.message, saved.withholds_order};
   }
 
   void check_totals(const Snapshot& snapshot) const {

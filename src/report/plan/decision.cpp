@@ -19,7 +19,7 @@ Text warnings_text(const PlanResult& plan) {
   if (!any_at_least(plan.findings, Severity::kWarning)) return {};
   Text text =
       say("**Read the findings before signing**: {}.", replaced(findings_count(plan.findings), ", no warnings", ""));
-  const Finding* told = finding_that_stops_signing(plan);
+  const Finding* told = find_withholding(plan.findings);
   std::set<std::string> shown;
   for (const Finding& one : plan.findings) {
     if (one.severity == Severity::kNote || !one.variant.empty() || (told != nullptr && told->code == one.code))
@@ -37,8 +37,8 @@ Text endings_text(const PlanResult& plan) {
   MaybeDate first;
   for (const PoolResult& pool : plan.pools) {
     const Inputs& in = pool.inputs();
-    const Count days_ahead = std::max(horizon_day(in), lead_days(in.fleet));
-    for (const auto& [name, holding] : in.fleet.holdings) {
+    const Count days_ahead = horizon_day(in);
+    for (const auto& [key, holding] : in.fleet.holdings) {
       if (!holding.ends || *holding.ends <= *in.as_of || *holding.ends - *in.as_of > days_ahead) continue;
       replicas += holding.replicas;
       first = std::min(first.value_or(*holding.ends), *holding.ends);
@@ -65,19 +65,12 @@ Text shortfalls_text(const PlanResult& plan) {
 Text surplus_text(const PlanResult& plan) {
   Count surplus = 0;
   for (const PoolResult& pool : plan.pools) {
-    if (pool.result.sizing && pool.inputs().fleet.holdings.empty())
+    if (pool.result.sizing && !pool.inputs().fleet.has_own_terms())
       surplus += std::max<Count>(0, pool.result.replicas_in_service - pool.result.sizing->replicas);
   }
   return surplus == 0 ? Text()
                       : say("In service, and billed, {} {} more.", surplus == 1 ? "is" : "are",
                             show::plural(surplus, "replica"));
-}
-
-Text overridden_text(const PlanResult& plan) {
-  const Finding* first = find_finding(plan.findings, FindingCode::kSetOverridesVariant);
-  if (first == nullptr) return {};
-  return say("`--set` has replaced what options or scenarios state, such as the `{}` of {}.", first->key,
-             short_name(first->variant));
 }
 
 }  // namespace
@@ -89,11 +82,8 @@ std::vector<Text> decision(const PlanResult& plan) {
   Text size = is_alone ? headline(plan.pools[0]) : fleet_headline(plan);
   (order += endings_text(plan)) += shortfalls_text(plan);
   size += surplus_text(plan);
-  // Nothing in a plan that cannot be signed should read as an order.
-  if (!obstacle.empty() && plan.totals.replicas && !plan.is_provisional())
-    size = "As it stands: " + (size += std::exchange(order, {})).plain();
-  std::vector<Text> paragraphs = {obstacle, order, size, choice_text(plan) += overridden_text(plan),
-                                  warnings_text(plan)};
+
+  std::vector<Text> paragraphs = {obstacle, order, size, choice_text(plan), warnings_text(plan)};
   if (!obstacle.empty()) std::swap(paragraphs[1], paragraphs[2]);
   std::erase_if(paragraphs, [](const Text& text) { return text.empty(); });
   return paragraphs;

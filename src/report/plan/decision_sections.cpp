@@ -152,7 +152,7 @@ void inputs(Document& document, const PoolResult& pool) {
       continue;
     }
     const auto bound = [&](Maybe side) { return side ? show_value(key, *side) : value; };
-    const std::string origin = setting.from_evidence() ? "read via " + evidence_key_for(key) : "";
+    const std::string origin = setting.from_evidence() ? "read via " + evidence_key_for(key, pool.settings()) : "";
     table.add({key,
                setting.has_range() ? fmt::format("{} ({})", value, range_text(bound(setting.low), bound(setting.high)))
                                    : value,

@@ -55,9 +55,9 @@ LineChart panel_of(const PoolResult& pool, Unit unit, bool is_alone) {
     chart.lines[0].points.emplace_back(one.x, one.demand);
     chart.lines[1].points.emplace_back(one.x, one.capacity);
   }
-  if (is_alone && pool.schedule && !pool.schedule->orders.empty() &&
-      pool.schedule->orders[0].place_by > pool.inputs().as_of) {
-    const Date due = pool.schedule->orders[0].place_by;
+  const std::vector<Order>& orders = pool.result.order->orders;
+  if (is_alone && pool.schedule && !orders.empty() && !orders[0].due_now) {
+    const Date due = *orders[0].place_by;
     chart.markers.push_back({"Order by " + due.text(), static_cast<double>(due.seconds())});
   }
   return chart;

@@ -13,14 +13,14 @@ Text fleet_headline(const PlanResult& plan) {
   const PoolResult* riskiest = nullptr;
   for (const PoolResult& pool : plan.pools) {
     if (!pool.result.sizing) unsized.push_back(pool.resolved.name);
-    if (pool.result.capacity.is_estimate() || pool.is_provisional()) estimated.push_back(pool.resolved.name);
+    if (pool.result.capacity.is_estimate() || pool.grade == Grade::kEstimated) estimated.push_back(pool.resolved.name);
     if (pool.risk && pool.risk->moves_size() &&
         (riskiest == nullptr || pool.risk->chance_holds < riskiest->risk->chance_holds))
       riskiest = &pool;
   }
   if (!unsized.empty()) return say("**There is no total, because {} cannot be sized.**", listed_first(unsized, 5));
   const bool has_holdings =
-      std::ranges::any_of(plan.pools, [](const PoolResult& pool) { return !pool.inputs().fleet.holdings.empty(); });
+      std::ranges::any_of(plan.pools, [](const PoolResult& pool) { return pool.inputs().fleet.has_own_terms(); });
   Text text =
       say(has_holdings ? "{} {} in {}{}." : "**{} {} in {}{}.**",
           plan.is_provisional() ? "Provisional:"
@@ -39,32 +39,35 @@ Text fleet_headline(const PlanResult& plan) {
 
 Text fleet_order_text(const PlanResult& plan) {
   const Totals& totals = plan.totals;
-  if (plan.is_provisional() || !totals.replicas) return {};
-  const auto first = std::ranges::find_if(plan.orders, &DueOrder::to_sign);
+  if (!totals.replicas) return {};
+  Count on_free_gpus = 0;
+  for (const PoolResult& pool : plan.pools) on_free_gpus += pool.result.order->replicas_on_free_gpus;
+  const Text free_gpus = on_free_gpus == 0 ? Text()
+                                           : say("Free GPUs on your nodes have to take {}; the workings say when.",
+                                                 show::plural(on_free_gpus, "more replica"));
+  const auto first = std::ranges::find_if(plan.orders, &PoolOrder::to_sign);
   if (first == plan.orders.end()) {
-    if (plan.orders.empty()) return say("**Nothing to order now.**");
-    return say("**Nothing to order now.** Place the next order by **{}**.", show::date(plan.orders[0].place_by));
+    if (plan.is_provisional()) return "As it stands, it would order nothing now.";
+    Text text = say("**Nothing to order now.**") += free_gpus;
+    return plan.orders.empty() ? text
+                               : text += say("Place the next order by **{}**.", show::date(plan.orders[0].place_by));
   }
-  double gpus = 0;
-  Maybe commitment = 0.0;
-  bool bridges = false;
-  for (const DueOrder& order : plan.orders) {
-    if (!order.to_sign) continue;
-    gpus += order.size.gpus;
-    commitment = plus(commitment, order.size.commitment);
-    bridges = bridges || order.size.bridges_until;
-  }
-  Text text = say("**Order {}{}.**", show::plural(gpus, "GPU"),
-                  first->place_by > plan.plan.as_of ? ", the first by " + first->place_by->text() : ", starting now");
-  if (commitment > 0.0) text += say("That commits {}.", show::money(commitment, plan.plan.currency));
-  if (!commitment && totals.cost_per_month) text += say("What that commits is unknown without `cost.term_months`.");
-  if (bridges) text += "What is on order comes too late, so this bridges the gap.";
-  return text;
+  const bool starts_now = std::ranges::any_of(plan.orders, [](const PoolOrder& order) { return order.due_now; });
+  std::string when = first->place_by ? ", the first by " + first->place_by->text() : "";
+  if (starts_now) when = ", starting now";
+  Text text = say(plan.is_provisional() ? "As it stands, it would order {}{}." : "**Order {}{}.**",
+                  show::plural(totals.gpus_to_order, "GPU"), when);
+  if (totals.commitment > 0.0) text += say("That commits {}.", show::money(totals.commitment, plan.plan.currency));
+  if (!totals.commitment && totals.cost_per_month)
+    text += say("What that commits is unknown without `cost.term_months`.");
+  if (std::ranges::any_of(plan.orders, [](const PoolOrder& order) { return order.to_sign && order.is_bridge(); }))
+    text += "It includes a bridge, which rents GPUs until a late delivery comes.";
+  return text += free_gpus;
 }
 
-std::string due_text(const DueOrder& order, MaybeDate today) {
-  if (order.late) return "now (late)";
-  return order.place_by > today ? order.place_by->text() : "now";
+std::string due_text(const Order& order) {
+  if (order.due_now) return order.late ? "now (late)" : "now";
+  return order.place_by ? order.place_by->text() : "later";
 }
 
 void pools(Document& document, const PlanResult& plan) {
@@ -97,17 +100,18 @@ void orders(Document& document, const PlanResult& plan) {
   const std::string& currency = plan.plan.currency;
   Table table{
       {"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
-  for (const DueOrder& order : plan.orders) {
-    const std::string when = due_text(order, plan.plan.as_of);
+  for (const PoolOrder& order : plan.orders) {
+    const std::string when = due_text(order);
     const Text firm = order.to_sign ? say("**{}**", when) : Text(when);
-    table.add({order.provisional ? Text(when + ", provisional") : firm, order.pool, order.gpu,
-               show::count(order.size.replicas), show::count(order.size.gpus), date_or_blank(order.arrives),
-               show::money(order.size.added_per_month, currency), show::money(order.size.commitment, currency),
-               date_or_blank(order.size.bridges_until)});
+    table.add({plan.is_provisional() ? Text(when + ", provisional") : firm, order.pool, order.gpu,
+               show::count(order.replicas), show::count(order.gpus),
+               order.has_lead_time ? date_or_blank(order.arrives) : "", show::money(order.added_per_month, currency),
+               show::money(order.commitment, currency), date_or_blank(order.bridges_until)});
   }
+
   document.heading("What to order by when");
   document.table(table);
-  if (!std::ranges::all_of(plan.orders, &DueOrder::to_sign))
+  if (!plan.is_provisional() && !std::ranges::all_of(plan.orders, &PoolOrder::to_sign))
     document.paragraph("Orders in bold are this plan's. The others follow if demand goes as forecast.");
 }
 

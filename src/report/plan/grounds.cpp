@@ -34,7 +34,9 @@ std::string stated_source(const PoolResult& pool, const std::string& key) {
 }
 
 std::string typed_text(const PoolResult& pool) {
-  return pool.inputs().as_of ? "typed in the plan of " + pool.inputs().as_of->text() : "typed and undated";
+  const Resolved& base = pool.resolved.base;
+  const MaybeDate written = base.stated_as_of ? base.stated_as_of : base.inputs.as_of;
+  return written ? "typed in the plan of " + written->text() : "typed and undated";
 }
 
 Ground demand_ground(const PlanResult& plan, const PoolResult& pool) {
@@ -44,20 +46,26 @@ Ground demand_ground(const PlanResult& plan, const PoolResult& pool) {
   const bool is_doubted = std::ranges::any_of(plan.findings, [&](const Finding& one) {
     return one.pool == pool.resolved.name && one.key == "traffic.from"_key && one.severity != Severity::kNote;
   });
-  return {
-      fmt::format("observed over {}{}{}{}", show::duration(log->span_seconds),
-                  log->dated ? " to " + log->last_day()->text() : " without dates",
-                  pool.inputs().traffic.scale == 1 ? "" : ", and scaled × " + show::number(pool.inputs().traffic.scale),
-                  is_doubted ? ", with warnings" : ""),
-      listed_first(list_of(pool.settings(), "traffic.from"_key), 2)};
+  const Resolved& base = pool.resolved.base;
+  Strings parts = {fmt::format("observed over {} {}", show::duration(log->span_seconds),
+                               log->dated ? "to " + log->last_day()->text() : "without dates")};
+  if (base.stated_as_of) parts.emplace_back("which replaces an earlier as_of");
+  if (show::number(base.grown_by, 3) != "1")
+    parts.push_back(fmt::format("grown × {} since", show::number(base.grown_by, 3)));
+  if (base.recent_peak_date) parts.push_back("raised to the recent peak of " + base.recent_peak_date->text());
+  if (const double scale = pool.inputs().traffic.scale; scale != 1) parts.push_back("scaled × " + show::number(scale));
+  if (is_doubted) parts.emplace_back("with warnings");
+  const std::string beside = text_of(pool.settings(), "traffic.source"_key);
+  return {join(parts, ", "),
+          listed_first(list_of(pool.settings(), "traffic.from"_key), 2) + (beside.empty() ? "" : "; " + beside)};
 }
 
 Ground capacity_ground(const PlanResult& /*plan*/, const PoolResult& pool) {
   if (!pool.grade) return {"unknown", listed_first(list_of(pool.settings(), "capacity.from"_key), 2)};
   const Curve* curve = curve_in_use(pool.resolved.base);
   if (curve == nullptr) {
-    return {pool.is_provisional() ? fmt::format("{}, {}", grade_text(pool), typed_text(pool))
-                                  : typed_text(pool) + ", not read from a benchmark",
+    return {pool.grade == Grade::kEstimated ? fmt::format("{}, {}", grade_text(pool), typed_text(pool))
+                                            : typed_text(pool) + ", not read from a benchmark",
             stated_source(pool, "capacity.source"_key)};
   }
   const bool is_dated = curve->record && !curve->record->measured_on.empty();
@@ -73,7 +81,7 @@ Ground price_ground(const PlanResult& /*plan*/, const PoolResult& pool) {
   const auto money = [&](Maybe amount) { return show::money(amount, prices.currency); };
   const Maybe value = std::get<double>(stated.value);
   return {fmt::format("{} a GPU{}{}{}, {}", money(value), prices.gpu_hour ? "-hour" : "",
-                      pool.inputs().fleet.holdings.empty() ? "" : " for what is ordered",
+                      pool.inputs().fleet.has_own_terms() ? " for what is ordered" : "",
                       stated.has_range() ? fmt::format(" ({} to {})", money(either(stated.low, value)),
                                                        money(either(stated.high, value)))
                                          : "",
@@ -105,6 +113,20 @@ std::string grounds_text(const PlanResult& plan, GroundOf ground_of) {
                      short_name(pools[0]->resolved.name), ground_of(plan, *pools[0]).text(40));
 }
 
+/// The findings that would withhold the order if the plan did not accept them.
+Text accepted_text(const PlanResult& plan) {
+  std::map<std::string, std::string> reasons;
+  for (const PoolResult& pool : plan.pools) {
+    for (const auto& [code, unused] : map_of(pool.settings(), "accept"_key)) {
+      if (std::ranges::count(plan.findings, code, &Finding::code) > 0)
+        reasons.try_emplace(code, text_of(pool.settings(), "accept."_key + code));
+    }
+  }
+  Strings parts;
+  for (const auto& [code, reason] : reasons) parts.push_back(fmt::format("{} ({})", code, clipped(reason, 60)));
+  return parts.empty() ? Text() : say("**Accepted as intended**: {}.", listed(parts));
+}
+
 Text router_assumption(const PlanResult& plan) {
   for (const PoolResult& pool : plan.pools) {
     const Curve* curve = curve_in_use(pool.resolved.base);
@@ -115,24 +137,15 @@ Text router_assumption(const PlanResult& plan) {
 
 }  // namespace
 
-const Finding* finding_that_stops_signing(const PlanResult& plan) {
-  const auto first = std::ranges::find_if(plan.findings, [](const Finding& one) {
-    return one.variant.empty() && (one.severity == Severity::kError || one.is(FindingCode::kCapacityNotRemeasured));
-  });
-  return first == plan.findings.end() ? nullptr : &*first;
-}
-
 Text obstacle_text(const PlanResult& plan) {
-  const bool several = plan.pools.size() > 1;
-  if (const Finding* first = finding_that_stops_signing(plan)) {
-    return say("**Not ready to sign.** First settle this{}: {}",
-               several && !first->pool.empty() ? " in " + first->pool : "", clipped(first->message, 400));
-  }
-  const auto provisional = std::ranges::find_if(plan.pools, &PoolResult::is_provisional);
-  if (provisional == plan.pools.end()) return {};
-  const std::string& name = provisional->resolved.name;
-  return say("**Not ready to sign.** Measure{} before you order: `{}`", several ? " " + name : "",
-             measure_command_text(name));
+  const Finding* first = find_withholding(plan.findings);
+  if (first == nullptr) return {};
+  const bool names_pool = plan.pools.size() > 1 && !first->pool.empty();
+  Text text = say("**Not ready to sign.** First settle this{}:", names_pool ? " in " + short_name(first->pool) : "");
+  text += obstacle_phrase(*first);
+  const bool needs_measuring = first->is(FindingCode::kMixMismatch) || first->is(FindingCode::kClosedLoop) ||
+                               first->is(FindingCode::kFixedLengths);
+  return needs_measuring ? text += say("The command is `{}`.", measure_command_text(first->pool)) : text;
 }
 
 void grounds(Document& document, const PlanResult& plan) {
@@ -147,9 +160,11 @@ void grounds(Document& document, const PlanResult& plan) {
                          in.capacity.basis == Basis::kSlo ? " at the SLO" + limits : " as raw throughput");
   }
   document.heading("What it rests on");
-  document.add(List{{say("**Demand**: {}{}.", peak, grounds_text(plan, demand_ground)),
-                     say("**Capacity**: {}{}.", rate, grounds_text(plan, capacity_ground)) += router_assumption(plan),
-                     say("**Price**: {}.", grounds_text(plan, price_ground))}});
+  List list{{say("**Demand**: {}{}.", peak, grounds_text(plan, demand_ground)),
+             say("**Capacity**: {}{}.", rate, grounds_text(plan, capacity_ground)) += router_assumption(plan),
+             say("**Price**: {}.", grounds_text(plan, price_ground))}};
+  if (const Text accepted = accepted_text(plan); !accepted.empty()) list.items.push_back(accepted);
+  document.add(std::move(list));
 }
 
 }  // namespace capplan::section

@@ -33,64 +33,80 @@ std::string lasts_text(const Runway& runway, Count replicas) {
 
 Text next_order_text(const PoolResult& pool, const Runway& runway, std::string_view which) {
   if (runway.order_by) {
-    if (pool.is_provisional())
-      return say("With a lead time of {}, {} would be due on {}.", show::duration(pool.inputs().fleet.lead_time), which,
-                 runway.order_by->text());
-    const char* pattern = runway.order_by < pool.inputs().as_of ? "With a lead time of {}, **{} was due on {}**."
-                                                                : "With a lead time of {}, **place {} by {}**.";
-    return say(pattern, show::duration(pool.inputs().fleet.lead_time), which, runway.order_by->text());
+    const char* pattern = pool.is_provisional ? "With a lead time of {}, {} would be due on {}."
+                                              : "With a lead time of {}, **place {} by {}**.";
+    // The fleet may also fall below fleet.min_replicas, which the list of orders knows and the runway does not.
+    const Order* next = pool.result.order->next_forecast();
+    const Date due = next == nullptr ? *runway.order_by : *next->place_by;
+    return say(pattern, show::duration(pool.inputs().fleet.lead_time), which, due.text());
   }
   if (!runway.months_left || *runway.months_left > 120) return {};
   return say("For the date of {}, add `{}`.", which, pool.inputs().as_of ? "fleet.lead_time"_key : "as_of");
 }
 
 Text expected_order_text(const PoolResult& pool) {
-  if (!pool.schedule || pool.schedule->orders.empty() || pool.is_provisional()) return {};
-  const Order& next = pool.schedule->orders[0].size;
-  return say("As forecast, it will be {}{}.", fleet_text(next.replicas, next.gpus),
-             next.commitment ? " and commit " + show::money(next.commitment, pool.inputs().cost.currency) : "");
+  const Order* next = pool.result.order->next_forecast();
+  if (next == nullptr || !pool.schedule || pool.is_provisional) return {};
+  return say("As forecast, it will be {}{}.", fleet_text(next->replicas, next->gpus),
+             next->commitment ? " and commit " + show::money(next->commitment, pool.inputs().cost.currency) : "");
 }
 
-Text bridge_text(const PoolResult& pool) {
-  if (!pool.schedule || pool.schedule->orders.empty() || pool.is_provisional()) return {};
-  const PlannedOrder& first = pool.schedule->orders[0];
-  return say("Bring it forward, or **order {} {}**{}{}.", fleet_text(first.size.replicas, first.size.gpus),
-             first.late ? "now" : "by " + first.place_by.text(),
-             first.size.bridges_until ? " to bridge the gap until " + first.size.bridges_until->text() : "",
-             first.size.commitment
-                 ? ", which commits " + show::money(first.size.commitment, pool.inputs().cost.currency)
-                 : "");
-}
-
-/// The first order of the schedule, where the horizon is too near to see it and yet it cannot wait.
-const PlannedOrder* order_that_cannot_wait(const PoolResult& pool) {
-  if (!pool.schedule || pool.schedule->orders.empty()) return nullptr;
-  const PlannedOrder& first = pool.schedule->orders[0];
-  return first.place_by <= pool.inputs().as_of ? &first : nullptr;
-}
-
-Text purchase_text(const PoolResult& pool, const Order& order, const std::string& when) {
+/// One order to sign, and what it costs.
+Text purchase_text(const PoolResult& pool, const Order& order) {
   const Inputs& in = pool.inputs();
-  Text text = pool.is_provisional() ? say("If the estimate holds, the order is {}{}.",
-                                          fleet_text(order.replicas, order.gpus), when == " now" ? "" : when)
-                                    : say("**Order {}{}.**", fleet_text(order.replicas, order.gpus), when);
-  Strings effects;
-  if (order.gpus == 0) return text += "They fit on the nodes that you have.";
-  if (!in.replica.gpu.empty()) text += say("A replica is {}.", replica_text(in.replica.gpus, in.replica.gpu));
+  const std::string phrase = order_phrase(order, in.fleet.lead_time.has_value());
+  Text text = pool.is_provisional ? say("As it stands, it would {} {}.", order.is_bridge() ? "rent" : "order", phrase)
+                                  : say("**{} {}.**", order.is_bridge() ? "Rent" : "Order", phrase);
   if (const Count spare = order.gpus - order.replicas * in.replica.gpus; spare > 0)
     text += say("Whole nodes account for {} of the GPUs.", show::count(spare));
-  if (order.added_per_month && order.replicas != pool.result.sizing->replicas)
+  Strings effects;
+  if (order.added_per_month && order.replicas != pool.result.sizing->replicas && !order.is_bridge())
     effects.push_back(fmt::format("adds {} a month", show::money(order.added_per_month, in.cost.currency)));
-  const bool has_term = !in.cost.purchase.per_gpu && !order.bridges_until;
+  const bool has_term = !in.cost.purchase.per_gpu && !order.is_bridge();
   if (order.commitment)
     effects.push_back(fmt::format("commits {}{}", show::money(order.commitment, in.cost.currency),
                                   has_term ? " over " + show::plural(in.cost.term_months, "month") : ""));
-  if (!effects.empty()) text += say("The order {}.", listed(effects));
-  if (!order.commitment && in.cost.hourly()) text += say("What it commits is unknown without `cost.term_months`.");
-  if (order.bridges_until)
-    text += say("It is a bridge, and is billed until the delivery of {}.", order.bridges_until->text());
-  if (order.arrives) text += say("Placed on {}, it arrives on {}.", in.as_of->text(), order.arrives->text());
+  if (!effects.empty()) text += say("The {} {}.", order.is_bridge() ? "bridge" : "order", listed(effects));
   return text;
+}
+
+/// Every order to sign, and then what holds for all of them.
+Text purchases_text(const PoolResult& pool) {
+  const Inputs& in = pool.inputs();
+  const std::vector<Order> orders = pool.result.order->orders_to_sign();
+  const OrderSum sum = pool.result.order->to_sign();
+  Text text;
+  for (const Order& order : orders) text += purchase_text(pool, order);
+  if (orders.size() > 1 && sum.commitment)
+    text += say("Together they commit {}.", show::money(sum.commitment, in.cost.currency));
+  if (!sum.commitment && in.cost.hourly()) text += say("What it commits is unknown without `cost.term_months`.");
+  if (!in.replica.gpu.empty()) text += say("A replica is {}.", replica_text(in.replica.gpus, in.replica.gpu));
+  if (const MaybeDate arrives = arrival_if_placed_today(in, sum))
+    text += say("Placed on {}, {} on {}.", in.as_of->text(), orders.size() > 1 ? "an order arrives" : "it arrives",
+                arrives->text());
+  return text;
+}
+
+/// How long what is held lasts.
+Text holdings_text(const PoolResult& pool) {
+  const FleetTimeline held = FleetTimeline::of(pool.inputs(), pool.result);
+  Count coming = 0;
+  MaybeDate complete;
+  for (const Holding& holding : held.holdings()) {
+    if (holding.starts <= 0) continue;
+    coming += holding.replicas;
+    complete = std::max(complete, MaybeDate(*pool.inputs().as_of + holding.starts));
+  }
+  const OrderPlan& plan = *pool.result.order;
+  if (!plan.for_fleet_in_service)
+    return complete ? say("Nothing is in service, and what is on order is complete on {}.", complete->text()) : Text();
+  const Count serving = held.in_service(0);
+  Strings beside;
+  if (coming > 0) beside.push_back(show::count(coming) + " on order");
+  if (plan.replicas_on_free_gpus > 0) beside.emplace_back("the free GPUs");
+  return free_gpus_text(plan) +=
+         say("The {} in service{} {}.", show::plural(serving, "replica"),
+             beside.empty() ? "" : fmt::format(", with {},", listed(beside)), lasts_text(plan.runway, serving));
 }
 
 /// What the size could be, where the capacity is carried over to other traffic.
@@ -98,7 +114,9 @@ Text estimate_text(const PoolResult& pool) {
   const Capacity& capacity = pool.result.capacity;
   if (rests_on_closed_loops(pool.resolved.base))
     return "The size is an estimate, because the benchmark has only closed loops.";
-  if (!capacity.is_estimate()) return {};
+  if (!capacity.is_estimate() &&
+      !(pool.result.window_factor() > kMixSlack && pool.result.window->capacity.is_estimate()))
+    return {};
   const std::string range =
       range_text(show::count(pool.explanation.fewest_replicas), show::count(pool.explanation.most_replicas));
   const std::string size = capacity.is_upper_bound() ? or_more(show::count(pool.result.replicas())) : range;
@@ -128,12 +146,12 @@ Text headline(const PoolResult& pool) {
   }
   const UnitCosts& cost = result.cost.loaded;
   const std::string zones = zones_text(pool);
-  const bool has_holdings = !pool.inputs().fleet.holdings.empty();
+  const bool has_holdings = pool.inputs().fleet.has_own_terms();
   Text text = say(
       has_holdings ? "{} {}{}{}." : "**{} {}{}{}.**",
-      pool.is_provisional() ? "Provisional:"
-      : has_holdings        ? "Bought anew, the fleet would be"
-                            : "Run",
+      pool.is_provisional ? "Provisional:"
+      : has_holdings      ? "Bought anew, the fleet would be"
+                          : "Run",
       fleet_text(result.replicas(), result.gpus()), zones,
       cost.per_month ? fmt::format("{} for {} a month", zones.empty() ? "" : ",", show::money(cost.per_month, currency))
                      : "");
@@ -148,40 +166,18 @@ Text headline(const PoolResult& pool) {
 
 Text order_text(const PoolResult& pool) {
   if (!pool.result.order) return {};
-  const Order& order = *pool.result.order;
-  const Inputs& in = pool.inputs();
-  const FleetTimeline held = FleetTimeline::of(in, pool.result);
-  const Count serving = held.in_service(0);
-  Count coming = 0;
-  MaybeDate complete;
-  for (const Holding& holding : held.holdings()) {
-    if (holding.starts == kAlways || (holding.starts <= 0 && order.for_fleet_in_service)) continue;
-    coming += holding.replicas;
-    complete = std::max(complete, MaybeDate(*in.as_of + holding.starts));
+  const OrderPlan& plan = *pool.result.order;
+  if (plan.to_sign().replicas == 0) {
+    Text text =
+        pool.is_provisional ? Text("As it stands, it would order nothing now.") : say("**Nothing to order now.**");
+    return ((text += holdings_text(pool)) += next_order_text(pool, plan.after, "the next order")) +=
+           expected_order_text(pool);
   }
-  const std::string have = fmt::format("{} in service{} {}", show::plural(serving, "replica"),
-                                       coming > 0 ? fmt::format(", with {} on order,", show::count(coming)) : "",
-                                       lasts_text(order.runway, serving));
-  if (order.replicas == 0) {
-    if (order.for_fleet_in_service && order.runway.runs_out && *order.runway.runs_out + 1 < complete &&
-        in.fleet.holdings.empty()) {
-      return say("**What is on order is enough, but comes too late.** The last of it arrives on {}. The {}.",
-                 complete->text(), have) += bridge_text(pool);
-    }
-    if (const PlannedOrder* due = order_that_cannot_wait(pool))
-      return purchase_text(pool, due->size, " now") += say("The {}.", have);
-    const Text text =
-        order.for_fleet_in_service
-            ? say("**Nothing to order now.** The {}.", have)
-            : say("**Nothing more to order.** Nothing is in service, and what is on order is complete on {}.",
-                  show::date(complete));
-    return (Text(text) += next_order_text(pool, order.runway, "the next order")) += expected_order_text(pool);
-  }
-  Text text = purchase_text(pool, order, when_text(order, in.as_of));
-  if (order.for_fleet_in_service) text += say("The {}.", have);
-  if (!order.after.months_left || order.after.short_now) return text;
-  text += say("With this order the fleet {}.", lasts_text(order.after, 1));
-  return text += next_order_text(pool, order.after, "the order after this one");
+  Text text = purchases_text(pool) += holdings_text(pool);
+  if (!plan.after.months_left || plan.after.short_now) return text;
+  text += say("With {} the fleet {}.", plan.orders_to_sign().size() > 1 ? "these orders" : "this order",
+              lasts_text(plan.after, 1));
+  return text += next_order_text(pool, plan.after, "the order after this one");
 }
 
 }  // namespace capplan::section

@@ -73,7 +73,7 @@ const char* origin_label(const PoolResult& pool) {
 
 void add_next_step(Document& document, const PoolResult& pool) {
   const Resolved& resolved = pool.resolved.base;
-  if (pool.is_provisional() || is_unlike_the_benchmark(resolved, pool.result)) {
+  if (pool.grade == Grade::kEstimated || is_unlike_the_benchmark(resolved, pool.result)) {
     document.paragraph("Next, measure a replica on this traffic itself:");
     document.add(Code{"sh", measure_command_text(pool.resolved.name) + "\n"});
   } else if (resolved.curve && pool.inputs().capacity.basis == Basis::kSlo) {

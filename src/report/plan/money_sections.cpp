@@ -20,7 +20,7 @@ LineChart spend_chart(const std::vector<SpendMonth>& months, const std::string& 
   return chart;
 }
 
-void add_months(Document& document, const std::vector<SpendMonth>& months, const std::string& currency) {
+void add_month_table(Document& document, const std::vector<SpendMonth>& months, const std::string& currency) {
   Outlay total;
   for (const SpendMonth& month : months) total.add(month);
   const bool has_cash =
@@ -75,7 +75,7 @@ std::string period_text(MaybeDate as_of, size_t months) {
 
 void holdings(Document& document, const PoolResult& pool) {
   const Inputs& in = pool.inputs();
-  if (in.fleet.holdings.empty()) return;
+  if (!in.fleet.has_own_terms() && in.fleet.holdings.size() < 2) return;
   const FleetTimeline held = FleetTimeline::of(in, pool.result);
   const auto day = [&](Count offset) {
     return offset == kAlways || offset == kNever ? "" : (*in.as_of + offset).text();
@@ -85,7 +85,7 @@ void holdings(Document& document, const PoolResult& pool) {
   for (size_t i = 0; i < held.holdings().size(); ++i) {
     const Holding& one = held.holdings()[i];
     const Deployment& kind = held.deployment(one.deployment);
-    const Count gpus = held.billed_by_holding(std::max(one.starts, std::min<Count>(0, one.ends - 1)))[i];
+    const double gpus = held.billed_by_holding(std::max(one.starts, std::min<Count>(0, one.ends - 1)))[i];
     table.add({one.name, replica_text(kind.gpus, kind.gpu), show::count(one.replicas),
                kind.rates[0] ? show::number(kind.rates[0]->rate()) : "none",
                show::money(one.price.bare, in.cost.currency),
@@ -130,7 +130,7 @@ void spend(Document& document, const PoolResult& pool) {
   const Prices& prices = pool.inputs().cost;
   if (!pool.spend() && pool.apis.empty()) return;
   document.heading("Spend");
-  if (pool.spend()) add_months(document, pool.schedule->spend.months, prices.currency);
+  if (pool.spend()) add_month_table(document, pool.schedule->spend.months, prices.currency);
   if (prices.purchase.per_gpu) {
     document.paragraph(
         say("A bought GPU costs {} an hour: {} over {}{}.", show::money(prices.hourly(), prices.currency),
@@ -143,7 +143,7 @@ void spend(Document& document, const PoolResult& pool) {
 void total_spend(Document& document, const PlanResult& plan) {
   if (!plan.totals.spend && plan.apis.empty()) return;
   document.heading("Spend of all pools");
-  if (plan.totals.spend) add_months(document, plan.spend_by_month, plan.plan.currency);
+  if (plan.totals.spend) add_month_table(document, plan.spend_by_month, plan.plan.currency);
   if (const Maybe unit = plan.totals.spend_per_1k_good_requests())
     document.paragraph(say("That is {} per 1,000 good requests.", show::money(unit, plan.plan.currency)));
   add_apis(document, plan.apis, plan.totals.spend, plan.plan.currency);

@@ -13,6 +13,7 @@ std::string fleet_label(const std::string& id) {
                                                             {"autoscaled", "Autoscaled"},
                                                             {"autoscaled-on-completed", "… on completions"},
                                                             {"autoscaled-on-arrivals", "… on arrivals"},
+                                                            {"failover", "Planned, in a failover"},
                                                             {"recommended", "Recommended"},
                                                             {"held", "Holdings"},
                                                             {"held-failure", "Holdings, failure case"}};
@@ -132,7 +133,9 @@ void replay(Document& document, const PoolResult& pool, const std::string& of) {
   text +=
       "One that counts completed requests cannot see demand above its capacity, so it climbs out of overload in small "
       "steps.";
-  if (!pool.inputs().fleet.holdings.empty())
+  if (pool.result.window)
+    text += "Demand counts by its work: the heaviest window is at the peak, and any other in proportion.";
+  if (pool.inputs().fleet.has_own_terms())
     text +=
         "The rows of the holdings have each kind at its own rate and price, and at the horizon the order too. The "
         "others are of the pool's own kind.";

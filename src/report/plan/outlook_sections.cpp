@@ -74,7 +74,7 @@ Text what_if_notes(const PoolResult& pool) {
   if (pool.result.sizing && std::ranges::any_of(pool.sensitivity, lasts))
     text += "Where a row gives no time, the fleet never runs out.";
   if (pool.spend() && pool.inputs().fleet.holds_any())
-    text += "A change of price moves what is held too, unless it has a price of its own.";
+    text += "In the spend, a change of price applies only to new orders.";
   if (const SensitivityRow* most = most_sensitive(pool.sensitivity, pool.result))
     text += say("For the size of its change, **{}** matters most.", most->input);
   return text;
@@ -86,7 +86,7 @@ void what_if(Document& document, const PoolResult& pool) {
   if (!pool.result.sizing &&
       std::ranges::none_of(pool.sensitivity, [](const SensitivityRow& row) { return row.result.sizing.has_value(); }))
     return;
-  const std::string lasting = !pool.inputs().fleet.holdings.empty()
+  const std::string lasting = pool.inputs().fleet.holds_any()
                                   ? ">Holdings and order last"
                                   : fmt::format(">{} {}", show::plural(pool.result.replicas(), "replica"),
                                                 pool.result.replicas() == 1.0 ? "lasts" : "last");
@@ -94,8 +94,8 @@ void what_if(Document& document, const PoolResult& pool) {
   for (const SensitivityRow& row : pool.sensitivity) {
     table.add(what_if_row(row, pool.result, pool.inputs().cost.currency));
     if (row.result.order && pool.inputs().fleet.holds_any()) {
-      table.rows.back().emplace_back(show::count(row.result.order->replicas));
-      table.rows.back().emplace_back(whole_change(row.spend_change, pool.inputs().cost.currency));
+      table.rows.back().emplace_back(show::count(row.result.order->to_sign().replicas));
+      table.rows.back().emplace_back(row.spend ? whole_change(row.spend_change, pool.inputs().cost.currency) : "");
     }
   }
   document.heading("What if");
@@ -113,7 +113,7 @@ void options(Document& document, const PoolResult& pool) {
   for (const Candidate& one : ranking.candidates) order.push_back(&one);
   std::ranges::stable_sort(order, {}, [](const Candidate* one) { return one->rank.value_or(1e9); });
   Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Commits",
-               "Ruled out"}};
+               ">Break-even months", "Ruled out"}};
   for (const Candidate* one : order) {
     const Result& result = one->result;
     const auto if_sized = [&](const std::string& text) { return result.sizing ? text : ""; };
@@ -122,7 +122,8 @@ void options(Document& document, const PoolResult& pool) {
                if_sized(show::count(result.replicas()) + (result.capacity.is_estimate() ? " (estimate)" : "")),
                if_sized(show::count(result.gpus())), if_sized(show::money(result.cost.loaded.per_month, currency)),
                if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)),
-               if_sized(show::money(one->offer.commitment, currency)), one->ruled_out});
+               if_sized(show::money(one->offer.commitment, currency)), break_even_text(one->offer, one->ruled_out),
+               one->ruled_out});
   }
   document.heading("Options");
   if (ranking.as_offers) {
@@ -155,7 +156,7 @@ void risk(Document& document, const PoolResult& pool) {
     Text text = "No range moves the size of the fleet.";
     return document.paragraph(risk.cost_low ? text += say("Its month costs {}, nine times in ten.", month) : text);
   }
-  const bool has_holdings = !pool.inputs().fleet.holdings.empty();
+  const bool has_holdings = pool.inputs().fleet.has_own_terms();
   Text text = say("Over the ranges below, the chance that {} keep the plan's promise at the horizon is {}.",
                   has_holdings ? "the holdings and the order" : show::plural(pool.result.replicas(), "replica"),
                   show::percent(risk.chance_holds, 2));
@@ -203,15 +204,18 @@ void schedule(Document& document, const PoolResult& pool) {
   Text text = say("Until {}, if demand goes as forecast. Each order is what this plan would ask for on its day.",
                   pool.schedule->months.back().date.text());
   text += shortfall_text(pool);
-  if (pool.is_provisional()) text += "All of it is provisional until the capacity is measured.";
+  if (pool.is_provisional) text += "All of it is provisional.";
+  if (pool.inputs().fleet.gpus_per_node > pool.inputs().replica.gpus)
+    text += "Free GPUs on the nodes count as replicas in service.";
   if (!pool.inputs().fleet.lead_time) text += say("Without `fleet.lead_time`, orders are taken to arrive at once.");
   document.paragraph(text);
   Table orders{{"Order by", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
-  for (const PlannedOrder& order : pool.schedule->orders) {
-    orders.add({order.place_by.text() + (order.late ? " (late)" : ""), show::count(order.size.replicas),
-                show::count(order.size.gpus), order.arrives.text(), show::money(order.size.added_per_month, currency),
-                show::money(order.size.commitment, currency), date_or_blank(order.size.bridges_until)});
+  for (const Order& order : pool.result.order->orders) {
+    orders.add({show::date(order.place_by) + (order.late ? " (late)" : ""), show::count(order.replicas),
+                show::count(order.gpus), show::date(order.arrives), show::money(order.added_per_month, currency),
+                show::money(order.commitment, currency), date_or_blank(order.bridges_until)});
   }
+
   document.table(orders);
   const auto& days = pool.schedule->months;
   if (days.front().demand_rps == days.back().demand_rps && pool.inputs().events.empty() &&

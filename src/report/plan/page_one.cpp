@@ -1,4 +1,4 @@
-// The page that is signed. It has to fit one sheet, so whatever can grow is cut to a length here.
+// The page that is signed. It should fit one sheet, so whatever can grow is cut to a length here, except the orders.
 #include <fmt/format.h>
 
 #include "capplan/analysis/causes.h"
@@ -40,20 +40,21 @@ std::string largest_step(const PoolResult& pool) {
   return clipped(name, 26);
 }
 
-std::string own_order_text(const PlanResult& plan, const PoolResult& pool) {
-  if (pool.is_provisional()) return "measure first";
+/// Each of the pool's orders to sign, in GPUs.
+std::string own_order_text(const PoolResult& pool) {
   Strings parts;
-  for (const DueOrder& order : plan.orders) {
-    if (!order.to_sign || order.pool != pool.resolved.name) continue;
-    const std::string due = due_text(order, plan.plan.as_of);
-    parts.push_back(fmt::format("{} {}{}", show::count(order.size.gpus), due.starts_with("now") ? "" : "by ", due));
+  for (const Order& order : pool.result.order->orders_to_sign()) {
+    parts.push_back(fmt::format("{} {}{}{}", show::count(order.gpus), order.place_by && !order.due_now ? "by " : "",
+                                due_text(order),
+                                order.is_bridge() ? ", until " + show::date(order.bridges_until) : ""));
   }
-  return parts.empty() ? "none" : listed_first(parts, 1);
+  return parts.empty() ? "none" : join(parts, "; ");
 }
 
 Table steps_of_pools(const PlanResult& plan) {
-  Table table{{"Pool", ">Peak / replica", "Largest margin", ">Replicas", ">GPUs", "GPUs to order"}};
-  for (const PoolResult* pool : pools_on_page_one(plan)) {
+  Table table{{"Pool", ">Peak / replica", "Largest margin", ">Replicas", ">GPUs",
+               plan.is_provisional() ? "Provisional order" : "GPUs to order"}};
+  for (const PoolResult* pool : pools_on_page_one(plan, true)) {
     const Result& result = pool->result;
     const std::string name = short_name(pool->resolved.name);
     const std::string peak = show::number(result.demand.peak_rps);
@@ -64,8 +65,7 @@ Table steps_of_pools(const PlanResult& plan) {
     const std::string& gpu = pool->inputs().replica.gpu;
     table.add({name, fmt::format("{} / {}", peak, show::number(result.replica_rate->rate(), 3)), largest_step(*pool),
                fmt::format("{} → {}", show::count(result.sizing->base), show::count(result.replicas())),
-               show::count(result.gpus()) + (gpu.empty() ? "" : " × " + clipped(gpu, 12)),
-               own_order_text(plan, *pool)});
+               show::count(result.gpus()) + (gpu.empty() ? "" : " × " + clipped(gpu, 12)), own_order_text(*pool)});
   }
   return table;
 }
@@ -77,8 +77,8 @@ void add_steps(Document& document, const PlanResult& plan) {
   if (plan.pools.size() == 1) return document.table(steps_table(plan.pools[0], kLongestReason));
   document.table(steps_of_pools(plan));
   Text text = "Rates are in requests/s. Replicas are those for the peak alone, then with all margins.";
-  if (plan.pools.size() > kMostPoolsOnPageOne)
-    text += say("Of {}, these have the largest orders or fleets.", show::plural(plan.pools.size(), "pool"));
+  if (pools_on_page_one(plan, true).size() < plan.pools.size())
+    text += say("Of {}, these have the orders or the largest fleets.", show::plural(plan.pools.size(), "pool"));
   document.paragraph(text);
 }
 
@@ -93,22 +93,23 @@ struct CostlyChange {
   bool is_unbounded = false;  ///< an estimate without an upper end
   bool is_at_most = false;
 
-  void add(const SensitivityRow& row, const Result& base) {
+  /// With `of_spend`, a change counts for what it would really add to the orders and the spend.
+  void add(const SensitivityRow& row, const Result& base, bool of_spend) {
     if (label.empty()) label = clipped(row.label, 40);
     if (!row.is_scenario() && label != row.label)
       label = "Growth 30% faster";  // the only label with a pool's own figure
     input = row.is_scenario() ? row.id : row.input;
-    gpus += row.gpu_change.value_or(0);
-    cost = plus(cost, row.cost_change);
+    gpus += (of_spend ? row.ordered_gpu_change : row.gpu_change).value_or(0);
+    cost = plus(cost, of_spend ? row.spend_change : row.cost_change);
     has_no_size = has_no_size || !row.result.sizing;
     is_open_ended = is_open_ended || row.is_open_ended(base);
     is_unbounded = is_unbounded || row.result.capacity.is_upper_bound();
     is_at_most = is_at_most || row.low.gpus() < row.result.gpus();
   }
   [[nodiscard]] auto weight() const { return std::tuple(has_no_size, cost.value_or(0), gpus); }
-  [[nodiscard]] Text text(const std::string& currency) const {
+  [[nodiscard]] Text text(const std::string& currency, const std::string& period) const {
     if (has_no_size) return say("{}: no fleet can be sized", label);
-    const std::string amount = cost ? whole_change(cost, currency) + " a month" : "+" + show::plural(gpus, "GPU");
+    const std::string amount = cost ? whole_change(cost, currency) + period : "+" + show::plural(gpus, "GPU");
     if (is_open_ended) return say("{}: {}", label, or_more(amount));
     if (is_unbounded) return say("{}: about {}", label, amount);
     return say("{}: {}{}", label, is_at_most ? "up to " : "", amount);
@@ -118,9 +119,15 @@ struct CostlyChange {
 void add_costliest_changes(Document& document, const PlanResult& plan) {
   constexpr size_t kShown = 3;
   if (!plan.totals.replicas) return;
+  // A fleet that is held may already carry a change, so the planned month would overstate what it costs.
+  const bool of_spend =
+      std::ranges::any_of(plan.pools, [](const PoolResult& pool) { return pool.inputs().fleet.holds_any(); });
+  const std::string period =
+      of_spend ? " in " + show::plural(plan.pools[0].inputs().cost.budget_months, "month") : " a month";
   std::map<std::pair<bool, std::string>, CostlyChange> by_id;
   for (const PoolResult& pool : plan.pools) {
-    for (const SensitivityRow& row : pool.sensitivity) by_id[{row.is_scenario(), row.id}].add(row, pool.result);
+    for (const SensitivityRow& row : pool.sensitivity)
+      by_id[{row.is_scenario(), row.id}].add(row, pool.result, of_spend);
   }
   std::vector<CostlyChange> changes;
   for (auto& [id, change] : by_id) {
@@ -132,7 +139,7 @@ void add_costliest_changes(Document& document, const PlanResult& plan) {
   std::set<std::string> inputs;
   for (const CostlyChange& change : changes) {
     if (list.items.size() < kShown && inputs.insert(change.input).second)
-      list.items.push_back(change.text(plan.plan.currency));
+      list.items.push_back(change.text(plan.plan.currency, period));
   }
   if (list.items.empty()) return;
   document.add(Heading{2, "What would cost most", true});
@@ -178,20 +185,24 @@ std::string short_name(const std::string& pool) {
   return pool.substr(0, kKeptAtEachEnd) + "…" + pool.substr(pool.size() - kKeptAtEachEnd);
 }
 
-std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan) {
+std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan, bool with_every_order) {
   std::vector<const PoolResult*> pools;
   pools.reserve(plan.pools.size());
   for (const PoolResult& pool : plan.pools) pools.push_back(&pool);
   if (pools.size() <= kMostPoolsOnPageOne) return pools;
+  std::set<std::string> at_fault;
+  for (const Finding& one : plan.findings) {
+    if (one.withholds_order && one.variant.empty()) at_fault.insert(one.pool);
+  }
   std::set<std::string> ordering;
-  for (const DueOrder& order : plan.orders) {
+  for (const PoolOrder& order : plan.orders) {
     if (order.to_sign) ordering.insert(order.pool);
   }
   std::ranges::stable_sort(pools, std::greater(), [&](const PoolResult* pool) {
-    return std::tuple(!pool->result.sizing || pool->is_provisional(), ordering.contains(pool->resolved.name),
-                      pool->result.gpus());
+    const std::string& name = pool->resolved.name;
+    return std::tuple(ordering.contains(name), at_fault.contains(name), pool->result.gpus());
   });
-  pools.resize(kMostPoolsOnPageOne);
+  pools.resize(std::max(kMostPoolsOnPageOne, with_every_order ? ordering.size() : 0));
   return pools;
 }
 

@@ -12,10 +12,10 @@ void page_one(Document& document, const PlanResult& plan);
 std::vector<Text> decision(const PlanResult& plan);
 /// "Not ready to sign", with the one thing to do first; nothing for a plan that is.
 Text obstacle_text(const PlanResult& plan);
-/// All of up to six, and else those with an order or a fault first, then the largest.
-std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan);
-/// Null where there is none.
-const Finding* finding_that_stops_signing(const PlanResult& plan);
+/// Up to six: those with an order to sign, then those with a fault, then the largest. `with_every_order` goes past six
+/// where more have orders.
+std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan, bool with_every_order = false);
+
 std::string short_name(const std::string& pool);
 void grounds(Document& document, const PlanResult& plan);
 void demand_against_capacity(Document& document, const PlanResult& plan);
@@ -54,7 +54,7 @@ void commands(Document& document);
 Text fleet_headline(const PlanResult& plan);
 Text fleet_order_text(const PlanResult& plan);
 /// "now", "now (late)" or its date.
-std::string due_text(const DueOrder& order, MaybeDate today);
+std::string due_text(const Order& order);
 void pools(Document& document, const PlanResult& plan);
 void orders(Document& document, const PlanResult& plan);
 void offers(Document& document, const PlanResult& plan);
@@ -62,6 +62,8 @@ void total_spend(Document& document, const PlanResult& plan);
 
 /// Which offer to take, and what it saves.
 Text choice_text(const PlanResult& plan);
+/// The months after which an offer with another term pays off; "" for any other offer.
+std::string break_even_text(const Offer& offer, const std::string& ruled_out);
 /// The options of a pool that holds something.
 void pool_offers(Document& document, const PoolResult& pool);
 /// "the 12 months from 2026-10-01".

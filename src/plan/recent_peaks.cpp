@@ -1,5 +1,6 @@
-#include "capplan/analysis/recent_peaks.h"
+#include "capplan/plan/recent_peaks.h"
 
+#include "capplan/stages/balance.h"
 #include "capplan/stages/demand.h"
 #include "capplan/stages/forecast.h"
 
@@ -8,7 +9,10 @@ namespace {
 
 constexpr const char* kPeaksSection = "recent_peaks";
 
-double unscaled_peak(const Inputs& inputs) { return demand_of(inputs.traffic).peak_rps / inputs.traffic.scale; }
+double unscaled_peak(const Inputs& inputs) {
+  const Demand demand = demand_of(inputs.traffic);
+  return demand.peak_rps * service_of(inputs, demand.mix).window_factor() / inputs.traffic.scale;
+}
 
 }  // namespace
 
@@ -55,13 +59,19 @@ bool RecentPeaks::cover_three_months() const {
   return today_ && peaks_.size() >= 3 && peaks_.begin()->first <= today_->months_on(-2) + 3;
 }
 
-void RecentPeaks::apply_to(Replan& replan) const {
-  Resolved& actual = replan.actual;
+double RecentPeaks::times_above(const Inputs& inputs) const {
+  const auto most = highest();
+  const double ratio = most ? over(most->second, unscaled_peak(inputs)).value_or(1) : 1;
+  return ratio > 1 + 1e-5 ? ratio : 1;  // a plan file holds seven digits of a peak
+}
+
+void RecentPeaks::apply_to(Resolved& actual) const {
   std::erase_if(actual.settings, [](const auto& entry) { return is_under(entry.first, kPeaksSection); });
   for (const auto& [date, peak] : peaks_) actual.settings[std::string(kPeaksSection) + "." + date.text()].value = peak;
-  const auto most = highest();
-  if (!most || !exceeds(most->second, unscaled_peak(actual.inputs) * (1 + 1e-5))) return;
-  apply_layer(actual.settings, {.settings = {{"traffic.peak_rps"_key, {.value = most->second}}}}, 0);
+  const double shortfall = times_above(actual.inputs);
+  if (shortfall == 1) return;
+  const double peak = demand_of(actual.inputs.traffic).peak_rps / actual.inputs.traffic.scale * shortfall;
+  apply_layer(actual.settings, {.settings = {{"traffic.peak_rps"_key, {.value = peak}}}}, 0);
   actual.digest.coarse = false;
   actual.inputs.traffic = inputs_of(actual.settings, actual.digest).traffic;
 }

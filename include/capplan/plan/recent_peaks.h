@@ -1,11 +1,11 @@
 #pragma once
 
-#include "capplan/analysis/replan.h"
+#include "capplan/plan/resolved.h"
 
 namespace capplan {
 
 /// The peaks of the three months up to a day, by the date on which each period ended. They are before `traffic.scale`,
-/// and include any burst.
+/// and include any burst. Each counts the requests of mean length that would be as much work as the heaviest window.
 class RecentPeaks {
  public:
   /// Those that the plan keeps, and its own unless that is only one of those, grown.
@@ -18,8 +18,10 @@ class RecentPeaks {
   /// The highest, each grown to today as the plan forecasts, with its date.
   [[nodiscard]] std::optional<std::pair<Date, double>> highest() const;
   [[nodiscard]] bool cover_three_months() const;
-  /// Raises the replan's peak to the highest, and has its settings keep these peaks.
-  void apply_to(Replan& replan) const;
+  /// The highest as a multiple of the peak of `inputs`, or 1 if it is not higher.
+  [[nodiscard]] double times_above(const Inputs& inputs) const;
+  /// Raises the peak of `actual` to the highest, and has its settings keep these peaks.
+  void apply_to(Resolved& actual) const;
 
  private:
   const Inputs& plan_;
