@@ -13,11 +13,12 @@ Findings log_findings(const Profile& profile, bool burst_is_stated) {
     findings.push_back(finding(code, "traffic.from"_key, std::move(message)));
   };
   if (const double covered = profile.span_seconds - profile.gap_seconds; covered < kWeek - kHour) {
-    add(FindingCode::kShortLog,
-        fmt::format("The log covers only {}, so it may miss the busiest day of the week. Use a week or more.",
-                    show::duration(covered)));
     // The first and the last request of a whole day's log are a little less than a day apart.
-    findings.back().withholds_order = covered < kDay - 15 * kMinute;
+    const bool is_under_a_day = covered < kDay - 15 * kMinute;
+    add(FindingCode::kShortLog,
+        fmt::format("The log covers only {}, so it may miss the busiest {}. Use a week or more.",
+                    show::duration(covered), is_under_a_day ? "hour of the day" : "day of the week"));
+    findings.back().withholds_order = is_under_a_day;
   }
   if (!profile.gaps.empty()) {
     add(FindingCode::kLogGaps,

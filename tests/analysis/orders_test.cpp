@@ -61,6 +61,17 @@ TEST_CASE("an order lasts at least until it arrives") {
         20);
 }
 
+TEST_CASE("no order is recommended that would not make the fleet last longer") {
+  // The steps give 22 replicas. With one of three zones down, 21 and 22 both leave 14.
+  const std::string yaml = replaced(kTenReplicas, "100", "81") +
+                           "fleet: {in_service: 21, lead_time: 4w}\n"
+                           "factors: {zones: 3, forecast_error: 10%, monthly_growth: 6%, horizon_months: 6}";
+  CHECK(plan(yaml)["totals/replicas"] == 22);
+  CHECK(plan(yaml)["totals/gpus_to_order"] == 0);
+  CHECK(page_one(yaml).says("Going up to the planned 22 would not make the fleet last a day longer"));
+  CHECK(plan(yaml, {"fleet.in_service=20"})["pools/0/order/replicas_to_order"] == 2);
+}
+
 TEST_CASE("free GPUs on held nodes serve at once, and are not an order") {
   const std::string yaml = R"(as_of: 2026-12-28
 traffic.peak_rps: 25

@@ -147,6 +147,12 @@ TEST_CASE("page one tells of replicas beyond the plan") {
   CHECK(page_one_of(kPricedPlan + "fleet.in_service: 9").says("are 5 replicas more"));
 }
 
+TEST_CASE("page one says when the size rests on the benchmark's lengths") {
+  const std::string yaml = kSmallPlan + "capacity.measured_with: {mean_prompt_tokens: 1000, mean_output_tokens: 200}\n";
+  CHECK(page_one_of(yaml).says("The lengths of the requests are unknown"));
+  CHECK_FALSE(page_one_of(yaml + "traffic.mean_prompt_tokens: 900").says("The lengths of the requests are unknown"));
+}
+
 TEST_CASE("demand and capacity are given with their files and dates") {
   const Ran ran = capplan({source_path("examples/from-files/complete.yaml"), "--brief"});
   CHECK(ran.says("observed over 1 week to 2026-09-30. Source: requests.csv.gz"));

@@ -127,6 +127,15 @@ Text accepted_text(const PlanResult& plan) {
   return parts.empty() ? Text() : say("**Accepted as intended**: {}.", listed(parts));
 }
 
+Text lengths_assumption(const PlanResult& plan) {
+  const Finding* unknown = find_finding(plan.findings, FindingCode::kLengthsUnknown);
+  if (unknown == nullptr) return {};
+  return say(
+      "**The lengths of the requests are unknown**{}, and the size holds only if they are no longer than the "
+      "benchmark's.",
+      plan.pools.size() > 1 ? " in " + short_name(unknown->pool) : "");
+}
+
 Text router_assumption(const PlanResult& plan) {
   for (const PoolResult& pool : plan.pools) {
     const Curve* curve = curve_in_use(pool.resolved.base);
@@ -160,7 +169,7 @@ void grounds(Document& document, const PlanResult& plan) {
                          in.capacity.basis == Basis::kSlo ? " at the SLO" + limits : " as raw throughput");
   }
   document.heading("What it rests on");
-  List list{{say("**Demand**: {}{}.", peak, grounds_text(plan, demand_ground)),
+  List list{{say("**Demand**: {}{}.", peak, grounds_text(plan, demand_ground)) += lengths_assumption(plan),
              say("**Capacity**: {}{}.", rate, grounds_text(plan, capacity_ground)) += router_assumption(plan),
              say("**Price**: {}.", grounds_text(plan, price_ground))}};
   if (const Text accepted = accepted_text(plan); !accepted.empty()) list.items.push_back(accepted);

@@ -87,6 +87,15 @@ Text purchases_text(const PoolResult& pool) {
   return text;
 }
 
+/// Why nothing is ordered, although the plan has more replicas than are held.
+Text useless_top_up_text(const PoolResult& pool) {
+  if (pool.inputs().fleet.has_own_terms()) return {};
+  const Count held = FleetTimeline::of(pool.inputs(), pool.result).with_nodes_filled().owned();
+  if (held >= pool.result.sizing->replicas) return {};
+  return say("Going up to the planned {} would not make the fleet last a day longer.",
+             show::count(pool.result.replicas()));
+}
+
 /// How long what is held lasts.
 Text holdings_text(const PoolResult& pool) {
   const FleetTimeline held = FleetTimeline::of(pool.inputs(), pool.result);
@@ -170,8 +179,8 @@ Text order_text(const PoolResult& pool) {
   if (plan.to_sign().replicas == 0) {
     Text text =
         pool.is_provisional ? Text("As it stands, it would order nothing now.") : say("**Nothing to order now.**");
-    return ((text += holdings_text(pool)) += next_order_text(pool, plan.after, "the next order")) +=
-           expected_order_text(pool);
+    (text += holdings_text(pool)) += useless_top_up_text(pool);
+    return (text += next_order_text(pool, plan.after, "the next order")) += expected_order_text(pool);
   }
   Text text = purchases_text(pool) += holdings_text(pool);
   if (!plan.after.months_left || plan.after.short_now) return text;
