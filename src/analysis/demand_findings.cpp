@@ -31,11 +31,16 @@ std::optional<Finding> low_peak_finding(const Resolved& resolved, const Demand& 
   if (const Profile* log = resolved.profile.get();
       log != nullptr && !is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) {
     const double logged = log->peak_rps * (log->coarse() ? traffic.burst : 1) * traffic.scale;
-    if (logged > demand.peak_rps * kRoundedByHand) {
-      return finding(FindingCode::kPeakBelowLog, "traffic.peak_rps"_key,
-                     fmt::format("The plan states a peak of {} requests/s, and its log reached {}. Remove the stated "
-                                 "peak to plan on the log's.",
-                                 show::number(demand.peak_rps), show::number(logged)));
+    // Growth is only a forecast, so a peak that has been observed since may be somewhat below it.
+    constexpr double kForecastSlack = 1.1;
+    const double grown = logged * resolved.grown_by;
+    if (logged > demand.peak_rps * kRoundedByHand || grown > demand.peak_rps * kForecastSlack) {
+      return finding(
+          FindingCode::kPeakBelowLog, "traffic.peak_rps"_key,
+          fmt::format("The plan states a peak of {} requests/s, and its log reached {}{}. Remove the stated "
+                      "peak to plan on the log's.",
+                      show::number(demand.peak_rps), show::number(logged),
+                      grown > logged ? fmt::format(", which has grown to {} since", show::number(grown)) : ""));
     }
   }
   if (!exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) return std::nullopt;

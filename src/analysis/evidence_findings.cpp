@@ -75,8 +75,8 @@ std::optional<Finding> refuted_in_production_finding(const Resolved& resolved, c
   if (!refuted || result.capacity.measured_rps < refuted) return std::nullopt;
   return finding(FindingCode::kRefutedInProduction, "capacity.refuted_rps"_key,
                  fmt::format("The plan counts on {} requests/s a replica, and production missed the SLO at {}. Measure "
-                             "again, or state a lower capacity.rps. If the cause has been mended, remove "
-                             "capacity.refuted_rps.",
+                             "again, or state a lower capacity.rps. If the cause has been mended, "
+                             "remove capacity.refuted_rps.",
                              show::number(result.capacity.measured_rps), show::number(refuted, 3)));
 }
 

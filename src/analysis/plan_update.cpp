@@ -38,6 +38,8 @@ class PlanUpdate {
  private:
   [[nodiscard]] const Settings& observed() const { return outcome_.actuals.layer.settings; }
 
+  [[nodiscard]] Date oldest_recent_peak() const { return replan_.actual.inputs.as_of.value_or(Date()).months_on(-3); }
+
   void keep_as_stated(const std::string& key) {
     wanted_.erase(key);
     if (stated_.contains(key)) wanted_[key] = stated_.at(key);
@@ -53,6 +55,10 @@ class PlanUpdate {
     for (const auto& [key, setting] : forecast) {
       if (is_under(key, "traffic"_key) && rivals_of(key, wanted_).empty()) wanted_.try_emplace(key, setting);
     }
+    // The plan keeps its own lengths, so the peak has to count as the requests of those that would be as much work.
+    const Maybe heavier = over(demand_and_capacity_of(replan_.forecast.inputs).rate(),
+                               demand_and_capacity_of(replan_.actual.inputs).rate());
+    multiply_setting(wanted_, latest_peak_key(), std::max(1.0, heavier.value_or(1)));
   }
 
   /// A log replaces the plan's only if it is as good: it covers a week, or as long as the plan's does.
@@ -71,6 +77,7 @@ class PlanUpdate {
     }
     wanted_.erase("traffic.source"_key);
     name_source();
+    keep_launches_since(oldest_recent_peak());
   }
 
   /// What the plan reads from its log grows to the new date by itself, and a higher peak reaches it through
@@ -84,16 +91,34 @@ class PlanUpdate {
     }
     if (!is_from_evidence(stated_, kPeakKey)) return;
     for (const std::string& rival : rivals_of(kPeakKey, wanted_)) wanted_.erase(rival);
+    const MaybeDate log_end = plan_.profile ? plan_.profile->last_day() : std::nullopt;
+    keep_launches_since(std::min(oldest_recent_peak(), log_end.value_or(oldest_recent_peak())));
   }
 
-  /// A peak that is entered by hand has to include a coarse log's burst. In a plan without a log, it also has to stand
-  /// for the work of the heaviest window.
+  /// A peak that is entered by hand has to include a coarse log's burst. It also has to stand for the work of the
+  /// heaviest window that was observed, as far as the plan's own log, if it has one, has no such window.
   void restate_peak() {
     if (is_from_evidence(stated_, kPeakKey)) return;
-    const Inputs& actual = replan_.actual.inputs;
-    if (actual.traffic.peak_is_coarse) multiply_setting(wanted_, kPeakKey, actual.traffic.burst);
-    if (!stated_.contains("traffic.from"_key))
-      multiply_setting(wanted_, kPeakKey, std::max(1.0, demand_and_capacity_of(actual).window_factor()));
+    Inputs inputs = replan_.actual.inputs;
+    if (inputs.traffic.peak_is_coarse) multiply_setting(wanted_, kPeakKey, inputs.traffic.burst);
+    const double observed_factor = demand_and_capacity_of(inputs).window_factor();
+    inputs.traffic.windows = plan_.inputs.traffic.windows;
+    const double own_factor = demand_and_capacity_of(inputs).window_factor();
+    multiply_setting(wanted_, kPeakKey, std::max(1.0, observed_factor / own_factor));
+    const Maybe latest = over(number_of(wanted_, latest_peak_key()), own_factor);
+    if (wanted_.contains(kPeakKey) && latest > times(number_of(wanted_, kPeakKey), 1 + 1e-5))
+      wanted_[kPeakKey].value = *latest;
+  }
+
+  [[nodiscard]] std::string latest_peak_key() const {
+    return "recent_peaks."_key + show::date(replan_.actual.inputs.as_of);
+  }
+
+  /// A plan that reads a log grows the log and its recent peaks by the launches since, so it has to keep those.
+  void keep_launches_since(Date first) {
+    for (const auto& [key, setting] : stated_) {
+      if (is_under(key, "events"_key) && plan_.inputs.events.at(split(key, '.')[1]).date > first) keep_as_stated(key);
+    }
   }
 
   /// Says in `traffic.source` where the figures come from that are written into the plan.

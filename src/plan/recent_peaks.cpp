@@ -43,7 +43,12 @@ std::optional<std::pair<Date, double>> RecentPeaks::highest() const {
   if (!today_) return std::nullopt;
   const auto scale_on = [&](Date date) {
     const Count day = date - plan_.as_of.value_or(*today_);
-    return day < 0 ? growth_over(plan_, day / kDaysPerMonth) : forecast_scale(plan_, day);
+    if (day >= 0) return forecast_scale(plan_, day);
+    double scale = growth_over(plan_, day / kDaysPerMonth);
+    for (const auto& [name, event] : plan_.events) {
+      if (event.date > date && event.date < plan_.as_of) scale /= event.scale;
+    }
+    return scale;
   };
   std::optional<std::pair<Date, double>> most;
   for (const auto& [date, peak] : peaks_) {

@@ -45,7 +45,9 @@ void move_to_day(Resolved& resolved, Date today, const Provenance& newest_log) {
 }
 
 void raise_to_recent_peaks(Resolved& resolved) {
-  if (!date_of_logged_peak(resolved) || map_of(resolved.settings, "recent_peaks"_key).empty()) return;
+  if (!is_from_evidence(resolved.settings, "traffic.peak_rps"_key) ||
+      map_of(resolved.settings, "recent_peaks"_key).empty())
+    return;
   RecentPeaks peaks(resolved);
   peaks.move_to(*resolved.inputs.as_of);
   const double shortfall = peaks.times_above(resolved.inputs);

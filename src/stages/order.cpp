@@ -55,10 +55,18 @@ class PoolSupply : public Supply {
 
   [[nodiscard]] std::set<Count> deliveries_after(Count day) const override { return fleet_.deliveries_after(day); }
 
+  [[nodiscard]] Count next_end_after(Count day) const override {
+    Count next = kNever;
+    for (const Holding& holding : fleet_.holdings()) {
+      if (!holding.is_order && holding.ends > day) next = std::min(next, holding.ends);
+    }
+    return next;
+  }
+
   void add(const OrderedUnits& ordered) override {
     Order order{.replicas = ordered.units, .serves = {ordered.arrives, ordered.ends - 1}, .to_sign = ordered.to_sign};
     order.due_now = ordered.arrives == lead_days(in_.fleet);
-    order.late = has_fleet_in_service_ && is_late(ordered);
+    order.late = order.due_now && has_fleet_in_service_ && is_late(ordered);
     if (in_.as_of) {
       order.arrives = *in_.as_of + ordered.arrives;
       order.place_by = *order.arrives - lead_days(in_.fleet);

@@ -104,6 +104,7 @@ TEST_CASE("a log's demand is grown from its end to as_of") {
   const Ran old_log = plan_on_log(week_csv("2026-04-01"), growing);
   CHECK(old_log.number("pools/0/demand/peak_rps") == Approx(100 * std::pow(1.1, 182 / 30.4375)));
   CHECK(old_log["totals/replicas"] == 26);
+  CHECK(plan_on_log(week_csv("2026-04-01"), growing + "traffic.peak_rps: 110").found("peak-below-log"));
   CHECK(plan_on_log(week_csv("2026-04-01"))["totals/replicas"] == 10);
   // Only the launch after the log's end is still to be added.
   const std::string launches = "events: {a: {date: 2026-03-01, scale: 3}, b: {date: 2026-06-01, scale: 2}}";

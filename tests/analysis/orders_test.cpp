@@ -57,6 +57,7 @@ TEST_CASE("an order lasts at least until it arrives") {
   const Ran grown = plan(kTenReplicas + "fleet.lead_time: 26w\nfactors: {monthly_growth: 10%, horizon_months: 1}");
   CHECK(grown["totals/replicas"] == 18);
   CHECK(grown["totals/gpus_to_order"] == 144);
+  CHECK(plan(kTenReplicas + "factors: {monthly_growth: 10%, horizon_months: 0}")["totals/gpus_to_order"] == 80);
   CHECK(plan(kTenReplicas + "fleet.lead_time: 8w\nevents.launch: {date: 2026-11-01, scale: 2}")["totals/replicas"] ==
         20);
 }

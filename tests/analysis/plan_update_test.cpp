@@ -81,6 +81,23 @@ TEST_CASE("ten minutes of log give a plan neither a mean nor a new log") {
   CHECK(write_actuals(folder, "short.csv", log)["pools/0/demand"] == before);
 }
 
+TEST_CASE("a written plan needs as many replicas as the check has found") {
+  const Folder folder;
+  folder.write("log.csv", week_csv("2026-09-30"));
+  const auto two_heavy_days = [](Count i) { return i == 100 ? Step{90, 1950} : Step{20.0 + i % 3}; };
+  folder.write("plan.yaml", kPlanToUpdate + "traffic: {from: log.csv, peak_rps: 110}\n");
+  CHECK(write_actuals(folder, "days.csv", rollup_csv("2026-10-31", 576, 300, two_heavy_days))["totals/replicas"] == 18);
+
+  folder.write("plan.yaml", kPlanToUpdate + "traffic: {from: log.csv}\nevents.app: {date: 2026-10-28, scale: 1.5}\n");
+  CHECK(write_actuals(folder, "month.yaml", "as_of: 2026-10-31\ntraffic.peak_rps: 110")["totals/replicas"] == 15);
+  CHECK(write_actuals(folder, "november.csv", week_csv("2026-11-30", 120))["totals/replicas"] == 15);
+
+  // An hour of long requests gives no mean lengths, and still shows a load of 32 replicas.
+  folder.write("plan.yaml", kPlanToUpdate + kEnteredTraffic);
+  const std::string hour = rollup_csv("2026-10-31", 12, 300, [](Count i) { return Step{40.0 - i % 3, 8000}; });
+  CHECK(write_actuals(folder, "hour.csv", hour)["totals/replicas"] == 32);
+}
+
 TEST_CASE("a capacity that production refutes is recorded, and withholds the order") {
   std::string log;
   for (const char* day : {"2026-10-20", "2026-10-21", "2026-10-22"}) append_requests(log, day, 3, 360, 4);

@@ -41,6 +41,12 @@ class CountedSupply : public Supply {
     return days;
   }
 
+  [[nodiscard]] Count next_end_after(Count day) const override {
+    Count next = kNever;
+    for (size_t i = 0; i < holdings_; ++i) next = std::min(next, lots_[i].ends > day ? lots_[i].ends : kNever);
+    return next;
+  }
+
   void add(const OrderedUnits& order) override { lots_.push_back(order); }
 
   /// Orders take 10 days to arrive, and the horizon is day 100.
@@ -85,6 +91,18 @@ TEST_CASE("a shortage that a delivery ends is a bridge, and only the rest is a l
   // Nothing is rented for the months between two gaps.
   CHECK(CountedSupply({{0, 3}}, {{3, 0, 30}, {3, 35, 200}, {3, 210}}).orders() ==
         Placed{{3, 29, 35, true}, {3, 199, 210, true}});
+}
+
+TEST_CASE("what replaces a contract is not bought or rented while the contract still runs") {
+  CHECK(CountedSupply({{0, 10}}, {{9, 0, 90}}).orders() == Placed{{1, 10, kNever, true}, {9, 89, kNever, true}});
+  CHECK(CountedSupply({{0, 10}}, {{9, 0, 150}, {10, 157}}).orders() == Placed{{1, 10, 157, true}, {9, 149, 157, true}});
+  // A contract that ends within a month is not worth a second order.
+  CHECK(CountedSupply({{0, 10}}, {{9, 0, 30}}).orders() == Placed{{10, 10, kNever, true}});
+}
+
+TEST_CASE("a small delivery does not make a lasting order past the horizon one to sign") {
+  CHECK(CountedSupply({{0, 10}}, {{10, 0, 300}, {1, 307}}).orders() ==
+        Placed{{9, 299, kNever, false}, {1, 299, 307, true}});
 }
 
 TEST_CASE("a shortage that is over before an order could arrive gets none") {

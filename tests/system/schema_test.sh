@@ -5,7 +5,8 @@ source "$(dirname "$0")/common.sh"
 python=/usr/bin/python3
 need $python -c 'import jsonschema, yaml'
 
-as_json() { $python -c 'import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout, default=str)' >instance.json; }
+as_json() { $python -c 'import json, sys, yaml; yaml.SafeLoader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
+json.dump(yaml.safe_load(sys.stdin), sys.stdout)' >instance.json; }
 valid() { $python -W ignore -m jsonschema -i "$2" "$build/$1.schema.json"; }
 
 capplan init >starter.yaml

@@ -33,6 +33,8 @@ class Supply {
   [[nodiscard]] virtual Count units_to_buy(Days days, Count placed) const = 0;
   /// The days after `day` on which a holding starts to serve.
   [[nodiscard]] virtual std::set<Count> deliveries_after(Count day) const = 0;
+  /// The first day after `day` on which a holding no longer serves, or kNever.
+  [[nodiscard]] virtual Count next_end_after(Count day) const = 0;
   virtual void add(const OrderedUnits& order) = 0;
 };
 
