@@ -13,7 +13,8 @@ install_missing() {
   fi
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | head -n 1) == installed ]] && continue
-    [[ $package == libcurl4-* ]] && command -v curl-config >/dev/null && continue # any TLS flavour will do
+    # Any TLS flavour of libcurl will do, but not a copy that came along with a conda package on PATH.
+    [[ $package == libcurl4-* && -x /usr/bin/curl-config ]] && continue
     missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
