@@ -129,7 +129,7 @@ TEST_CASE("a replaced file keeps its owner, its mode and its links") {
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 4);
 }
 
-TEST_CASE("--write keeps an edit that is made while it runs") {
+TEST_CASE("check --write keeps an edit that is made while it runs") {
   const Folder folder;
   const std::string path = folder.write("plan.yaml", kDatedPlan);
   MockServer server([&](const MockServer::Request& request) {
@@ -164,7 +164,7 @@ TEST_CASE("a second --write waits for the first, and the plan gets both results"
   CHECK(has(contents_of(path), "2026-11-01: 1\n  2026-12-01: 33\n"));
 }
 
-TEST_CASE("--write refuses a partial reply from Prometheus") {
+TEST_CASE("check --write refuses a partial reply from Prometheus") {
   for (const auto& [more, is_partial] :
        {std::pair(R"("isPartial":true,)", true), std::pair(R"("warnings":["a store is down"],)", true),
         std::pair(R"("warnings":["PromQL info: not a counter"],)", false)}) {
@@ -176,7 +176,7 @@ TEST_CASE("--write refuses a partial reply from Prometheus") {
   }
 }
 
-TEST_CASE("--write refuses actuals that are older than the plan's figures") {
+TEST_CASE("check --write refuses actuals that are older than the plan's figures") {
   const Folder folder;
   const std::string text = kDatedPlan + "recent_peaks: {2026-10-20: 30}\n";
   const std::string path = folder.write("plan.yaml", text);
