@@ -16,10 +16,13 @@ using KeyGroup = Strings;
 Recorded figures_of(const Inputs& inputs) {
   const PoolEvaluation pool = evaluate_pool(inputs, Detail::kOrdersAndSpend);
   const Result& result = pool.result;
-  return {.replicas = result.replicas(),
-          .gpus = result.gpus(),
-          .cost_per_month = result.cost.loaded.per_month,
-          .payments = Payments::of(pool)};
+  // GCC 12 crashes when it optimizes a designated initializer here.
+  Recorded figures;
+  figures.replicas = result.replicas();
+  figures.gpus = result.gpus();
+  figures.cost_per_month = result.cost.loaded.per_month;
+  figures.payments = Payments::of(pool);
+  return figures;
 }
 
 /// "60 requests/s from eu", with each pool's margin; nothing without inflows.
