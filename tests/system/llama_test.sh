@@ -9,8 +9,9 @@ source "$root/tests/system/llama.sh"
 serve_toy_model || fail "llama-server did not start"
 
 "$root/examples/measure/toy_log.sh" >requests.csv
+# In 25 seconds there is time for enough requests to show a p90, and not a p99.
 capplan init requests.csv -o plan.yaml --set traffic.window=2s --set slo.ttft=2s --set slo.tpot=200ms --set cost.gpu_hour=1 \
-  --set "accept.short-log=the log is made up"
+  --set slo.percentile=90 --set "accept.short-log=the log is made up"
 exits 2 "capplan measure" capplan plan.yaml
 measure=(capplan measure plan.yaml --url "$url" --time 25s)
 if ! "${measure[@]}" >said 2>&1; then
@@ -32,4 +33,4 @@ exits 0 "No changes" capplan diff plan.json plan.yaml
 exits 0 "Peak" capplan check plan.json requests.csv
 
 exits 1 "No fleet will meet this SLO" capplan measure plan.yaml --url "$url/v1/chat/completions" \
-  --set traffic.mean_prompt_tokens=1500 --set slo.ttft=30s --time 200s -o long.json
+  --set traffic.mean_prompt_tokens=1500 --set slo.ttft=30s --set slo.percentile=99 --time 200s -o long.json

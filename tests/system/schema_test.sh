@@ -20,5 +20,7 @@ for artifact in "$root"/plans/*.json "$root"/tests/fixtures/format-1/{chat,every
 done
 capplan profile "$root/examples/from-files/requests.csv.gz" -o profile.json >/dev/null 2>&1
 for profile in profile.json "$root"/tests/fixtures/format-*/profile.json; do valid profile "$profile" || fail "$profile"; done
+as_json <<<'{accept: {short-log: a pilot}, pools: {a: {fails_over_to: {b: 60%, c: 40%}}}}'
+valid plan instance.json || fail "a key whose last part is a name is refused"
 as_json <<<'pools: {a: {factors: {forcast_error: 15%}}}'
 exits 1 forcast_error valid plan instance.json

@@ -46,14 +46,16 @@ void add_field(Json& object, const Strings& parts, size_t first, const Field& fi
     object["description"] = field.help;
     return;
   }
-  if (first + 1 == parts.size()) {
-    object["properties"][parts[first]] = value_schema(field);
+  const bool is_any_name = parts[first] == "*";
+  const std::string name = is_any_name ? kNamePattern : parts[first];
+  const bool is_value = first + 1 == parts.size();
+  // The dotted spelling of anything below is allowed, and left for capplan to check.
+  if (!is_value) object["patternProperties"][fmt::format("^{}\\.", name)] = true;
+  Json& child = is_any_name ? object["patternProperties"][fmt::format("^{}$", name)] : object["properties"][name];
+  if (is_value) {
+    child = value_schema(field);
     return;
   }
-  // The dotted spelling of anything below is allowed, and left for capplan to check.
-  object["patternProperties"][fmt::format("^{}\\.", parts[first] == "*" ? kNamePattern : parts[first])] = true;
-  Json& child = parts[first] == "*" ? object["patternProperties"][fmt::format("^{}$", kNamePattern)]
-                                    : object["properties"][parts[first]];
   if (child.is_null()) child = closed_object();
   add_field(child, parts, first + 1, field);
 }
