@@ -1,22 +1,75 @@
 #!/usr/bin/env bash
-# Dependencies point one way, and the stages, the analyses and the search see no file, format or clock.
+# Checks that folders depend on each other in one direction, and that the arithmetic sees no file, format or clock.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
+cd "$root"
 
-only() { # folder, the folders that it may use
-  local own=$1
-  shift
-  ! grep -rnE '#include "' "$root/src/$own" "$root/include/capplan/$own" |
-    grep -vE "#include \"(capplan/)?($(IFS='|' && echo "$own|$*"))/" || fail "$own uses a layer above it"
+# Prints the paths that hold a folder's code: its sources, and its public headers if it has any.
+code_of() {
+  local folder=$1
+  [[ -d src/$folder ]] || fail "src/$folder is listed here, and does not exist"
+  echo "src/$folder"
+  [[ ! -d include/capplan/$folder ]] || echo "include/capplan/$folder"
 }
-only core core
-only stages core
-only http core
-only evidence core http
-only plan core stages evidence
-only analysis core stages plan
-only measure core stages plan
-only openai core http evidence measure
-only report core stages evidence plan analysis
-! grep -rnE '#include <(nlohmann|yaml|fstream|filesystem|ctime|chrono)' "$root"/{src,include/capplan}/{stages,analysis,measure} || fail "not pure"
-! grep -rln '#include <curl' "$root"/{src,include} | grep -v /src/http/ || fail "libcurl is used outside src/http"
+
+# Fails with the message if any line of standard input is left, and shows those lines.
+expect_none() {
+  local lines
+  lines=$(cat)
+  [[ -z $lines ]] || fail "$1"$'\n'"$lines"
+}
+
+# `uses FOLDER OTHER...` says that the folder includes only its own headers and the public headers of the others. The
+# others have to be declared first, so there can be no cycle. Every folder may use util and catalog.
+declared=()
+uses() {
+  local folder=$1 other paths allowed
+  shift
+  for other in "$@"; do
+    [[ " ${declared[*]} " == *" $other "* ]] || fail "$folder uses $other, which is not declared before it"
+  done
+  paths=$(code_of "$folder")
+  allowed=$(IFS='|' && echo "$folder|$*")
+  [[ $folder == util ]] || allowed+="|util|catalog"
+  # shellcheck disable=SC2086
+  { grep -rn '#include "' $paths | grep -vE "#include \"($folder|capplan/($allowed))/" || true; } |
+    expect_none "$folder includes a header that it may not use:"
+  declared+=("$folder")
+}
+
+uses util
+uses catalog
+uses io
+uses http
+uses render
+uses requests io
+uses prometheus io http requests
+uses model io
+uses benchmarks io requests model
+uses logs io requests prometheus benchmarks
+uses inputs requests model benchmarks logs
+uses sizing requests model inputs
+uses fleet inputs sizing
+uses plan io requests prometheus model benchmarks logs inputs sizing fleet
+uses findings requests model benchmarks logs inputs sizing fleet plan
+uses whatif requests model inputs sizing fleet plan findings
+uses operations requests benchmarks logs inputs sizing fleet plan
+uses analysis model inputs sizing fleet plan findings whatif operations
+uses diff inputs sizing fleet plan findings analysis
+uses check requests inputs sizing fleet plan findings whatif analysis diff
+uses measure io http requests benchmarks logs inputs sizing plan
+uses report io render requests model benchmarks logs inputs sizing fleet plan findings whatif operations analysis diff check
+uses export io render prometheus model logs plan findings whatif operations analysis report
+uses cli "${declared[@]}"
+
+for path in src/*/ include/capplan/*/; do
+  [[ " ${declared[*]} " == *" $(basename "$path") "* ]] || fail "$path is not listed in $0"
+done
+
+outside='#include (<(nlohmann|simdjson|yaml|fstream|filesystem|ctime|chrono)|"capplan/(io|http)/)'
+for folder in inputs sizing fleet findings whatif operations analysis diff check measure; do
+  paths=$(code_of "$folder")
+  # shellcheck disable=SC2086
+  { grep -rnE --exclude-dir=openai "$outside" $paths || true; } | expect_none "$folder has to stay pure:"
+done
+{ grep -rn '#include <curl' src include | grep -v '^src/http/' || true; } | expect_none "Only src/http may use libcurl:"
