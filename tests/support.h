@@ -14,7 +14,7 @@ using Catch::Approx;
 #include <random>
 
 #include "capplan/cli/run.h"
-#include "capplan/evidence/json.h"
+#include "capplan/io/json.h"
 #include "capplan/plan/resolved.h"
 
 namespace capplan::test {

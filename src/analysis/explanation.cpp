@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "capplan/analysis/grade.h"
-#include "capplan/core/show.h"
-#include "capplan/stages/erlang.h"
-#include "capplan/stages/forecast.h"
+#include "capplan/findings/grade.h"
+#include "capplan/sizing/erlang.h"
+#include "capplan/sizing/forecast.h"
+#include "capplan/util/show.h"
 
 namespace capplan {
 namespace {

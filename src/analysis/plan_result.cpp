@@ -6,10 +6,10 @@
 #include <future>
 #include <thread>
 
-#include "capplan/analysis/findings.h"
-#include "capplan/analysis/remeasure.h"
-#include "capplan/core/show.h"
-#include "capplan/plan/fields.h"
+#include "capplan/findings/findings.h"
+#include "capplan/findings/remeasure.h"
+#include "capplan/plan/keys/fields.h"
+#include "capplan/util/show.h"
 
 namespace capplan {
 namespace {

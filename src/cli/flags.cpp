@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "capplan/core/units.h"
-#include "capplan/plan/values.h"
+#include "capplan/plan/keys/values.h"
+#include "capplan/util/units.h"
 
 namespace capplan::cli {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 
 namespace capplan::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/prometheus_flags.h"
 
-#include "capplan/plan/values.h"
+#include "capplan/plan/keys/values.h"
 #include "cli/flags.h"
 
 namespace capplan::cli {

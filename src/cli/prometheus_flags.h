@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capplan/evidence/prometheus.h"
-#include "cli/commands.h"
+#include "capplan/prometheus/observe.h"
+#include "cli/commands/commands.h"
 
 namespace capplan::cli {
 

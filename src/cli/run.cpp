@@ -5,7 +5,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "capplan/plan/fields.h"
+#include "capplan/plan/keys/fields.h"
 #include "cli/flags.h"
 
 namespace capplan {

@@ -6,11 +6,11 @@
 #include <cstring>
 #include <ostream>
 
-#include "capplan/core/encoding.h"
-#include "capplan/core/show.h"
-#include "capplan/evidence/json.h"
-#include "capplan/evidence/text_stream.h"
+#include "capplan/io/json.h"
+#include "capplan/io/text_stream.h"
 #include "capplan/report/reports.h"
+#include "capplan/util/encoding.h"
+#include "capplan/util/show.h"
 
 namespace capplan::cli {
 

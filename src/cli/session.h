@@ -5,9 +5,9 @@
 #include "capplan/analysis/snapshot.h"
 #include "capplan/cli/run.h"
 #include "capplan/plan/load_plan.h"
-#include "capplan/report/document.h"
-#include "cli/output_files.h"
-#include "cli/redactor.h"
+#include "capplan/render/document.h"
+#include "cli/output/output_files.h"
+#include "cli/output/redactor.h"
 
 namespace capplan::cli {
 

@@ -2,7 +2,7 @@
 
 #include <curl/curl.h>
 
-#include "capplan/core/numbers.h"
+#include "capplan/util/numbers.h"
 
 namespace capplan {
 namespace {

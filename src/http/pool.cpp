@@ -7,7 +7,7 @@
 #include <chrono>
 #include <unordered_map>
 
-#include "capplan/core/numbers.h"
+#include "capplan/util/numbers.h"
 
 namespace capplan {
 

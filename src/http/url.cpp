@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "capplan/core/text.h"
+#include "capplan/util/text.h"
 
 namespace capplan {
 namespace {

@@ -1,6 +1,6 @@
 #include "measure/idle_server.h"
 
-#include "capplan/stages/measured_rates.h"
+#include "capplan/benchmarks/measured/measured_rates.h"
 
 namespace capplan::measure {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "capplan/core/show.h"
+#include "capplan/util/show.h"
 #include "measure/idle_server.h"
 #include "measure/player.h"
 #include "measure/search.h"

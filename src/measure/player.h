@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "capplan/stages/miss_tally.h"
+#include "capplan/benchmarks/measured/miss_tally.h"
 #include "measure/schedule.h"
 
 namespace capplan::measure {

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "capplan/core/random.h"
+#include "capplan/util/random.h"
 #include "measure/synthetic.h"
 
 namespace capplan::measure {

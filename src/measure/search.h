@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capplan/stages/measured_rates.h"
+#include "capplan/benchmarks/measured/measured_rates.h"
 
 namespace capplan::measure {
 

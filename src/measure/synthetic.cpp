@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "capplan/core/random.h"
+#include "capplan/util/random.h"
 
 namespace capplan::measure {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "capplan/core/show.h"
-#include "capplan/stages/demand.h"
+#include "capplan/sizing/demand.h"
+#include "capplan/util/show.h"
 #include "measure/synthetic.h"
 
 namespace capplan::measure {

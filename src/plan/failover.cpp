@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "capplan/core/encoding.h"
-#include "capplan/core/show.h"
+#include "capplan/util/encoding.h"
+#include "capplan/util/show.h"
 
 namespace capplan {
 namespace {

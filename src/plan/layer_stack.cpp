@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "capplan/plan/evidence_layers.h"
-#include "capplan/plan/fields.h"
-#include "capplan/stages/log_windows.h"
+#include "capplan/inputs/log_windows.h"
+#include "capplan/plan/evidence/evidence_layers.h"
+#include "capplan/plan/keys/fields.h"
 
 namespace capplan {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capplan/plan/evidence_store.h"
+#include "capplan/plan/evidence/evidence_store.h"
 
 namespace capplan {
 

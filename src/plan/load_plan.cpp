@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "capplan/fleet/evaluate.h"
 #include "capplan/plan/failover.h"
-#include "capplan/plan/fields.h"
-#include "capplan/plan/values.h"
-#include "capplan/stages/evaluate.h"
+#include "capplan/plan/keys/fields.h"
+#include "capplan/plan/keys/values.h"
 #include "plan/layer_stack.h"
 
-#include "capplan/core/show.h"
-#include "plan/up_to_date.h"
+#include "capplan/util/show.h"
+#include "plan/evidence/up_to_date.h"
 
 namespace capplan {
 namespace {

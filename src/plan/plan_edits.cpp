@@ -5,10 +5,10 @@
 
 #include <sstream>
 
-#include "capplan/core/encoding.h"
-#include "capplan/evidence/text_stream.h"
-#include "capplan/plan/values.h"
-#include "plan/yaml_editor.h"
+#include "capplan/io/text_stream.h"
+#include "capplan/plan/keys/values.h"
+#include "capplan/util/encoding.h"
+#include "plan/yaml/yaml_editor.h"
 
 namespace capplan {
 namespace {

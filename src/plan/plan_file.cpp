@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "capplan/core/encoding.h"
-#include "capplan/evidence/benchmark.h"
-#include "capplan/evidence/json.h"
-#include "capplan/evidence/text_stream.h"
-#include "capplan/evidence/traffic.h"
-#include "capplan/plan/values.h"
-#include "plan/leaf_reader.h"
+#include "capplan/benchmarks/read_sweep.h"
+#include "capplan/io/json.h"
+#include "capplan/io/text_stream.h"
+#include "capplan/logs/read_logs.h"
+#include "capplan/plan/keys/values.h"
+#include "capplan/util/encoding.h"
+#include "plan/keys/leaf_reader.h"
 
 namespace capplan {
 namespace {

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "capplan/core/metrics.h"
-#include "capplan/core/show.h"
-#include "capplan/core/units.h"
+#include "capplan/fleet/evaluate.h"
+#include "capplan/model/gpus.h"
 #include "capplan/plan/resolved.h"
-#include "capplan/stages/evaluate.h"
-#include "capplan/stages/gpus.h"
+#include "capplan/prometheus/metrics.h"
+#include "capplan/util/show.h"
+#include "capplan/util/units.h"
 
 namespace capplan {
 namespace {

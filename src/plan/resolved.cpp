@@ -1,7 +1,7 @@
 #include "capplan/plan/resolved.h"
 
-#include "capplan/plan/values.h"
-#include "capplan/stages/gpus.h"
+#include "capplan/model/gpus.h"
+#include "capplan/plan/keys/values.h"
 
 namespace capplan {
 namespace {

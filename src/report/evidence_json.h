@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capplan/stages/curve.h"
-#include "report/json_parts.h"
+#include "capplan/benchmarks/curve.h"
+#include "capplan/report/json_parts.h"
 
 /// What the JSON of `capacity` and of `measure` share.
 namespace capplan {

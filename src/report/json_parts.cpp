@@ -1,11 +1,11 @@
-#include "report/json_parts.h"
+#include "capplan/report/json_parts.h"
 
 #include <fmt/format.h>
 
 #include <cstdlib>
-#include "capplan/core/encoding.h"
-#include "capplan/core/show.h"
-#include "report/finding_record.h"
+#include "capplan/report/artifact/finding_record.h"
+#include "capplan/util/encoding.h"
+#include "capplan/util/show.h"
 
 namespace capplan {
 namespace {

@@ -1,10 +1,10 @@
-#include "report/phrases.h"
+#include "capplan/report/phrases.h"
 
 #include <fmt/format.h>
 
 #include <tuple>
-#include "capplan/core/encoding.h"
-#include "capplan/stages/run_verdict.h"
+#include "capplan/benchmarks/run_verdict.h"
+#include "capplan/util/encoding.h"
 
 namespace capplan {
 

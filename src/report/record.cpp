@@ -1,4 +1,4 @@
-#include "report/record.h"
+#include "capplan/report/record.h"
 
 namespace capplan::record {
 

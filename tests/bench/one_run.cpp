@@ -4,8 +4,8 @@
 
 #include <iostream>
 
+#include "measure/openai/http_transport.h"
 #include "measure/player.h"
-#include "openai/http_transport.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 #include "capplan/http/url.h"
-#include "cli/redactor.h"
+#include "cli/output/redactor.h"
 #include "measure/mock_server.h"
 
 namespace capplan::test {

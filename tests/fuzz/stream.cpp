@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <tuple>
 
-#include "openai/reply_reader.h"
+#include "measure/openai/reply_reader.h"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <sstream>
 
-#include "capplan/openai/client.h"
-#include "cli/file_lock.h"
+#include "capplan/measure/openai/client.h"
+#include "cli/output/file_lock.h"
 #include "measure/mock_server.h"
 
 namespace capplan::test {

@@ -1,5 +1,5 @@
 // How far a plan trusts its capacity.
-#include "capplan/stages/closed_loop.h"
+#include "benchmarks/closed_loop.h"
 #include "measure/measuring.h"
 
 namespace capplan::test {

@@ -1,7 +1,7 @@
 // The shapes are those that the source of vLLM and SGLang gives, and that llama.cpp sends.
-#include "openai/reply_reader.h"
+#include "measure/openai/reply_reader.h"
 
-#include "openai/request_body.h"
+#include "measure/openai/request_body.h"
 #include "support.h"
 
 namespace capplan::test {

@@ -1,5 +1,5 @@
 // Measurements whose runs each have fewer requests than the SLO's target needs.
-#include "capplan/stages/measured_rates.h"
+#include "capplan/benchmarks/measured/measured_rates.h"
 #include "measure/measuring.h"
 
 namespace capplan::test {

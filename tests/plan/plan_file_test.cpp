@@ -1,4 +1,4 @@
-#include "capplan/plan/values.h"
+#include "capplan/plan/keys/values.h"
 #include "support.h"
 
 namespace capplan::test {

@@ -1,5 +1,5 @@
 // What a pool, a variant or --set inherits.
-#include "capplan/plan/fields.h"
+#include "capplan/plan/keys/fields.h"
 #include "support.h"
 
 namespace capplan::test {

@@ -1,6 +1,6 @@
-#include "plan/yaml_editor.h"
+#include "plan/yaml/yaml_editor.h"
 
-#include "plan/yaml_tree.h"
+#include "plan/yaml/yaml_tree.h"
 #include "support.h"
 
 namespace capplan::test {

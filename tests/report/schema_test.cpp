@@ -1,6 +1,6 @@
 // The schemas against what is written, and files of earlier releases against today's reader.
-#include "capplan/evidence/saved_json.h"
-#include "report/plan/artifact.h"
+#include "capplan/model/shape_json.h"
+#include "report/artifact/artifact.h"
 #include "support.h"
 
 namespace capplan::test {

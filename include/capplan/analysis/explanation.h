@@ -1,7 +1,7 @@
 #pragma once
 
+#include "capplan/fleet/evaluate.h"
 #include "capplan/plan/resolved.h"
-#include "capplan/stages/evaluate.h"
 
 /// The figures that explain a result, beside those that decide it.
 namespace capplan {

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "capplan/analysis/admission.h"
 #include "capplan/analysis/explanation.h"
-#include "capplan/analysis/grade.h"
-#include "capplan/analysis/options.h"
-#include "capplan/analysis/replay.h"
-#include "capplan/analysis/risk.h"
-#include "capplan/analysis/sensitivity.h"
-#include "capplan/analysis/triggers.h"
-#include "capplan/stages/evaluate_plan.h"
-#include "capplan/stages/schedule.h"
+#include "capplan/findings/grade.h"
+#include "capplan/fleet/evaluate_plan.h"
+#include "capplan/fleet/orders/schedule.h"
+#include "capplan/operations/admission.h"
+#include "capplan/operations/replay.h"
+#include "capplan/whatif/options.h"
+#include "capplan/whatif/risk.h"
+#include "capplan/whatif/sensitivity.h"
+#include "capplan/whatif/triggers.h"
 
 namespace capplan {
 

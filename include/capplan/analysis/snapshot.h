@@ -1,7 +1,7 @@
 #pragma once
 
+#include "capplan/fleet/evaluate_plan.h"
 #include "capplan/plan/resolved.h"
-#include "capplan/stages/evaluate_plan.h"
 
 namespace capplan {
 

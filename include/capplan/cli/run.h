@@ -2,7 +2,7 @@
 
 #include <iosfwd>
 
-#include "capplan/core/text.h"
+#include "capplan/util/text.h"
 
 namespace capplan {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "capplan/core/text.h"
+#include "capplan/util/text.h"
 
 namespace capplan {
 

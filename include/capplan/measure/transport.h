@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "capplan/core/measurement.h"
+#include "capplan/benchmarks/measured/measurement.h"
 
 namespace capplan::measure {
 

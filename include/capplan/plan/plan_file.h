@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "capplan/evidence/files.h"
-#include "capplan/plan/fields.h"
+#include "capplan/io/files.h"
+#include "capplan/plan/keys/fields.h"
 
 namespace capplan {
 

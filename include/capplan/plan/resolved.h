@@ -1,8 +1,9 @@
 #pragma once
 
-#include "capplan/core/profile.h"
-#include "capplan/plan/settings.h"
-#include "capplan/stages/curve.h"
+#include "capplan/benchmarks/curve.h"
+#include "capplan/inputs/inputs.h"
+#include "capplan/logs/profile/profile.h"
+#include "capplan/plan/keys/settings.h"
 
 namespace capplan {
 

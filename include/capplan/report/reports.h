@@ -1,12 +1,12 @@
 #pragma once
 
-#include "capplan/analysis/check.h"
-#include "capplan/analysis/diff.h"
-#include "capplan/analysis/fit.h"
-#include "capplan/analysis/grade.h"
-#include "capplan/analysis/headroom.h"
 #include "capplan/analysis/plan_result.h"
-#include "capplan/report/document.h"
+#include "capplan/check/check.h"
+#include "capplan/diff/diff.h"
+#include "capplan/findings/grade.h"
+#include "capplan/model/fit.h"
+#include "capplan/render/document.h"
+#include "capplan/whatif/headroom.h"
 
 namespace capplan {
 

@@ -1,8 +1,8 @@
 // How the size comes about, what it costs, and when it stops being right.
 #include <fmt/format.h>
 
-#include "capplan/core/encoding.h"
-#include "capplan/plan/values.h"
+#include "capplan/plan/keys/values.h"
+#include "capplan/util/encoding.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {

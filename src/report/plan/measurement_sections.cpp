@@ -1,7 +1,7 @@
 // What was measured: demand, one replica's capacity and memory, and how replicas pool.
 #include <fmt/format.h>
 
-#include "report/evidence_parts.h"
+#include "capplan/report/evidence_parts.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {

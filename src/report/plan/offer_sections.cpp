@@ -1,9 +1,9 @@
 // Options as offers for the next GPUs.
 #include <fmt/format.h>
 
-#include "capplan/analysis/causes.h"
-#include "capplan/core/show.h"
-#include "report/phrases.h"
+#include "capplan/diff/causes.h"
+#include "capplan/report/phrases.h"
+#include "capplan/util/show.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {

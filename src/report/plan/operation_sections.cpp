@@ -1,7 +1,7 @@
 // How the plan would run: replay, autoscaling, purchasing and admission.
 #include <fmt/format.h>
 
-#include "report/evidence_parts.h"
+#include "capplan/report/evidence_parts.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {

@@ -1,7 +1,7 @@
 // What else could happen: other inputs, other deployments, ranges, and the year ahead.
 #include <fmt/format.h>
 
-#include "capplan/plan/values.h"
+#include "capplan/plan/keys/values.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {

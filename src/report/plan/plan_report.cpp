@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "capplan/core/encoding.h"
-#include "report/plan/artifact.h"
+#include "capplan/util/encoding.h"
+#include "report/artifact/artifact.h"
 #include "report/plan/sections.h"
 
 namespace capplan {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
-#include "report/phrases.h"
 
 /// The parts of a plan's report. Each adds its heading, or nothing where it has nothing to say.
 namespace capplan::section {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "capplan/core/encoding.h"
 #include "capplan/report/reports.h"
+#include "capplan/util/encoding.h"
 
 namespace capplan {
 namespace {

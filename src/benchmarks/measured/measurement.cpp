@@ -1,0 +1,43 @@
+#include "capplan/benchmarks/measured/measurement.h"
+
+namespace capplan {
+
+const std::vector<EndingTraits>& ending_traits() {
+  static const std::vector<EndingTraits> all = {
+      {"answered", "it was answered", "", false},
+      {"hung-up", "capplan hung up", "", false},
+      {"no-connection", "no connection could be made", "check the address, and that the server is up", false},
+      {"unauthorized", "the server wants other credentials", "set OPENAI_API_KEY, or give --header", true},
+      {"not-found", "the server has no such endpoint or model",
+       "give the address that /v1/completions is under, and check --model", true},
+      {"refused", "the server refused the request",
+       "if the prompt is past its context limit, raise that limit, or plan those requests as another pool", true},
+      {"too-many-requests", "the server said that there were too many requests",
+       "lift the rate limit for this client, unless it is the capacity that you mean to measure", false},
+      {"server-error", "the server failed", "look into the server's log", false},
+      {"error-in-stream", "the stream held an error", "look into the server's log", false},
+      {"cut", "the stream was cut off", "look into the logs of the server and of any proxy before it", false},
+      {"timed-out", "the server went silent", "check that it is healthy and serves nothing else", false},
+      {"endless", "the stream ran on past max_tokens", "use a server that obeys max_tokens", true},
+      {"not-understood", "the reply is not that of an OpenAI-compatible server",
+       "give the address of the engine or of its router", true},
+      {"no-usage", "the reply has no usage, so its tokens cannot be counted",
+       "use a server that obeys stream_options.include_usage, and a router that passes it on", true},
+      {"short-answer", "the answer ended early, so the server does not obey ignore_eos",
+       "measure the engine itself, or make the router pass ignore_eos on; check the context limit too", true},
+      {"short-prompt", "the server counted far fewer prompt tokens than were sent, so it cuts prompts",
+       "raise its context limit", true},
+  };
+  return all;
+}
+
+const EndingTraits& traits_of(Ending ending) { return ending_traits().at(static_cast<size_t>(ending)); }
+
+double MeasuredRequest::seconds(Metric metric) const {
+  constexpr double kMicrosPerSecond = 1e6;
+  if (metric == kTtft) return first_micros / kMicrosPerSecond;
+  if (metric == kE2e) return last_micros / kMicrosPerSecond;
+  return output > 1 ? (last_micros - first_micros) / kMicrosPerSecond / (output - 1) : 0;
+}
+
+}  // namespace capplan

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "logs/rows/rows.h"
+#include "logs/rows/statuses.h"
+
+namespace capplan::logs {
+
+/// Whether the row is a request that a model had to serve, and not a cache hit, a client's error, a tool call, a health
+/// check or a span that only wraps others. `expects_tokens` says that a request of this log would have token counts.
+bool is_demand(const Cells& cells, const Row& row, LoggedStatus status, bool expects_tokens);
+
+}  // namespace capplan::logs

@@ -1,0 +1,191 @@
+// The tables that drive the reader of configs. The manual's list of what is known is made from them.
+#include "model/config/config_fields.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "capplan/model/config/read_model.h"
+
+namespace capplan {
+namespace model {
+namespace {
+
+struct PartRow {
+  Part part;
+  std::string_view names;  ///< the first that a config has counts
+  std::string_view meaning;
+};
+
+const std::vector<PartRow>& parts() {
+  using enum Part;
+  static const std::vector<PartRow> rows = {
+      {kLayers, "num_hidden_layers", "layers"},
+      {kHidden, "hidden_size", "the width of the model"},
+      {kVocabulary, "vocab_size", "words"},
+      {kMaxContext, "max_position_embeddings", "the longest request"},
+      {kHeads, "num_attention_heads", "attention heads"},
+      {kKvHeads, "num_key_value_heads", "KV heads"},
+      {kHeadDim, "head_dim attention_head_dim", "the size of a head"},
+      {kGlobalKvHeads, "num_global_key_value_heads", "KV heads of the layers without a window"},
+      {kGlobalHeadDim, "global_head_dim", "the size of those"},
+      {kKeyIsValue, "attention_k_eq_v",
+       "whether those layers have their own KV heads; vLLM still holds keys and values"},
+      {kOutputGate, "attn_output_gate attention_output_gate mla_use_output_gate", "a gate on attention"},
+      {kLayerList, "layer_types layers_block_type hybrid_override_pattern attn_type_list", "the kind of each layer"},
+      {kFullEvery, "full_attention_interval sliding_window_pattern _sliding_window_pattern",
+       "how often a layer has full attention"},
+      {kWindow, "sliding_window sliding_window_size attention_chunk_size", "the window"},
+      {kUsesWindow, "use_sliding_window", "whether it is used"},
+      {kFirstWindowLayer, "max_window_layers", "the layers before the first with a window"},
+      {kLatentRank, "kv_lora_rank", "latent attention: the rank of the cache"},
+      {kQueryRank, "q_lora_rank", "the rank of its queries"},
+      {kPlainKeyDim, "qk_nope_head_dim", "a key without position"},
+      {kRotaryKeyDim, "qk_rope_head_dim", "a key's position"},
+      {kValueDim, "v_head_dim", "a value"},
+      {kIndexDim, "index_head_dim", "a sparse indexer's entry, in fp8 with a scale, in every layer"},
+      {kIndexHeads, "index_n_heads", "its heads"},
+      {kBlockIndexDim, "sparse_attention_config.sparse_index_dim", "a block-sparse index's entry, in 16 bits"},
+      {kBlockIndexLayers, "sparse_attention_config.sparse_attention_freq", "the layers that have one"},
+      {kLinearKeyHeads, "linear_num_key_heads", "gated DeltaNet: key heads"},
+      {kLinearValueHeads, "linear_num_value_heads", "value heads"},
+      {kLinearKeyDim, "linear_key_head_dim", "the size of a key head"},
+      {kLinearValueDim, "linear_value_head_dim", "the size of a value head"},
+      {kDeltaLayers, "linear_attn_config.kda_layers", "Kimi's delta attention: its layers, from 1"},
+      {kDeltaHeads, "linear_attn_config.num_heads", "its heads"},
+      {kDeltaDim, "linear_attn_config.head_dim", "their size"},
+      {kMambaHeads, "mamba_num_heads mamba_n_heads", "Mamba-2: heads"},
+      {kMambaHeadDim, "mamba_head_dim mamba_d_head", "their size"},
+      {kMambaState, "ssm_state_size mamba_d_state mamba_state_dim", "the size of their state"},
+      {kMambaGroups, "n_groups mamba_n_groups mamba_num_groups", "their groups"},
+      {kKernel, "linear_conv_kernel_dim linear_attn_config.short_conv_kernel_size conv_kernel mamba_d_conv",
+       "the convolution before any of these states"},
+      {kStateDtype, "mamba_ssm_dtype mamba_ssm_cache_dtype", "how a state is stored"},
+      {kDenseWidth, "dense_intermediate_size intermediate_size_mlp intermediate_size", "a dense feed-forward's width"},
+      {kExperts, "num_local_experts num_experts n_routed_experts num_routed_experts moe_num_experts n_experts",
+       "routed experts"},
+      {kExpertWidth, "moe_intermediate_size expert_intermediate_size expert_ffn_hidden_size moe_ffn_hidden_size",
+       "their width"},
+      {kExpertInput, "moe_latent_size routed_expert_hidden_size", "their input, where it is narrower than the model"},
+      {kSharedWidth,
+       "shared_expert_intermediate_size moe_shared_expert_intermediate_size shared_intermediate_size share_expert_dim",
+       "the width of the shared experts"},
+      {kSharedExperts, "n_shared_experts num_shared_experts moe_num_shared_experts", "or their number"},
+      {kDenseBesideExperts, "enable_moe_block", "a dense feed-forward beside the experts"},
+      {kDenseLayersFirst, "first_k_dense_replace num_dense_layers moe_layer_start_index",
+       "the layers before the first with experts"},
+      {kDenseLayers, "mlp_only_layers", "other layers without them"},
+      {kExpertLayers, "mlp_layer_types moe_layer_freq", "the layers with them"},
+      {kExpertsEvery, "decoder_sparse_step interleave_moe_layer_step", "how often a layer has them"}};
+  return rows;
+}
+
+/// A key with one of these words may shape the cache.
+constexpr std::string_view kCacheWords =
+    "attention attentions attn kv key value query head heads cache window windows sliding swa local global chunk mla "
+    "lora latent linear mamba ssm conv recurrent lightning hybrid index indexer sparse compress compression pattern "
+    "loop loops";
+/// Unless it has one of these too.
+constexpr std::string_view kHarmlessWords =
+    "flash dropout pdrop bias softcap softcapping scale scalar scaling multiplier norm layernorm eps implementation "
+    "init "
+    "initializer rope rotary theta temperature mtp nextn token act activation kernels topk loss gate sink sinks clip "
+    "lm router "
+    "moe";
+/// Or is one of these, which choose among what is stored, or repeat what a part says.
+constexpr std::string_view kHarmlessKeys =
+    "use_cache ignore_index output_attentions chunk_size mamba_chunk_size mamba_expand chunk_size_feed_forward "
+    "qk_head_dim use_bidirectional_attention indexer_types mla_use_nope attn_res_block_size full_attn_layers "
+    "sparse_block_size sparse_disable_index_value sparse_local_block sparse_num_index_heads sparse_score_type "
+    "use_sparse_attention dual_chunk_attention_config full_attn_mod";
+
+const std::map<std::string, Family>& families() {
+  static const Family gemma3{
+      .tied = true, .qk_norm = true, .norms = 4, .full_every = 6, .head_dim = 256, .vocabulary = 262208};
+  static const Family gemma4{.tied = true, .qk_norm = true, .norms = 4, .full_every = 6};
+  static const Family whole_window{.window_in_every_layer = true};
+  static const Family qwen3{.qk_norm = true, .head_dim = 128, .window_is_opt_in = true};
+  static const Family qwen3_moe{.qk_norm = true, .needs_experts = true, .window_is_opt_in = true};
+  static const Family qwen3_next{
+      .qk_norm = true, .full_every = 4, .gated_query = true, .needs_experts = true, .window_is_opt_in = true};
+  static const Family deepseek_v3{.needs_latent = true, .needs_experts = true};
+  static const std::map<std::string, Family> all = {
+      {"llama", {.kv_heads_default_to_heads = true, .window_in_every_layer = true}},
+      {"llama4_text", {.full_every = 4, .experts_are_as_wide = true, .dense_beside_experts = true}},
+      {"mistral", whole_window},
+      {"mixtral", {.needs_experts = true, .experts_are_as_wide = true, .window_in_every_layer = true}},
+      {"phi3", whole_window},
+      {"qwen2", {.qkv_bias = true, .window_is_opt_in = true}},
+      {"qwen2_moe", {.qkv_bias = true, .needs_experts = true, .window_is_opt_in = true}},
+      {"qwen3", qwen3},
+      {"qwen3_vl_text", qwen3},
+      {"qwen3_moe", qwen3_moe},
+      {"qwen3_vl_moe_text", qwen3_moe},
+      {"qwen3_next", qwen3_next},
+      {"qwen3_5_text", {.qk_norm = true, .full_every = 4, .gated_query = true}},
+      {"qwen3_5_moe_text", qwen3_next},
+      {"gemma", {.tied = true, .head_dim = 256}},
+      {"gemma2", {.tied = true, .norms = 4, .full_every = 2, .head_dim = 256}},
+      {"gemma3", gemma3},
+      {"gemma3_text", gemma3},
+      {"gemma4_text", gemma4},
+      {"gpt_oss",
+       {.full_every = 2, .needs_experts = true, .experts_are_as_wide = true, .sinks_and_expert_biases = true}},
+      {"glm4_moe", {.needs_experts = true}},
+      {"deepseek_v2", {.needs_latent = true}},
+      {"deepseek_v3", deepseek_v3},
+      {"deepseek_v32", deepseek_v3},
+      {"kimi_k2", deepseek_v3},
+      {"nemotron_h", {.ungated = true, .fp32_state = true}}};
+  return all;
+}
+
+bool is_off(const Json& value) { return value.empty() || value == false || value == 0; }
+
+void refuse_unknown_keys(const Config& config, const Json& object, const std::string& prefix, bool has_experts) {
+  for (const auto& entry : object.items()) {
+    const std::string path = prefix + entry.key();
+    const auto names_it = [&](const PartRow& row) { return has_word({path}, row.names); };
+    if (is_off(entry.value()) || has_word({entry.key()}, kHarmlessKeys) || std::ranges::any_of(parts(), names_it))
+      continue;
+    const Strings words = words_of(entry.key());
+    if (!has_experts && has_word(words, "expert experts moe") && entry.value().is_number_integer())
+      config.not_understood(fmt::format("it has \"{}\", and no number of experts", clipped(path, 60)));
+    const bool is_suspect = !prefix.empty() || has_word(words, kCacheWords) || path == "block_configs" ||
+                            (has_word(words, "layer layers") && entry.value().is_array() && path != "moe_layers");
+    if (!is_suspect || has_word(words, kHarmlessWords)) continue;
+    if (!entry.value().is_object() || !prefix.empty())
+      config.not_understood(fmt::format("\"{}\" may change the cache, in a way that is unknown", clipped(path, 60)));
+    refuse_unknown_keys(config, entry.value(), path + ".", has_experts);
+  }
+}
+
+}  // namespace
+
+std::string key_of(const Config& config, Part part) {
+  const Strings names = split(std::ranges::find(parts(), part, &PartRow::part)->names, ' ');
+  const auto found = std::ranges::find_if(names, [&](const std::string& name) { return !config[name].is_null(); });
+  return found == names.end() ? names[0] : *found;
+}
+
+void refuse_unknown_keys(const Config& config) {
+  refuse_unknown_keys(config, config[""], "", !config[key_of(config, Part::kExperts)].is_null());
+}
+
+Family family_named(const std::string& model_type) {
+  const auto found = families().find(model_type);
+  return found != families().end() ? found->second : Family{.experts_are_as_wide = true};
+}
+
+}  // namespace model
+
+KnownConfigs known_configs() {
+  KnownConfigs known{.cache_words = split(model::kCacheWords, ' '),
+                     .harmless_words = split(model::kHarmlessWords, ' '),
+                     .harmless_keys = split(model::kHarmlessKeys, ' ')};
+  for (const model::PartRow& row : model::parts()) known.fields.emplace_back(split(row.names, ' '), row.meaning);
+  for (const auto& [name, family] : model::families()) known.families.push_back(name);
+  return known;
+}
+
+}  // namespace capplan

@@ -1,0 +1,82 @@
+#include "plan/evidence/up_to_date.h"
+
+#include "capplan/plan/evidence/recent_peaks.h"
+#include "capplan/plan/keys/fields.h"
+#include "capplan/plan/keys/values.h"
+#include "capplan/sizing/forecast.h"
+
+namespace capplan {
+namespace {
+
+/// The last day of the log, if the plan's peak is read from it.
+MaybeDate date_of_logged_peak(const Resolved& resolved) {
+  const bool follows_log = resolved.profile && is_from_evidence(resolved.settings, "traffic.peak_rps"_key);
+  return follows_log ? resolved.profile->last_day() : std::nullopt;
+}
+
+/// Growth from `since` to `today`, times the launches from `first_launch` on. Launches on `today` itself are part of
+/// the forecast. A forecast of decline frees nothing that has been seen to be needed.
+double growth_until(const Inputs& inputs, Date since, Date first_launch, Date today) {
+  double factor = growth_over(inputs, std::max<Count>(0, today - since) / kDaysPerMonth);
+  for (const auto& [name, event] : inputs.events) {
+    if (event.date >= first_launch && event.date < today) factor *= event.scale;
+  }
+  return std::max(1.0, factor);
+}
+
+void move_to_day(Resolved& resolved, Date today, const Provenance& newest_log) {
+  const Inputs& inputs = resolved.inputs;
+  const Date stated = *inputs.as_of;
+  const MaybeDate log_end = resolved.profile ? resolved.profile->last_day() : std::nullopt;
+  if (log_end) resolved.grown_by = growth_until(inputs, *log_end, *log_end + 1, today);
+  if (resolved.grown_by == 1 && stated == today) return;
+
+  for (const char* key : kRateKeys) {
+    if (!resolved.settings.contains(key)) continue;
+    const bool is_logged = is_from_evidence(resolved.settings, key);
+    multiply_setting(resolved.settings, key,
+                     is_logged ? resolved.grown_by : growth_until(inputs, stated, stated, today));
+  }
+  if (stated != today) {
+    resolved.stated_as_of = stated;
+    resolved.settings["as_of"_key] = {.value = today.text(), .from = newest_log};
+  }
+  refresh_inputs(resolved);
+}
+
+void raise_to_recent_peaks(Resolved& resolved) {
+  if (!is_from_evidence(resolved.settings, "traffic.peak_rps"_key) ||
+      map_of(resolved.settings, "recent_peaks"_key).empty())
+    return;
+  RecentPeaks peaks(resolved);
+  peaks.move_to(*resolved.inputs.as_of);
+  const double shortfall = peaks.times_above(resolved.inputs);
+  if (shortfall == 1) return;
+  resolved.recent_peak_date = peaks.highest()->first;
+  multiply_setting(resolved.settings, "traffic.peak_rps"_key, shortfall);
+  refresh_inputs(resolved);
+}
+
+}  // namespace
+
+void bring_up_to_date(ResolvedPlan& plan) {
+  MaybeDate today = plan.pools[0].base.inputs.as_of;
+  if (!today) return;
+  Provenance newest_log;
+  for (const ResolvedPool& pool : plan.pools) {
+    if (date_of_logged_peak(pool.base) <= today) continue;
+    today = date_of_logged_peak(pool.base);
+    newest_log = pool.base.settings.at("traffic.peak_rps"_key).from;
+  }
+  const auto update = [&](Resolved& resolved) {
+    move_to_day(resolved, *today, newest_log);
+    raise_to_recent_peaks(resolved);
+  };
+  for (ResolvedPool& pool : plan.pools) {
+    update(pool.base);
+    for (Variant& scenario : pool.scenarios) update(scenario.resolved);
+    for (Variant& option : pool.options) update(option.resolved);
+  }
+}
+
+}  // namespace capplan
