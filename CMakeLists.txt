@@ -13,8 +13,8 @@ include(cmake/Dependencies.cmake)
 # What every source file is compiled and linked with.
 add_library(capplan_options INTERFACE)
 target_include_directories(capplan_options INTERFACE include src)
-target_link_libraries(capplan_options INTERFACE CLI11::CLI11 CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json
-  simdjson::simdjson Threads::Threads yaml-cpp::yaml-cpp capplan_cctz capplan_isal capplan_zstd)
+target_link_libraries(capplan_options INTERFACE Boost::boost CLI11::CLI11 CURL::libcurl fmt::fmt ICU::uc
+  nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads yaml-cpp::yaml-cpp capplan_cctz capplan_isal capplan_zstd)
 
 # Each folder of src/ is compiled as one unit, with its subfolders, because headers take most of the time to build and
 # to lint. tests/system/layers_test.sh says which folders may use which.

@@ -2,8 +2,8 @@
 # Sourced by the other scripts: installs the packages that are missing, and says so.
 
 # shellcheck disable=SC2034
-build_packages=(g++ cmake ninja-build ccache libcctz-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev
-  libsimdjson-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev tzdata zlib1g-dev)
+build_packages=(g++ cmake ninja-build ccache libboost-dev libcctz-dev libcli11-dev libcurl4-openssl-dev libfmt-dev
+  libicu-dev libisal-dev libsimdjson-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev tzdata zlib1g-dev)
 
 install_missing() {
   local package missing=() as_root=()

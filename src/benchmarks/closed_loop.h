@@ -4,9 +4,6 @@
 
 namespace capplan {
 
-/// The largest mean at which a Poisson count reaches `count` with a chance of at most `chance`.
-double poisson_mean_below(Count count, double chance);
-
 /// An open-loop rate that should be safe, from a closed loop that met the SLO with `concurrency` requests in flight.
 /// Real arrivals put a Poisson number in flight, so this is the rate at which that number reaches the concurrency
 /// one time in a thousand.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "capplan/util/random.h"
+#include "capplan/util/statistics.h"
 
 namespace capplan::measure {
 namespace {

@@ -1,5 +1,5 @@
 // How far a plan trusts its capacity.
-#include "benchmarks/closed_loop.h"
+#include "capplan/util/statistics.h"
 #include "measure/measuring.h"
 
 namespace capplan::test {
@@ -167,8 +167,8 @@ TEST_CASE("fixed lengths get a warning for a log whose lengths vary, and the nex
 
 TEST_CASE("closed loops give a table and an estimate, which a plan takes only when it says so") {
   // P(N ≥ 1) = 1 − e^−L; and half of χ² at 0.001 with 20 degrees of freedom, 5.921.
-  CHECK(poisson_mean_below(1, 0.001) == Approx(-std::log(0.999)));
-  CHECK(poisson_mean_below(10, 0.001) == Approx(5.921 / 2).epsilon(1e-3));
+  CHECK(poisson_mean_for_tail(1, 0.001) == Approx(-std::log(0.999)));
+  CHECK(poisson_mean_for_tail(10, 0.001) == Approx(5.921 / 2).epsilon(1e-3));
   const Folder folder;
   const std::string runs = folder.write(
       "closed.csv",

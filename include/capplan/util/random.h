@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
-#include <numbers>
 
 /// Pseudo-random numbers that are the same on every platform, which the standard's distributions do not promise.
 namespace capplan {
@@ -17,20 +15,5 @@ constexpr std::uint64_t scrambled(std::uint64_t value) {
 
 /// From 0 up to, and not including, 1.
 constexpr double share_from(std::uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
-
-/// The value that this share of a standard normal distribution lies below.
-inline double normal_quantile(double share) {
-  double low = -10;
-  double high = 10;
-  for (int step = 0; step < 40; ++step) {
-    const double middle = (low + high) / 2;
-    if (std::erfc(-middle / std::numbers::sqrt2) / 2 < share) {
-      low = middle;
-    } else {
-      high = middle;
-    }
-  }
-  return (low + high) / 2;
-}
 
 }  // namespace capplan
