@@ -1,41 +1,62 @@
-// Holds what a plan costs against cost.max_per_month.
-#include <fmt/format.h>
-
-#include "capplan/findings/findings.h"
+// The rules that compare what a plan costs with `cost.max_per_month` and `cost.max_per_1k_good_requests`.
 #include "capplan/util/show.h"
+#include "findings/rules.h"
 
 namespace capplan {
 
 std::vector<SpendMonth> months_as_signed(const Inputs& inputs, const Result& result) {
   if (!result.order) return {};
+
   std::vector<Order> orders = result.order->orders_to_sign();
   for (Order& order : orders) ++order.serves.first;
-  return spend_of(with_orders(FleetTimeline::of(inputs, result), orders), result.demand).months;
+  const FleetTimeline fleet = with_orders(FleetTimeline::of(inputs, result), orders);
+  return spend_of(fleet, result.demand).months;
 }
 
 std::optional<Finding> budget_finding(const MonthlyCosts& costs, Maybe limit, const std::string& currency) {
   if (!limit) return std::nullopt;
+
+  constexpr const char* kKey = "cost.max_per_month"_key;
+  constexpr const char* kSpendLess = "Find a cheaper deployment, drop a margin knowingly";
   const auto is_over = [&](Maybe amount) { return amount && exceeds(*amount, *limit); };
   const auto over_budget = [&](std::string_view subject, Maybe amount, std::string_view fix) {
-    return finding(FindingCode::kOverBudget, "cost.max_per_month"_key,
+    return finding(FindingCode::kOverBudget, kKey,
                    fmt::format("{} costs {} a month, {} over the limit of {}. {}, or raise the limit.", subject,
                                show::money(amount, currency), show::money(*amount - *limit, currency),
                                show::money(limit, currency), fix));
   };
-  constexpr const char* kSpendLess = "Find a cheaper deployment, drop a margin knowingly";
-  if (is_over(costs.bill) && costs.bill > costs.planned)
+
+  // If both today's bill and the planned month are over the limit, the larger one is reported.
+  if (is_over(costs.bill) && costs.bill > costs.planned) {
     return over_budget("What is in service", costs.bill, "Give back what the plan does not need");
+  }
   if (is_over(costs.planned)) return over_budget("The plan", costs.planned, kSpendLess);
 
   for (const SpendMonth& month : costs.as_signed) {
-    if (month.on_orders > 0.0 && is_over(month.cost))
+    if (month.on_orders > 0.0 && is_over(month.cost)) {
       return over_budget("With the orders to sign, the fleet", month.cost, kSpendLess);
+    }
   }
-  const auto later = std::ranges::find_if(costs.scheduled, is_over, &SpendMonth::cost);
-  if (later == costs.scheduled.end()) return std::nullopt;
-  return finding(FindingCode::kSpendOverBudget, "cost.max_per_month"_key,
-                 fmt::format("With the scheduled orders, the month from {} costs {}, which is over the limit of {}.",
-                             later->starts.text(), show::money(later->cost, currency), show::money(limit, currency)));
+
+  for (const SpendMonth& month : costs.scheduled) {
+    if (!is_over(month.cost)) continue;
+    return finding(FindingCode::kSpendOverBudget, kKey,
+                   fmt::format("With the scheduled orders, the month from {} costs {}, which is over the limit of {}.",
+                               month.starts.text(), show::money(month.cost, currency), show::money(limit, currency)));
+  }
+  return std::nullopt;
+}
+
+void review_unit_cost(Findings& findings, const Inputs& inputs, const Result& result) {
+  const Maybe cost = result.cost.loaded.per_1k_good_requests;
+  const Maybe limit = inputs.cost.max_per_1k_good_requests;
+  if (!cost || !limit || !exceeds(*cost, *limit)) return;
+
+  const std::string& currency = inputs.cost.currency;
+  add_finding(findings, FindingCode::kOverBudget, "cost.max_per_1k_good_requests"_key,
+              "The plan costs {} per 1,000 good requests, {} over the limit of {}. Find a cheaper deployment, drop a "
+              "margin knowingly, or raise the limit.",
+              show::money(cost, currency), show::money(*cost - *limit, currency), show::money(limit, currency));
 }
 
 }  // namespace capplan

@@ -1,14 +1,14 @@
-// Findings about figures of demand that contradict each other or the log, or that nobody has observed.
-#include <fmt/format.h>
-
-#include "capplan/findings/findings.h"
+// The rules about figures of demand that contradict each other or the log, or that nobody has observed.
 #include "capplan/findings/made_up.h"
 #include "capplan/util/show.h"
+#include "findings/rules.h"
 
 namespace capplan {
 namespace {
 
-std::optional<Finding> made_up_finding(const Settings& settings) {
+/// Reports the placeholders of `capplan init` that are still in the plan. One counts if it still has its reason. If
+/// all of them have their first values, they count with or without it.
+void review_placeholders(Findings& findings, const Settings& settings) {
   Strings unchanged;
   Strings marked;
   for (const auto& [key, value] : kMadeUpFigures) {
@@ -16,59 +16,109 @@ std::optional<Finding> made_up_finding(const Settings& settings) {
     unchanged.emplace_back(key);
     if (reason_of(settings, key) == kMadeUpReason) marked.emplace_back(key);
   }
-  // All four together are the starter's, whether or not they are marked.
+
   const Strings& keys = unchanged.size() == kMadeUpFigures.size() ? unchanged : marked;
-  if (keys.empty()) return std::nullopt;
-  return finding(FindingCode::kMadeUpFigures, keys[0],
-                 fmt::format("The plan still has what capplan init made up for {}. Put your own figures there, or read "
-                             "a log with traffic.from.",
-                             listed(keys)));
+  if (keys.empty()) return;
+  add_finding(findings, FindingCode::kMadeUpFigures, keys[0],
+              "The plan still has what capplan init made up for {}. Put your own figures there, or read a log with "
+              "traffic.from.",
+              listed(keys));
 }
 
-std::optional<Finding> low_peak_finding(const Resolved& resolved, const Demand& demand) {
-  constexpr double kRoundedByHand = 1.005;
+/// Returns a finding if a peak that was entered by hand is below the peak of the plan's own log.
+std::optional<Finding> find_peak_below_log(const Resolved& resolved, const Demand& demand) {
+  // Somebody who copies the log's peak may round it.
+  constexpr double kRoundingSlack = 1.005;
+  // Growth is only a forecast, so a peak that has been observed since may be somewhat below it.
+  constexpr double kForecastSlack = 1.1;
+
+  const Profile* log = resolved.profile.get();
+  if (log == nullptr || is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) return std::nullopt;
+
   const Traffic& traffic = resolved.inputs.traffic;
-  if (const Profile* log = resolved.profile.get();
-      log != nullptr && !is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) {
-    const double logged = log->peak_rps * (log->coarse() ? traffic.burst : 1) * traffic.scale;
-    // Growth is only a forecast, so a peak that has been observed since may be somewhat below it.
-    constexpr double kForecastSlack = 1.1;
-    const double grown = logged * resolved.grown_by;
-    if (logged > demand.peak_rps * kRoundedByHand || grown > demand.peak_rps * kForecastSlack) {
-      return finding(
-          FindingCode::kPeakBelowLog, "traffic.peak_rps"_key,
-          fmt::format("The plan states a peak of {} requests/s, and its log reached {}{}. Remove the stated "
-                      "peak to plan on the log's.",
-                      show::number(demand.peak_rps), show::number(logged),
-                      grown > logged ? fmt::format(", which has grown to {} since", show::number(grown)) : ""));
-    }
-  }
-  if (!exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) return std::nullopt;
-  return finding(FindingCode::kPeakBelowMean, "traffic.peak_rps"_key,
-                 fmt::format("The plan is sized for a peak of {} requests/s, which is below its mean of {}. Correct "
-                             "traffic.peak_rps or the mean. To change both, use traffic.scale.",
-                             show::number(demand.peak_rps), show::number(demand.mean_rps)));
+  const double burst = log->coarse() ? traffic.burst : 1;
+  const double logged_peak = log->peak_rps * burst * traffic.scale;
+  const double grown_peak = logged_peak * resolved.grown_by;
+  const bool is_below = logged_peak > demand.peak_rps * kRoundingSlack || grown_peak > demand.peak_rps * kForecastSlack;
+  if (!is_below) return std::nullopt;
+
+  std::string growth;
+  if (grown_peak > logged_peak) growth = fmt::format(", which has grown to {} since", show::number(grown_peak));
+  return finding(FindingCode::kPeakBelowLog, "traffic.peak_rps"_key,
+                 fmt::format("The plan states a peak of {} requests/s, and its log reached {}{}. Remove the stated "
+                             "peak to plan on the log's.",
+                             show::number(demand.peak_rps), show::number(logged_peak), growth));
 }
 
-std::optional<Finding> growth_finding(const Resolved& resolved) {
-  if (!resolved.profile || is_stated(resolved.settings, "factors.monthly_growth"_key)) return std::nullopt;
-  const std::optional<Growth>& fitted = resolved.profile->growth;
-  if (!fitted || fitted->monthly <= 0) return std::nullopt;
-  return finding(FindingCode::kGrowthUnstated, "factors.monthly_growth"_key,
-                 fmt::format("The log's weekly peaks grow by {} a month, and the plan states no growth. State "
-                             "factors.monthly_growth, or set it to 0% if you expect the growth to stop.",
-                             show::percent(fitted->monthly, 2)));
+/// Reports a peak that is below the log's, or else one that is below the plan's own mean.
+void review_peak(Findings& findings, const Resolved& resolved, const Demand& demand) {
+  if (const auto below_log = find_peak_below_log(resolved, demand)) {
+    findings.push_back(*below_log);
+  } else if (exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) {
+    add_finding(findings, FindingCode::kPeakBelowMean, "traffic.peak_rps"_key,
+                "The plan is sized for a peak of {} requests/s, which is below its mean of {}. Correct "
+                "traffic.peak_rps or the mean. To change both, use traffic.scale.",
+                show::number(demand.peak_rps), show::number(demand.mean_rps));
+  }
+}
+
+/// Reports a log that shows growth, in a plan that says nothing about growth.
+void review_unstated_growth(Findings& findings, const Resolved& resolved) {
+  if (!resolved.profile || is_stated(resolved.settings, "factors.monthly_growth"_key)) return;
+  const std::optional<Growth>& growth = resolved.profile->growth;
+  if (!growth || growth->monthly <= 0) return;
+
+  add_finding(findings, FindingCode::kGrowthUnstated, "factors.monthly_growth"_key,
+              "The log's weekly peaks grow by {} a month, and the plan states no growth. State factors.monthly_growth, "
+              "or set it to 0% if you expect the growth to stop.",
+              show::percent(growth->monthly, 2));
+}
+
+/// Reports a burst that is missing where the peak is an hourly mean, or that is stated where it has no effect.
+void review_burst(Findings& findings, const Resolved& resolved) {
+  const Traffic& traffic = resolved.inputs.traffic;
+  const bool is_hourly_peak = !traffic.peak_rps && traffic.peak_hour_share;
+  if (is_hourly_peak && !is_stated(resolved.settings, "traffic.burst"_key)) {
+    add_finding(findings, FindingCode::kNoBurst, "traffic.burst"_key,
+                "The busiest hour is taken for the peak, but its busiest {} are higher. Measure traffic.burst with "
+                "capplan profile.",
+                show::duration(traffic.window));
+  }
+  if (traffic.burst != 1 && !uses_burst(traffic)) {
+    add_finding(findings, FindingCode::kFactorUnused, "traffic.burst"_key,
+                "traffic.burst is not applied: this plan's peak is already that of its busiest {}.",
+                show::duration(traffic.window));
+  }
+}
+
+/// Reports a mean length that equals the median, which suggests that the median was copied. `part` is "prompt" or
+/// "output".
+void review_median_for_mean(Findings& findings, const Settings& settings, std::string_view part) {
+  const std::string mean_key = fmt::format("traffic.mean_{}_tokens", part);
+  const std::string median_key = fmt::format("traffic.median_{}_tokens", part);
+  const Maybe mean = number_of(settings, mean_key);
+  if (mean > 0.0 && !is_from_evidence(settings, mean_key) && mean == number_of(settings, median_key)) {
+    add_finding(findings, FindingCode::kMedianForMean, mean_key,
+                "The mean {} length equals its median. Lengths have a long tail and the mean sets the work, so check "
+                "that this is the mean.",
+                part);
+  }
 }
 
 }  // namespace
 
 Findings demand_findings(const Resolved& resolved, const Result& result) {
   Findings findings;
-  for (const std::optional<Finding>& one :
-       {made_up_finding(resolved.settings), low_peak_finding(resolved, result.demand), growth_finding(resolved)}) {
-    if (one) findings.push_back(*one);
-  }
+  review_placeholders(findings, resolved.settings);
+  review_peak(findings, resolved, result.demand);
+  review_unstated_growth(findings, resolved);
   return findings;
+}
+
+void review_traffic_settings(Findings& findings, const Resolved& resolved) {
+  review_burst(findings, resolved);
+  review_median_for_mean(findings, resolved.settings, "prompt");
+  review_median_for_mean(findings, resolved.settings, "output");
 }
 
 }  // namespace capplan

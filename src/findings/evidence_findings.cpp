@@ -1,124 +1,184 @@
-#include <fmt/format.h>
-
-#include "capplan/findings/findings.h"
+// The rules about how far the logs and the benchmarks behind a plan can be trusted.
 #include "capplan/findings/grade.h"
 #include "capplan/findings/remeasure.h"
 #include "capplan/logs/profile/log_findings.h"
 #include "capplan/model/gpus.h"
 #include "capplan/util/encoding.h"
 #include "capplan/util/show.h"
+#include "findings/rules.h"
 
 namespace capplan {
 namespace {
 
+/// Takes over the log's own findings, as far as they concern what the plan reads from it.
 void review_log(Findings& findings, const Resolved& resolved) {
   const Settings& settings = resolved.settings;
-  for (Finding one : log_findings(*resolved.profile, is_stated(settings, "traffic.burst"_key))) {
-    if (one.is(FindingCode::kCacheUpperBound) && is_stated(settings, "traffic.prefix_cache_hit"_key)) continue;
+  const bool uses_logged_peak = is_from_evidence(settings, "traffic.peak_rps"_key);
+  for (Finding item : log_findings(*resolved.profile, is_stated(settings, "traffic.burst"_key))) {
+    if (item.is(FindingCode::kCacheUpperBound) && is_stated(settings, "traffic.prefix_cache_hit"_key)) continue;
+
     // A log that is too short or too coarse to show the peak still shows the lengths.
-    const bool is_about_the_peak = one.is(FindingCode::kShortLog) || one.is(FindingCode::kCoarseSeries);
-    if (is_about_the_peak && !is_from_evidence(settings, "traffic.peak_rps"_key)) one.withholds_order = false;
-    findings.push_back(std::move(one));
+    const bool is_about_peak = item.is(FindingCode::kShortLog) || item.is(FindingCode::kCoarseSeries);
+    if (is_about_peak && !uses_logged_peak) item.withholds_order = false;
+    findings.push_back(std::move(item));
   }
 }
 
-void review_sweep(Findings& findings, const Curve& curve, const std::string& section, const Resolved& resolved) {
-  const Setting* rps = find_setting(resolved.settings, section + ".rps");
-  if (rps != nullptr && !rps->from_evidence()) return;
-  const bool is_throughput = resolved.inputs.capacity.basis == Basis::kThroughput;
-  for (Finding one : curve.findings) {
-    one.key = section + ".from";
-    if (one.is(FindingCode::kClosedLoop)) {
-      one.withholds_order = rps != nullptr && rests_on_closed_loops(curve, resolved.inputs.capacity.basis);
-      if (one.withholds_order) one.message += " Run capplan measure before you order.";
+/// Takes over the findings of the benchmark under `section`, unless a rate that was entered by hand replaces it.
+void review_benchmark(Findings& findings, const Resolved& resolved, const std::string& section, const Curve& curve) {
+  const Setting* rate = find_setting(resolved.settings, section + ".rps");
+  if (rate != nullptr && !rate->from_evidence()) return;
+
+  const Basis basis = resolved.inputs.capacity.basis;
+  for (Finding item : curve.findings) {
+    item.key = section + ".from";
+    const bool is_closed_loop = item.is(FindingCode::kClosedLoop);
+    if (is_closed_loop) {
+      item.withholds_order = rate != nullptr && rests_on_closed_loops(curve, basis);
+      if (item.withholds_order) item.message += " Run capplan measure before you order.";
     }
-    const bool matters =
-        is_throughput ? one.is(FindingCode::kClosedLoop) && one.withholds_order : !one.is(FindingCode::kNoCapacity);
-    if (matters) findings.push_back(std::move(one));
+
+    // A missing capacity is already a blocking finding, and raw throughput does not depend on the SLO's verdicts.
+    if (item.is(FindingCode::kNoCapacity)) continue;
+    if (basis == Basis::kThroughput && !(is_closed_loop && item.withholds_order)) continue;
+    findings.push_back(std::move(item));
   }
 }
 
-std::string varied_lengths_text(const Resolved& resolved) {
-  if (!resolved.profile) return "the traffic's vary, as its medians show";
-  return fmt::format("the log's vary: its p99 is {} prompt and {} output tokens",
-                     show::count(resolved.profile->prompt.p99()), show::count(resolved.profile->output.p99()));
+/// Warns of a benchmark whose requests all had one length, for traffic whose lengths vary.
+void review_fixed_lengths(Findings& findings, const Resolved& resolved) {
+  if (!hides_varied_lengths(resolved) || benchmark_is_inherited(resolved)) return;
+
+  std::string variation = "the traffic's vary, as its medians show";
+  if (const Profile* log = resolved.profile.get()) {
+    variation = fmt::format("the log's vary: its p99 is {} prompt and {} output tokens", show::count(log->prompt.p99()),
+                            show::count(log->output.p99()));
+  }
+  Finding& added = add_finding(findings, FindingCode::kFixedLengths, "capacity.from"_key,
+                               "The benchmark has fixed lengths, and {}. Long requests stall the others, so the fleet "
+                               "may be too small. Run capplan measure on this traffic.",
+                               variation);
+  added.withholds_order = curve_in_use(resolved) != nullptr;
 }
 
-/// How the results contradict the GPUs of `replica`, which the plan states under `prefix`.
-std::optional<Finding> gpus_finding(const Curve& curve, const Replica& replica, const std::string& prefix) {
-  const auto differs = [&](const char* key, const std::string& measured, const std::string& planned) {
-    return finding(
-        FindingCode::kBenchmarkDiffers, prefix + key,
-        fmt::format("The benchmark was made on {}, and the plan has {}. Correct {}{}, or measure the replica "
-                    "that is planned.",
-                    measured, planned, prefix, key));
+/// Warns if the plan counts on fewer replicas than `capplan measure` loaded together.
+void review_tested_replica_count(Findings& findings, const Resolved& resolved, const Result& result) {
+  const Curve* curve = curve_in_use(resolved);
+  if (curve == nullptr || !curve->record || !result.sizing) return;
+
+  const Factors& factors = resolved.inputs.factors;
+  const Count tested = curve->record->replicas;
+  const Count surviving = survivors(factors, result.sizing->replicas);
+  if (surviving >= tested) return;
+  add_finding(findings, FindingCode::kFewerThanTested, "capacity.from"_key,
+              "The rate was measured on {} together, and this plan counts on {}{}. Fewer replicas even out bursts "
+              "less, so each serves less. Measure that many, or raise fleet.min_replicas.",
+              show::plural(tested, "replica"), show::count(surviving),
+              factors.has_failure_case() ? " in its failure case" : "");
+}
+
+/// Returns a finding if the benchmark's GPUs differ from those of `replica`, which the plan states under `prefix`.
+std::optional<Finding> compare_benchmark_gpus(const Curve& curve, const Replica& replica, const std::string& prefix) {
+  const auto report = [&](const char* key, const std::string& measured, const std::string& planned) {
+    return finding(FindingCode::kBenchmarkDiffers, prefix + key,
+                   fmt::format("The benchmark was made on {}, and the plan has {}. Correct {}{}, or measure the "
+                               "replica that is planned.",
+                               measured, planned, prefix, key));
   };
-  if (curve.gpus && *curve.gpus != replica.gpus)
-    return differs("replica.gpus"_key, show::plural(curve.gpus, "GPU"),
-                   show::plural(replica.gpus, "GPU") + " in a replica");
-  if (!curve.gpu.empty() && !replica.gpu.empty() && !may_be_same_gpu(curve.gpu, replica.gpu))
-    return differs("replica.gpu"_key, clipped(curve.gpu, 40), replica.gpu);
+  if (curve.gpus && *curve.gpus != replica.gpus) {
+    return report("replica.gpus"_key, show::plural(curve.gpus, "GPU"),
+                  show::plural(replica.gpus, "GPU") + " in a replica");
+  }
+
+  constexpr size_t kLongestGpuName = 40;
+  const bool are_both_named = !curve.gpu.empty() && !replica.gpu.empty();
+  if (are_both_named && !may_be_same_gpu(curve.gpu, replica.gpu)) {
+    return report("replica.gpu"_key, clipped(curve.gpu, kLongestGpuName), replica.gpu);
+  }
   return std::nullopt;
 }
 
-void review_gpus_of_holdings(Findings& findings, const Resolved& resolved) {
-  for (const auto& [key, contract] : resolved.inputs.fleet.holdings) {
+/// Compares the GPUs of the pool, and of each holding that has a benchmark of its own, with those that were measured.
+void review_benchmark_gpus(Findings& findings, const Resolved& resolved) {
+  if (const auto difference = other_gpus_finding(resolved)) findings.push_back(*difference);
+
+  for (const auto& [key, holding] : resolved.inputs.fleet.holdings) {
     const auto curve = resolved.other_curves.find(key + ".capacity");
     if (curve == resolved.other_curves.end() || !is_from_evidence(resolved.settings, key + ".capacity.rps")) continue;
-    if (const auto one = gpus_finding(*curve->second, contract.overlay->replica, key + ".")) findings.push_back(*one);
+    if (const auto difference = compare_benchmark_gpus(*curve->second, holding.overlay->replica, key + ".")) {
+      findings.push_back(*difference);
+    }
   }
 }
 
-std::optional<Finding> refuted_in_production_finding(const Resolved& resolved, const Result& result) {
-  const Maybe refuted = number_of(resolved.settings, "capacity.refuted_rps"_key);
-  if (!refuted || result.capacity.measured_rps < refuted) return std::nullopt;
-  return finding(FindingCode::kRefutedInProduction, "capacity.refuted_rps"_key,
-                 fmt::format("The plan counts on {} requests/s a replica, and production missed the SLO at {}. Measure "
-                             "again, or state a lower capacity.rps. If the cause has been mended, "
-                             "remove capacity.refuted_rps.",
-                             show::number(result.capacity.measured_rps), show::number(refuted, 3)));
+/// Reports a rate at which an earlier check saw production miss the SLO.
+void review_rate_refuted_in_production(Findings& findings, const Resolved& resolved, const Result& result) {
+  const Maybe refuted_rps = number_of(resolved.settings, "capacity.refuted_rps"_key);
+  if (!refuted_rps || result.capacity.measured_rps < refuted_rps) return;
+
+  add_finding(findings, FindingCode::kRefutedInProduction, "capacity.refuted_rps"_key,
+              "The plan counts on {} requests/s a replica, and production missed the SLO at {}. Measure again, or "
+              "state a lower capacity.rps. If the cause has been mended, remove capacity.refuted_rps.",
+              show::number(result.capacity.measured_rps), show::number(refuted_rps, 3));
 }
 
-/// What the benchmark cannot show about this plan.
-void review_likeness(Findings& findings, const Resolved& resolved, const Result& result) {
-  const Curve* curve = curve_in_use(resolved);
-  if (hides_varied_lengths(resolved) && !benchmark_is_inherited(resolved)) {
-    findings.push_back(finding(
-        FindingCode::kFixedLengths, "capacity.from"_key,
-        fmt::format("The benchmark has fixed lengths, and {}. Long requests stall the others, so the fleet may be too "
-                    "small. Run capplan measure on this traffic.",
-                    varied_lengths_text(resolved))));
-    findings.back().withholds_order = curve != nullptr;
-  }
-  if (curve == nullptr || !curve->record || !result.sizing) return;
-  const Count tested = curve->record->replicas;
-  if (const Count left = survivors(resolved.inputs.factors, result.sizing->replicas); left < tested) {
-    findings.push_back(finding(
-        FindingCode::kFewerThanTested, "capacity.from"_key,
-        fmt::format(
-            "The rate was measured on {} together, and this plan counts on {}{}. Fewer replicas even out bursts "
-            "less, so each serves less. Measure that many, or raise fleet.min_replicas.",
-            show::plural(tested, "replica"), show::count(left),
-            resolved.inputs.factors.has_failure_case() ? " in its failure case" : "")));
-  }
+/// Reports a rate that was entered by hand, and at which the plan's own benchmark missed the SLO.
+void review_rate_refuted_by_benchmark(Findings& findings, const Resolved& resolved, const Result& result) {
+  const Curve* curve = resolved.curve.get();
+  const Maybe stated_rps = result.capacity.measured_rps;
+  if (curve == nullptr || !stated_rps || curve_in_use(resolved) != nullptr) return;
+  if (!curve->lowest_failing_rps || exceeds(*curve->lowest_failing_rps, *stated_rps)) return;
+
+  // The failure proves nothing about raw throughput, another deployment or shorter requests.
+  if (resolved.inputs.capacity.basis != Basis::kSlo || benchmark_is_inherited(resolved)) return;
+  const Mix& stated_mix = result.capacity.measured_with;
+  if (over(curve->mix.prompt, stated_mix.prompt) > kMixSlack) return;
+  if (over(curve->mix.output, stated_mix.output) > kMixSlack) return;
+
+  std::string alternative;
+  if (curve->capacity) alternative = " to use their " + show::number(curve->capacity_rps());
+  add_finding(findings, FindingCode::kCapacityRefuted, "capacity.rps"_key,
+              "The plan counts on {} requests/s, and the results in capacity.from fail the SLO at {}. Remove the typed "
+              "figure{}, or measure again.",
+              show::number(stated_rps), show::number(curve->lowest_failing_rps), alternative);
+}
+
+/// Reports that the benchmark under `key` gives no rate, in the benchmark's own words if it says why.
+void report_no_capacity(Findings& findings, const std::string& key, const Curve* curve) {
+  Finding& added = add_finding(findings, FindingCode::kNoCapacity, key, "No benchmark run shows the SLO met.");
+  if (curve == nullptr) return;
+  if (const Finding* cause = find_finding(curve->findings, FindingCode::kNoCapacity)) added.message = cause->message;
 }
 
 }  // namespace
 
+void review_capacity_source(Findings& findings, const Resolved& resolved, const Result& result) {
+  if (!result.capacity.measured_rps) report_no_capacity(findings, "capacity.from"_key, resolved.curve.get());
+  for (const auto& [section, curve] : resolved.other_curves) {
+    if (resolved.settings.contains(section + ".from") && !resolved.settings.contains(section + ".rps")) {
+      report_no_capacity(findings, section + ".from", curve.get());
+    }
+  }
+  review_rate_refuted_by_benchmark(findings, resolved, result);
+}
+
 std::optional<Finding> other_gpus_finding(const Resolved& resolved) {
   const Curve* curve = curve_in_use(resolved);
-  return curve == nullptr ? std::nullopt : gpus_finding(*curve, resolved.inputs.replica, "");
+  if (curve == nullptr) return std::nullopt;
+  return compare_benchmark_gpus(*curve, resolved.inputs.replica, "");
 }
 
 Findings evidence_findings(const Resolved& resolved, const Result& result) {
   Findings findings;
   if (resolved.profile) review_log(findings, resolved);
-  if (resolved.curve) review_sweep(findings, *resolved.curve, "capacity", resolved);
-  if (resolved.curve) review_likeness(findings, resolved, result);
-  for (const auto& [section, curve] : resolved.other_curves) review_sweep(findings, *curve, section, resolved);
-  if (const auto other = other_gpus_finding(resolved)) findings.push_back(*other);
-  review_gpus_of_holdings(findings, resolved);
-  if (const auto refuted = refuted_in_production_finding(resolved, result)) findings.push_back(*refuted);
+  if (resolved.curve) {
+    review_benchmark(findings, resolved, "capacity", *resolved.curve);
+    review_fixed_lengths(findings, resolved);
+    review_tested_replica_count(findings, resolved, result);
+  }
+  for (const auto& [section, curve] : resolved.other_curves) review_benchmark(findings, resolved, section, *curve);
+  review_benchmark_gpus(findings, resolved);
+  review_rate_refuted_in_production(findings, resolved, result);
   return findings;
 }
 

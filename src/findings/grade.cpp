@@ -3,7 +3,23 @@
 namespace capplan {
 namespace {
 
-bool varies(const Lengths& lengths) { return lengths.p99() > times(lengths.median(), 1.25); }
+/// Returns whether logged lengths vary, which shows in a 99th percentile that is well above the median.
+bool has_long_tail(const Lengths& lengths) {
+  constexpr double kTailOverMedian = 1.25;
+  return lengths.p99() > times(lengths.median(), kTailOverMedian);
+}
+
+/// Returns whether lengths that were entered by hand vary, which shows in a mean that is well above the median.
+bool is_mean_above_median(Maybe mean, Maybe median) { return over(mean, median) > kMixSlack; }
+
+/// Returns whether both lengths are known, and the longer one is over 10% longer.
+bool are_lengths_apart(Maybe a, Maybe b) { return a && b && exceeds(std::max(*a, *b), kMixSlack * std::min(*a, *b)); }
+
+bool was_measured_on_own_log(const Resolved& resolved) {
+  if (!resolved.curve || !resolved.curve->record) return false;
+  const std::string& replayed_log = resolved.curve->record->log_digest;
+  return !replayed_log.empty() && replayed_log == resolved.digest.series;
+}
 
 }  // namespace
 
@@ -12,8 +28,19 @@ std::string_view name_of(Grade grade) {
   return kNames.at(static_cast<size_t>(grade));
 }
 
+std::optional<Grade> grade_of(const Resolved& resolved, const Result& result) {
+  if (!result.capacity.measured_rps) return std::nullopt;
+
+  const bool is_extrapolated = result.capacity.is_far_from_measured() || is_window_far_from_measured(result);
+  if (is_extrapolated || rests_on_closed_loops(resolved)) return Grade::kEstimated;
+  if (!is_from_evidence(resolved.settings, "capacity.rps"_key)) return Grade::kTyped;
+  if (was_measured_on_own_log(resolved)) return Grade::kReplayed;
+  return Grade::kBenchmarked;
+}
+
 const Curve* curve_in_use(const Resolved& resolved) {
-  return is_from_evidence(resolved.settings, "capacity.rps"_key) ? resolved.curve.get() : nullptr;
+  if (!is_from_evidence(resolved.settings, "capacity.rps"_key)) return nullptr;
+  return resolved.curve.get();
 }
 
 bool rests_on_closed_loops(const Resolved& resolved) {
@@ -22,47 +49,39 @@ bool rests_on_closed_loops(const Resolved& resolved) {
 }
 
 bool rests_on_closed_loops(const Curve& curve, Basis basis) {
-  return basis == Basis::kThroughput ? curve.peak_is_closed : !curve.capacity;
+  if (basis == Basis::kThroughput) return curve.peak_is_closed;
+  return !curve.capacity;
 }
 
 bool is_window_far_from_measured(const ReplicaService& service) {
   constexpr double kUsualSwing = 2;
-  const std::optional<HeaviestWindow>& window = service.window;
-  return window && exceeds(window->factor, kMixSlack) &&
-         exceeds(window->capacity.work, kUsualSwing * window->measured_factor);
-}
+  if (!service.window) return false;
 
-std::optional<Grade> grade_of(const Resolved& resolved, const Result& result) {
-  if (!result.capacity.measured_rps) return std::nullopt;
-  if (result.capacity.is_far_from_measured() || is_window_far_from_measured(result) || rests_on_closed_loops(resolved))
-    return Grade::kEstimated;
-  if (!is_from_evidence(resolved.settings, "capacity.rps"_key)) return Grade::kTyped;
-  const Curve* curve = resolved.curve.get();
-  const bool own_log = curve != nullptr && curve->record && !curve->record->log_digest.empty() &&
-                       curve->record->log_digest == resolved.digest.series;
-  return own_log ? Grade::kReplayed : Grade::kBenchmarked;
+  const HeaviestWindow& window = *service.window;
+  return exceeds(window.factor, kMixSlack) && exceeds(window.capacity.work, kUsualSwing * window.measured_factor);
 }
 
 bool hides_varied_lengths(const Resolved& resolved) {
   if (!resolved.curve) return false;
-  if (!resolved.profile) {
-    const Traffic& traffic = resolved.inputs.traffic;
-    const auto is_skewed = [](Maybe mean, Maybe median) { return over(mean, median) > kMixSlack; };
-    return (resolved.curve->fixed_prompts && is_skewed(traffic.mix.prompt, traffic.median_prompt)) ||
-           (resolved.curve->fixed_outputs && is_skewed(traffic.mix.output, traffic.median_output));
+
+  const Traffic& traffic = resolved.inputs.traffic;
+  bool prompts_vary = is_mean_above_median(traffic.mix.prompt, traffic.median_prompt);
+  bool outputs_vary = is_mean_above_median(traffic.mix.output, traffic.median_output);
+  if (resolved.profile) {
+    prompts_vary = has_long_tail(resolved.profile->prompt);
+    outputs_vary = has_long_tail(resolved.profile->output);
   }
-  return (resolved.curve->fixed_prompts && varies(resolved.profile->prompt)) ||
-         (resolved.curve->fixed_outputs && varies(resolved.profile->output));
+  return (resolved.curve->fixed_prompts && prompts_vary) || (resolved.curve->fixed_outputs && outputs_vary);
 }
 
 bool is_unlike_the_benchmark(const Resolved& resolved, const Result& result) {
   if (!resolved.curve) return false;
-  const auto differs = [](Maybe a, Maybe b) { return a && b && exceeds(std::max(*a, *b), 1.1 * std::min(*a, *b)); };
+
   const Mix& traffic = result.demand.mix;
-  const Mix& measured = resolved.curve->mix;
-  return differs(traffic.prompt, measured.prompt) ||
-         (resolved.inputs.capacity.writes_answers() && differs(traffic.output, measured.output)) ||
-         result.capacity.is_far_from_measured() || hides_varied_lengths(resolved);
+  const Mix& benchmark = resolved.curve->mix;
+  if (are_lengths_apart(traffic.prompt, benchmark.prompt)) return true;
+  if (resolved.inputs.capacity.writes_answers() && are_lengths_apart(traffic.output, benchmark.output)) return true;
+  return result.capacity.is_far_from_measured() || hides_varied_lengths(resolved);
 }
 
 }  // namespace capplan

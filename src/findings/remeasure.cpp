@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <tuple>
+#include <cassert>
+
 #include "capplan/plan/keys/fields.h"
 #include "capplan/sizing/capacity.h"
 #include "capplan/sizing/demand.h"
@@ -10,120 +11,163 @@
 namespace capplan {
 namespace {
 
-constexpr std::array<std::pair<Maybe Mix::*, const char*>, 3> kMixKeys = {
-    {{&Mix::prompt, "traffic.mean_prompt_tokens"_key},
-     {&Mix::output, "traffic.mean_output_tokens"_key},
-     {&Mix::cache_hit, "traffic.prefix_cache_hit"_key}}};
+/// Each figure of a mix, with the key that states it for the traffic.
+constexpr std::array<std::pair<Maybe Mix::*, const char*>, 3> kMixKeys = {{
+    {&Mix::prompt, "traffic.mean_prompt_tokens"_key},
+    {&Mix::output, "traffic.mean_output_tokens"_key},
+    {&Mix::cache_hit, "traffic.prefix_cache_hit"_key},
+}};
 
-const Setting* capacity_setting(const Resolved& resolved) {
+/// Returns the setting that gives a replica's rate, in any of its units, or null.
+const Setting* find_rate_setting(const Resolved& resolved) {
   for (const auto& [key, setting] : resolved.settings) {
     if (states_the_rate(key)) return &setting;
   }
   return nullptr;
 }
 
-/// A sweep is judged again against any SLO, so only a typed figure belongs to one.
-bool conditions(const Resolved& resolved, const std::string& key) {
-  return has_trait(key, kOfTheDeployment) ||
-         (has_trait(key, kOfTheSlo) && !capacity_setting(resolved)->from_evidence());
+/// Returns whether the rate holds only for the present value of `key`. Result files are judged again against any SLO,
+/// so the SLO matters only for a rate that was entered by hand.
+bool does_rate_depend_on(const Resolved& resolved, const std::string& key) {
+  if (has_trait(key, kOfTheDeployment)) return true;
+  return has_trait(key, kOfTheSlo) && !find_rate_setting(resolved)->from_evidence();
 }
 
-bool section_is_stated(const Settings& settings, const std::string& key) {
+/// Returns whether the plan states anything in the top-level section of `key`.
+bool is_section_stated(const Settings& settings, const std::string& key) {
   const std::string section = split(key, '.')[0];
   return std::ranges::any_of(
       settings, [&](const auto& entry) { return is_under(entry.first, section) && !entry.second.is_default(); });
 }
 
-Strings changed_deployment(const Resolved& before, const Resolved& after, bool may_describe) {
+/// How to treat a key in a section of which the earlier settings say nothing.
+enum class NewSections { kAreChanges, kOnlyDescribe };
+
+Strings find_deployment_changes(const Resolved& before, const Resolved& after, NewSections new_sections) {
   Strings keys;
   for (const std::string& key : ordered_keys(after.settings)) {
-    const Setting* old = find_setting(before.settings, key);
-    if (!conditions(after, key) || (old != nullptr && old->value == after.settings.at(key).value)) continue;
-    if (old != nullptr || !may_describe || section_is_stated(before.settings, key)) keys.push_back(key);
+    if (!does_rate_depend_on(after, key)) continue;
+
+    if (const Setting* earlier = find_setting(before.settings, key)) {
+      if (earlier->value != after.settings.at(key).value) keys.push_back(key);
+    } else if (new_sections == NewSections::kAreChanges || is_section_stated(before.settings, key)) {
+      keys.push_back(key);
+    }
   }
-  const auto& [old_shape, new_shape] = std::tie(before.digest.shape, after.digest.shape);
+
+  // The config may have changed under the same file name.
+  const auto& old_shape = before.digest.shape;
+  const auto& new_shape = after.digest.shape;
   if (keys.empty() && old_shape && new_shape && *old_shape != *new_shape) keys.emplace_back("model.from"_key);
   return keys;
 }
 
-/// Logs never give the same mean twice, so a small move in one is no change of mix.
-bool differs(Maybe a, Maybe b, const Resolved& resolved, const char* key) {
-  const double slack = is_from_evidence(resolved.settings, key) ? 0.02 : kTolerance;
-  return a && b && std::abs(*a - *b) > slack * std::max({*a, *b, 1.0});
+/// Returns whether a figure of the mix has changed. Two logs never give the same mean, so a figure from a log may
+/// move by 2%.
+bool has_mix_figure_changed(Maybe before, Maybe after, const Resolved& resolved, const char* key) {
+  constexpr double kLogNoise = 0.02;
+  if (!before || !after) return false;
+
+  const double slack = is_from_evidence(resolved.settings, key) ? kLogNoise : kTolerance;
+  return std::abs(*before - *after) > slack * std::max({*before, *after, 1.0});
+}
+
+/// Returns the mix that the plan claims its capacity was measured on.
+Mix find_claimed_mix(const Inputs& inputs) { return measured_mix(inputs.capacity, demand_of(inputs.traffic).mix); }
+
+/// Returns whether the sibling uses the rate of the plan's top level, on the deployment that the top level states.
+bool does_sibling_vouch_for_rate(const Resolved& sibling, const Resolved& resolved) {
+  const Setting* rate = find_rate_setting(sibling);
+  if (rate == nullptr || rate->from.tier != kPlanTier) return false;
+  return same_measurement(sibling, resolved) && !unmeasured_in_layers(sibling, nullptr).any();
 }
 
 }  // namespace
 
 bool same_measurement(const Resolved& a, const Resolved& b) {
-  const Setting* first = capacity_setting(a);
-  const Setting* second = capacity_setting(b);
-  if (first == nullptr || second == nullptr || first->value != second->value) return false;
+  const Setting* first_rate = find_rate_setting(a);
+  const Setting* second_rate = find_rate_setting(b);
+  if (first_rate == nullptr || second_rate == nullptr || first_rate->value != second_rate->value) return false;
+
   const std::string source = text_of(b.settings, "capacity.source"_key);
-  return (source.empty() || source == text_of(a.settings, "capacity.source"_key)) &&
-         (!second->from_evidence() || a.digest.sweep == b.digest.sweep);
+  const bool has_new_source = !source.empty() && source != text_of(a.settings, "capacity.source"_key);
+  const bool has_new_results = second_rate->from_evidence() && a.digest.sweep != b.digest.sweep;
+  return !has_new_source && !has_new_results;
 }
 
 bool benchmark_is_inherited(const Resolved& resolved) {
-  const int named_in = resolved.settings.at("capacity.from"_key).from.tier;
+  const int benchmark_tier = resolved.settings.at("capacity.from"_key).from.tier;
   return std::ranges::any_of(resolved.settings, [&](const auto& entry) {
-    return has_trait(entry.first, kOfTheDeployment) && entry.second.from.since > named_in;
+    return has_trait(entry.first, kOfTheDeployment) && entry.second.from.since > benchmark_tier;
   });
 }
 
 Unmeasured unmeasured_in_variant(const Resolved& base, const Resolved& variant) {
   if (!same_measurement(base, variant)) return {};
-  Unmeasured changes{changed_deployment(base, variant, false)};
+
+  Unmeasured changes{.deployment = find_deployment_changes(base, variant, NewSections::kAreChanges)};
   const Mix before = demand_of(base.inputs.traffic).mix;
   const Mix after = demand_of(variant.inputs.traffic).mix;
   for (const auto& [figure, key] : kMixKeys) {
-    if (!(variant.inputs.capacity.measured_with.*figure) && differs(before.*figure, after.*figure, variant, key))
+    // If the plan says what was measured, the capacity is lowered for the difference, and nothing is stale.
+    const bool is_measured_figure_stated = (variant.inputs.capacity.measured_with.*figure).has_value();
+    if (!is_measured_figure_stated && has_mix_figure_changed(before.*figure, after.*figure, variant, key)) {
       changes.mix.emplace_back(key);
+    }
   }
   return changes;
 }
 
 Unmeasured unmeasured_in_edit(const Resolved& old_plan, const Resolved& new_plan) {
   if (!same_measurement(old_plan, new_plan)) return {};
-  Unmeasured changes{changed_deployment(old_plan, new_plan, true)};
-  const auto measured = [](const Inputs& in) { return measured_mix(in.capacity, demand_of(in.traffic).mix); };
-  const Mix before = measured(old_plan.inputs);
-  const Mix after = measured(new_plan.inputs);
+
+  Unmeasured changes{.deployment = find_deployment_changes(old_plan, new_plan, NewSections::kOnlyDescribe)};
+  const Mix before = find_claimed_mix(old_plan.inputs);
+  const Mix after = find_claimed_mix(new_plan.inputs);
   for (const auto& [figure, key] : kMixKeys) {
-    // Moving measured_with along with the traffic claims a measurement that nobody made.
-    const bool claims_more =
-        figure == &Mix::cache_hit ? after.*figure < before.*figure : after.*figure > before.*figure;
-    if (differs(before.*figure, after.*figure, new_plan, key) &&
-        (claims_more || !(new_plan.inputs.capacity.measured_with.*figure)))
-      changes.mix.emplace_back(key);
+    if (!has_mix_figure_changed(before.*figure, after.*figure, new_plan, key)) continue;
+
+    // Moving capacity.measured_with to longer requests, or to fewer cache hits, claims a measurement that nobody made.
+    bool claims_more = after.*figure > before.*figure;
+    if (figure == &Mix::cache_hit) claims_more = after.*figure < before.*figure;
+    const bool is_measured_figure_stated = (new_plan.inputs.capacity.measured_with.*figure).has_value();
+    if (claims_more || !is_measured_figure_stated) changes.mix.emplace_back(key);
   }
   return changes;
 }
 
 Unmeasured unmeasured_in_layers(const Resolved& resolved, const Resolved* sibling) {
-  Unmeasured changes;
-  const Setting* capacity = capacity_setting(resolved);
-  if (capacity == nullptr) return changes;
-  const Setting* source = find_setting(resolved.settings, "capacity.source"_key);
-  const int measured_in = std::max(capacity->from.tier, source == nullptr ? kNoTier : source->from.tier);
-  for (const auto& [key, setting] : resolved.settings) {
-    if (conditions(resolved, key) && setting.from.replaces && setting.from.tier > measured_in)
-      changes.deployment.push_back(key);
+  const Setting* rate = find_rate_setting(resolved);
+  if (rate == nullptr) return {};
+
+  // Restating capacity.source in a layer says that the rate holds for that layer's deployment.
+  int measured_tier = rate->from.tier;
+  if (const Setting* source = find_setting(resolved.settings, "capacity.source"_key)) {
+    measured_tier = std::max(measured_tier, source->from.tier);
   }
-  const Setting* shared = sibling == nullptr ? nullptr : capacity_setting(*sibling);
-  if (!changes.any() && shared != nullptr && measured_in == kPlanTier && shared->from.tier == kPlanTier &&
-      same_measurement(*sibling, resolved) && !unmeasured_in_layers(*sibling, nullptr).any()) {
-    changes.deployment = changed_deployment(*sibling, resolved, false);
+
+  Unmeasured changes;
+  for (const auto& [key, setting] : resolved.settings) {
+    const bool overrides_later = setting.from.replaces && setting.from.tier > measured_tier;
+    if (overrides_later && does_rate_depend_on(resolved, key)) changes.deployment.push_back(key);
+  }
+  if (changes.any() || sibling == nullptr || measured_tier != kPlanTier) return changes;
+
+  if (does_sibling_vouch_for_rate(*sibling, resolved)) {
+    changes.deployment = find_deployment_changes(*sibling, resolved, NewSections::kAreChanges);
   }
   return changes;
 }
 
 Finding remeasure_finding(const Unmeasured& changes, const std::string& consequence) {
+  assert(changes.any());
+  constexpr size_t kMostKeysNamed = 4;
   Strings keys = changes.deployment;
   keys.insert(keys.end(), changes.mix.begin(), changes.mix.end());
   return finding(FindingCode::kCapacityNotRemeasured, keys[0],
                  fmt::format("{} changed, but the measured capacity did not.{} Benchmark it again; if the result is "
                              "the same, say so in capacity.source.",
-                             listed_first(keys, 4), consequence));
+                             listed_first(keys, kMostKeysNamed), consequence));
 }
 
 }  // namespace capplan

@@ -1,3 +1,5 @@
+// Reviews an evaluated pool, and lists the errors, warnings and notes that its reader should see. The codes are in
+// catalog/finding_codes.def, and the rules that raise them are in src/findings, in one file for each subject.
 #pragma once
 
 #include "capplan/fleet/evaluate_plan.h"
@@ -5,34 +7,42 @@
 
 namespace capplan {
 
-/// What rules a result out: it does not fit, has no capacity, or is over budget.
+/// Returns the findings that rule a result out: the model does not fit, there is no capacity, or the cost is over the
+/// budget. This is quick, so that every scenario and option can be checked.
 Findings blocking_findings(const Resolved& resolved, const Result& result);
-/// Those, and everything else that the reader of one pool's plan should know.
+
+/// Returns the blocking findings, followed by everything else about the pool's demand, size and evidence.
 Findings findings_of(const Resolved& resolved, const Result& result);
-/// About what is held and ordered, and about failovers.
+
+/// Returns the findings about the pool's holdings, its orders and the pools that fail over to it.
 Findings fleet_findings(const Resolved& resolved, const Result& result);
-/// How far the logs and benchmarks behind the plan can be trusted.
+
+/// Returns the findings about how far the pool's logs and benchmarks can be trusted.
 Findings evidence_findings(const Resolved& resolved, const Result& result);
-/// Whether the plan's figures of demand agree with each other and with its log.
+
+/// Returns the findings about figures of demand that contradict each other or the log, or that are made up.
 Findings demand_findings(const Resolved& resolved, const Result& result);
-/// The benchmark in use was made on other GPUs than the plan's, or nothing.
+
+/// Returns a finding if the benchmark that gives the rate was made on other GPUs than the plan's.
 std::optional<Finding> other_gpus_finding(const Resolved& resolved);
 
-/// What some pools cost, for their budget to judge.
+/// The monthly costs of one pool or several, which are compared with their budget.
 struct MonthlyCosts {
-  Maybe planned;
-  Maybe bill;
+  Maybe planned;                      ///< of the fleet that the plan sizes
+  Maybe bill;                         ///< of the fleet that is in service today
   std::vector<SpendMonth> as_signed;  ///< with the orders to sign
-  std::vector<SpendMonth> scheduled;  ///< with all orders; none without `as_of`
+  std::vector<SpendMonth> scheduled;  ///< with all orders; empty without `as_of`
 };
-/// The months of the budget's period with the holdings and the orders to sign. An order arrives a day before it is
-/// needed, and that day of overlap is left out, so that a renewal at the same price does not break a budget.
+
+/// Returns the months of the budget's period with the holdings and the orders to sign. An order arrives a day before
+/// it is needed, and that day of overlap is left out, so that a renewal at the same price does not break a budget.
 std::vector<SpendMonth> months_as_signed(const Inputs& inputs, const Result& result);
-/// The first of these that is over the limit: the planned month, today's bill, a month with the orders to sign, and,
-/// as a note, any later month.
+
+/// Returns a finding for the first cost that is over the limit. It looks at today's bill, the planned month and the
+/// months with the orders to sign, which are errors, and then at any later month, which is a note.
 std::optional<Finding> budget_finding(const MonthlyCosts& costs, Maybe limit, const std::string& currency);
 
-/// Turns the findings that the settings accept into notes, each with the reason that was given.
+/// Turns each finding that the plan accepts with `accept.CODE` into a note, which quotes the plan's reason.
 void apply_acceptances(Findings& findings, const Settings& settings);
 
 }  // namespace capplan

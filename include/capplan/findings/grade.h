@@ -1,3 +1,4 @@
+// Grades a pool's capacity by where it comes from, and by how much the benchmark resembles the traffic.
 #pragma once
 
 #include "capplan/fleet/evaluate.h"
@@ -5,29 +6,37 @@
 
 namespace capplan {
 
-/// How far a pool's capacity can be trusted, the best first.
+/// How far a pool's capacity can be trusted, from the best grade to the worst.
 enum class Grade {
-  kReplayed,     ///< by `capplan measure`, on this traffic's own log
-  kBenchmarked,  ///< by open-loop runs on other or synthetic traffic
-  kTyped,        ///< a figure in the plan
-  kEstimated,    ///< derated by over 10% for another mix, or from closed loops. Nothing should be ordered on it
+  kReplayed,     ///< `capplan measure` replayed this traffic's own log.
+  kBenchmarked,  ///< Open-loop runs measured it on other or synthetic traffic.
+  kTyped,        ///< It was entered in the plan by hand.
+  kEstimated,    ///< It was lowered by over 10% for longer requests, or comes from closed loops. Do not order on it.
 };
 
+/// Returns the grade's name in JSON, such as "replayed".
 std::string_view name_of(Grade grade);
-/// Nothing where there is no capacity.
+
+/// Returns the grade of the pool's capacity, or nothing if it has no capacity.
 std::optional<Grade> grade_of(const Resolved& resolved, const Result& result);
 
-/// The curve that the plan's rate was read from; null for a typed rate.
+/// Returns the benchmark that the plan's rate was read from, or null if the rate was entered by hand.
 const Curve* curve_in_use(const Resolved& resolved);
-/// Whether the plan's rate comes from closed loops.
+
+/// Returns whether the plan's rate comes from closed-loop runs, which hide the queueing of real arrivals.
 bool rests_on_closed_loops(const Resolved& resolved);
+
+/// Returns whether the rate that this benchmark gives on this basis would come from closed-loop runs.
 bool rests_on_closed_loops(const Curve& curve, Basis basis);
-/// Whether the requests of the window that sets the size are so much heavier than the benchmark's that their rate is
-/// a guess. The lengths of any real traffic swing around their mean, so a window is allowed more than the mean is.
+
+/// Returns whether the requests of the window that sets the size are so much heavier than the benchmark's that their
+/// rate is a guess. The lengths of any real traffic swing around their mean, so a window may differ more than the mean.
 bool is_window_far_from_measured(const ReplicaService& service);
-/// Whether the benchmark had fixed lengths where the plan's traffic has varied ones.
+
+/// Returns whether all of the benchmark's requests had one length, while the lengths of the plan's traffic vary.
 bool hides_varied_lengths(const Resolved& resolved);
-/// Whether more runs of the benchmark would say little about this traffic.
+
+/// Returns whether the traffic differs so much from the benchmark that more runs of it would say little.
 bool is_unlike_the_benchmark(const Resolved& resolved, const Result& result);
 
 }  // namespace capplan
