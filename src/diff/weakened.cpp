@@ -1,4 +1,6 @@
-#include "diff/promises.h"
+#include "diff/weakened.h"
+
+#include <limits>
 
 #include "capplan/fleet/evaluate.h"
 #include "capplan/plan/failover.h"
@@ -6,93 +8,113 @@
 namespace capplan {
 namespace {
 
-constexpr double kNoLimit = std::numeric_limits<double>::infinity();
-
-/// Something that a plan promises, and the keys that state it.
-struct PromisedBy {
+/// Something that a plan guarantees, and the keys that state it.
+struct PlanTarget {
   Strings keys;
-  double (*strength)(const Inputs&);  ///< more is a stronger promise; NaN where it does not apply
+  /// Returns a number that is larger for a stronger guarantee, or nothing where the target does not apply.
+  Maybe (*strength)(const Inputs&);
 };
 
+/// A lower limit on a latency is a stronger guarantee, and no limit is the weakest.
 template <Metric Limited>
-double tightness(const Inputs& in) {
-  return -in.slo.limits[Limited].value_or(kNoLimit);
+Maybe rate_latency_limit(const Inputs& inputs) {
+  return -inputs.slo.limits[Limited].value_or(std::numeric_limits<double>::infinity());
 }
 
-/// An attainment is of requests that meet all limits at once, and a percentile is of each limit by itself.
-double limits_met_together(const Inputs& in) {
-  if (std::ranges::count_if(in.slo.limits, &Maybe::has_value) < 2) return std::nan("");
-  return in.slo.attainment ? 1 : 0;
+/// An attainment counts the requests that meet all limits at once, which is stronger than a percentile of each limit
+/// by itself. With a single limit, the two are the same.
+Maybe rate_joint_limits(const Inputs& inputs) {
+  if (std::ranges::count_if(inputs.slo.limits, &Maybe::has_value) < 2) return std::nullopt;
+  return inputs.slo.attainment ? 1 : 0;
 }
 
-/// Both sides are counted for the new plan's load, since the spares of 2N depend on it.
-bool has_fewer_spares(const Inputs& before, const Inputs& after) {
-  const auto spares = [&](const Redundancy& redundancy) {
-    if (!redundancy.doubled) return redundancy.spares;
-    const Result result = evaluate_size(after);
-    return result.sizing ? result.sizing->base : kMaxReplicas;
+Maybe rate_burst(const Inputs& inputs) {
+  if (!uses_burst(inputs.traffic)) return std::nullopt;
+  return inputs.traffic.burst;
+}
+
+const std::vector<PlanTarget>& plan_targets() {
+  using In = const Inputs&;
+  static const std::vector<PlanTarget> targets = {
+      {{"slo.ttft"_key}, rate_latency_limit<kTtft>},
+      {{"slo.tpot"_key}, rate_latency_limit<kTpot>},
+      {{"slo.e2e"_key}, rate_latency_limit<kE2e>},
+      {{"slo.itl"_key}, rate_latency_limit<kItl>},
+      {{"slo.attainment"_key, "slo.percentile"_key}, [](In plan) -> Maybe { return 1 - plan.slo.allowance(); }},
+      {{"capacity.basis"_key}, [](In plan) -> Maybe { return plan.capacity.basis == Basis::kSlo ? 1 : 0; }},
+      {{"traffic.window"_key}, [](In plan) -> Maybe { return -plan.traffic.window; }},
+      {{"traffic.burst"_key}, rate_burst},
+      {{"factors.zones"_key, "factors.zones_lost"_key}, [](In plan) -> Maybe { return plan.factors.lost(); }},
+      {{"slo.attainment"_key, "slo.percentile"_key}, rate_joint_limits},
+      {{"factors.forecast_error"_key}, [](In plan) -> Maybe { return plan.factors.forecast_error; }},
+      {{"factors.monthly_growth"_key}, [](In plan) -> Maybe { return plan.factors.monthly_growth; }},
+      {{"factors.horizon_months"_key}, [](In plan) -> Maybe { return plan.factors.horizon_months.value_or(0); }},
+      {{"factors.target_utilization"_key},
+       [](In plan) -> Maybe { return -plan.factors.target_utilization.value_or(1); }},
+      {{"factors.kv_overhead"_key}, [](In plan) -> Maybe { return plan.factors.kv_overhead; }},
+      {{"factors.max_wait_probability"_key}, [](In plan) -> Maybe { return -plan.factors.max_wait_probability; }},
+      {{"fleet.min_replicas"_key}, [](In plan) -> Maybe { return plan.fleet.min_replicas; }},
   };
-  if (before.factors.redundancy.doubled && after.factors.redundancy.doubled) return false;
-  return spares(after.factors.redundancy) < spares(before.factors.redundancy);
+  return targets;
 }
 
-/// Events that are still to come, and for which the plan now provides less.
-Strings lessened_events(const Inputs& before, const Inputs& after) {
+bool is_weakened(const PlanTarget& target, const Inputs& before, const Inputs& after) {
+  constexpr double kRoundingNoise = 1e-12;
+  const Maybe old_strength = target.strength(before);
+  const Maybe new_strength = target.strength(after);
+  return old_strength && new_strength && *new_strength < *old_strength - kRoundingNoise;
+}
+
+/// Returns the spare replicas of a redundancy under the load of `inputs`. Those of 2N depend on the load.
+Count count_spares(const Redundancy& redundancy, const Inputs& inputs) {
+  if (!redundancy.doubled) return redundancy.spares;
+  const Result result = evaluate_size(inputs);
+  return result.sizing ? result.sizing->base : kMaxReplicas;
+}
+
+/// Both sides are counted under the new plan's load, so that less traffic alone weakens nothing.
+bool has_fewer_spares(const Inputs& before, const Inputs& after) {
+  if (before.factors.redundancy.doubled && after.factors.redundancy.doubled) return false;
+  return count_spares(after.factors.redundancy, after) < count_spares(before.factors.redundancy, after);
+}
+
+/// Lists the keys that would weaken the plan if they had changed. It may name a key twice.
+Strings list_suspect_keys(const Resolved& before, const Resolved& after) {
   Strings keys;
-  for (const auto& [name, event] : before.events) {
-    const auto now = after.events.find(name);
-    if (event.date >= after.as_of && (now == after.events.end() ? 1 : now->second.scale) < event.scale)
-      keys.push_back("events."_key + name + ".scale");
+  for (const PlanTarget& target : plan_targets()) {
+    if (is_weakened(target, before.inputs, after.inputs))
+      keys.insert(keys.end(), target.keys.begin(), target.keys.end());
+  }
+  if (has_fewer_spares(before.inputs, after.inputs)) keys.emplace_back("factors.redundancy"_key);
+
+  // An event that is still to come may have been removed, or made smaller.
+  for (const auto& [name, event] : before.inputs.events) {
+    const auto kept = after.inputs.events.find(name);
+    const double new_scale = kept == after.inputs.events.end() ? 1 : kept->second.scale;
+    if (event.date >= after.inputs.as_of && new_scale < event.scale) keys.push_back("events."_key + name + ".scale");
+  }
+
+  for (const auto& [key, setting] : after.settings) {
+    if (is_under(key, "accept"_key) && !before.settings.contains(key)) keys.push_back(key);
+  }
+  if (failover_shares(after.settings).empty()) {
+    for (const auto& [key, setting] : before.settings) {
+      if (is_under(key, "fails_over_to"_key)) keys.push_back(key);
+    }
   }
   return keys;
 }
 
-const std::vector<PromisedBy>& promises() {
-  static const std::vector<PromisedBy> all = {
-      {{"slo.ttft"_key}, tightness<kTtft>},
-      {{"slo.tpot"_key}, tightness<kTpot>},
-      {{"slo.e2e"_key}, tightness<kE2e>},
-      {{"slo.itl"_key}, tightness<kItl>},
-      {{"slo.attainment"_key, "slo.percentile"_key}, [](const Inputs& in) { return 1 - in.slo.allowance(); }},
-      {{"capacity.basis"_key}, [](const Inputs& in) { return in.capacity.basis == Basis::kSlo ? 1.0 : 0.0; }},
-      {{"traffic.window"_key}, [](const Inputs& in) { return -in.traffic.window; }},
-      {{"traffic.burst"_key},
-       [](const Inputs& in) { return uses_burst(in.traffic) ? in.traffic.burst : std::nan(""); }},
-      {{"factors.zones"_key, "factors.zones_lost"_key}, [](const Inputs& in) -> double { return in.factors.lost(); }},
-      {{"slo.attainment"_key, "slo.percentile"_key}, limits_met_together},
-      {{"factors.forecast_error"_key}, [](const Inputs& in) { return in.factors.forecast_error; }},
-      {{"factors.monthly_growth"_key}, [](const Inputs& in) { return in.factors.monthly_growth; }},
-      {{"factors.horizon_months"_key}, [](const Inputs& in) { return in.factors.horizon_months.value_or(0); }},
-      {{"factors.target_utilization"_key}, [](const Inputs& in) { return -in.factors.target_utilization.value_or(1); }},
-      {{"factors.kv_overhead"_key}, [](const Inputs& in) { return in.factors.kv_overhead; }},
-      {{"factors.max_wait_probability"_key}, [](const Inputs& in) { return -in.factors.max_wait_probability; }},
-      {{"fleet.min_replicas"_key}, [](const Inputs& in) -> double { return in.fleet.min_replicas; }}};
-  return all;
-}
-
 }  // namespace
 
-std::vector<KeyChange> weakened_promises(const Resolved& before, const Resolved& after) {
-  std::vector<KeyChange> weakened;
-  const auto add_if_changed = [&](const std::string& key) {
-    if (!same_value(find_setting(before.settings, key), find_setting(after.settings, key)) &&
-        std::ranges::count(weakened, key, &KeyChange::key) == 0)
-      weakened.push_back(KeyChange::of(key, before.settings, after.settings));
-  };
-  for (const PromisedBy& promise : promises()) {
-    if (promise.strength(after.inputs) < promise.strength(before.inputs) - 1e-12)
-      std::ranges::for_each(promise.keys, add_if_changed);
+std::vector<KeyChange> find_weakened_targets(const Resolved& before, const Resolved& after) {
+  std::vector<KeyChange> changes;
+  for (const std::string& key : list_suspect_keys(before, after)) {
+    const bool is_unchanged = same_value(find_setting(before.settings, key), find_setting(after.settings, key));
+    const bool is_listed = std::ranges::find(changes, key, &KeyChange::key) != changes.end();
+    if (!is_unchanged && !is_listed) changes.push_back(KeyChange::of(key, before.settings, after.settings));
   }
-  if (has_fewer_spares(before.inputs, after.inputs)) add_if_changed("factors.redundancy"_key);
-  std::ranges::for_each(lessened_events(before.inputs, after.inputs), add_if_changed);
-  for (const auto& [key, setting] : after.settings) {
-    if (is_under(key, "accept"_key) && !before.settings.contains(key)) add_if_changed(key);
-  }
-  if (!failover_shares(after.settings).empty()) return weakened;
-  for (const auto& [key, setting] : before.settings) {
-    if (is_under(key, "fails_over_to"_key)) add_if_changed(key);
-  }
-  return weakened;
+  return changes;
 }
 
 }  // namespace capplan

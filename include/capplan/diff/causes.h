@@ -1,46 +1,50 @@
+// Splits the difference between two versions of a pool into steps, so that each changed key gets its own cost.
 #pragma once
 
 #include "capplan/analysis/snapshot.h"
 
 namespace capplan {
 
-/// One key before and after. No value means that the key is not set.
+/// The value of one key before and after an edit. A side without a value does not set the key.
 struct KeyChange {
   std::string key;
   std::optional<Value> old_value;
   std::optional<Value> new_value;
 
+  /// Looks the key up on both sides.
   static KeyChange of(const std::string& key, const Settings& before, const Settings& after);
 };
 
-/// The key of the cause that is left when every input has been applied.
+/// The key of the step that is left when every input has been applied. It appears when an artifact was written by a
+/// version of capplan that gave other results.
 constexpr const char* kToolCause = "capplan";
 
-/// The key of the step in which the demand of other pools that fail over to this one changes.
+/// The key of the step in which the demand of the pools that fail over to this one changes.
 constexpr const char* kFailoverCause = "failover";
 
-/// One step from the old plan to the new. Its effects are unknown next to a plan without a size or a price.
+/// One step from the old plan to the new one, with its effects. They are unknown next to a plan that has no size or
+/// no price.
 struct Cause {
   std::string pool;
   KeyChange change;
-  std::vector<KeyChange> with;  ///< the keys that moved together with it
+  std::vector<KeyChange> with;  ///< the keys that changed in the same step
   Maybe replicas;
   Maybe gpus;
   Maybe cost_per_month;
   Payments payments;
 
-  [[nodiscard]] bool moves_money() const {
-    return cost_per_month.value_or(0) != 0 ||
-           std::ranges::any_of(kPayments, [&](auto part) { return (payments.*part).value_or(0) != 0; });
-  }
+  /// Returns whether the step is known to change the planned month or any payment.
+  [[nodiscard]] bool moves_money() const;
 };
 
-/// In whole cents, so that steps add up exactly.
+/// Rounds an amount to whole cents, so that the steps add up exactly.
 Maybe in_cents(Maybe amount);
-/// Whether the key is compared by itself, and not as an input of each pool.
+
+/// Returns whether the key describes the plan as a whole, such as its name, and so is not an input of each pool.
 bool is_plan_wide(const std::string& key);
 
-/// Applies the changed keys one at a time in the order of the stages, and evaluates after each.
+/// Applies the changed keys one at a time, in the order of the sizing stages, and evaluates the pool after each. The
+/// effects of the steps add up to the difference between the two recorded results.
 std::vector<Cause> causes_of(const Resolved& old_plan, const Recorded& old_result, const Resolved& new_plan,
                              const Recorded& new_result);
 

@@ -1,17 +1,22 @@
+// Compares two versions of a plan, for `capplan diff`: what changed, what each change costs, and whether the rise is
+// within the limits that a merge gate allows.
 #pragma once
 
 #include "capplan/diff/causes.h"
 
 namespace capplan {
 
+/// One total of the old plan and of the new one.
 struct Moved {
   Maybe old_value = 0.0;
   Maybe new_value = 0.0;
 
+  /// Returns the rise, to the cent.
   [[nodiscard]] Maybe change() const { return in_cents(minus(new_value, old_value)); }
 };
 
-/// A change that is no step of the size: a reason, a range, a date, a scenario, a replay. "" is not set.
+/// A change that does not move the size, such as another reason, range, date or scenario. An empty text means that
+/// the side has no such thing.
 struct Remark {
   std::string pool;
   std::string what;
@@ -19,52 +24,59 @@ struct Remark {
   std::string new_text;
 };
 
-/// A limit on the rise of an amount.
+/// The most by which an amount may rise, in money or as a share of the old amount.
 struct Allowance {
   double amount = 0;
   bool is_share = false;
 };
 
+/// Everything that differs between two plans.
 struct Diff {
   std::string name;
   std::string currency;
   bool currency_changed = false;
   bool has_pools = false;
+
   Moved replicas;
   Moved gpus;
-  Moved cost_per_month;
-  Moved bill_per_month;  ///< unknown where neither side has anything in service
-  Moved spend;
+  Moved cost_per_month;   ///< of the planned fleet
+  Moved bill_per_month;   ///< unknown where neither side has anything in service
+  Moved spend;            ///< over the budget's period
   Moved commitment;       ///< of the orders to sign
   Moved next_commitment;  ///< of each pool's first order that is only a forecast
-  // For the gate on the monthly cost. Pools that had nothing in service count at their planned month in the old bill.
+  /// The bill that the gate on the monthly cost judges. A pool that had nothing in service counts at its planned month
+  /// on the old side, so that the arrival of a planned fleet is not a rise.
   Moved expected_bill;
   Moved spend_per_month;
+
   std::vector<Cause> causes;
-  std::vector<std::pair<std::string, KeyChange>> weakened;  ///< promises, each with its pool
+  std::vector<std::pair<std::string, KeyChange>> weakened;  ///< the edits that guarantee less, each with its pool
   std::vector<Remark> dates;
   std::vector<Remark> remarks;
-  Findings findings;  ///< that came, and those of the change itself
-  Findings resolved;
+  Findings findings;  ///< the new ones, and those about the change itself
+  Findings resolved;  ///< those that only the old plan has
   Count unchanged_inputs = 0;
   Count unchanged_pools = 0;
-  Count freed_gpus = 0;  ///< of the saving, GPUs that are in service and may not be returnable
+  Count freed_gpus = 0;  ///< the saved GPUs that are in service, and that it may not be possible to give back
 
-  // With the capacity left alone: the new plan's size at the old mix, and whether its cost can be known at all.
+  // If the request lengths changed and the capacity did not, these two give the new plan's size with the capacity
+  // lowered from the lengths that it was really measured on.
   Maybe gpus_at_measured_mix;
   Maybe cost_at_measured_mix;
-  bool cost_is_unproven = false;
+  bool cost_is_unproven = false;  ///< the deployment changed without a new measurement
 
-  [[nodiscard]] bool changed() const {
-    return !causes.empty() || !dates.empty() || !remarks.empty() || !findings.empty() || !resolved.empty();
-  }
-  /// Why the change may not be merged, or "". It judges the planned month, today's bill and the period's spend.
+  /// Returns whether there is anything to report.
+  [[nodiscard]] bool changed() const;
+
+  /// Returns why the change may not be merged, or "" if it may. It judges the planned month, today's bill and the
+  /// period's spend. A rise that cannot be ruled out counts as too large.
   [[nodiscard]] std::string breach_of(const Allowance& allowance) const;
-  /// The same for the orders to sign and, separately, the next forecast order.
+
+  /// Does the same for the commitment of the orders to sign and, separately, for that of the next forecast order.
   [[nodiscard]] std::string commitment_breach_of(const Allowance& allowance) const;
 };
 
-/// Its causes add up to the change in the totals, to the cent.
+/// Compares two plans. The causes add up to the change in the totals, to the cent.
 Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan);
 
 }  // namespace capplan

@@ -1,0 +1,60 @@
+// The merge gates of `capplan diff`, which are --max-increase and --max-commitment-increase.
+#include <fmt/format.h>
+
+#include "capplan/diff/diff.h"
+#include "capplan/util/show.h"
+
+namespace capplan {
+namespace {
+
+/// An amount that a gate judges, and the words for it.
+struct GatedAmount {
+  std::string_view name;
+  Moved amount;
+  std::string_view suffix;  ///< follows the rise, as in " a month"
+};
+
+/// Returns why the first amount that rises too much is not allowed, or "" if all of them are.
+std::string find_first_breach(const Diff& diff, const std::vector<GatedAmount>& amounts, const Allowance& allowance) {
+  if (!diff.changed()) return "";
+  if (diff.cost_is_unproven) return "the deployment changed without a new measurement, so its cost is unknown";
+  if (diff.currency_changed) return "the two sides are in different currencies, so no rise can be ruled out";
+
+  for (const auto& [name, amount, suffix] : amounts) {
+    const Maybe rise = minus(amount.new_value, amount.old_value);
+    if (!rise) return fmt::format("{} of one side is unknown, so no rise can be ruled out", name);
+
+    const double limit = allowance.is_share ? allowance.amount * *amount.old_value : allowance.amount;
+    if (exceeds(*rise, limit)) {
+      return fmt::format("{} rises by {}{}, past the {} allowed", name, show::money(rise, diff.currency), suffix,
+                         show::money(limit, diff.currency));
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string Diff::breach_of(const Allowance& allowance) const {
+  GatedAmount planned_month{"the monthly cost", cost_per_month, ""};
+  if (cost_at_measured_mix) {
+    planned_month.amount.new_value = cost_at_measured_mix;
+    planned_month.suffix = " at the measured mix";
+  }
+
+  std::vector<GatedAmount> amounts = {planned_month, {"today's bill", expected_bill, " a month"}};
+  // A plan without a date has no spend, which is no reason to block it.
+  if (spend_per_month.change()) amounts.push_back({"the period's spend", spend_per_month, " a month"});
+  return find_first_breach(*this, amounts, allowance);
+}
+
+std::string Diff::commitment_breach_of(const Allowance& allowance) const {
+  if (changed() && gpus_at_measured_mix > gpus.new_value) {
+    return "the mix changed without a new measurement, so the order may commit more than it shows";
+  }
+  const std::vector<GatedAmount> amounts = {{"the commitment", commitment, ""},
+                                            {"the commitment of the next forecast order", next_commitment, ""}};
+  return find_first_breach(*this, amounts, allowance);
+}
+
+}  // namespace capplan
