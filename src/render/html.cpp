@@ -1,192 +1,256 @@
+// Writes a Document as one HTML file, which suits a screen, a phone and a printer.
 #include <fmt/format.h>
 
 #include <map>
+#include <span>
 
+#include "capplan/util/date.h"
+#include "render/contents.h"
+#include "render/escape.h"
 #include "render/style_sheet.h"
 #include "render/svg.h"
 
 namespace capplan {
 namespace {
 
-std::string inline_html(const Text& text) {
-  std::string out;
-  bool bold = false;
-  bool code = false;
+std::string format_inline_html(const Text& text) {
+  std::string html;
+  bool is_bold = false;
+  bool is_code = false;
   for (const char c : escape_html(text.marked())) {
     if (c == Text::kBold) {
-      out += std::exchange(bold, !bold) ? "</strong>" : "<strong>";
+      is_bold = !is_bold;
+      html += is_bold ? "<strong>" : "</strong>";
     } else if (c == Text::kCode) {
-      out += std::exchange(code, !code) ? "</code>" : "<code>";
+      is_code = !is_code;
+      html += is_code ? "<code>" : "</code>";
     } else {
-      out += c;
+      html += c;
     }
-  }
-  return out;
-}
-
-/// A line would otherwise break at a date's hyphens.
-std::string prose_html(const Text& text) {
-  constexpr size_t kDateBytes = 10;
-  std::string html = inline_html(text);
-  for (size_t at = 0; at + kDateBytes <= html.size(); ++at) {
-    const std::string_view word = std::string_view(html).substr(at, kDateBytes);
-    if (word[4] != '-' || word[7] != '-' || !Date::parse(word)) continue;
-    const std::string element = fmt::format("<time>{}</time>", word);
-    html.replace(at, kDateBytes, element);
-    at += element.size() - 1;
   }
   return html;
 }
 
-/// Whether the table, wrapped as far as it can be, is too wide for a phone.
-bool is_wide(const Table& table) {
-  constexpr size_t kPhoneColumns = 46;
-  const auto longest_word = [](const std::string& text) {
-    size_t longest = 0;
-    for (const std::string& word : split(text, ' ')) longest = std::max(longest, word.size());
-    return longest;
-  };
-  size_t total = 0;
-  for (size_t i = 0; i < table.headers.size(); ++i) {
-    size_t width = longest_word(table.headers[i]);
-    for (const auto& row : table.rows) {
-      const std::string cell = i < row.size() ? row[i].plain() : "";
-      width = std::max(width, table.is_right(i) ? cell.size() : longest_word(cell));
-    }
-    total += width + 1;
+/// Writes running text. Each date gets an element of its own, because a line would otherwise break at its hyphens.
+std::string format_prose_html(const Text& text) {
+  constexpr size_t kDateLength = std::string_view("2026-10-01").size();
+  std::string html = format_inline_html(text);
+  for (size_t position = 0; position + kDateLength <= html.size(); ++position) {
+    const std::string_view candidate = std::string_view(html).substr(position, kDateLength);
+    if (candidate[4] != '-' || candidate[7] != '-' || !Date::parse(candidate)) continue;
+
+    const std::string element = fmt::format("<time>{}</time>", candidate);
+    html.replace(position, kDateLength, element);
+    position += element.size() - 1;
   }
-  return total > kPhoneColumns;
+  return html;
 }
 
-/// About how many printed lines a block takes.
-struct LinesOf {
-  static size_t of(const Text& text) { return text.marked().size() / 100 + 1; }
-  size_t operator()(const Paragraph& paragraph) const { return of(paragraph.text); }
-  size_t operator()(const Table& table) const { return (table.rows.size() + 2) * 5 / 4; }
-  size_t operator()(const Panels& /*panels*/) const { return 12; }
-  size_t operator()(const List& list) const {
+size_t measure_longest_word(const std::string& text) {
+  size_t longest = 0;
+  for (const std::string& word : split(text, ' ')) longest = std::max(longest, word.size());
+  return longest;
+}
+
+/// Returns whether the table is too wide for a phone even when its text is wrapped. Figures are never wrapped.
+bool is_too_wide_for_phone(const Table& table) {
+  constexpr size_t kPhoneColumns = 46;
+  size_t total_width = 0;
+  for (size_t column = 0; column < table.headers.size(); ++column) {
+    size_t width = measure_longest_word(table.headers[column]);
+    for (const std::vector<Text>& row : table.rows) {
+      if (column >= row.size()) continue;
+      const std::string cell = row[column].plain();
+      width = std::max(width, table.is_right(column) ? cell.size() : measure_longest_word(cell));
+    }
+    total_width += width + 1;
+  }
+  return total_width > kPhoneColumns;
+}
+
+/// Returns the class attribute that keeps a number, a date or a few words on one line, or "" for longer text.
+std::string_view choose_cell_class(const Text& cell, bool is_number) {
+  constexpr size_t kLongestUnwrapped = 22;
+  if (is_number) return " class=\"n\"";
+  if (Date::parse(cell.plain())) return " class=\"d\"";
+  if (cell.marked().size() <= kLongestUnwrapped) return " class=\"w\"";
+  return "";
+}
+
+size_t estimate_text_lines(const Text& text) {
+  constexpr size_t kCharactersInLine = 100;
+  return text.marked().size() / kCharactersInLine + 1;
+}
+
+/// Estimates how many lines of print a block takes.
+size_t estimate_block_lines(const Block& block) {
+  constexpr size_t kChartLines = 12;
+  constexpr size_t kOtherBlockLines = 2;
+  if (const auto* paragraph = std::get_if<Paragraph>(&block)) return estimate_text_lines(paragraph->text);
+  if (std::holds_alternative<Panels>(block)) return kChartLines;
+  if (const auto* table = std::get_if<Table>(&block)) {
+    // The header and the margin count as two rows, and a row is a quarter higher than a line.
+    return (table->rows.size() + 2) * 5 / 4;
+  }
+  if (const auto* list = std::get_if<List>(&block)) {
     size_t lines = 0;
-    for (const Text& item : list.items) lines += of(item);
+    for (const Text& item : list->items) lines += estimate_text_lines(item);
     return lines;
   }
-  size_t operator()(const auto& /*other*/) const { return 2; }
-};
-
-/// Whether page one needs smaller print to be sure of fitting its sheet.
-bool is_crowded(const Document& document) {
-  constexpr size_t kLinesOnASheet = 56;
-  size_t lines = document.title.size() / 30;
-  for (const Text& text : document.summary) lines += LinesOf::of(text);
-  for (const Block& block : std::span(document.blocks).first(document.page_one)) lines += std::visit(LinesOf(), block);
-  return lines > kLinesOnASheet;
+  return kOtherBlockLines;
 }
 
-struct HtmlWriter {
-  std::string out;
-  bool folded = false;
-  std::map<const Heading*, std::string> anchors;
+/// Returns whether page one needs smaller print to be sure of fitting on its sheet.
+bool is_page_one_crowded(const Document& document) {
+  constexpr size_t kLinesOnSheet = 56;
+  constexpr size_t kTitleCharactersPerLine = 30;
+  size_t lines = document.title.size() / kTitleCharactersPerLine;
+  for (const Text& text : document.summary) lines += estimate_text_lines(text);
+  for (const Block& block : std::span(document.blocks).first(document.page_one)) lines += estimate_block_lines(block);
+  return lines > kLinesOnSheet;
+}
 
-  void operator()(const Heading& heading) {
-    const auto anchor = anchors.find(&heading);
-    out += fmt::format("<h{0}{1}>{2}</h{0}>\n", heading.level,
-                       anchor == anchors.end() ? "" : fmt::format(" id=\"{}\"", anchor->second),
-                       inline_html(heading.text));
+class HtmlWriter {
+ public:
+  explicit HtmlWriter(const Document& document) : document_(document) {
+    for (const auto& [heading, anchor] : list_contents(document)) anchors_[heading] = anchor;
   }
-  void operator()(const Panels& panels) { out += figure_of(panels); }
-  void operator()(const Figures& figures) {
-    out += "<dl>\n";
-    for (const auto& [name, value] : figures.named)
-      out += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", inline_html(name), inline_html(value));
-    out += "</dl>\n";
-  }
-  void operator()(const Paragraph& paragraph) { out += fmt::format("<p>{}</p>\n", prose_html(paragraph.text)); }
-  void operator()(const Code& code) { out += fmt::format("<pre>{}</pre>\n", escape_html(trim(code.text))); }
-  void operator()(const BarChart& chart) { out += figure_of(chart); }
-  void operator()(const LineChart& chart) { out += figure_of(chart); }
-  void operator()(const List& list) {
-    out += "<ul>\n";
-    for (const Text& item : list.items) out += fmt::format("<li>{}</li>\n", prose_html(item));
-    out += "</ul>\n";
-  }
-  // Open, because a closed one would not be printed.
-  void operator()(const Fold& fold) {
-    out += fmt::format("{}<details open><summary>{}</summary>\n", std::exchange(folded, true) ? "</details>\n" : "",
-                       inline_html(fold.summary));
-  }
-  void operator()(const Table& table) {
-    const bool wide = is_wide(table);
-    out += fmt::format("<div class=\"table{}\"><table>\n<thead><tr>", wide ? " wide" : "");
-    for (size_t i = 0; i < table.headers.size(); ++i) {
-      out += fmt::format("<th scope=\"col\"{}>{}</th>", table.is_right(i) ? " class=\"n\"" : "",
-                         inline_html(table.header(i)));
+
+  std::string write() {
+    output_ = fmt::format(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+        "<title>{}</title>\n<style>{}</style>\n</head>\n<body>\n<main>\n",
+        format_inline_html(document_.title), kStyleSheet);
+
+    if (document_.page_one > 0) {
+      write_page_one();
+      write_contents();
+    } else {
+      write_title_and_summary();
     }
-    out += "</tr></thead>\n<tbody>\n";
-    for (const auto& row : table.rows) {
-      out += "<tr>";
-      for (size_t i = 0; i < row.size(); ++i) {
-        out +=
-            fmt::format("<td{}{}>{}</td>",
-                        table.is_right(i)              ? " class=\"n\""
-                        : Date::parse(row[i].plain())  ? " class=\"d\""
-                        : row[i].marked().size() <= 22 ? " class=\"w\""
-                                                       : "",
-                        wide ? fmt::format(" data-h=\"{}\"", inline_html(table.header(i))) : "", inline_html(row[i]));
+    for (const Block& block : std::span(document_.blocks).subspan(document_.page_one)) write_any_block(block);
+    close_fold();
+    return output_ + "</main>\n</body>\n</html>\n";
+  }
+
+ private:
+  void write_title_and_summary() {
+    output_ += fmt::format("<h1>{}</h1>\n", format_inline_html(document_.title));
+    output_ += document_.alarm ? "<div class=\"verdict alarm\">\n" : "<div class=\"verdict\">\n";
+    for (const Text& text : document_.summary) write_block(Paragraph{text});
+    output_ += "</div>\n";
+  }
+
+  /// Each heading of page one starts a section, so that the style sheet can set two of them side by side.
+  void write_page_one() {
+    output_ += is_page_one_crowded(document_) ? "<article class=\"crowded\">\n" : "<article>\n";
+    write_title_and_summary();
+
+    output_ += "<div class=\"sections\"><section>\n";
+    for (const Block& block : std::span(document_.blocks).first(document_.page_one)) {
+      if (const auto* heading = std::get_if<Heading>(&block)) {
+        output_ += heading->is_half ? "</section><section class=\"half\">\n" : "</section><section>\n";
       }
-      out += "</tr>\n";
+      write_any_block(block);
     }
-    out += "</tbody></table></div>\n";
+    output_ += "</section></div>\n</article>\n";
   }
 
-  /// Each heading starts a section, so that the style sheet can set two side by side.
-  void add_sections(std::span<const Block> blocks) {
-    out += "<div class=\"sections\"><section>\n";
-    for (const Block& block : blocks) {
-      if (const auto* heading = std::get_if<Heading>(&block))
-        out += heading->is_half ? "</section><section class=\"half\">\n" : "</section><section>\n";
-      std::visit(*this, block);
-    }
-    out += "</section></div>\n";
-  }
+  void write_contents() {
+    if (anchors_.empty()) return;
 
-  void add_contents(const Document& document) {
-    for (const auto& [heading, anchor] : contents_of(document)) anchors[heading] = anchor;
-    if (anchors.empty()) return;
-    out += fmt::format("<nav><h2>{}</h2>\n<ul>\n", kContentsTitle);
-    for (const auto& line : contents_lines(document)) {
-      out += "<li>";
+    output_ += fmt::format("<nav><h2>{}</h2>\n<ul>\n", kContentsTitle);
+    for (const std::vector<ContentsEntry>& line : arrange_contents(document_)) {
+      output_ += "<li>";
       for (size_t i = 0; i < line.size(); ++i) {
-        if (i > 0) out += i == 1 ? ": " : ", ";
-        out += fmt::format("<a href=\"#{}\">{}</a>", line[i].anchor, inline_html(line[i].heading->text));
+        if (i > 0) output_ += i == 1 ? ": " : ", ";
+        output_ += fmt::format("<a href=\"#{}\">{}</a>", line[i].anchor, format_inline_html(line[i].heading->text));
       }
-      out += "</li>\n";
+      output_ += "</li>\n";
     }
-    out += "</ul></nav>\n";
+    output_ += "</ul></nav>\n";
   }
+
+  void write_any_block(const Block& block) {
+    std::visit([&](const auto& content) { write_block(content); }, block);
+  }
+
+  void write_block(const Heading& heading) {
+    std::string id;
+    if (anchors_.contains(&heading)) id = fmt::format(" id=\"{}\"", anchors_.at(&heading));
+    output_ += fmt::format("<h{0}{1}>{2}</h{0}>\n", heading.level, id, format_inline_html(heading.text));
+  }
+
+  void write_block(const Paragraph& paragraph) {
+    output_ += fmt::format("<p>{}</p>\n", format_prose_html(paragraph.text));
+  }
+
+  void write_block(const List& list) {
+    output_ += "<ul>\n";
+    for (const Text& item : list.items) output_ += fmt::format("<li>{}</li>\n", format_prose_html(item));
+    output_ += "</ul>\n";
+  }
+
+  void write_block(const Figures& figures) {
+    output_ += "<dl>\n";
+    for (const auto& [name, value] : figures.named) {
+      output_ +=
+          fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", format_inline_html(name), format_inline_html(value));
+    }
+    output_ += "</dl>\n";
+  }
+
+  void write_block(const Code& code) { output_ += fmt::format("<pre>{}</pre>\n", escape_html(trim(code.text))); }
+  void write_block(const BarChart& chart) { output_ += draw_bar_chart(chart); }
+  void write_block(const LineChart& chart) { output_ += draw_line_chart(chart); }
+  void write_block(const Panels& panels) { output_ += draw_panels(panels); }
+
+  /// A fold starts open, because a browser would not print a closed one.
+  void write_block(const Fold& fold) {
+    close_fold();
+    output_ += fmt::format("<details open><summary>{}</summary>\n", format_inline_html(fold.summary));
+    is_in_fold_ = true;
+  }
+
+  void write_block(const Table& table) {
+    const bool is_wide = is_too_wide_for_phone(table);
+    output_ += fmt::format("<div class=\"table{}\"><table>\n<thead><tr>", is_wide ? " wide" : "");
+    for (size_t column = 0; column < table.headers.size(); ++column) {
+      output_ += fmt::format("<th scope=\"col\"{}>{}</th>", table.is_right(column) ? " class=\"n\"" : "",
+                             format_inline_html(table.header(column)));
+    }
+    output_ += "</tr></thead>\n<tbody>\n";
+    for (const std::vector<Text>& row : table.rows) write_table_row(table, row, is_wide);
+    output_ += "</tbody></table></div>\n";
+  }
+
+  /// On a phone, a row of a wide table becomes a card, so each cell carries its header along.
+  void write_table_row(const Table& table, const std::vector<Text>& row, bool is_wide) {
+    output_ += "<tr>";
+    for (size_t column = 0; column < row.size(); ++column) {
+      std::string header;
+      if (is_wide) header = fmt::format(" data-h=\"{}\"", format_inline_html(table.header(column)));
+      output_ += fmt::format("<td{}{}>{}</td>", choose_cell_class(row[column], table.is_right(column)), header,
+                             format_inline_html(row[column]));
+    }
+    output_ += "</tr>\n";
+  }
+
+  void close_fold() {
+    if (is_in_fold_) output_ += "</details>\n";
+    is_in_fold_ = false;
+  }
+
+  const Document& document_;
+  std::map<const Heading*, std::string> anchors_;
+  bool is_in_fold_ = false;
+  std::string output_;
 };
 
 }  // namespace
 
-std::string html_of(const Document& document) {
-  HtmlWriter writer;
-  writer.out = fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-      "<title>{}</title>\n<style>{}</style>\n</head>\n<body>\n<main>\n",
-      inline_html(document.title), kStyleSheet);
-  const std::span blocks(document.blocks);
-  if (document.page_one > 0) writer.out += is_crowded(document) ? "<article class=\"crowded\">\n" : "<article>\n";
-  writer.out += fmt::format("<h1>{}</h1>\n<div class=\"verdict{}\">\n", inline_html(document.title),
-                            document.alarm ? " alarm" : "");
-  for (const Text& text : document.summary) writer(Paragraph{text});
-  writer.out += "</div>\n";
-  if (document.page_one > 0) {
-    writer.add_sections(blocks.first(document.page_one));
-    writer.out += "</article>\n";
-    writer.add_contents(document);
-  }
-  for (const Block& block : blocks.subspan(document.page_one)) std::visit(writer, block);
-  return writer.out + (writer.folded ? "</details>\n" : "") + "</main>\n</body>\n</html>\n";
-}
+std::string html_of(const Document& document) { return HtmlWriter(document).write(); }
 
 }  // namespace capplan

@@ -1,198 +1,254 @@
+// Writes a Document as Markdown, or as nearly the same text for a terminal.
 #include <fmt/format.h>
 
 #include "capplan/render/document.h"
 #include "capplan/util/encoding.h"
+#include "render/contents.h"
+#include "render/escape.h"
 
 namespace capplan {
 namespace {
 
 constexpr size_t kLineWidth = 100;
-constexpr size_t kWidestPadding = 56;
-constexpr char kGlue = '\x03';  // a space at which no line breaks
+/// A longer cell does not widen its column for the other rows.
+constexpr size_t kWidestColumn = 56;
+constexpr size_t kNarrowestColumn = 3;
+/// Stands for a space at which no line may break, until the document is finished.
+constexpr char kUnbreakableSpace = '\x03';
 
-std::string escape_markdown(std::string_view text) {
-  std::string out;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    const bool after_word = i > 0 && is_alnum(text[i - 1]);
-    const bool before_word = i + 1 < text.size() && is_alnum(text[i + 1]);
-    const bool entity = c == '&' && i + 1 < text.size() && text[i + 1] != ' ';
-    const bool address = (c == ':' && text.substr(i).starts_with("://")) ||
-                         (c == '.' && i >= 3 && lower(text.substr(i - 3, 3)) == "www");
-    if (has("\\`*[]<|~", {&c, 1}) || entity || address || (c == '_' && !(after_word && before_word))) out += '\\';
-    out += c;
-    if ((c == '@' || c == '#') && before_word && !after_word)
-      out += "&#8203;";  // or a pull request would notify someone
-  }
-  return out;
-}
+/// Returns the columns that some text takes on a screen.
+size_t measure_width(std::string_view text) { return display_width(text) - std::ranges::count(text, Text::kBold); }
 
-std::string code_span(const std::string& code, bool in_table) {
-  std::string fence = "`";
+/// Returns a run of backticks, at least `shortest` long, that does not occur in the code.
+std::string choose_fence(const std::string& code, size_t shortest) {
+  std::string fence(shortest, '`');
   while (has(code, fence)) fence += '`';
-  const std::string pad = fence.size() > 1 ? " " : "";
-  return replaced(fence + pad + (in_table ? replaced(code, "|", "\\|") : code) + pad + fence, " ", {&kGlue, 1});
+  return fence;
 }
 
-/// Whether a line that starts with this word would become a list, a heading, a rule or a quotation.
-bool starts_block(std::string_view word) {
-  const size_t digits = word.find_first_not_of("0123456789");
-  return word.starts_with('>') || word.starts_with("```") ||
-         word.find_first_not_of("-+=#:") == std::string_view::npos ||
-         (digits > 0 && digits == word.size() - 1 && has(".)", word.substr(digits)));
+std::string format_code_span(const std::string& code, bool is_in_table) {
+  const std::string fence = choose_fence(code, 1);
+  const std::string padding = fence.size() > 1 ? " " : "";
+  const std::string content = is_in_table ? replaced(code, "|", "\\|") : code;
+  return replaced(fence + padding + content + padding + fence, " ", {&kUnbreakableSpace, 1});
 }
 
+/// Replaces the marks of bold spans with a terminal's escape sequences.
+std::string apply_terminal_bold(const std::string& text) {
+  std::string result;
+  bool is_bold = false;
+  for (const char c : text) {
+    if (c != Text::kBold) {
+      result += c;
+      continue;
+    }
+    is_bold = !is_bold;
+    result += is_bold ? "\x1b[1m" : "\x1b[0m";
+  }
+  return result;
+}
+
+/// Puts as many pieces on each line as fit. The first line starts with the bullet, and the others are indented to it.
+std::string fill_lines(const Strings& pieces, const std::string& bullet) {
+  std::string lines = bullet;
+  size_t line_width = bullet.size();
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    const size_t piece_width = measure_width(pieces[i]);
+    if (i > 0 && line_width + 1 + piece_width > kLineWidth) {
+      lines += "\n" + std::string(bullet.size(), ' ');
+      line_width = bullet.size();
+    } else if (i > 0) {
+      lines += ' ';
+      ++line_width;
+    }
+    lines += pieces[i];
+    line_width += piece_width;
+  }
+  return lines + "\n";
+}
+
+/// Splits a line where it may be wrapped. A number stays with its unit, and no piece after the first starts with a
+/// word that Markdown would read as the start of a block.
+Strings split_at_line_breaks(const std::string& line) {
+  Strings pieces;
+  for (const std::string& word : split(line, ' ')) {
+    if (word.empty()) continue;
+    if (!pieces.empty() && (starts_markdown_block(word) || is_digit(pieces.back().back()))) {
+      pieces.back() += " " + word;
+    } else {
+      pieces.push_back(word);
+    }
+  }
+  return pieces;
+}
+
+std::vector<size_t> measure_columns(const std::vector<Strings>& rows, size_t columns) {
+  std::vector<size_t> widths(columns, kNarrowestColumn);
+  for (const Strings& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], std::min(measure_width(row[i]), kWidestColumn));
+    }
+  }
+  return widths;
+}
+
+std::string format_table_row(const Table& table, const Strings& cells, const std::vector<size_t>& widths) {
+  std::string row;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const std::string padding(widths[i] - std::min(widths[i], measure_width(cells[i])), ' ');
+    row += "| " + (table.is_right(i) ? padding + cells[i] : cells[i] + padding) + " ";
+  }
+  return row + "|\n";
+}
+
+std::string format_table_rule(const Table& table, const std::vector<size_t>& widths) {
+  std::string rule;
+  for (size_t i = 0; i < widths.size(); ++i) {
+    rule += "|" + std::string(widths[i] + 1, '-') + (table.is_right(i) ? ":" : "-");
+  }
+  return rule + "|\n";
+}
+
+/// Visits the blocks of a document. Each block ends with an empty line.
 class MarkdownWriter {
  public:
-  explicit MarkdownWriter(Markup markup) : terminal_(markup == Markup::kTerminal) {}
+  explicit MarkdownWriter(Markup markup) : is_terminal_(markup == Markup::kTerminal) {}
 
   std::string write(const Document& document) {
-    if (!document.marker.empty() && !terminal_) out_ += fmt::format("<!-- {} -->\n", document.marker);
-    if (!document.title.empty()) (*this)(Heading{document.marker.empty() ? 1 : 3, document.title});
-    for (const Text& text : document.summary) (*this)(Paragraph{text});
+    write_opening(document);
     for (size_t i = 0; i < document.blocks.size(); ++i) {
-      if (i > 0 && i == document.page_one) add_contents(document);
-      std::visit(*this, document.blocks[i]);
+      if (i > 0 && i == document.page_one) write_contents(document);
+      std::visit([&](const auto& block) { write_block(block); }, document.blocks[i]);
     }
     close_fold();
-    if (!out_.empty()) out_.pop_back();
-    std::ranges::replace(out_, kGlue, ' ');
-    return terminal_ ? with_bold(out_) : out_;
-  }
 
-  void operator()(const Heading& heading) {
-    std::string text = inline_text(heading.text);
-    if (text.ends_with('#') && !terminal_) text.insert(text.size() - 1, "\\");
-    out_ +=
-        fmt::format("{} {}\n\n", std::string(heading.level, '#'), terminal_ ? Text::kBold + text + Text::kBold : text);
-  }
-  void operator()(const Paragraph& paragraph) { out_ += wrapped(paragraph.text, "") + "\n"; }
-  void operator()(const List& list) {
-    for (const Text& item : list.items) out_ += wrapped(item, "- ");
-    out_ += "\n";
-  }
-  void operator()(const Code& code) {
-    std::string fence = "```";
-    while (has(code.text, fence)) fence += '`';
-    if (!terminal_) out_ += fence + code.language + "\n";
-    for (const std::string& line : split(trim(code.text), '\n')) out_ += printable(line) + "\n";
-    out_ += terminal_ ? "\n" : fence + "\n\n";
-  }
-  void operator()(const BarChart& /*chart*/) {}
-  void operator()(const LineChart& /*chart*/) {}
-  void operator()(const Panels& panels) { (*this)(panels.as_text); }
-  void operator()(const Figures& figures) {
-    List list;
-    for (const auto& [name, value] : figures.named) list.items.push_back(say("{}: **{}**", name, value));
-    (*this)(list);
-  }
-  void operator()(const Fold& fold) {
-    close_fold();
-    if (terminal_) return (*this)(Heading{3, fold.summary});
-    out_ += fmt::format("<details><summary>{}</summary>\n\n",
-                        replaced(replaced(printable(fold.summary), "&", "&amp;"), "<", "&lt;"));
-    folded_ = true;
-  }
-
-  void operator()(const Table& table) {
-    std::vector<Strings> cells(1);
-    for (size_t i = 0; i < table.headers.size(); ++i) cells[0].push_back(inline_text(table.header(i), true));
-    for (const auto& row : table.rows) {
-      Strings& line = cells.emplace_back();
-      for (const Text& cell : row) line.push_back(inline_text(cell, true));
-    }
-    std::vector<size_t> widths(table.headers.size(), 3);
-    for (const Strings& line : cells) {
-      for (size_t i = 0; i < line.size(); ++i)
-        widths[i] = std::max(widths[i], std::min(width_of(line[i]), kWidestPadding));
-    }
-    for (const Strings& line : cells) {
-      std::string rule;
-      for (size_t i = 0; i < line.size(); ++i) {
-        const bool right = table.is_right(i);
-        const std::string pad(widths[i] - std::min(widths[i], width_of(line[i])), ' ');
-        out_ += "| " + (right ? pad + line[i] : line[i] + pad) + " ";
-        rule += "|" + std::string(widths[i] + 1, '-') + (right ? ":" : "-");
-      }
-      out_ += &line == cells.data() ? "|\n" + rule + "|\n" : "|\n";
-    }
-    out_ += "\n";
+    if (!output_.empty()) output_.pop_back();
+    std::ranges::replace(output_, kUnbreakableSpace, ' ');
+    return is_terminal_ ? apply_terminal_bold(output_) : output_;
   }
 
  private:
-  static size_t width_of(std::string_view text) { return display_width(text) - std::ranges::count(text, Text::kBold); }
-
-  static std::string with_bold(const std::string& text) {
-    std::string out;
-    bool bold = false;
-    for (const char c : text)
-      out += c != Text::kBold ? std::string(1, c) : std::exchange(bold, !bold) ? "\x1b[0m" : "\x1b[1m";
-    return out;
+  void write_opening(const Document& document) {
+    // A document with a marker is posted as a comment on a pull request, where a large title would be out of place.
+    const bool is_comment = !document.marker.empty();
+    if (is_comment && !is_terminal_) output_ += fmt::format("<!-- {} -->\n", document.marker);
+    if (!document.title.empty()) write_block(Heading{is_comment ? 3 : 1, document.title});
+    for (const Text& text : document.summary) write_block(Paragraph{text});
   }
 
-  void add_contents(const Document& document) {
-    out_ += "---\n\n";
-    (*this)(Heading{2, kContentsTitle});
-    for (const auto& line : contents_lines(document)) {
-      Strings words;
+  void write_contents(const Document& document) {
+    output_ += "---\n\n";
+    write_block(Heading{2, kContentsTitle});
+    for (const std::vector<ContentsEntry>& line : arrange_contents(document)) {
+      Strings links;
       for (const auto& [heading, anchor] : line) {
-        const std::string name = inline_text(heading->text);
-        if (!words.empty()) words.back() += words.size() == 1 ? ":" : ",";
-        words.push_back(terminal_ ? name : fmt::format("[{}](#{})", name, anchor));
+        if (!links.empty()) links.back() += links.size() == 1 ? ":" : ",";
+        const std::string name = format_inline(heading->text);
+        links.push_back(is_terminal_ ? name : fmt::format("[{}](#{})", name, anchor));
       }
-      out_ += filled(words, "- ");
+      output_ += fill_lines(links, "- ");
     }
-    out_ += "\n";
+    output_ += "\n";
+  }
+
+  void write_block(const Heading& heading) {
+    std::string text = format_inline(heading.text);
+    if (is_terminal_) {
+      text = Text::kBold + text + Text::kBold;
+    } else if (text.ends_with('#')) {
+      // Markdown would drop a closing "#".
+      text.insert(text.size() - 1, "\\");
+    }
+    output_ += fmt::format("{} {}\n\n", std::string(heading.level, '#'), text);
+  }
+
+  void write_block(const Paragraph& paragraph) { output_ += wrap(paragraph.text, "") + "\n"; }
+
+  void write_block(const List& list) {
+    for (const Text& item : list.items) output_ += wrap(item, "- ");
+    output_ += "\n";
+  }
+
+  void write_block(const Code& code) {
+    const std::string fence = choose_fence(code.text, 3);
+    if (!is_terminal_) output_ += fence + code.language + "\n";
+    for (const std::string& line : split(trim(code.text), '\n')) output_ += printable(line) + "\n";
+    if (!is_terminal_) output_ += fence + "\n";
+    output_ += "\n";
+  }
+
+  // Markdown has no charts. Each one repeats a table that stands next to it.
+  void write_block(const BarChart& /*chart*/) {}
+  void write_block(const LineChart& /*chart*/) {}
+  void write_block(const Panels& panels) { write_block(panels.as_text); }
+
+  void write_block(const Figures& figures) {
+    List list;
+    for (const auto& [name, value] : figures.named) list.items.push_back(say("{}: **{}**", name, value));
+    write_block(list);
+  }
+
+  void write_block(const Fold& fold) {
+    close_fold();
+    if (is_terminal_) {
+      write_block(Heading{3, fold.summary});
+      return;
+    }
+    output_ += fmt::format("<details><summary>{}</summary>\n\n", escape_html(printable(fold.summary)));
+    is_in_fold_ = true;
+  }
+
+  void write_block(const Table& table) {
+    std::vector<Strings> rows(1);
+    for (size_t i = 0; i < table.headers.size(); ++i) rows[0].push_back(format_inline(table.header(i), true));
+    for (const std::vector<Text>& cells : table.rows) {
+      Strings& row = rows.emplace_back();
+      for (const Text& cell : cells) row.push_back(format_inline(cell, true));
+    }
+
+    const std::vector<size_t> widths = measure_columns(rows, table.headers.size());
+    output_ += format_table_row(table, rows[0], widths) + format_table_rule(table, widths);
+    for (size_t i = 1; i < rows.size(); ++i) output_ += format_table_row(table, rows[i], widths);
+    output_ += "\n";
   }
 
   void close_fold() {
-    if (std::exchange(folded_, false)) out_ += "</details>\n\n";
+    if (is_in_fold_) output_ += "</details>\n\n";
+    is_in_fold_ = false;
   }
 
-  [[nodiscard]] std::string inline_text(const Text& text, bool in_table = false) const {
-    std::string out;
-    bool code = false;
+  /// Writes the spans of a text. For a terminal, the marks of bold spans stay until the document is finished.
+  [[nodiscard]] std::string format_inline(const Text& text, bool is_in_table = false) const {
+    std::string line;
+    bool is_code = false;
     for (const std::string& part : split(text.marked(), Text::kCode)) {
-      out += terminal_ ? part
-             : code    ? code_span(part, in_table)
-                       : replaced(escape_markdown(part), {&Text::kBold, 1}, "**");
-      code = !code;
+      if (is_terminal_) {
+        line += part;
+      } else if (is_code) {
+        line += format_code_span(part, is_in_table);
+      } else {
+        line += replaced(escape_markdown(part), {&Text::kBold, 1}, "**");
+      }
+      is_code = !is_code;
     }
-    return out;
+    return line;
   }
 
-  [[nodiscard]] std::string wrapped(const Text& text, const std::string& bullet) const {
-    Strings pieces;  // a number stays with its unit
-    for (const std::string& word : split(inline_text(text), ' ')) {
-      if (word.empty()) continue;
-      if (pieces.empty() || !(starts_block(word) || is_digit(pieces.back().back()))) {
-        pieces.push_back(word);
-      } else {
-        pieces.back() += " " + word;
+  [[nodiscard]] std::string wrap(const Text& text, const std::string& bullet) const {
+    Strings pieces = split_at_line_breaks(format_inline(text));
+    if (!pieces.empty() && !is_terminal_) {
+      // The first word has no piece before it to join, so it is escaped, as in "\#" or "1\.".
+      std::string& first = pieces.front();
+      if (starts_markdown_block(split(first, ' ')[0]) && !first.starts_with('`')) {
+        first.insert(first.find_first_not_of("0123456789"), "\\");
       }
     }
-    if (!pieces.empty() && !terminal_ && starts_block(split(pieces[0], ' ')[0]) && !pieces[0].starts_with('`')) {
-      pieces[0].insert(pieces[0].find_first_not_of("0123456789"), "\\");
-    }
-    return filled(pieces, bullet);
+    return fill_lines(pieces, bullet);
   }
 
-  /// As many pieces on each line as fit.
-  static std::string filled(const Strings& pieces, const std::string& bullet) {
-    std::string out = bullet;
-    size_t width = bullet.size();
-    for (const std::string& piece : pieces) {
-      const bool first = &piece == pieces.data();
-      const bool breaks = !first && width + 1 + width_of(piece) > kLineWidth;
-      out += (breaks ? "\n" + std::string(bullet.size(), ' ') : first ? "" : " ") + piece;
-      width = (breaks ? bullet.size() : width + (first ? 0 : 1)) + width_of(piece);
-    }
-    return out + "\n";
-  }
-
-  bool terminal_;
-  bool folded_ = false;
-  std::string out_;
+  bool is_terminal_;
+  bool is_in_fold_ = false;
+  std::string output_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// The style sheet that every HTML report embeds.
 #pragma once
 
 #include <string_view>

@@ -2,214 +2,242 @@
 
 #include <fmt/format.h>
 
+#include <cassert>
+
 #include "capplan/util/encoding.h"
-#include "capplan/util/show.h"
+#include "render/axis.h"
+#include "render/escape.h"
 
 namespace capplan {
 namespace {
 
-struct Axis {
-  double low = 0;
-  double high = 1;
-  std::vector<std::pair<double, std::string>> ticks;
+// Vertical positions are in pixels from the top. A horizontal `position` runs from 0 at the left to 1 at the right.
 
-  [[nodiscard]] double share(double value) const { return std::clamp((value - low) / (high - low), 0.0, 1.0); }
-};
+/// The height below a plot for its tick labels and the name of its axis.
+constexpr double kAxisHeight = 44;
 
-std::string tick_text(double value) {
-  const double size = std::abs(value);
-  return size >= 1e9   ? show::number(value / 1e9) + "B"
-         : size >= 1e6 ? show::number(value / 1e6) + "M"
-         : size >= 1e4 ? show::number(value / 1e3) + "k"
-                       : show::number(value);
+std::string escape_svg_text(std::string_view text) { return escape_html(printable(text)); }
+
+std::string draw_label(double position, double y, std::string_view anchor, std::string_view text,
+                       std::string_view attributes = "") {
+  return fmt::format("<text x=\"{:.2f}%\" y=\"{:.0f}\" text-anchor=\"{}\"{}>{}</text>\n", 100 * position, y, anchor,
+                     attributes, escape_svg_text(text));
 }
 
-/// From 0 or below, in up to so many round steps.
-Axis number_axis(double low, double high, int steps = 5) {
-  low = std::min(low, 0.0);
-  high = std::max(high, 0.0);
-  if (!(high - low > 1e-12 && high - low < 1e30)) high = (low = 0) + 1;
-  const double rough = (high - low) / steps;
-  const double power = std::pow(10.0, std::floor(std::log10(rough)));
-  const double step = power * (rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10);
-  Axis axis{round_down(low / step) * step, round_up(high / step) * step};
-  for (Count i = round_down(low / step); i <= round_up(high / step); ++i)
-    axis.ticks.emplace_back(i * step, tick_text(i * step));
-  return axis;
+std::string draw_vertical_line(double position, double top, double bottom, std::string_view css_class) {
+  return fmt::format("<line class=\"{0}\" x1=\"{1:.2f}%\" x2=\"{1:.2f}%\" y1=\"{2:.0f}\" y2=\"{3:.0f}\"/>\n", css_class,
+                     100 * position, top, bottom);
 }
 
-/// With at most so many labels.
-Axis time_axis(double low, double high, int labels) {
-  Axis axis{low, std::max(high, low + 60)};
-  const double span = axis.high - low;
-  if (span > 100 * kDay) {
-    const int months = static_cast<int>(span / (kDaysPerMonth * kDay) / labels) + 1;
-    for (Date month = Date::from_seconds(to_count(low) - 1).first_of_month().months_on(1); month.seconds() <= high;
-         month = month.months_on(months)) {
-      axis.ticks.emplace_back(month.seconds(), month.text().substr(0, 7));
-    }
-    return axis;
-  }
-  const double unit = span > 2 * kDay ? kDay : span > 2 * kHour ? kHour : span > 20 * kMinute ? 5 * kMinute : kMinute;
-  const double step = (std::floor(span / unit / labels) + 1) * unit;
-  for (Count i = 0, first = round_up(low / unit); first * unit + i * step <= high; ++i) {
-    const double time = first * unit + i * step;
-    axis.ticks.emplace_back(
-        time, unit == kDay ? time_text(to_count(time)).substr(0, 10) : time_text(to_count(time)).substr(11));
-  }
-  return axis;
-}
+std::string_view choose_grid_class(const Axis::Tick& tick) { return tick.value == 0 ? "zero" : "grid"; }
 
-std::string svg_text(std::string_view text) { return escape_html(printable(text)); }
-
-std::string label_at(double share, double y, std::string_view anchor, std::string_view text,
-                     std::string_view extra = "") {
-  return fmt::format("<text x=\"{:.2f}%\" y=\"{:.0f}\" text-anchor=\"{}\"{}>{}</text>\n", 100 * share, y, anchor, extra,
-                     svg_text(text));
-}
-
-std::string upright_at(double share, double top, double bottom, std::string_view kind) {
-  return fmt::format("<line class=\"{0}\" x1=\"{1:.2f}%\" x2=\"{1:.2f}%\" y1=\"{2:.0f}\" y2=\"{3:.0f}\"/>\n", kind,
-                     100 * share, top, bottom);
-}
-
-std::string horizontal_axis(const Axis& axis, const std::string& name, double top, double bottom) {
+std::string draw_horizontal_axis(const Axis& axis, const std::string& name, double top, double bottom) {
+  // A centred label further right than this would be cut off.
+  constexpr double kRightEdge = 0.97;
   std::string svg;
-  for (const auto& [value, text] : axis.ticks) {
-    svg += upright_at(axis.share(value), top, bottom, value == 0 ? "zero" : "grid") +
-           label_at(axis.share(value), bottom + 16, axis.share(value) > 0.97 ? "end" : "middle", text);
+  for (const Axis::Tick& tick : axis.ticks) {
+    const double position = axis.locate(tick.value);
+    svg += draw_vertical_line(position, top, bottom, choose_grid_class(tick));
+    svg += draw_label(position, bottom + 16, position > kRightEdge ? "end" : "middle", tick.label);
   }
-  return name.empty() ? svg : svg + label_at(0.5, bottom + 36, "middle", name);
+  if (!name.empty()) svg += draw_label(0.5, bottom + 36, "middle", name);
+  return svg;
 }
 
-std::string figure_around(const std::string& title, const std::string& key, std::string_view kind, double height,
-                          const std::string& svg) {
+std::string wrap_in_figure(const std::string& title, const std::string& legend, std::string_view css_class,
+                           double height, const std::string& svg) {
   return fmt::format(
       "<figure><figcaption>{0}</figcaption>{1}\n<div class=\"{2}\"><svg role=\"img\" aria-label=\"{0}\" width=\"100%\" "
       "height=\"{3:.0f}\">\n{4}</svg></div></figure>\n",
-      svg_text(title), key, kind, height, svg);
+      escape_svg_text(title), legend, css_class, height, svg);
 }
 
-std::string class_of(const LineChart& chart, size_t line) {
-  return fmt::format("c{}{}", line % 4, chart.lines[line].style == LineChart::Style::kDashed ? " dashed" : "");
+std::string choose_line_class(const LineChart& chart, size_t line) {
+  constexpr size_t kColours = 4;
+  const bool is_dashed = chart.lines[line].style == LineChart::Style::kDashed;
+  return fmt::format("c{}{}", line % kColours, is_dashed ? " dashed" : "");
 }
 
-std::string key_of(const LineChart& chart) {
+std::string draw_legend(const LineChart& chart) {
   if (chart.lines.size() < 2) return "";
-  std::string key = "<div class=\"key\">";
-  for (size_t i = 0; i < chart.lines.size(); ++i)
-    key += fmt::format("<span><i class=\"{}\"></i>{}</span>", class_of(chart, i), svg_text(chart.lines[i].name));
-  return key + "</div>";
+
+  std::string legend = "<div class=\"key\">";
+  for (size_t i = 0; i < chart.lines.size(); ++i) {
+    legend += fmt::format("<span><i class=\"{}\"></i>{}</span>", choose_line_class(chart, i),
+                          escape_svg_text(chart.lines[i].name));
+  }
+  return legend + "</div>";
 }
 
+/// The room that a line chart gets, and how many labels fit in it.
 struct PlotSize {
   double top;
   double height;
-  int labels_across;
-  int steps_up;
+  int horizontal_labels;
+  int vertical_steps;
 };
 
-/// Nothing for fewer than two points.
-std::string plot_of(const LineChart& chart, const PlotSize& size) {
-  std::vector<std::pair<double, double>> all;
-  for (const LineChart::Line& line : chart.lines) all.insert(all.end(), line.points.begin(), line.points.end());
-  if (all.size() < 2) return "";
-  const auto [first, last] = std::ranges::minmax(all);
-  const Axis across = chart.x_is_time ? time_axis(first.first, last.first, size.labels_across)
-                                      : number_axis(0, last.first, size.labels_across + 1);
-  const Axis up =
-      number_axis(0, std::ranges::max(all, {}, [](const auto& point) { return point.second; }).second, size.steps_up);
-  const auto y_of = [&](double value) { return size.top + size.height * (1 - up.share(value)); };
+/// The area of a line chart, with its two axes.
+struct Plot {
+  PlotSize size;
+  Axis horizontal;
+  Axis vertical;
 
-  std::string svg = label_at(0, 14, "start", chart.y_axis, " dx=\"-52\"") +
-                    horizontal_axis(across, chart.x_axis, size.top, size.top + size.height);
-  for (const auto& [value, text] : up.ticks) {
-    svg += fmt::format("<line class=\"{0}\" x1=\"0\" x2=\"100%\" y1=\"{1:.1f}\" y2=\"{1:.1f}\"/>\n",
-                       value == 0 ? "zero" : "grid", y_of(value));
-    svg += label_at(0, y_of(value) + 4, "end", text, " dx=\"-8\"");
-  }
-  for (size_t i = chart.lines.size(); i-- > 0;) {  // the first line on top
-    const LineChart::Line& line = chart.lines[i];
-    const std::string kind = class_of(chart, i);
-    std::string points;
+  [[nodiscard]] double bottom() const { return size.top + size.height; }
+  [[nodiscard]] double y(double value) const { return size.top + size.height * (1 - vertical.locate(value)); }
+};
+
+/// Chooses axes that hold all the chart's points. Returns nothing for fewer than two points.
+std::optional<Plot> lay_out_plot(const LineChart& chart, const PlotSize& size) {
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (const LineChart::Line& line : chart.lines) {
     for (const auto& [x, y] : line.points) {
-      points += fmt::format("{:.1f},{:.1f} ", 1000 * across.share(x), y_of(y) - size.top);
-      if (line.style == LineChart::Style::kDots)
-        svg += fmt::format("<circle class=\"{}\" cx=\"{:.2f}%\" cy=\"{:.1f}\" r=\"3.5\"/>\n", kind,
-                           100 * across.share(x), y_of(y));
+      xs.push_back(x);
+      ys.push_back(y);
     }
-    svg += fmt::format(
-        "<svg y=\"{0}\" width=\"100%\" height=\"{1}\" viewBox=\"0 0 1000 {1}\" preserveAspectRatio=\"none\"><polyline "
-        "class=\"{2}\" points=\"{3}\"/></svg>\n",
-        size.top, size.height, kind, points);
   }
-  double marker_y = size.top + size.height - 8;
-  for (const LineChart::Marker& marker : chart.markers) {
-    if (marker.x < across.low || marker.x > across.high) continue;
-    const double share = across.share(marker.x);
-    svg += upright_at(share, size.top, size.top + size.height, "mark");
-    svg += label_at(share, marker_y, share < 0.5 ? "start" : "end", marker.label,
-                    share < 0.5 ? " class=\"mark\" dx=\"5\"" : " class=\"mark\" dx=\"-5\"");
-    marker_y -= 18;
+  if (xs.size() < 2) return std::nullopt;
+
+  Plot plot{.size = size, .vertical = make_number_axis(0, std::ranges::max(ys), size.vertical_steps)};
+  if (chart.x_is_time) {
+    plot.horizontal = make_time_axis(std::ranges::min(xs), std::ranges::max(xs), size.horizontal_labels);
+  } else {
+    plot.horizontal = make_number_axis(0, std::ranges::max(xs), size.horizontal_labels + 1);
+  }
+  return plot;
+}
+
+std::string draw_vertical_axis(const Plot& plot) {
+  std::string svg;
+  for (const Axis::Tick& tick : plot.vertical.ticks) {
+    svg += fmt::format("<line class=\"{0}\" x1=\"0\" x2=\"100%\" y1=\"{1:.1f}\" y2=\"{1:.1f}\"/>\n",
+                       choose_grid_class(tick), plot.y(tick.value));
+    svg += draw_label(0, plot.y(tick.value) + 4, "end", tick.label, " dx=\"-8\"");
   }
   return svg;
 }
 
-}  // namespace
-
-std::string escape_html(std::string_view text) {
-  std::string out;
-  for (const char c : text)
-    out += c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : c == '"' ? "&quot;" : std::string(1, c);
-  return out;
+/// A polyline cannot use percentages, so it is drawn 1,000 units wide in an inner SVG that stretches.
+std::string draw_line(const Plot& plot, const LineChart::Line& line, const std::string& css_class) {
+  std::string dots;
+  std::string points;
+  for (const auto& [x, y] : line.points) {
+    const double position = plot.horizontal.locate(x);
+    points += fmt::format("{:.1f},{:.1f} ", 1000 * position, plot.y(y) - plot.size.top);
+    if (line.style == LineChart::Style::kDots) {
+      dots += fmt::format("<circle class=\"{}\" cx=\"{:.2f}%\" cy=\"{:.1f}\" r=\"3.5\"/>\n", css_class, 100 * position,
+                          plot.y(y));
+    }
+  }
+  return dots + fmt::format(
+                    "<svg y=\"{0}\" width=\"100%\" height=\"{1}\" viewBox=\"0 0 1000 {1}\" "
+                    "preserveAspectRatio=\"none\"><polyline class=\"{2}\" points=\"{3}\"/></svg>\n",
+                    plot.size.top, plot.size.height, css_class, points);
 }
 
-std::string figure_of(const BarChart& chart) {
-  constexpr double kRow = 38;
+/// Each label stands a line above the one before, on the side of its marker that has more room.
+std::string draw_markers(const Plot& plot, const std::vector<LineChart::Marker>& markers) {
+  constexpr double kLabelHeight = 18;
+  std::string svg;
+  double label_y = plot.bottom() - 8;
+  for (const LineChart::Marker& marker : markers) {
+    if (marker.x < plot.horizontal.low || marker.x > plot.horizontal.high) continue;
+
+    const double position = plot.horizontal.locate(marker.x);
+    svg += draw_vertical_line(position, plot.size.top, plot.bottom(), "mark");
+    if (position < 0.5) {
+      svg += draw_label(position, label_y, "start", marker.label, " class=\"mark\" dx=\"5\"");
+    } else {
+      svg += draw_label(position, label_y, "end", marker.label, " class=\"mark\" dx=\"-5\"");
+    }
+    label_y -= kLabelHeight;
+  }
+  return svg;
+}
+
+/// Returns the contents of a line chart's SVG element, or "" for fewer than two points.
+std::string draw_plot(const LineChart& chart, const PlotSize& size) {
+  const std::optional<Plot> plot = lay_out_plot(chart, size);
+  if (!plot) return "";
+
+  std::string svg = draw_label(0, 14, "start", chart.y_axis, " dx=\"-52\"");
+  svg += draw_horizontal_axis(plot->horizontal, chart.x_axis, size.top, plot->bottom());
+  svg += draw_vertical_axis(*plot);
+  // The first line is drawn last, so that it lies on top.
+  for (size_t i = chart.lines.size(); i-- > 0;) svg += draw_line(*plot, chart.lines[i], choose_line_class(chart, i));
+  return svg + draw_markers(*plot, chart.markers);
+}
+
+/// Draws one rectangle. Totals, rises and falls each have their colour, and even a change of 0 stays visible.
+std::string draw_bar(const Axis& axis, double from, double to, bool is_total, double y) {
+  constexpr double kNarrowestPercent = 0.25;
+  int colour = 1;
+  if (to < from) colour = 2;
+  if (is_total) colour = 0;
+
+  const double left = axis.locate(std::min(from, to));
+  const double right = axis.locate(std::max(from, to));
+  return fmt::format("<rect class=\"c{}\" x=\"{:.2f}%\" width=\"{:.2f}%\" y=\"{:.0f}\" height=\"16\" rx=\"2\"/>\n",
+                     colour, 100 * left, std::max(kNarrowestPercent, 100 * (right - left)), y + 5);
+}
+
+PlotSize choose_panel_size(size_t charts) {
+  constexpr size_t kMostInOneRow = 3;
+  if (charts == 1) return {.top = 8, .height = 120, .horizontal_labels = 3, .vertical_steps = 5};
+  if (charts <= kMostInOneRow) return {.top = 8, .height = 96, .horizontal_labels = 2, .vertical_steps = 3};
+  return {.top = 8, .height = 44, .horizontal_labels = 2, .vertical_steps = 3};
+}
+
+}  // namespace
+
+std::string draw_bar_chart(const BarChart& chart) {
+  constexpr double kRowHeight = 38;
+  constexpr size_t kLongestLabel = 30;
+  constexpr int kAxisSteps = 5;
   if (chart.bars.empty()) return "";
+
   double low = 0;
   double high = 0;
   for (const BarChart::Bar& bar : chart.bars) {
     low = std::min({low, bar.from, bar.to});
     high = std::max({high, bar.from, bar.to});
   }
-  const Axis axis = number_axis(low, high);
-  const double bottom = chart.bars.size() * kRow + 10;
-  std::string svg = horizontal_axis(axis, chart.axis, 6, bottom);
+  const Axis axis = make_number_axis(low, high, kAxisSteps);
+  const double bottom = chart.bars.size() * kRowHeight + 10;
+
+  std::string svg = draw_horizontal_axis(axis, chart.axis, 6, bottom);
   double y = 22;
   for (const BarChart::Bar& bar : chart.bars) {
-    const auto span = [&](double from, double to) {
-      const double left = axis.share(std::min(from, to));
-      return fmt::format("<rect class=\"c{}\" x=\"{:.2f}%\" width=\"{:.2f}%\" y=\"{:.0f}\" height=\"16\" rx=\"2\"/>\n",
-                         bar.total   ? 0
-                         : to < from ? 2
-                                     : 1,
-                         100 * left, std::max(0.25, 100 * (axis.share(std::max(from, to)) - left)), y + 5);
-    };
-    svg += bar.around_zero ? span(0, bar.from) + span(0, bar.to) : span(bar.from, bar.to);
-    svg += label_at(0, y, "start", clipped(bar.label, 30), " class=\"name\" dx=\"4\"") +
-           label_at(1, y, "end", bar.value, " class=\"name value\" dx=\"-4\"");
-    y += kRow;
+    if (bar.around_zero) {
+      svg += draw_bar(axis, 0, bar.from, bar.total, y) + draw_bar(axis, 0, bar.to, bar.total, y);
+    } else {
+      svg += draw_bar(axis, bar.from, bar.to, bar.total, y);
+    }
+    svg += draw_label(0, y, "start", clipped(bar.label, kLongestLabel), " class=\"name\" dx=\"4\"");
+    svg += draw_label(1, y, "end", bar.value, " class=\"name value\" dx=\"-4\"");
+    y += kRowHeight;
   }
-  return figure_around(chart.title, "", "plot bars", bottom + 44, svg);
+  return wrap_in_figure(chart.title, "", "plot bars", bottom + kAxisHeight, svg);
 }
 
-std::string figure_of(const LineChart& chart) {
-  constexpr PlotSize kSize{.top = 28, .height = 200, .labels_across = 4, .steps_up = 5};  // a phone has room for those
-  const std::string svg = plot_of(chart, kSize);
-  return svg.empty() ? "" : figure_around(chart.title, key_of(chart), "plot", kSize.top + kSize.height + 44, svg);
+std::string draw_line_chart(const LineChart& chart) {
+  // A phone has room for this many labels.
+  constexpr PlotSize kSize{.top = 28, .height = 200, .horizontal_labels = 4, .vertical_steps = 5};
+  const std::string svg = draw_plot(chart, kSize);
+  if (svg.empty()) return "";
+  return wrap_in_figure(chart.title, draw_legend(chart), "plot", kSize.top + kSize.height + kAxisHeight, svg);
 }
 
-std::string figure_of(const Panels& panels) {
-  const bool is_alone = panels.charts.size() == 1;
-  constexpr size_t kMostInARow = 3;
-  PlotSize size{.top = 8, .height = 120, .labels_across = 3, .steps_up = 5};
-  if (!is_alone)
-    size = {.top = 8, .height = panels.charts.size() > kMostInARow ? 44.0 : 96.0, .labels_across = 2, .steps_up = 3};
-  std::string html = key_of(panels.charts.at(0)) + (is_alone ? "<div>\n" : "<div class=\"panels\">\n");
-  for (const LineChart& chart : panels.charts)
-    html += figure_around(chart.title, "", "plot", size.top + size.height + (chart.x_axis.empty() ? 22 : 42),
-                          plot_of(chart, size));
+std::string draw_panels(const Panels& panels) {
+  assert(!panels.charts.empty());
+  const PlotSize size = choose_panel_size(panels.charts.size());
+  std::string html = draw_legend(panels.charts.front());
+  html += panels.charts.size() == 1 ? "<div>\n" : "<div class=\"panels\">\n";
+  for (const LineChart& chart : panels.charts) {
+    const double axis_height = chart.x_axis.empty() ? 22 : 42;
+    html += wrap_in_figure(chart.title, "", "plot", size.top + size.height + axis_height, draw_plot(chart, size));
+  }
   return html + "</div>\n";
 }
 

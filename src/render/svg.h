@@ -1,15 +1,18 @@
+// Draws charts as HTML figures with inline SVG. Horizontal positions are percentages and text has a fixed size, so one
+// drawing suits both a phone and a printed page. The colours come from the classes in style_sheet.h.
 #pragma once
 
 #include "capplan/render/document.h"
-#include "capplan/util/date.h"
 
 namespace capplan {
 
-std::string escape_html(std::string_view text);
+/// Draws a bar chart. Returns "" if it has no bars.
+std::string draw_bar_chart(const BarChart& chart);
 
-// Horizontal positions are percentages and text has a fixed size, so one drawing suits a phone and a page.
-std::string figure_of(const BarChart& chart);
-std::string figure_of(const LineChart& chart);
-std::string figure_of(const Panels& panels);
+/// Draws a line chart. Returns "" if it has fewer than two points.
+std::string draw_line_chart(const LineChart& chart);
+
+/// Draws small charts side by side, under one legend. There has to be at least one.
+std::string draw_panels(const Panels& panels);
 
 }  // namespace capplan

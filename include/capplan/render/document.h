@@ -1,3 +1,5 @@
+// The model of a report that does not depend on its format. Reports are built as a Document, and the writers in this
+// folder turn one into Markdown, text for a terminal, or HTML. Only the writers escape anything.
 #pragma once
 
 #include <string>
@@ -9,159 +11,175 @@
 
 namespace capplan {
 
-/// A line of text with bold and code spans. Only a template given to `say` can make a span: any other string is
-/// plain text, whatever it holds, so nothing that a user wrote becomes markup.
+/// A line of text with bold and code spans. Only a pattern that is given to `say` can make a span. Any other string
+/// is plain text, whatever it holds, so nothing that a user wrote can become markup.
 class Text {
  public:
-  static constexpr char kBold = '\x01';  ///< each of these starts or ends its span
+  // Each of these control characters starts or ends its span. Plain text never has them.
+  static constexpr char kBold = '\x01';
   static constexpr char kCode = '\x02';
 
   Text() = default;
+  /// Makes plain text, in which control characters become spaces.
   Text(std::string_view plain);
   Text(const std::string& plain) : Text(std::string_view(plain)) {}
   Text(const char* plain) : Text(std::string_view(plain)) {}
-  /// `pattern` has **bold**, `code`, and a {} for each argument.
+
+  /// Fills in a pattern, which may have **bold** and `code` spans, and which has a {} for each argument.
   static Text format(std::string_view pattern, const std::vector<Text>& arguments);
 
-  /// Adds a sentence.
+  /// Appends a sentence, with a space before it if both sides have text.
   Text& operator+=(const Text& more);
+
   [[nodiscard]] bool empty() const { return marked_.empty(); }
+  /// Returns the text with kBold and kCode around its spans.
   [[nodiscard]] const std::string& marked() const { return marked_; }
+  /// Returns the text without its spans.
   [[nodiscard]] std::string plain() const;
 
  private:
   std::string marked_;
 };
 
+/// Makes a Text from a pattern, as in say("Order **{}**.", name). The arguments stay plain text.
 template <typename... Args>
 Text say(std::string_view pattern, const Args&... arguments) {
   return Text::format(pattern, {Text(arguments)...});
 }
 
+/// The title of a section. Level 1 is the document's own title.
 struct Heading {
   int level = 2;
   Text text;
   bool is_half = false;  ///< on page one of the HTML, its section stands beside another
 };
 
+/// Running text, which the writers wrap.
 struct Paragraph {
   Text text;
 };
 
+/// A list with a bullet for each item.
 struct List {
   std::vector<Text> items;
 };
 
+/// A table with a row of headers. A row may have fewer cells than there are headers.
 struct Table {
-  Strings headers;  ///< one that starts with > is aligned right
+  Strings headers;  ///< one that starts with ">" heads a column of figures, which is aligned right
   std::vector<std::vector<Text>> rows;
 
+  /// Appends a row.
   void add(std::vector<Text> row) { rows.push_back(std::move(row)); }
+  /// Returns whether a column is aligned right.
   [[nodiscard]] bool is_right(size_t column) const { return headers[column].starts_with('>'); }
+  /// Returns a column's header without its mark.
   [[nodiscard]] std::string header(size_t column) const { return headers[column].substr(is_right(column) ? 1 : 0); }
-  /// Without the empty columns, and those of figures that are all unknown. In others, "unknown" may be a name.
+  /// Returns the table without its empty columns, and without the columns of figures that are all unknown. In a
+  /// column of text, "unknown" may be somebody's name.
   [[nodiscard]] Table trimmed() const;
 };
 
+/// Text that is shown as it is, such as a command.
 struct Code {
   std::string language;
   std::string text;
 };
 
-/// Horizontal bars from one value to another: a waterfall or a tornado. Only HTML draws charts.
+/// Horizontal bars that run from one value to another, as in a waterfall or a tornado chart. Only HTML draws charts.
 struct BarChart {
   struct Bar {
     std::string label;
     double from = 0;
     double to = 0;
     std::string value;
-    bool total = false;
-    bool around_zero = false;  ///< one input moved both ways: a saving below 0, and a cost above
+    bool total = false;        ///< it is a sum, and not a step
+    bool around_zero = false;  ///< one input moved both ways, with the saving below 0 and the cost above
   };
+
   std::string title;
   std::string axis;
   std::vector<Bar> bars;
 };
 
+/// Lines over a common horizontal axis. The vertical axis starts at 0.
 struct LineChart {
   enum class Style { kSolid, kDashed, kDots };
+
   struct Line {
     std::string name;
     std::vector<std::pair<double, double>> points;
     Style style = Style::kSolid;
   };
+
+  /// A labelled vertical line.
   struct Marker {
     std::string label;
     double x = 0;
   };
+
   std::string title;
   std::string x_axis;
   std::string y_axis;
-  bool x_is_time = false;  ///< in epoch seconds
+  bool x_is_time = false;  ///< x is in seconds since 1970
   std::vector<Line> lines;
   std::vector<Marker> markers;
 };
 
-/// A few amounts that are read before any text.
+/// A few named amounts that a reader should see before any text.
 struct Figures {
   std::vector<std::pair<std::string, std::string>> named;
 };
 
-/// Small charts with the same lines, and what stands for them outside HTML.
+/// One or more small charts that have the same lines, and the text that stands for them outside HTML.
 struct Panels {
   std::vector<LineChart> charts;
   Code as_text;
 };
 
-/// Starts detail that a reader may leave closed. It runs to the next such block, or to the end.
+/// The start of details that a reader may leave closed. They run to the next Fold, or to the end of the document.
 struct Fold {
   std::string summary;
 };
 
 using Block = std::variant<Heading, Paragraph, List, Table, Code, BarChart, LineChart, Figures, Panels, Fold>;
 
-/// A report, whatever its format.
+/// A whole report: a title, a summary and the blocks that follow.
 struct Document {
   std::string title;
   std::string marker;         ///< a hidden comment by which a script finds the report again
-  std::vector<Text> summary;  ///< the verdict first
-  bool alarm = false;         ///< the verdict is a no
+  std::vector<Text> summary;  ///< the verdict comes first
+  bool alarm = false;         ///< the verdict is bad news
   std::vector<Block> blocks;
   int level = 2;        ///< of the next heading
-  size_t page_one = 0;  ///< so many blocks make a sheet with the summary; a table of contents leads to the others
+  size_t page_one = 0;  ///< how many blocks share the first sheet with the summary; a table of contents follows them
 
+  /// Appends a heading at the current level.
   void heading(Text text) { blocks.emplace_back(Heading{level, std::move(text)}); }
+  /// Appends a paragraph, unless it is empty.
   void paragraph(Text text);
-  /// Leaves out an empty table, and columns with nothing known.
+  /// Appends the trimmed table, unless nothing is left of it.
   void table(const Table& table);
+  /// Appends any block as it is.
   void add(Block block) { blocks.push_back(std::move(block)); }
 };
-
-/// A heading after page one.
-struct ContentsEntry {
-  const Heading* heading;
-  std::string anchor;  ///< as GitHub would name it
-};
-
-constexpr const char* kContentsTitle = "Contents";
-/// Every such heading, in order; none for a document without a page one.
-std::vector<ContentsEntry> contents_of(const Document& document);
-/// A line for each part: its entry, and those of its sections unless the parts are very many.
-std::vector<std::vector<ContentsEntry>> contents_lines(const Document& document);
 
 /// What a command has to say, in every form.
 struct Report {
   Document document;
   std::string json;
-  std::string verdict;  ///< one line
+  std::string verdict;  ///< one line, for a terminal
   Findings findings;
   std::string csv;  ///< of a plan, where it was asked for
 };
 
+/// Whether text goes into a Markdown file or straight to a terminal.
 enum class Markup { kMarkdown, kTerminal };
-/// Wrapped at 100 columns. For a terminal, bold is shown and not spelt, and nothing is escaped.
+
+/// Writes the document, wrapped at 100 columns. For a terminal, bold text is shown as bold, and nothing is escaped.
 std::string markdown_of(const Document& document, Markup markup = Markup::kMarkdown);
-/// One file that needs no network and no script.
+
+/// Writes the document as one HTML file that needs no network and no script.
 std::string html_of(const Document& document);
 
 }  // namespace capplan
