@@ -1,90 +1,123 @@
-// The opening of page one: what to order, or why not yet.
+// The opening of page one, which says what to order, or why nothing may be ordered yet.
 #include <fmt/format.h>
 
+#include <set>
+
+#include "capplan/report/evidence_parts.h"
 #include "capplan/sizing/forecast.h"
 #include "capplan/util/encoding.h"
+#include "report/page_one/page_one.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
 namespace {
 
-std::string first_sentence(const std::string& text) {
-  const size_t end = text.find(". ");
-  return clipped(end == std::string::npos ? text : text.substr(0, end + 1), 170);
+std::string take_first_sentence(const std::string& text) {
+  constexpr size_t kLongestSentence = 170;
+  const size_t full_stop = text.find(". ");
+  if (full_stop == std::string::npos) return clipped(text, kLongestSentence);
+  return clipped(text.substr(0, full_stop + 1), kLongestSentence);
 }
 
-/// The first few warnings, each code once. One that stops the signing has been told already.
-Text warnings_text(const PlanResult& plan) {
-  constexpr size_t kMostShown = 2;
+/// Counts the warnings, and quotes the first two kinds. The one that withholds the order has been quoted already.
+Text summarize_warnings(const PlanResult& plan) {
+  constexpr size_t kMostQuoted = 2;
   if (!any_at_least(plan.findings, Severity::kWarning)) return {};
-  Text text =
-      say("**Read the findings before signing**: {}.", replaced(findings_count(plan.findings), ", no warnings", ""));
-  const Finding* told = find_withholding(plan.findings);
-  std::set<std::string> shown;
-  for (const Finding& one : plan.findings) {
-    if (one.severity == Severity::kNote || !one.variant.empty() || (told != nullptr && told->code == one.code))
-      continue;
-    if (shown.size() == kMostShown || !shown.insert(one.code).second) continue;
-    const bool names_pool = plan.pools.size() > 1 && !one.pool.empty();
-    text += (names_pool ? fmt::format("In {}: ", short_name(one.pool)) : "") + first_sentence(one.message);
+
+  const std::string counts = replaced(findings_count(plan.findings), ", no warnings", "");
+  Text text = say("**Read the findings before signing**: {}.", counts);
+  const Finding* withholding = find_withholding(plan.findings);
+  std::set<std::string> quoted_codes;
+  for (const Finding& item : plan.findings) {
+    if (quoted_codes.size() == kMostQuoted) break;
+    if (item.severity == Severity::kNote || !item.variant.empty()) continue;
+    if (withholding != nullptr && withholding->code == item.code) continue;
+    if (!quoted_codes.insert(item.code).second) continue;
+
+    std::string place;
+    if (plan.pools.size() > 1 && !item.pool.empty()) place = fmt::format("In {}: ", shorten_name(item.pool));
+    text += place + take_first_sentence(item.message);
   }
   return text;
 }
 
-/// Contracts that an order has to make up for.
-Text endings_text(const PlanResult& plan) {
+/// Mentions the contracts that end before the horizon, which the orders have to make up for.
+Text describe_ending_contracts(const PlanResult& plan) {
   Count replicas = 0;
-  MaybeDate first;
+  MaybeDate first_end;
   for (const PoolResult& pool : plan.pools) {
-    const Inputs& in = pool.inputs();
-    const Count days_ahead = horizon_day(in);
-    for (const auto& [key, holding] : in.fleet.holdings) {
-      if (!holding.ends || *holding.ends <= *in.as_of || *holding.ends - *in.as_of > days_ahead) continue;
+    const Inputs& inputs = pool.inputs();
+    for (const auto& [key, holding] : inputs.fleet.holdings) {
+      if (!holding.ends) continue;
+      const Count days_left = *holding.ends - *inputs.as_of;
+      if (days_left <= 0 || days_left > horizon_day(inputs)) continue;
+
       replicas += holding.replicas;
-      first = std::min(first.value_or(*holding.ends), *holding.ends);
+      if (!first_end || holding.ends < first_end) first_end = holding.ends;
     }
   }
   if (replicas == 0) return {};
-  return say("Contracts end for {}, the first on {}.", show::plural(replicas, "replica"), first->text());
+  return say("Contracts end for {}, the first on {}.", show::plural(replicas, "replica"), first_end->text());
 }
 
-/// For pools that hold something; any other is short until its first order arrives.
-Text shortfalls_text(const PlanResult& plan) {
+/// Names the pools that are short in spite of their orders. A pool that holds nothing is left out, because it is
+/// always short until its first order arrives.
+Text summarize_shortfalls(const PlanResult& plan) {
+  constexpr size_t kMostNamed = 2;
   Strings short_pools;
   for (const PoolResult& pool : plan.pools) {
     if (!pool.inputs().fleet.holds_any() || !pool.schedule || pool.schedule->shortfalls.empty()) continue;
-    if (plan.pools.size() == 1) return shortfall_text(pool);
-    short_pools.push_back(
-        fmt::format("{} for {}", short_name(pool.resolved.name), show::plural(pool.schedule->days_short(), "day")));
+    if (plan.pools.size() == 1) return describe_shortfalls(pool);
+
+    const std::string days = show::plural(pool.schedule->days_short(), "day");
+    short_pools.push_back(fmt::format("{} for {}", shorten_name(pool.resolved.name), days));
   }
-  return short_pools.empty() ? Text()
-                             : say("**Even with the orders, the fleet is short**: {}.", listed_first(short_pools, 2));
+  if (short_pools.empty()) return {};
+  return say("**Even with the orders, the fleet is short**: {}.", listed_first(short_pools, kMostNamed));
 }
 
-/// Why today's bill is above the planned month.
-Text surplus_text(const PlanResult& plan) {
+/// Explains why today's bill is above the planned month.
+Text describe_replicas_beyond_plan(const PlanResult& plan) {
   Count surplus = 0;
   for (const PoolResult& pool : plan.pools) {
-    if (pool.result.sizing && !pool.inputs().fleet.has_own_terms())
-      surplus += std::max<Count>(0, pool.result.replicas_in_service - pool.result.sizing->replicas);
+    if (!pool.result.sizing || pool.inputs().fleet.has_own_terms()) continue;
+    surplus += std::max<Count>(0, pool.result.replicas_in_service - pool.result.sizing->replicas);
   }
-  return surplus == 0 ? Text()
-                      : say("In service, and billed, {} {} more.", surplus == 1 ? "is" : "are",
-                            show::plural(surplus, "replica"));
+  if (surplus == 0) return {};
+  return say("In service, and billed, {} {} more.", surplus == 1 ? "is" : "are", show::plural(surplus, "replica"));
 }
 
 }  // namespace
 
-std::vector<Text> decision(const PlanResult& plan) {
-  const Text obstacle = obstacle_text(plan);
-  const bool is_alone = plan.pools.size() == 1;
-  Text order = is_alone ? order_text(plan.pools[0]) : fleet_order_text(plan);
-  Text size = is_alone ? headline(plan.pools[0]) : fleet_headline(plan);
-  (order += endings_text(plan)) += shortfalls_text(plan);
-  size += surplus_text(plan);
+Text describe_withholding(const PlanResult& plan) {
+  const Finding* first = find_withholding(plan.findings);
+  if (first == nullptr) return {};
 
-  std::vector<Text> paragraphs = {obstacle, order, size, choice_text(plan), warnings_text(plan)};
-  if (!obstacle.empty()) std::swap(paragraphs[1], paragraphs[2]);
+  std::string place;
+  if (plan.pools.size() > 1 && !first->pool.empty()) place = " in " + shorten_name(first->pool);
+  Text text = say("**Not ready to sign.** First settle this{}:", place);
+  text += obstacle_phrase(*first);
+
+  const bool is_settled_by_measuring = first->is(FindingCode::kMixMismatch) || first->is(FindingCode::kClosedLoop) ||
+                                       first->is(FindingCode::kFixedLengths);
+  if (is_settled_by_measuring) text += say("The command is `{}`.", measure_command_text(first->pool));
+  return text;
+}
+
+std::vector<Text> describe_decision(const PlanResult& plan) {
+  const bool has_one_pool = plan.pools.size() == 1;
+  Text orders = has_one_pool ? describe_pool_orders(plan.pools[0]) : describe_total_orders(plan);
+  orders += describe_ending_contracts(plan);
+  orders += summarize_shortfalls(plan);
+
+  Text size = has_one_pool ? describe_pool_size(plan.pools[0]) : describe_total_size(plan);
+  size += describe_replicas_beyond_plan(plan);
+
+  // An order that is withheld does not lead the page.
+  std::vector<Text> paragraphs = {orders, size};
+  if (plan.is_provisional()) paragraphs = {describe_withholding(plan), size, orders};
+  paragraphs.push_back(describe_best_offer(plan));
+  paragraphs.push_back(summarize_warnings(plan));
   std::erase_if(paragraphs, [](const Text& text) { return text.empty(); });
   return paragraphs;
 }

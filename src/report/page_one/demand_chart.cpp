@@ -2,136 +2,173 @@
 #include <fmt/format.h>
 
 #include "capplan/sizing/forecast.h"
-#include "report/plan/sections.h"
+#include "report/page_one/page_one.h"
 
 namespace capplan::section {
 namespace {
 
-struct Balance {
+/// What the two lines count. Demand that fails over has its own lengths and failure case, so with failovers only
+/// replicas can be compared.
+enum class ChartUnit { kRequests, kReplicas };
+
+/// Whether to take one point for each month, or also both sides of each event, delivery and end of a contract.
+enum class ChartDetail { kMonths, kEveryChange };
+
+/// The demand and the capacity on one day.
+struct LoadPoint {
   std::string when;
-  double x = 0;  ///< epoch seconds, or months from now in a plan without a date
+  double x = 0;  ///< seconds since 1970, or months from now in a plan without a date
   double demand = 0;
   double capacity = 0;
 
-  [[nodiscard]] double strain() const { return demand / std::max(capacity, 1e-9); }
+  [[nodiscard]] double utilization() const { return demand / std::max(capacity, kTolerance); }
   [[nodiscard]] bool is_short() const { return exceeds(demand, capacity); }
 };
 
-/// What the two lines count. Demand that fails over has its own lengths and failure case, so only replicas compare.
-enum class Unit { kRequests, kReplicas };
-
-/// Month by month; `in_detail` adds both sides of each event, arrival and end.
-std::vector<Balance> balances_of(const PoolResult& pool, Unit unit, bool in_detail) {
-  const bool in_replicas = unit == Unit::kReplicas;
-  std::vector<Balance> all;
-  if (pool.schedule) {
-    for (const ScheduleDay& day : in_detail ? pool.schedule->curve : pool.schedule->months) {
-      all.push_back({day.date.text(), static_cast<double>(day.date.seconds()),
-                     in_replicas ? day.needed : day.demand_rps, in_replicas ? day.in_service : day.carries_rps});
+std::vector<LoadPoint> list_scheduled_points(const std::vector<ScheduleDay>& days, ChartUnit unit) {
+  std::vector<LoadPoint> points;
+  for (const ScheduleDay& day : days) {
+    LoadPoint point{day.date.text(), static_cast<double>(day.date.seconds()), day.demand_rps, day.carries_rps};
+    if (unit == ChartUnit::kReplicas) {
+      point.demand = day.needed;
+      point.capacity = day.in_service;
     }
-    return all;
+    points.push_back(point);
   }
-  const Inputs& in = pool.inputs();
-  const Result& result = pool.result;
-  const double replicas = std::max(result.sizing->replicas, result.replicas_in_service);
-  for (int month = 0; month <= 12; ++month) {
-    const double peak = result.demand.peak_rps * result.sizing->margin.forecast * growth_over(in, month);
-    const double needed = std::max(fewest_surviving(in.factors, result.replica_rate->needed(peak)),
-                                   result.failover_replicas().value_or(0));
-    all.push_back({month == 0 ? "now" : "in " + show::plural(month, "month"), static_cast<double>(month),
-                   in_replicas ? needed : peak,
-                   in_replicas ? replicas : result.replica_rate->carries(survivors(in.factors, to_count(replicas)))});
-  }
-  return all;
+  return points;
 }
 
-LineChart panel_of(const PoolResult& pool, Unit unit, bool is_alone) {
-  LineChart chart{is_alone ? "Requests/s" : short_name(pool.resolved.name),
-                  pool.schedule ? "" : "Months from now",
-                  "",
-                  pool.schedule.has_value(),
-                  {{}, {.style = LineChart::Style::kDashed}}};
-  for (const Balance& one : balances_of(pool, unit, true)) {
-    chart.lines[0].points.emplace_back(one.x, one.demand);
-    chart.lines[1].points.emplace_back(one.x, one.capacity);
+/// A plan without a date has no schedule, so this shows a year of growth against a fleet that stays the same.
+std::vector<LoadPoint> list_undated_points(const PoolResult& pool, ChartUnit unit) {
+  constexpr int kMonthsShown = 12;
+  const Inputs& inputs = pool.inputs();
+  const Result& result = pool.result;
+  const Count replicas = std::max(result.sizing->replicas, result.replicas_in_service);
+
+  std::vector<LoadPoint> points;
+  for (int month = 0; month <= kMonthsShown; ++month) {
+    const double peak = result.demand.peak_rps * result.sizing->margin.forecast * growth_over(inputs, month);
+    LoadPoint point{.when = month == 0 ? "now" : "in " + show::plural(month, "month"), .x = static_cast<double>(month)};
+    if (unit == ChartUnit::kReplicas) {
+      const Count for_own_peak = fewest_surviving(inputs.factors, result.replica_rate->needed(peak));
+      point.demand = std::max(for_own_peak, result.failover_replicas().value_or(0));
+      point.capacity = replicas;
+    } else {
+      point.demand = peak;
+      point.capacity = result.replica_rate->carries(survivors(inputs.factors, replicas));
+    }
+    points.push_back(point);
   }
+  return points;
+}
+
+std::vector<LoadPoint> list_load_points(const PoolResult& pool, ChartUnit unit, ChartDetail detail) {
+  if (!pool.schedule) return list_undated_points(pool, unit);
+  return list_scheduled_points(detail == ChartDetail::kMonths ? pool.schedule->months : pool.schedule->curve, unit);
+}
+
+LineChart make_demand_panel(const PoolResult& pool, ChartUnit unit, bool is_only_pool) {
+  LineChart::Line demand;
+  LineChart::Line capacity{.style = LineChart::Style::kDashed};
+  for (const LoadPoint& point : list_load_points(pool, unit, ChartDetail::kEveryChange)) {
+    demand.points.emplace_back(point.x, point.demand);
+    capacity.points.emplace_back(point.x, point.capacity);
+  }
+  LineChart chart{.title = is_only_pool ? "Requests/s" : shorten_name(pool.resolved.name),
+                  .x_axis = pool.schedule ? "" : "Months from now",
+                  .x_is_time = pool.schedule.has_value(),
+                  .lines = {demand, capacity}};
+
   const std::vector<Order>& orders = pool.result.order->orders;
-  if (is_alone && pool.schedule && !orders.empty() && !orders[0].due_now) {
+  if (is_only_pool && pool.schedule && !orders.empty() && !orders[0].due_now) {
     const Date due = *orders[0].place_by;
     chart.markers.push_back({"Order by " + due.text(), static_cast<double>(due.seconds())});
   }
   return chart;
 }
 
-/// The share of the capacity that the demand fills.
-std::string bar_of(const std::string& label, size_t label_width, const Balance& one) {
+/// Draws the share of the capacity that the demand fills, as a line of text.
+std::string draw_text_bar(const std::string& label, size_t label_width, const LoadPoint& point) {
   constexpr Count kWidth = 30;
-  const Count filled = std::llround(std::min(1.0, one.strain()) * kWidth);
+  const Count filled = std::llround(std::min(1.0, point.utilization()) * kWidth);
   std::string bar;
   for (Count i = 0; i < kWidth; ++i) bar += i < filled ? "█" : "░";
-  return fmt::format("{:<{}}  {}  {} of {}{}", label, label_width, bar, show::number(one.demand, 3),
-                     show::number(one.capacity, 3), one.is_short() ? ", short" : "");
+  return fmt::format("{:<{}}  {}  {} of {}{}", label, label_width, bar, show::number(point.demand, 3),
+                     show::number(point.capacity, 3), point.is_short() ? ", short" : "");
 }
 
-/// The day on which the fleet is shortest, if it ever is.
-std::optional<Balance> worst_shortfall(const PoolResult& pool, Unit unit) {
-  const Balance tightest = std::ranges::max(balances_of(pool, unit, true), {}, &Balance::strain);
-  return tightest.is_short() ? std::optional(tightest) : std::nullopt;
+/// Returns the day on which the fleet is shortest, if it is ever short.
+std::optional<LoadPoint> find_worst_shortfall(const PoolResult& pool, ChartUnit unit) {
+  LoadPoint tightest =
+      std::ranges::max(list_load_points(pool, unit, ChartDetail::kEveryChange), {}, &LoadPoint::utilization);
+  if (!tightest.is_short()) return std::nullopt;
+  return tightest;
 }
 
-/// Each quarter, and a day on which the fleet is short. Rows that would repeat are left out.
-std::string bars_over_time(const PoolResult& pool) {
-  const std::vector<Balance> months = balances_of(pool, Unit::kRequests, false);
-  std::vector<Balance> shown;
-  for (size_t i = 0; i < months.size(); i += (months.size() + 2) / 4) shown.push_back(months[i]);
-  if (const auto worst = worst_shortfall(pool, Unit::kRequests);
-      worst && std::ranges::none_of(shown, &Balance::is_short))
-    shown.push_back(*worst);
-  std::ranges::sort(shown, {}, &Balance::x);
-  const auto repeated =
-      std::ranges::unique(shown, {}, [](const Balance& one) { return std::pair(one.demand, one.capacity); });
-  shown.erase(repeated.begin(), repeated.end());
+/// Draws a bar for each quarter of the period, and one for a day on which the fleet is short. A bar that would repeat
+/// the one before it is left out.
+std::string draw_bars_over_time(const PoolResult& pool) {
+  const std::vector<LoadPoint> months = list_load_points(pool, ChartUnit::kRequests, ChartDetail::kMonths);
+  const size_t months_apart = (months.size() + 2) / 4;
+  std::vector<LoadPoint> shown;
+  for (size_t i = 0; i < months.size(); i += months_apart) shown.push_back(months[i]);
+
+  const std::optional<LoadPoint> worst = find_worst_shortfall(pool, ChartUnit::kRequests);
+  if (worst && std::ranges::none_of(shown, &LoadPoint::is_short)) shown.push_back(*worst);
+  std::ranges::sort(shown, {}, &LoadPoint::x);
+  const auto repeats =
+      std::ranges::unique(shown, {}, [](const LoadPoint& point) { return std::pair(point.demand, point.capacity); });
+  shown.erase(repeats.begin(), repeats.end());
+
   std::string text;
-  for (const Balance& one : shown) text += bar_of(one.when, shown.back().when.size(), one) + "\n";
+  for (const LoadPoint& point : shown) text += draw_text_bar(point.when, shown.back().when.size(), point) + "\n";
   return text;
 }
 
-/// Today, or where a pool is ever short, then.
-std::string bars_of_pools(const std::vector<const PoolResult*>& pools, Unit unit) {
-  size_t width = 0;
-  for (const PoolResult* pool : pools) width = std::max(width, pool->resolved.name.size());
+/// Draws a bar for each pool, for the day on which it is shortest or else for today.
+std::string draw_bars_for_pools(const std::vector<const PoolResult*>& pools, ChartUnit unit) {
+  size_t name_width = 0;
+  for (const PoolResult* pool : pools) name_width = std::max(name_width, pool->resolved.name.size());
+
   std::string text;
   for (const PoolResult* pool : pools) {
-    const Balance shown = worst_shortfall(*pool, unit).value_or(balances_of(*pool, unit, false)[0]);
-    text += fmt::format("{} ({})\n", bar_of(pool->resolved.name, width, shown), shown.when);
+    const LoadPoint today = list_load_points(*pool, unit, ChartDetail::kMonths).front();
+    const LoadPoint shown = find_worst_shortfall(*pool, unit).value_or(today);
+    text += fmt::format("{} ({})\n", draw_text_bar(pool->resolved.name, name_width, shown), shown.when);
   }
   return text;
 }
 
 }  // namespace
 
-void demand_against_capacity(Document& document, const PlanResult& plan) {
-  const bool is_alone = plan.pools.size() == 1;
-  std::vector<const PoolResult*> pools = pools_on_page_one(plan);
+void add_demand_chart(Document& document, const PlanResult& plan) {
+  std::vector<const PoolResult*> pools = select_shown_pools(plan);
   std::erase_if(pools, [](const PoolResult* pool) { return !pool->result.sizing; });
   if (pools.empty()) return;
-  const auto any_pool = [&](auto holds) {
-    return std::ranges::any_of(pools, [&](const PoolResult* pool) { return holds(pool->inputs()); });
-  };
-  const Unit unit = any_pool([](const Inputs& in) { return !in.inflows.empty(); }) ? Unit::kReplicas : Unit::kRequests;
-  const bool may_fail = any_pool([](const Inputs& in) { return in.factors.has_failure_case(); });
-  std::string demand = "Replicas needed, with failures and failovers";
-  std::string capacity = "in service with the orders";
-  if (unit == Unit::kRequests) {
-    demand = "Peak requests/s, with the forecast error";
-    capacity = may_fail ? "carried with the orders, after a failure" : "carried with the orders";
+
+  ChartUnit unit = ChartUnit::kRequests;
+  bool has_failure_case = false;
+  for (const PoolResult* pool : pools) {
+    if (!pool->inputs().inflows.empty()) unit = ChartUnit::kReplicas;
+    if (pool->inputs().factors.has_failure_case()) has_failure_case = true;
   }
-  Panels panels{.as_text = {"text", fmt::format("{}, of those {}\n{}", demand, capacity,
-                                                is_alone ? bars_over_time(*pools[0]) : bars_of_pools(pools, unit))}};
-  for (const PoolResult* pool : pools) panels.charts.push_back(panel_of(*pool, unit, is_alone));
-  panels.charts[0].lines[0].name = demand;
-  panels.charts[0].lines[1].name = "Those " + capacity;
-  document.add(Heading{2, "Demand against capacity"});
+
+  std::string demand_name = "Replicas needed, with failures and failovers";
+  std::string capacity_name = "in service with the orders";
+  if (unit == ChartUnit::kRequests) {
+    demand_name = "Peak requests/s, with the forecast error";
+    capacity_name = has_failure_case ? "carried with the orders, after a failure" : "carried with the orders";
+  }
+
+  const bool has_one_pool = plan.pools.size() == 1;
+  const std::string bars = has_one_pool ? draw_bars_over_time(*pools[0]) : draw_bars_for_pools(pools, unit);
+  Panels panels{.as_text = {"text", fmt::format("{}, of those {}\n{}", demand_name, capacity_name, bars)}};
+  for (const PoolResult* pool : pools) panels.charts.push_back(make_demand_panel(*pool, unit, has_one_pool));
+  // The legend is taken from the first chart.
+  panels.charts[0].lines[0].name = demand_name;
+  panels.charts[0].lines[1].name = "Those " + capacity_name;
+
+  document.heading("Demand against capacity");
   document.add(std::move(panels));
 }
 

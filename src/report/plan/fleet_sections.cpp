@@ -1,118 +1,197 @@
-// The sections of a plan with several pools.
+// The sections about the fleet over time: what is held, what is ordered when, and the totals of several pools.
 #include <fmt/format.h>
 
 #include "report/plan/sections.h"
 
 namespace capplan::section {
+namespace {
 
-Text fleet_headline(const PlanResult& plan) {
-  const Totals& totals = plan.totals;
-  const std::string& currency = plan.plan.currency;
-  Strings unsized;
-  Strings estimated;
-  const PoolResult* riskiest = nullptr;
-  for (const PoolResult& pool : plan.pools) {
-    if (!pool.result.sizing) unsized.push_back(pool.resolved.name);
-    if (pool.result.capacity.is_estimate() || pool.grade == Grade::kEstimated) estimated.push_back(pool.resolved.name);
-    if (pool.risk && pool.risk->moves_size() &&
-        (riskiest == nullptr || pool.risk->chance_holds < riskiest->risk->chance_holds))
-      riskiest = &pool;
+/// Returns the date of a day of the plan, or "" for a holding that has no start or no end.
+std::string format_holding_day(const Inputs& inputs, Count day) {
+  if (day == kAlways || day == kNever) return "";
+  return (*inputs.as_of + day).text();
+}
+
+Table make_holdings_table(const Inputs& inputs, const FleetTimeline& fleet) {
+  const std::string& currency = inputs.cost.currency;
+  Table table{
+      {"Holding", "Replica", ">Replicas", ">Requests/s each", ">A GPU-hour", ">Cost a month", "Starts", "Ends"}};
+  for (size_t i = 0; i < fleet.holdings().size(); ++i) {
+    const Holding& holding = fleet.holdings()[i];
+    const Deployment& deployment = fleet.deployment(holding.deployment);
+    const std::string rate = deployment.rates[0] ? show::number(deployment.rates[0]->rate()) : "none";
+
+    // The cost is that of the day nearest to today on which the holding serves.
+    const Count nearest_day = std::max(holding.starts, std::min<Count>(0, holding.ends - 1));
+    const double billed_gpus = fleet.billed_by_holding(nearest_day)[i];
+    const Maybe per_month = times(billed_gpus * kHoursPerMonth, holding.price.loaded);
+    table.add({holding.name, replica_text(deployment.gpus, deployment.gpu), show::count(holding.replicas), rate,
+               show::money(holding.price.bare, currency), show::money(per_month, currency),
+               format_holding_day(inputs, holding.starts), format_holding_day(inputs, holding.ends)});
   }
-  if (!unsized.empty()) return say("**There is no total, because {} cannot be sized.**", listed_first(unsized, 5));
-  const bool has_holdings =
-      std::ranges::any_of(plan.pools, [](const PoolResult& pool) { return pool.inputs().fleet.has_own_terms(); });
-  Text text =
-      say(has_holdings ? "{} {} in {}{}." : "**{} {} in {}{}.**",
-          plan.is_provisional() ? "Provisional:"
-          : has_holdings        ? "Bought anew, the fleet would be"
-                                : "Run",
-          fleet_text(totals.replicas, totals.gpus), show::plural(plan.pools.size(), "pool"),
-          totals.cost_per_month ? fmt::format(" for {} a month", show::money(totals.cost_per_month, currency)) : "");
-  if (totals.cost_per_1k_good_requests())
-    text += say("That is {} per 1,000 good requests.", show::money(totals.cost_per_1k_good_requests(), currency));
-  if (!estimated.empty()) text += say("The size of {} is an estimate.", listed_first(estimated, 5));
-  if (riskiest != nullptr)
-    text += say("The lowest chance that a pool holds is **{}**, for {}.",
-                show::percent(riskiest->risk->chance_holds, 2), riskiest->resolved.name);
+  return table;
+}
+
+Text introduce_schedule(const PoolResult& pool) {
+  const Inputs& inputs = pool.inputs();
+  Text text = say("Until {}, if demand goes as forecast. Each order is what this plan would ask for on its day.",
+                  pool.schedule->months.back().date.text());
+  text += describe_shortfalls(pool);
+  if (pool.is_provisional) text += "All of it is provisional.";
+  if (inputs.fleet.gpus_per_node > inputs.replica.gpus) text += "Free GPUs on the nodes count as replicas in service.";
+  if (!inputs.fleet.lead_time) text += say("Without `fleet.lead_time`, orders are taken to arrive at once.");
   return text;
 }
 
-Text fleet_order_text(const PlanResult& plan) {
-  const Totals& totals = plan.totals;
-  if (!totals.replicas) return {};
-  Count on_free_gpus = 0;
-  for (const PoolResult& pool : plan.pools) on_free_gpus += pool.result.order->replicas_on_free_gpus;
-  const Text free_gpus = on_free_gpus == 0 ? Text()
-                                           : say("Free GPUs on your nodes have to take {}; the workings say when.",
-                                                 show::plural(on_free_gpus, "more replica"));
-  const auto first = std::ranges::find_if(plan.orders, &PoolOrder::to_sign);
-  if (first == plan.orders.end()) {
-    if (plan.is_provisional()) return "As it stands, it would order nothing now.";
-    Text text = say("**Nothing to order now.**") += free_gpus;
-    return plan.orders.empty() ? text
-                               : text += say("Place the next order by **{}**.", show::date(plan.orders[0].place_by));
+Table make_pool_orders_table(const std::vector<Order>& orders, const std::string& currency) {
+  Table table{{"Order by", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
+  for (const Order& order : orders) {
+    table.add({show::date(order.place_by) + (order.late ? " (late)" : ""), show::count(order.replicas),
+               show::count(order.gpus), show::date(order.arrives), show::money(order.added_per_month, currency),
+               show::money(order.commitment, currency), date_or_blank(order.bridges_until)});
   }
-  const bool starts_now = std::ranges::any_of(plan.orders, [](const PoolOrder& order) { return order.due_now; });
-  std::string when = first->place_by ? ", the first by " + first->place_by->text() : "";
-  if (starts_now) when = ", starting now";
-  Text text = say(plan.is_provisional() ? "As it stands, it would order {}{}." : "**Order {}{}.**",
-                  show::plural(totals.gpus_to_order, "GPU"), when);
-  if (totals.commitment > 0.0) text += say("That commits {}.", show::money(totals.commitment, plan.plan.currency));
-  if (!totals.commitment && totals.cost_per_month)
-    text += say("What that commits is unknown without `cost.term_months`.");
-  if (std::ranges::any_of(plan.orders, [](const PoolOrder& order) { return order.to_sign && order.is_bridge(); }))
-    text += "It includes a bridge, which rents GPUs until a late delivery comes.";
-  return text += free_gpus;
+  return table;
 }
 
-std::string due_text(const Order& order) {
+Table make_fleet_by_month_table(const std::vector<ScheduleDay>& months) {
+  const auto change_or_blank = [](Count change) { return change == 0 ? "" : show::signed_count(change); };
+  Table table{{"On", ">Peak with error", ">Needed", ">In service", ">Arrived", ">Ended", ">Short by"}};
+  for (const ScheduleDay& month : months) {
+    Text short_by;
+    if (month.short_by() > 0) short_by = say("**{}**", show::count(month.short_by()));
+    table.add({month.date.text(), show::number(month.demand_rps), show::count(month.needed),
+               show::count(month.in_service), change_or_blank(month.arriving), change_or_blank(-month.leaving),
+               short_by});
+  }
+  return table;
+}
+
+std::vector<Text> make_pool_row(const PoolResult& pool, const std::string& currency) {
+  const Result& result = pool.result;
+  std::string lasts;
+  if (result.order && result.order->runway.months_left) lasts = runway_text(result.order->runway);
+  return {pool.resolved.name,
+          pool.inputs().replica.gpu,
+          show::number(result.demand.peak_rps),
+          result.sizing ? show::count(result.replicas()) : result.obstacle(),
+          show::count(result.gpus()),
+          show::money(result.cost.loaded.per_month, currency),
+          show::money(result.cost.loaded.per_1k_good_requests, currency),
+          lasts,
+          pool.grade ? name_of(*pool.grade) : ""};
+}
+
+std::vector<Text> make_total_row(const Text& name, const std::string& gpu, const Totals& totals,
+                                 const std::string& currency) {
+  return {name,
+          gpu,
+          "",
+          show::count(totals.replicas),
+          show::count(totals.gpus),
+          show::money(totals.cost_per_month, currency)};
+}
+
+/// An order to sign is in bold, unless the whole plan is provisional.
+Text make_due_cell(const Order& order, bool is_provisional) {
+  const std::string due = format_order_due(order);
+  if (is_provisional) return due + ", provisional";
+  if (order.to_sign) return say("**{}**", due);
+  return due;
+}
+
+}  // namespace
+
+std::string format_order_due(const Order& order) {
   if (order.due_now) return order.late ? "now (late)" : "now";
   return order.place_by ? order.place_by->text() : "later";
 }
 
-void pools(Document& document, const PlanResult& plan) {
+Text describe_shortfalls(const PoolResult& pool) {
+  if (!pool.schedule || pool.schedule->shortfalls.empty()) return {};
+
+  const std::vector<Shortfall>& shortfalls = pool.schedule->shortfalls;
+  if (!pool.inputs().fleet.holds_any() && shortfalls.size() == 1) {
+    return say("Nothing serves before {}.", (shortfalls[0].last + 1).text());
+  }
+  Strings periods;
+  for (const Shortfall& shortfall : shortfalls) {
+    periods.push_back(range_text(shortfall.first.text(), shortfall.last.text()));
+  }
+  return say("**Even with the orders, the fleet is short for {}: {}.**",
+             show::plural(pool.schedule->days_short(), "day"), listed(periods));
+}
+
+void add_holdings_section(Document& document, const PoolResult& pool) {
+  const Inputs& inputs = pool.inputs();
+  if (!inputs.fleet.has_own_terms() && inputs.fleet.holdings.size() < 2) return;
+
+  const FleetTimeline fleet = FleetTimeline::of(inputs, pool.result);
+  Text text =
+      say("Today they carry {} requests/s{}. Orders are of the pool's own kind, {}, and are taken to be renewed.",
+          show::number(fleet.carries(0)), inputs.factors.has_failure_case() ? " in the failure case" : "",
+          replica_text(inputs.replica.gpus, inputs.replica.gpu));
+  const bool is_ever_mixed = std::ranges::any_of(fleet.changes(), [&](Count day) { return fleet.is_mixed(day); });
+  if (is_ever_mixed) {
+    text += say("**The router has to weigh replicas by their capacity**; an even spread would overload the slow ones.");
+    if (inputs.factors.zones > 1) text += "Place them fastest first, each in the zone with the least capacity so far.";
+  }
+
+  document.heading("Holdings");
+  document.table(make_holdings_table(inputs, fleet));
+  document.paragraph(text);
+}
+
+void add_schedule_section(Document& document, const PoolResult& pool) {
+  if (!pool.schedule || !pool.schedule->moves) return;
+
+  const Inputs& inputs = pool.inputs();
+  document.heading("Order schedule");
+  document.paragraph(introduce_schedule(pool));
+  document.table(make_pool_orders_table(pool.result.order->orders, inputs.cost.currency));
+
+  const std::vector<ScheduleDay>& months = pool.schedule->months;
+  const bool does_demand_change = months.front().demand_rps != months.back().demand_rps || !inputs.events.empty();
+  if (does_demand_change || inputs.fleet.holds_any()) document.table(make_fleet_by_month_table(months));
+}
+
+void add_all_pools_section(Document& document, const PlanResult& plan) {
   const std::string& currency = plan.plan.currency;
   Table table{
       {"Pool", "GPU", ">Peak/s", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Lasts", "Capacity"}};
-  for (const PoolResult& pool : plan.pools) {
-    const Result& result = pool.result;
-    table.add({pool.resolved.name, pool.inputs().replica.gpu, show::number(result.demand.peak_rps),
-               result.sizing ? show::count(result.replicas()) : result.obstacle(), show::count(result.gpus()),
-               show::money(result.cost.loaded.per_month, currency),
-               show::money(result.cost.loaded.per_1k_good_requests, currency),
-               result.order && result.order->runway.months_left ? runway_text(result.order->runway) : "",
-               pool.grade ? name_of(*pool.grade) : ""});
+  for (const PoolResult& pool : plan.pools) table.add(make_pool_row(pool, currency));
+  if (plan.by_gpu.size() > 1) {
+    for (const auto& [gpu, totals] : plan.by_gpu) {
+      table.add(make_total_row("All pools on", gpu.empty() ? "unnamed" : gpu, totals, currency));
+    }
   }
-  const auto add_total = [&](const Text& name, const std::string& gpu, const Totals& totals, Maybe per_1k) {
-    table.add({name, gpu, "", show::count(totals.replicas), show::count(totals.gpus),
-               show::money(totals.cost_per_month, currency), per_1k ? show::money(per_1k, currency) : ""});
-  };
-  for (const auto& [gpu, totals] : plan.by_gpu) {
-    if (plan.by_gpu.size() > 1) add_total("All pools on", gpu.empty() ? "unnamed" : gpu, totals, std::nullopt);
+  table.add(make_total_row(say("**Total**"), "", plan.totals, currency));
+  if (const Maybe unit_cost = plan.totals.cost_per_1k_good_requests()) {
+    table.rows.back().emplace_back(show::money(unit_cost, currency));
   }
-  add_total(say("**Total**"), "", plan.totals, plan.totals.cost_per_1k_good_requests());
+
   document.heading("Pools");
   document.table(table);
 }
 
-void orders(Document& document, const PlanResult& plan) {
+void add_all_orders_section(Document& document, const PlanResult& plan) {
   if (plan.orders.empty()) return;
+
   const std::string& currency = plan.plan.currency;
+  const bool is_provisional = plan.is_provisional();
   Table table{
       {"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
   for (const PoolOrder& order : plan.orders) {
-    const std::string when = due_text(order);
-    const Text firm = order.to_sign ? say("**{}**", when) : Text(when);
-    table.add({plan.is_provisional() ? Text(when + ", provisional") : firm, order.pool, order.gpu,
-               show::count(order.replicas), show::count(order.gpus),
-               order.has_lead_time ? date_or_blank(order.arrives) : "", show::money(order.added_per_month, currency),
-               show::money(order.commitment, currency), date_or_blank(order.bridges_until)});
+    table.add({make_due_cell(order, is_provisional), order.pool, order.gpu, show::count(order.replicas),
+               show::count(order.gpus), order.has_lead_time ? date_or_blank(order.arrives) : "",
+               show::money(order.added_per_month, currency), show::money(order.commitment, currency),
+               date_or_blank(order.bridges_until)});
   }
 
   document.heading("What to order by when");
   document.table(table);
-  if (!plan.is_provisional() && !std::ranges::all_of(plan.orders, &PoolOrder::to_sign))
+  if (!is_provisional && !std::ranges::all_of(plan.orders, &PoolOrder::to_sign)) {
     document.paragraph("Orders in bold are this plan's. The others follow if demand goes as forecast.");
+  }
 }
 
 }  // namespace capplan::section

@@ -1,134 +1,129 @@
-// Options as offers for the next GPUs.
+// The sections that compare a plan's options. For a pool that holds nothing, each option is a whole fleet. For one
+// that holds something, each is an offer for the next GPUs.
 #include <fmt/format.h>
 
 #include "capplan/diff/causes.h"
-#include "capplan/report/phrases.h"
-#include "capplan/util/show.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
 namespace {
 
-/// The ranked ones first.
-std::vector<PlanOffer> by_rank(std::vector<PlanOffer> offers) {
-  std::ranges::stable_sort(offers, {}, [](const PlanOffer& one) { return one.rank.value_or(1e9); });
-  return offers;
+std::string format_count_or_blank(Maybe count) { return count ? show::count(count) : ""; }
+
+/// Returns the months after which an offer with another term pays off, or "" for any other offer.
+std::string format_break_even_months(const Offer& offer, const std::string& ruled_out) {
+  if (ruled_out != kOtherTerm || !offer.break_even_months) return "";
+  return show::number(offer.break_even_months, 3);
 }
 
-std::vector<PlanOffer> offers_of(const Ranking& ranking) {
-  std::vector<PlanOffer> offers;
-  offers.reserve(ranking.candidates.size());
-  for (const Candidate& one : ranking.candidates)
-    offers.push_back({one.name, one.own, one.offer, one.rank, one.ruled_out});
-  return offers;
-}
-
-void add_offers(Document& document, const std::vector<PlanOffer>& offers, const std::string& currency) {
+void add_offers_table(Document& document, const std::vector<PlanOffer>& offers, const std::string& currency) {
   const auto money = [&](Maybe amount) { return amount ? show::money(amount, currency) : ""; };
   Table table{{">Rank", "Offer", ">GPUs to order", "Arrives", ">Commits", ">Spend", ">Per 1,000 good",
                ">Owed after the period", ">Break-even months", ">Days short"}};
-  List remarks;
-  for (const PlanOffer& one : by_rank(offers)) {
-    const Offer& offer = one.offer;
-    table.add({one.rank ? show::count(one.rank) : "", one.name, offer.gpus ? show::count(offer.gpus) : "",
+  List notes;
+  bool does_an_offer_win = false;
+  for (const PlanOffer& candidate : sort_by_rank(offers)) {
+    const Offer& offer = candidate.offer;
+    const std::string days_short = offer.days_short > 0.0 ? show::count(offer.days_short) : "";
+    table.add({format_count_or_blank(candidate.rank), candidate.name, format_count_or_blank(offer.gpus),
                date_or_blank(offer.arrives), money(offer.commitment), money(offer.spend),
                money(offer.per_1k_good_requests()), money(offer.committed_past_period),
-               break_even_text(offer, one.ruled_out), offer.days_short > 0.0 ? show::count(offer.days_short) : ""});
-    if (!one.ruled_out.empty()) remarks.items.push_back(say("{} is not ranked: {}.", one.name, one.ruled_out));
-    if (in_cents(offer.cash) != in_cents(offer.spend))
-      remarks.items.push_back(
+               format_break_even_months(offer, candidate.ruled_out), days_short});
+
+    if (!candidate.ruled_out.empty()) {
+      notes.items.push_back(say("{} is not ranked: {}.", candidate.name, candidate.ruled_out));
+    }
+    if (in_cents(offer.cash) != in_cents(offer.spend)) {
+      notes.items.push_back(
           say("{} takes {} in cash within the period. What it shows as owed is paid, and not yet written off.",
-              one.name, money(offer.cash)));
+              candidate.name, money(offer.cash)));
+    }
+    if (candidate.rank == 1.0 && !candidate.own) does_an_offer_win = true;
   }
+
   document.table(table);
-  if (!remarks.items.empty()) document.add(std::move(remarks));
-  if (std::ranges::any_of(offers, [](const PlanOffer& one) { return one.rank == 1.0 && !one.own; }))
+  if (!notes.items.empty()) document.add(std::move(notes));
+  if (does_an_offer_win) {
     document.paragraph(
         "Before you move an offer's keys into the plan, give what is held its own kind and price, as holdings.");
+  }
 }
 
-/// Offers with another term than the plan's are not ranked. The two that pay off soonest are named.
-Text other_terms_text(std::vector<PlanOffer> offers) {
-  constexpr size_t kMostNamed = 2;
-  std::erase_if(offers, [](const PlanOffer& one) { return one.ruled_out != kOtherTerm; });
-  if (offers.empty()) return {};
-  std::ranges::stable_sort(offers, {}, [](const PlanOffer& one) { return one.offer.break_even_months.value_or(1e9); });
-  Text text = "Offers with another term are not ranked.";
-  for (size_t i = 0; i < std::min(offers.size(), kMostNamed); ++i) {
-    if (const Offer& offer = offers[i].offer; offer.break_even_months > 0.0 && offer.term_months)
-      text += say("The offer {} runs for {}, and pays off if you need its GPUs for more than {}.",
-                  short_name(offers[i].name), show::plural(offer.term_months, "month"),
-                  show::number(offer.break_even_months, 3));
+Table make_whole_fleet_options_table(const Ranking& ranking, const std::string& currency) {
+  Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Commits",
+               ">Break-even months", "Ruled out"}};
+  for (const Candidate& option : sort_by_rank(ranking.candidates)) {
+    const Result& result = option.result;
+    const auto if_sized = [&](const std::string& text) { return result.sizing ? text : ""; };
+    std::string replicas = show::count(result.replicas());
+    if (result.capacity.is_estimate()) replicas += " (estimate)";
+
+    table.add({format_count_or_blank(option.rank), option.name,
+               replica_text(option.inputs.replica.gpus, option.inputs.replica.gpu), if_sized(replicas),
+               if_sized(show::count(result.gpus())), if_sized(show::money(result.cost.loaded.per_month, currency)),
+               if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)),
+               if_sized(show::money(option.offer.commitment, currency)),
+               format_break_even_months(option.offer, option.ruled_out), option.ruled_out});
   }
-  return text;
+  return table;
 }
 
-Text winning_offer_text(const std::vector<PlanOffer>& offers, const std::string& currency) {
-  const auto money = [&](Maybe amount) { return show::money(amount, currency); };
-  const std::vector<PlanOffer> ranked = by_rank(offers);
-  const PlanOffer& best = ranked[0];
-  if (!best.rank) return {};
-  const PlanOffer& own = offers.back();
-  const PlanOffer& rival = best.own ? ranked[1] : own;
-  const bool terms_differ = std::ranges::count(offers, kOtherTerm, &PlanOffer::ruled_out) > 0;
-  if (best.own && terms_differ && !rival.rank) return {};
-  const char* among = terms_differ ? " with the plan's term" : "";
-  Text text = best.own ? say("No offer{} beats the plan as it stands.", among)
-                       : say("**The offer {} ranks first{}.**", best.name,
-                             terms_differ ? " of those with the plan's term" : "");
-  const Maybe saving = minus(rival.offer.spend, best.offer.spend);
-  if (best.own) {
-    if (rival.rank && saving > 0.0) text += say("The next, {}, costs {} more.", rival.name, money(saving));
-    return text;
+/// Says at which price the second option would win. The price of an offer that orders nothing does not matter.
+Text describe_runner_up(const Ranking& ranking, const std::string& currency) {
+  const Candidate* second = ranking.ranked(2);
+  if (second == nullptr) return {};
+  if (ranking.as_offers && second->offer.gpus.value_or(0) == 0) return {};
+
+  if (!ranking.break_even_gpu_hour) return say("The runner-up, {}, would not win even with free GPUs.", second->name);
+  return say("The runner-up, {}, would win below {} a GPU-hour; its price is {}.", second->name,
+             show::money(ranking.break_even_gpu_hour, currency), show::money(second->inputs.cost.hourly(), currency));
+}
+
+Text explain_ranking(const PoolResult& pool) {
+  const Ranking& ranking = pool.options;
+  if (ranking.ranked(1) == nullptr) return "None can be ranked.";
+
+  Text text = "Ranked by cost, since the good requests are unknown.";
+  if (ranking.by_good_request) text = "Ranked by the cost of a good request.";
+  if (ranking.as_offers && !pool.inputs().as_of) {
+    text += say("That is over the coming months; `as_of` would show their spend.");
   }
-  if (saving) {
-    text += say("With it the period costs {}, which is {} {} than as planned.", money(best.offer.spend),
-                money(std::abs(*saving)), saving < 0.0 ? "more" : "less");
-  }
-  if (best.offer.commitment > 0.0) {
-    text += say("It commits {}{}.", money(best.offer.commitment),
-                best.offer.committed_past_period > 0.0
-                    ? fmt::format(", and leaves {} owed after the period", money(best.offer.committed_past_period))
-                    : "");
-  }
-  return text;
+  return text += describe_runner_up(ranking, pool.inputs().cost.currency);
 }
 
 }  // namespace
 
-Text choice_text(const PlanResult& plan) {
-  const Ranking& first = plan.pools[0].options;
-  const bool one_pool = plan.pools.size() == 1 && first.as_offers;
-  const std::vector<PlanOffer> all = one_pool ? offers_of(first) : plan.offers;
-  Text text = all.empty() ? Text() : winning_offer_text(all, plan.plan.currency);
-  text += other_terms_text(plan.pools.size() == 1 ? offers_of(first) : plan.offers);
-  const auto cheapest =
-      std::ranges::min_element(plan.apis, {}, [](const ApiSpend& api) { return api.spend.value_or(1e300); });
-  if (cheapest != plan.apis.end() && cheapest->spend && plan.totals.spend) {
-    const ApiSpend& api = *cheapest;
-    text += api.spend_in_place_of_orders ? say("With an API (`{}`) in place of any order, the period costs up to {}.",
-                                               api.name, show::money(api.spend_in_place_of_orders, plan.plan.currency))
-                                         : say("At an API (`{}`), all requests of the period would cost {}.", api.name,
-                                               show::money(api.spend, plan.plan.currency));
+std::vector<PlanOffer> list_pool_offers(const Ranking& ranking) {
+  std::vector<PlanOffer> offers;
+  offers.reserve(ranking.candidates.size());
+  for (const Candidate& option : ranking.candidates) {
+    offers.push_back({option.name, option.own, option.offer, option.rank, option.ruled_out});
   }
-  return text;
+  return offers;
 }
 
-std::string break_even_text(const Offer& offer, const std::string& ruled_out) {
-  return ruled_out == kOtherTerm && offer.break_even_months ? show::number(offer.break_even_months, 3) : "";
+void add_options_section(Document& document, const PoolResult& pool) {
+  const Ranking& ranking = pool.options;
+  if (ranking.candidates.empty()) return;
+
+  const std::string& currency = pool.inputs().cost.currency;
+  document.heading("Options");
+  if (ranking.as_offers) {
+    document.paragraph(
+        "Each is an offer for the next GPUs, ordered when it is due. What is held keeps its price. Arrival is that of "
+        "an order placed today.");
+    add_offers_table(document, list_pool_offers(ranking), currency);
+  } else {
+    document.table(make_whole_fleet_options_table(ranking, currency));
+  }
+  document.paragraph(explain_ranking(pool));
 }
 
-void pool_offers(Document& document, const PoolResult& pool) {
-  document.paragraph(
-      "Each is an offer for the next GPUs, ordered when it is due. What is held keeps its price. Arrival is that of an "
-      "order placed today.");
-  add_offers(document, offers_of(pool.options), pool.inputs().cost.currency);
-}
-
-void offers(Document& document, const PlanResult& plan) {
+void add_all_offers_section(Document& document, const PlanResult& plan) {
   if (plan.offers.empty()) return;
+
   document.heading("Offers for all pools");
-  add_offers(document, plan.offers, plan.plan.currency);
+  add_offers_table(document, plan.offers, plan.plan.currency);
   document.paragraph(
       "Each offer is taken in every pool that has it, and ranks by its spend for each good request. Arrival is that of "
       "an order placed today.");

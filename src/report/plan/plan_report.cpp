@@ -1,66 +1,100 @@
+// Puts a plan's report together: page one, the workings, and the advice for operations.
 #include <fmt/format.h>
 
 #include <future>
 
 #include "capplan/util/encoding.h"
 #include "report/artifact/artifact.h"
+#include "report/page_one/page_one.h"
 #include "report/plan/sections.h"
 
 namespace capplan {
 namespace {
 
-/// What decides the order comes first, and how it was measured after. Page one has the steps of a plan's only pool.
-void add_pool_workings(Document& document, const PoolResult& pool, bool is_alone) {
-  section::sizing(document, pool, !is_alone);
-  for (const auto add : {section::failover, section::holdings, section::what_if, section::risk, section::schedule,
-                         section::options, section::spend, section::cost, section::triggers, section::demand,
-                         section::capacity, section::memory, section::pooling, section::inputs})
-    add(document, pool);
+/// What decides the order comes first, and how it was measured comes after.
+void add_pool_workings(Document& document, const PoolResult& pool, bool with_steps) {
+  section::add_size_section(document, pool, with_steps);
+  section::add_failover_section(document, pool);
+  section::add_holdings_section(document, pool);
+  section::add_what_if_section(document, pool);
+  section::add_risk_section(document, pool);
+  section::add_schedule_section(document, pool);
+  section::add_options_section(document, pool);
+  section::add_spend_section(document, pool);
+  section::add_cost_section(document, pool);
+  section::add_triggers_section(document, pool);
+  section::add_demand_section(document, pool);
+  section::add_capacity_section(document, pool);
+  section::add_memory_section(document, pool);
+  section::add_pooling_section(document, pool);
+  section::add_inputs_section(document, pool);
 }
 
 void add_workings(Document& document, const PlanResult& plan) {
-  const bool several = plan.pools.size() > 1;
+  const bool has_several_pools = plan.pools.size() > 1;
   document.add(Heading{2, "Workings"});
-  add_findings(document, plan.findings, several);
-  if (!several) return add_pool_workings(document, plan.pools[0], true);
-  for (const auto add : {section::pools, section::orders, section::offers, section::total_spend}) add(document, plan);
+  add_findings(document, plan.findings, has_several_pools);
+  if (!has_several_pools) {
+    // Page one already has the steps of a plan's only pool.
+    add_pool_workings(document, plan.pools[0], /*with_steps=*/false);
+    return;
+  }
+
+  section::add_all_pools_section(document, plan);
+  section::add_all_orders_section(document, plan);
+  section::add_all_offers_section(document, plan);
+  section::add_all_spend_section(document, plan);
   for (const PoolResult& pool : plan.pools) {
     document.add(Heading{2, "Pool " + pool.resolved.name});
-    document.paragraph(section::headline(pool) += section::order_text(pool));
-    add_pool_workings(document, pool, false);
+    document.paragraph(section::describe_pool_size(pool) += section::describe_pool_orders(pool));
+    add_pool_workings(document, pool, /*with_steps=*/true);
   }
 }
 
 void add_operations(Document& document, const PlanResult& plan) {
   document.add(Heading{2, "Operations"});
   for (const PoolResult& pool : plan.pools) {
-    const std::string of = plan.pools.size() > 1 ? " of " + pool.resolved.name : "";
-    section::replay(document, pool, of);
-    section::admission(document, pool, of);
+    const std::string heading_suffix = plan.pools.size() > 1 ? " of " + pool.resolved.name : "";
+    section::add_replay_section(document, pool, heading_suffix);
+    section::add_admission_section(document, pool, heading_suffix);
   }
-  section::commands(document);
+
+  document.heading("Commands");
+  document.add(Code{"sh", R"(capplan PLAN -o signed.json                         # keep what was signed
+capplan export PLAN prometheus-rules -o rules.yaml  # alerts for the triggers
+capplan export PLAN load-test -o load-test.sh       # try to refute the capacity
+capplan diff signed.json PLAN                       # what an edit costs
+capplan check PLAN LOG                              # each month, against real traffic
+)"});
 }
 
-std::string plan_verdict(const PlanResult& all) {
-  const Totals& totals = all.totals;
-  const std::string cost =
-      totals.cost_per_month ? fmt::format(", {} a month", show::money(totals.cost_per_month, all.plan.currency)) : "";
-  return fmt::format("{}: {}{}; {}", all.plan.name, all.is_provisional() && totals.replicas ? "provisional, " : "",
-                     totals.replicas ? fleet_text(totals.replicas, totals.gpus) + cost : "no size",
-                     findings_count(all.findings));
+/// Returns one line, such as "chat: 33 replicas (264 GPUs), $578,160 a month; no warnings".
+std::string format_plan_verdict(const PlanResult& plan) {
+  const Totals& totals = plan.totals;
+  std::string size = "no size";
+  if (totals.replicas) {
+    size = fleet_text(totals.replicas, totals.gpus);
+    if (plan.is_provisional()) size = "provisional, " + size;
+    if (totals.cost_per_month)
+      size += fmt::format(", {} a month", show::money(totals.cost_per_month, plan.plan.currency));
+  }
+  return fmt::format("{}: {}; {}", plan.plan.name, size, findings_count(plan.findings));
 }
 
 }  // namespace
 
 Report plan_report(const PlanResult& plan) {
+  constexpr size_t kLongestName = 120;
+  // For a large plan the JSON takes as long as the document, so another thread writes it.
   auto json = std::async([&] { return json_text(artifact::description().write(plan)); });
-  Document document{.title = "Capacity plan: " + clipped(plan.plan.name, 120)};
-  section::page_one(document, plan);
+
+  Document document{.title = "Capacity plan: " + clipped(plan.plan.name, kLongestName)};
+  section::add_page_one(document, plan);
   document.page_one = document.blocks.size();
   document.level = 3;
   add_workings(document, plan);
   add_operations(document, plan);
-  return {std::move(document), json.get(), plan_verdict(plan), plan.findings};
+  return {std::move(document), json.get(), format_plan_verdict(plan), plan.findings};
 }
 
 }  // namespace capplan

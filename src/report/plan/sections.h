@@ -1,74 +1,84 @@
+// The sections of a plan's report that follow page one. Each `add_` function appends a heading and its contents to
+// the document, or nothing at all where it has nothing to say. plan_report.cpp puts them in order.
 #pragma once
+
+#include <limits>
 
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 
-/// The parts of a plan's report. Each adds its heading, or nothing where it has nothing to say.
 namespace capplan::section {
 
-/// The decision, and then what it rests on and what would change it.
-void page_one(Document& document, const PlanResult& plan);
-// Its parts.
-std::vector<Text> decision(const PlanResult& plan);
-/// "Not ready to sign", with the one thing to do first; nothing for a plan that is.
-Text obstacle_text(const PlanResult& plan);
-/// Up to six: those with an order to sign, then those with a fault, then the largest. `with_every_order` goes past six
-/// where more have orders.
-std::vector<const PoolResult*> pools_on_page_one(const PlanResult& plan, bool with_every_order = false);
+/// Adds how the size comes about, and what is left after each failure. Page one may already have the steps.
+void add_size_section(Document& document, const PoolResult& pool, bool with_steps);
+/// Adds the demand that arrives when another pool is lost.
+void add_failover_section(Document& document, const PoolResult& pool);
+/// Adds the contracts and deliveries that the pool holds.
+void add_holdings_section(Document& document, const PoolResult& pool);
+/// Adds the sensitivity table, with the pool's scenarios.
+void add_what_if_section(Document& document, const PoolResult& pool);
+/// Adds the chance that the fleet holds, given the ranges of the inputs.
+void add_risk_section(Document& document, const PoolResult& pool);
+/// Adds the orders of the coming year, and the fleet month by month.
+void add_schedule_section(Document& document, const PoolResult& pool);
+/// Adds the pool's options in the order of their rank.
+void add_options_section(Document& document, const PoolResult& pool);
+/// Adds what is paid month by month, and what a hosted API would cost.
+void add_spend_section(Document& document, const PoolResult& pool);
+/// Adds the cost of the planned fleet, by time and by unit of work.
+void add_cost_section(Document& document, const PoolResult& pool);
+/// Adds the values of the traffic past which the plan no longer holds.
+void add_triggers_section(Document& document, const PoolResult& pool);
+/// Adds the peak, the lengths and the shape of the traffic.
+void add_demand_section(Document& document, const PoolResult& pool);
+/// Adds the rate of one replica, and the benchmark behind it.
+void add_capacity_section(Document& document, const PoolResult& pool);
+/// Adds the check of the KV cache.
+void add_memory_section(Document& document, const PoolResult& pool);
+/// Adds the Erlang C table.
+void add_pooling_section(Document& document, const PoolResult& pool);
+/// Adds every key with its value and its reason.
+void add_inputs_section(Document& document, const PoolResult& pool);
 
-std::string short_name(const std::string& pool);
-void grounds(Document& document, const PlanResult& plan);
-void demand_against_capacity(Document& document, const PlanResult& plan);
+// In these two, `heading_suffix` names the pool, as in " of chat".
 
-Text headline(const PoolResult& pool);
-Text order_text(const PoolResult& pool);
-/// How far the capacity can be trusted, in a few plain words: "replayed on this log".
-std::string grade_text(const PoolResult& pool);
-/// From the peak to the plan, with each reason in at most so many bytes.
-Table steps_table(const PoolResult& pool, size_t longest_reason);
+/// Adds how each fleet would have done on the log, and the advice for an autoscaler.
+void add_replay_section(Document& document, const PoolResult& pool, const std::string& heading_suffix);
+/// Adds the limits that a gateway should put on requests and tenants.
+void add_admission_section(Document& document, const PoolResult& pool, const std::string& heading_suffix);
 
-// The workings.
-/// Without the steps, where page one has them.
-void sizing(Document& document, const PoolResult& pool, bool with_steps);
-void what_if(Document& document, const PoolResult& pool);
-void options(Document& document, const PoolResult& pool);
-void risk(Document& document, const PoolResult& pool);
-void schedule(Document& document, const PoolResult& pool);
-void holdings(Document& document, const PoolResult& pool);
-void failover(Document& document, const PoolResult& pool);
-void spend(Document& document, const PoolResult& pool);
-void cost(Document& document, const PoolResult& pool);
-void triggers(Document& document, const PoolResult& pool);
-void demand(Document& document, const PoolResult& pool);
-void capacity(Document& document, const PoolResult& pool);
-void memory(Document& document, const PoolResult& pool);
-void pooling(Document& document, const PoolResult& pool);
-void inputs(Document& document, const PoolResult& pool);
+// These are for a plan with several pools.
 
-// Operations. `of` follows each heading, to name the pool.
-void replay(Document& document, const PoolResult& pool, const std::string& of);
-void admission(Document& document, const PoolResult& pool, const std::string& of);
-void commands(Document& document);
+/// Adds a row for each pool, and the totals.
+void add_all_pools_section(Document& document, const PlanResult& plan);
+/// Adds the orders of all pools, by the day that they are due.
+void add_all_orders_section(Document& document, const PlanResult& plan);
+/// Adds the offers, each taken in every pool that has it.
+void add_all_offers_section(Document& document, const PlanResult& plan);
+/// Adds what all pools together pay month by month.
+void add_all_spend_section(Document& document, const PlanResult& plan);
 
-// Across pools.
-Text fleet_headline(const PlanResult& plan);
-Text fleet_order_text(const PlanResult& plan);
-/// "now", "now (late)" or its date.
-std::string due_text(const Order& order);
-void pools(Document& document, const PlanResult& plan);
-void orders(Document& document, const PlanResult& plan);
-void offers(Document& document, const PlanResult& plan);
-void total_spend(Document& document, const PlanResult& plan);
+// Page one uses these too.
 
-/// Which offer to take, and what it saves.
-Text choice_text(const PlanResult& plan);
-/// The months after which an offer with another term pays off; "" for any other offer.
-std::string break_even_text(const Offer& offer, const std::string& ruled_out);
-/// The options of a pool that holds something.
-void pool_offers(Document& document, const PoolResult& pool);
-/// "the 12 months from 2026-10-01".
-std::string period_text(MaybeDate as_of, size_t months);
-/// The days on which the fleet is short in spite of its orders.
-Text shortfall_text(const PoolResult& pool);
+/// Returns the steps from the peak to the planned replicas, with each reason cut to `longest_reason` bytes.
+Table make_steps_table(const PoolResult& pool, size_t longest_reason);
+/// Names the days on which the fleet is short in spite of its orders. It is empty if there are none.
+Text describe_shortfalls(const PoolResult& pool);
+/// Returns "now", "now (late)", the date by which to place the order, or "later".
+std::string format_order_due(const Order& order);
+/// Returns "the 12 months from 2026-10-01".
+std::string format_budget_period(MaybeDate as_of, size_t months);
+/// Returns "above 165 or below 60" in the trigger's own unit, or "" if no value trips it.
+std::string format_trigger_limits(const Trigger& trigger);
+/// Returns a pool's options in the form that the offers across pools have, with the plan's own last.
+std::vector<PlanOffer> list_pool_offers(const Ranking& ranking);
+
+/// Sorts options or offers by their rank. Those without one come last, in the order of the plan.
+template <typename Ranked>
+std::vector<Ranked> sort_by_rank(std::vector<Ranked> items) {
+  constexpr double kUnranked = std::numeric_limits<double>::infinity();
+  std::ranges::stable_sort(items, {}, [&](const Ranked& item) { return item.rank.value_or(kUnranked); });
+  return items;
+}
 
 }  // namespace capplan::section

@@ -1,0 +1,224 @@
+// The sections about other values of the inputs: the sensitivity table, and the risk from their stated ranges.
+#include <fmt/format.h>
+
+#include "capplan/plan/keys/values.h"
+#include "report/plan/sections.h"
+
+namespace capplan::section {
+namespace {
+
+bool is_row_estimated(const SensitivityRow& row) { return row.result.sizing && row.result.capacity.is_estimate(); }
+bool never_runs_out(const SensitivityRow& row) { return !row.runway.short_now && !row.runway.months_left; }
+
+/// Returns whether `down` lowers by 30% the input that `up` raises by 30%, so that the two can share a bar.
+bool are_opposite_rows(const SensitivityRow& up, const SensitivityRow& down) {
+  return !up.is_scenario() && !down.is_scenario() && up.id == replaced(down.id, "-30", "+30");
+}
+
+/// Returns "Peak ±30%" for the row "peak-30".
+std::string label_opposite_rows(const SensitivityRow& row) {
+  std::string name = split(row.id, '-')[0];
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  return name + " ±30%";
+}
+
+/// Says whether a bar's amount is a lower bound or the top of a range.
+std::string qualify_change(const std::string& amount, bool is_rise, const SensitivityRow& row, const Result& base) {
+  if (row.is_open_ended(base)) return or_more(amount);
+  if (is_rise && row.low.gpus() != row.result.gpus()) return "up to " + amount;
+  return amount;
+}
+
+/// Draws what each row does to the cost, or to the GPUs in a plan without a price, with the largest effect on top.
+BarChart make_tornado_chart(const PoolResult& pool) {
+  const std::string& currency = pool.inputs().cost.currency;
+  const bool has_price = pool.result.cost.loaded.per_month.has_value();
+  BarChart chart{"What each change does to the fleet", "Change in GPUs"};
+  if (has_price) chart = {"What each change does to the monthly cost", "Change, " + currency + " a month"};
+  const auto format_amount = [&](double change) {
+    return has_price ? show::signed_money(std::round(change), currency) : show::signed_count(change);
+  };
+
+  const SensitivityRow* previous = nullptr;
+  for (const SensitivityRow& row : pool.sensitivity) {
+    const double change = (has_price ? row.cost_change : row.gpu_change).value_or(0);
+    if (change == 0) continue;
+
+    if (previous != nullptr && are_opposite_rows(*previous, row)) {
+      const double low = std::min(change, chart.bars.back().to);
+      const double high = std::max(change, chart.bars.back().to);
+      chart.bars.back() = {.label = label_opposite_rows(row),
+                           .from = low,
+                           .to = high,
+                           .value = range_text(format_amount(low), format_amount(high)),
+                           .around_zero = true};
+    } else {
+      const std::string value = qualify_change(format_amount(change), change > 0, row, pool.result);
+      chart.bars.push_back({.label = row.label, .to = change, .value = value});
+    }
+    previous = &row;
+  }
+  std::ranges::stable_sort(chart.bars, std::greater(),
+                           [](const BarChart::Bar& bar) { return std::abs(bar.to - bar.from); });
+  return chart;
+}
+
+/// Makes the first five cells of a row. If the plan itself is an estimate, that is said once below the table, and
+/// not in every row.
+std::vector<Text> make_what_if_row(const SensitivityRow& row, const Result& base, const std::string& currency) {
+  const Result& result = row.result;
+  std::string label = row.label;
+  if (is_row_estimated(row) && !base.capacity.is_estimate()) label += " (†)";
+  if (!result.sizing) return {label, result.obstacle()};
+
+  std::string replicas = show::count(result.replicas());
+  std::string gpus = show::count(result.gpus());
+  std::string cost = whole_change(row.cost_change, currency);
+  if (row.is_open_ended(base)) {
+    replicas = or_more(replicas);
+    gpus = or_more(gpus);
+    if (row.cost_change) cost = or_more(cost);
+  } else if (!result.capacity.is_upper_bound()) {
+    replicas = range_text(show::count(row.low.replicas()), replicas);
+    gpus = range_text(show::count(row.low.gpus()), gpus);
+    if (row.is_at_most()) cost = "up to " + cost;
+  }
+
+  std::string lasts;
+  if (base.sizing && !never_runs_out(row)) lasts = runway_text(row.runway);
+  return {label, replicas, gpus, cost, lasts};
+}
+
+Table make_what_if_table(const PoolResult& pool) {
+  const std::string& currency = pool.inputs().cost.currency;
+  const bool has_holdings = pool.inputs().fleet.holds_any();
+  std::string runway_header = ">Holdings and order last";
+  if (!has_holdings) {
+    const Maybe replicas = pool.result.replicas();
+    runway_header = fmt::format(">{} {}", show::plural(replicas, "replica"), replicas == 1.0 ? "lasts" : "last");
+  }
+
+  Table table{{"Change", ">Replicas", ">GPUs", ">Cost a month", runway_header, ">To order", ">Spend"}};
+  for (const SensitivityRow& row : pool.sensitivity) {
+    std::vector<Text> cells = make_what_if_row(row, pool.result, currency);
+    if (has_holdings && row.result.order) {
+      cells.emplace_back(show::count(row.result.order->to_sign().replicas));
+      cells.emplace_back(row.spend ? whole_change(row.spend_change, currency) : "");
+    }
+    table.add(std::move(cells));
+  }
+  return table;
+}
+
+Text explain_what_if_table(const PoolResult& pool) {
+  const Capacity& capacity = pool.result.capacity;
+  Text text;
+  if (capacity.is_estimate()) {
+    text = say("Every row is an estimate, as the plan is{}.", capacity.is_upper_bound() ? ", and may take more" : "");
+  } else if (std::ranges::any_of(pool.sensitivity, is_row_estimated)) {
+    text = "† An estimate from token counts. Measure that mix before buying for it.";
+  }
+
+  const auto has_blank_runway = [](const SensitivityRow& row) { return row.result.sizing && never_runs_out(row); };
+  if (pool.result.sizing && std::ranges::any_of(pool.sensitivity, has_blank_runway)) {
+    text += "Where a row gives no time, the fleet never runs out.";
+  }
+  if (pool.spend() && pool.inputs().fleet.holds_any()) {
+    text += "In the spend, a change of price applies only to new orders.";
+  }
+  if (const SensitivityRow* row = most_sensitive(pool.sensitivity, pool.result)) {
+    text += say("For the size of its change, **{}** matters most.", row->input);
+  }
+  return text;
+}
+
+std::string format_cost_range(const Risk& risk, const std::string& currency) {
+  return range_text(show::money(risk.cost_low, currency), show::money(risk.cost_high, currency));
+}
+
+Text describe_chance_of_holding(const PoolResult& pool) {
+  const Risk& risk = *pool.risk;
+  const Inputs& inputs = pool.inputs();
+  std::string fleet = show::plural(pool.result.replicas(), "replica");
+  if (inputs.fleet.has_own_terms()) fleet = "the holdings and the order";
+  Text text = say("Over the ranges below, the chance that {} keep the plan's promise at the horizon is {}.", fleet,
+                  show::percent(risk.chance_holds, 2));
+
+  if (inputs.factors.forecast_error > 0) {
+    if (risk.replaces_forecast_error) {
+      text += "The range of demand takes the place of the forecast error here.";
+    } else {
+      text += "Demand has no range, so every draw has the forecast error on top of it.";
+    }
+  }
+  if (risk.cost_low) text += say("Their month costs {}.", format_cost_range(risk, inputs.cost.currency));
+  return text;
+}
+
+std::string format_replicas_or_no_fleet(Maybe replicas) { return replicas ? show::count(replicas) : "no fleet"; }
+
+Table make_chance_levels_table(const Risk& risk, const Inputs& inputs) {
+  Table table{{">Chance", ">Replicas", ">GPUs", ">Cost a month", ">To order"}};
+  for (const Assurance& level : risk.levels) {
+    table.add({show::percent(level.share), format_replicas_or_no_fleet(level.replicas), show::count(level.gpus),
+               show::money(level.cost_per_month, inputs.cost.currency),
+               inputs.fleet.holds_any() ? show::count(level.replicas_to_order) : ""});
+  }
+  return table;
+}
+
+/// Turns "pools.eu.traffic.peak_rps" into "traffic.peak_rps", and leaves other keys as they are.
+std::string strip_pool_from_key(const std::string& key) {
+  constexpr std::string_view kPrefix = "pools.";
+  if (!key.starts_with(kPrefix)) return key;
+  return key.substr(key.find('.', kPrefix.size()) + 1);
+}
+
+Table make_input_ranges_table(const Risk& risk, const Inputs& inputs) {
+  const char* header = ">Replicas that it alone needs";
+  if (inputs.fleet.has_own_terms()) header = ">Replicas to order, for it alone";
+
+  Table table{{"Input", "5th to 95th percentile", header}};
+  for (const Swing& swing : risk.swings) {
+    const std::string key = strip_pool_from_key(swing.key);
+    table.add({swing.key, range_text(show_value(key, swing.low), show_value(key, swing.high)),
+               range_text(show::count(swing.fewest), format_replicas_or_no_fleet(swing.most))});
+  }
+  return table;
+}
+
+}  // namespace
+
+void add_what_if_section(Document& document, const PoolResult& pool) {
+  const auto has_size = [](const SensitivityRow& row) { return row.result.sizing.has_value(); };
+  if (!pool.result.sizing && std::ranges::none_of(pool.sensitivity, has_size)) return;
+
+  document.heading("What if");
+  document.table(make_what_if_table(pool));
+  document.paragraph(explain_what_if_table(pool));
+  document.add(make_tornado_chart(pool));
+}
+
+void add_risk_section(Document& document, const PoolResult& pool) {
+  if (!pool.risk) return;
+
+  const Risk& risk = *pool.risk;
+  document.heading("Risk");
+  if (!risk.moves_size()) {
+    Text text = "No range moves the size of the fleet.";
+    if (risk.cost_low) {
+      text += say("Its month costs {}, nine times in ten.", format_cost_range(risk, pool.inputs().cost.currency));
+    }
+    document.paragraph(text);
+    return;
+  }
+
+  document.paragraph(describe_chance_of_holding(pool));
+  document.table(make_chance_levels_table(risk, pool.inputs()));
+  document.table(make_input_ranges_table(risk, pool.inputs()));
+  const Swing& widest = risk.swings.front();
+  if (exceeds(widest.ratio, 1))
+    document.paragraph(say("Narrow `{}` first: its range moves the load most.", widest.key));
+}
+
+}  // namespace capplan::section
