@@ -100,9 +100,11 @@ std::unique_ptr<TextStream> open_text(const InputFile& file) {
   if (stream->peek(4) == "PAR1") return stream;  // Parquet, which is no text
   if (Transform decompress = decompressor_for(stream->peek(8), file.path))
     stream = transformed(std::move(stream), std::move(decompress));
-  if (const Encoding encoding = detect_encoding(stream->peek(4)); encoding != Encoding::kUtf8) {
-    stream = transformed(std::move(stream),
-                         [encoding](std::string_view in, std::string& out) { return append_utf16(out, in, encoding); });
+  if (std::optional<Utf16Decoder> decoder = Utf16Decoder::detect(stream->peek(4))) {
+    stream = transformed(std::move(stream), [decoder](std::string_view input, std::string& output) mutable {
+      output += decoder->decode(input);
+      return input.size();
+    });
   }
   while (stream->peek(kByteOrderMark.size()) == kByteOrderMark) stream->skip(kByteOrderMark.size());
   const std::string_view head = stream->peek(kBlock);

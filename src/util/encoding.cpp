@@ -1,136 +1,177 @@
 #include "capplan/util/encoding.h"
 
 #include <fmt/format.h>
+#include <simdjson.h>
+#include <unicode/uchar.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
 
-#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <stdexcept>
 
 #include "capplan/util/text.h"
 
 namespace capplan {
 namespace {
 
-bool continues(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
-
-/// Whether it is a control character, ends a line, or changes the direction of text.
-bool steers(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0x61C || code == 0x200E || code == 0x200F ||
-         (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+void check_icu_status(UErrorCode status) {
+  if (U_FAILURE(status) != 0) throw std::runtime_error(fmt::format("ICU failed with {}", u_errorName(status)));
 }
 
-void append_utf8(std::string& out, char32_t code) {
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-    return;
-  }
-  const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>((0xFF80 >> tail) | (code >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) out += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
+/// A character of a text.
+struct Character {
+  UChar32 code = 0;  ///< negative for bytes that are not UTF-8
+  std::string_view bytes;
+};
+
+/// Removes the first character from a text that is not empty, and returns it.
+Character take_character(std::string_view& text) {
+  const auto* const data = reinterpret_cast<const std::uint8_t*>(text.data());
+  size_t length = 0;
+  UChar32 code = 0;
+  U8_NEXT(data, length, text.size(), code);  // NOLINT(bugprone-*): the findings are inside ICU's macro
+
+  const Character character{code, text.substr(0, length)};
+  text.remove_prefix(length);
+  return character;
 }
 
-/// Takes one character off the front of `text`.
-char32_t take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const size_t tail = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : lead >= 0xC2 ? 1 : 0;
-  if (tail > 0 && lead < 0xF5 && text.size() > tail && std::ranges::all_of(text.substr(1, tail), continues)) {
-    char32_t code = lead & (0x3F >> tail);
-    for (const char c : text.substr(1, tail)) code = (code << 6) | (c & 0x3F);
-    const char32_t least = tail == 1 ? 0x80 : tail == 2 ? 0x800 : 0x10000;
-    if (code >= least && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF)) {
-      text.remove_prefix(tail + 1);
-      return code;
+/// Calls `visit` with each Character of the text, after making it well formed.
+template <typename Visit>
+void for_each_character(std::string_view text, Visit visit) {
+  const std::string well_formed = valid_utf8(text);
+  for (std::string_view rest = well_formed; !rest.empty();) visit(take_character(rest));
+}
+
+/// Returns the UTF-8 for a byte of Windows-1252. ICU is asked once for each byte, since a log may have millions.
+const std::string& decode_windows_1252(char byte) {
+  static const auto table = [] {
+    std::array<std::string, 256> characters;
+    for (size_t value = 0; value < characters.size(); ++value) {
+      const auto encoded = static_cast<char>(value);
+      icu::UnicodeString character(&encoded, 1, "windows-1252");
+      if (u_charType(character[0]) == U_CONTROL_CHAR) character = u'?';  // ICU's stand-in for an undefined byte
+      character.toUTF8String(characters[value]);
     }
-  }
-  text.remove_prefix(1);
-  constexpr std::u32string_view kWindows = U"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  return lead >= 0x80 && lead < 0xA0 ? kWindows[lead - 0x80] : lead;
+    return characters;
+  }();
+  return table[static_cast<unsigned char>(byte)];
+}
+
+/// Returns whether it is a control character, ends a line, or changes the direction of writing.
+bool is_unsafe_to_print(UChar32 code) {
+  const bool is_control_or_break = (U_GET_GC_MASK(code) & (U_GC_CC_MASK | U_GC_ZL_MASK | U_GC_ZP_MASK)) != 0;
+  return is_control_or_break || u_hasBinaryProperty(code, UCHAR_BIDI_CONTROL) != 0;
+}
+
+size_t count_terminal_columns(UChar32 code) {
+  const bool is_mark_or_format = (U_GET_GC_MASK(code) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0;
+  if (is_mark_or_format) return 0;
+
+  const int width = u_getIntPropertyValue(code, UCHAR_EAST_ASIAN_WIDTH);
+  return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
 }
 
 }  // namespace
 
-Encoding detect_encoding(std::string_view head) {
-  if (head.starts_with("\xFF\xFE")) return Encoding::kUtf16Little;
-  if (head.starts_with("\xFE\xFF")) return Encoding::kUtf16Big;
-  if (head.size() < 4) return Encoding::kUtf8;
-  if (head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0) return Encoding::kUtf16Little;
-  if (head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0) return Encoding::kUtf16Big;
-  return Encoding::kUtf8;
+std::optional<Utf16Decoder> Utf16Decoder::detect(std::string_view head) {
+  // Two bytes are too short for the marks of the other encodings that ICU knows.
+  const std::string_view mark = head.substr(0, 2);
+  UErrorCode status = U_ZERO_ERROR;
+  const char* const marked =
+      ucnv_detectUnicodeSignature(mark.data(), static_cast<std::int32_t>(mark.size()), nullptr, &status);
+  if (marked != nullptr) return Utf16Decoder(marked);
+
+  // Without a mark, every second byte of ASCII text is 0. ICU's own detector is statistical, and needs far more text.
+  std::string zeros;
+  for (const char byte : head.substr(0, 4)) zeros += byte == 0 ? '0' : 'x';
+  if (zeros == "x0x0") return Utf16Decoder("UTF-16LE");
+  if (zeros == "0x0x") return Utf16Decoder("UTF-16BE");
+  return std::nullopt;
 }
 
-size_t append_utf16(std::string& out, std::string_view bytes, Encoding encoding) {
-  const size_t high = encoding == Encoding::kUtf16Little ? 1 : 0;
-  const auto unit = [&](size_t at) -> char32_t {
-    return (static_cast<unsigned char>(bytes[at + high]) << 8) | static_cast<unsigned char>(bytes[at + 1 - high]);
-  };
-  size_t at = 0;
-  for (; at + 2 <= bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800) {
-      if (at + 4 > bytes.size()) break;
-      if ((unit(at + 2) & 0xFC00) == 0xDC00) {
-        at += 2;
-        code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-      }
-    }
-    append_utf8(out, code >= 0xD800 && code <= 0xDFFF ? 0xFFFD : code);
-  }
-  return at;
+Utf16Decoder::Utf16Decoder(const char* encoding) {
+  UErrorCode status = U_ZERO_ERROR;
+  converter_.reset(ucnv_open(encoding, &status), ucnv_close);
+  check_icu_status(status);
+}
+
+std::string Utf16Decoder::decode(std::string_view block) {
+  // There is room for the part of a character that the converter kept from the last block.
+  std::u16string units(block.size() / 2 + 2, u'\0');
+  char16_t* end = units.data();
+  const char* source = block.data();
+  UErrorCode status = U_ZERO_ERROR;
+  ucnv_toUnicode(converter_.get(), &end, units.data() + units.size(), &source, block.data() + block.size(), nullptr,
+                 /*flush=*/0, &status);
+  check_icu_status(status);
+
+  std::string text;
+  icu::UnicodeString(units.data(), static_cast<std::int32_t>(end - units.data())).toUTF8String(text);
+  return text;
+}
+
+bool is_well_formed_utf8(std::string_view bytes) {
+  return bytes.empty() || simdjson::validate_utf8(bytes.data(), bytes.size());
 }
 
 std::string valid_utf8(std::string_view bytes) {
-  std::string out;
-  out.reserve(bytes.size());
-  while (!bytes.empty()) append_utf8(out, take_character(bytes));
-  return out;
+  if (is_well_formed_utf8(bytes)) return std::string(bytes);
+
+  std::string text;
+  text.reserve(bytes.size());
+  while (!bytes.empty()) {
+    const Character character = take_character(bytes);
+    if (character.code >= 0) {
+      text += character.bytes;
+    } else {
+      for (const char byte : character.bytes) text += decode_windows_1252(byte);
+    }
+  }
+  return text;
 }
 
 std::string decode_text(std::string_view bytes) {
-  std::string text;
-  if (const Encoding encoding = detect_encoding(bytes); encoding == Encoding::kUtf8) {
-    text = valid_utf8(bytes);
-  } else {
-    append_utf16(text, bytes, encoding);
-  }
+  std::optional<Utf16Decoder> utf16 = Utf16Decoder::detect(bytes);
+  std::string text = utf16 ? utf16->decode(bytes) : valid_utf8(bytes);
+
+  // A tool that adds a mark does not always look for one that is already there.
   while (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return replaced(replaced(std::move(text), "\r\n", "\n"), "\r", "\n");
 }
 
 std::string printable(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    const char32_t code = take_character(text);
-    append_utf8(out, steers(code) ? ' ' : code);
-  }
-  return out;
+  std::string line;
+  for_each_character(
+      text, [&](const Character& character) { line += is_unsafe_to_print(character.code) ? " " : character.bytes; });
+  return line;
 }
 
 std::string double_quoted(std::string_view text) {
-  std::string out = "\"";
-  while (!text.empty()) {
-    const char32_t code = take_character(text);
-    if (code == '"' || code == '\\') out += '\\';
-    if (steers(code)) {
-      out += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+  std::string literal = "\"";
+  for_each_character(text, [&](const Character& character) {
+    if (character.code == '"' || character.code == '\\') literal += '\\';
+    if (is_unsafe_to_print(character.code)) {
+      literal += fmt::format("\\u{:04x}", character.code);
     } else {
-      append_utf8(out, code);
+      literal += character.bytes;
     }
-  }
-  return out + '"';
+  });
+  return literal + '"';
 }
 
 size_t display_width(std::string_view text) {
   size_t width = 0;
-  while (!text.empty()) {
-    const char32_t code = take_character(text);
-    const bool combining = (code >= 0x300 && code < 0x370) || (code >= 0x200B && code <= 0x200D) || code == 0xFE0F;
-    const bool wide = (code >= 0x2E80 && code < 0xD7A4) || (code >= 0xFF00 && code <= 0xFF60) || code >= 0x1F300;
-    width += combining ? 0 : wide ? 2 : 1;
-  }
+  for_each_character(text, [&](const Character& character) { width += count_terminal_columns(character.code); });
   return width;
 }
 
 std::string clipped(std::string_view text, size_t bytes) {
   if (text.size() <= bytes) return std::string(text);
-  while (bytes > 0 && continues(text[bytes])) --bytes;
+
+  while (bytes > 0 && U8_IS_TRAIL(text[bytes])) --bytes;
   return std::string(text.substr(0, bytes)) + "…";
 }
 
