@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdlib>
-#include <map>
+#include <span>
 
 #include "capplan/util/encoding.h"
 #include "capplan/util/show.h"
@@ -12,158 +15,251 @@
 namespace capplan {
 namespace {
 
-/// A number split from its unit. Powers of ten go into the exponent, so that 11% is the very double that 0.11 is.
-struct Quantity {
-  std::string digits;
-  int exponent = 0;
-  std::string unit;
-  Parsed failure;
+/// How much of the user's text an error repeats.
+constexpr size_t kMaxQuotedBytes = 40;
 
-  [[nodiscard]] bool ok() const { return failure.problem.empty(); }
-  [[nodiscard]] Parsed scaled(int power, double factor = 1) const {
-    const double value = std::strtod(fmt::format("{}e{}", digits, exponent + power).c_str(), nullptr) * factor;
-    if (!std::isfinite(value)) return {std::nullopt, "the number is too large", "check the exponent"};
-    return {value};
-  }
-  [[nodiscard]] std::string plain() const { return show::exact(scaled(0).value.value_or(0)); }
+/// A unit, which is worth 10^power × factor of the base unit.
+struct Unit {
+  std::string_view spellings;  ///< with spaces between them
+  int power = 0;
+  double factor = 1;
 };
 
-bool has_thousands_groups(std::string_view whole) {
-  const Strings groups = split(whole, ',');
-  return !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(), [](const std::string& group) { return group.size() == 3; });
+constexpr auto kNumberSuffixes = std::to_array<Unit>({{"x X ×", 0}, {"k K", 3}, {"M", 6}, {"B b", 9}, {"T", 12}});
+
+constexpr auto kDurationUnits = std::to_array<Unit>({
+    {"us µs", -6},
+    {"ms msec millisecond milliseconds", -3},
+    {"s sec secs second seconds", 0},
+    {"m min mins minute minutes", 0, kMinute},
+    {"h hr hrs hour hours", 0, kHour},
+    {"d day days", 0, kDay},
+    {"w wk week weeks", 0, kWeek},
+    {"mo month months", 0, (kDaysPerMonth * kDay)},
+});
+
+constexpr auto kSizeUnits = std::to_array<Unit>({
+    {"b", 0},
+    {"kb", 3},
+    {"mb", 6},
+    {"gb", 9},
+    {"tb", 12},
+    {"kib ki", 0, 0x1p10},
+    {"mib mi", 0, 0x1p20},
+    {"gib gi", 0, 0x1p30},
+    {"tib ti", 0, 0x1p40},
+});
+
+/// Returns the unit with this spelling, or null.
+const Unit* find_unit(std::span<const Unit> units, const std::string& spelling) {
+  for (const Unit& unit : units) {
+    const Strings spellings = split(unit.spellings, ' ');
+    if (std::ranges::find(spellings, spelling) != spellings.end()) return &unit;
+  }
+  return nullptr;
 }
 
-Quantity read_quantity(std::string_view written, std::string_view expected, std::string_view example) {
+Parsed reject(std::string problem, std::string fix) { return {std::nullopt, std::move(problem), std::move(fix)}; }
+
+/// A number that is split from its unit, and not yet converted. A unit's power of ten is added to the exponent before
+/// the conversion, so that 11% is exactly the same double as 0.11.
+struct Quantity {
+  std::string digits;  ///< with the sign and the decimal point
+  int exponent = 0;
+  std::string unit;
+  Parsed error;  ///< has a problem if the text does not start with a number
+
+  [[nodiscard]] bool is_valid() const { return error.problem.empty(); }
+
+  /// Returns the number times 10^power × factor.
+  [[nodiscard]] Parsed convert(int power = 0, double factor = 1) const {
+    const std::string scientific = fmt::format("{}e{}", digits, exponent + power);
+    const double value = std::strtod(scientific.c_str(), nullptr) * factor;
+    if (!std::isfinite(value)) return reject("the number is too large", "check the exponent");
+    return {value};
+  }
+
+  [[nodiscard]] bool is_bare_zero() const { return unit.empty() && convert().value == 0.0; }
+
+  /// Returns the number without its unit, for a suggestion.
+  [[nodiscard]] std::string format_number() const { return show::exact(convert().value.value_or(0)); }
+
+  [[nodiscard]] Parsed reject_unit(std::string fix) const {
+    return reject(fmt::format("\"{}\" is not a unit of this value", clipped(unit, kMaxQuotedBytes)), std::move(fix));
+  }
+};
+
+/// Returns whether the number has a comma that does not separate thousands, as in 7,5 or 0,125 or 1.000,5.
+bool has_misplaced_comma(std::string_view digits) {
+  if (!has(digits, ",")) return false;
+  const size_t point = digits.find('.');
+  if (digits.find(',', point) != std::string_view::npos) return true;
+
+  const Strings groups = split(digits.substr(0, point), ',');
+  const std::string& first = groups.front();
+  if (first.empty() || first.size() > 3 || first.starts_with('0')) return true;
+  return std::any_of(groups.begin() + 1, groups.end(), [](const std::string& group) { return group.size() != 3; });
+}
+
+std::string suggest_without_commas(const std::string& text, std::string_view digits) {
+  const bool may_be_decimal_comma = std::ranges::count(digits, ',') == 1 && !digits.ends_with(',');
+  if (!may_be_decimal_comma) return "leave the commas out";
+  return "for a decimal, write " + replaced(replaced(text, ".", ""), ",", ".");
+}
+
+/// Removes the leading characters that are among `allowed` from `text`, and returns them.
+std::string take_leading(std::string_view& text, std::string_view allowed) {
+  std::string taken(text.substr(0, text.find_first_not_of(allowed)));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+/// Removes a leading + or - from `text`, and returns it or "".
+std::string take_sign(std::string_view& text) {
+  if (!text.starts_with('-') && !text.starts_with('+')) return "";
+  std::string sign(1, text.front());
+  text.remove_prefix(1);
+  return sign;
+}
+
+/// Removes an exponent such as "e-3" from the start of `text`, and returns its value. Returns 0 if there is none.
+int take_exponent(std::string_view& text) {
+  constexpr size_t kMaxExponentDigits = 4;
+  if (!text.starts_with('e') && !text.starts_with('E')) return 0;
+
+  std::string_view rest = text.substr(1);
+  const std::string sign = take_sign(rest);
+  const std::string digits = take_leading(rest, "0123456789");
+  if (digits.empty() || digits.size() > kMaxExponentDigits) return 0;
+
+  text = rest;
+  return std::stoi(sign + digits);
+}
+
+/// Splits the text into a number and a unit. `expected` and `example` are for the error if there is no number.
+Quantity split_quantity(std::string_view written, std::string_view expected, std::string_view example) {
+  // Text that is pasted from a report or a spreadsheet may have a true minus sign or a no-break space.
   const std::string text(trim(replaced(replaced(std::string(written), "−", "-"), kNoBreakSpace, " ")));
-  const size_t start = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
-  size_t end = std::min(text.find_first_not_of("0123456789_,.", start), text.size());
-  const std::string body = replaced(text.substr(start, end - start), "_", "");
-  Quantity quantity;
-  if (std::ranges::none_of(body, is_digit) || std::ranges::count(body, '.') > 1) {
-    quantity.failure = {std::nullopt, fmt::format("expected {}, found \"{}\"", expected, clipped(text, 40)),
-                        fmt::format("write it like {}", example)};
-    return quantity;
+
+  std::string_view rest = text;
+  const std::string sign = take_sign(rest);
+  const std::string digits = replaced(take_leading(rest, "0123456789_,."), "_", "");
+  if (std::ranges::none_of(digits, is_digit) || std::ranges::count(digits, '.') > 1) {
+    return {.error = reject(fmt::format("expected {}, found \"{}\"", expected, clipped(text, kMaxQuotedBytes)),
+                            fmt::format("write it like {}", example))};
   }
-  const size_t point = body.find('.');
-  if (has(body, ",") && (body.find(',', point) != std::string::npos || !has_thousands_groups(body.substr(0, point)))) {
-    const std::string meant = replaced(replaced(text, ".", ""), ",", ".");
-    quantity.failure = {std::nullopt, "a comma in a number only separates thousands",
-                        std::ranges::count(body, ',') == 1 && !body.ends_with(',')
-                            ? fmt::format("for a decimal, write {}", meant)
-                            : "leave the commas out"};
-    return quantity;
+  if (has_misplaced_comma(digits)) {
+    return {.error = reject("a comma in a number only separates thousands", suggest_without_commas(text, digits))};
   }
-  quantity.digits = text.substr(0, start) + replaced(body, ",", "");
-  if (end + 1 < text.size() && (text[end] == 'e' || text[end] == 'E')) {
-    const size_t first = end + (text[end + 1] == '-' || text[end + 1] == '+' ? 2 : 1);
-    const size_t last = std::min(text.find_first_not_of("0123456789", first), text.size());
-    if (last > first && last - first <= 4) {
-      quantity.exponent = std::stoi(text.substr(end + 1, last - end - 1));
-      end = last;
-    }
-  }
-  quantity.unit = trim(std::string_view(text).substr(end));
-  return quantity;
+
+  const int exponent = take_exponent(rest);
+  return {.digits = sign + replaced(digits, ",", ""), .exponent = exponent, .unit = std::string(trim(rest))};
 }
 
-Parsed unknown_unit(const Quantity& quantity, std::string fix) {
-  return {std::nullopt, fmt::format("\"{}\" is not a unit of this value", clipped(quantity.unit, 40)), std::move(fix)};
+/// Suggests what a share such as 15 or 1.15x was meant to be.
+std::string suggest_share(const Quantity& quantity, double value) {
+  const bool is_like_multiplier = !quantity.unit.empty() || (value > 1 && value < 2);
+  if (is_like_multiplier) {
+    return fmt::format("did you mean {}, as in × {}?", show::percent(value - 1, 6), quantity.format_number());
+  }
+  if (value == 1) return "did you mean 1% or 100%?";
+  return fmt::format("did you mean {}%?", quantity.format_number());
 }
 
 }  // namespace
 
 Parsed parse_number(std::string_view text) {
-  static const std::map<std::string, int> powers = {{"", 0},  {"x", 0}, {"X", 0}, {"×", 0}, {"k", 3},
-                                                    {"K", 3}, {"M", 6}, {"B", 9}, {"b", 9}, {"T", 12}};
-  const Quantity quantity = read_quantity(text, "a finite number", "30, 7.5 or 3M");
-  if (!quantity.ok()) return quantity.failure;
-  if (const auto power = powers.find(quantity.unit); power != powers.end()) return quantity.scaled(power->second);
+  const Quantity quantity = split_quantity(text, "a finite number", "30, 7.5 or 3M");
+  if (!quantity.is_valid()) return quantity.error;
+  if (quantity.unit.empty()) return quantity.convert();
+  if (const Unit* suffix = find_unit(kNumberSuffixes, quantity.unit)) return quantity.convert(suffix->power);
+
   if (quantity.unit == "%") {
-    return unknown_unit(quantity, "this is a plain number, not a share; as a multiplier, 30% more is 1.3");
+    return quantity.reject_unit("this is a plain number, not a share; as a multiplier, 30% more is 1.3");
   }
-  if (all_digits(replaced(quantity.unit, " ", ""))) return {std::nullopt, "a number holds no spaces", "leave them out"};
-  return unknown_unit(quantity, fmt::format("write {} alone, or with k, M, B or T", quantity.plain()));
+  if (all_digits(replaced(quantity.unit, " ", ""))) return reject("a number holds no spaces", "leave them out");
+  return quantity.reject_unit(fmt::format("write {} alone, or with k, M, B or T", quantity.format_number()));
 }
 
 Parsed parse_share(std::string_view text, bool may_exceed_one) {
-  const Quantity quantity = read_quantity(text, "a share", "15% or 0.15");
-  if (!quantity.ok()) return quantity.failure;
-  if (quantity.unit == "%") return quantity.scaled(-2);
-  Parsed bare = quantity.scaled(0);
-  if (!bare.value) return bare;
-  const double value = *bare.value;
-  const bool multiplier = is_one_of(quantity.unit, {"x", "X", "×"});
-  if (!quantity.unit.empty() && !multiplier) return unknown_unit(quantity, "write it like 15% or 0.15");
-  if (!multiplier && (std::abs(value) < 1 || (value == 1 && !may_exceed_one))) return bare;
-  std::string fix = fmt::format("did you mean {}%?", quantity.plain());
-  if (value == 1) fix = "did you mean 1% or 100%?";
-  if (multiplier || (value > 1 && value < 2)) {
-    fix = fmt::format("did you mean {}, as in × {}?", show::percent(value - 1, 6), quantity.plain());
-  }
-  return {std::nullopt, fmt::format("expected a share, and a bare {} is ambiguous", quantity.plain()), fix};
+  const Quantity quantity = split_quantity(text, "a share", "15% or 0.15");
+  if (!quantity.is_valid()) return quantity.error;
+  if (quantity.unit == "%") return quantity.convert(-2);
+
+  Parsed number = quantity.convert();
+  if (!number.value) return number;
+  if (!is_one_of(quantity.unit, {"", "x", "X", "×"})) return quantity.reject_unit("write it like 15% or 0.15");
+
+  const double value = *number.value;
+  const bool is_clearly_fraction = std::abs(value) < 1 || (value == 1 && !may_exceed_one);
+  if (quantity.unit.empty() && is_clearly_fraction) return number;
+  return reject(fmt::format("expected a share, and a bare {} is ambiguous", quantity.format_number()),
+                suggest_share(quantity, value));
 }
 
 Parsed parse_percentile(std::string_view text) {
   text = trim(text);
   if (text.starts_with('p') || text.starts_with('P')) text.remove_prefix(1);
-  const Quantity quantity = read_quantity(text, "a percentile", "99");
-  if (!quantity.ok()) return quantity.failure;
-  if (!is_one_of(quantity.unit, {"", "%", "th"})) return unknown_unit(quantity, "write it like 99");
-  return quantity.scaled(quantity.unit.empty() && quantity.scaled(0).value < 1.0 ? 2 : 0);
+
+  const Quantity quantity = split_quantity(text, "a percentile", "99");
+  if (!quantity.is_valid()) return quantity.error;
+  if (!is_one_of(quantity.unit, {"", "%", "th"})) return quantity.reject_unit("write it like 99");
+
+  const bool is_fraction = quantity.unit.empty() && quantity.convert().value < 1.0;
+  if (is_fraction) return quantity.convert(2);
+  return quantity.convert();
 }
 
 Parsed parse_duration(std::string_view text) {
-  const Quantity quantity = read_quantity(text, "a duration", "500ms, 10m or 12w");
-  if (!quantity.ok()) return quantity.failure;
-  if (quantity.unit == "M") return unknown_unit(quantity, "write min for minutes or mo for months");
-  const std::string unit = lower(quantity.unit);
-  const auto is = [&](std::initializer_list<std::string_view> names) { return is_one_of(unit, names); };
-  if (is({"us", "µs"})) return quantity.scaled(-6);
-  if (is({"ms", "msec", "millisecond", "milliseconds"})) return quantity.scaled(-3);
-  if (is({"s", "sec", "secs", "second", "seconds"})) return quantity.scaled(0);
-  if (is({"m", "min", "mins", "minute", "minutes"})) return quantity.scaled(0, kMinute);
-  if (is({"h", "hr", "hrs", "hour", "hours"})) return quantity.scaled(0, kHour);
-  if (is({"d", "day", "days"})) return quantity.scaled(0, kDay);
-  if (is({"w", "wk", "week", "weeks"})) return quantity.scaled(0, kWeek);
-  if (is({"mo", "month", "months"})) return quantity.scaled(0, kDaysPerMonth * kDay);
-  if (!unit.empty()) return unknown_unit(quantity, "use one of ms, s, m, h, d, w or months");
-  if (quantity.scaled(0).value == 0.0) return {0.0};
-  return {std::nullopt, "a duration needs its unit",
-          fmt::format("write {0}ms, {0}s, {0}m, {0}d or {0}w", quantity.plain())};
+  const Quantity quantity = split_quantity(text, "a duration", "500ms, 10m or 12w");
+  if (!quantity.is_valid()) return quantity.error;
+  if (quantity.is_bare_zero()) return {0.0};
+  if (quantity.unit == "M") return quantity.reject_unit("write min for minutes or mo for months");
+
+  const Unit* unit = find_unit(kDurationUnits, lower(quantity.unit));
+  if (unit != nullptr) return quantity.convert(unit->power, unit->factor);
+
+  if (!quantity.unit.empty()) return quantity.reject_unit("use one of ms, s, m, h, d, w or months");
+  return reject("a duration needs its unit",
+                fmt::format("write {0}ms, {0}s, {0}m, {0}d or {0}w", quantity.format_number()));
 }
 
 Parsed parse_size(std::string_view text) {
-  const Quantity quantity = read_quantity(text, "a size", "80GB or 80GiB");
-  if (!quantity.ok()) return quantity.failure;
-  const std::string unit = lower(quantity.unit);
-  if (unit == "b" || (unit.empty() && quantity.scaled(0).value == 0.0)) return quantity.scaled(0);
-  if (const size_t prefix = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
-      prefix != std::string::npos) {
-    const int power = static_cast<int>(prefix) + 1;
-    if (unit.substr(1) == "b") return quantity.scaled(3 * power);
-    if (unit.substr(1) == "ib" || unit.substr(1) == "i") return quantity.scaled(0, std::ldexp(1.0, 10 * power));
-  }
-  const std::string fix = fmt::format("write {0}GB (10^9 bytes) or {0}GiB (2^30 bytes)", quantity.plain());
-  return unit.empty() ? Parsed{std::nullopt, "a size needs its unit", fix} : unknown_unit(quantity, fix);
-}
+  const Quantity quantity = split_quantity(text, "a size", "80GB or 80GiB");
+  if (!quantity.is_valid()) return quantity.error;
+  if (quantity.is_bare_zero()) return quantity.convert();
 
-std::string currency_of(std::string_view sign) {
-  if (sign == "€") return "EUR";
-  return sign == "£" ? "GBP" : "USD";
-}
+  const Unit* unit = find_unit(kSizeUnits, lower(quantity.unit));
+  if (unit != nullptr) return quantity.convert(unit->power, unit->factor);
 
-bool is_sign_of(std::string_view sign, std::string_view currency) {
-  return sign.empty() || currency == currency_of(sign) || (sign == "$" && currency.ends_with('D'));
+  const std::string fix = fmt::format("write {0}GB (10^9 bytes) or {0}GiB (2^30 bytes)", quantity.format_number());
+  if (!quantity.unit.empty()) return quantity.reject_unit(fix);
+  return reject("a size needs its unit", fix);
 }
 
 std::string take_currency_sign(std::string& text) {
   for (const std::string_view sign : {"$", "€", "£"}) {
-    if (!text.starts_with(sign) && !text.ends_with(sign)) continue;
-    text.erase(text.starts_with(sign) ? 0 : text.size() - sign.size(), sign.size());
-    return std::string(sign);
+    if (text.starts_with(sign)) {
+      text.erase(0, sign.size());
+      return std::string(sign);
+    }
+    if (text.ends_with(sign)) {
+      text.erase(text.size() - sign.size());
+      return std::string(sign);
+    }
   }
   return "";
+}
+
+std::string currency_of(std::string_view sign) {
+  if (sign == "€") return "EUR";
+  if (sign == "£") return "GBP";
+  return "USD";
+}
+
+bool is_sign_of(std::string_view sign, std::string_view currency) {
+  if (sign.empty() || currency == currency_of(sign)) return true;
+  return sign == "$" && currency.ends_with('D');
 }
 
 }  // namespace capplan

@@ -1,77 +1,93 @@
+// Tests the parsing of the quantities in plans and flags.
 #include "capplan/util/units.h"
 
-#include "capplan/util/show.h"
 #include "support.h"
 
 namespace capplan::test {
+namespace {
 
-TEST_CASE("every spelling of a number is the same double") {
-  for (const char* text : {"3000000", "3_000_000", "3,000,000", "3e6", "3M", "3000k", "03000000", "0.003B"})
-    CHECK(parse_number(text).value == 3e6);
-  CHECK(parse_number("1.1k").value == 1100.0);
-  CHECK(parse_number("1.3x").value == 1.3);
-  CHECK(parse_share("11 %").value == 0.11);
-  CHECK(parse_share("−4%").value == -0.04);
-  CHECK(parse_duration("12 weeks").value == 7'257'600.0);
-  CHECK(parse_duration("50ms").value == 0.05);
-  CHECK(parse_size("80GB").value == 8e10);
-  CHECK(parse_size("80GiB").value == 85'899'345'920.0);
-  CHECK(parse_percentile("p99.9").value == 99.9);
+/// Each case is a list of spellings with | between them, and the exact value of them all.
+template <typename Parse>
+void check_spellings(Parse parse, const std::vector<std::pair<std::string, double>>& cases) {
+  for (const auto& [spellings, value] : cases) {
+    for (const std::string& text : split(spellings, '|')) {
+      INFO(text);
+      CHECK(parse(text).value == value);
+    }
+  }
 }
 
-TEST_CASE("a comparison ignores noise and not infinity") {
-  CHECK_FALSE(exceeds(0.1 + 0.2, 0.3));
-  CHECK(exceeds(0.3001, 0.3));
-  CHECK(exceeds(INFINITY, 1));
-  CHECK(exceeds(1, -INFINITY));
-  CHECK_FALSE(exceeds(INFINITY, INFINITY));
-  CHECK_FALSE(exceeds(1, INFINITY));
+}  // namespace
+
+TEST_CASE("every spelling of a number is the same double") {
+  check_spellings(parse_number, {{"3000000|3_000_000|3,000,000|3e6|3E+6|3e0006|3M|3000k|3000K|03000000", 3e6},
+                                 {"0.003B|0.003b|0.000003T|+3\xC2\xA0M|3e3k|300,000.0e1", 3e6},
+                                 {"1.1k", 1100},
+                                 {"1.3x|1.3X|1.3×| 13e-1 ", 1.3},
+                                 {"-.5|−0.5", -0.5}});
+  check_spellings([](std::string_view text) { return parse_share(text); },
+                  {{"11 %|0.11", 0.11}, {"−4%|-0.04", -0.04}, {"1|100%", 1}, {"150%", 1.5}});
+  check_spellings(parse_percentile, {{"99|p99| P99|99%|99th|0.99", 99}, {"p99.9", 99.9}, {"1", 1}, {"0.5%", 0.5}});
+}
+
+TEST_CASE("durations are read into seconds and sizes into bytes") {
+  check_spellings(parse_duration, {{"0", 0},
+                                   {"50000us|50000µs|50ms|50 msec|50 millisecond|50 Milliseconds", 0.05},
+                                   {"2s|2sec|2secs|2 second|2 seconds", 2},
+                                   {"2m|2min|2mins|2 minute|2 minutes", 120},
+                                   {"2h|2H|2hr|2hrs|2 hour|2 hours", 7200},
+                                   {"2d|2 day|2 days", 172'800},
+                                   {"12w|12wk|12 week|12 weeks", 7'257'600},
+                                   {"12mo|12 month|12 months", 31'557'600}});
+  check_spellings(parse_size, {{"0", 0},
+                               {"8e10B|8e7kB|80000MB|80GB|0.08TB", 8e10},
+                               {"1073741824Ki|1073741824KiB|1048576Mi|1048576MiB|1024Gi|1024GiB|1Ti|1TiB", 0x1p40}});
 }
 
 TEST_CASE("an ambiguous quantity is refused with what was probably meant") {
-  CHECK(has(parse_share("15").fix, "15%"));
-  CHECK(has(parse_share("1.15").fix, "15%"));
-  CHECK(has(parse_share("1", true).fix, "1% or 100%"));
-  CHECK(has(parse_number("7,5").fix, "7.5"));
-  CHECK(has(parse_duration("500").fix, "500ms"));
-  CHECK(has(parse_size("80").fix, "80GiB"));
-  for (const char* text : {".nan", "inf", "1e999", "", "3m", "1.2.3", "0x10", "3 000", "1,00", "5%"})
-    CHECK_FALSE(parse_number(text).value);
-}
-
-TEST_CASE("rounding up forgives floating-point noise and nothing else") {
-  CHECK(round_up(50 * 1.1) == 55);
-  CHECK(round_up(55.000001) == 56);
-  CHECK(round_down(0.29 * 100) == 29);
-  CHECK(round_up(1e300) > kMaxReplicas);
-}
-
-TEST_CASE("a month on is the same day or the last of that month") {
-  CHECK(Date::parse("2026-01-31")->months_on(1).text() == "2026-02-28");
-  CHECK(Date::parse("2027-12-15")->months_on(1).text() == "2028-01-15");
-  CHECK(Date::parse("2026-10-01")->seconds() == 1'790'812'800);
-  CHECK_FALSE(Date::parse("2026-02-30"));
-}
-
-TEST_CASE("figures read as a person would write them") {
-  CHECK(show::money(578160, "USD") == "$578,160");
-  CHECK(show::money(6.669, "EUR") == "€6.67");
-  CHECK(show::signed_money(-140160.5, "CHF") == "−140,160.50 CHF");
-  CHECK(show::percent(0.99996) == "99.996%");
-  CHECK(show::count(std::nullopt) == "unknown");
-}
-
-TEST_CASE("histogram quantiles are within one percent of the sorted values") {
-  Random random(1);
-  Histogram histogram;
-  std::vector<double> values;
-  for (int i = 0; i < 5001; ++i) {
-    values.push_back(std::floor(std::exp(random.real(0, 13))));
-    histogram.add(static_cast<std::uint64_t>(values.back()));
+  const std::vector<std::pair<Parsed, std::string>> cases = {{parse_share("15"), "mean 15%?"},
+                                                             {parse_share("2"), "mean 2%?"},
+                                                             {parse_share("-1"), "mean -1%?"},
+                                                             {parse_share("1.15"), "mean 15%, as in"},
+                                                             {parse_share("0.5x"), "mean −50%, as in"},
+                                                             {parse_share("1", true), "1% or 100%"},
+                                                             {parse_share("0.5s"), "15% or 0.15"},
+                                                             {parse_share("1e999"), "exponent"},
+                                                             {parse_number("7,5"), "write 7.5"},
+                                                             {parse_number("1.000,5"), "write 1000.5"},
+                                                             {parse_number("0,125"), "write 0.125"},
+                                                             {parse_number("1,00,000"), "commas out"},
+                                                             {parse_number("7,"), "commas out"},
+                                                             {parse_number("3 000"), "leave them out"},
+                                                             {parse_number("5%"), "not a share"},
+                                                             {parse_number("3m"), "write 3 alone"},
+                                                             {parse_percentile("99s"), "like 99"},
+                                                             {parse_duration("500"), "500ms"},
+                                                             {parse_duration("3M"), "mo for months"},
+                                                             {parse_duration("0y"), "use one of"},
+                                                             {parse_size("80"), "80GiB"},
+                                                             {parse_size("80G"), "80GiB"}};
+  for (const auto& [parsed, fix] : cases) {
+    INFO(fix << " in " << parsed.fix);
+    CHECK((!parsed.value && !parsed.problem.empty() && has(parsed.fix, fix)));
   }
-  std::ranges::sort(values);
-  for (const int rank : {50, 2500, 4950})
-    CHECK(*histogram.quantile(rank / 5000.0) == Approx(values[rank]).epsilon(0.01));
+
+  for (const char* text :
+       {".nan", "inf", "1e999", "", ".", "1.2.3", "0x10", "1,00", ",100", "1000,000", "1e", "1e00001"}) {
+    INFO(text);
+    CHECK_FALSE(parse_number(text).value);
+  }
+}
+
+TEST_CASE("a currency sign is taken from the start or the end of an amount") {
+  for (const auto& [amount, sign] : {std::pair("$5", "$"), {"5€", "€"}, {"£5", "£"}, {"5", ""}}) {
+    std::string text = amount;
+    CHECK(take_currency_sign(text) == sign);
+    CHECK(text == "5");
+  }
+  CHECK((is_sign_of("", "CHF") && is_sign_of("€", "EUR") && is_sign_of("£", "GBP") && is_sign_of("$", "CAD")));
+  CHECK_FALSE((is_sign_of("$", "EUR") || is_sign_of("€", "USD")));
+  CHECK(currency_of("$") == "USD");
 }
 
 }  // namespace capplan::test

@@ -1,11 +1,12 @@
+// Pseudo-random numbers that are the same on every platform, which the standard's distributions do not promise.
 #pragma once
 
 #include <cstdint>
 
-/// Pseudo-random numbers that are the same on every platform, which the standard's distributions do not promise.
 namespace capplan {
 
-/// SplitMix64's output function: close numbers give unrelated ones.
+/// Returns the first output of the SplitMix64 generator for this seed. Close seeds give unrelated results, so it serves
+/// both as a hash and as a random number for each index.
 constexpr std::uint64_t scrambled(std::uint64_t value) {
   value += 0x9E3779B97F4A7C15;
   value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
@@ -13,7 +14,7 @@ constexpr std::uint64_t scrambled(std::uint64_t value) {
   return value ^ (value >> 31);
 }
 
-/// From 0 up to, and not including, 1.
+/// Turns random bits into a number from 0 up to, but not including, 1. It uses the top 53, which fit in a double.
 constexpr double share_from(std::uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
 
 }  // namespace capplan

@@ -1,3 +1,4 @@
+// The filter that selects rows of a log, runs of a benchmark or series in Prometheus by their labels.
 #pragma once
 
 #include <map>
@@ -7,7 +8,8 @@
 
 namespace capplan {
 
-/// Column or label → the globs of which one has to match.
+/// Maps the name of a column or label to a list of globs. Something passes the filter if, for every name, its value
+/// matches at least one of the globs.
 using Where = std::map<std::string, Strings>;
 
 }  // namespace capplan
