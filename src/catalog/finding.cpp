@@ -2,8 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace capplan {
+namespace {
+
+const FindingKind& look_up_kind(FindingCode code) { return finding_kinds()[static_cast<size_t>(code)]; }
+
+bool is_about_variant(const Finding& candidate) { return !candidate.variant.empty(); }
+
+}  // namespace
 
 std::span<const FindingKind> finding_kinds() {
   static constexpr std::array kKinds = {
@@ -15,12 +23,13 @@ std::span<const FindingKind> finding_kinds() {
 }
 
 const FindingKind* find_finding_kind(std::string_view code) {
-  const std::span<const FindingKind> kinds = finding_kinds();
-  const auto found = std::ranges::find(kinds, code, &FindingKind::name);
-  return found == kinds.end() ? nullptr : &*found;
+  for (const FindingKind& kind : finding_kinds()) {
+    if (kind.name == code) return &kind;
+  }
+  return nullptr;
 }
 
-std::string_view name_of(FindingCode code) { return finding_kinds()[static_cast<size_t>(code)].name; }
+std::string_view name_of(FindingCode code) { return look_up_kind(code).name; }
 
 std::string_view name_of(Severity severity) {
   constexpr std::array kNames = {"error", "warning", "note"};
@@ -28,7 +37,7 @@ std::string_view name_of(Severity severity) {
 }
 
 Finding finding(FindingCode code, std::string key, std::string message) {
-  const FindingKind& kind = finding_kinds()[static_cast<size_t>(code)];
+  const FindingKind& kind = look_up_kind(code);
   return {.code = std::string(kind.name),
           .severity = kind.severity,
           .key = std::move(key),
@@ -37,24 +46,30 @@ Finding finding(FindingCode code, std::string key, std::string message) {
 }
 
 const Finding* find_finding(const Findings& findings, FindingCode code) {
-  const auto found = std::ranges::find_if(findings, [&](const Finding& one) { return one.is(code); });
-  return found == findings.end() ? nullptr : &*found;
+  for (const Finding& candidate : findings) {
+    if (candidate.is(code)) return &candidate;
+  }
+  return nullptr;
 }
 
 void append(Findings& to, const Findings& more) { to.insert(to.end(), more.begin(), more.end()); }
 
 void sort_by_severity(Findings& findings) {
-  std::ranges::stable_sort(findings, {}, [](const Finding& f) { return std::pair(!f.variant.empty(), f.severity); });
-}
-
-const Finding* find_withholding(const Findings& findings) {
-  const auto found =
-      std::ranges::find_if(findings, [](const Finding& one) { return one.withholds_order && one.variant.empty(); });
-  return found == findings.end() ? nullptr : &*found;
+  std::ranges::stable_sort(findings, {}, [](const Finding& candidate) {
+    return std::pair(is_about_variant(candidate), candidate.severity);
+  });
 }
 
 bool any_at_least(const Findings& findings, Severity least) {
-  return std::ranges::any_of(findings, [&](const Finding& f) { return f.variant.empty() && f.severity <= least; });
+  return std::ranges::any_of(
+      findings, [&](const Finding& candidate) { return !is_about_variant(candidate) && candidate.severity <= least; });
+}
+
+const Finding* find_withholding(const Findings& findings) {
+  for (const Finding& candidate : findings) {
+    if (candidate.withholds_order && !is_about_variant(candidate)) return &candidate;
+  }
+  return nullptr;
 }
 
 }  // namespace capplan

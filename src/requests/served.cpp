@@ -1,17 +1,26 @@
 #include "capplan/requests/served.h"
 
+#include <algorithm>
+
 namespace capplan {
 
 void Served::add(const Served& other) {
-  for (const auto count : {&Served::requests, &Served::judged, &Served::missed, &Served::with_prompt,
-                           &Served::uncached_tokens, &Served::with_output, &Served::output_tokens})
-    this->*count += other.*count;
+  requests += other.requests;
+  judged += other.judged;
+  missed += other.missed;
   for (const Metric metric : kMetrics) missed_limit.at(metric) += other.missed_limit.at(metric);
+
+  with_prompt += other.with_prompt;
+  uncached_tokens += other.uncached_tokens;
+  with_output += other.with_output;
+  output_tokens += other.output_tokens;
+
   replicas = std::max(replicas, other.replicas);
 }
 
 Maybe Served::attainment(const Slo& slo) const {
-  return over(judged - (slo.attainment ? missed : std::ranges::max(missed_limit)), judged);
+  const Count misses = slo.attainment ? missed : std::ranges::max(missed_limit);
+  return over(judged - misses, judged);
 }
 
 }  // namespace capplan

@@ -1,3 +1,4 @@
+// The busiest periods of a log, kept request by request so that `capplan measure` can replay them.
 #pragma once
 
 #include <vector>
@@ -6,32 +7,33 @@
 
 namespace capplan {
 
+/// Stands for a count of tokens that the log does not have.
 constexpr Count kUnknownTokens = -1;
 
-/// When a logged request came and how long it was. Nothing else of it is kept.
+/// When a logged request arrived, and how many tokens it had. Nothing else about it is kept.
 struct LoggedRequest {
-  Count micros = 0;  ///< from the start of its window; negative in the lead-in
+  Count micros = 0;  ///< microseconds from the start of its window; negative in the lead-in
   Count prompt = kUnknownTokens;
   Count output = kUnknownTokens;
   Count cached = kUnknownTokens;
 };
 
-/// Why a window of a log was kept.
+/// The reason why a window of a log was kept.
 enum class WindowRole {
   kBusiest,      ///< it has the most requests, and gives the peak
-  kHeaviest,     ///< it has the most tokens, as the finding token-peak says
-  kNextBusiest,  ///< it is laid over the busiest one where a replica takes more than the log has
+  kHeaviest,     ///< it has the most tokens
+  kNextBusiest,  ///< it is added to the busiest one if a replica can take more requests than that one has
 };
 
-/// A stretch of a log that `capplan measure` can replay, with the requests around it.
+/// A period of a log that `capplan measure` can replay, with the requests just before and after it.
 struct BusyWindow {
   WindowRole role = WindowRole::kBusiest;
-  Count start = 0;  ///< epoch seconds
-  double seconds = 0;
-  double lead_in_seconds = 0;  ///< how much of the log before the window is in `sample`
-  double tail_seconds = 0;
-  double requests = 0;                ///< that the log has in the window itself
-  std::vector<LoggedRequest> sample;  ///< in order of time: all of them, or an even share where they are too many
+  Count start = 0;                    ///< Unix time
+  double seconds = 0;                 ///< the length of the window itself
+  double lead_in_seconds = 0;         ///< how much of the log before the window is in `sample`
+  double tail_seconds = 0;            ///< how much of the log after the window is in `sample`
+  double requests = 0;                ///< how many the log has in the window itself
+  std::vector<LoggedRequest> sample;  ///< in order of time: all requests, or an even sample if there are too many
 };
 
 }  // namespace capplan
