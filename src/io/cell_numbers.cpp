@@ -1,68 +1,112 @@
 #include "capplan/io/cell_numbers.h"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdlib>
+#include <string>
+
 #include "capplan/util/encoding.h"
 #include "capplan/util/text.h"
 
 namespace capplan {
 namespace {
 
-bool groups_thousands(std::string_view digits, char mark) {
-  const Strings groups = split(digits, mark);
-  return groups.size() > 1 && all_digits(groups[0]) && groups[0].size() <= 3 && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(),
-                     [](const std::string& g) { return g.size() == 3 && all_digits(g); });
+/// Returns the length of the gap between thousands that starts the text, or 0. French has a narrow no-break space
+/// there, and Swiss German an apostrophe.
+size_t measure_thousands_gap(std::string_view text) {
+  constexpr std::array<std::string_view, 4> kGaps = {" ", "'", kNoBreakSpace, "\xE2\x80\xAF"};
+  for (const std::string_view gap : kGaps) {
+    if (text.starts_with(gap)) return gap.size();
+  }
+  return 0;
 }
 
-/// The digits with a point for their decimal mark and nothing between thousands, or "".
-std::string plain_digits(const std::string& digits, NumberStyle style) {
-  const size_t last = digits.find_last_of(".,");
-  if (last == std::string::npos)
-    return !has(digits, " ") || groups_thousands(digits, ' ') ? replaced(digits, " ", "") : "";
-  const char mark = digits[last];
-  const bool repeated = digits.find(mark) != last;
-  const bool is_thousands = mark == ',' ? style.whole || !style.decimal_comma : style.whole && style.decimal_comma;
-  if (groups_thousands(digits, mark) && (repeated || is_thousands) &&
-      (repeated || mark == ',' || !digits.ends_with(".000"))) {
-    return replaced(digits, {&mark, 1}, "");
+/// Removes the digits, points, commas and gaps from the start of `text`, and returns them with a space for each gap.
+std::string take_digits(std::string_view& text) {
+  std::string digits;
+  while (!text.empty()) {
+    if (is_digit(text[0]) || text[0] == '.' || text[0] == ',') {
+      digits += text[0];
+      text.remove_prefix(1);
+    } else if (const size_t gap = measure_thousands_gap(text); gap > 0) {
+      digits += ' ';
+      text.remove_prefix(gap);
+    } else {
+      break;
+    }
   }
-  std::string whole = digits.substr(0, last);
-  // 1.000 or 374.000 beside decimal commas may be a thousand times what it is beside decimal points.
-  if (repeated || (mark == '.' && is_thousands && groups_thousands(digits, mark))) return "";
-  for (const char other : {',', '.', ' '}) {
-    if (groups_thousands(whole, other)) whole = replaced(whole, {&other, 1}, "");
+  return std::string(trim(digits));
+}
+
+/// Returns whether `mark` splits the digits into thousands, as the comma does in 12,345,678.
+bool has_thousands_groups(std::string_view digits, char mark) {
+  const Strings groups = split(digits, mark);
+  if (groups.size() < 2 || !std::ranges::all_of(groups, all_digits)) return false;
+  if (groups.front().size() > 3 || groups.front().starts_with('0')) return false;
+  return std::all_of(groups.begin() + 1, groups.end(), [](const std::string& group) { return group.size() == 3; });
+}
+
+/// Removes the marks between the thousands of a whole number. Marks that stand anywhere else are kept.
+std::string remove_thousands_marks(std::string digits) {
+  for (const char mark : {',', '.', ' '}) {
+    if (has_thousands_groups(digits, mark)) std::erase(digits, mark);
   }
-  return whole + "." + digits.substr(last + 1);
+  return digits;
+}
+
+/// Returns whether a single mark before three digits, as in 1,234 or 1.234, separates thousands.
+bool is_thousands_mark(char mark, NumberStyle style) {
+  if (mark == ',') return style.whole || !style.decimal_comma;
+  return style.whole && style.decimal_comma;
+}
+
+/// Rewrites the digits for strtod, with a point as the decimal mark and nothing between thousands. If they are no
+/// number, the result is "" or still has a mark that strtod stops at.
+std::string normalize_digits(const std::string& digits, NumberStyle style) {
+  const size_t last_mark = digits.find_last_of(".,");
+  if (last_mark == std::string::npos) return remove_thousands_marks(digits);
+
+  const char mark = digits[last_mark];
+  const bool is_repeated = digits.find(mark) != last_mark;
+  if (is_repeated) return has_thousands_groups(digits, mark) ? remove_thousands_marks(digits) : "";
+
+  if (is_thousands_mark(mark, style) && has_thousands_groups(digits, mark)) {
+    // A count of 374.000 is 374 thousand from a German spreadsheet, but 374 from a program that prints three decimals.
+    const bool is_ambiguous = digits.ends_with(".000");
+    return is_ambiguous ? "" : remove_thousands_marks(digits);
+  }
+  return remove_thousands_marks(digits.substr(0, last_mark)) + "." + digits.substr(last_mark + 1);
+}
+
+/// Tells an exponent, as in "1e3", from a unit, as in "1 each".
+bool starts_with_exponent(std::string_view text) {
+  return text.size() > 1 && (text[0] == 'e' || text[0] == 'E') && !is_letter(text[1]);
 }
 
 }  // namespace
 
 CellNumber read_cell_number(std::string_view text, NumberStyle style) {
+  constexpr size_t kMaxCellBytes = 64;
   text = trim(text);
-  if (text.size() > 64) return {};
-  if (is_one_of(lower(text), {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}))
+  if (text.size() > kMaxCellBytes) return {CellNumber::State::kBad};
+
+  // "#N/A" is from Excel, and "\N" from database dumps.
+  if (is_one_of(lower(text), {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})) {
     return {CellNumber::State::kMissing};
-  size_t end = 0;
-  std::string digits;
-  while (end < text.size()) {
-    const std::string_view rest = text.substr(end);
-    const size_t space = rest.starts_with(kNoBreakSpace)     ? 2
-                         : rest.starts_with("\xE2\x80\xAF")  ? 3
-                         : rest[0] == ' ' || rest[0] == '\'' ? 1
-                                                             : 0;
-    if (space == 0 && !is_digit(rest[0]) && rest[0] != '.' && rest[0] != ',') break;
-    digits += space > 0 ? ' ' : rest[0];
-    end += std::max<size_t>(space, 1);
   }
-  digits = plain_digits(std::string(trim(digits)), style);
-  if (end + 1 < text.size() && (text[end] == 'e' || text[end] == 'E') && !is_letter(text[end + 1])) {
-    digits += text.substr(end);
-    end = text.size();
+
+  std::string_view rest = text;
+  std::string number = normalize_digits(take_digits(rest), style);
+  if (starts_with_exponent(rest)) {
+    number += rest;
+    rest.remove_prefix(rest.size());
   }
-  char* stop = nullptr;
-  const double value = std::strtod(digits.c_str(), &stop);
-  if (stop == digits.c_str() || *stop != '\0' || !std::isfinite(value)) return {};
-  return {CellNumber::State::kNumber, value, text.substr(end)};
+
+  char* end = nullptr;
+  const double value = std::strtod(number.c_str(), &end);
+  if (end == number.c_str() || *end != '\0' || !std::isfinite(value)) return {CellNumber::State::kBad};
+  return {CellNumber::State::kNumber, value, rest};
 }
 
 }  // namespace capplan

@@ -1,69 +1,86 @@
+// Reads the bytes of files and pipes. file_search.cpp has the part of files.h that finds files.
 #include "capplan/io/files.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
-#include <set>
-
-#include "capplan/util/text.h"
+#include <utility>
 
 namespace capplan {
 
-namespace fs = std::filesystem;
-
+/// Closes a C stream for a unique_ptr.
 struct FileCloser {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
-using OpenFile = std::unique_ptr<std::FILE, FileCloser>;
 
-/// What has come through a pipe so far: the start in memory, the rest in a temporary file that has no name.
+using FileHandle = std::unique_ptr<std::FILE, FileCloser>;
+
+/// Keeps what has come through a pipe, so that it can be read again. The start is kept in memory, and the rest in a
+/// temporary file that has no name.
 class Spool {
  public:
   explicit Spool(std::istream& stream) : stream_(&stream) {}
-  explicit Spool(const std::string& path) : pipe_(path, std::ios::binary), stream_(&pipe_) {}
+  explicit Spool(const std::string& path) : named_pipe_(path, std::ios::binary), stream_(&named_pipe_) {}
 
+  /// Copies up to `most` bytes from `offset` on, and returns their number. All earlier bytes must have been read.
   size_t read_at(size_t offset, char* into, size_t most) {
-    if (offset < head_.size()) return head_.copy(into, most, offset);
-    if (offset < size_) {
-      check(std::fseek(rest_.get(), static_cast<long>(offset - head_.size()), SEEK_SET) == 0);
-      const size_t count = std::fread(into, 1, std::min(most, size_ - offset), rest_.get());
-      check(count > 0);
-      return count;
-    }
+    assert(offset <= size_);
+    if (offset < in_memory_.size()) return in_memory_.copy(into, most, offset);
+    if (offset < size_) return read_from_disk(offset - in_memory_.size(), into, std::min(most, size_ - offset));
+
     stream_->read(into, static_cast<std::streamsize>(most));
     const auto count = static_cast<size_t>(stream_->gcount());
-    if (size_ < 8 * kMiB) {
-      head_.append(into, count);
-    } else {
-      if (!rest_) rest_.reset(std::tmpfile());
-      check(rest_ && std::fseek(rest_.get(), 0, SEEK_END) == 0 && std::fwrite(into, 1, count, rest_.get()) == count);
-    }
-    size_ += count;
+    keep(into, count);
     return count;
   }
 
  private:
-  static void check(bool ok) {
-    if (ok) return;
+  static constexpr size_t kMaxBytesInMemory = 8 * kMiB;
+
+  static void check_disk(bool succeeded) {
+    if (succeeded) return;
     refuse("", fmt::format("cannot keep piped input in a temporary file: {}", std::strerror(errno)),
            "free some space, or name the file itself");
   }
 
-  std::ifstream pipe_;
+  size_t read_from_disk(size_t offset, char* into, size_t most) {
+    check_disk(std::fseek(on_disk_.get(), static_cast<long>(offset), SEEK_SET) == 0);
+    const size_t count = std::fread(into, 1, most, on_disk_.get());
+    check_disk(count > 0);
+    return count;
+  }
+
+  void keep(const char* bytes, size_t count) {
+    if (size_ < kMaxBytesInMemory) {
+      in_memory_.append(bytes, count);
+    } else {
+      if (!on_disk_) on_disk_.reset(std::tmpfile());
+      check_disk(on_disk_ != nullptr);
+      check_disk(std::fseek(on_disk_.get(), 0, SEEK_END) == 0);
+      check_disk(std::fwrite(bytes, 1, count, on_disk_.get()) == count);
+    }
+    size_ += count;
+  }
+
+  std::ifstream named_pipe_;  ///< not open for standard input
   std::istream* stream_;
-  std::string head_;
-  OpenFile rest_;
-  size_t size_ = 0;
+  std::string in_memory_;
+  FileHandle on_disk_;
+  size_t size_ = 0;  ///< the bytes that are kept in both
 };
 
 namespace {
 
-class SpoolBytes : public ByteSource {
+/// One pass over a pipe. Each pass has its own position.
+class SpoolSource : public ByteSource {
  public:
-  explicit SpoolBytes(std::shared_ptr<Spool> spool) : spool_(std::move(spool)) {}
+  explicit SpoolSource(std::shared_ptr<Spool> spool) : spool_(std::move(spool)) {}
+
   size_t read(char* into, size_t most) override {
     const size_t count = spool_->read_at(offset_, into, most);
     offset_ += count;
@@ -75,83 +92,67 @@ class SpoolBytes : public ByteSource {
   size_t offset_ = 0;
 };
 
-class FileBytes : public ByteSource {
+/// One pass over a regular file.
+class FileSource : public ByteSource {
  public:
-  explicit FileBytes(const InputFile& file)
-      : path_(file.path), size_(file.size), file_(std::fopen(path_.c_str(), "rb")) {
-    if (!file_) fail();
+  explicit FileSource(const InputFile& file)
+      : path_(file.path), size_when_found_(file.size), file_(std::fopen(path_.c_str(), "rb")) {
+    if (!file_) refuse_unreadable();
+    // Callers read large blocks, so a buffer would only add a copy.
     std::setvbuf(file_.get(), nullptr, _IONBF, 0);
   }
+
   size_t read(char* into, size_t most) override {
     const size_t count = std::fread(into, 1, most, file_.get());
-    if (std::ferror(file_.get()) != 0) fail();
-    if (count < most && std::ftell(file_.get()) < size_)
+    if (std::ferror(file_.get()) != 0) refuse_unreadable();
+
+    const bool is_at_end = count < most;
+    if (is_at_end && std::ftell(file_.get()) < size_when_found_) {
       refuse(path_, "it became shorter while it was read, as when a log is rotated", "read a copy of it");
+    }
     return count;
   }
+
   void discard(size_t bytes) override {
-    if (std::fseek(file_.get(), static_cast<long>(bytes), SEEK_CUR) != 0) fail();
+    if (std::fseek(file_.get(), static_cast<long>(bytes), SEEK_CUR) != 0) refuse_unreadable();
   }
 
  private:
-  [[noreturn]] void fail() const {
+  [[noreturn]] void refuse_unreadable() const {
     const int error = errno;
-    refuse(path_, fmt::format("cannot read it: {}", std::strerror(error)),
-           error == EISDIR ? "name a file in this folder" : "check the path and its permissions");
+    const char* const fix = error == EISDIR ? "name a file in this folder" : "check the path and its permissions";
+    refuse(path_, fmt::format("cannot read it: {}", std::strerror(error)), fix);
   }
 
   std::string path_;
-  Count size_;
-  OpenFile file_;
+  Count size_when_found_;
+  FileHandle file_;
 };
-
-bool is_hidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, error)) {
-    if (!is_hidden(entry.path())) entries.push_back(folder / entry.path().filename());
-  }
-  if (error == std::errc::permission_denied)
-    refuse(folder.string(), "cannot list this folder", "check its permissions");
-  std::ranges::sort(entries);
-  return entries;
-}
-
-void collect(const fs::path& path, bool in_folder, InputFiles& files) {
-  std::error_code error;
-  if (!fs::is_directory(path, error)) {
-    if (in_folder ? !fs::is_regular_file(path, error) : !fs::exists(path, error)) return;
-    files.push_back(InputFile::at(path.string()));
-    files.back().in_folder = in_folder;
-  } else if (!in_folder || !fs::is_symlink(path, error)) {  // a linked folder could loop
-    for (const fs::path& entry : entries_of(path)) collect(entry, true, files);
-  }
-}
-
-void expand(const fs::path& done, fs::path::const_iterator part, const fs::path& pattern, InputFiles& files) {
-  if (part == pattern.end()) return collect(done, false, files);
-  const std::string glob = part->string();
-  if (glob.find_first_of("*?") == std::string::npos) return expand(done / *part, std::next(part), pattern, files);
-  if (glob == "**" && std::next(part) != pattern.end()) expand(done, std::next(part), pattern, files);
-  for (const fs::path& entry : entries_of(done)) {
-    std::error_code error;
-    const bool deeper = glob == "**" && std::next(part) != pattern.end();
-    if (deeper && !fs::is_symlink(entry, error)) expand(entry, part, pattern, files);
-    if (!deeper && glob_match(glob, entry.filename().string())) expand(entry, std::next(part), pattern, files);
-  }
-}
-
-std::string identity_of(const InputFile& file) {
-  std::error_code error;
-  return file.spool ? file.path : fs::weakly_canonical(file.path, error).string();
-}
 
 }  // namespace
 
+InputFile InputFile::at(const std::string& path) {
+  InputFile file{.path = path};
+
+  std::error_code error;
+  const bool is_readable_once =
+      std::filesystem::is_fifo(path, error) || std::filesystem::is_character_file(path, error);
+  if (is_readable_once) file.spool = std::make_shared<Spool>(path);
+
+  const auto bytes = std::filesystem::file_size(path, error);
+  if (!error) file.size = static_cast<Count>(bytes);
+  return file;
+}
+
+InputFile InputFile::of_stream(std::istream& stream) {
+  return {.path = "<stdin>", .spool = std::make_shared<Spool>(stream)};
+}
+
+std::string InputFile::name() const { return std::filesystem::path(path).filename().string(); }
+
 void ByteSource::discard(size_t bytes) {
-  std::string block(std::min(bytes, kMiB / 4), '\0');
+  constexpr size_t kMaxBlockBytes = kMiB / 4;
+  std::string block(std::min(bytes, kMaxBlockBytes), '\0');
   while (bytes > 0) {
     const size_t count = read(block.data(), std::min(bytes, block.size()));
     if (count == 0) return;
@@ -159,55 +160,9 @@ void ByteSource::discard(size_t bytes) {
   }
 }
 
-InputFile InputFile::at(const std::string& path) {
-  std::error_code error;
-  const bool once = fs::is_fifo(path, error) || fs::is_character_file(path, error);
-  const auto size = static_cast<Count>(fs::file_size(path, error));
-  return {.path = path, .spool = once ? std::make_shared<Spool>(path) : nullptr, .size = error ? 0 : size};
-}
-
-InputFile InputFile::of_stream(std::istream& stream) {
-  return {.path = "<stdin>", .spool = std::make_shared<Spool>(stream)};
-}
-
-std::string InputFile::name() const { return fs::path(path).filename().string(); }
-
-InputFiles files_at(const fs::path& base, const std::string& pattern) {
-  InputFiles files;
-  const fs::path written(pattern);
-  if (!pattern.empty()) expand(base, written.begin(), written, files);
-  return files;
-}
-
-InputFiles find_files(const fs::path& base, const std::string& pattern, const Place& place) {
-  InputFiles files = files_at(base, pattern);
-  if (files.empty()) {
-    refuse(place, fmt::format("no file at {}", (base / pattern).string()),
-           "check the path; in a plan it starts at the plan's folder, on the command line at the working folder");
-  }
-  return files;
-}
-
-std::string path_for_plan(const std::string& path, const std::string& plan) {
-  const fs::path home = fs::absolute(plan).lexically_normal().parent_path();
-  const std::string relative = fs::absolute(path).lexically_normal().lexically_relative(home).generic_string();
-  return fs::path(path).is_absolute() && relative.starts_with("..") ? path : relative;
-}
-
-InputFiles distinct_files(const Strings& names, const std::function<InputFiles(const std::string&)>& find) {
-  InputFiles files;
-  std::set<std::string> known;
-  for (const std::string& name : names) {
-    for (const InputFile& file : find(name)) {
-      if (known.insert(identity_of(file)).second) files.push_back(file);
-    }
-  }
-  return files;
-}
-
 std::unique_ptr<ByteSource> open_bytes(const InputFile& file) {
-  if (file.spool) return std::make_unique<SpoolBytes>(file.spool);
-  return std::make_unique<FileBytes>(file);
+  if (file.spool) return std::make_unique<SpoolSource>(file.spool);
+  return std::make_unique<FileSource>(file);
 }
 
 }  // namespace capplan
