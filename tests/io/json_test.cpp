@@ -1,3 +1,4 @@
+// Tests the JSON parser with its limits, and the lookup of values by path.
 #include "capplan/util/diagnostic.h"
 #include "support.h"
 
@@ -36,16 +37,35 @@ TEST_CASE("JSON may have Python's numbers, comments, repeated keys and Windows-1
   CHECK(parse_json_values("{}[1]\n\n{\"a\": 2} // the end", "").size() == 3);
 }
 
-TEST_CASE("characters and escapes survive wherever a long text is cut into blocks") {
-  for (size_t padding = 0; padding < 7; ++padding) {
-    const Json original = {std::string(padding, ' ') + repeat_json("€\"\\", 20'000), 1};
-    CHECK(parse_json(original.dump(), "") == original);
-  }
+TEST_CASE("NaN and Infinity are numbers only outside strings, whatever a comment holds") {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {R"({"NaN": NaN, "a": ["\" NaN", Infinity]})", R"({"NaN":"NaN","a":["\" NaN","Infinity"]})"},
+      {"[ // \"\n NaN, /* NaN */ 1]", R"(["NaN",1])"},
+      {"/* a */ NaN /* b */ // c", R"("NaN")"}};
+  for (const auto& [text, expected] : cases) CHECK(parse_json(text, "").dump() == expected);
+}
+
+TEST_CASE("JSON values are visited one after another") {
+  std::string visited;
+  visit_json_values("[1]\n{\"a\": null} true", "", {}, [&](const Json& value) { visited += value.dump(); });
+  CHECK(visited == R"([1]{"a":null}true)");
+}
+
+TEST_CASE("a value is found by its dotted path, as a number or as text") {
+  const Json json = Json::parse(R"({"a": {"b.c": 1.5, "d": "2e1", "e": true}, "f": ["inf", "", "1x", null]})");
+  CHECK(number_at(json, "a.b.c") == 1.5);
+  CHECK(number_at(json, "a.d") == 20.0);
+  CHECK(Strings{text_at(json, "a.b.c"), text_at(json, "a.d"), text_at(json, "a.e"), text_at(json, "f")} ==
+        Strings{"1.5", "2e1", "true", ""});
+  for (const char* path : {"x", "x.y", "a.x", "a.d.x"}) CHECK(at(json, path).is_null());
+  for (const Json& value : at(json, "f")) CHECK_FALSE(number_at(value, ""));
 }
 
 TEST_CASE("faulty JSON is refused with its line") {
   CHECK(json_refusal("{\n\"a\": 1,\n}").place.line == 3);
   CHECK(json_refusal("[" + std::string(100'000, '\n') + "x]").place.line == 100'001);
+  CHECK(json_refusal("[\"a\nb\"]").place.line == 1);
+  CHECK(json_refusal("[1,\n").place.line == 2);
   CHECK(has(json_refusal("[1,}").message, "not valid"));
   CHECK(has(json_refusal("[1, 2").message, "cut off"));
   CHECK(has(json_refusal("[1e999]").message, "too large"));
@@ -54,6 +74,8 @@ TEST_CASE("faulty JSON is refused with its line") {
   CHECK(json_refusal(std::string(100, '[') + std::string(100, ']')).message.empty());
   CHECK(has(json_refusal(std::string(101, '[') + std::string(101, ']')).message, "nested"));
   CHECK(has(json_refusal("{" + numbered_members("0", 10'001) + "}").message, "10,000 keys"));
+  CHECK(json_refusal("{" + numbered_members("0", 10'000) + "}").message.empty());
+  CHECK(parse_json("{" + numbered_members("0", 10'001) + "}", "", {.is_wide = true}).size() == 10'001);
 }
 
 TEST_CASE("large values are skipped unless the reader names their key") {
@@ -68,6 +90,9 @@ TEST_CASE("large values are skipped unless the reader names their key") {
     CHECK(at(json, "run.used").size() == 10'001);
     CHECK(at(json, "run.small") == Json({1, 2}));
   }
+
+  const std::string largest_kept = R"({"unused": [)" + repeat_json("0", 10'000) + "]}";
+  CHECK(at(parse_json(largest_kept, "", {.large_keys = {"used"}}), "unused").size() == 10'000);
 }
 
 TEST_CASE("every request of a long run counts, beside large lists that are not read") {

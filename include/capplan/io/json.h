@@ -1,3 +1,5 @@
+// Parses JSON from other programs within limits on depth and memory, looks up values by path, and recognises the JSON
+// documents that capplan itself writes.
 #pragma once
 
 #include <functional>
@@ -10,8 +12,10 @@
 
 namespace capplan {
 
+/// A JSON value whose objects keep the order of their keys.
 using Json = nlohmann::ordered_json;
 
+/// The deepest nesting of lists and objects that is accepted.
 constexpr int kMaxJsonDepth = 100;
 
 /// What a reader needs of a JSON text, which bounds the memory that the text may take.
@@ -25,29 +29,45 @@ struct JsonOptions {
   size_t memory_factor = 4;
 };
 
-/// Parses the one JSON value in `text`. Takes Python's bare NaN and Infinity as strings, and ignores comments. Refuses
-/// a text that is invalid or past a limit, without quoting it.
+/// Parses the one JSON value in `text`. It also accepts comments, Windows-1252, and Python's bare NaN and Infinity,
+/// which become strings. Of equal keys, the last counts.
+///
+/// Throws InputError with `file` and the line if the text is invalid or past a limit. The error never quotes the text,
+/// which may hold prompts or keys.
 Json parse_json(std::string_view text, const std::string& file, const JsonOptions& options);
-/// The same, and keeps everything.
+
+/// Parses one JSON value in the same way, and skips nothing.
 Json parse_json(std::string_view text, const std::string& file);
+
 /// Parses values that follow one another, as in JSON Lines. They share one limit on memory.
 std::vector<Json> parse_json_values(std::string_view text, const std::string& file, const JsonOptions& options = {});
-/// The same, but holds only one value at a time.
+
+/// Calls `visit` with each of the values that follow one another. Only one is in memory at a time.
 void visit_json_values(std::string_view text, const std::string& file, const JsonOptions& options,
                        const std::function<void(const Json&)>& visit);
 
-/// The value at a dotted path, or null.
+/// Parses as much of the first JSON value as there is in the head of a file, so that the file's format can be told from
+/// its keys. It never fails: where the text ends or stops being JSON, the open lists and objects are closed. For
+/// example, `{"a": [1, 2], "b": "te` gives `{"a": [1, 2], "b": null}`. Returns null if no JSON starts the text.
+Json parse_json_head(std::string_view head);
+
+/// Returns the value at a dotted path such as "data.result", or null if there is none. A key that itself has dots is
+/// found if it ends the path. The empty path gives `json` itself.
 const Json& at(const Json& json, std::string_view path);
-/// A finite number at the path, or a string that holds one.
+
+/// Returns the number at the path, which may also be a string that holds a finite number. Otherwise returns nothing.
 Maybe number_at(const Json& json, std::string_view path);
-/// A string at the path, another scalar as it is written, or "".
+
+/// Returns the string at the path, or a number or boolean as JSON writes it. Otherwise returns "".
 std::string text_at(const Json& json, std::string_view path);
 
 /// The version of the JSON documents that capplan writes. A minor version adds fields.
 constexpr const char* kJsonFormatVersion = "1.2";
-/// The `kind` of a document that capplan wrote, from the start of its text, or "".
-std::string document_kind(std::string_view head);
-/// Refuses a document of another kind, or of a major version that this build does not know.
+
+/// Returns the `kind` of a document that capplan wrote, from the start of its text, or "".
+std::string document_kind(std::string_view text);
+
+/// Throws InputError if the document is of another kind, or of a major version that this build does not know.
 void check_document(const Json& json, const std::string& kind, const std::string& file);
 
 }  // namespace capplan
