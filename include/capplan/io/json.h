@@ -12,6 +12,8 @@
 
 namespace capplan {
 
+struct InputFile;
+
 /// A JSON value whose objects keep the order of their keys.
 using Json = nlohmann::ordered_json;
 
@@ -64,7 +66,16 @@ std::string text_at(const Json& json, std::string_view path);
 /// The version of the JSON documents that capplan writes. A minor version adds fields.
 constexpr const char* kJsonFormatVersion = "1.2";
 
-/// Returns the `kind` of a document that capplan wrote, from the start of its text, or "".
+/// Returns the `kind` of a JSON document that capplan wrote, such as "plan" or "profile", or "" for any other file.
+/// Such a document is an object with the keys `kind` and `format_version` at its top level, in any order among the
+/// others.
+///
+/// It keeps no values, and for most files it reads only the head. It never looks further than 64 MiB, which is the most
+/// that such a document may have. Throws InputError if the file cannot be read.
+std::string read_document_kind(const InputFile& file);
+
+/// Returns the same for a text that is already in memory. If that is only the head of a file, a document whose keys
+/// were reordered may be missed, so prefer `read_document_kind`.
 std::string document_kind(std::string_view text);
 
 /// Throws InputError if the document is of another kind, or of a major version that this build does not know.
