@@ -2,6 +2,10 @@
 
 #include <curl/curl.h>
 
+#include <cstdlib>
+#include <new>
+#include <utility>
+
 #include "capplan/util/numbers.h"
 
 namespace capplan {
@@ -9,65 +13,83 @@ namespace {
 
 struct BoundedBody {
   std::string bytes;
-  size_t most = 0;
+  size_t max_bytes = 0;
 };
 
-size_t append_to_body(char* data, size_t size, size_t count, void* target) {
-  auto& body = *static_cast<BoundedBody*>(target);
-  if (body.bytes.size() + size * count > body.most) return 0;
-  body.bytes.append(data, size * count);
-  return size * count;
+/// libcurl's write callback. Returning 0 ends the transfer with CURLE_WRITE_ERROR.
+size_t append_to_body(char* data, size_t size, size_t count, void* context) {
+  auto& body = *static_cast<BoundedBody*>(context);
+  const size_t length = size * count;
+  if (body.bytes.size() + length > body.max_bytes) return 0;
+
+  body.bytes.append(data, length);
+  return length;
 }
 
-Fetched::Failure failure_of(CURLcode code) {
-  if (code == CURLE_OK) return Fetched::Failure::kNone;
-  if (code == CURLE_OPERATION_TIMEDOUT) return Fetched::Failure::kTimedOut;
-  return code == CURLE_WRITE_ERROR ? Fetched::Failure::kTooLarge : Fetched::Failure::kOther;
+FetchResult::Failure classify_failure(CURLcode code) {
+  if (code == CURLE_OK) return FetchResult::Failure::kNone;
+  if (code == CURLE_OPERATION_TIMEDOUT) return FetchResult::Failure::kTimedOut;
+  if (code == CURLE_WRITE_ERROR) return FetchResult::Failure::kTooLarge;
+  return FetchResult::Failure::kOther;
+}
+
+/// The curl program reads these variables, but the library does not. The second wins if both are set.
+void trust_certificates_from_environment(CURL* curl) {
+  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+    const char* const path = std::getenv(variable);
+    if (path != nullptr && *path != '\0') curl_easy_setopt(curl, CURLOPT_CAINFO, path);
+  }
 }
 
 }  // namespace
 
-Fetcher::Fetcher(const std::string& bearer_token, double timeout_seconds, size_t most_bytes,
+Fetcher::Fetcher(const std::string& bearer_token, double timeout_seconds, size_t max_bytes,
                  const std::vector<std::string>& headers)
-    : curl_(curl_easy_init(), curl_easy_cleanup), most_bytes_(most_bytes) {
+    : curl_(curl_easy_init(), curl_easy_cleanup), max_bytes_(max_bytes) {
   CURL* curl = curl_.get();
   if (curl == nullptr) throw std::bad_alloc();
+
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "capplan");
-  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
+  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");  // every compression that libcurl can undo
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(round_up(timeout_seconds * 1000)));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_to_body);
-  curl_slist* list = nullptr;
-  for (const std::string& header : headers) list = curl_slist_append(list, header.c_str());
-  headers_ = std::shared_ptr<curl_slist>(list, curl_slist_free_all);
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
-  for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-    if (const char* path = std::getenv(name); path != nullptr && *path != 0)
-      curl_easy_setopt(curl, CURLOPT_CAINFO, path);
+  trust_certificates_from_environment(curl);
+
+  curl_slist* header_list = nullptr;
+  for (const std::string& header : headers) header_list = curl_slist_append(header_list, header.c_str());
+  headers_ = std::shared_ptr<curl_slist>(header_list, curl_slist_free_all);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, header_list);
+
+  if (!bearer_token.empty()) {
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, bearer_token.c_str());
   }
-  if (bearer_token.empty()) return;
-  curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-  curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, bearer_token.c_str());
 }
 
-Fetched Fetcher::get(const std::string& url) {
-  BoundedBody body{.most = most_bytes_};
-  curl_easy_setopt(curl_.get(), CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl_.get(), CURLOPT_WRITEDATA, &body);
-  const CURLcode code = curl_easy_perform(curl_.get());
-  Fetched fetched{failure_of(code), curl_easy_strerror(code), 0, std::move(body.bytes)};
-  curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &fetched.status);
-  curl_off_t seconds = 0;
-  curl_easy_getinfo(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
-  fetched.retry_after = static_cast<double>(seconds);
-  return fetched;
+FetchResult Fetcher::get(const std::string& url) {
+  CURL* curl = curl_.get();
+  BoundedBody body{.max_bytes = max_bytes_};
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
+  const CURLcode code = curl_easy_perform(curl);
+
+  long status = 0;
+  curl_off_t retry_after = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+  return {.failure = classify_failure(code),
+          .problem = curl_easy_strerror(code),
+          .status = status,
+          .body = std::move(body.bytes),
+          .retry_after = static_cast<double>(retry_after)};
 }
 
-std::string Fetcher::escaped(const std::string& text) const {
-  const std::unique_ptr<char, decltype(&curl_free)> result(
+std::string Fetcher::url_encode(const std::string& text) const {
+  const std::unique_ptr<char, decltype(&curl_free)> encoded(
       curl_easy_escape(curl_.get(), text.data(), static_cast<int>(text.size())), curl_free);
-  if (!result) throw std::bad_alloc();
-  return result.get();
+  if (!encoded) throw std::bad_alloc();
+  return encoded.get();
 }
 
 }  // namespace capplan

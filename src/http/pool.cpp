@@ -4,73 +4,52 @@
 #include <poll.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <cassert>
 #include <chrono>
+#include <cmath>
+#include <new>
+#include <optional>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "capplan/util/numbers.h"
+#include "http/poll_set.h"
 
 namespace capplan {
 
-class Watched;
-
+/// A request in progress. libcurl's callbacks get a pointer to it, so it must not move.
 struct Transfer {
   HttpPool::Ticket ticket = 0;
   std::unique_ptr<Exchange> exchange;
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl{curl_easy_init(), curl_easy_cleanup};
-  size_t sent = 0;
+  size_t bytes_sent = 0;
   long status = 0;
-  Watched* urgent = nullptr;
-  std::optional<int> urgent_socket;  ///< while it is in `urgent`
-};
-
-/// The sockets that libcurl waits on in one way, in the form that poll takes.
-class Watched {
- public:
-  void set(int socket, short events) {
-    const auto known = places_.find(socket);
-    if (known == places_.end()) {
-      if (events == 0) return;
-      places_[socket] = sockets_.size();
-      sockets_.push_back({socket, events, 0});
-    } else if (events != 0) {
-      sockets_[known->second].events = events;
-    } else {
-      sockets_[known->second] = sockets_.back();
-      places_[sockets_.back().fd] = known->second;
-      sockets_.pop_back();
-      places_.erase(socket);
-    }
-  }
-
-  [[nodiscard]] bool empty() const { return sockets_.empty(); }
-
-  /// Appends those that are ready, or become so within the time.
-  void poll_into(std::vector<pollfd>& ready, int milliseconds) {
-    if (poll(sockets_.data(), sockets_.size(), milliseconds) <= 0) return;
-    std::ranges::copy_if(sockets_, std::back_inserter(ready), [](const pollfd& one) { return one.revents != 0; });
-  }
-
- private:
-  std::vector<pollfd> sockets_;
-  std::unordered_map<int, size_t> places_;
+  PollSet* urgent_sockets = nullptr;  ///< the pool's
+  std::optional<int> urgent_socket;   ///< this transfer's socket, while it is in that set
 };
 
 namespace {
 
-constexpr size_t kReadsAtATime = 32;
-constexpr long kBufferBytes = 16L * 1024;  // each way; there are thousands of each
+/// How many sockets one call of `serve` handles before it returns to the caller.
+constexpr size_t kSocketsPerServe = 32;
+
+/// The size of the buffer for each direction of a transfer. It is small because there are thousands of them.
+constexpr long kBufferBytes = 16L * 1024;
+
 constexpr rlim_t kDescriptorsWanted = 16'384;
 
 size_t on_body_wanted(char* into, size_t size, size_t count, void* context) {
   auto& transfer = *static_cast<Transfer*>(context);
-  const size_t bytes = transfer.exchange->read_body(transfer.sent, {into, size * count});
-  transfer.sent += bytes;
+  const size_t bytes = transfer.exchange->read_body(transfer.bytes_sent, {into, size * count});
+  transfer.bytes_sent += bytes;
   return bytes;
 }
 
-/// libcurl starts again on a new connection where one that it kept had been closed.
+/// libcurl sends the body again, on a new connection, if the one that it kept turns out to be closed.
 int on_rewind(void* context, curl_off_t offset, int /*origin*/) {
-  static_cast<Transfer*>(context)->sent = offset;
+  static_cast<Transfer*>(context)->bytes_sent = offset;
   return CURL_SEEKFUNC_OK;
 }
 
@@ -78,13 +57,64 @@ size_t on_reply(char* bytes, size_t size, size_t count, void* context) {
   auto& transfer = *static_cast<Transfer*>(context);
   if (transfer.status == 0) curl_easy_getinfo(transfer.curl.get(), CURLINFO_RESPONSE_CODE, &transfer.status);
   transfer.exchange->receive(transfer.status, {bytes, size * count});
-  if (transfer.urgent_socket && !transfer.exchange->is_urgent())
-    transfer.urgent->set(*std::exchange(transfer.urgent_socket, std::nullopt), 0);
+
+  if (transfer.urgent_socket && !transfer.exchange->is_urgent()) {
+    transfer.urgent_sockets->remove(*transfer.urgent_socket);
+    transfer.urgent_socket.reset();
+  }
   return size * count;
 }
 
-/// Shells usually allow 1,024, and far more on request.
-void allow_more_descriptors() {
+void configure_request(Transfer& transfer, const std::string& url, curl_slist* headers) {
+  CURL* curl = transfer.curl.get();
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "capplan");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  // HTTP/2 would queue requests behind the server's limit on streams, and the loop would no longer be open.
+  curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+  curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, kBufferBytes);
+  curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, kBufferBytes);
+  curl_easy_setopt(curl, CURLOPT_PRIVATE, &transfer);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_reply);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+}
+
+void configure_post(Transfer& transfer) {
+  CURL* curl = transfer.curl.get();
+  curl_easy_setopt(curl, CURLOPT_POST, 1L);
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(transfer.exchange->body_size()));
+  curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_wanted);
+  curl_easy_setopt(curl, CURLOPT_READDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_rewind);
+  curl_easy_setopt(curl, CURLOPT_SEEKDATA, &transfer);
+}
+
+/// Returns null for a handle that libcurl made for itself.
+Transfer* find_transfer(CURL* curl) {
+  Transfer* transfer = nullptr;
+  curl_easy_getinfo(curl, CURLINFO_PRIVATE, &transfer);
+  return transfer;
+}
+
+short to_poll_events(int curl_action) {
+  if (curl_action == CURL_POLL_IN) return POLLIN;
+  if (curl_action == CURL_POLL_OUT) return POLLOUT;
+  if (curl_action == CURL_POLL_INOUT) return POLLIN | POLLOUT;
+  return 0;
+}
+
+/// A socket that was closed or has failed counts as readable, so that libcurl reads it and finds out why.
+int to_curl_events(short poll_events) {
+  int events = 0;
+  if ((poll_events & (POLLIN | POLLHUP | POLLERR)) != 0) events |= CURL_CSELECT_IN;
+  if ((poll_events & POLLOUT) != 0) events |= CURL_CSELECT_OUT;
+  return events;
+}
+
+/// Each stream needs a file descriptor. Shells usually allow 1,024, and far more on request.
+void raise_descriptor_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kDescriptorsWanted) return;
   limit.rlim_cur = std::min(kDescriptorsWanted, limit.rlim_max);
@@ -97,41 +127,52 @@ double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+/// The event loop behind HttpPool. libcurl says which sockets and what time it waits for, and is told when they come.
 class HttpPool::Driver {
  public:
   explicit Driver(const Strings& headers) {
     if (!multi_) throw std::bad_alloc();
-    allow_more_descriptors();
-    Strings all = headers;
-    all.insert(all.end(), {"Content-Type: application/json", "Expect:"});
-    for (const std::string& header : all) headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
+    raise_descriptor_limit();
+
+    for (const std::string& header : headers) add_header(header.c_str());
+    add_header("Content-Type: application/json");
+    add_header("Expect:");  // Otherwise libcurl waits for "100 Continue" before it sends a long body.
+
     curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_.get(), CURLMOPT_TIMERFUNCTION, on_timer);
     curl_multi_setopt(multi_.get(), CURLMOPT_TIMERDATA, this);
     curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(kDescriptorsWanted / 2));
   }
+
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
+
   ~Driver() {
+    // Both steps can call `on_socket`, so they come before any member is destroyed.
     while (!transfers_.empty()) cancel(transfers_.begin()->first);
     multi_.reset();
   }
 
   Ticket start(const std::string& url, std::unique_ptr<Exchange> exchange, const std::string& bearer_token) {
+    assert(exchange != nullptr);
     Transfer& transfer = transfers_[++last_ticket_];
     transfer.ticket = last_ticket_;
     transfer.exchange = std::move(exchange);
-    transfer.urgent = &urgent_;
+    transfer.urgent_sockets = &urgent_sockets_;
     if (!transfer.curl) throw std::bad_alloc();
-    configure(transfer, url);
+
+    configure_request(transfer, url, headers_.get());
+    if (transfer.exchange->body_size() > 0) configure_post(transfer);
     if (!bearer_token.empty()) {
       curl_easy_setopt(transfer.curl.get(), CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       curl_easy_setopt(transfer.curl.get(), CURLOPT_XOAUTH2_BEARER, bearer_token.c_str());
     }
+
+    // The request goes out now, and not at the next call of `serve`.
     curl_multi_add_handle(multi_.get(), transfer.curl.get());
-    act(CURL_SOCKET_TIMEOUT, 0);
-    serve_urgent();
+    notify_curl(CURL_SOCKET_TIMEOUT, 0);
+    serve_urgent_sockets();
     return last_ticket_;
   }
 
@@ -145,101 +186,94 @@ class HttpPool::Driver {
   void serve(double seconds) {
     if (timer_ && *timer_ <= steady_seconds()) {
       timer_.reset();
-      act(CURL_SOCKET_TIMEOUT, 0);
+      notify_curl(CURL_SOCKET_TIMEOUT, 0);
       seconds = 0;
     }
     if (timer_) seconds = std::min(seconds, *timer_ - steady_seconds());
-    if (ready_.empty()) all_.poll_into(ready_, static_cast<int>(std::ceil(std::max(0.0, seconds) * 1000)));
-    for (size_t done = 0; done < kReadsAtATime && !ready_.empty(); ++done) {
-      const pollfd one = ready_.back();
-      ready_.pop_back();
-      act_on(one);
+
+    // Polling thousands of sockets is slow, so it waits until those from the last poll have all been served.
+    if (ready_.empty()) {
+      const auto milliseconds = static_cast<int>(std::ceil(std::max(0.0, seconds) * 1000));
+      all_sockets_.append_ready(ready_, milliseconds);
     }
-    if (!ready_.empty()) serve_urgent();
+
+    for (size_t served = 0; served < kSocketsPerServe && !ready_.empty(); ++served) {
+      const pollfd socket = ready_.back();
+      ready_.pop_back();
+      notify_curl(socket.fd, to_curl_events(socket.revents));
+    }
+    if (!ready_.empty()) serve_urgent_sockets();
   }
 
  private:
-  void configure(Transfer& transfer, const std::string& url) const {
-    CURL* curl = transfer.curl.get();
-    curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "capplan");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    // HTTP/2 would queue requests behind the server's limit on streams, and the loop would no longer be open.
-    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());
-    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, kBufferBytes);
-    curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, kBufferBytes);
-    curl_easy_setopt(curl, CURLOPT_PRIVATE, &transfer);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_reply);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
-    if (transfer.exchange->body_size() == 0) return;
-    curl_easy_setopt(curl, CURLOPT_POST, 1L);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(transfer.exchange->body_size()));
-    curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_wanted);
-    curl_easy_setopt(curl, CURLOPT_READDATA, &transfer);
-    curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_rewind);
-    curl_easy_setopt(curl, CURLOPT_SEEKDATA, &transfer);
-  }
-
-  static int on_socket(CURL* curl, curl_socket_t socket, int what, void* context, void* /*of_socket*/) {
+  /// libcurl calls this to say what it waits for on a socket.
+  static int on_socket(CURL* curl, curl_socket_t socket, int action, void* context, void* /*socket_context*/) {
     auto& driver = *static_cast<Driver*>(context);
-    const bool reads = what == CURL_POLL_IN || what == CURL_POLL_INOUT;
-    const bool writes = what == CURL_POLL_OUT || what == CURL_POLL_INOUT;
-    const auto events = static_cast<short>((reads ? POLLIN : 0) | (writes ? POLLOUT : 0));
-    Transfer* transfer = nullptr;
-    curl_easy_getinfo(curl, CURLINFO_PRIVATE, &transfer);
-    const bool urgent = transfer != nullptr && events != 0 && transfer->exchange->is_urgent();
-    if (transfer != nullptr) transfer->urgent_socket = urgent ? std::optional(socket) : std::nullopt;
-    driver.all_.set(socket, events);
-    driver.urgent_.set(socket, urgent ? events : 0);
-    // Its number may be given to a new socket before its turn comes.
-    if (what == CURL_POLL_REMOVE) std::erase_if(driver.ready_, [&](const pollfd& one) { return one.fd == socket; });
+    const short events = to_poll_events(action);
+    driver.all_sockets_.watch(socket, events);
+
+    Transfer* transfer = find_transfer(curl);
+    if (transfer != nullptr && events != 0 && transfer->exchange->is_urgent()) {
+      driver.urgent_sockets_.watch(socket, events);
+      transfer->urgent_socket = socket;
+    } else {
+      driver.urgent_sockets_.remove(socket);
+      if (transfer != nullptr) transfer->urgent_socket.reset();
+    }
+
+    // The number of a closed socket may be given to a new one before its turn comes.
+    if (action == CURL_POLL_REMOVE) {
+      std::erase_if(driver.ready_, [&](const pollfd& waiting) { return waiting.fd == socket; });
+    }
     return 0;
   }
 
+  /// libcurl calls this to say when it next wants to be notified. A negative time means never.
   static int on_timer(CURLM* /*multi*/, long milliseconds, void* context) {
-    static_cast<Driver*>(context)->timer_ =
-        milliseconds < 0 ? std::nullopt : Maybe(steady_seconds() + milliseconds / 1000.0);
+    auto& driver = *static_cast<Driver*>(context);
+    driver.timer_.reset();
+    if (milliseconds >= 0) driver.timer_ = steady_seconds() + milliseconds / 1000.0;
     return 0;
   }
 
-  /// A request that is on its way out, or waits for its first token, never waits behind the others' streams.
-  void serve_urgent() {
-    constexpr int kRounds = 8;
+  void add_header(const char* header) { headers_.reset(curl_slist_append(headers_.release(), header)); }
+
+  /// A request that is on its way out, or waits for its first token, never waits behind the others' streams. It takes
+  /// several rounds to connect and send one.
+  void serve_urgent_sockets() {
+    constexpr int kMaxRounds = 8;
     std::vector<pollfd> ready;
-    for (int round = 0; round < kRounds && !urgent_.empty(); ++round) {
+    for (int round = 0; round < kMaxRounds && !urgent_sockets_.empty(); ++round) {
       ready.clear();
-      urgent_.poll_into(ready, 0);
+      urgent_sockets_.append_ready(ready, 0);
       if (ready.empty()) return;
-      for (const pollfd& one : ready) act_on(one);
+      for (const pollfd& socket : ready) notify_curl(socket.fd, to_curl_events(socket.revents));
     }
   }
 
-  void act_on(const pollfd& one) {
-    const bool readable = (one.revents & (POLLIN | POLLHUP | POLLERR)) != 0;
-    act(one.fd, (readable ? CURL_CSELECT_IN : 0) | ((one.revents & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0));
-  }
-
-  void act(curl_socket_t socket, int events) {
-    int left = 0;
-    curl_multi_socket_action(multi_.get(), socket, events, &left);
-    while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &left)) {
-      Transfer* transfer = nullptr;
-      curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-      curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &transfer->status);
-      long request_bytes = 0;
-      curl_easy_getinfo(message->easy_handle, CURLINFO_REQUEST_SIZE, &request_bytes);
-      const CURLcode code = message->data.result;
-      transfer->exchange->finish(transfer->status, request_bytes > 0, code == CURLE_OK ? "" : curl_easy_strerror(code));
-      cancel(transfer->ticket);
+  /// Lets libcurl work on a socket or on its timer, and then finishes the transfers that have ended.
+  void notify_curl(curl_socket_t socket, int events) {
+    int remaining = 0;
+    curl_multi_socket_action(multi_.get(), socket, events, &remaining);
+    while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &remaining)) {
+      finish(*find_transfer(message->easy_handle), message->data.result);
     }
   }
 
-  Watched all_;
-  Watched urgent_;
-  std::vector<pollfd> ready_;  ///< left from the last poll of them all
-  Maybe timer_;                ///< when libcurl wants to be called
+  void finish(Transfer& transfer, CURLcode result) {
+    long request_bytes = 0;
+    curl_easy_getinfo(transfer.curl.get(), CURLINFO_RESPONSE_CODE, &transfer.status);
+    curl_easy_getinfo(transfer.curl.get(), CURLINFO_REQUEST_SIZE, &request_bytes);
+
+    const char* const error = result == CURLE_OK ? "" : curl_easy_strerror(result);
+    transfer.exchange->finish(transfer.status, /*connected=*/request_bytes > 0, error);
+    cancel(transfer.ticket);
+  }
+
+  PollSet all_sockets_;
+  PollSet urgent_sockets_;     ///< those of `all_sockets_` whose exchange is urgent
+  std::vector<pollfd> ready_;  ///< left from the last poll of all sockets
+  Maybe timer_;                ///< when libcurl wants to be notified
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(), curl_multi_cleanup};
   std::unordered_map<Ticket, Transfer> transfers_;

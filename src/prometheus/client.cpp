@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cassert>
+#include <chrono>
 #include <thread>
+#include <utility>
 
 #include "capplan/http/url.h"
 #include "capplan/io/files.h"
@@ -12,16 +16,82 @@
 namespace capplan {
 namespace {
 
-constexpr int kRetries = 3;
 constexpr size_t kMaxReplyBytes = 256 * kMiB;
 
-std::string advice_for(long status) {
-  if (status == 401 || status == 403)
+constexpr long kHttpOk = 200;
+constexpr long kHttpFirstRedirect = 300;
+constexpr long kHttpFirstError = 400;
+constexpr long kHttpUnauthorized = 401;
+constexpr long kHttpForbidden = 403;
+constexpr long kHttpNotFound = 404;
+constexpr long kHttpTooManyRequests = 429;
+constexpr long kHttpUnavailable = 503;
+
+bool is_access_denied(long status) { return status == kHttpUnauthorized || status == kHttpForbidden; }
+
+std::string suggest_fix_for_status(long status) {
+  if (is_access_denied(status)) {
     return "put a valid bearer token in CAPPLAN_PROMETHEUS_TOKEN, user:password@ in the address, or a tenant in "
            "--header";
-  if (status >= 300 && status < 400) return "redirects are not followed; give the address that it leads to";
-  return status == 404 ? "give the address that /api/v1/query_range is under"
-                       : "check that the server is healthy, and try again";
+  }
+  if (status >= kHttpFirstRedirect && status < kHttpFirstError) {
+    return "redirects are not followed; give the address that it leads to";
+  }
+  // A page that was found, but is no Prometheus reply, also means that the address is wrong.
+  if (status == kHttpNotFound || status == kHttpOk) return "give the address that /api/v1/query_range is under";
+  return "check that the server is healthy, and try again";
+}
+
+/// Throws InputError if no whole reply came.
+void check_transfer(const FetchResult& reply, const std::string& shown_url, double timeout_seconds) {
+  constexpr const char* kCheckTheServer = "check the address, and that the server is up";
+  switch (reply.failure) {
+    case FetchResult::Failure::kNone:
+      return;
+    case FetchResult::Failure::kTimedOut:
+      refuse(shown_url, fmt::format("no answer within {} s", timeout_seconds),
+             "try a shorter period, or a longer --timeout");
+    case FetchResult::Failure::kTooLarge:
+      refuse(shown_url, fmt::format("the reply is larger than {} MiB", kMaxReplyBytes / kMiB), kCheckTheServer);
+    case FetchResult::Failure::kOther:
+      refuse(shown_url, reply.problem, kCheckTheServer);
+  }
+}
+
+/// Returns whether the server refused the query for its size. Each kind of server has its own words for that.
+bool is_query_too_large(const FetchResult& reply) {
+  if (reply.status < kHttpFirstError) return false;
+  return has(reply.body, "too many samples") || has(reply.body, "maximum resolution") ||
+         has(reply.body, "too many points") || has(reply.body, "maxSamplesPer");
+}
+
+/// Throws InputError unless the reply is a result or an error in Prometheus's own JSON, which `read_matrix` reports.
+void check_is_prometheus_reply(const FetchResult& reply, const std::string& shown_url) {
+  const bool is_prometheus_error = has(reply.body, "\"errorType\"") && !is_access_denied(reply.status);
+  const bool is_json = trim(reply.body).starts_with('{');
+  if (is_json && (reply.status == kHttpOk || is_prometheus_error)) return;
+
+  // A proxy often gives its reason in one line of text. A line of HTML would explain nothing.
+  constexpr size_t kMaxReasonBytes = 200;
+  std::string message = fmt::format("the answer is HTTP {}, and not a Prometheus reply", reply.status);
+  const std::string_view first_line = trim(std::string_view(reply.body).substr(0, reply.body.find('\n')));
+  if (reply.status >= kHttpFirstError && !first_line.empty() && !first_line.starts_with('<')) {
+    message += ": " + clipped(valid_utf8(first_line), kMaxReasonBytes);
+  }
+  refuse(shown_url, message, suggest_fix_for_status(reply.status));
+}
+
+/// Adds a later page's samples to the series with the same labels.
+void append_page(Matrix& matrix, Matrix page) {
+  matrix.warnings.insert(matrix.warnings.end(), page.warnings.begin(), page.warnings.end());
+  for (TimeSeries& series : page.series) {
+    const auto earlier = std::ranges::find(matrix.series, series.labels, &TimeSeries::labels);
+    if (earlier == matrix.series.end()) {
+      matrix.series.push_back(std::move(series));
+    } else {
+      earlier->samples.insert(earlier->samples.end(), series.samples.begin(), series.samples.end());
+    }
+  }
 }
 
 }  // namespace
@@ -34,71 +104,59 @@ PrometheusClient::PrometheusClient(PrometheusServer server)
     refuse("--prometheus", "expected the base address of a Prometheus server, with no query",
            "write it like http://prometheus.example:9090");
   }
-  server_.token = trim(server_.token);
-  if (std::ranges::any_of(server_.token, [](char c) { return c <= ' '; })) {
+  if (std::ranges::any_of(trim(server_.token), [](char c) { return c <= ' '; })) {
     refuse("", "CAPPLAN_PROMETHEUS_TOKEN holds a space or a control character", "set it to the token alone");
   }
+
   while (server_.url.ends_with('/')) server_.url.pop_back();
 }
 
-Fetched PrometheusClient::fetch(const std::string& url) {
-  for (int tried = 0;; ++tried) {
-    Fetched fetched = fetcher_.get(url);
-    if ((fetched.status != 429 && fetched.status != 503) || tried == kRetries) return fetched;
-    std::this_thread::sleep_for(
-        std::chrono::duration<double>(std::clamp(fetched.retry_after, 0.25 * (1 << tried), 10.0)));
+FetchResult PrometheusClient::fetch_with_retries(const std::string& url) {
+  constexpr int kMaxRetries = 3;
+  constexpr double kMaxWaitSeconds = 10;
+
+  double backoff_seconds = 0.25;
+  for (int retries = 0;; ++retries) {
+    FetchResult reply = fetcher_.get(url);
+    const bool is_busy = reply.status == kHttpTooManyRequests || reply.status == kHttpUnavailable;
+    if (!is_busy || retries == kMaxRetries) return reply;
+
+    const double wait_seconds = std::clamp(reply.retry_after, backoff_seconds, kMaxWaitSeconds);
+    std::this_thread::sleep_for(std::chrono::duration<double>(wait_seconds));
+    backoff_seconds *= 2;
   }
 }
 
 std::optional<Matrix> PrometheusClient::query_page(const std::string& expression, Count first, Count last, Count step) {
-  auto [failure, problem, status, reply, retry_after] =
-      fetch(fmt::format("{}/api/v1/query_range?query={}&start={}&end={}&step={}", server_.url,
-                        fetcher_.escaped(expression), first, last, step));
-  if (failure == Fetched::Failure::kTimedOut) {
-    refuse(shown_url_, fmt::format("no answer within {} s", server_.timeout_seconds),
-           "try a shorter period, or a longer --timeout");
-  }
-  if (failure != Fetched::Failure::kNone) {
-    refuse(shown_url_, failure == Fetched::Failure::kTooLarge ? "the reply is larger than 256 MiB" : problem,
-           "check the address, and that the server is up");
-  }
-  const bool is_too_much = has(reply, "too many samples") || has(reply, "maximum resolution") ||
-                           has(reply, "too many points") || has(reply, "maxSamplesPer");
-  if (status >= 400 && is_too_much && last - first >= 10 * step) return std::nullopt;
-  const bool explains_itself = has(reply, "\"errorType\"") && status != 401 && status != 403;
-  if ((status != 200 && !explains_itself) || !trim(reply).starts_with('{')) {
-    const std::string line(trim(reply.substr(0, reply.find('\n'))));
-    const bool is_a_reason = status >= 400 && !line.empty() && !line.starts_with('<');
-    refuse(shown_url_,
-           fmt::format("the answer is HTTP {}, and not a Prometheus reply{}", status,
-                       is_a_reason ? ": " + clipped(valid_utf8(line), 200) : ""),
-           advice_for(status == 200 ? 404 : status));
-  }
-  return read_matrix(reply, shown_url_);
+  const std::string url = fmt::format("{}/api/v1/query_range?query={}&start={}&end={}&step={}", server_.url,
+                                      fetcher_.url_encode(expression), first, last, step);
+  const FetchResult reply = fetch_with_retries(url);
+  check_transfer(reply, shown_url_, server_.timeout_seconds);
+
+  // If even a few steps are too many, smaller pages will not help, and the server's error is reported.
+  constexpr Count kMinStepsToSplit = 10;
+  if (is_query_too_large(reply) && last - first >= kMinStepsToSplit * step) return std::nullopt;
+
+  check_is_prometheus_reply(reply, shown_url_);
+  return read_matrix(reply.body, shown_url_);
 }
 
 Matrix PrometheusClient::query(const std::string& expression, Count first, Count last, Count step) {
-  Matrix all;
+  assert(step > 0);
+  constexpr Count kPageDivisor = 4;
+
+  Matrix matrix;
   for (Count start = first; start <= last;) {
     const Count points = std::min(points_per_page_, (last - start) / step + 1);
-    auto answer = query_page(expression, start, start + (points - 1) * step, step);
-    if (!answer) {
-      points_per_page_ = points / 4;
-      continue;
-    }
-    start += points * step;
-    Matrix& page = *answer;
-    all.warnings.insert(all.warnings.end(), page.warnings.begin(), page.warnings.end());
-    for (TimeSeries& series : page.series) {
-      const auto known = std::ranges::find(all.series, series.labels, &TimeSeries::labels);
-      if (known == all.series.end()) {
-        all.series.push_back(std::move(series));
-      } else {
-        known->samples.insert(known->samples.end(), series.samples.begin(), series.samples.end());
-      }
+    std::optional<Matrix> page = query_page(expression, start, start + (points - 1) * step, step);
+    if (page) {
+      append_page(matrix, std::move(*page));
+      start += points * step;
+    } else {
+      points_per_page_ = points / kPageDivisor;  // Later queries keep the smaller size.
     }
   }
-  return all;
+  return matrix;
 }
 
 }  // namespace capplan

@@ -1,4 +1,8 @@
+// Sends range queries to a Prometheus server, with retries and paging, and turns its failures into clear errors.
 #pragma once
+
+#include <optional>
+#include <string>
 
 #include "capplan/http/fetcher.h"
 #include "capplan/prometheus/matrix.h"
@@ -6,19 +10,24 @@
 
 namespace capplan {
 
-/// Range queries over HTTP.
+/// A connection to one Prometheus server, or to another that has its HTTP API.
 class PrometheusClient {
  public:
+  /// Throws InputError if the address or the token is malformed. It does not connect yet.
   explicit PrometheusClient(PrometheusServer server);
 
-  /// The samples at `first`, `first + step` and so on through `last`, in as many pages as that takes.
+  /// Returns the samples at the Unix times `first`, `first + step` and so on through `last`, from as many requests as
+  /// that takes. Throws InputError if the server cannot be reached, or answers with an error.
   Matrix query(const std::string& expression, Count first, Count last, Count step);
-  /// The address without any credentials in it.
+
+  /// Returns the address without any credentials in it, for messages.
   [[nodiscard]] const std::string& shown_url() const { return shown_url_; }
 
  private:
-  Fetched fetch(const std::string& url);
-  /// Nothing where the server wants a smaller page.
+  /// Asks again a few times if the server is busy.
+  FetchResult fetch_with_retries(const std::string& url);
+
+  /// Makes one request. Returns nothing if the server wants a smaller page.
   std::optional<Matrix> query_page(const std::string& expression, Count first, Count last, Count step);
 
   PrometheusServer server_;

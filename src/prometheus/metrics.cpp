@@ -1,24 +1,48 @@
 #include "capplan/prometheus/metrics.h"
 
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "capplan/util/encoding.h"
 
 namespace capplan {
 namespace {
 
-std::string regex_of_glob(std::string_view glob) {
+/// Returns the regular expression that matches the same text as the glob. PromQL anchors it at both ends.
+std::string convert_glob_to_regex(std::string_view glob) {
+  constexpr std::string_view kSpecialInRegex = "\\.+()|[]{}^$";
   std::string regex;
   for (const char c : glob) {
-    if (has("\\.+()|[]{}^$", {&c, 1})) regex += '\\';
-    regex += c == '*' ? ".*" : c == '?' ? "." : std::string(1, c);
+    if (c == '*') {
+      regex += ".*";
+    } else if (c == '?') {
+      regex += '.';
+    } else {
+      if (has(kSpecialInRegex, {&c, 1})) regex += '\\';
+      regex += c;
+    }
   }
   return regex;
+}
+
+/// Returns a matcher such as `pool="chat"` or `pool=~"chat|batch-.*"`.
+std::string format_label_matcher(const std::string& label, const Strings& globs) {
+  const bool is_one_plain_value = globs.size() == 1 && !has(globs[0], "*") && !has(globs[0], "?");
+  if (is_one_plain_value) return label + "=" + double_quoted(globs[0]);
+
+  Strings alternatives;
+  alternatives.reserve(globs.size());
+  for (const std::string& glob : globs) alternatives.push_back(convert_glob_to_regex(glob));
+  return label + "=~" + double_quoted(join(alternatives, "|"));
 }
 
 }  // namespace
 
 std::span<const EngineMetrics> engine_metrics() {
-  static const Strings gaps = {"inter_token_latency_seconds", "time_per_output_token_seconds"};
+  static const Strings token_gaps = {"inter_token_latency_seconds", "time_per_output_token_seconds"};
   static const std::vector<EngineMetrics> engines = {
       {.engine = "vllm",
        .prefixes = {"vllm:", "vllm_"},
@@ -36,7 +60,7 @@ std::span<const EngineMetrics> engine_metrics() {
        .latency = {{{"time_to_first_token_seconds"},
                     {"request_time_per_output_token_seconds"},
                     {"e2e_request_latency_seconds"},
-                    gaps}}},
+                    token_gaps}}},
       {.engine = "sglang",
        .prefixes = {"sglang:", "sglang_"},
        .requests = {"num_requests_total"},
@@ -49,45 +73,44 @@ std::span<const EngineMetrics> engine_metrics() {
        .running = {"num_running_reqs"},
        .kv_use = {"token_usage"},
        .queue_seconds = {"queue_time_seconds"},
-       .latency = {{{"time_to_first_token_seconds"}, {}, {"e2e_request_latency_seconds"}, gaps}},
+       .latency = {{{"time_to_first_token_seconds"}, {}, {"e2e_request_latency_seconds"}, token_gaps}},
        .gauge_matcher = "priority=\"\""}};
   return engines;
 }
 
 bool is_label_name(std::string_view name) {
-  return !name.empty() && !is_digit(name[0]) && !name.starts_with("__") &&
-         std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
+  if (name.empty() || is_digit(name[0]) || name.starts_with("__")) return false;
+  return std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
 }
 
 PromQl::PromQl(Strings prefixes, const Where& labels) : prefixes_(std::move(prefixes)) {
-  for (const auto& [label, values] : labels) {
-    Strings alternatives;
-    for (const std::string& value : values) alternatives.push_back(regex_of_glob(value));
-    const bool literal = values.size() == 1 && values[0].find_first_of("*?") == std::string::npos;
-    matchers_.push_back(label +
-                        (literal ? "=" + double_quoted(values[0]) : "=~" + double_quoted(join(alternatives, "|"))));
-  }
+  for (const auto& [label, globs] : labels) matchers_.push_back(format_label_matcher(label, globs));
 }
 
-Strings PromQl::series(const Strings& names, std::string_view suffix, const std::string& matcher) const {
+Strings PromQl::list_selectors(const Strings& names, std::string_view suffix, const std::string& matcher) const {
   Strings matchers = matchers_;
   if (!matcher.empty()) matchers.push_back(matcher);
-  const std::string selector = matchers.empty() ? "" : "{" + join(matchers, ",") + "}";
-  Strings all;
+  const std::string braces = matchers.empty() ? "" : "{" + join(matchers, ",") + "}";
+
+  Strings selectors;
   for (const std::string& name : names) {
-    for (const std::string& prefix : prefixes_) all.push_back(fmt::format("{}{}{}{}", prefix, name, suffix, selector));
+    for (const std::string& prefix : prefixes_) {
+      selectors.push_back(fmt::format("{}{}{}{}", prefix, name, suffix, braces));
+    }
   }
-  return all;
+  return selectors;
 }
 
 std::string PromQl::gauge(const Strings& names, const std::string& matcher) const {
-  return join(series(names, "", matcher), " or ");
+  return join(list_selectors(names, "", matcher), " or ");
 }
 
 std::string PromQl::rate(const Strings& names, std::string_view suffix, double seconds,
                          const std::string& matcher) const {
-  Strings rates = series(names, suffix, matcher);
-  for (std::string& one : rates) one = fmt::format("rate({}[{}s])", one, round_up(seconds));
+  Strings rates;
+  for (const std::string& selector : list_selectors(names, suffix, matcher)) {
+    rates.push_back(fmt::format("rate({}[{}s])", selector, round_up(seconds)));
+  }
   return join(rates, " or ");
 }
 

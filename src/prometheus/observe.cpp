@@ -1,282 +1,215 @@
+// Works out a period's rates, mean lengths, peaks and SLO attainment from an engine's metrics.
+#include "capplan/prometheus/observe.h"
+
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
 
-#include <cstdlib>
-#include "capplan/util/diagnostic.h"
-#include "capplan/util/encoding.h"
 #include "capplan/util/show.h"
-#include "prometheus/client.h"
+#include "prometheus/engine_queries.h"
 
 namespace capplan {
 namespace {
 
-double sum_of(const TimeSeries& series) {
-  double sum = 0;
-  for (const Sample& sample : series.samples) sum += sample.value;
-  return sum;
+/// Bounds on a share of the requests. The default says nothing about it.
+struct ShareBounds {
+  double low = 0;
+  double high = 1;
+};
+
+/// Bounds the share of a histogram's values that are within `limit`, by the bucket edges on both sides of it. Returns
+/// nothing if the histogram is missing or empty.
+std::optional<ShareBounds> bound_share_within(const std::map<double, double>& buckets, double limit) {
+  if (buckets.empty()) return std::nullopt;
+  const auto [last_edge, total] = *buckets.rbegin();
+  if (!std::isinf(last_edge) || total <= 0) return std::nullopt;
+
+  // Where an upgrade changed the edges, each is counted for only part of the period, and proves no upper bound. That
+  // shows as a bucket with a lower count than the one below it.
+  const auto has_lower_count = [](const auto& a, const auto& b) { return exceeds(b.second, a.second); };
+  const bool is_cumulative = std::ranges::is_sorted(buckets, has_lower_count);
+
+  ShareBounds bounds;
+  for (const auto& [edge, count] : buckets) {
+    const double share = std::min(1.0, count / total);
+    if (!exceeds(edge, limit)) bounds.low = std::max(bounds.low, share);
+    if (!exceeds(limit, edge) && is_cumulative) bounds.high = std::min(bounds.high, share);
+  }
+  return bounds;
 }
 
-/// Asks about one engine's metrics. `rate` on the server takes care of counters that restart.
+/// Returns the server's first warning that may mean missing data, or "".
+std::string find_partial_data_warning(const std::set<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    // Some versions of Prometheus list remarks on the query's style among the warnings. Those lose no data.
+    if (warning.starts_with("PromQL info:")) continue;
+    return warning.empty() ? "a warning without words" : warning;
+  }
+  return "";
+}
+
+/// Fills in an Observed for one engine. Each step adds the caveats that go with its figures.
 class Observer {
  public:
-  Observer(PrometheusClient& client, const MetricsRequest& request, const EngineMetrics& names)
-      : client_(client),
-        request_(request),
-        names_(names),
-        promql_(names.prefixes, request.labels),
-        window_(std::max<Count>(60, round_up(request.window))),
-        first_(request.from.seconds() + window_),
-        last_((request.to + 1).seconds()) {}
+  explicit Observer(EngineQueries& queries) : queries_(queries), metrics_(queries.metrics()) {}
 
+  /// Returns nothing if the engine finished no requests in the period.
   std::optional<Observed> observe() {
-    const auto rates = ask(fmt::format("sum({})", promql_.rate(names_.requests, "", window_)), 60);
-    if (rates.empty() || sum_of(rates[0]) <= 0) return std::nullopt;
-    const std::vector<Sample>& samples = rates[0].samples;
-    seen_ = {.engine = names_.engine,
-             .peak_rps = std::ranges::max(samples, {}, &Sample::value).value,
-             .mean_rps = sum_of(rates[0]) / samples.size(),
-             .coverage = samples.size() / (std::floor((last_ - first_) / 60.0) + 1)};
-    const Maybe requests = total(names_.requests);
-    seen_.mean_prompt_tokens = ratio_of(lengths(names_.prompt_lengths, names_.prompt_tokens), "prompt tokens");
-    seen_.mean_output_tokens = ratio_of(lengths(names_.output_lengths, names_.output_tokens), "output tokens");
-    seen_.cache_hit = ratio_of(cache_hits(), "cache hits");
-    seen_.mean_queue_seconds = over(total(names_.queue_seconds, "_sum"), total(names_.queue_seconds, "_count"));
-    seen_.peak_waiting = highest("sum", names_.waiting);
-    seen_.peak_running = highest("sum", names_.running);
-    seen_.peak_kv_use = highest("max", names_.kv_use);
-    bound_attainment(requests);
-    add_warnings(seen_.caveats);
-    // Some versions of Prometheus list remarks on the query's style among the warnings. Those lose no data.
-    const auto partial =
-        std::ranges::find_if(warnings_, [](const std::string& one) { return !one.starts_with("PromQL info:"); });
-    if (partial != warnings_.end()) seen_.partial_because = partial->empty() ? "a warning without words" : *partial;
-    return seen_;
-  }
+    const std::vector<Sample> rates = queries_.fetch_request_rates(queries_.window(), EngineQueries::kFinestStep);
+    if (rates.empty()) return std::nullopt;
 
-  std::optional<MetricsRollup> rollup() {
-    const Count longest = window_;
-    Rates requests;
-    for (const Count step : {Count{60}, Count{120}, longest}) {
-      if (step > longest || (step < longest && longest % step != 0)) continue;
-      window_ = step;
-      first_ = request_.from.seconds() + step;
-      Rates rates = rates_of(names_.requests);
-      // A window that holds two scrapes only now and then has holes, which a longer one has not.
-      if (rates.size() * step > 1.1 * requests.size() * kept_step_) {
-        requests = std::move(rates);
-        kept_step_ = step;
-      }
-    }
-    if (std::ranges::none_of(requests, [](const auto& rate) { return rate.second > 0; })) return std::nullopt;
-    window_ = kept_step_;
-    first_ = request_.from.seconds() + window_;
-    const Ratio prompts = lengths(names_.prompt_lengths, names_.prompt_tokens);
-    const Ratio outputs = lengths(names_.output_lengths, names_.output_tokens);
-    const Ratio hits = cache_hits();
-    const auto cell = [](Maybe value) { return value ? fmt::format("{}", *value) : ""; };
-    MetricsRollup rollup{"time,rps,mean_prompt_tokens,mean_output_tokens,mean_cached_tokens\n"};
-    for (const auto& [end, rate] : requests) {
-      const Maybe hit = hits.at(end) > 1.0 ? 1 : hits.at(end);
-      rollup.csv += fmt::format("{},{:.6f},{},{},{}\n", end - window_, rate, cell(prompts.at(end)),
-                                cell(outputs.at(end)), cell(times(prompts.at(end), hit)));
-    }
-    add_warnings(rollup.caveats);
-    return rollup;
-  }
+    observed_.engine = metrics_.engine;
+    summarize_rates(rates);
+    total_requests_ = queries_.fetch_total(metrics_.requests);
+    observe_lengths();
+    observe_queues();
+    observe_attainment();
 
-  /// Whether there are samples, though too far apart for a rate.
-  bool is_scraped_too_seldom() {
-    const auto changes =
-        ask(fmt::format("sum({})", promql_.rate(names_.requests, "", std::max<Count>(3600, 4 * window_))), 3600);
-    return !changes.empty() && sum_of(changes[0]) > 0;
+    queries_.add_warnings_to(observed_.caveats);
+    observed_.partial_because = find_partial_data_warning(queries_.warnings());
+    return observed_;
   }
 
  private:
-  using Rates = std::map<Count, double>;  ///< by the end of each window
+  void summarize_rates(const std::vector<Sample>& rates) {
+    const Count possible_samples =
+        divide_down(queries_.last_time() - queries_.first_time(), EngineQueries::kFinestStep) + 1;
+    observed_.peak_rps = std::ranges::max(rates, {}, &Sample::value).value;
+    observed_.mean_rps = sum_values(rates) / rates.size();
+    observed_.coverage = static_cast<double>(rates.size()) / possible_samples;
+  }
 
-  /// Of two series, at the times that both have.
-  struct Ratio {
-    Rates above;
-    Rates below;
-    [[nodiscard]] Maybe at(Count time) const {
-      return above.contains(time) && below.contains(time) ? over(above.at(time), below.at(time)) : std::nullopt;
+  void observe_lengths() {
+    observed_.mean_prompt_tokens = average_ratio(queries_.fetch_prompt_lengths(), "prompt tokens");
+    observed_.mean_output_tokens = average_ratio(queries_.fetch_output_lengths(), "output tokens");
+    observed_.cache_hit = average_ratio(queries_.fetch_cache_hits(), "cache hits");
+  }
+
+  void observe_queues() {
+    const Maybe queue_seconds = queries_.fetch_total(metrics_.queue_seconds, "_sum");
+    const Maybe queued_requests = queries_.fetch_total(metrics_.queue_seconds, "_count");
+    observed_.mean_queue_seconds = over(queue_seconds, queued_requests);
+
+    observed_.peak_waiting = queries_.fetch_peak("sum", metrics_.waiting);
+    observed_.peak_running = queries_.fetch_peak("sum", metrics_.running);
+    observed_.peak_kv_use = queries_.fetch_peak("max", metrics_.kv_use);
+  }
+
+  /// Returns the ratio over all windows that have both rates. Adds a caveat about `subject` if that leaves much out.
+  Maybe average_ratio(const RateRatio& ratio, std::string_view subject) {
+    double numerator = 0;
+    double denominator = 0;
+    double windows = 0;
+    for (const auto& [time, rate] : ratio.numerator) {
+      if (!ratio.denominator.contains(time)) continue;
+      numerator += rate;
+      denominator += ratio.denominator.at(time);
+      windows += 1;
     }
-  };
 
-  Rates rates_of(const Strings& names, std::string_view suffix = "") {
-    Rates rates;
-    if (names.empty()) return rates;
-    for (const TimeSeries& series : ask(fmt::format("sum({})", promql_.rate(names, suffix, window_)), window_)) {
-      for (const Sample& sample : series.samples) rates[std::llround(sample.time)] = sample.value;
+    constexpr double kEnoughCoverage = 0.9;
+    const Count period_seconds = queries_.last_time() - queries_.request().from.seconds();
+    const double coverage = windows * queries_.window() / period_seconds / observed_.coverage;
+    if (windows > 0 && coverage < kEnoughCoverage) {
+      observed_.caveats.push_back(
+          fmt::format("The series of {} covers {} of the time with requests, and the mean is of that part.", subject,
+                      show::percent(coverage, 2)));
     }
-    return rates;
+    return over(numerator, denominator);
   }
 
-  /// The counters of tokens include those of aborted requests, which are not counted as requests.
-  Ratio lengths(const Strings& histogram, const Strings& counter) {
-    Ratio ratio{rates_of(histogram, "_sum"), rates_of(histogram, "_count")};
-    return ratio.above.empty() || ratio.below.empty() ? Ratio{rates_of(counter), rates_of(names_.requests)} : ratio;
+  /// Bounds the share of the requests that met one limit. Returns nothing if the engine has no histogram for it.
+  std::optional<ShareBounds> bound_limit(Metric metric, double limit) {
+    std::optional<ShareBounds> bounds = bound_share_within(queries_.fetch_buckets(metrics_.latency[metric]), limit);
+    if (bounds || metric != kTpot) return bounds;
+
+    bounds = bound_share_within(queries_.fetch_buckets(metrics_.latency[kItl]), limit);
+    if (!bounds) return std::nullopt;
+    observed_.caveats.emplace_back(
+        "This engine has no histogram of each request's TPOT. The gaps between tokens stand in for it, so the lower "
+        "bound of attainment is an estimate.");
+    return ShareBounds{.low = bounds->low};
   }
 
-  /// With no hit, SGLang has no series of hits. With its cache off, vLLM has no queries.
-  Ratio cache_hits() {
-    Ratio ratio{rates_of(names_.cache_hits), rates_of(names_.cache_queries)};
-    if (ratio.below.empty()) return ratio;
-    for (const auto& [time, prompt_tokens] : rates_of(names_.prompt_tokens)) {
-      if (ratio.below.contains(time) && ratio.below[time] == 0) ratio.below[time] = prompt_tokens;
-    }
-    for (const auto& [time, queries] : ratio.below) ratio.above.try_emplace(time, 0);
-    return ratio;
-  }
+  /// Bounds the share of the requests that met the SLO. Returns nothing if no limit has a histogram.
+  std::optional<ShareBounds> bound_all_limits() {
+    const MetricsRequest& request = queries_.request();
+    ShareBounds combined{.low = 1, .high = 1};
+    bool has_histogram = false;
+    for (const Metric metric : kRequestMetrics) {
+      if (!request.limits[metric]) continue;
+      const std::optional<ShareBounds> found = bound_limit(metric, *request.limits[metric]);
+      if (found) has_histogram = true;
 
-  Maybe ratio_of(const Ratio& ratio, std::string_view what) {
-    double above = 0;
-    double below = 0;
-    double common = 0;
-    for (const auto& [time, value] : ratio.above) {
-      if (!ratio.below.contains(time)) continue;
-      above += value;
-      below += ratio.below.at(time);
-      common += 1;
-    }
-    if (const double share = common * window_ / (last_ - first_ + window_) / seen_.coverage; common > 0 && share < 0.9)
-      seen_.caveats.push_back(
-          fmt::format("The series of {} covers {} of the time with requests, and the mean is of that part.", what,
-                      show::percent(share, 2)));
-    return over(above, below);
-  }
-
-  void add_warnings(Strings& caveats) const {
-    for (const std::string& warning : warnings_) caveats.push_back("Prometheus warns: " + clipped(warning, 200));
-  }
-
-  /// As a share of the requests that finished. vLLM shows them only as first tokens that no finished request follows.
-  double aborted_share(Maybe requests) {
-    if (!names_.aborted.empty()) return over(total(names_.aborted), requests).value_or(0);
-    const Ratio started{rates_of(names_.latency[kTtft], "_count"), rates_of(names_.requests)};
-    const double share = ratio_of(started, "first tokens").value_or(1) - 1;
-    return share > 0.005 ? share : 0;  // some are in flight at each end of the period
-  }
-
-  std::vector<TimeSeries> ask(const std::string& expression, Count step) {
-    Matrix matrix = client_.query(expression, first_, last_, step);
-    warnings_.insert(matrix.warnings.begin(), matrix.warnings.end());
-    std::erase_if(matrix.series, [](const TimeSeries& series) { return series.samples.empty(); });
-    return std::move(matrix.series);
-  }
-
-  /// In proportion to the period's total, since the windows tile it.
-  Maybe total(const Strings& names, std::string_view suffix = "", const std::string& matcher = "") {
-    const auto series = ask(fmt::format("sum({})", promql_.rate(names, suffix, window_, matcher)), window_);
-    return series.empty() ? std::nullopt : Maybe(sum_of(series[0]));
-  }
-
-  Maybe highest(std::string_view across, const Strings& names) {
-    const auto series = ask(fmt::format("{}({})", across, promql_.gauge(names, names_.gauge_matcher)), 60);
-    return series.empty() ? std::nullopt : Maybe(std::ranges::max(series[0].samples, {}, &Sample::value).value);
-  }
-
-  /// The shares at the bucket edges on both sides of `limit`.
-  std::optional<std::pair<double, double>> share_within(const Strings& histogram, double limit) {
-    if (histogram.empty()) return std::nullopt;
-    std::map<double, double> buckets;  // "1" and "1.0" are one edge
-    for (const TimeSeries& series :
-         ask(fmt::format("sum by (le) ({})", promql_.rate(histogram, "_bucket", window_)), window_)) {
-      if (const double edge = std::strtod(series.label("le").c_str(), nullptr); !std::isnan(edge))
-        buckets[edge] += sum_of(series);
-    }
-    if (buckets.empty() || !std::isinf(buckets.rbegin()->first) || buckets.rbegin()->second <= 0) return std::nullopt;
-    // Where an upgrade changed the edges, each is counted for only part of the period, and proves no upper bound.
-    const bool consistent = std::ranges::is_sorted(
-        buckets, [](double a, double b) { return exceeds(b, a); }, [](const auto& b) { return b.second; });
-    std::pair<double, double> shares{0, 1};
-    for (const auto& [edge, count] : buckets) {
-      const double share = std::min(1.0, count / buckets.rbegin()->second);
-      if (!exceeds(edge, limit)) shares.first = std::max(shares.first, share);
-      if (!exceeds(limit, edge) && consistent) shares.second = std::min(shares.second, share);
-    }
-    return shares;
-  }
-
-  void bound_attainment(Maybe requests) {
-    double low = 1;
-    double high = 1;
-    bool any = false;
-    for (const Metric metric : {kTtft, kTpot, kE2e}) {
-      if (!request_.limits[metric]) continue;
-      auto shares = share_within(names_.latency[metric], *request_.limits[metric]);
-      const bool by_gaps = !shares && metric == kTpot;
-      if (by_gaps) shares = share_within(names_.latency[kItl], *request_.limits[metric]);
-      if (by_gaps && shares) {
-        seen_.caveats.emplace_back(
-            "This engine has no histogram of each request's TPOT. The gaps between tokens stand in for it, so the "
-            "lower bound of attainment is an estimate.");
-        shares->second = 1;
+      // At best the same requests miss every limit, and at worst each limit is missed by different ones.
+      const ShareBounds bounds = found.value_or(ShareBounds());
+      combined.high = std::min(combined.high, bounds.high);
+      if (request.each_limit_alone) {
+        combined.low = std::min(combined.low, bounds.low);
+      } else {
+        combined.low -= 1 - bounds.low;
       }
-      any = any || shares;
-      const auto [least, most] = shares.value_or(std::pair(0.0, 1.0));
-      low = request_.each_limit_alone ? std::min(low, least) : low - (1 - least);
-      high = std::min(high, most);
     }
-    const double aborted = aborted_share(requests);
-    if (aborted > 0) {
-      seen_.caveats.push_back(
+
+    if (!has_histogram) return std::nullopt;
+    return combined;
+  }
+
+  /// Returns how many requests were aborted for each one that finished.
+  double count_aborted_per_finished() {
+    if (!metrics_.aborted.empty()) return over(queries_.fetch_total(metrics_.aborted), total_requests_).value_or(0);
+
+    // vLLM shows them only as first tokens that no finished request follows. A few of those are just in flight at the
+    // ends of the period.
+    constexpr double kInFlightAllowance = 0.005;
+    const RateRatio started{queries_.fetch_rates(metrics_.latency[kTtft], "_count"),
+                            queries_.fetch_rates(metrics_.requests)};
+    const double unfinished = average_ratio(started, "first tokens").value_or(1) - 1;
+    return unfinished > kInFlightAllowance ? unfinished : 0;
+  }
+
+  /// Returns the share of the counted requests whose `finished_reason` matches a regular expression.
+  double fetch_share_finished_for(std::string_view reasons) {
+    const std::string matcher = fmt::format("finished_reason=~\"{}\"", reasons);
+    return over(queries_.fetch_total(metrics_.requests, "", matcher), total_requests_).value_or(0);
+  }
+
+  void observe_attainment() {
+    const std::optional<ShareBounds> bounds = bound_all_limits();
+
+    const double aborted_per_finished = count_aborted_per_finished();
+    const double aborted_share = aborted_per_finished / (1 + aborted_per_finished);
+    if (aborted_per_finished > 0) {
+      observed_.caveats.push_back(
           fmt::format("{} of requests were aborted. They are not in the rates, and count as misses in the lower bound "
                       "of attainment.",
-                      show::percent(aborted / (1 + aborted), 2)));
+                      show::percent(aborted_share, 2)));
     }
-    if (!any) return;
-    const auto ended = [&](const char* reasons) {
-      return over(total(names_.requests, "", fmt::format("finished_reason=~\"{}\"", reasons)), requests).value_or(0);
-    };
-    seen_.attainment_low = std::max(0.0, low - ended("abort|error") - aborted / (1 + aborted));
-    seen_.attainment_high = std::min(high, 1 - ended("error"));
+    if (!bounds) return;
+
+    // An error is certainly a miss. An abort may be one, or the client may have had all that it wanted.
+    observed_.attainment_low = std::max(0.0, bounds->low - fetch_share_finished_for("abort|error") - aborted_share);
+    observed_.attainment_high = std::min(bounds->high, 1 - fetch_share_finished_for("error"));
   }
 
-  PrometheusClient& client_;
-  const MetricsRequest& request_;
-  const EngineMetrics& names_;
-  PromQl promql_;
-  Count window_;
-  Count kept_step_ = 0;
-  Count first_;
-  Count last_;
-  Observed seen_;
-  std::set<std::string> warnings_;
+  EngineQueries& queries_;
+  const EngineMetrics& metrics_;
+  Maybe total_requests_;  ///< as `fetch_total` gives it
+  Observed observed_;
 };
-
-/// What `ask` gives for the first engine that has requests.
-template <typename Ask>
-auto from_any_engine(const PrometheusServer& server, const MetricsRequest& request, Ask ask) {
-  PrometheusClient client(server);
-  Strings asked;
-  for (const EngineMetrics& names : engine_metrics()) {
-    if (!request.engine.empty() && request.engine != names.engine) continue;
-    Observer observer(client, request, names);
-    if (auto seen = ask(observer)) return *seen;
-    if (observer.is_scraped_too_seldom()) {
-      refuse(client.shown_url(),
-             fmt::format("a window of {} holds under two scrapes, so it has no rate",
-                         show::duration(std::max(60.0, request.window))),
-             "make the window (traffic.window in a plan) at least twice the scrape interval");
-    }
-    asked.push_back(PromQl({names.prefixes[0]}, request.labels).gauge(names.requests));
-  }
-  refuse(client.shown_url(),
-         fmt::format("no requests in {} from {} to {}, so there is nothing to check", listed(asked, "or"),
-                     request.from.text(), request.to.text()),
-         "check the dates, the server's retention, and monitoring.labels");
-}
 
 }  // namespace
 
 Observed observe(const PrometheusServer& server, const MetricsRequest& request) {
-  return from_any_engine(server, request, [](Observer& observer) { return observer.observe(); });
-}
-
-MetricsRollup rollup_from(const PrometheusServer& server, const MetricsRequest& request) {
-  return from_any_engine(server, request, [](Observer& observer) { return observer.rollup(); });
+  std::optional<Observed> observed;
+  query_first_active_engine(server, request, [&](EngineQueries& queries) {
+    observed = Observer(queries).observe();
+    return observed.has_value();
+  });
+  return std::move(observed).value();
 }
 
 }  // namespace capplan

@@ -1,13 +1,6 @@
 // The failures that a real server cannot be made to show. tests/system/prometheus_test.sh has the rest.
-#include <netinet/in.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <thread>
-
-#include "support.h"
+#include "http/loopback_server.h"
+#include "prometheus/client.h"
 
 namespace capplan::test {
 namespace {
@@ -15,37 +8,18 @@ namespace {
 /// Checks a plan against a server on loopback that gives one answer, after `busy` of 503. An empty `status` never
 /// answers. Also returns the last request.
 std::pair<Ran, std::string> against_server(const std::string& status, const std::string& body, int busy = 0) {
-  const int listener = socket(AF_INET, SOCK_STREAM, 0);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  REQUIRE(
-      (bind(listener, generic, size) == 0 && listen(listener, 1) == 0 && getsockname(listener, generic, &size) == 0));
-  std::string request;
-  std::atomic<bool> done = false;
-  std::thread server([&] {
-    while (!status.empty() && !done) {
-      pollfd waiting{listener, POLLIN, 0};
-      if (poll(&waiting, 1, 10) != 1) continue;
-      const int client = accept(listener, nullptr, nullptr);
-      request.resize(8192);
-      request.resize(std::max<ssize_t>(0, read(client, request.data(), request.size())));
-      const std::string reply = fmt::format("HTTP/1.1 {}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{}",
-                                            busy-- > 0 ? "503 Busy" : status, body.size(), body);
-      if (write(client, reply.data(), reply.size()) < 0) request.clear();
-      close(client);
-    }
-  });
-  const Ran ran = capplan({"check", "-", "--prometheus", fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port)),
-                           "--from", "2026-10-01", "--to", "2026-10-01", "--timeout", status.empty() ? "100ms" : "20s",
-                           "--set", "monitoring.engine=vllm", "--header", "X-Scope-OrgID: team"},
-                          kSmallPlan, "hunter2");
-  done = true;
-  server.join();
-  close(listener);
-  return {ran, request};
+  LoopbackServer::Handler handler = [&](const std::string& /*request*/) {
+    return format_http_reply(busy-- > 0 ? "503 Busy" : status, body);
+  };
+  if (status.empty()) handler = nullptr;
+
+  const LoopbackServer server(handler);
+  const Ran ran =
+      capplan({"check", "-", "--prometheus", server.url(), "--from", "2026-10-01", "--to", "2026-10-01", "--timeout",
+               status.empty() ? "100ms" : "20s", "--set", "monitoring.engine=vllm", "--header", "X-Scope-OrgID: team"},
+              kSmallPlan, "hunter2");
+  const Strings requests = server.requests();
+  return {ran, requests.empty() ? "" : requests.back()};
 }
 
 }  // namespace
@@ -56,6 +30,9 @@ TEST_CASE("a failing Prometheus gets a clear error that never shows the token") 
           {"401 Unauthorized", "bad token hunter2", "CAPPLAN_PROMETHEUS_TOKEN"},
           {"422 Unprocessable", R"({"status":"error","errorType":"execution","error":"too many samples for hunter2"})",
            "too many samples"},
+          {"403 Forbidden", R"({"status":"error","errorType":"denied"})", "CAPPLAN_PROMETHEUS_TOKEN"},
+          {"404 Not Found", "", "/api/v1/query_range is under"},
+          {"500 Broken", "<html>", "Prometheus reply fix: check that the server is healthy"},
           {"400 Bad Request", "no org id\n", "no org id"},
           {"302 Found\r\nLocation: /elsewhere", "", "redirects are not followed"},
           {"200 OK", "<html>log in</html>", "not a Prometheus reply"},
@@ -82,6 +59,28 @@ TEST_CASE("a busy Prometheus is asked again a few times, and a partial answer is
   CHECK(ran.code != kCouldNotBeDone);
   CHECK(has(request, "X-Scope-OrgID: team"));
   CHECK(against_server("200 OK", "overloaded", 4).first.says("HTTP 503"));
+}
+
+TEST_CASE("a long range is fetched in pages, which shrink when the server refuses their size") {
+  const LoopbackServer server([](const std::string& request) {
+    if (has(request, "start=0&end=9999&")) return format_http_reply("422 Refused", "maximum resolution");
+    return format_http_reply("200 OK", R"({"warnings":["w"],"data":{"resultType":"matrix","result":[
+        {"metric":{"a":"1"},"values":[[1,"1"]]},{"metric":{"a":"2"},"values":[[1,"2"]]}]}})");
+  });
+  const Matrix matrix = PrometheusClient({server.url() + "/"}).query("up", 0, 10'000, 1);
+  REQUIRE(matrix.series.size() == 2);
+  CHECK((matrix.series[1].samples.size() == 5 && matrix.warnings.size() == 5));
+
+  const Strings requests = server.requests();
+  CHECK(requests.at(2).starts_with("GET /api/v1/query_range?query=up&start=2500&end=4999&step=1 "));
+  CHECK(has(requests.back(), "start=10000&end=10000&"));
+}
+
+TEST_CASE("a malformed Prometheus address or token is refused before any request") {
+  const LoopbackServer server(nullptr);
+  CHECK_THROWS_AS(PrometheusClient({server.url() + "?x"}), InputError);
+  CHECK_THROWS_AS(PrometheusClient({server.url(), "two words"}), InputError);
+  CHECK_NOTHROW(PrometheusClient({server.url(), "token\n"}));
 }
 
 }  // namespace capplan::test

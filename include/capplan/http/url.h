@@ -5,11 +5,14 @@
 
 namespace capplan {
 
-/// Says whether it is http or https, with a host, and without a query, a fragment or a space.
+/// Returns whether the URL is http or https, has a host, and has no query, fragment or space.
 bool is_plain_http_url(const std::string& url);
-/// Says whether a request to it is encrypted, or stays on this machine's loopback interface.
+
+/// Returns whether a request to the URL is encrypted, or stays on this machine's loopback interface.
 bool is_https_or_loopback(const std::string& url);
-/// Returns the URL without its user, password, query and fragment, which names the server. Returns "" for a bad URL.
+
+/// Returns the URL without its user, password, query and fragment, so that messages can name the server. Returns "" for
+/// a URL that is not valid.
 std::string url_without_credentials(const std::string& url);
 
 /// The parts of a URL that can hold a secret, as they are written.
@@ -19,7 +22,8 @@ struct UrlCredentials {
   std::string query;
 };
 
-/// Also reads a URL without a scheme, and one that libcurl refuses, such as for a slash in its password.
+/// Returns the parts of a URL that have to be hidden. It also reads a URL without a scheme, and one that libcurl
+/// refuses, such as for a slash in its password.
 UrlCredentials find_url_credentials(const std::string& url);
 
 }  // namespace capplan

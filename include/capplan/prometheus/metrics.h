@@ -1,53 +1,67 @@
+// The names of the metrics that inference engines export to Prometheus, and the PromQL that selects them. Both the
+// monthly check and the exported alert rules use these.
 #pragma once
 
 #include <array>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "capplan/requests/slo.h"
 #include "capplan/util/where.h"
 
 namespace capplan {
 
-/// An engine's Prometheus metrics. Each list holds the current name and then older ones.
+/// The names of one engine's metrics, without their prefix. Each list has the current name and then older ones, and is
+/// empty if the engine has no such metric.
 struct EngineMetrics {
-  std::string engine;
-  Strings prefixes;
-  Strings requests;  ///< counted when they finish
-  Strings aborted;
-  Strings prompt_tokens;
-  Strings output_tokens;
-  Strings prompt_lengths;  ///< histograms, of the requests that finished
-  Strings output_lengths;
-  Strings cache_hits;
-  Strings cache_queries;
-  Strings waiting;
-  Strings running;
-  Strings kv_use;
-  Strings queue_seconds;
+  std::string engine;              ///< as `monitoring.engine` names it
+  Strings prefixes;                ///< as the engine writes it, and with an underscore in place of its colon
+  Strings requests;                ///< a counter of the requests that finished
+  Strings aborted;                 ///< a counter of the requests that were aborted
+  Strings prompt_tokens;           ///< a counter
+  Strings output_tokens;           ///< a counter
+  Strings prompt_lengths;          ///< a histogram, of the requests that finished
+  Strings output_lengths;          ///< a histogram, of the requests that finished
+  Strings cache_hits;              ///< a counter of the tokens that the prefix cache held
+  Strings cache_queries;           ///< a counter of the tokens that were looked up in it
+  Strings waiting;                 ///< a gauge of the requests in the queue
+  Strings running;                 ///< a gauge of the requests that are being served
+  Strings kv_use;                  ///< a gauge of the share of the KV cache that is in use
+  Strings queue_seconds;           ///< a histogram
   std::array<Strings, 4> latency;  ///< histograms, by Metric
-  std::string gauge_matcher;       ///< picks the total, where there is a series for each part too
+  std::string gauge_matcher;       ///< selects a gauge's total, if there is also a series for each part of it
 };
 
+/// Returns the metrics of each engine that capplan knows, in the order in which they are tried.
 std::span<const EngineMetrics> engine_metrics();
 
-/// Writes PromQL about one pool's metrics.
+/// Writes PromQL expressions about one pool's metrics.
+///
+/// An expression selects the series under whichever name and prefix exists. The alternatives are joined with `or` and
+/// never added, because engines export old and new names together.
 class PromQl {
  public:
+  /// `labels` selects the pool's series. Its names must pass `is_label_name`, and its values may be any text or glob.
   PromQl(Strings prefixes, const Where& labels);
 
-  /// The series under whichever of `names` exists. Engines export old and new names together, so they are never added.
+  /// Returns the expression for a gauge, such as `vllm:num_requests_waiting{pool="chat"}`. `matcher` is one more label
+  /// matcher in PromQL, or "".
   [[nodiscard]] std::string gauge(const Strings& names, const std::string& matcher = "") const;
+
+  /// Returns the expression for a counter's rate over a window of so many seconds, rounded up. `suffix` picks a part of
+  /// a histogram, such as "_sum", and is otherwise "".
   [[nodiscard]] std::string rate(const Strings& names, std::string_view suffix, double seconds,
                                  const std::string& matcher = "") const;
 
  private:
-  [[nodiscard]] Strings series(const Strings& names, std::string_view suffix, const std::string& matcher) const;
+  [[nodiscard]] Strings list_selectors(const Strings& names, std::string_view suffix, const std::string& matcher) const;
 
   Strings prefixes_;
   Strings matchers_;
 };
 
+/// Returns whether PromQL accepts this as the name of a label, and does not reserve it for itself.
 bool is_label_name(std::string_view name);
 
 }  // namespace capplan

@@ -1,33 +1,39 @@
+// Asks a Prometheus server what traffic a pool had in some period, and how well its engines served it.
 #pragma once
+
+#include <array>
+#include <string>
 
 #include "capplan/prometheus/metrics.h"
 #include "capplan/util/date.h"
 
 namespace capplan {
 
+/// The caveat that goes with every rate from an engine's metrics.
 constexpr const char* kCountedAtCompletion =
     "The engine counts requests when they complete. Under overload that understates the peak, and what a gateway "
     "refused is missing altogether.";
 
+/// How to reach a Prometheus server.
 struct PrometheusServer {
-  std::string url;
-  std::string token;  ///< sent as a bearer token
-  double timeout_seconds = 60;
-  Strings headers;  ///< each "Name: value"
+  std::string url;              ///< the address that /api/v1/query_range is under
+  std::string token;            ///< sent as a bearer token, unless it is ""
+  double timeout_seconds = 60;  ///< for each request
+  Strings headers;              ///< each "Name: value"
 };
 
-/// What to read about one pool.
+/// What to ask about one pool.
 struct MetricsRequest {
   Date from;
-  Date to;             ///< included
-  std::string engine;  ///< "" tries each
-  Where labels;
-  double window = 300;
-  std::array<Maybe, 4> limits;    ///< by Metric
-  bool each_limit_alone = false;  ///< a percentile SLO
+  Date to;                        ///< the last day of the period
+  std::string engine;             ///< "" tries each that capplan knows
+  Where labels;                   ///< those of the pool's engines
+  double window = 300;            ///< the seconds over which a peak is averaged; less than 60 counts as 60
+  std::array<Maybe, 4> limits;    ///< of the SLO, by Metric
+  bool each_limit_alone = false;  ///< the SLO states a percentile, so a request need not meet all limits at once
 };
 
-/// What an engine's metrics say about a period.
+/// What an engine's metrics say about a period. A figure is unknown if the engine has no metric for it.
 struct Observed {
   std::string engine;
   double peak_rps = 0;
@@ -36,24 +42,27 @@ struct Observed {
   Maybe mean_prompt_tokens;
   Maybe mean_output_tokens;
   Maybe cache_hit;
-  Maybe attainment_low;
-  Maybe attainment_high;
+  Maybe attainment_low;   ///< histograms only bound the share of requests that met the SLO; this is the lower bound
+  Maybe attainment_high;  ///< the upper bound
   Maybe mean_queue_seconds;
   Maybe peak_waiting;
   Maybe peak_running;
   Maybe peak_kv_use;
-  Strings caveats;
-  std::string partial_because;  ///< The server's words for why a reply may lack data. It is empty if all were whole.
+  Strings caveats;              ///< sentences for the report
+  std::string partial_because;  ///< the server's words for why a reply may lack data, or "" if all were whole
 };
 
-/// Asks the server, and no other address: redirects are not followed.
+/// Returns the period's figures for the first engine that had requests. It contacts the server and no other address, as
+/// redirects are not followed. Throws InputError if the server fails, or if it has no requests in the period.
 Observed observe(const PrometheusServer& server, const MetricsRequest& request);
 
-/// The period's traffic in the shortest steps that its scrapes allow, as the log reader takes it.
+/// A period's traffic as a table that the log reader takes.
 struct MetricsRollup {
-  std::string csv;
-  Strings caveats;
+  std::string csv;  ///< a row for each step, with its start, its rate and its mean lengths
+  Strings caveats;  ///< sentences for the report
 };
+
+/// Returns the period's traffic in the shortest steps that the scrape interval allows. It fails as `observe` does.
 MetricsRollup rollup_from(const PrometheusServer& server, const MetricsRequest& request);
 
 }  // namespace capplan
