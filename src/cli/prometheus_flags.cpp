@@ -1,7 +1,7 @@
 #include "cli/prometheus_flags.h"
 
 #include "capplan/plan/keys/values.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 
 namespace capplan::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "capplan/plan/keys/fields.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 
 namespace capplan {
 namespace cli {

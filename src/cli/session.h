@@ -7,7 +7,7 @@
 #include "capplan/plan/load_plan.h"
 #include "capplan/render/document.h"
 #include "cli/output/output_files.h"
-#include "cli/output/redactor.h"
+#include "cli/secrets/redactor.h"
 
 namespace capplan::cli {
 

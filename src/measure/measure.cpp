@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "capplan/util/show.h"
-#include "measure/idle_server.h"
-#include "measure/player.h"
+#include "measure/idle_prober.h"
+#include "measure/load_generator.h"
 #include "measure/search.h"
 
 namespace capplan::measure {

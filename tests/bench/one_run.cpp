@@ -4,8 +4,8 @@
 
 #include <iostream>
 
+#include "measure/load_generator.h"
 #include "measure/openai/http_transport.h"
-#include "measure/player.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 #include "capplan/http/url.h"
-#include "cli/output/redactor.h"
+#include "cli/secrets/redactor.h"
 #include "measure/mock_server.h"
 
 namespace capplan::test {

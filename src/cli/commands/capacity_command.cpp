@@ -1,6 +1,6 @@
 #include "capplan/benchmarks/read_sweep.h"
 #include "capplan/report/reports.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 
 namespace capplan::cli {
 

@@ -6,7 +6,7 @@
 #include "capplan/report/reports.h"
 #include "capplan/util/encoding.h"
 #include "capplan/util/show.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 #include "cli/output/file_lock.h"
 #include "cli/prometheus_flags.h"
 

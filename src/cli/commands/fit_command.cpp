@@ -1,7 +1,7 @@
 #include "capplan/model/config/read_model.h"
 #include "capplan/plan/evidence/evidence_layers.h"
 #include "capplan/report/reports.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 
 namespace capplan::cli {
 

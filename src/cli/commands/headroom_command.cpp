@@ -2,7 +2,7 @@
 #include "capplan/report/reports.h"
 #include "capplan/util/units.h"
 #include "cli/commands/commands.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 
 namespace capplan::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "capplan/plan/keys/values.h"
 #include "capplan/report/reports.h"
 #include "capplan/util/show.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 #include "cli/interrupts.h"
 #include "cli/output/file_lock.h"
 

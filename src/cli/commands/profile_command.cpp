@@ -1,7 +1,7 @@
 #include <sstream>
 
 #include "capplan/report/reports.h"
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 #include "cli/prometheus_flags.h"
 
 namespace capplan::cli {

@@ -5,7 +5,7 @@
 #include "capplan/io/json.h"
 #include "capplan/util/diagnostic.h"
 #include "capplan/util/encoding.h"
-#include "measure/flight.h"
+#include "measure/in_flight_request.h"
 #include "measure/openai/http_transport.h"
 
 namespace capplan::openai {

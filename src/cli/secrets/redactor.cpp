@@ -1,4 +1,4 @@
-#include "cli/output/redactor.h"
+#include "cli/secrets/redactor.h"
 
 #include <array>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "cli/flags.h"
+#include "cli/flag_values.h"
 
 #include <fmt/format.h>
 

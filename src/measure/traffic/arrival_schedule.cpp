@@ -1,9 +1,9 @@
-#include "measure/schedule.h"
+#include "measure/traffic/arrival_schedule.h"
 
 #include <numbers>
 
 #include "capplan/util/random.h"
-#include "measure/synthetic.h"
+#include "measure/traffic/synthetic.h"
 
 namespace capplan::measure {
 namespace {

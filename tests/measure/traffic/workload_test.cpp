@@ -2,7 +2,7 @@
 #include <set>
 
 #include "measure/measuring.h"
-#include "measure/schedule.h"
+#include "measure/traffic/arrival_schedule.h"
 
 namespace capplan::test {
 namespace {

@@ -1,6 +1,6 @@
-#include "measure/player.h"
+#include "measure/load_generator.h"
 
-#include "measure/flight.h"
+#include "measure/in_flight_request.h"
 
 namespace capplan::measure {
 namespace {

@@ -1,4 +1,4 @@
-#include "measure/flight.h"
+#include "measure/in_flight_request.h"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <sstream>
 
-#include "cli/output/secrets.h"
+#include "cli/secrets/secrets.h"
 
 namespace capplan::cli {
 

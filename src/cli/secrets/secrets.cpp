@@ -1,4 +1,4 @@
-#include "cli/output/secrets.h"
+#include "cli/secrets/secrets.h"
 
 #include <yaml-cpp/binary.h>
 

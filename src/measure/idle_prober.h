@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capplan/measure/workload.h"
-#include "measure/flight.h"
+#include "measure/in_flight_request.h"
 
 namespace capplan::measure {
 

@@ -4,7 +4,7 @@
 
 #include "capplan/sizing/demand.h"
 #include "capplan/util/show.h"
-#include "measure/synthetic.h"
+#include "measure/traffic/synthetic.h"
 
 namespace capplan::measure {
 namespace {

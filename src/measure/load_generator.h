@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "capplan/benchmarks/measured/miss_tally.h"
-#include "measure/schedule.h"
+#include "measure/traffic/arrival_schedule.h"
 
 namespace capplan::measure {
 

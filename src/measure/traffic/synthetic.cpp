@@ -1,4 +1,4 @@
-#include "measure/synthetic.h"
+#include "measure/traffic/synthetic.h"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "measure/idle_server.h"
+#include "measure/idle_prober.h"
 
 #include "capplan/benchmarks/measured/measured_rates.h"
 
