@@ -1,138 +1,183 @@
 #include "measure/idle_prober.h"
 
+#include <algorithm>
+#include <cassert>
+
 #include "capplan/benchmarks/measured/measured_rates.h"
 
 namespace capplan::measure {
 namespace {
 
-/// Enough for a steady TPOT, and little enough to be over soon.
-constexpr Count kShortAnswer = 32;
-constexpr int kTries = 3;  // the first may meet a cold cache or a compiler
+// So many tokens give a steady TPOT, and are over soon.
+constexpr Count kShortAnswerTokens = 32;
+// The first try may meet a cold cache or a compiler.
+constexpr int kProbeTries = 3;
+
+bool is_slower(const InFlightRequest& request, const InFlightRequest& other) {
+  return request.result().seconds(kE2e) > other.result().seconds(kE2e);
+}
 
 }  // namespace
 
-IdleServer::IdleServer(Transport& transport, const Workload& workload, const Slo& slo, Count replicas, double deadline)
-    : transport_(transport), workload_(workload), slo_(slo), replicas_(replicas), deadline_(deadline) {}
+IdleProber::IdleProber(Transport& transport, const Workload& workload, const Slo& slo, Count replicas, double deadline)
+    : transport_(transport), workload_(workload), slo_(slo), replicas_(replicas), deadline_(deadline) {
+  assert(transport.address_count() > 0);
+}
 
-double IdleServer::patience() const {
+double IdleProber::idle_timeout() const {
   const double longest_limit = std::max(slo_.limits[kTtft], slo_.limits[kE2e]).value_or(0);
-  return std::max({workload_.window / 10, 3 * longest_limit, 3 * slowest_first_token_});
+  return std::max({workload_.window / 10, 3 * longest_limit, 3 * slowest_ttft_});
 }
 
-Flight IdleServer::ask_at(size_t address, const Ask& ask, double patience) {
-  Flight flight = call(transport_, address, ask, patience, deadline_);
-  if (!flight.ended()) throw CutShort();
-  return flight;
+InFlightRequest IdleProber::send(size_t address, const RequestSpec& spec, double timeout) {
+  InFlightRequest request = send_and_wait(transport_, address, spec, timeout, deadline_);
+  if (!request.has_ended()) throw CutShort();
+  return request;
 }
 
-Ask IdleServer::with_short_answer(Ask ask) const {
-  ask.output = std::min(kShortAnswer, workload_.mean_ask().output);
-  return ask;
+/// A probe finds out how slow the server is, so it may be silent for at least a window.
+InFlightRequest IdleProber::send_probe(size_t address, const RequestSpec& spec) {
+  return send(address, spec, std::max(idle_timeout(), workload_.window));
 }
 
-void IdleServer::pause(double seconds) {
-  std::vector<Signal> none;
-  for (const double until = std::min(deadline_, transport_.now() + seconds); transport_.now() < until;) {
-    if (transport_.interrupted()) throw CutShort();
-    transport_.wait(until, none);
+RequestSpec IdleProber::with_short_answer(RequestSpec spec) const {
+  spec.output = std::min(kShortAnswerTokens, workload_.mean_request().output);
+  return spec;
+}
+
+void IdleProber::sleep(double seconds) {
+  const double until = std::min(deadline_, transport_.now() + seconds);
+  std::vector<Signal> ignored;
+  while (transport_.now() < until) {
+    if (transport_.is_interrupted()) throw CutShort();
+    transport_.wait(until, ignored);
   }
 }
 
-Flight IdleServer::baseline() {
-  const Ask ask = with_short_answer(workload_.mean_ask());
-  std::optional<Flight> slowest;
-  const auto seconds_of = [](const Flight& flight) { return flight.result(0).seconds(kE2e); };
-  for (size_t address = 0; address < transport_.addresses(); ++address) {
-    std::optional<Flight> best;
-    for (int attempt = 0; attempt < kTries; ++attempt) {
-      const Flight flight = ask_at(address, ask, std::max(patience(), workload_.window));
-      const bool failed = flight.result(0).failed();
-      if (!best || best->result(0).failed() || (!failed && seconds_of(flight) < seconds_of(*best))) best = flight;
-    }
-    if (best->result(0).failed()) return *best;
-    idle_seconds_.push_back(seconds_of(*best));
-    if (!slowest || seconds_of(*best) > seconds_of(*slowest)) slowest = best;
+/// Returns the fastest answer, or the last failure if there was no answer.
+InFlightRequest IdleProber::send_best_of_tries(size_t address, const RequestSpec& spec) {
+  InFlightRequest best = send_probe(address, spec);
+  for (int attempt = 1; attempt < kProbeTries; ++attempt) {
+    const InFlightRequest request = send_probe(address, spec);
+    if (best.has_failed() || (!request.has_failed() && is_slower(best, request))) best = request;
   }
-  slowest_first_token_ = slowest->result(0).seconds(kTtft);
+  return best;
+}
+
+InFlightRequest IdleProber::measure_baseline() {
+  const RequestSpec spec = with_short_answer(workload_.mean_request());
+  std::optional<InFlightRequest> slowest;
+  for (size_t address = 0; address < transport_.address_count(); ++address) {
+    InFlightRequest best = send_best_of_tries(address, spec);
+    if (best.has_failed()) return best;
+    baseline_e2e_.push_back(best.result().seconds(kE2e));
+    if (!slowest || is_slower(best, *slowest)) slowest = best;
+  }
+
+  slowest_ttft_ = slowest->result().seconds(kTtft);
   return *slowest;
 }
 
-void IdleServer::probe_by(bool by_output, std::vector<IdleProbe>& probes) {
-  std::vector<Ask> asks = workload_.typical_asks();
-  const auto length_of = [&](const Ask& ask) { return by_output ? ask.output : ask.prompt - ask.cached; };
-  std::ranges::stable_sort(asks, {}, length_of);
-  const Count shortest_prompt = std::ranges::min(asks, {}, &Ask::prompt).prompt;
+/// Sends the request until it meets the SLO or the tries are used up, and leaves the last result in `probe`.
+bool IdleProber::misses_every_try(const RequestSpec& spec, IdleProbe& probe) {
+  for (int attempt = 0; attempt < kProbeTries; ++attempt) {
+    const InFlightRequest request = send_probe(attempt % transport_.address_count(), spec);
+    probe.result = request.result();
+    probe.error = request.error();
+    if (!request.has_failed()) slowest_ttft_ = std::max(slowest_ttft_, probe.result.seconds(kTtft));
+    if (!misses_when_idle(probe, slo_)) return false;
+  }
+  return true;
+}
 
+void IdleProber::probe_length(Length varied, std::vector<IdleProbe>& probes) {
+  constexpr double kCloseEnough = 1.02;  // The bisection ends when its two lengths are within this ratio.
+
+  const bool varies_output = varied == Length::kOutput;
+  const auto length_of = [&](const RequestSpec& spec) { return varies_output ? spec.output : spec.uncached(); };
+  std::vector<RequestSpec> specs = workload_.typical_requests();
+  std::ranges::stable_sort(specs, {}, length_of);
+  const Count shortest_prompt = std::ranges::min(specs, {}, &RequestSpec::prompt).prompt;
+
+  // The other length is kept short, so that a miss can be put down to the one that varies.
   const auto misses_at = [&](size_t index) {
-    const Ask ask = by_output ? Ask{shortest_prompt, 0, asks[index].output} : with_short_answer(asks[index]);
-    const auto as_long = asks.end() - std::ranges::lower_bound(asks, length_of(asks[index]), {}, length_of);
-    IdleProbe& probe =
-        probes.emplace_back(IdleProbe{by_output, ask.prompt, static_cast<double>(as_long) / asks.size()});
-    for (int attempt = 0; attempt < kTries; ++attempt) {
-      const Flight flight = ask_at(attempt % transport_.addresses(), ask, std::max(patience(), workload_.window));
-      probe.result = flight.result(0);
-      probe.error = flight.error();
-      if (!probe.result.failed()) slowest_first_token_ = std::max(slowest_first_token_, probe.result.seconds(kTtft));
-      if (!misses_when_idle(probe, slo_)) return false;
-    }
-    return true;
+    RequestSpec spec = with_short_answer(specs[index]);
+    if (varies_output) spec = {.prompt = shortest_prompt, .output = specs[index].output};
+    const auto count_as_long = specs.end() - std::ranges::lower_bound(specs, length_of(specs[index]), {}, length_of);
+    probes.push_back({varies_output, spec.prompt, static_cast<double>(count_as_long) / specs.size()});
+    return misses_every_try(spec, probes.back());
   };
-  // If this one misses, so do all that are longer, and they are one more than the SLO allows.
-  size_t missing = asks.size() - 1 - std::min<size_t>(asks.size() - 1, round_down(slo_.allowance() * asks.size()));
-  if (!misses_at(missing)) return;
-  for (size_t lowest = 0; lowest < missing && length_of(asks[missing]) > 1.02 * length_of(asks[lowest]);) {
-    const size_t middle = (lowest + missing) / 2;
+
+  // If the request at `high` misses, so do all longer ones, and together they are one more than the SLO allows.
+  const size_t last = specs.size() - 1;
+  size_t high = last - std::min<size_t>(last, round_down(slo_.allowance() * specs.size()));
+  if (!misses_at(high)) return;
+
+  size_t low = 0;
+  while (low < high && length_of(specs[high]) > kCloseEnough * length_of(specs[low])) {
+    const size_t middle = (low + high) / 2;
     if (misses_at(middle)) {
-      missing = middle;
+      high = middle;
     } else {
-      lowest = middle + 1;
+      low = middle + 1;
     }
   }
 }
 
-std::vector<IdleProbe> IdleServer::probe_lengths() {
+std::vector<IdleProbe> IdleProber::probe_lengths() {
   std::vector<IdleProbe> probes;
-  probe_by(false, probes);
-  const bool long_answers_can_miss = slo_.limits[kE2e] && workload_.mean_ask().output > 1;
-  if (long_answers_can_miss && probes.size() == 1 && !misses_when_idle(probes[0], slo_)) probe_by(true, probes);
+  probe_length(Length::kPrompt, probes);
+
+  const bool prompts_pass = probes.size() == 1 && !misses_when_idle(probes[0], slo_);
+  const bool long_answers_can_miss = slo_.limits[kE2e] && workload_.mean_request().output > 1;
+  if (prompts_pass && long_answers_can_miss) probe_length(Length::kOutput, probes);
   return probes;
 }
 
-std::optional<Flight> IdleServer::drain_one(size_t address) {
-  const Ask ask = with_short_answer(workload_.mean_ask());
+std::optional<InFlightRequest> IdleProber::drain_address(size_t address) {
+  constexpr double kIdleLatencyRatio = 1.3;
+  constexpr double kRetriesPerTimeout = 20;
+  assert(address < baseline_e2e_.size());
+
+  const RequestSpec spec = with_short_answer(workload_.mean_request());
   const double started = transport_.now();
+  const double idle_e2e = kIdleLatencyRatio * baseline_e2e_[address] + workload_.window / 1000;
   // A server that ignores hanging up has to finish what was queued, which a lost run limits to about two windows.
-  const double longest_wait = std::max(patience(), 2 * workload_.window);
-  for (int failures = 0;;) {
-    Flight flight = ask_at(address, ask, longest_wait);
-    const MeasuredRequest result = flight.result(0);
+  const double longest_wait = std::max(idle_timeout(), 2 * workload_.window);
+
+  int failures = 0;
+  while (true) {
+    InFlightRequest request = send(address, spec, longest_wait);
     const double waited = transport_.now() - started;
-    if (!result.failed()) {
-      const double about_idle = 1.3 * idle_seconds_[address] + workload_.window / 1000;
-      if (result.seconds(kE2e) <= about_idle || waited > workload_.window / 2) return std::nullopt;
+    if (!request.has_failed()) {
+      // A server that still answers but stays slow is not worth more than half a window.
+      if (request.result().seconds(kE2e) <= idle_e2e || waited > workload_.window / 2) return std::nullopt;
       continue;
     }
-    const bool still_busy = result.ending == Ending::kTooManyRequests || result.ending == Ending::kServerError;
-    if (result.ending == Ending::kTimedOut ||
-        (++failures >= kTries && waited > (still_busy ? longest_wait : patience())))
-      return flight;
-    pause(patience() / 20);
+    if (request.ending() == Ending::kTimedOut) return request;
+
+    const bool seems_busy = request.ending() == Ending::kTooManyRequests || request.ending() == Ending::kServerError;
+    const double time_to_recover = seems_busy ? longest_wait : idle_timeout();
+    ++failures;
+    if (failures >= kProbeTries && waited > time_to_recover) return request;
+    sleep(idle_timeout() / kRetriesPerTimeout);
   }
 }
 
-std::optional<Flight> IdleServer::drain() {
+std::optional<InFlightRequest> IdleProber::drain() {
   for (Count replica = 0; replica < replicas_; ++replica) {
-    if (auto failure = drain_one(replica % transport_.addresses())) return failure;
+    if (auto failure = drain_address(replica % transport_.address_count())) return failure;
   }
   return std::nullopt;
 }
 
-void IdleServer::warm_prefix() {
-  const Count longest = std::ranges::max(workload_.typical_asks(), {}, &Ask::cached).cached;
-  if (longest == 0) return;
-  const Ask ask{longest + 1, longest, std::min<Count>(1, workload_.mean_ask().output)};
-  for (Count replica = 0; replica < replicas_; ++replica)
-    ask_at(replica % transport_.addresses(), ask, std::max(patience(), workload_.window));
+void IdleProber::warm_prefix_cache() {
+  const Count prefix = std::ranges::max(workload_.typical_requests(), {}, &RequestSpec::cached).cached;
+  if (prefix == 0) return;
+
+  const RequestSpec spec{
+      .prompt = prefix + 1, .cached = prefix, .output = std::min<Count>(1, workload_.mean_request().output)};
+  for (Count replica = 0; replica < replicas_; ++replica) send_probe(replica % transport_.address_count(), spec);
 }
 
 }  // namespace capplan::measure

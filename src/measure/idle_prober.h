@@ -1,45 +1,62 @@
+// The requests that are sent one at a time while no run loads the replicas: before the search to learn their idle
+// latencies, and between runs to see that they have recovered.
 #pragma once
+
+#include <optional>
+#include <vector>
 
 #include "capplan/measure/workload.h"
 #include "measure/in_flight_request.h"
 
 namespace capplan::measure {
 
-/// Thrown where the deadline passes, or the user interrupts, in the middle of some step.
+/// Is thrown when the deadline passes, or the user interrupts, in the middle of a step of a measurement.
 struct CutShort {};
 
-/// What is asked of the replicas, one request at a time, while no run loads them.
-class IdleServer {
+/// Sends single requests to idle replicas. Every method that sends one may throw CutShort.
+class IdleProber {
  public:
   /// `replicas` is how many there are behind all of the transport's addresses together.
-  IdleServer(Transport& transport, const Workload& workload, const Slo& slo, Count replicas, double deadline);
+  IdleProber(Transport& transport, const Workload& workload, const Slo& slo, Count replicas, double deadline);
 
-  /// The best of a few requests of mean length to each replica. Fails if they all do at some address.
-  Flight baseline();
-  /// Sends the longest common prompt, and answer. Where that misses the SLO, finds the length at which it starts.
+  /// Times a prompt of mean length at each address, taking the best of a few tries, and returns the slowest address's
+  /// request. If every try at some address fails, returns the failed request.
+  InFlightRequest measure_baseline();
+
+  /// Sends the longest prompt that is too common for the SLO to excuse, and does the same for answers if there is a
+  /// limit on E2E. Where that request misses the SLO, bisects for the length at which the misses start.
   std::vector<IdleProbe> probe_lengths();
-  /// Waits until each replica answers about as fast as when idle. Gives the last failure of one that no longer does.
-  std::optional<Flight> drain();
-  /// Puts the prefix that the requests share into each replica's cache.
-  void warm_prefix();
 
-  /// How long a request may be silent. It follows the SLO, the window and the idle latencies seen so far.
-  [[nodiscard]] double patience() const;
+  /// Waits until each replica answers about as fast as in `measure_baseline`, which has to have succeeded. Returns the
+  /// last failed request if a replica no longer answers, and otherwise nothing.
+  std::optional<InFlightRequest> drain();
+
+  /// Puts the prefix that the requests share into each replica's cache.
+  void warm_prefix_cache();
+
+  /// Returns the seconds for which a request may be silent. They follow from the SLO, the window and the idle latencies
+  /// so far, so that they suit a server of any speed.
+  [[nodiscard]] double idle_timeout() const;
 
  private:
-  Flight ask_at(size_t address, const Ask& ask, double patience);
-  [[nodiscard]] Ask with_short_answer(Ask ask) const;
-  void probe_by(bool by_output, std::vector<IdleProbe>& probes);
-  std::optional<Flight> drain_one(size_t address);
-  void pause(double seconds);
+  enum class Length { kPrompt, kOutput };
+
+  InFlightRequest send(size_t address, const RequestSpec& spec, double timeout);
+  InFlightRequest send_probe(size_t address, const RequestSpec& spec);
+  InFlightRequest send_best_of_tries(size_t address, const RequestSpec& spec);
+  [[nodiscard]] RequestSpec with_short_answer(RequestSpec spec) const;
+  void probe_length(Length varied, std::vector<IdleProbe>& probes);
+  bool misses_every_try(const RequestSpec& spec, IdleProbe& probe);
+  std::optional<InFlightRequest> drain_address(size_t address);
+  void sleep(double seconds);
 
   Transport& transport_;
   const Workload& workload_;
   Slo slo_;
   Count replicas_;
   double deadline_;
-  double slowest_first_token_ = 0;
-  std::vector<double> idle_seconds_;  ///< of the baseline's request, by address
+  double slowest_ttft_ = 0;
+  std::vector<double> baseline_e2e_;  ///< By address.
 };
 
 }  // namespace capplan::measure

@@ -2,73 +2,108 @@
 
 #include <fmt/format.h>
 
+#include <cassert>
+
 namespace capplan::measure {
 namespace {
 
-Count micros_of(double seconds) { return round_up(std::max(0.0, seconds) * 1e6); }
+Count to_microseconds(double seconds) { return round_up(std::max(0.0, seconds) * 1e6); }
 
 /// An answer counts only if the server did the work that was asked for.
-Ending ending_by_usage(const Ask& ask, const std::optional<Usage>& usage) {
-  constexpr Count kTemplateSlack = 32;  // tokens; the length of a very short text cannot be set exactly
+Ending judge_usage(const RequestSpec& spec, const std::optional<Usage>& usage) {
+  constexpr double kLeastOutputShare = 0.9;
+  constexpr double kLeastPromptShare = 0.7;
+  // The length of a very short text cannot be set exactly, for one because of the chat template.
+  constexpr Count kSlackTokens = 32;
+
   if (!usage) return Ending::kNoUsage;
-  if (usage->output < 0.9 * ask.output - 1) return Ending::kShortAnswer;
-  if (usage->output > 2 * ask.output + kTemplateSlack) return Ending::kEndless;
-  return usage->prompt < 0.7 * ask.prompt - kTemplateSlack ? Ending::kShortPrompt : Ending::kAnswered;
+  if (usage->output < kLeastOutputShare * spec.output - 1) return Ending::kShortAnswer;
+  if (usage->output > 2 * spec.output + kSlackTokens) return Ending::kEndless;
+  if (usage->prompt < kLeastPromptShare * spec.prompt - kSlackTokens) return Ending::kShortPrompt;
+  return Ending::kAnswered;
 }
 
 }  // namespace
 
-Maybe Flight::hear(const Signal& signal) {
-  if (ended()) return std::nullopt;
-  if (signal.kind == Signal::Kind::kEnd) {
-    end(signal);
+Maybe InFlightRequest::on_event(const Signal& event) {
+  // Some servers send a token in pieces, but none in as many as this.
+  constexpr Count kMostChunksPerToken = 8;
+  constexpr Count kSlackChunks = 64;
+
+  if (has_ended()) return std::nullopt;
+  if (event.kind == Signal::Kind::kEnd) {
+    finish(event);
     return std::nullopt;
   }
-  const Maybe gap = first_ ? Maybe(signal.time - heard_) : std::nullopt;
-  heard_ = signal.time;
-  if (!first_ && signal.kind == Signal::Kind::kText) first_ = signal.time;
-  // Some servers send a token in pieces, but none in as many as this.
-  if (++chunks_ > 8 * ask_.output + 64) ending_ = Ending::kEndless;
+
+  Maybe gap;
+  if (has_text()) {
+    gap = event.time - last_event_time_;
+  } else if (event.kind == Signal::Kind::kText) {
+    first_text_time_ = event.time;
+  }
+  last_event_time_ = event.time;
+
+  ++chunks_;
+  if (chunks_ > kMostChunksPerToken * spec_.output + kSlackChunks) ending_ = Ending::kEndless;
   return gap;
 }
 
-void Flight::end(const Signal& signal) {
-  ending_ = signal.ending == Ending::kAnswered ? ending_by_usage(ask_, signal.usage) : signal.ending;
-  usage_ = signal.usage.value_or(Usage());
-  error_ = signal.error;
-  if (ending_ == Ending::kShortAnswer) error_ = fmt::format("{} tokens of {}", usage_.output, ask_.output);
-  if (ending_ == Ending::kShortPrompt) error_ = fmt::format("{} tokens of {}", usage_.prompt, ask_.prompt);
-  heard_ = signal.time;
+void InFlightRequest::finish(const Signal& event) {
+  last_event_time_ = event.time;
+  usage_ = event.usage.value_or(Usage());
+  error_ = event.error;
+  ending_ = event.ending;
+
+  if (ending_ == Ending::kAnswered) ending_ = judge_usage(spec_, event.usage);
+  if (ending_ == Ending::kShortAnswer) error_ = fmt::format("{} tokens of {}", usage_.output, spec_.output);
+  if (ending_ == Ending::kShortPrompt) error_ = fmt::format("{} tokens of {}", usage_.prompt, spec_.prompt);
 }
 
-void Flight::time_out(double now, double patience) {
-  if (ended() || now - heard_ <= patience) return;
+void InFlightRequest::check_timeout(double now, double idle_timeout) {
+  if (has_ended() || now - last_event_time_ <= idle_timeout) return;
   ending_ = Ending::kTimedOut;
-  heard_ = now;
+  last_event_time_ = now;
 }
 
-MeasuredRequest Flight::result(double now) const {
-  const double last = ended() ? heard_ : now;
-  return {ending_, micros_of(first_.value_or(last) - due_), micros_of(last - due_),
-          ending_ == Ending::kAnswered ? usage_.output : ask_.output};
+MeasuredRequest InFlightRequest::result() const {
+  assert(has_ended());
+  return result_at(last_event_time_);
 }
 
-std::string Flight::failure() const {
-  return fmt::format("{}{}", traits_of(ending_).meaning, error_.empty() ? "" : " (" + error_ + ")");
+MeasuredRequest InFlightRequest::result_at(double now) const {
+  const double end_time = has_ended() ? last_event_time_ : now;
+  const Count output = ending_ == Ending::kAnswered ? usage_.output : spec_.output;
+  return {ending_, to_microseconds(first_text_time_.value_or(end_time) - due_), to_microseconds(end_time - due_),
+          output};
 }
 
-Flight call(Transport& transport, size_t address, const Ask& ask, double patience, double deadline) {
-  Flight flight(ask, transport.now());
-  transport.send(0, address, ask);
-  std::vector<Signal> signals;
-  while (!flight.ended() && transport.now() < deadline && !transport.interrupted()) {
-    signals.clear();
-    transport.wait(std::min(deadline, transport.now() + patience / 10), signals);
-    for (const Signal& signal : signals) flight.hear(signal);
-    flight.time_out(transport.now(), patience);
+std::string InFlightRequest::describe_failure() const { return describe_request_failure(ending_, error_); }
+
+std::string describe_request_failure(Ending ending, const std::string& error) {
+  if (error.empty()) return std::string(traits_of(ending).meaning);
+  return fmt::format("{} ({})", traits_of(ending).meaning, error);
+}
+
+InFlightRequest send_and_wait(Transport& transport, size_t address, const RequestSpec& spec, double idle_timeout,
+                              double deadline) {
+  constexpr size_t kRequestNumber = 0;
+  constexpr double kChecksPerTimeout = 10;
+  assert(address < transport.address_count());
+
+  InFlightRequest request(spec, transport.now());
+  transport.send(kRequestNumber, address, spec);
+
+  std::vector<Signal> events;
+  while (!request.has_ended() && transport.now() < deadline && !transport.is_interrupted()) {
+    events.clear();
+    transport.wait(std::min(deadline, transport.now() + idle_timeout / kChecksPerTimeout), events);
+    for (const Signal& event : events) request.on_event(event);
+    request.check_timeout(transport.now(), idle_timeout);
   }
-  transport.hang_up(0);
-  return flight;
+
+  transport.hang_up(kRequestNumber);
+  return request;
 }
 
 }  // namespace capplan::measure

@@ -1,43 +1,62 @@
+// Follows one request from the moment that it is due until it ends, and turns its events into latencies.
 #pragma once
+
+#include <string>
 
 #include "capplan/measure/transport.h"
 
 namespace capplan::measure {
 
-/// One request, from the moment that it is due until it ends.
-class Flight {
+/// The state of one request. Its latencies count from when it was due, and not from when it left, so a client that
+/// falls behind cannot hide a queue.
+class InFlightRequest {
  public:
-  Flight(const Ask& ask, double due) : ask_(ask), due_(due), heard_(due) {}
+  InFlightRequest(const RequestSpec& spec, double due) : spec_(spec), due_(due), last_event_time_(due) {}
 
-  /// Returns the gap since the chunk before, for a chunk that goes on with the answer.
-  Maybe hear(const Signal& signal);
-  /// Ends a request that has been silent for longer than `patience`.
-  void time_out(double now, double patience);
+  /// Takes the next event. For a chunk that follows the first text, returns the seconds since the chunk before it.
+  /// Events that come after the end are ignored.
+  Maybe on_event(const Signal& event);
 
-  [[nodiscard]] bool ended() const { return ending_ != Ending::kHungUp; }
-  /// How it ended, or how it would stand if it were hung up on now.
-  [[nodiscard]] MeasuredRequest result(double now) const;
-  [[nodiscard]] const Ask& ask() const { return ask_; }
+  /// Ends the request as timed out if it has been silent for longer than `idle_timeout` seconds.
+  void check_timeout(double now, double idle_timeout);
+
+  [[nodiscard]] bool has_ended() const { return ending_ != Ending::kHungUp; }
+  [[nodiscard]] bool has_failed() const { return has_ended() && ending_ != Ending::kAnswered; }
+  [[nodiscard]] bool has_text() const { return first_text_time_.has_value(); }
+
+  /// Returns the latencies of a request that has ended.
+  [[nodiscard]] MeasuredRequest result() const;
+
+  /// Returns the same, or for a request that is still open, how it would stand if it were hung up on at `now`.
+  [[nodiscard]] MeasuredRequest result_at(double now) const;
+
+  /// Says why the request failed, in capplan's words and then in the server's.
+  [[nodiscard]] std::string describe_failure() const;
+
+  [[nodiscard]] const RequestSpec& spec() const { return spec_; }
+  [[nodiscard]] Ending ending() const { return ending_; }
   [[nodiscard]] const Usage& usage() const { return usage_; }
   [[nodiscard]] const std::string& error() const { return error_; }
-  /// Why it failed: in capplan's words, and then in the server's.
-  [[nodiscard]] std::string failure() const;
-  [[nodiscard]] bool has_text() const { return first_.has_value(); }
 
  private:
-  void end(const Signal& signal);
+  void finish(const Signal& event);
 
-  Ask ask_;
+  RequestSpec spec_;
   double due_;
-  double heard_;  ///< when the last chunk came
-  Maybe first_;
+  double last_event_time_;
+  Maybe first_text_time_;
   Count chunks_ = 0;
-  Ending ending_ = Ending::kHungUp;
+  Ending ending_ = Ending::kHungUp;  ///< An open request would end so if it were abandoned now.
   Usage usage_;
   std::string error_;
 };
 
-/// Sends one request and waits for it alone. It comes back without an end if `deadline` passes or the user interrupts.
-Flight call(Transport& transport, size_t address, const Ask& ask, double patience, double deadline);
+/// Returns the meaning of `ending`, followed in brackets by the server's `error` if there is one.
+std::string describe_request_failure(Ending ending, const std::string& error);
+
+/// Sends one request and waits for it. No other request may be in flight. The result has not ended if `deadline`
+/// passed or the user interrupted.
+InFlightRequest send_and_wait(Transport& transport, size_t address, const RequestSpec& spec, double idle_timeout,
+                              double deadline);
 
 }  // namespace capplan::measure

@@ -1,37 +1,45 @@
+// Makes one run: it sends each request at its time whether or not earlier ones have been answered (an open loop), and
+// records the latencies of those inside the window.
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "capplan/benchmarks/measured/miss_tally.h"
 #include "measure/traffic/arrival_schedule.h"
 
 namespace capplan::measure {
 
-/// Past this, the client's own memory and descriptors would be the limit.
+/// With more requests in flight, the client's own memory and descriptors would be the limit.
 constexpr size_t kMostInFlight = 6000;
-/// Of a window with more requests, an even sample is judged, and the rest only load the server.
+
+/// If a window has more requests, an even sample of them is judged, and the rest only load the server.
 constexpr Count kMostJudged = 30'000;
 
+/// How a run is judged, and when it has to end.
 struct RunRules {
   Slo slo;
   Count replicas = 1;
-  double patience = 0;    ///< a request that is silent for longer has failed
-  double late_after = 0;  ///< a request that leaves later than this after its time is late
-  double deadline = 0;
+  double idle_timeout = 0;  ///< A request that is silent for more seconds has failed.
+  double late_after = 0;    ///< A request that leaves more seconds after its time is late.
+  double deadline = 0;      ///< On the transport's clock.
 };
 
 /// How far a run has come.
 struct RunProgress {
-  double share_done = 0;  ///< below 0 in the lead-in, and above 1 in the tail
+  double fraction_done = 0;  ///< Of the window. It is below 0 in the lead-in, and above 1 in the tail.
   size_t in_flight = 0;
-  double judged = 0;
-  double missed = 0;
+  double judged = 0;  ///< The judged requests that have ended.
+  double missed = 0;  ///< Those of them that missed the SLO.
 };
 
-/// Sends a share in an open loop until its judged requests have ended, or it is lost, and then hangs up on the rest.
-/// `earlier` has the runs that this one is pooled with. Gives nothing if the deadline or the user cut the run short.
-std::optional<MeasuredRun> play(Transport& transport, const Workload& workload, const Share& share,
-                                const RunRules& rules, const MissTally& earlier,
-                                const std::function<void(const RunProgress&)>& progress);
+using ProgressCallback = std::function<void(const RunProgress&)>;
+
+/// Sends a run's requests until the judged ones have ended or the run can no longer pass, and then hangs up on the
+/// rest. `earlier` counts the runs at the same rate, together with which this one is judged. The caller fills in the
+/// result's `rps`. Returns nothing if the deadline passed or the user interrupted.
+std::optional<MeasuredRun> generate_load(Transport& transport, const Workload& workload, const RunSpec& spec,
+                                         const RunRules& rules, const MissTally& earlier,
+                                         const ProgressCallback& on_progress);
 
 }  // namespace capplan::measure

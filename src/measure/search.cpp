@@ -1,147 +1,208 @@
 #include "measure/search.h"
 
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <cmath>
+
 namespace capplan::measure {
 namespace {
 
-constexpr double kWidth = 1.06;  // of a bracket that is narrow enough
+// The width of the bracket is the ceiling over the best pass. The bisection ends at the usual width, goes on to the
+// finest where there is time to spare, and settles for the widest where time is short.
+constexpr double kUsualWidth = 1.06;
 constexpr double kFinestWidth = 1.03;
-constexpr double kRunsToConfirm = 3;
-constexpr double kMostRps = 50'000;        // over all replicas
-constexpr size_t kMostRecorded = 500'000;  // requests, which bounds the file and the memory
+constexpr double kWidestWidth = 1.3;
 
-/// To three significant digits, which is how reports show it.
-double rounded_rate(double rps) {
+constexpr double kRunsToConfirm = 3;
+constexpr double kMostTotalRps = 50'000;           // Over all replicas.
+constexpr size_t kMostRecordedRequests = 500'000;  // This bounds the file and the memory.
+
+/// Rounds to three significant digits, which is how reports show a rate.
+double round_rate(double rps) {
+  assert(rps > 0);
   const double scale = std::pow(10.0, 2 - std::floor(std::log10(rps)));
   return std::round(rps * scale) / scale;
 }
 
-class Search {
+/// Returns the highest rate that could still become the capacity, or nothing while there is no such limit. It lies
+/// below the lowest failure, and below rates that have no verdict and that it would be useless to try again.
+Maybe find_rate_ceiling(const MeasurementRecord& record, const Bracket& bracket) {
+  Maybe ceiling = bracket.clear_of_failure;
+  const auto stay_below = [&](double rps) { ceiling = std::min(0.99 * rps, ceiling.value_or(rps)); };
+
+  const MeasuredRun* previous = nullptr;
+  for (const MeasuredRun& run : record.runs) {
+    const bool was_late_twice =
+        previous != nullptr && previous->client_late && run.client_late && previous->rps == run.rps;
+    if (was_late_twice || run.too_many_in_flight) stay_below(run.rps);
+    previous = &run;
+  }
+
+  // One crash may have any cause, but two at one rate are put down to the rate.
+  for (const double rps : record.crash_rates) {
+    if (std::ranges::count(record.crash_rates, rps) > 1) stay_below(rps);
+  }
+  return ceiling;
+}
+
+/// One decision of the search.
+class RunChooser {
  public:
-  Search(const MeasurementRecord& record, const Bracket& bracket, const SearchLimits& limits)
-      : record_(record), bracket_(bracket), limits_(limits), failure_(bracket.lowest_failure()) {
-    // The window that failed lowest, or else the heavier one, is the likelier to bind. The other only has to agree.
-    lead_ = failure_ != nullptr ? failure_->window : bracket.windows.back();
-    ceiling_ = bracket.clear_of_failure;
-    find_other_limits();
+  RunChooser(const MeasurementRecord& record, const Bracket& bracket, const SearchLimits& limits)
+      : record_(record),
+        bracket_(bracket),
+        limits_(limits),
+        failure_(bracket.lowest_failure()),
+        lead_window_(failure_ != nullptr ? failure_->window : bracket.windows.back()),
+        ceiling_(find_rate_ceiling(record, bracket)) {
     for (const RunPool& pool : bracket.pools) {
-      if (pool.window == lead_ && pool.verdict == RunVerdict::kPass && (!ceiling_ || pool.rps <= *ceiling_))
-        best_ = &pool;
+      if (is_pass_of_lead_window(pool) && !is_above_ceiling(pool.rps)) best_pass_ = &pool;
     }
   }
 
-  [[nodiscard]] std::optional<Step> next() const {
-    if (const auto again = repeat_of_a_late_run()) return again;
-    if (best_ == nullptr) return ceiling_ ? lower() : step(limits_.first_rps, "a first guess");
-    const bool time_for_every_window = limits_.runs_left > bracket_.windows.size() - 1;
-    if (const auto higher = time_for_every_window ? closer_to_the_ceiling(kWidth) : std::nullopt) return higher;
-    for (const WindowRole window : bracket_.windows) {
-      const RunPool* pass = bracket_.highest_pass(window);
-      if (pass == nullptr || pass->rps < best_->rps) return Step{best_->rps, window, "the other window"};
+  [[nodiscard]] std::optional<NextRun> choose() const {
+    if (const auto repeat = repeat_late_run()) return repeat;
+    if (best_pass_ == nullptr) {
+      if (ceiling_) return go_lower();
+      return run_at(limits_.first_rps, "a first guess");
     }
-    const bool passes_easily = best_->runs.size() > 1 && best_->tally.share_of_allowance() <= 0.5;
-    if (passes_easily && limits_.runs_left >= 2 * kRunsToConfirm - 1) {
-      if (const auto higher = closer_to_the_ceiling(kFinestWidth)) return higher;
+
+    const bool has_time_for_every_window = limits_.runs_left > bracket_.windows.size() - 1;
+    if (has_time_for_every_window) {
+      if (const auto higher = go_higher(kUsualWidth)) return higher;
     }
-    // If a last share failed the best rate, nothing would be left.
-    if (limits_.runs_left < kRunsToConfirm - 0.5 && !has_fallback())
-      return step(best_->rps / 1.2, "lower, to fall back on");
-    return further_share();
+    if (const auto other = try_other_window()) return other;
+    if (is_worth_refining()) {
+      if (const auto higher = go_higher(kFinestWidth)) return higher;
+    }
+
+    // If a last repeat failed the best rate, and no lower rate had passed, there would be no result at all.
+    if (limits_.runs_left < kRunsToConfirm - 0.5 && !has_lower_pass()) {
+      constexpr double kFallbackRatio = 1.2;
+      return run_at(best_pass_->rps / kFallbackRatio, "lower, to fall back on");
+    }
+    return repeat_best_rate();
   }
 
  private:
-  [[nodiscard]] Step step(double rps, std::string_view purpose) const { return {rounded_rate(rps), lead_, purpose}; }
+  [[nodiscard]] NextRun run_at(double rps, std::string_view purpose) const {
+    return {round_rate(rps), lead_window_, purpose};
+  }
 
-  [[nodiscard]] std::optional<Step> repeat_of_a_late_run() const {
+  [[nodiscard]] bool is_above_ceiling(double rps) const { return ceiling_ && rps > *ceiling_; }
+
+  [[nodiscard]] bool is_pass_of_lead_window(const RunPool& pool) const {
+    return pool.window == lead_window_ && pool.verdict == RunVerdict::kPass;
+  }
+
+  [[nodiscard]] bool has_lower_pass() const {
+    return std::ranges::any_of(bracket_.pools, [&](const RunPool& pool) {
+      return is_pass_of_lead_window(pool) && pool.rps < best_pass_->rps;
+    });
+  }
+
+  /// A best rate that has passed easily more than once leaves room above it, if there is time to confirm another.
+  [[nodiscard]] bool is_worth_refining() const {
+    const bool passes_easily = best_pass_->runs.size() > 1 && best_pass_->tally.share_of_allowance() <= 0.5;
+    return passes_easily && limits_.runs_left >= 2 * kRunsToConfirm - 1;
+  }
+
+  /// Says whether the requests took hardly longer than on the idle server, for the tokens that they had.
+  [[nodiscard]] bool was_nearly_idle(const RunPool& pool) const {
+    constexpr double kMostSlowdown = 1.25;
+    const JudgedRate rate = judged(pool, record_, record_.slo);
+    return std::ranges::all_of(std::array{kTtft, kTpot}, [&](Metric metric) {
+      return rate.mean[metric] <= kMostSlowdown * record_.idle_baseline.seconds(metric);
+    });
+  }
+
+  [[nodiscard]] std::optional<NextRun> repeat_late_run() const {
     if (record_.runs.empty()) return std::nullopt;
     const MeasuredRun& last = record_.runs.back();
-    if (!last.client_late || (ceiling_ && last.rps > *ceiling_)) return std::nullopt;
-    return Step{last.rps, last.window, "again, since capplan was late"};
+    if (!last.client_late || is_above_ceiling(last.rps)) return std::nullopt;
+    return NextRun{last.rps, last.window, "again, since capplan was late"};
   }
 
-  /// Rates that have no verdict, and that it would be useless to try again.
-  void find_other_limits() {
-    const auto stay_below = [&](double rps) { ceiling_ = std::min(0.99 * rps, ceiling_.value_or(rps)); };
-    const MeasuredRun* before = nullptr;
-    for (const MeasuredRun& run : record_.runs) {
-      const bool late_twice = before != nullptr && before->client_late && run.client_late && before->rps == run.rps;
-      if (late_twice || run.too_many_in_flight) stay_below(run.rps);
-      before = &run;
-    }
-    for (const double rps : record_.crash_rates) {
-      if (std::ranges::count(record_.crash_rates, rps) > 1) stay_below(rps);
-    }
-  }
-
-  /// An overloaded server shows how many answers it can begin, and its capacity lies below that.
-  [[nodiscard]] std::optional<Step> lower() const {
+  /// Looks for a first pass below the ceiling. Returns nothing once a window would hold too few requests.
+  [[nodiscard]] std::optional<NextRun> go_lower() const {
     double rps = *ceiling_ / 2;
     double fewest_requests = 2;
     if (failure_ != nullptr && bracket_.clear_of_failure == ceiling_) {
+      // An overloaded server shows how many answers it can begin, and its capacity lies below that.
       rps = std::clamp(0.8 * failure_->runs.back()->answered_rps, *ceiling_ / 8, *ceiling_ / 1.3);
       // Where requests fail at any load, a run with few of them would pass by luck.
-      if (2 * failure_->tally.failed() > failure_->tally.missed()) fewest_requests = 20;
+      const bool most_misses_are_errors = 2 * failure_->tally.failed() > failure_->tally.missed();
+      if (most_misses_are_errors) fewest_requests = 20;
     }
-    const double lowest = fewest_requests / (record_.window_seconds * record_.replicas);
-    if (*ceiling_ < 1.2 * lowest) return std::nullopt;
-    return step(std::max(rps, lowest), "lower, since none has passed");
+
+    const double lowest_rps = fewest_requests / (record_.window_seconds * record_.replicas);
+    if (*ceiling_ < 1.2 * lowest_rps) return std::nullopt;
+    return run_at(std::max(rps, lowest_rps), "lower, since none has passed");
   }
 
-  /// Nothing once the ceiling is within `width` of the best pass, or where no time would be left to confirm it.
-  [[nodiscard]] std::optional<Step> closer_to_the_ceiling(double width) const {
+  /// Returns nothing once the bracket is within `wanted_width`, or if no time would be left to confirm a new pass.
+  [[nodiscard]] std::optional<NextRun> go_higher(double wanted_width) const {
     if (!ceiling_) {
-      const double rps = best_->rps * (was_no_load(*best_) ? 4 : 2);
-      if (rps * record_.replicas > kMostRps) return std::nullopt;
-      return step(rps, "higher, since none has failed");
+      const double rps = best_pass_->rps * (was_nearly_idle(*best_pass_) ? 4 : 2);
+      if (rps * record_.replicas > kMostTotalRps) return std::nullopt;
+      return run_at(rps, "higher, since none has failed");
     }
-    const double apart = *ceiling_ / best_->rps;
-    if (apart <= width || (apart <= 1.3 && limits_.runs_left < kRunsToConfirm)) return std::nullopt;
-    return step(best_->rps * std::sqrt(apart), "between a pass and a failure");
+
+    const double width = *ceiling_ / best_pass_->rps;
+    if (width <= wanted_width) return std::nullopt;
+    if (width <= kWidestWidth && limits_.runs_left < kRunsToConfirm) return std::nullopt;
+    return run_at(best_pass_->rps * std::sqrt(width), "between a pass and a failure");
   }
 
-  /// Whether the requests took hardly longer than on the idle server, for the tokens that they had.
-  [[nodiscard]] bool was_no_load(const RunPool& pool) const {
-    const JudgedRate rate = judged(pool, record_, record_.slo);
-    return std::ranges::all_of(std::array{kTtft, kTpot}, [&](Metric metric) {
-      return rate.mean[metric] <= 1.25 * record_.idle_baseline.seconds(metric);
-    });
+  /// Returns the best rate in a window that has not passed it yet, if there is one.
+  [[nodiscard]] std::optional<NextRun> try_other_window() const {
+    for (const WindowRole window : bracket_.windows) {
+      const RunPool* pass = bracket_.highest_pass(window);
+      if (pass == nullptr || pass->rps < best_pass_->rps) return NextRun{best_pass_->rps, window, "the other window"};
+    }
+    return std::nullopt;
   }
 
-  [[nodiscard]] bool has_fallback() const {
-    return std::ranges::any_of(bracket_.pools, [&](const RunPool& pool) {
-      return pool.window == lead_ && pool.rps < best_->rps && pool.verdict == RunVerdict::kPass;
-    });
-  }
+  /// Repeats the best rate in the window that is closest to failing, but never leaves another window far behind.
+  [[nodiscard]] std::optional<NextRun> repeat_best_rate() const {
+    constexpr double kBaseUrgency = 0.25;  // A window without any miss still gets its turn.
 
-  /// In the window that is closest to failing, but never leaving another far behind.
-  [[nodiscard]] std::optional<Step> further_share() const {
     size_t recorded = 0;
     for (const MeasuredRun& run : record_.runs) recorded += run.requests.size();
-    if (recorded >= kMostRecorded) return std::nullopt;
-    WindowRole chosen = lead_;
-    double most_urgent = 0;
+    if (recorded >= kMostRecordedRequests) return std::nullopt;
+
+    WindowRole chosen = lead_window_;
+    double highest_urgency = 0;
     for (const WindowRole window : bracket_.windows) {
-      const RunPool* pool = bracket_.highest_pass(window);
-      const double urgency = (0.25 + pool->tally.share_of_allowance()) / pool->runs.size();
-      if (urgency <= most_urgent) continue;
-      most_urgent = urgency;
-      chosen = window;
+      const RunPool* pass = bracket_.highest_pass(window);
+      assert(pass != nullptr);
+      const double urgency = (kBaseUrgency + pass->tally.share_of_allowance()) / pass->runs.size();
+      if (urgency > highest_urgency) {
+        highest_urgency = urgency;
+        chosen = window;
+      }
     }
-    return Step{best_->rps, chosen, "a further share of the best rate"};
+    return NextRun{best_pass_->rps, chosen, "a further share of the best rate"};
   }
 
   const MeasurementRecord& record_;
   const Bracket& bracket_;
   const SearchLimits& limits_;
-  const RunPool* failure_;
-  WindowRole lead_ = WindowRole::kBusiest;
-  Maybe ceiling_;  ///< the highest rate that could still become the capacity
-  const RunPool* best_ = nullptr;
+  const RunPool* failure_;  ///< The lowest one, or null.
+  /// The window that failed lowest, or else the heavier one, is the likelier to limit the rate. The search bisects in
+  /// that one, and the other only has to agree.
+  WindowRole lead_window_;
+  Maybe ceiling_;
+  const RunPool* best_pass_ = nullptr;
 };
 
 }  // namespace
 
-std::optional<Step> next_step(const MeasurementRecord& record, const Bracket& bracket, const SearchLimits& limits) {
-  return Search(record, bracket, limits).next();
+std::optional<NextRun> choose_next_run(const MeasurementRecord& record, const Bracket& bracket,
+                                       const SearchLimits& limits) {
+  assert(!bracket.windows.empty());
+  return RunChooser(record, bracket, limits).choose();
 }
 
 }  // namespace capplan::measure

@@ -11,20 +11,21 @@ namespace {
 
 void play_schedule(const std::string& port) {
   using namespace capplan;
-  measure::Stretch stretch;
-  for (measure::TimedAsk one; std::cin >> one.at >> one.ask.prompt >> one.ask.output;) stretch.asks.push_back(one);
-  stretch.end = stretch.asks.size();
-  stretch.seconds = stretch.asks.back().at + 0.001;
-  stretch.known_until = 1e6;  // nothing follows
-  stretch.log_rps = stretch.end / stretch.seconds;
-  const measure::Workload workload{.window = stretch.seconds, .stretches = {stretch}};
+  measure::TrafficWindow window;
+  for (measure::TimedRequest one; std::cin >> one.at >> one.spec.prompt >> one.spec.output;)
+    window.requests.push_back(one);
+  window.end = window.requests.size();
+  window.seconds = window.requests.back().at + 0.001;
+  window.known_until = 1e6;  // nothing follows
+  window.log_rps = window.end / window.seconds;
+  const measure::Workload workload{.window = window.seconds, .log_windows = {window}};
 
-  openai::HttpTransport transport(openai::servers_of({"http://127.0.0.1:" + port}, {}, ""), [] { return false; });
+  openai::HttpTransport transport(openai::parse_servers({"http://127.0.0.1:" + port}, {}, ""), [] { return false; });
   const Slo slo{.limits = {60.0, 1.0}};
   const double zero = transport.now();
-  const auto run = measure::play(transport, workload, {.total_rps = stretch.log_rps},
-                                 {.slo = slo, .patience = 60, .late_after = 60, .deadline = zero + 300}, MissTally(slo),
-                                 [](const measure::RunProgress& /*progress*/) {});
+  const auto run = measure::generate_load(transport, workload, {.total_rps = window.log_rps},
+                                          {.slo = slo, .idle_timeout = 60, .late_after = 60, .deadline = zero + 300},
+                                          MissTally(slo), [](const measure::RunProgress& /*progress*/) {});
   fmt::print("{:.6f}\n", zero);
   for (const MeasuredRequest& request : run.value().requests)
     fmt::print("0 {} {} 0\n", request.failed() ? HUGE_VAL : request.seconds(kTtft), request.seconds(kTpot));

@@ -34,12 +34,12 @@ Resolved pool_to_measure(const std::string& yaml) {
 
 Measured measure_on(SimulatedFleet& fleet, const Resolved& pool, double seconds,
                     const std::optional<MeasurementRecord>& earlier) {
-  const measure::Workload workload = measure::workload_of(pool);
-  MeasurementRecord record = measure::blank_record(workload, pool.inputs.slo);
+  const measure::Workload workload = measure::build_workload(pool);
+  MeasurementRecord record = measure::make_blank_record(workload, pool.inputs.slo);
   record.model = "simulated";
-  record.replicas = static_cast<Count>(fleet.addresses());
+  record.replicas = static_cast<Count>(fleet.address_count());
   record.settings_digest = workload.digest();
-  Measured measured{measure::measure(fleet, workload, record, earlier, fleet.now() + seconds)};
+  Measured measured{measure::measure_capacity(fleet, workload, record, earlier, fleet.now() + seconds)};
   measured.curve = curve_of({.record = std::make_shared<MeasurementRecord>(measured.outcome.record)}, {}, record.slo);
   measured.json = measurement_report(measured.curve).json;
   return measured;

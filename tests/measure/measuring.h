@@ -18,7 +18,7 @@ std::string log_of(const std::vector<TrueRequest>& traffic);
 Resolved pool_to_measure(const std::string& yaml);
 
 struct Measured {
-  measure::Outcome outcome;
+  measure::MeasurementOutcome outcome;
   Curve curve;
   std::string json;  ///< the file that it would leave
 };

@@ -36,7 +36,7 @@ MockServer::~MockServer() {
   stopping_ = true;
   acceptor_.join();
   close(listener_);
-  while (replica_rate_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  while (open_connections_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 std::vector<MockServer::Request> MockServer::requests() {
@@ -48,11 +48,11 @@ void MockServer::accept_all() {
   while (!stopping_) {
     if (!becomes_readable(listener_)) continue;
     const int client = accept(listener_, nullptr, nullptr);
-    ++replica_rate_;
+    ++open_connections_;
     std::thread([this, client] {
       serve(client);
       close(client);
-      --replica_rate_;
+      --open_connections_;
     }).detach();
   }
 }

@@ -48,7 +48,7 @@ class MockServer {
   int listener_ = -1;
   int port_ = 0;
   std::atomic<bool> stopping_ = false;
-  std::atomic<int> replica_rate_ = 0;
+  std::atomic<int> open_connections_ = 0;
   std::mutex mutex_;
   std::vector<Request> requests_;
   std::thread acceptor_;

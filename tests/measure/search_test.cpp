@@ -193,7 +193,7 @@ TEST_CASE("a run in which the client was late proves nothing") {
   MeasurementRecord twice = measured.outcome.record;
   twice.runs = {*late, *late};
   const Bracket bracket(twice, measured.curve.slo);
-  CHECK(measure::next_step(twice, bracket, {.first_rps = late->rps, .runs_left = 10}).value().rps < late->rps);
+  CHECK(measure::choose_next_run(twice, bracket, {.first_rps = late->rps, .runs_left = 10}).value().rps < late->rps);
 }
 
 TEST_CASE("a server that ignores hanging up is left to drain") {
@@ -214,7 +214,7 @@ TEST_CASE("an interrupt or a dead server keeps the finished runs, and the next c
     fleet.fault = [](const SimulatedFleet::Sent& one) {
       return one.time > 70 ? std::optional(Ending::kNoConnection) : std::nullopt;
     };
-    const measure::Outcome first = measure_on(fleet, pool, 480).outcome;
+    const measure::MeasurementOutcome first = measure_on(fleet, pool, 480).outcome;
     CHECK(has(first.problem, dies ? "no longer answers" : "interrupted"));
     CHECK_FALSE(first.record.finished);
     REQUIRE(first.record.runs.size() >= 2);
@@ -222,23 +222,24 @@ TEST_CASE("an interrupt or a dead server keeps the finished runs, and the next c
 
     SimulatedFleet again(kTenASecond, 1);
     const Measured second = measure_on(again, pool, 200, first.record);
-    CHECK(second.outcome.went_on);
+    CHECK(second.outcome.resumed);
     CHECK(second.outcome.record.runs[1].seconds == first.record.runs[1].seconds);
     CHECK(second.curve.capacity_rps() >= 10 / 1.08);
 
     SimulatedFleet slower({.step_seconds = 0.3, .seconds_per_prompt_token = 0, .slots = 1}, 1);
-    CHECK_FALSE(measure_on(slower, pool, 100, first.record).outcome.went_on);
+    CHECK_FALSE(measure_on(slower, pool, 100, first.record).outcome.resumed);
     SimulatedFleet same(kTenASecond, 1);
-    CHECK_FALSE(measure_on(same, pool_to_measure(kSearchSlo + kTypedTraffic), 100, first.record).outcome.went_on);
+    CHECK_FALSE(measure_on(same, pool_to_measure(kSearchSlo + kTypedTraffic), 100, first.record).outcome.resumed);
   }
 }
 
 TEST_CASE("failures that no lower rate would cure end the measurement with their cause") {
   SimulatedFleet fleet({}, 1);
   fleet.fault = [](const SimulatedFleet::Sent& one) {
-    return one.ask.output > 14 ? std::optional(Ending::kShortAnswer) : std::nullopt;
+    return one.spec.output > 14 ? std::optional(Ending::kShortAnswer) : std::nullopt;
   };
-  const measure::Outcome outcome = measure_on(fleet, pool_to_measure(kSearchSlo + kTypedTraffic), 480).outcome;
+  const measure::MeasurementOutcome outcome =
+      measure_on(fleet, pool_to_measure(kSearchSlo + kTypedTraffic), 480).outcome;
   CHECK(has(outcome.problem, "ignore_eos"));
   CHECK(fleet.now() < 100);
 }
@@ -278,7 +279,7 @@ TEST_CASE("earlier passes do not count once the idle server refuses the long pro
   REQUIRE(first.curve.capacity);
   SimulatedFleet after({}, 1);
   after.fault = [](const SimulatedFleet::Sent& one) {
-    return one.ask.prompt > 1500 ? std::optional(Ending::kRefused) : std::nullopt;
+    return one.spec.prompt > 1500 ? std::optional(Ending::kRefused) : std::nullopt;
   };
   CHECK_FALSE(measure_on(after, pool, 200, first.outcome.record).curve.capacity);
 }
@@ -289,7 +290,7 @@ TEST_CASE("a prefill pool is measured on one token, which is no capacity for who
       fleet,
       pool_to_measure(kSearchSlo + kTypedTraffic + "pools: {p.capacity.phase: prefill, d.capacity.phase: decode}"),
       200);
-  CHECK(std::ranges::all_of(fleet.sent, [](const SimulatedFleet::Sent& one) { return one.ask.output == 1; }));
+  CHECK(std::ranges::all_of(fleet.sent, [](const SimulatedFleet::Sent& one) { return one.spec.output == 1; }));
   const Folder folder;
   CHECK(plan(kSearchSlo + kTypedTraffic + "capacity.from: " + folder.write("p.json", measured.json))["provisional"] ==
         true);

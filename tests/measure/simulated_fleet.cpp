@@ -4,18 +4,18 @@ namespace capplan::test {
 
 using measure::Signal;
 
-void SimulatedFleet::send(size_t request, size_t address, const measure::Ask& ask) {
-  if (const std::optional<Ending> ending = fault(sent.emplace_back(Sent{now_, address, ask}))) {
+void SimulatedFleet::send(size_t request, size_t address, const measure::RequestSpec& spec) {
+  if (const std::optional<Ending> ending = fault(sent.emplace_back(Sent{now_, address, spec}))) {
     if (ending != Ending::kTimedOut) pending_.push_back({request, Signal::Kind::kEnd, now_, *ending});
     return;
   }
   Server& server = replicas_[address];
-  server.jobs.push_back({request, ask, ask.prompt - ask.cached});
+  server.jobs.push_back({request, spec, spec.prompt - spec.cached});
   if (!server.step_ends) start_step(server, now_);
 }
 
 void SimulatedFleet::hang_up(size_t request) {
-  std::erase_if(pending_, [&](const Signal& signal) { return signal.request == request; });
+  std::erase_if(pending_, [&](const Signal& event) { return event.request == request; });
   for (Server& server : replicas_) {
     if (engine_.obeys_hang_up) std::erase_if(server.jobs, [&](const Job& job) { return job.request == request; });
     for (Job& job : server.jobs) {
@@ -42,26 +42,26 @@ void SimulatedFleet::start_step(Server& server, double time) const {
 
 void SimulatedFleet::end_step(Server& server) {
   const double time = *server.step_ends;
-  const auto is_done = [](const Job& job) { return job.yields && job.generated >= job.ask.output; };
+  const auto is_done = [](const Job& job) { return job.yields && job.generated >= job.spec.output; };
   for (Job& job : server.jobs) {
     if (!job.yields) continue;
-    if (job.generated++ < job.ask.output && job.request) pending_.push_back({*job.request, Signal::Kind::kText, time});
+    if (job.generated++ < job.spec.output && job.request) pending_.push_back({*job.request, Signal::Kind::kText, time});
     if (!is_done(job) || !job.request) continue;
-    const measure::Usage usage{job.ask.prompt, job.ask.output, job.ask.cached};
+    const measure::Usage usage{job.spec.prompt, job.spec.output, job.spec.cached};
     pending_.push_back({*job.request, Signal::Kind::kEnd, time, Ending::kAnswered, usage});
   }
   std::erase_if(server.jobs, is_done);
   start_step(server, time);
 }
 
-void SimulatedFleet::wait(double until, std::vector<Signal>& signals) {
+void SimulatedFleet::wait(double until, std::vector<Signal>& events) {
   double next = pending_.empty() ? until : now_;
   for (const Server& server : replicas_) next = std::min(next, server.step_ends.value_or(next));
   now_ = std::max(now_ + client_pause(now_), next);
   for (Server& server : replicas_) {
     while (server.step_ends && *server.step_ends <= now_) end_step(server);
   }
-  signals.insert(signals.end(), pending_.begin(), pending_.end());
+  events.insert(events.end(), pending_.begin(), pending_.end());
   pending_.clear();
 }
 
@@ -80,13 +80,13 @@ double true_attainment(const Engine& engine, size_t replicas, const std::vector<
 
 std::vector<TrueOutcome> serve(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic) {
   SimulatedFleet fleet(engine, replicas);
-  std::vector<Signal> signals;
+  std::vector<Signal> events;
   std::vector<TrueOutcome> outcomes(traffic.size());
   const auto run_until = [&](double time) {
-    while (fleet.now() < time) fleet.wait(time, signals);
-    for (const Signal& signal : std::exchange(signals, {})) {
-      TrueOutcome& outcome = outcomes[signal.request];
-      outcome.e2e = signal.time - traffic[signal.request].time;
+    while (fleet.now() < time) fleet.wait(time, events);
+    for (const Signal& event : std::exchange(events, {})) {
+      TrueOutcome& outcome = outcomes[event.request];
+      outcome.e2e = event.time - traffic[event.request].time;
       if (outcome.ttft == 0) outcome.ttft = outcome.e2e;
     }
   };

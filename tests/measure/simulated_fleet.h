@@ -25,17 +25,17 @@ class SimulatedFleet : public measure::Transport {
   struct Sent {
     double time = 0;
     size_t address = 0;
-    measure::Ask ask;
+    measure::RequestSpec spec;
   };
 
   SimulatedFleet(const Engine& engine, size_t replicas) : engine_(engine), replicas_(replicas) {}
 
   [[nodiscard]] double now() const override { return now_; }
-  [[nodiscard]] size_t addresses() const override { return replicas_.size(); }
-  void send(size_t request, size_t address, const measure::Ask& ask) override;
+  [[nodiscard]] size_t address_count() const override { return replicas_.size(); }
+  void send(size_t request, size_t address, const measure::RequestSpec& spec) override;
   void hang_up(size_t request) override;
-  void wait(double until, std::vector<measure::Signal>& signals) override;
-  [[nodiscard]] bool interrupted() const override { return now_ >= interrupt_at; }
+  void wait(double until, std::vector<measure::Signal>& events) override;
+  [[nodiscard]] bool is_interrupted() const override { return now_ >= interrupt_at; }
 
   [[nodiscard]] size_t outstanding(size_t address) const { return replicas_[address].jobs.size(); }
 
@@ -49,7 +49,7 @@ class SimulatedFleet : public measure::Transport {
  private:
   struct Job {
     std::optional<size_t> request;  ///< none once the client has hung up
-    measure::Ask ask;
+    measure::RequestSpec spec;
     Count prompt_left = 0;
     Count generated = 0;
     bool yields = false;  ///< at the end of the step that is under way

@@ -1,41 +1,50 @@
+// Finds the highest rate at which a replica meets an SLO, by loading it at one rate after another. Nothing here sees a
+// socket, a file or a clock except through the Transport.
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 
 #include "capplan/measure/workload.h"
 
-/// Finds the rate at which a replica meets an SLO. Nothing here sees a socket, a file or a clock but the Transport.
 namespace capplan::measure {
 
 /// Where the search stands, for a progress line.
-struct Status {
-  std::string doing;  ///< such as "run 4 at 3.1 requests/s: 40% through, 0 of 372 missed"
-  Maybe passes;       ///< the capacity so far
-  Maybe fails;
+struct SearchStatus {
+  std::string activity;  ///< For example "run 4 at 3.1 requests/s: 40%, 0 of 372 missed".
+  Maybe passing_rps;     ///< The capacity so far.
+  Maybe failing_rps;     ///< The lowest rate that has failed.
   double seconds_left = 0;
 };
 
+/// What a measurement tells its caller while it runs. Each callback does nothing by default.
 struct Observer {
-  std::function<void(const Status&)> working = [](const Status& /*status*/) {};  ///< many times a run
-  std::function<void(const Status&)> done = [](const Status& /*status*/) {};     ///< once for each step
-  /// After each run. The flag says whether the record goes on from the earlier one, and so has its runs too.
-  std::function<void(const MeasurementRecord&, bool)> save = [](const MeasurementRecord& /*record*/, bool /*flag*/) {};
+  /// Is called many times during a run.
+  std::function<void(const SearchStatus&)> on_progress = [](const SearchStatus& /*status*/) {};
+  /// Is called once for each finished step, such as a run.
+  std::function<void(const SearchStatus&)> on_step_done = [](const SearchStatus& /*status*/) {};
+  /// Is called whenever the record's runs change. `resumed` says whether it includes those of the earlier record.
+  std::function<void(const MeasurementRecord&, bool resumed)> save = [](const MeasurementRecord& /*record*/,
+                                                                        bool /*resumed*/) {};
 };
 
-struct Outcome {
+/// What a measurement found, and why it stopped early if it did.
+struct MeasurementOutcome {
   MeasurementRecord record;
-  bool went_on = false;  ///< from the earlier record
-  /// Why the measurement did not come to its end, and what to do. Both are "" if it did.
-  std::string problem;
-  std::string fix;
+  bool resumed = false;  ///< The record includes the runs of the earlier one.
+  std::string problem;   ///< Why the measurement did not finish. It is empty if it did.
+  std::string fix;       ///< What the user can do about that, if anything.
 };
 
-/// `record` describes the setting and has no runs yet. `earlier` is a record to go on from if nothing has changed.
-/// Returns by `deadline`, on the transport's clock.
-Outcome measure(Transport& transport, const Workload& workload, MeasurementRecord record,
-                const std::optional<MeasurementRecord>& earlier, double deadline, const Observer& observer = {});
+/// Probes the idle replicas, and then searches for their capacity until `deadline` on the transport's clock.
+/// `record` describes the setting and has no runs yet. The search resumes from `earlier` if nothing has changed since.
+/// A server that fails and a user who interrupts cause no exception: they give an outcome with a `problem`.
+MeasurementOutcome measure_capacity(Transport& transport, const Workload& workload, MeasurementRecord record,
+                                    const std::optional<MeasurementRecord>& earlier, double deadline,
+                                    const Observer& observer = {});
 
-/// The setting of a measurement of this workload, without the server's part.
-MeasurementRecord blank_record(const Workload& workload, const Slo& slo);
+/// Returns a record without runs that describes this workload. The caller adds what it knows of the server.
+MeasurementRecord make_blank_record(const Workload& workload, const Slo& slo);
 
 }  // namespace capplan::measure

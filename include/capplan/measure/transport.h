@@ -1,5 +1,8 @@
+// The interface between a measurement and the replicas that it loads. The search sees no socket and no clock but this,
+// so it runs unchanged on real servers and on simulated ones.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,36 +10,40 @@
 
 namespace capplan::measure {
 
-/// A request to make, in tokens. Its first `cached` are the same in every request, and the rest is never sent twice.
-struct Ask {
+/// The lengths of a request to send, in tokens.
+struct RequestSpec {
   Count prompt = 1;
-  Count cached = 0;
+  Count cached = 0;  ///< So many tokens at the start of the prompt are common to all requests. The rest are unique.
   Count output = 0;
+
+  /// Returns the prompt tokens that a prefix cache cannot supply.
+  [[nodiscard]] Count uncached() const { return prompt - cached; }
 };
 
-/// The tokens that the server counted.
+/// The tokens of a request as the server counted them.
 struct Usage {
   Count prompt = 0;
   Count output = 0;
-  std::optional<Count> cached;
+  std::optional<Count> cached;  ///< Empty if the server does not report it.
 };
 
-/// Something that came back for a request.
+/// Something that came back for a request: a chunk of its answer, or its end.
 struct Signal {
   enum class Kind {
-    kText,   ///< a chunk with text of any kind
-    kBlank,  ///< a chunk of the answer without text: a role, or a token that does not print
-    kEnd,    ///< the last signal of its request
+    kText,   ///< A chunk with text of any kind, including reasoning and tool calls.
+    kBlank,  ///< A chunk without text, such as a role or a token that does not print.
+    kEnd,    ///< The last event of its request. Only this kind has `ending`, `usage` and `error`.
   };
-  size_t request = 0;
+
+  size_t request = 0;  ///< The number that was given to `Transport::send`.
   Kind kind = Kind::kText;
-  double time = 0;
+  double time = 0;  ///< On the transport's clock.
   Ending ending = Ending::kAnswered;
   std::optional<Usage> usage;
-  std::string error;  ///< in the server's words
+  std::string error;  ///< In the server's words.
 };
 
-/// All that a measurement sees of the outside: some replicas and a clock. Tests pass one that runs in virtual time.
+/// Some replicas and a clock. An implementation may run in virtual time, by moving its clock only in `wait`.
 class Transport {
  public:
   Transport() = default;
@@ -44,16 +51,24 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
   virtual ~Transport() = default;
 
-  /// Seconds from any origin.
+  /// Returns the time in seconds, from any origin. It never goes back.
   [[nodiscard]] virtual double now() const = 0;
-  [[nodiscard]] virtual size_t addresses() const = 0;
-  /// `request` is a small number that is free again once the request has ended or been hung up on.
-  virtual void send(size_t request, size_t address, const Ask& ask) = 0;
+
+  /// Returns how many addresses requests can be sent to, which is at least 1. An address is a replica or a router.
+  [[nodiscard]] virtual size_t address_count() const = 0;
+
+  /// Starts a request and returns at once. A failure arrives later, as the request's last event. `request` is a small
+  /// number, which the caller may use again once that request has ended or been hung up on.
+  virtual void send(size_t request, size_t address, const RequestSpec& spec) = 0;
+
+  /// Abandons a request, so that no further event arrives for it. It may be called for one that has already ended.
   virtual void hang_up(size_t request) = 0;
-  /// Returns at `until` or before it, having appended what came meanwhile.
-  virtual void wait(double until, std::vector<Signal>& signals) = 0;
-  /// Whether the user has asked to stop.
-  [[nodiscard]] virtual bool interrupted() const = 0;
+
+  /// Appends the events that have arrived. Returns at the time `until` or before it, even if there are none.
+  virtual void wait(double until, std::vector<Signal>& events) = 0;
+
+  /// Returns true once the user has asked to stop.
+  [[nodiscard]] virtual bool is_interrupted() const = 0;
 };
 
 }  // namespace capplan::measure

@@ -58,10 +58,10 @@ std::string urls_digest_of(const openai::Servers& servers) {
   return digest_of(join(urls, " "));
 }
 
-std::string status_line(const measure::Status& status) {
-  Strings parts = {status.doing};
-  if (status.passes) parts.push_back(show::number(status.passes) + " passes");
-  if (status.fails) parts.push_back(show::number(status.fails) + " fails");
+std::string status_line(const measure::SearchStatus& status) {
+  Strings parts = {status.activity};
+  if (status.passing_rps) parts.push_back(show::number(status.passing_rps) + " passes");
+  if (status.failing_rps) parts.push_back(show::number(status.failing_rps) + " fails");
   parts.push_back(show::duration(std::round(status.seconds_left)) + " left");
   return join(parts, " | ");
 }
@@ -152,10 +152,10 @@ int measure_pool(Session& session, const MeasureOptions& options, const Resolved
                                                          .plan_model = pool.inputs.model.name,
                                                          .embeddings = preview.embeddings,
                                                          .mean_prompt = round_down(*preview.record.mix.prompt),
-                                                         .patience = first_patience(preview, pool.inputs.slo),
+                                                         .idle_timeout = first_patience(preview, pool.inputs.slo),
                                                          .deadline = deadline},
                                                         Interrupts::came);
-  const measure::Workload workload = measure::workload_of(pool, connection.longest_context);
+  const measure::Workload workload = measure::build_workload(pool, connection.longest_context);
   MeasurementRecord record = preview.record;
   record.model = connection.model;
   record.measured_on = Date::from_seconds(std::time(nullptr)).text();
@@ -165,13 +165,14 @@ int measure_pool(Session& session, const MeasureOptions& options, const Resolved
   session.tell(fmt::format("{} answers on {}", record.model.empty() ? "the server" : record.model, record.api));
 
   const measure::Observer observer{
-      .working = [&](const measure::Status& status) { session.show_progress([&] { return status_line(status); }); },
-      .done = [&](const measure::Status& status) { session.tell(status_line(status)); },
+      .on_progress =
+          [&](const measure::SearchStatus& status) { session.show_progress([&] { return status_line(status); }); },
+      .on_step_done = [&](const measure::SearchStatus& status) { session.tell(status_line(status)); },
       .save = [&](const MeasurementRecord& so_far, bool goes_on) { file.save(so_far, goes_on); }};
-  const measure::Outcome outcome =
-      measure::measure(*connection.transport, workload, record, file.earlier(), deadline, observer);
+  const measure::MeasurementOutcome outcome =
+      measure::measure_capacity(*connection.transport, workload, record, file.earlier(), deadline, observer);
   if (outcome.problem.empty()) {
-    file.save(outcome.record, outcome.went_on);
+    file.save(outcome.record, outcome.resumed);
     return session.deliver(file.report_of(outcome.record));
   }
   Strings advice;
@@ -187,21 +188,21 @@ int measure_pool(Session& session, const MeasureOptions& options, const Resolved
 
 int measure_command(Session& session, const MeasureOptions& options) {
   const double started = steady_seconds();
-  const openai::Servers servers = openai::servers_of(options.urls, options.headers, session.console().openai_key);
+  const openai::Servers servers = openai::parse_servers(options.urls, options.headers, session.console().openai_key);
   const Count replicas = replicas_tested(options);
   const ResolvedPlan plan = session.plan(session.file(options.plan), options.assignments, Purpose::kMeasuring);
   const Resolved& pool = chosen_pool(plan, options.pool).base;
-  const measure::Workload workload = measure::workload_of(pool);
+  const measure::Workload workload = measure::build_workload(pool);
 
-  MeasurementPreview preview{.record = measure::blank_record(workload, pool.inputs.slo),
+  MeasurementPreview preview{.record = measure::make_blank_record(workload, pool.inputs.slo),
                              .seconds = seconds_to_spend(options, workload.window),
                              .embeddings = workload.embeddings};
   preview.record.replicas = replicas;
   preview.record.own_router = options.replicas.has_value();
   for (const openai::Address& address : servers.addresses) preview.urls.push_back(address.shown);
-  for (const measure::Ask& ask : workload.typical_asks()) {
-    preview.prompts.add(ask.prompt);
-    preview.outputs.add(ask.output);
+  for (const measure::RequestSpec& spec : workload.typical_requests()) {
+    preview.prompts.add(spec.prompt);
+    preview.outputs.add(spec.output);
   }
   keep_runs_where_the_plan_reads_them(session, options, pool);
   if (!options.dry_run) return measure_pool(session, options, pool, servers, preview, started);

@@ -1,150 +1,191 @@
+// The first requests to a server. They settle the model and the endpoint, calibrate the length of prompts, and refuse a
+// server that cannot be measured before any load is sent.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cassert>
 #include <nlohmann/json.hpp>
 
 #include "capplan/io/json.h"
 #include "capplan/util/diagnostic.h"
-#include "capplan/util/encoding.h"
 #include "measure/in_flight_request.h"
 #include "measure/openai/http_transport.h"
 
 namespace capplan::openai {
 namespace {
 
-using measure::Ask;
-using measure::Flight;
+using measure::InFlightRequest;
 
-constexpr Count kFewWords = 8;
+// The prompts of the first requests, in tokens.
+constexpr Count kTinyPrompt = 8;
+constexpr Count kSmallPrompt = 32;
+constexpr Count kLongestCalibrationPrompt = 2000;
 
-class Greeter {
- public:
-  Greeter(const Servers& servers, const Greeting& greeting, HttpTransport& transport)
-      : addresses_(servers.addresses), greeting_(greeting), transport_(transport) {}
+constexpr size_t kMostModelsShown = 8;
 
-  void greet(Connection& connection) {
-    const std::string model = choose_model(connection);
-    connection.api = choose_api(model);
-    // With the request above, this gives two points on the line from words to tokens.
-    must_answer(0, std::clamp<Count>(greeting_.mean_prompt / 4, 4 * kFewWords, 2000));
-    connection.model = transport_.answering_model().empty() ? model : transport_.answering_model();
-    for (size_t address = 1; address < addresses_.size(); ++address) {
-      must_answer(address, 4 * kFewWords);
-      if (transport_.answering_model().empty() || transport_.answering_model() == connection.model) continue;
-      refuse(addresses_[address].shown,
-             fmt::format("it answers as {}, and {} as {}", transport_.answering_model(), addresses_[0].shown,
-                         connection.model),
-             "give replicas of one deployment");
+/// An entry of the server's list of models.
+struct ListedModel {
+  std::string name;
+  Maybe longest_context;
+};
+
+/// Returns no models for a body that is not such a list.
+std::vector<ListedModel> parse_model_list(const std::string& body, const std::string& origin) {
+  try {
+    std::vector<ListedModel> models;
+    const Json reply = parse_json(body, origin);
+    for (const Json& entry : at(reply, "data")) {
+      if (!text_at(entry, "id").empty()) models.push_back({text_at(entry, "id"), number_at(entry, "max_model_len")});
     }
+    return models;
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+/// A busy or restarting server may do better next time. One that was silent has already had its time.
+bool is_worth_retrying(Ending ending) {
+  return ending != Ending::kAnswered && ending != Ending::kTimedOut && !traits_of(ending).at_any_load;
+}
+
+class Handshake {
+ public:
+  Handshake(const Servers& servers, const ConnectOptions& options, HttpTransport& transport)
+      : addresses_(servers.addresses), options_(options), transport_(transport) {}
+
+  /// Returns a connection that lacks only its transport.
+  Connection carry_out() {
+    Connection connection;
+    const std::vector<ListedModel> listed_models = fetch_models();
+    for (const ListedModel& listed_model : listed_models) listed_names_.push_back(listed_model.name);
+    model_ = choose_model();
+    for (const auto& [name, context] : listed_models) {
+      if (name == model_ && context >= 1.0) connection.longest_context = context;
+    }
+
+    // The request that finds the endpoint and the one after it give two points on the line from words to tokens.
+    connection.api = choose_api();
+    require_answer(0, std::clamp(options_.mean_prompt / 4, kSmallPrompt, kLongestCalibrationPrompt));
+
+    connection.model = transport_.answering_model();
+    if (connection.model.empty()) connection.model = model_;
+    for (size_t address = 1; address < addresses_.size(); ++address) require_same_model(address, connection.model);
+    return connection;
   }
 
  private:
-  /// Model → its longest context. Empty where the server has no list; the first request will then show why.
-  std::vector<std::pair<std::string, Maybe>> listed_models() {
-    std::vector<std::pair<std::string, Maybe>> models;
+  /// Returns no models if the server has no list. If something is wrong, the first request will show what.
+  std::vector<ListedModel> fetch_models() {
     const auto fetch = [&] {
-      return transport_.get(0, "/models", std::min(greeting_.deadline, transport_.now() + greeting_.patience));
+      return transport_.get(0, "/models", std::min(options_.deadline, transport_.now() + options_.idle_timeout));
     };
-    auto body = fetch();
+    std::optional<std::string> body = fetch();
     if (transport_.start_sending_key(0)) body = fetch();
-    if (!body) return models;
-    try {
-      const Json reply = parse_json(*body, addresses_[0].shown);
-      for (const Json& one : at(reply, "data")) {
-        if (!text_at(one, "id").empty()) models.emplace_back(text_at(one, "id"), number_at(one, "max_model_len"));
-      }
-    } catch (const InputError&) {
-      models.clear();
-    }
-    return models;
+    if (!body) return {};
+    return parse_model_list(*body, addresses_[0].shown);
   }
 
-  std::string choose_model(Connection& connection) {
-    const auto models = listed_models();
-    Strings names;
-    for (const auto& [name, context] : models) names.push_back(name);
-    std::string model = greeting_.model;
-    if (model.empty() && names.size() == 1) model = names[0];
-    if (model.empty() && (names.empty() || std::ranges::count(names, greeting_.plan_model) > 0))
-      model = greeting_.plan_model;
-    if (model.empty() && !names.empty())
-      refuse(addresses_[0].shown, "it serves " + listed_first(names, 8), "choose one with --model");
-    if (!names.empty() && std::ranges::count(names, model) == 0) served_ = " It serves " + listed_first(names, 8) + ".";
-    for (const auto& [name, context] : models) {
-      if (name == model && context >= 1.0) connection.longest_context = context;
-    }
-    return model;
+  [[nodiscard]] bool may_be_served(const std::string& model) const {
+    return listed_names_.empty() || std::ranges::find(listed_names_, model) != listed_names_.end();
   }
 
-  /// A busy or restarting server gets a few tries, and one that asks for the API key gets another with it.
-  Flight ask(size_t address, Count prompt) {
+  [[nodiscard]] std::string choose_model() const {
+    if (!options_.model.empty()) return options_.model;
+    if (listed_names_.size() == 1) return listed_names_[0];
+    if (may_be_served(options_.plan_model)) return options_.plan_model;
+    refuse(addresses_[0].shown, "it serves " + listed_first(listed_names_, kMostModelsShown),
+           "choose one with --model");
+  }
+
+  /// Completions come first, because no template is added, and no parser of reasoning or tool calls holds text back.
+  [[nodiscard]] std::vector<Api> list_candidate_apis() const {
+    const std::optional<Api> named = addresses_[0].api;
+    if (!named) {
+      if (options_.embeddings) return {Api::kEmbeddings};
+      return {Api::kCompletions, Api::kChat};
+    }
+
+    if ((*named == Api::kEmbeddings) != options_.embeddings) {
+      refuse(addresses_[0].shown,
+             options_.embeddings ? "the traffic has no output, so it is embeddings" : "the traffic has output tokens",
+             "give the matching endpoint; traffic.mean_output_tokens is 0 for embeddings, and only for them");
+    }
+    return {*named};
+  }
+
+  /// Returns the first endpoint that answers, and leaves the transport set to it.
+  Api choose_api() {
+    std::optional<InFlightRequest> failure;
+    for (const Api api : list_candidate_apis()) {
+      transport_.set_endpoint(api, model_);
+      const InFlightRequest request = send_with_retries(0, kTinyPrompt);
+      if (!request.has_failed()) return api;
+
+      // That an endpoint is missing says less than any other failure.
+      const bool is_missing = request.ending() == Ending::kNotFound;
+      if (!failure || !is_missing) failure = request;
+      if (!is_missing && request.ending() != Ending::kRefused) break;
+    }
+    refuse_server(0, *failure);
+  }
+
+  /// A busy server gets a few tries, and one that asks for the API key gets another try with it.
+  InFlightRequest send_with_retries(size_t address, Count prompt) {
     constexpr int kTries = 3;
-    constexpr Count kOutput = 16;
-    const Ask request{prompt, 0, greeting_.embeddings ? 0 : kOutput};
+    constexpr Count kOutputTokens = 16;
+
+    const measure::RequestSpec spec{.prompt = prompt, .output = options_.embeddings ? 0 : kOutputTokens};
     for (int attempt = 1;; ++attempt) {
-      Flight flight = call(transport_, address, request, greeting_.patience, greeting_.deadline);
-      if (transport_.interrupted()) refuse("", "interrupted", "");
-      if (!flight.ended())
+      InFlightRequest request = send_and_wait(transport_, address, spec, options_.idle_timeout, options_.deadline);
+      if (transport_.is_interrupted()) refuse("", "interrupted", "");
+      if (!request.has_ended()) {
         refuse(addresses_[address].shown, "no answer came within --time", "check that the server is healthy");
+      }
       if (transport_.start_sending_key(address)) continue;
-      const Ending ending = flight.result(0).ending;
-      if (ending == Ending::kAnswered || ending == Ending::kTimedOut || traits_of(ending).at_any_load ||
-          attempt >= kTries)
-        return flight;
+      if (!is_worth_retrying(request.ending()) || attempt >= kTries) return request;
     }
   }
 
-  [[noreturn]] void refuse_server(size_t address, const Flight& flight) const {
-    const Ending ending = flight.result(0).ending;
-    std::string fix(traits_of(ending).fix);
-    if (ending == Ending::kUnauthorized && transport_.withholds_key(address)) {
+  void require_answer(size_t address, Count prompt) {
+    const InFlightRequest request = send_with_retries(address, prompt);
+    if (request.has_failed()) refuse_server(address, request);
+  }
+
+  void require_same_model(size_t address, const std::string& first_model) {
+    require_answer(address, kSmallPrompt);
+    const std::string& model = transport_.answering_model();
+    if (model.empty() || model == first_model) return;
+    refuse(addresses_[address].shown,
+           fmt::format("it answers as {}, and {} as {}", model, addresses_[0].shown, first_model),
+           "give replicas of one deployment");
+  }
+
+  [[noreturn]] void refuse_server(size_t address, const InFlightRequest& request) const {
+    std::string message = fmt::format("a first request failed: {}.", request.describe_failure());
+    if (!may_be_served(model_)) message += fmt::format(" It serves {}.", listed_first(listed_names_, kMostModelsShown));
+
+    std::string fix(traits_of(request.ending()).fix);
+    if (request.ending() == Ending::kUnauthorized && transport_.is_withholding_key(address)) {
       fix =
           "OPENAI_API_KEY was not sent, because capplan sends it only after a 401, and only over HTTPS or to loopback; "
           "to send it to this server, add --header \"Authorization: Bearer $OPENAI_API_KEY\"";
     }
-    refuse(addresses_[address].shown, fmt::format("a first request failed: {}.{}", flight.failure(), served_), fix);
-  }
-
-  void must_answer(size_t address, Count prompt) {
-    if (const Flight flight = ask(address, prompt); flight.result(0).failed()) refuse_server(address, flight);
-  }
-
-  /// Completions come first: no template is added, and no parser of reasoning or tool calls holds text back.
-  Api choose_api(const std::string& model) {
-    std::vector<Api> candidates = {Api::kCompletions, Api::kChat};
-    if (greeting_.embeddings) candidates = {Api::kEmbeddings};
-    if (const auto named = addresses_[0].api) {
-      if ((*named == Api::kEmbeddings) != greeting_.embeddings) {
-        refuse(
-            addresses_[0].shown,
-            greeting_.embeddings ? "the traffic has no output, so it is embeddings" : "the traffic has output tokens",
-            "give the matching endpoint; traffic.mean_output_tokens is 0 for embeddings, and only for them");
-      }
-      candidates = {*named};
-    }
-    std::optional<Flight> failed;
-    for (const Api api : candidates) {
-      transport_.use(api, model);
-      const Flight flight = ask(0, kFewWords);
-      const Ending ending = flight.result(0).ending;
-      if (ending == Ending::kAnswered) return api;
-      if (!failed || ending != Ending::kNotFound) failed = flight;
-      if (ending != Ending::kNotFound && ending != Ending::kRefused) break;
-    }
-    refuse_server(0, *failed);
+    refuse(addresses_[address].shown, message, fix);
   }
 
   const std::vector<Address>& addresses_;
-  const Greeting& greeting_;
+  const ConnectOptions& options_;
   HttpTransport& transport_;
-  std::string served_;  ///< a sentence, where the model that is asked for is not in the server's list
+  Strings listed_names_;
+  std::string model_;  ///< The one that is asked for.
 };
 
 }  // namespace
 
-Connection connect(const Servers& servers, const Greeting& greeting, std::function<bool()> interrupted) {
-  auto transport = std::make_unique<HttpTransport>(servers, std::move(interrupted));
-  Connection connection;
-  Greeter(servers, greeting, *transport).greet(connection);
+Connection connect(const Servers& servers, const ConnectOptions& options, std::function<bool()> is_interrupted) {
+  assert(!servers.addresses.empty());
+  auto transport = std::make_unique<HttpTransport>(servers, std::move(is_interrupted));
+  Connection connection = Handshake(servers, options, *transport).carry_out();
   connection.transport = std::move(transport);
   return connection;
 }

@@ -1,6 +1,10 @@
 #include "measure/openai/http_transport.h"
 
+#include <algorithm>
+#include <cassert>
+#include <iterator>
 #include <random>
+#include <utility>
 
 #include "capplan/util/encoding.h"
 #include "capplan/util/random.h"
@@ -8,57 +12,63 @@
 namespace capplan::openai {
 namespace {
 
-constexpr double kLongestSleep = 0.1;  // seconds, so that an interrupt is noticed
-constexpr double kSecondsToClose = 0.25;
-constexpr long kUnauthorizedStatus = 401;
+using measure::Signal;
 
+constexpr double kLongestSleepSeconds = 0.1;  // So that an interrupt is noticed soon.
+constexpr double kSecondsToClose = 0.25;
+
+/// A GET whose body is kept whole.
 class Download : public Exchange {
  public:
-  struct Result {
-    bool over = false;
-    bool ok = false;
+  struct Progress {
+    bool is_over = false;
+    bool succeeded = false;
     long status = 0;
     std::string body;
   };
-  explicit Download(Result& result) : result_(result) {}
+
+  explicit Download(Progress& progress) : progress_(progress) {}
 
   [[nodiscard]] size_t body_size() const override { return 0; }
   size_t read_body(size_t /*offset*/, std::span<char> /*into*/) override { return 0; }
+
   void receive(long /*status*/, std::string_view bytes) override {
-    result_.body += bytes;
-    result_.over = result_.body.size() > kMaxWholeReplyBytes;
+    progress_.body += bytes;
+    progress_.is_over = progress_.body.size() > kMaxWholeReplyBytes;
   }
-  void finish(long status, bool /*connected*/, std::string_view broken) override {
-    result_.status = status;
-    result_.ok = status == 200 && broken.empty();
-    result_.over = true;
+
+  void finish(long status, bool /*connected*/, std::string_view transfer_error) override {
+    progress_.status = status;
+    progress_.succeeded = status == kHttpOk && transfer_error.empty();
+    progress_.is_over = true;
   }
 
  private:
-  Result& result_;
+  Progress& progress_;
 };
 
 /// Makes a server's words short and printable.
-std::string fit_to_show(std::string_view text) {
+std::string sanitize_server_text(std::string_view text) {
   constexpr size_t kLongestShown = 240;
   return printable(clipped(valid_utf8(trim(text)), kLongestShown));
 }
 
-std::uint64_t fresh_seed() {
+std::uint64_t make_random_seed() {
   std::random_device device;
   return scrambled((std::uint64_t{device()} << 32) | device());
 }
 
 }  // namespace
 
-class HttpTransport::Call : public Exchange {
+/// One request to the model. It supplies the body, and passes what it reads of the reply to the transport.
+class HttpTransport::ModelCall : public Exchange {
  public:
-  Call(HttpTransport& owner, size_t request, size_t address, Count output_tokens, const Words& words)
-      : owner_(owner),
+  ModelCall(HttpTransport& transport, size_t request, size_t address, Count output_tokens, const PromptSpec& prompt)
+      : transport_(transport),
         request_(request),
         address_(address),
-        words_(words.count),
-        body_(owner.api_, owner.model_, output_tokens, words) {}
+        words_(prompt.words),
+        body_(transport.api_, transport.model_, output_tokens, prompt) {}
 
   [[nodiscard]] size_t body_size() const override { return body_.size(); }
   size_t read_body(size_t offset, std::span<char> into) override { return body_.read(offset, into); }
@@ -67,104 +77,128 @@ class HttpTransport::Call : public Exchange {
   [[nodiscard]] bool is_urgent() const override { return !has_text_; }
 
   void receive(long status, std::string_view bytes) override {
+    if (has_ended()) return;
     start_reading(status);
-    if (reader_->reply()) return;
     chunks_.clear();
     reader_->feed(bytes, chunks_);
+
     const double time = steady_seconds();
-    for (const measure::Signal::Kind kind : chunks_) {
-      owner_.signals_.push_back({request_, kind, time});
-      has_text_ = has_text_ || kind == measure::Signal::Kind::kText;
+    for (const Signal::Kind kind : chunks_) {
+      transport_.pending_events_.push_back({request_, kind, time});
+      if (kind == Signal::Kind::kText) has_text_ = true;
     }
-    if (reader_->reply()) owner_.end(request_, words_, *reader_->reply());
+    if (has_ended()) transport_.finish_request(request_, words_, *reader_->reply());
   }
 
-  void finish(long status, bool connected, std::string_view broken) override {
-    if (reader_ && reader_->reply()) return;
-    if (status == 0) {
+  void finish(long status, bool connected, std::string_view transfer_error) override {
+    if (has_ended()) return;
+    const bool reply_began = status != 0;
+    if (!reply_began) {
       const Ending ending = connected ? Ending::kCut : Ending::kNoConnection;
-      return owner_.end(request_, words_, {.ending = ending, .error = std::string(broken)});
+      transport_.finish_request(request_, words_, {.ending = ending, .error = std::string(transfer_error)});
+      return;
     }
+
     start_reading(status);
-    reader_->close(broken);
-    owner_.end(request_, words_, *reader_->reply());
+    reader_->close(transfer_error);
+    transport_.finish_request(request_, words_, *reader_->reply());
   }
 
  private:
+  [[nodiscard]] bool has_ended() const { return reader_ && reader_->reply(); }
+
   void start_reading(long status) {
     if (reader_) return;
-    reader_.emplace(owner_.api_, status);
-    if (status == kUnauthorizedStatus) owner_.authorization_[address_].answered_401 = true;
+    reader_.emplace(transport_.api_, status);
+    if (status == kHttpUnauthorized) transport_.authorization_[address_].answered_401 = true;
   }
 
-  HttpTransport& owner_;
+  HttpTransport& transport_;
   size_t request_;
   size_t address_;
   Count words_;
   RequestBody body_;
   std::optional<ReplyReader> reader_;
-  std::vector<measure::Signal::Kind> chunks_;
+  std::vector<Signal::Kind> chunks_;  ///< It is a member only so that its memory is used again.
   bool has_text_ = false;
 };
 
-HttpTransport::HttpTransport(Servers servers, std::function<bool()> interrupted)
+HttpTransport::HttpTransport(Servers servers, std::function<bool()> is_interrupted)
     : servers_(std::move(servers)),
       authorization_(servers_.addresses.size()),
-      interrupted_(std::move(interrupted)),
-      shared_seed_(fresh_seed()),
+      is_interrupted_(std::move(is_interrupted)),
+      prefix_seed_(make_random_seed()),
       pool_(servers_.headers) {}
 
-void HttpTransport::use(Api api, std::string model) {
+void HttpTransport::set_endpoint(Api api, std::string model) {
   api_ = api;
   model_ = std::move(model);
 }
 
-void HttpTransport::send(size_t request, size_t address, const measure::Ask& ask) {
-  Words words{.count = std::max<Count>(1, scale_.words_for(ask.prompt)), .shared_seed = shared_seed_};
-  words.shared = std::min(words.count - 1, scale_.words_for(ask.cached));
-  words.own_seed = scrambled(~shared_seed_ + ++prompts_made_);
+void HttpTransport::send(size_t request, size_t address, const measure::RequestSpec& spec) {
+  assert(address < address_count());
+  ++prompts_made_;
+  const Count words = std::max<Count>(1, calibration_.words_for(spec.prompt));
+  const PromptSpec prompt{.words = words,
+                          .prefix_words = std::min(words - 1, calibration_.words_for(spec.cached)),
+                          .prefix_seed = prefix_seed_,
+                          .unique_seed = scrambled(~prefix_seed_ + prompts_made_)};
+  auto call = std::make_unique<ModelCall>(*this, request, address, spec.output, prompt);
+  const std::string url = servers_.addresses[address].base + std::string(endpoint_path(api_));
+
+  // A transfer can fail while it is being started, and must not find an earlier request's ticket then.
   if (tickets_.size() <= request) tickets_.resize(request + 1);
   tickets_[request] = 0;
-  const std::string url = servers_.addresses[address].base + std::string(path_of(api_));
-  tickets_[request] =
-      pool_.start(url, std::make_unique<Call>(*this, request, address, ask.output, words), authorization_[address].key);
+  tickets_[request] = pool_.start(url, std::move(call), authorization_[address].key);
 }
 
-void HttpTransport::end(size_t request, Count words, const Reply& reply) {
+void HttpTransport::finish_request(size_t request, Count words, const Reply& reply) {
   const double time = steady_seconds();
-  if (reply.ending == Ending::kAnswered && reply.usage) scale_.learn(words, reply.usage->prompt);
-  if (!reply.model.empty()) answering_model_ = fit_to_show(reply.model);
-  signals_.push_back({request, measure::Signal::Kind::kEnd, time, reply.ending, reply.usage, fit_to_show(reply.error)});
-  closing_.emplace_back(time, std::exchange(tickets_[request], 0));
+  if (reply.ending == Ending::kAnswered && reply.usage) calibration_.learn(words, reply.usage->prompt);
+  if (!reply.model.empty()) answering_model_ = sanitize_server_text(reply.model);
+
+  pending_events_.push_back(
+      {request, Signal::Kind::kEnd, time, reply.ending, reply.usage, sanitize_server_text(reply.error)});
+  closing_.push_back({time, std::exchange(tickets_[request], 0)});
 }
 
 void HttpTransport::hang_up(size_t request) {
+  assert(request < tickets_.size());
   pool_.cancel(std::exchange(tickets_[request], 0));
-  std::erase_if(signals_, [&](const measure::Signal& signal) { return signal.request == request; });
+  std::erase_if(pending_events_, [&](const Signal& event) { return event.request == request; });
 }
 
-void HttpTransport::wait(double until, std::vector<measure::Signal>& signals) {
+void HttpTransport::wait(double until, std::vector<Signal>& events) {
   const double time = now();
-  for (; !closing_.empty() && closing_.front().first + kSecondsToClose < time; closing_.pop_front())
-    pool_.cancel(closing_.front().second);
-  pool_.serve(signals_.empty() ? std::min(until - time, kLongestSleep) : 0);
-  std::ranges::move(signals_, std::back_inserter(signals));
-  signals_.clear();
+  while (!closing_.empty() && closing_.front().ended_at + kSecondsToClose < time) {
+    pool_.cancel(closing_.front().ticket);
+    closing_.pop_front();
+  }
+
+  const double longest_sleep = pending_events_.empty() ? std::min(until - time, kLongestSleepSeconds) : 0;
+  pool_.serve(longest_sleep);
+  std::ranges::move(pending_events_, std::back_inserter(events));
+  pending_events_.clear();
 }
 
 std::optional<std::string> HttpTransport::get(size_t address, std::string_view path, double deadline) {
-  Download::Result result;
+  Download::Progress download;
   const HttpPool::Ticket ticket = pool_.start(servers_.addresses[address].base + std::string(path),
-                                              std::make_unique<Download>(result), authorization_[address].key);
-  while (!result.over && now() < deadline && !interrupted()) pool_.serve(std::min(deadline - now(), kLongestSleep));
+                                              std::make_unique<Download>(download), authorization_[address].key);
+  while (!download.is_over && now() < deadline && !is_interrupted()) {
+    pool_.serve(std::min(deadline - now(), kLongestSleepSeconds));
+  }
   pool_.cancel(ticket);
-  if (result.status == kUnauthorizedStatus) authorization_[address].answered_401 = true;
-  return result.ok ? std::optional(std::move(result.body)) : std::nullopt;
+
+  if (download.status == kHttpUnauthorized) authorization_[address].answered_401 = true;
+  if (!download.succeeded) return std::nullopt;
+  return std::move(download.body);
 }
 
 bool HttpTransport::start_sending_key(size_t address) {
   Authorization& authorization = authorization_[address];
-  if (!withholds_key(address) || !may_send_key(servers_.addresses[address], authorization.answered_401)) return false;
+  if (!is_withholding_key(address)) return false;
+  if (!may_send_key(servers_.addresses[address], authorization.answered_401)) return false;
   authorization.key = servers_.api_key;
   return true;
 }

@@ -1,6 +1,13 @@
+// The Transport for real servers. It sends requests with made-up prompts over HTTP, and turns their replies into
+// events.
 #pragma once
 
+#include <cstdint>
 #include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "capplan/http/pool.h"
 #include "measure/openai/reply_reader.h"
@@ -8,53 +15,68 @@
 
 namespace capplan::openai {
 
-/// Turns asks into requests with made-up prompts, and their replies into signals.
+/// Loads OpenAI-compatible servers from one thread. Bytes move only while `wait` or `get` runs.
 class HttpTransport : public measure::Transport {
  public:
-  HttpTransport(Servers servers, std::function<bool()> interrupted);
+  HttpTransport(Servers servers, std::function<bool()> is_interrupted);
 
   [[nodiscard]] double now() const override { return steady_seconds(); }
-  [[nodiscard]] size_t addresses() const override { return servers_.addresses.size(); }
-  void send(size_t request, size_t address, const measure::Ask& ask) override;
+  [[nodiscard]] size_t address_count() const override { return servers_.addresses.size(); }
+  void send(size_t request, size_t address, const measure::RequestSpec& spec) override;
   void hang_up(size_t request) override;
-  void wait(double until, std::vector<measure::Signal>& signals) override;
-  [[nodiscard]] bool interrupted() const override { return interrupted_(); }
+  void wait(double until, std::vector<measure::Signal>& events) override;
+  [[nodiscard]] bool is_interrupted() const override { return is_interrupted_(); }
 
-  /// What later requests ask for.
-  void use(Api api, std::string model);
-  /// The body of a successful GET below an address's base, or nothing.
+  /// Sets the endpoint and the model that later requests ask for.
+  void set_endpoint(Api api, std::string model);
+
+  /// Fetches `path` below an address's base. Returns the body, or nothing unless a whole reply with status 200 arrives
+  /// by the deadline.
   std::optional<std::string> get(size_t address, std::string_view path, double deadline);
+
   /// Sends the API key to this address from now on, if it has asked for one and may have it. Returns true if that is
   /// new, so that the request which it refused is worth another try.
   bool start_sending_key(size_t address);
+
   /// Says whether there is an API key that this address has not been sent.
-  [[nodiscard]] bool withholds_key(size_t address) const { return authorization_[address].key != servers_.api_key; }
-  /// As the last reply that named one had it, or "".
+  [[nodiscard]] bool is_withholding_key(size_t address) const {
+    return authorization_[address].key != servers_.api_key;
+  }
+
+  /// Returns the model of the last reply that named one, or an empty string.
   [[nodiscard]] const std::string& answering_model() const { return answering_model_; }
 
  private:
-  class Call;
-  void end(size_t request, Count words, const Reply& reply);
+  class ModelCall;
 
   struct Authorization {
     bool answered_401 = false;
-    std::string key;  ///< What its requests carry, which is nothing at first.
+    std::string key;  ///< What the address's requests carry, which is nothing at first.
   };
 
+  /// A transfer whose reply has ended. It gets a moment to close, so that its connection can be used again.
+  struct ClosingTransfer {
+    double ended_at = 0;
+    HttpPool::Ticket ticket = 0;
+  };
+
+  void finish_request(size_t request, Count words, const Reply& reply);
+
   Servers servers_;
-  std::vector<Authorization> authorization_;  ///< by address
-  std::function<bool()> interrupted_;
+  std::vector<Authorization> authorization_;  ///< By address.
+  std::function<bool()> is_interrupted_;
   Api api_ = Api::kCompletions;
   std::string model_;
   std::string answering_model_;
-  WordScale scale_;
-  std::uint64_t shared_seed_;  ///< new for each measurement, so that no earlier one's prompts are in a cache
+
+  TokenCalibration calibration_;
+  std::uint64_t prefix_seed_;  ///< It is new for each measurement, so that no cache holds an earlier one's prompts.
   std::uint64_t prompts_made_ = 0;
-  std::vector<measure::Signal> signals_;
-  std::vector<HttpPool::Ticket> tickets_;  ///< by request; 0 once it has ended
-  /// Transfers whose reply has ended, with when. They get a moment to close, so that their connection can be kept.
-  std::deque<std::pair<double, HttpPool::Ticket>> closing_;
-  HttpPool pool_;
+
+  std::vector<measure::Signal> pending_events_;
+  std::vector<HttpPool::Ticket> tickets_;  ///< By request. A ticket is 0 once its request has ended.
+  std::deque<ClosingTransfer> closing_;
+  HttpPool pool_;  ///< It comes last, because its transfers refer to the other members.
 };
 
 }  // namespace capplan::openai

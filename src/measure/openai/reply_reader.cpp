@@ -3,193 +3,270 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "capplan/util/encoding.h"
 
 namespace capplan::openai {
 namespace {
 
+/// A JSON value, or the error of the lookup that failed to find one. A lookup in an error gives that error again.
 using Element = simdjson::simdjson_result<simdjson::dom::element>;
-using Kind = measure::Signal::Kind;
 
-/// The result lasts until the next call.
-Element parsed(const std::string& text) {
+/// The result is valid until the next call on this thread.
+Element parse_reply_json(const std::string& text) {
   thread_local simdjson::dom::parser parser;
   return parser.parse(text.data(), text.size());
 }
 
-std::string_view string_in(const Element& element) {
+bool is_present(const Element& element) { return element.error() == simdjson::SUCCESS && !element.is_null(); }
+
+/// Returns an empty string for anything but a string.
+std::string_view read_string(const Element& element) {
   std::string_view text;
-  return element.get(text) == simdjson::SUCCESS ? text : std::string_view();
+  if (element.get(text) != simdjson::SUCCESS) return {};
+  return text;
 }
 
-std::optional<Count> count_in(const Element& element) {
+/// Returns nothing for anything but a number that could be a count.
+std::optional<Count> read_count(const Element& element) {
+  constexpr double kTooMany = 1e10;
   double number = 0;
-  if (element.get(number) != simdjson::SUCCESS || !(number >= 0 && number < 1e10)) return std::nullopt;
+  if (element.get(number) != simdjson::SUCCESS || number < 0 || number >= kTooMany) return std::nullopt;
   return static_cast<Count>(number);
 }
 
-bool is_present(const Element& element) { return element.error() == simdjson::SUCCESS && !element.is_null(); }
-
-std::optional<measure::Usage> usage_in(const Element& document, Api api) {
+std::optional<measure::Usage> read_usage(const Element& document, Api api) {
   const Element usage = document["usage"];
-  const auto prompt = count_in(usage["prompt_tokens"]);
+  const std::optional<Count> prompt = read_count(usage["prompt_tokens"]);
   if (!prompt) return std::nullopt;
-  const auto output = api == Api::kEmbeddings ? 0 : count_in(usage["completion_tokens"]);
+  const std::optional<Count> output = api == Api::kEmbeddings ? 0 : read_count(usage["completion_tokens"]);
   if (!output) return std::nullopt;
-  return measure::Usage{*prompt, *output, count_in(usage["prompt_tokens_details"]["cached_tokens"])};
+  return measure::Usage{*prompt, *output, read_count(usage["prompt_tokens_details"]["cached_tokens"])};
 }
 
-bool has_text(const Element& choice) {
-  if (!string_in(choice["text"]).empty()) return true;
+/// Says whether a field of a chat chunk's `delta` holds output of the model.
+bool is_text_field(std::string_view key, simdjson::dom::element value) {
+  if (is_one_of(key, {"content", "reasoning", "reasoning_content", "refusal"})) {
+    std::string_view text;
+    return value.get(text) == simdjson::SUCCESS && !text.empty();
+  }
+  if (key == "tool_calls") {
+    simdjson::dom::array calls;
+    return value.get(calls) == simdjson::SUCCESS && calls.size() > 0;
+  }
+  return key == "function_call" && value.is_object();
+}
+
+bool choice_has_text(const Element& choice) {
+  if (!read_string(choice["text"]).empty()) return true;
   simdjson::dom::object delta;
   if (choice["delta"].get(delta) != simdjson::SUCCESS) return false;
   for (const auto [key, value] : delta) {
-    if (is_one_of(key, {"content", "reasoning", "reasoning_content", "refusal"})) {
-      if (std::string_view text; value.get(text) == simdjson::SUCCESS && !text.empty()) return true;
-    } else if (key == "tool_calls") {
-      if (simdjson::dom::array calls; value.get(calls) == simdjson::SUCCESS && calls.size() > 0) return true;
-    } else if (key == "function_call" && value.is_object()) {
-      return true;
-    }
+    if (is_text_field(key, value)) return true;
   }
   return false;
 }
 
-Ending ending_of_status(long status) {
-  if (status == 401 || status == 403 || status == 407) return Ending::kUnauthorized;
-  if (status == 404 || status == 405 || status == 501 || (status >= 300 && status < 400)) return Ending::kNotFound;
-  if (status == 429) return Ending::kTooManyRequests;
-  if (status == 408) return Ending::kTimedOut;
-  if (status >= 400 && status < 500) return Ending::kRefused;
-  return status >= 500 ? Ending::kServerError : Ending::kNotUnderstood;
+bool is_redirect(long status) { return status / 100 == 3; }
+bool is_client_error(long status) { return status / 100 == 4; }
+
+Ending classify_http_status(long status) {
+  switch (status) {
+    case 401:  // Unauthorized
+    case 403:  // Forbidden
+    case 407:  // Proxy Authentication Required
+      return Ending::kUnauthorized;
+    case 404:  // Not Found
+    case 405:  // Method Not Allowed
+    case 501:  // Not Implemented
+      return Ending::kNotFound;
+    case 408:
+      return Ending::kTimedOut;
+    case 429:
+      return Ending::kTooManyRequests;
+    default:
+      break;
+  }
+  if (is_redirect(status)) return Ending::kNotFound;
+  if (is_client_error(status)) return Ending::kRefused;
+  if (status >= 500) return Ending::kServerError;
+  return Ending::kNotUnderstood;
 }
 
 /// vLLM and llama.cpp nest an error under "error". SGLang does so in a stream, and otherwise marks the document.
-std::optional<Element> error_in(const Element& document) {
+std::optional<Element> find_error_object(const Element& document) {
   if (is_present(document["error"])) return document["error"];
-  return string_in(document["object"]) == "error" ? std::optional(document) : std::nullopt;
+  if (read_string(document["object"]) == "error") return document;
+  return std::nullopt;
 }
 
-std::string message_of(const Element& error) {
+/// Returns the message of a document that reports an error, or `raw_text` if that was not JSON.
+std::string read_error_message(const Element& document, const std::string& raw_text) {
+  if (document.error() != simdjson::SUCCESS) return raw_text;
+  const Element error = find_error_object(document).value_or(document);
   for (const Element& candidate : {error, error["message"], error["detail"]}) {
-    if (!string_in(candidate).empty()) return std::string(string_in(candidate));
+    if (!read_string(candidate).empty()) return std::string(read_string(candidate));
   }
   return "";
 }
 
 /// An error under HTTP 200 has its real status in its code.
-Ending ending_of_error(const Element& error) {
-  const Count code = count_in(error["code"]).value_or(0);
-  return code >= 400 && code < 500 ? ending_of_status(code) : Ending::kErrorInStream;
+Ending classify_error_document(const Element& document) {
+  const Element error = find_error_object(document).value_or(document);
+  const Count code = read_count(error["code"]).value_or(0);
+  if (is_client_error(code)) return classify_http_status(code);
+  return Ending::kErrorInStream;
+}
+
+std::string describe_http_error(long status, const std::string& message) {
+  if (is_redirect(status)) return fmt::format("HTTP {}: redirects are not followed", status);
+
+  const bool may_quote_key = classify_http_status(status) == Ending::kUnauthorized;
+  const bool is_html = message.starts_with('<');
+  if (message.empty() || may_quote_key || is_html) return fmt::format("HTTP {}", status);
+  return fmt::format("HTTP {}: {}", status, message);
 }
 
 }  // namespace
 
-void ReplyReader::end(Ending ending, std::string error) {
+void ReplyReader::finish(Ending ending, std::string error) {
   reply_ = Reply{ending, usage_, std::move(error), model_};
-  line_ = {};
-  data_ = {};
+  buffer_ = {};
+  event_data_ = {};
 }
 
-void ReplyReader::feed(std::string_view bytes, std::vector<Kind>& chunks) {
-  if (shape_ == Shape::kUnknown) {
+void ReplyReader::feed(std::string_view bytes, Chunks& chunks) {
+  if (framing_ == Framing::kUnknown) {
+    // The first byte after any white space and byte-order mark tells a JSON document from a stream.
     bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF")));
     if (bytes.empty()) return;
-    const bool whole = status_ != 200 || api_ == Api::kEmbeddings || bytes[0] == '{';
-    shape_ = whole ? Shape::kWhole : Shape::kEvents;
+    const bool is_whole = status_ != kHttpOk || api_ == Api::kEmbeddings || bytes[0] == '{';
+    framing_ = is_whole ? Framing::kWhole : Framing::kEvents;
   }
+
+  if (reply_) return;
+  if (framing_ == Framing::kWhole) {
+    feed_whole(bytes);
+  } else {
+    feed_events(bytes, chunks);
+  }
+}
+
+void ReplyReader::feed_whole(std::string_view bytes) {
+  const size_t limit = status_ == kHttpOk ? kMaxWholeReplyBytes : kMaxEventBytes;
+  buffer_.append(bytes.substr(0, limit + 1 - buffer_.size()));
+  if (buffer_.size() > limit) read_whole();
+}
+
+/// Cuts the bytes into lines, which may end in LF, CR or both.
+void ReplyReader::feed_events(std::string_view bytes, Chunks& chunks) {
   while (!bytes.empty() && !reply_) {
-    if (shape_ == Shape::kWhole) {
-      const size_t most = status_ == 200 ? kMaxWholeReplyBytes : kMaxEventBytes;
-      line_.append(bytes.substr(0, most + 1 - line_.size()));
-      if (line_.size() > most) read_whole();
-      return;
-    }
     if (std::exchange(after_carriage_return_, false) && bytes[0] == '\n') {
       bytes.remove_prefix(1);
       continue;
     }
-    const size_t feed = std::min(bytes.size(), bytes.find('\n'));
-    const size_t length = std::min(feed, bytes.substr(0, feed).find('\r'));
-    if (line_.size() + data_.size() + length > kMaxEventBytes)
-      return end(Ending::kNotUnderstood, "an event of its stream is longer than 32 KiB");
-    line_.append(bytes.substr(0, length));
+
+    // Two searches for one byte each are much faster than find_first_of.
+    const size_t line_feed = std::min(bytes.size(), bytes.find('\n'));
+    const size_t length = std::min(line_feed, bytes.substr(0, line_feed).find('\r'));
+    if (buffer_.size() + event_data_.size() + length > kMaxEventBytes) {
+      return finish(Ending::kNotUnderstood, "an event of its stream is longer than 32 KiB");
+    }
+    buffer_.append(bytes.substr(0, length));
     if (length == bytes.size()) return;
+
     after_carriage_return_ = bytes[length] == '\r';
     bytes.remove_prefix(length + 1);
-    read_line(line_, chunks);
-    line_.clear();
+    read_line(buffer_, chunks);
+    buffer_.clear();
   }
 }
 
-void ReplyReader::read_line(std::string_view line, std::vector<Kind>& chunks) {
+/// A line is "field: value", and a blank one ends the event.
+void ReplyReader::read_line(std::string_view line, Chunks& chunks) {
   if (line.empty()) return read_event(chunks);
   const size_t colon = std::min(line.find(':'), line.size());
   const std::string_view field = line.substr(0, colon);
   const std::string_view value = trim(line.substr(std::min(colon + 1, line.size())));
+
   if (field == "error" || (field == "event" && value == "error")) is_error_event_ = true;
   if (field != "data" && field != "error") return;
-  if (!data_.empty()) data_ += '\n';
-  data_ += value;
+  if (!event_data_.empty()) event_data_ += '\n';
+  event_data_ += value;
 }
 
-void ReplyReader::read_event(std::vector<Kind>& chunks) {
-  if (data_.empty() && !is_error_event_) return;
+void ReplyReader::read_event(Chunks& chunks) {
+  if (event_data_.empty() && !is_error_event_) return;
   saw_event_ = true;
-  if (data_ == "[DONE]") return end(Ending::kAnswered);
-  Element event = parsed(data_);
-  // Bytes that are half a character are the model's doing, and no fault of the stream.
-  if (event.error() == simdjson::UTF8_ERROR) event = parsed(valid_utf8(data_));
-  if (const auto error = is_error_event_ ? error_in(event).value_or(event) : error_in(event))
-    return end(ending_of_error(*error), event.error() == simdjson::SUCCESS ? message_of(*error) : data_);
-  if (!event.is_object()) return end(Ending::kErrorInStream, "an event of its stream is not a JSON object");
-  data_.clear();
-  if (const auto usage = usage_in(event, api_)) usage_ = usage;
-  if (model_.empty()) model_ = string_in(event["model"]);
+  if (event_data_ == "[DONE]") return finish(Ending::kAnswered);
+
+  // A token may be half a character. That is the model's doing and no fault of the stream, but JSON does not allow it.
+  if (!simdjson::validate_utf8(event_data_)) event_data_ = valid_utf8(event_data_);
+  const Element event = parse_reply_json(event_data_);
+  if (is_error_event_ || find_error_object(event)) {
+    return finish(classify_error_document(event), read_error_message(event, event_data_));
+  }
+  if (!event.is_object()) return finish(Ending::kErrorInStream, "an event of its stream is not a JSON object");
+  event_data_.clear();
+
+  if (const auto usage = read_usage(event, api_)) usage_ = usage;
+  if (model_.empty()) model_ = read_string(event["model"]);
   const Element choice = event["choices"].at(0);
   if (!is_present(choice)) return;
-  const std::string_view reason = string_in(choice["finish_reason"]);
-  if (is_one_of(reason, {"abort", "error"}))
-    return end(Ending::kErrorInStream, fmt::format("finish_reason {}", reason));
-  finished_ = finished_ || !reason.empty();
-  if (has_text(choice)) {
-    chunks.push_back(Kind::kText);
+
+  const std::string_view reason = read_string(choice["finish_reason"]);
+  if (is_one_of(reason, {"abort", "error"})) {
+    return finish(Ending::kErrorInStream, fmt::format("finish_reason {}", reason));
+  }
+  if (!reason.empty()) saw_finish_reason_ = true;
+
+  // A last chunk that has only its finish_reason is no token.
+  if (choice_has_text(choice)) {
+    chunks.push_back(measure::Signal::Kind::kText);
   } else if (reason.empty()) {
-    chunks.push_back(Kind::kBlank);
+    chunks.push_back(measure::Signal::Kind::kBlank);
   }
 }
 
 void ReplyReader::read_whole() {
-  const Element document = parsed(line_);
-  const auto error = error_in(document);
-  if (status_ != 200) {
-    const Ending ending = ending_of_status(status_);
-    std::string words = document.error() == simdjson::SUCCESS ? message_of(error.value_or(document)) : line_;
-    if (status_ >= 300 && status_ < 400) words = "redirects are not followed";
-    if (ending == Ending::kUnauthorized || words.starts_with('<')) words.clear();  // the first may quote the key
-    return end(ending, fmt::format("HTTP {}{}", status_, words.empty() ? "" : ": " + words));
+  const Element document = parse_reply_json(buffer_);
+  if (status_ != kHttpOk) {
+    return finish(classify_http_status(status_), describe_http_error(status_, read_error_message(document, buffer_)));
   }
-  if (error) return end(ending_of_error(*error), message_of(*error));
-  if (api_ != Api::kEmbeddings) return end(Ending::kNotUnderstood, "it does not stream");
-  if (!is_present(document["data"].at(0))) return end(Ending::kNotUnderstood, "it holds no embedding within 1 MiB");
-  usage_ = usage_in(document, api_);
-  model_ = string_in(document["model"]);
-  end(Ending::kAnswered);
+  if (find_error_object(document)) {
+    return finish(classify_error_document(document), read_error_message(document, buffer_));
+  }
+  if (api_ != Api::kEmbeddings) return finish(Ending::kNotUnderstood, "it does not stream");
+  if (!is_present(document["data"].at(0))) return finish(Ending::kNotUnderstood, "it holds no embedding within 1 MiB");
+
+  usage_ = read_usage(document, api_);
+  model_ = read_string(document["model"]);
+  finish(Ending::kAnswered);
 }
 
-void ReplyReader::close(std::string_view broken) {
+void ReplyReader::close(std::string_view transfer_error) {
   if (reply_) return;
-  if (status_ == 200 && !broken.empty()) return end(Ending::kCut, std::string(broken));
-  if (shape_ != Shape::kEvents && (status_ != 200 || shape_ == Shape::kWhole)) return read_whole();
-  if (line_.empty() || line_.ends_with("[DONE]")) {
-    std::vector<Kind> too_late;
-    feed("\n\n\n", too_late);  // the last event may lack its blank line
+  if (status_ != kHttpOk) return read_whole();
+  if (!transfer_error.empty()) return finish(Ending::kCut, std::string(transfer_error));
+  if (framing_ == Framing::kWhole) return read_whole();
+  close_stream();
+}
+
+/// Judges a stream that ended without an error, and before a complete [DONE] event.
+void ReplyReader::close_stream() {
+  // The last event may lack its blank line. Of these line feeds, one may complete a CRLF and one the last line.
+  if (buffer_.empty() || buffer_.ends_with("[DONE]")) {
+    Chunks too_late;
+    feed("\n\n\n", too_late);
     if (reply_) return;
   }
-  if (finished_ && line_.empty()) return end(Ending::kAnswered);
-  if (saw_event_ || shape_ == Shape::kUnknown || line_.starts_with("data"))
-    return end(Ending::kCut, "it ended before the answer did");
-  end(Ending::kNotUnderstood, "it holds no event");
+
+  if (saw_finish_reason_ && buffer_.empty()) return finish(Ending::kAnswered);
+  const bool may_be_stream = saw_event_ || framing_ == Framing::kUnknown || buffer_.starts_with("data");
+  if (may_be_stream) return finish(Ending::kCut, "it ended before the answer did");
+  finish(Ending::kNotUnderstood, "it holds no event");
 }
 
 }  // namespace capplan::openai

@@ -1,10 +1,20 @@
+// Reads the reply of an OpenAI-compatible server as its bytes arrive, and says what kind of chunk each event is and how
+// the request ended. It knows the dialects of vLLM, SGLang and llama.cpp.
 #pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "capplan/measure/openai/client.h"
 
 namespace capplan::openai {
 
-/// The most of one event of a stream, and of a reply that comes whole.
+constexpr long kHttpOk = 200;
+constexpr long kHttpUnauthorized = 401;
+
+/// The most that is read of one event of a stream or of an error, and of any other reply that comes whole.
 constexpr size_t kMaxEventBytes = size_t{32} * 1024;
 constexpr size_t kMaxWholeReplyBytes = size_t{1024} * 1024;
 
@@ -12,40 +22,47 @@ constexpr size_t kMaxWholeReplyBytes = size_t{1024} * 1024;
 struct Reply {
   Ending ending = Ending::kAnswered;
   std::optional<measure::Usage> usage;
-  std::string error;  ///< may hold whatever the server chose to echo
+  std::string error;  ///< It may hold whatever the server chose to echo, so it is not yet safe to print.
   std::string model;
 };
 
-/// Reads the body of one reply: server-sent events, or one JSON document for embeddings and for errors.
-/// How the bytes are split between calls changes nothing.
+/// Reads the body of one reply: server-sent events, or one JSON document for embeddings and for errors. How the bytes
+/// are split between calls changes nothing. Bad input throws nothing, and gives a reply that has failed.
 class ReplyReader {
  public:
+  using Chunks = std::vector<measure::Signal::Kind>;
+
   ReplyReader(Api api, long status) : api_(api), status_(status) {}
 
-  /// Appends the kind of each chunk of the answer that these bytes complete.
-  void feed(std::string_view bytes, std::vector<measure::Signal::Kind>& chunks);
-  /// There are no more bytes. `broken` is why the connection failed, or "".
-  void close(std::string_view broken);
-  /// Set as soon as nothing further could change it.
+  /// Reads further bytes, and appends the kind of each chunk of the answer that they complete.
+  void feed(std::string_view bytes, Chunks& chunks);
+
+  /// Tells the reader that there are no more bytes. `transfer_error` is why the connection failed, or is empty.
+  void close(std::string_view transfer_error);
+
+  /// Returns the reply as soon as no further byte could change it, and always after `close`.
   [[nodiscard]] const std::optional<Reply>& reply() const { return reply_; }
 
  private:
-  enum class Shape { kUnknown, kEvents, kWhole };
+  enum class Framing { kUnknown, kEvents, kWhole };
 
-  void read_line(std::string_view line, std::vector<measure::Signal::Kind>& chunks);
-  void read_event(std::vector<measure::Signal::Kind>& chunks);
+  void feed_whole(std::string_view bytes);
+  void feed_events(std::string_view bytes, Chunks& chunks);
+  void read_line(std::string_view line, Chunks& chunks);
+  void read_event(Chunks& chunks);
   void read_whole();
-  void end(Ending ending, std::string error = "");
+  void close_stream();
+  void finish(Ending ending, std::string error = "");
 
   Api api_;
   long status_;
-  Shape shape_ = Shape::kUnknown;
-  std::string line_;  ///< the part of a line, or of a whole reply, that has come so far
+  Framing framing_ = Framing::kUnknown;
+  std::string buffer_;  ///< The part of a line, or of a whole reply, that has come so far.
   bool after_carriage_return_ = false;
-  std::string data_;  ///< of the event so far
+  std::string event_data_;  ///< The data lines of the current event.
   bool is_error_event_ = false;
   bool saw_event_ = false;
-  bool finished_ = false;  ///< a chunk gave its finish_reason
+  bool saw_finish_reason_ = false;
   std::optional<measure::Usage> usage_;
   std::string model_;
   std::optional<Reply> reply_;

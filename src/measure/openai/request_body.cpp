@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cassert>
+#include <cmath>
 
 #include "capplan/util/encoding.h"
 #include "capplan/util/random.h"
@@ -10,8 +13,8 @@
 namespace capplan::openai {
 namespace {
 
-// Common words of one length, so that any byte of a prompt can be made by itself. Large vocabularies have each as one
-// token; with others, WordScale makes up the difference.
+// These common words all have one length, so that any byte of a prompt can be made by itself. Large vocabularies have
+// each as one token. With others, TokenCalibration makes up the difference.
 constexpr size_t kWordBytes = 5;
 constexpr std::string_view kWords =
     " able also area army away baby back ball band bank base bear beat best bill bird blue boat body book born both"
@@ -31,31 +34,43 @@ static_assert(kWordCount * kWordBytes == kWords.size());
 
 }  // namespace
 
-std::string_view path_of(Api api) {
+std::string_view endpoint_path(Api api) {
   constexpr std::array kPaths = {"/completions", "/chat/completions", "/embeddings"};
   return kPaths.at(static_cast<size_t>(api));
 }
 
-RequestBody::RequestBody(Api api, const std::string& model, Count output_tokens, const Words& words)
-    : head_(R"({"model":)" + double_quoted(model)), tail_(api == Api::kChat ? R"("}]})" : R"("})"), words_(words) {
+RequestBody::RequestBody(Api api, const std::string& model, Count output_tokens, const PromptSpec& prompt)
+    : head_(R"({"model":)" + double_quoted(model)), tail_(R"("})"), prompt_(prompt) {
+  assert(prompt.words >= 0);
   if (api == Api::kEmbeddings) {
     head_ += R"(,"input":")";
     return;
   }
+
   head_ += fmt::format(R"(,"max_tokens":{},"ignore_eos":true,"stream":true,)", output_tokens);
   head_ += R"("stream_options":{"include_usage":true},)";
-  head_ += api == Api::kChat ? R"("messages":[{"role":"user","content":")" : R"("prompt":")";
+  if (api == Api::kChat) {
+    head_ += R"("messages":[{"role":"user","content":")";
+    tail_ = R"("}]})";
+  } else {
+    head_ += R"("prompt":")";
+  }
 }
 
-size_t RequestBody::prompt_bytes() const { return words_.count * kWordBytes; }
+size_t RequestBody::prompt_bytes() const { return prompt_.words * kWordBytes; }
+
+/// Returns the word with the space before it.
+std::string_view RequestBody::word_at(size_t index) const {
+  const bool is_in_prefix = static_cast<Count>(index) < prompt_.prefix_words;
+  const std::uint64_t seed = is_in_prefix ? prompt_.prefix_seed : prompt_.unique_seed;
+  return kWords.substr(scrambled(seed + index) % kWordCount * kWordBytes, kWordBytes);
+}
 
 size_t RequestBody::read_prompt(size_t offset, std::span<char> into) const {
   const size_t wanted = std::min(into.size(), prompt_bytes() - offset);
   for (size_t done = 0; done < wanted;) {
-    const size_t index = (offset + done) / kWordBytes;
-    const std::uint64_t seed = static_cast<Count>(index) < words_.shared ? words_.shared_seed : words_.own_seed;
-    const std::string_view word = kWords.substr(scrambled(seed + index) % kWordCount * kWordBytes, kWordBytes);
-    done += word.copy(into.data() + done, wanted - done, (offset + done) % kWordBytes);
+    const size_t position = offset + done;
+    done += word_at(position / kWordBytes).copy(into.data() + done, wanted - done, position % kWordBytes);
   }
   return wanted;
 }
@@ -64,37 +79,43 @@ size_t RequestBody::read(size_t offset, std::span<char> into) const {
   const size_t tail_start = head_.size() + prompt_bytes();
   size_t done = 0;
   while (done < into.size() && offset + done < size()) {
-    const size_t at = offset + done;
+    const size_t position = offset + done;
     const std::span<char> rest = into.subspan(done);
-    if (at < head_.size()) {
-      done += head_.copy(rest.data(), rest.size(), at);
-    } else if (at < tail_start) {
-      done += read_prompt(at - head_.size(), rest);
+    if (position < head_.size()) {
+      done += head_.copy(rest.data(), rest.size(), position);
+    } else if (position < tail_start) {
+      done += read_prompt(position - head_.size(), rest);
     } else {
-      done += tail_.copy(rest.data(), rest.size(), at - tail_start);
+      done += tail_.copy(rest.data(), rest.size(), position - tail_start);
     }
   }
   return done;
 }
 
-double WordScale::slope() const { return squares_ > 0 && products_ > 0 ? products_ / squares_ : 1; }
-
-double WordScale::intercept() const { return std::max(0.0, mean_tokens_ - slope() * mean_words_); }
-
-void WordScale::learn(Count words, Count tokens) {
-  // Once there is a line, a count far from it is of a prompt that the server cut.
-  const double expected = intercept() + slope() * words;
-  if (squares_ > 0 && std::abs(tokens - expected) > 0.25 * expected) return;
-  count_ += 1;
-  const double from_mean = words - mean_words_;
-  mean_words_ += from_mean / count_;
-  mean_tokens_ += (tokens - mean_tokens_) / count_;
-  squares_ += from_mean * (words - mean_words_);
-  products_ += from_mean * (tokens - mean_tokens_);
+double TokenCalibration::tokens_per_word() const {
+  if (sum_of_squares_ > 0 && sum_of_products_ > 0) return sum_of_products_ / sum_of_squares_;
+  return 1;
 }
 
-Count WordScale::words_for(Count tokens) const {
-  return std::max<Count>(0, std::llround((tokens - intercept()) / slope()));
+double TokenCalibration::fixed_tokens() const { return std::max(0.0, mean_tokens_ - tokens_per_word() * mean_words_); }
+
+void TokenCalibration::learn(Count words, Count tokens) {
+  // Once there is a line, a count that is far from it belongs to a prompt that the server cut.
+  constexpr double kMostDeviation = 0.25;
+  const double expected = fixed_tokens() + tokens_per_word() * words;
+  if (sum_of_squares_ > 0 && std::abs(tokens - expected) > kMostDeviation * expected) return;
+
+  // This is Welford's update of the means and of the sums about them.
+  samples_ += 1;
+  const double from_old_mean = words - mean_words_;
+  mean_words_ += from_old_mean / samples_;
+  mean_tokens_ += (tokens - mean_tokens_) / samples_;
+  sum_of_squares_ += from_old_mean * (words - mean_words_);
+  sum_of_products_ += from_old_mean * (tokens - mean_tokens_);
+}
+
+Count TokenCalibration::words_for(Count tokens) const {
+  return std::max<Count>(0, std::llround((tokens - fixed_tokens()) / tokens_per_word()));
 }
 
 }  // namespace capplan::openai

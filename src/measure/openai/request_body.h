@@ -1,56 +1,69 @@
+// Writes the JSON of a request with a made-up prompt, and learns how many words give a wanted number of tokens. capplan
+// has no tokenizer, so it goes by the counts that the server reports.
 #pragma once
 
+#include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "capplan/measure/openai/client.h"
 
 namespace capplan::openai {
 
-/// Below an address's base.
-std::string_view path_of(Api api);
+/// Returns the path of an endpoint below an address's base, such as "/chat/completions".
+std::string_view endpoint_path(Api api);
 
-/// A made-up prompt. The same seed gives the same word at the same place.
-struct Words {
-  Count count = 1;
-  Count shared = 0;  ///< the first words, which come from `shared_seed`
-  std::uint64_t shared_seed = 0;
-  std::uint64_t own_seed = 0;
+/// Describes a made-up prompt. The same seed gives the same word at the same place, so prompts with one `prefix_seed`
+/// start alike and can hit the server's prefix cache.
+struct PromptSpec {
+  Count words = 1;
+  Count prefix_words = 0;  ///< So many words come from `prefix_seed`, and the rest from `unique_seed`.
+  std::uint64_t prefix_seed = 0;
+  std::uint64_t unique_seed = 0;
 };
 
 /// The JSON of one request. Its prompt is made as it is read, so that a long one takes no memory.
 class RequestBody {
  public:
-  RequestBody(Api api, const std::string& model, Count output_tokens, const Words& words);
+  /// The request asks for a stream of exactly `output_tokens` tokens with their usage, unless it is for an embedding.
+  RequestBody(Api api, const std::string& model, Count output_tokens, const PromptSpec& prompt);
 
+  /// Returns the length of the JSON in bytes.
   [[nodiscard]] size_t size() const { return head_.size() + prompt_bytes() + tail_.size(); }
-  /// Returns how many bytes there were.
+
+  /// Copies the bytes from `offset` on, as far as they fit, and returns how many that were.
   size_t read(size_t offset, std::span<char> into) const;
 
  private:
   [[nodiscard]] size_t prompt_bytes() const;
+  [[nodiscard]] std::string_view word_at(size_t index) const;
   size_t read_prompt(size_t offset, std::span<char> into) const;
 
-  std::string head_;
-  std::string_view tail_;
-  Words words_;
+  std::string head_;       ///< The JSON before the prompt.
+  std::string_view tail_;  ///< The JSON after it.
+  PromptSpec prompt_;
 };
 
-/// Learns from each reply's usage how many words make a prompt of so many tokens: a straight line, since a chat
-/// template adds a fixed number.
-class WordScale {
+/// Fits a straight line from the words of a prompt to its tokens, by least squares. The line need not pass through 0,
+/// because a chat template adds a fixed number of tokens. Until it has seen two lengths, a word counts as one token.
+class TokenCalibration {
  public:
+  /// Adds the count that a server reported for a prompt. Ignores one that is over a quarter away from the line.
   void learn(Count words, Count tokens);
+
+  /// Returns the number of words that comes closest to so many tokens, which may be 0.
   [[nodiscard]] Count words_for(Count tokens) const;
 
  private:
-  [[nodiscard]] double slope() const;
-  [[nodiscard]] double intercept() const;
+  [[nodiscard]] double tokens_per_word() const;
+  [[nodiscard]] double fixed_tokens() const;
 
-  double count_ = 0;
+  double samples_ = 0;
   double mean_words_ = 0;
   double mean_tokens_ = 0;
-  double squares_ = 0;  ///< of the words about their mean
-  double products_ = 0;
+  double sum_of_squares_ = 0;   ///< Of the words about their mean.
+  double sum_of_products_ = 0;  ///< Of the words and the tokens about their means.
 };
 
 }  // namespace capplan::openai

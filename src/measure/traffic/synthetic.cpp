@@ -1,5 +1,8 @@
 #include "measure/traffic/synthetic.h"
 
+#include <algorithm>
+#include <cassert>
+#include <cmath>
 #include <numeric>
 
 #include "capplan/util/random.h"
@@ -8,90 +11,117 @@
 namespace capplan::measure {
 namespace {
 
-class Draws {
+/// Random numbers that are the same on every platform, which std::shuffle and the distributions do not promise.
+class SeededRandom {
  public:
-  explicit Draws(std::uint64_t seed) : state_(scrambled(seed)) {}
-  double share() { return share_from(scrambled(state_++)); }
+  explicit SeededRandom(std::uint64_t seed) : state_(scrambled(seed)) {}
+
+  /// Returns a number from 0 up to, and not including, 1.
+  double uniform() { return share_from(scrambled(state_++)); }
 
   template <typename Item>
   void shuffle(std::vector<Item>& items) {
-    for (size_t left = items.size(); left > 1; --left)
-      std::swap(items[left - 1], items[static_cast<size_t>(share() * left)]);
+    for (size_t left = items.size(); left > 1; --left) {
+      std::swap(items[left - 1], items[static_cast<size_t>(uniform() * left)]);
+    }
   }
 
  private:
   std::uint64_t state_;
 };
 
-/// `count` evenly spaced quantiles, rising, whose mean is the length's. Made-up ones stay within `most`.
-std::vector<double> quantiles_of(const LengthSource::Length& length, size_t count, double most) {
-  if (length.mean == 0) return std::vector<double>(count);
+double find_length_quantile(const LengthDistribution& length, double probability) {
+  if (const Maybe counted = length.histogram.quantile(probability)) return std::max(1.0, *counted);
+
+  // A log-normal curve has mean = median × exp(σ² / 2).
   const double sigma = std::sqrt(2 * std::log(std::max(1.0, length.mean / length.median)));
-  std::vector<double> values;
-  for (size_t i = 0; i < count; ++i) {
-    const double share = (i + 0.5) / count;
-    const Maybe counted = length.histogram.quantile(share);
-    values.push_back(counted ? std::max(1.0, *counted) : length.median * std::exp(sigma * normal_quantile(share)));
-  }
-  // A histogram has real lengths, which the server should take.
-  most = length.histogram.counts.empty() ? std::max(most, length.mean) : HUGE_VAL;
-  for (int round = 0; round < 8; ++round) {
-    const double scale = length.mean * count / std::accumulate(values.begin(), values.end(), 0.0);
-    for (double& value : values) value = std::min(most, value * scale);
-  }
-  return values;
+  return length.median * std::exp(sigma * normal_quantile(probability));
 }
 
-void add_asks(std::vector<Ask>& asks, const Workload& workload, const LengthSource& source, size_t count,
-              Draws& draws) {
-  // A little of the context is left for a chat template, and for the error of making text of a length.
-  const double context = 0.95 * workload.longest_context.value_or(1e9);
-  const double spare = std::max(0.0, context - source.prompt.mean - source.output.mean);
-  const double prompt_part = over(source.prompt.mean, source.prompt.mean + source.output.mean).value_or(1);
-  const std::vector<double> prompts = quantiles_of(source.prompt, count, source.prompt.mean + spare * prompt_part);
-  std::vector<double> outputs = quantiles_of(source.output, count, source.output.mean + spare * (1 - prompt_part));
-  draws.shuffle(outputs);
+/// Returns `count` evenly spaced quantiles in rising order, with the distribution's mean. Those of a log-normal curve
+/// stay within `longest`. A histogram has real lengths, which the server should take, so they are not cut.
+std::vector<double> make_lengths(const LengthDistribution& length, size_t count, double longest) {
+  constexpr int kScalingRounds = 8;
+
+  std::vector<double> lengths(count);
+  if (length.mean == 0) return lengths;
+  for (size_t i = 0; i < count; ++i) lengths[i] = find_length_quantile(length, (i + 0.5) / count);
+
+  // Cutting the tail lowers the mean again, so scaling and cutting take turns.
+  const double limit = length.histogram.counts.empty() ? std::max(longest, length.mean) : HUGE_VAL;
+  for (int round = 0; round < kScalingRounds; ++round) {
+    const double scale = length.mean * count / std::accumulate(lengths.begin(), lengths.end(), 0.0);
+    for (double& value : lengths) value = std::min(limit, value * scale);
+  }
+  return lengths;
+}
+
+void add_requests_of_class(std::vector<RequestSpec>& specs, const Workload& workload, const RequestClass& request_class,
+                           size_t count, SeededRandom& random) {
+  // A little of the context is left for a chat template, and for the error in making text of a given length.
+  constexpr double kUsableContextShare = 0.95;
+  constexpr double kUnlimitedContext = 1e9;
+
+  // What the mean request leaves of the context is divided in the ratio of the two means.
+  const double mean_prompt = request_class.prompt.mean;
+  const double mean_output = request_class.output.mean;
+  const double context = kUsableContextShare * workload.longest_context.value_or(kUnlimitedContext);
+  const double spare = std::max(0.0, context - mean_prompt - mean_output);
+  const double prompt_part = over(mean_prompt, mean_prompt + mean_output).value_or(1);
+
+  const std::vector<double> prompts = make_lengths(request_class.prompt, count, mean_prompt + spare * prompt_part);
+  std::vector<double> outputs = make_lengths(request_class.output, count, mean_output + spare * (1 - prompt_part));
+  random.shuffle(outputs);
+
   for (size_t i = 0; i < count; ++i) {
     const Count prompt = std::llround(prompts[i]);
-    asks.push_back(fitted_to_pool({prompt, round_down(prompt * source.cache_hit), std::llround(outputs[i])}, workload));
+    const RequestSpec spec{prompt, round_down(prompt * request_class.cache_hit), std::llround(outputs[i])};
+    specs.push_back(fit_request_to_pool(spec, workload));
   }
 }
 
 }  // namespace
 
-Ask fitted_to_pool(Ask ask, const Workload& workload) {
-  ask.prompt = std::max<Count>(1, ask.prompt);
-  ask.cached = std::clamp<Count>(ask.cached, 0, ask.prompt - 1);
-  ask.output = workload.first_token_only ? 1 : std::max<Count>(1, ask.output);
-  if (workload.embeddings) ask.output = 0;
-  return ask;
+RequestSpec fit_request_to_pool(RequestSpec spec, const Workload& workload) {
+  spec.prompt = std::max<Count>(1, spec.prompt);
+  spec.cached = std::clamp<Count>(spec.cached, 0, spec.prompt - 1);
+  spec.output = std::max<Count>(1, spec.output);
+  if (workload.first_token_only) spec.output = 1;
+  if (workload.embeddings) spec.output = 0;
+  return spec;
 }
 
-std::vector<Ask> synthetic_asks(const Workload& workload, size_t count, std::uint64_t seed) {
-  Draws draws(seed);
-  double shares = 0;
-  for (const LengthSource& source : workload.sources) shares += source.share;
-  std::vector<Ask> asks;
-  double due = draws.share();  // so that a rare class is in its share of the runs
-  for (const LengthSource& source : workload.sources) {
-    due += source.share / shares * count;
-    const size_t own = std::min(count, static_cast<size_t>(due)) - asks.size();
-    if (own > 0) add_asks(asks, workload, source, own, draws);
+std::vector<RequestSpec> make_synthetic_requests(const Workload& workload, size_t count, std::uint64_t seed) {
+  SeededRandom random(seed);
+  double total_share = 0;
+  for (const RequestClass& request_class : workload.classes) total_share += request_class.share;
+
+  // The counts are rounded from a random start, so that a class with under one request a run is in its share of runs.
+  std::vector<RequestSpec> specs;
+  double running_count = random.uniform();
+  for (const RequestClass& request_class : workload.classes) {
+    running_count += request_class.share / total_share * count;
+    const size_t class_count = std::min(count, static_cast<size_t>(running_count)) - specs.size();
+    if (class_count > 0) add_requests_of_class(specs, workload, request_class, class_count, random);
   }
-  asks.resize(count, workload.mean_ask());
-  draws.shuffle(asks);
-  return asks;
+
+  specs.resize(count, workload.mean_request());
+  random.shuffle(specs);
+  return specs;
 }
 
-Stretch poisson_stretch(const Workload& workload, size_t count, std::uint64_t seed) {
+TrafficWindow make_poisson_window(const Workload& workload, size_t count, std::uint64_t seed) {
+  assert(count > 0);
+  TrafficWindow window{
+      .seconds = workload.window, .known_until = workload.window, .log_rps = count / workload.window, .end = count};
+
   // Given their number, the arrivals of a Poisson process are uniform over the window.
-  Draws draws(~seed);
-  Stretch stretch{.seconds = workload.window, .known_until = workload.window, .log_rps = count / workload.window};
-  for (const Ask& ask : synthetic_asks(workload, count, seed))
-    stretch.asks.push_back({draws.share() * workload.window, ask});
-  std::ranges::stable_sort(stretch.asks, {}, &TimedAsk::at);
-  stretch.end = count;
-  return stretch;
+  SeededRandom random(~seed);
+  for (const RequestSpec& spec : make_synthetic_requests(workload, count, seed)) {
+    window.requests.push_back({random.uniform() * workload.window, spec});
+  }
+  std::ranges::stable_sort(window.requests, {}, &TimedRequest::at);
+  return window;
 }
 
 }  // namespace capplan::measure

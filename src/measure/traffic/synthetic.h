@@ -1,15 +1,22 @@
+// Makes up traffic for a plan that has no log of single requests. The same seed always gives the same traffic.
 #pragma once
+
+#include <cstdint>
+#include <vector>
 
 #include "capplan/measure/workload.h"
 
-/// Made-up traffic, for a plan that has no log of single requests. The same seed gives the same traffic.
 namespace capplan::measure {
 
-/// `count` requests in a random order. Their lengths are evenly spaced quantiles, scaled to the sources' means.
-std::vector<Ask> synthetic_asks(const Workload& workload, size_t count, std::uint64_t seed);
-/// A window with `count` Poisson arrivals.
-Stretch poisson_stretch(const Workload& workload, size_t count, std::uint64_t seed);
-/// Makes the request one that this pool's replicas take.
-Ask fitted_to_pool(Ask ask, const Workload& workload);
+/// Returns `count` requests of the workload's classes, in a random order. Their lengths are evenly spaced quantiles,
+/// scaled to each class's means, so that even a small set has the right mean and tail.
+std::vector<RequestSpec> make_synthetic_requests(const Workload& workload, size_t count, std::uint64_t seed);
+
+/// Returns a window of `count` such requests with Poisson arrivals. `count` has to be at least 1.
+TrafficWindow make_poisson_window(const Workload& workload, size_t count, std::uint64_t seed);
+
+/// Returns the nearest request that the pool's replicas take. It has at least one uncached prompt token. Its answer has
+/// no token for embeddings, one for a prefill pool, and otherwise at least one.
+RequestSpec fit_request_to_pool(RequestSpec spec, const Workload& workload);
 
 }  // namespace capplan::measure

@@ -10,13 +10,13 @@ namespace {
 using openai::Api;
 using Kind = measure::Signal::Kind;
 
-struct Heard {
+struct ReadReply {
   std::string chunks;  ///< T for text, and - for a blank
   openai::Reply reply;
 };
 
-Heard heard_from(Api api, long status, std::string_view body, const std::function<size_t()>& piece,
-                 const char* broken = "") {
+ReadReply read_reply(Api api, long status, std::string_view body, const std::function<size_t()>& piece,
+                     const char* broken = "") {
   openai::ReplyReader reader(api, status);
   std::vector<Kind> kinds;
   while (!body.empty()) {
@@ -25,16 +25,16 @@ Heard heard_from(Api api, long status, std::string_view body, const std::functio
     body.remove_prefix(size);
   }
   reader.close(broken);
-  Heard heard{"", *reader.reply()};
-  for (const Kind kind : kinds) heard.chunks += kind == Kind::kText ? 'T' : '-';
-  return heard;
+  ReadReply read{"", *reader.reply()};
+  for (const Kind kind : kinds) read.chunks += kind == Kind::kText ? 'T' : '-';
+  return read;
 }
 
-Heard heard_from(Api api, long status, std::string_view body, const char* broken = "") {
-  return heard_from(api, status, body, [&] { return body.size(); }, broken);
+ReadReply read_reply(Api api, long status, std::string_view body, const char* broken = "") {
+  return read_reply(api, status, body, [&] { return body.size(); }, broken);
 }
 
-std::string events_of(const Strings& all) {
+std::string make_event_stream(const Strings& all) {
   std::string stream;
   for (const std::string& one : all) stream += "data: " + one + "\n\n";
   return stream;
@@ -53,43 +53,43 @@ const std::string kUsageChunk =
 TEST_CASE("text of any kind ends the wait for the first token, and a role does not") {
   for (const std::string delta : {R"("content":"a")", R"("reasoning":"a")", R"("content":null,"reasoning_content":"a")",
                                   R"("tool_calls":[{"index":0,"function":{"name":"f"}}])"}) {
-    const Heard heard =
-        heard_from(Api::kChat, 200,
-                   events_of({kRoleChunk, R"({"choices":[{"delta":{"content":"","tool_calls":[]}}]})",
-                              R"({"choices":[{"delta":{)" + delta + "}}]}", kLastChunk, kUsageChunk, "[DONE]"}));
-    CHECK(heard.chunks == "--T");
-    CHECK(heard.reply.ending == Ending::kAnswered);
-    CHECK(heard.reply.model == "m");
-    CHECK(std::tuple(heard.reply.usage->prompt, heard.reply.usage->output, *heard.reply.usage->cached) ==
+    const ReadReply read = read_reply(
+        Api::kChat, 200,
+        make_event_stream({kRoleChunk, R"({"choices":[{"delta":{"content":"","tool_calls":[]}}]})",
+                           R"({"choices":[{"delta":{)" + delta + "}}]}", kLastChunk, kUsageChunk, "[DONE]"}));
+    CHECK(read.chunks == "--T");
+    CHECK(read.reply.ending == Ending::kAnswered);
+    CHECK(read.reply.model == "m");
+    CHECK(std::tuple(read.reply.usage->prompt, read.reply.usage->output, *read.reply.usage->cached) ==
           std::tuple(9, 3, 4));
   }
 }
 
 TEST_CASE("a stream reads the same however it is split, and with any line ends") {
-  const std::string stream = ": ping\n\n" + events_of({kRoleChunk, kTextChunk}) +
+  const std::string stream = ": ping\n\n" + make_event_stream({kRoleChunk, kTextChunk}) +
                              "event: message\nid: 7\ndata:{\"choices\":\ndata: [{\"text\":\"\xE2\x82\"}]}\n\n" +
-                             events_of({kLastChunk, kUsageChunk, "[DONE]"});
+                             make_event_stream({kLastChunk, kUsageChunk, "[DONE]"});
   Random random(1);
   for (const char* line_end : {"\n", "\r\n", "\r"}) {
     for (const Count most : {1, 2, 7, 50, 1000}) {
-      const Heard heard = heard_from(Api::kChat, 200, replaced(stream, "\n", line_end),
-                                     [&] { return static_cast<size_t>(random.whole(1, most)); });
-      CHECK(heard.chunks == "-TT");
-      CHECK(heard.reply.ending == Ending::kAnswered);
-      CHECK(heard.reply.usage->output == 3);
+      const ReadReply read = read_reply(Api::kChat, 200, replaced(stream, "\n", line_end),
+                                        [&] { return static_cast<size_t>(random.whole(1, most)); });
+      CHECK(read.chunks == "-TT");
+      CHECK(read.reply.ending == Ending::kAnswered);
+      CHECK(read.reply.usage->output == 3);
     }
   }
 }
 
 TEST_CASE("a stream that is cut anywhere before its usage is never an answer with usage") {
-  const std::string stream = events_of({kTextChunk, kLastChunk, kUsageChunk});
+  const std::string stream = make_event_stream({kTextChunk, kLastChunk, kUsageChunk});
   for (size_t size = 0; size + 2 < stream.size(); ++size) {
-    const openai::Reply reply = heard_from(Api::kCompletions, 200, stream.substr(0, size)).reply;
+    const openai::Reply reply = read_reply(Api::kCompletions, 200, stream.substr(0, size)).reply;
     CHECK((reply.ending != Ending::kAnswered || !reply.usage));
   }
-  CHECK(heard_from(Api::kCompletions, 200, stream).reply.ending == Ending::kAnswered);
-  CHECK(heard_from(Api::kCompletions, 200, stream, "reset").reply.ending == Ending::kCut);
-  CHECK(heard_from(Api::kCompletions, 200, stream + "data: [DONE]").reply.ending == Ending::kAnswered);
+  CHECK(read_reply(Api::kCompletions, 200, stream).reply.ending == Ending::kAnswered);
+  CHECK(read_reply(Api::kCompletions, 200, stream, "reset").reply.ending == Ending::kCut);
+  CHECK(read_reply(Api::kCompletions, 200, stream + "data: [DONE]").reply.ending == Ending::kAnswered);
 }
 
 TEST_CASE("each way in which a server says no is told apart") {
@@ -106,15 +106,17 @@ TEST_CASE("each way in which a server says no is told apart") {
            {200, too_long, Ending::kRefused, "The input is longer"},
            {200, R"({"choices":[{"text":"all at once"}]})", Ending::kNotUnderstood, "does not stream"},
            {200, "<html>log in</html>\n", Ending::kNotUnderstood, "no event"},
-           {200, events_of({kTextChunk, R"({"error":{"message":"Out of memory","code":500}})", kUsageChunk, "[DONE]"}),
+           {200,
+            make_event_stream(
+                {kTextChunk, R"({"error":{"message":"Out of memory","code":500}})", kUsageChunk, "[DONE]"}),
             Ending::kErrorInStream, "Out of memory"},
            {200, "error: {\"code\":500,\"message\":\"No slot\"}\n\n", Ending::kErrorInStream, "No slot"},
            {200, "event: error\ndata: overloaded\n\n", Ending::kErrorInStream, "overloaded"},
-           {200, events_of({R"({"choices":[{"text":"","finish_reason":"abort"}]})", kUsageChunk, "[DONE]"}),
+           {200, make_event_stream({R"({"choices":[{"text":"","finish_reason":"abort"}]})", kUsageChunk, "[DONE]"}),
             Ending::kErrorInStream, "abort"},
-           {200, events_of({"{not json"}), Ending::kErrorInStream, "not a JSON object"},
+           {200, make_event_stream({"{not json"}), Ending::kErrorInStream, "not a JSON object"},
            {200, "data: " + std::string(100'000, 'x'), Ending::kNotUnderstood, "32 KiB"}}) {
-    const openai::Reply reply = heard_from(Api::kCompletions, status, body).reply;
+    const openai::Reply reply = read_reply(Api::kCompletions, status, body).reply;
     INFO(body.substr(0, 200) << " gave " << reply.error);
     CHECK(reply.ending == ending);
     CHECK(has(reply.error, words));
@@ -123,11 +125,11 @@ TEST_CASE("each way in which a server says no is told apart") {
 }
 
 TEST_CASE("an embedding comes whole") {
-  const Heard heard = heard_from(Api::kEmbeddings, 200,
-                                 R"({"data":[{"embedding":[0.1]}],"usage":{"prompt_tokens":5,"total_tokens":5}})");
-  CHECK(heard.reply.ending == Ending::kAnswered);
-  CHECK(heard.reply.usage->prompt == 5);
-  CHECK(heard_from(Api::kEmbeddings, 200, R"({"data":[]})").reply.ending == Ending::kNotUnderstood);
+  const ReadReply read = read_reply(Api::kEmbeddings, 200,
+                                    R"({"data":[{"embedding":[0.1]}],"usage":{"prompt_tokens":5,"total_tokens":5}})");
+  CHECK(read.reply.ending == Ending::kAnswered);
+  CHECK(read.reply.usage->prompt == 5);
+  CHECK(read_reply(Api::kEmbeddings, 200, R"({"data":[]})").reply.ending == Ending::kNotUnderstood);
 }
 
 TEST_CASE("a request's body is the same JSON in pieces of any size") {
@@ -138,7 +140,7 @@ TEST_CASE("a request's body is the same JSON in pieces of any size") {
     return text;
   };
   const openai::RequestBody body(Api::kChat, "a \"model\"", 17,
-                                 {.count = 40, .shared = 10, .shared_seed = 1, .own_seed = 200});
+                                 {.words = 40, .prefix_words = 10, .prefix_seed = 1, .unique_seed = 200});
   const Json json = Json::parse(text_of_body(body, 1000));
   for (const size_t piece : {1, 3, 64}) CHECK(text_of_body(body, piece) == text_of_body(body, 1000));
   CHECK(json["model"] == "a \"model\"");
@@ -148,14 +150,14 @@ TEST_CASE("a request's body is the same JSON in pieces of any size") {
   CHECK(std::ranges::count(prompt, ' ') == 40);
 
   const openai::RequestBody other(Api::kCompletions, "m", 1,
-                                  {.count = 40, .shared = 10, .shared_seed = 1, .own_seed = 900});
+                                  {.words = 40, .prefix_words = 10, .prefix_seed = 1, .unique_seed = 900});
   const std::string other_prompt = Json::parse(text_of_body(other, 1000))["prompt"];
   CHECK(other_prompt.substr(0, 50) == prompt.substr(0, 50));
   CHECK(other_prompt.substr(50, 10) != prompt.substr(50, 10));
 }
 
 TEST_CASE("the words for a length allow for the tokenizer and the template") {
-  openai::WordScale scale;
+  openai::TokenCalibration scale;
   scale.learn(8, 30 + 20);
   scale.learn(400, 30 + 1000);
   scale.learn(5000, 2048);  // cut by the server

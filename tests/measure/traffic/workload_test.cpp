@@ -7,18 +7,18 @@
 namespace capplan::test {
 namespace {
 
-using measure::TimedAsk;
+using measure::TimedRequest;
 
-std::vector<TimedAsk> judged_of(const measure::Workload& workload, const measure::Share& share) {
-  std::vector<TimedAsk> asks;
-  for (measure::Schedule schedule(workload, share); schedule.peek().at < workload.window;) {
-    if (const TimedAsk next = schedule.take(); next.at >= 0) asks.push_back(next);
+std::vector<TimedRequest> list_judged_requests(const measure::Workload& workload, const measure::RunSpec& share) {
+  std::vector<TimedRequest> requests;
+  for (measure::ArrivalSchedule schedule(workload, share); schedule.peek().at < workload.window;) {
+    if (const TimedRequest next = schedule.take(); next.at >= 0) requests.push_back(next);
   }
-  return asks;
+  return requests;
 }
 
 measure::Workload workload_from(const std::string& traffic) {
-  return measure::workload_of(pool_to_measure("slo.ttft: 1s\ntraffic: " + traffic));
+  return measure::build_workload(pool_to_measure("slo.ttft: 1s\ntraffic: " + traffic));
 }
 
 /// One request a second, but for ten a second from second 100 to 110 and five a second from 200 to 210.
@@ -32,10 +32,10 @@ std::string numbered_log() {
   return log_of(traffic);
 }
 
-double mean_of(const std::vector<TimedAsk>& asks, Count measure::Ask::* length) {
+double compute_mean_length(const std::vector<TimedRequest>& requests, Count measure::RequestSpec::* length) {
   double sum = 0;
-  for (const TimedAsk& one : asks) sum += one.ask.*length;
-  return sum / asks.size();
+  for (const TimedRequest& one : requests) sum += one.spec.*length;
+  return sum / requests.size();
 }
 
 }  // namespace
@@ -46,50 +46,53 @@ TEST_CASE("a share is evenly spaced, keeps real times and lengths, and moves wit
       workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", numbered_log())));
   std::set<Count> firsts;
   for (std::uint64_t number = 0; number < 8; ++number) {
-    const auto asks = judged_of(workload, {.total_rps = 2, .number = number, .lead_in = 3});
-    REQUIRE(asks.size() == 20);
-    firsts.insert(asks[0].ask.prompt);
-    for (size_t i = 0; i < asks.size(); ++i) {
-      CHECK(asks[i].ask.prompt == asks[0].ask.prompt + 5 * static_cast<Count>(i));
-      CHECK(asks[i].at == Approx((asks[i].ask.prompt - 2000) / 10.0 + 0.01));
+    const auto requests = list_judged_requests(workload, {.total_rps = 2, .number = number, .lead_in = 3});
+    REQUIRE(requests.size() == 20);
+    firsts.insert(requests[0].spec.prompt);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      CHECK(requests[i].spec.prompt == requests[0].spec.prompt + 5 * static_cast<Count>(i));
+      CHECK(requests[i].at == Approx((requests[i].spec.prompt - 2000) / 10.0 + 0.01));
     }
   }
   CHECK(firsts == std::set<Count>{2000, 2001, 2002, 2003, 2004});
 
-  const measure::Schedule whole(workload, {.total_rps = 10, .lead_in = 3});
-  CHECK(whole.peek().ask.prompt == 1970);
+  const measure::ArrivalSchedule whole(workload, {.total_rps = 10, .lead_in = 3});
+  CHECK(whole.peek().spec.prompt == 1970);
 }
 
 TEST_CASE("past the whole window, the next busiest ones are laid over it, and then copies") {
   const Folder folder;
   const measure::Workload workload =
       workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", numbered_log())));
-  const auto asks = judged_of(workload, {.total_rps = 15});
+  const auto requests = list_judged_requests(workload, {.total_rps = 15});
   const auto from = [&](Count first) {
-    return std::ranges::count_if(asks, [&](const TimedAsk& one) { return one.ask.prompt / 100 == first / 100; });
+    return std::ranges::count_if(requests,
+                                 [&](const TimedRequest& one) { return one.spec.prompt / 100 == first / 100; });
   };
   CHECK(from(2000) == 100);
   CHECK(from(3000) == 50);
-  const auto many = judged_of(workload, {.total_rps = 400, .lead_in = 50});
+  const auto many = list_judged_requests(workload, {.total_rps = 400, .lead_in = 50});
   CHECK(many.size() == Approx(4000).margin(3));
-  CHECK(std::ranges::is_sorted(many, {}, &TimedAsk::at));
+  CHECK(std::ranges::is_sorted(many, {}, &TimedRequest::at));
 }
 
 TEST_CASE("a share by tokens has the window's rate and lengths over several runs") {
   const Folder folder;
   const std::string log = folder.write("log.csv", log_of(made_up_traffic(5, 100, 60, 20, 20)));
   const measure::Workload workload = workload_from(fmt::format("{{from: {}, window: 20s}}", log));
-  const auto all = judged_of(workload, {.total_rps = workload.stretches[0].log_rps});
-  std::vector<TimedAsk> shares;
+  const auto all = list_judged_requests(workload, {.total_rps = workload.log_windows[0].log_rps});
+  std::vector<TimedRequest> shares;
   for (std::uint64_t number = 0; number < 60; ++number) {
-    const auto one = judged_of(workload, {.total_rps = 15, .number = number, .lead_in = 5, .by_tokens = true});
+    const auto one =
+        list_judged_requests(workload, {.total_rps = 15, .number = number, .lead_in = 5, .spaced_by_tokens = true});
     shares.insert(shares.end(), one.begin(), one.end());
   }
   CHECK(shares.size() == Approx(60 * 300).epsilon(0.03));
-  CHECK(mean_of(shares, &measure::Ask::prompt) == Approx(mean_of(all, &measure::Ask::prompt)).epsilon(0.025));
+  CHECK(compute_mean_length(shares, &measure::RequestSpec::prompt) ==
+        Approx(compute_mean_length(all, &measure::RequestSpec::prompt)).epsilon(0.025));
   // Each share takes a tenth, so sixty that are independent leave out 0.9⁶⁰ of the requests, which is 0.2%.
   std::set<double> covered;
-  for (const TimedAsk& one : shares) covered.insert(one.at);
+  for (const TimedRequest& one : shares) covered.insert(one.at);
   CHECK(covered.size() > 0.9 * all.size());
 }
 
@@ -106,7 +109,7 @@ TEST_CASE("a saved profile gives the same requests as its log, in any order of t
   CHECK_FALSE(direct.log_digest.empty());
 
   const double start = Json::parse(contents_of(folder.path("profile.json")))["peak_start"].get<double>() - kLogStart;
-  CHECK(std::ssize(direct.typical_asks()) == std::ranges::count_if(traffic, [&](const TrueRequest& one) {
+  CHECK(std::ssize(direct.typical_requests()) == std::ranges::count_if(traffic, [&](const TrueRequest& one) {
           return one.time >= start && one.time < start + 20;
         }));
 }
@@ -126,21 +129,21 @@ TEST_CASE("a share larger than what the profile kept still has the window's burs
   std::string log = "timestamp,prompt_tokens,output_tokens\n";
   for (int i = 0; i < 45'000; ++i)
     log += fmt::format("{0:.5f},10,1\n{1:.5f},10,1\n", kLogStart + i / 4500.0, kLogStart + 4 + i / 45'000.0);
-  const auto asks = judged_of(workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", log))),
-                              {.total_rps = 8000});
-  const auto in_the_burst = [](const TimedAsk& one) { return one.at >= 4 && one.at < 5; };
-  CHECK(std::ranges::count_if(asks, in_the_burst) == Approx(0.55 * 80'000).epsilon(0.01));
+  const auto requests = list_judged_requests(
+      workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", log))), {.total_rps = 8000});
+  const auto in_the_burst = [](const TimedRequest& one) { return one.at >= 4 && one.at < 5; };
+  CHECK(std::ranges::count_if(requests, in_the_burst) == Approx(0.55 * 80'000).epsilon(0.01));
 }
 
 TEST_CASE("times in whole seconds are spread over their second") {
   const Folder folder;
   std::string log = "timestamp,prompt_tokens,output_tokens\n";
   for (int i = 0; i < 2000; ++i) log += fmt::format("{:.0f},10,1\n", kLogStart + std::floor(i / 100.0));
-  const auto asks = judged_of(workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", log))),
-                              {.total_rps = 100});
-  REQUIRE(asks.size() == 1000);
-  const auto late_in_its_second = [](const TimedAsk& one) { return std::fmod(one.at, 1) >= 0.5; };
-  CHECK(std::ranges::count_if(asks, late_in_its_second) == Approx(500).margin(60));
+  const auto requests = list_judged_requests(
+      workload_from(fmt::format("{{from: {}, window: 10s}}", folder.write("log.csv", log))), {.total_rps = 100});
+  REQUIRE(requests.size() == 1000);
+  const auto late_in_its_second = [](const TimedRequest& one) { return std::fmod(one.at, 1) >= 0.5; };
+  CHECK(std::ranges::count_if(requests, late_in_its_second) == Approx(500).margin(60));
 }
 
 TEST_CASE("only the cached tokens that the log or the plan states are shared") {
@@ -155,8 +158,9 @@ TEST_CASE("only the cached tokens that the log or the plan states are shared") {
   }
   const auto cached_of = [&](const std::string& log, const std::string& more) {
     std::set<Count> all;
-    for (const measure::Ask& ask : workload_from(fmt::format("{{from: {}, window: 10s{}}}", log, more)).typical_asks())
-      all.insert(ask.cached);
+    for (const measure::RequestSpec& spec :
+         workload_from(fmt::format("{{from: {}, window: 10s{}}}", log, more)).typical_requests())
+      all.insert(spec.cached);
     return all;
   };
   CHECK(cached_of(folder.write("counted.csv", counted), "") == std::set<Count>{0, 512});
@@ -168,15 +172,15 @@ TEST_CASE("typed traffic is Poisson, with log-normal lengths of the stated mean 
   const measure::Workload workload = workload_from(
       "{peak_rps: 9, mean_prompt_tokens: 1800, median_prompt_tokens: 900, mean_output_tokens: 250, window: 100s}");
   CHECK(workload.log_digest.empty());
-  const auto asks = judged_of(workload, {.total_rps = 40, .number = 3, .by_tokens = true});
-  REQUIRE(asks.size() == 4000);
-  CHECK(mean_of(asks, &measure::Ask::prompt) == Approx(1800).epsilon(0.001));
-  CHECK(mean_of(asks, &measure::Ask::output) == Approx(250).epsilon(0.002));
+  const auto requests = list_judged_requests(workload, {.total_rps = 40, .number = 3, .spaced_by_tokens = true});
+  REQUIRE(requests.size() == 4000);
+  CHECK(compute_mean_length(requests, &measure::RequestSpec::prompt) == Approx(1800).epsilon(0.001));
+  CHECK(compute_mean_length(requests, &measure::RequestSpec::output) == Approx(250).epsilon(0.002));
   std::vector<double> prompts;
   std::vector<double> gaps;
-  for (size_t i = 1; i < asks.size(); ++i) {
-    prompts.push_back(asks[i].ask.prompt);
-    gaps.push_back(asks[i].at - asks[i - 1].at);
+  for (size_t i = 1; i < requests.size(); ++i) {
+    prompts.push_back(requests[i].spec.prompt);
+    gaps.push_back(requests[i].at - requests[i - 1].at);
   }
   CHECK(quantile_of(prompts, 0.5) == Approx(900).epsilon(0.02));
   // σ² = 2 ln 2, and the 90th percentile is 1.2816 σ above the median.
@@ -192,9 +196,10 @@ traffic:
   classes:
     chat: {mean_prompt_tokens: 1000, mean_output_tokens: 200}
     long: {share: 10%, mean_prompt_tokens: 20000, mean_output_tokens: 400})");
-  const auto asks = judged_of(measure::workload_of(pool), {.total_rps = 10});
-  CHECK(mean_of(asks, &measure::Ask::prompt) == Approx(2900).epsilon(0.01));
-  CHECK(std::ranges::all_of(asks, [](const TimedAsk& one) { return one.ask.prompt + one.ask.output <= 32'000; }));
+  const auto requests = list_judged_requests(measure::build_workload(pool), {.total_rps = 10});
+  CHECK(compute_mean_length(requests, &measure::RequestSpec::prompt) == Approx(2900).epsilon(0.01));
+  CHECK(std::ranges::all_of(requests,
+                            [](const TimedRequest& one) { return one.spec.prompt + one.spec.output <= 32'000; }));
 }
 
 TEST_CASE("a profile of format 1.0 has no windows, and its histograms give the lengths") {
@@ -202,7 +207,8 @@ TEST_CASE("a profile of format 1.0 has no windows, and its histograms give the l
   const measure::Workload workload = workload_from(fmt::format("{{from: {}}}", path));
   CHECK(has(workload.description, "histograms"));
   const double mean = Json::parse(contents_of(path))["prompt_tokens"]["mean"];
-  CHECK(mean_of(judged_of(workload, {.total_rps = 5}), &measure::Ask::prompt) == Approx(mean).epsilon(0.01));
+  CHECK(compute_mean_length(list_judged_requests(workload, {.total_rps = 5}), &measure::RequestSpec::prompt) ==
+        Approx(mean).epsilon(0.01));
 }
 
 }  // namespace capplan::test

@@ -1,0 +1,55 @@
+#include "measure/record_checks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace capplan::measure {
+namespace {
+
+/// Says whether the two idle baselines could have come from the same deployment.
+bool have_similar_baselines(const MeasurementRecord& earlier, const MeasurementRecord& current) {
+  constexpr double kMostRatio = 1.3;
+  constexpr double kMostJitterSeconds = 0.02;
+
+  const double before = earlier.idle_baseline.seconds(kE2e);
+  const double now = current.idle_baseline.seconds(kE2e);
+  const double jitter = std::min(current.window_seconds / 50, kMostJitterSeconds);
+  return std::max(before, now) <= kMostRatio * std::min(before, now) + jitter;
+}
+
+}  // namespace
+
+std::string explain_why_not_resumable(const MeasurementRecord& earlier, const MeasurementRecord& current) {
+  if (earlier.settings_digest != current.settings_digest) {
+    return "the plan, the model or the number of replicas is not the same";
+  }
+  // A server that comes back after a crash may have a new address. After a finished measurement, a new address is more
+  // likely to be a new deployment.
+  if (earlier.finished && earlier.urls_digest != current.urls_digest) return "it was made at another address";
+  if (!have_similar_baselines(earlier, current)) return "the idle server is now faster or slower";
+  return "";
+}
+
+bool fails_at_any_load(const MeasuredRequest& request) { return traits_of(request.ending).at_any_load; }
+
+std::optional<Ending> find_hopeless_failure(const MeasurementRecord& record) {
+  std::map<Ending, double> counts;
+  double failures = 0;
+  double ended = 0;
+  for (const MeasuredRun& run : record.runs) {
+    for (const MeasuredRequest& request : run.requests) {
+      if (request.ending != Ending::kHungUp) ended += 1;
+      if (!fails_at_any_load(request)) continue;
+      counts[request.ending] += 1;
+      failures += 1;
+    }
+  }
+
+  // The margin is three standard deviations of a Poisson count, and one request more.
+  const double allowed = record.slo.allowance() * ended;
+  if (failures <= allowed + 3 * std::sqrt(allowed) + 1) return std::nullopt;
+  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+}  // namespace capplan::measure

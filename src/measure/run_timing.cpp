@@ -1,0 +1,58 @@
+#include "measure/run_timing.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "capplan/util/statistics.h"
+
+namespace capplan::measure {
+namespace {
+
+/// Returns twice the time that a mean request takes on the idle server, or its time in the best passes if that is more.
+double estimate_request_seconds(const Workload& workload, const MeasurementRecord& record, const Bracket& bracket) {
+  const MeasuredRequest& idle = record.idle_baseline;
+  double seconds = 2 * (idle.seconds(kTtft) + idle.seconds(kTpot) * workload.mean_request().output);
+  for (const WindowRole window : bracket.windows) {
+    if (const RunPool* pass = bracket.highest_pass(window)) {
+      seconds = std::max(seconds, judged(*pass, record, record.slo).mean_seconds.value_or(0));
+    }
+  }
+  return seconds;
+}
+
+/// Returns the median length of the runs that were not stopped, if there are any.
+Maybe find_median_run_seconds(const MeasurementRecord& record) {
+  std::vector<double> seconds;
+  for (const MeasuredRun& run : record.runs) {
+    if (!run.stopped) seconds.push_back(run.seconds);
+  }
+  if (seconds.empty()) return std::nullopt;
+  return quantile_of(seconds, 0.5);
+}
+
+}  // namespace
+
+RunTiming estimate_run_timing(const Workload& workload, const MeasurementRecord& record, const Bracket& bracket) {
+  constexpr double kManyInFlight = 128;
+  constexpr double kHighestFirstRps = 1000;
+
+  const double window = workload.window;
+  const Maybe longest_wait = either(record.slo.limits[kTtft], record.slo.limits[kE2e]);
+  RunTiming timing;
+  timing.request_seconds = estimate_request_seconds(workload, record, bracket);
+  timing.late_after = std::min(longest_wait.value_or(window) / 4, window / 50);
+
+  // The lead-in has to fill the batch, and give a queue the time to reach the wait that the SLO allows.
+  const double time_to_fill_batch = 3 * timing.request_seconds;
+  const double time_to_build_queue = std::clamp(4 * longest_wait.value_or(0), 0.1 * window, 0.6 * window);
+  timing.lead_in = std::max(time_to_fill_batch, time_to_build_queue);
+  timing.run_seconds = find_median_run_seconds(record).value_or(timing.lead_in + window + timing.request_seconds);
+
+  // At the first rate, one prompt after another keeps the replica busy, unless long answers would fill it sooner.
+  const double rps_by_prompts = 1 / record.idle_baseline.seconds(kTtft);
+  const double rps_by_answers = kManyInFlight / timing.request_seconds;
+  timing.first_rps = std::clamp(std::min(rps_by_prompts, rps_by_answers), 2 / window, kHighestFirstRps);
+  return timing;
+}
+
+}  // namespace capplan::measure
