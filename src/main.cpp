@@ -1,3 +1,4 @@
+// The entry point. It describes the process's streams and environment, and hands the arguments to capplan::run.
 #include <unistd.h>
 
 #include <csignal>
@@ -8,7 +9,8 @@
 
 namespace {
 
-std::string environment(const char* name) {
+/// Returns an empty string for a variable that is not set.
+std::string read_environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
@@ -16,13 +18,20 @@ std::string environment(const char* name) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  // A closed pipe or a file size limit is then a failed write, which leaves nothing half written.
+  // With these ignored, a closed pipe or a file size limit is a failed write, which leaves nothing half written.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  capplan::Console console{std::cin, std::cout, std::cerr, isatty(STDOUT_FILENO) == 1, isatty(STDERR_FILENO) == 1};
-  console.colour = console.out_is_terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
-  console.prometheus_token = environment("CAPPLAN_PROMETHEUS_TOKEN");
-  console.openai_key = environment("OPENAI_API_KEY");
-  console.in_path = "/dev/stdin";
+
+  const bool out_is_terminal = isatty(STDOUT_FILENO) == 1;
+  const bool wants_colour = read_environment("NO_COLOR").empty() && read_environment("TERM") != "dumb";
+  capplan::Console console{.in = std::cin,
+                           .out = std::cout,
+                           .err = std::cerr,
+                           .out_is_terminal = out_is_terminal,
+                           .err_is_terminal = isatty(STDERR_FILENO) == 1,
+                           .colour = out_is_terminal && wants_colour,
+                           .prometheus_token = read_environment("CAPPLAN_PROMETHEUS_TOKEN"),
+                           .openai_key = read_environment("OPENAI_API_KEY"),
+                           .in_path = "/dev/stdin"};
   return capplan::run({argv + 1, argv + argc}, console);
 }

@@ -2,73 +2,89 @@
 
 #include <fmt/format.h>
 
+#include <cassert>
+
 #include "capplan/plan/keys/values.h"
 #include "capplan/util/units.h"
 
 namespace capplan::cli {
 
-std::string flag_of(const std::string& key) { return "--" + replaced(key.substr(key.rfind('.') + 1), "_", "-"); }
+std::string format_flag_name(const std::string& key) {
+  return "--" + replaced(key.substr(key.rfind('.') + 1), "_", "-");
+}
 
-Layer layer_of(const KeyFlags& flags) {
+Place locate_flag(const std::string& flag, const std::string& text) { return Place::in_line(flag, 0, text, 0); }
+
+Layer parse_key_flags(const KeyFlags& flags) {
   Layer layer;
   Diagnostics errors;
   for (const auto& [key, text] : flags) {
     if (text.empty()) continue;
     const ParsedValue parsed = parse_value(*find_field(key), text);
-    const Place place = Place::in_line(flag_of(key), 0, text, 0);
+    const Place place = locate_flag(format_flag_name(key), text);
     if (parsed.value) {
       layer.settings[key] = {.value = *parsed.value, .from = {.place = place}};
     } else {
       errors.push_back({place, "", parsed.problem, parsed.fix});
     }
   }
+
   for (const auto& [key, setting] : layer.settings) {
     for (const std::string& rival : rivals_of(key, layer.settings)) {
-      if (key < rival)
-        errors.push_back({setting.from.place, "",
-                          fmt::format("this and {} are two ways to say one thing", flag_of(rival)),
-                          "keep one of them"});
+      if (rival <= key) continue;  // Each pair is reported once.
+      errors.push_back({setting.from.place, "",
+                        fmt::format("this and {} are two ways to say one thing", format_flag_name(rival)),
+                        "keep one of them"});
     }
   }
   refuse_if_any(errors);
   return layer;
 }
 
-double duration_flag(const std::string& flag, const std::string& text) {
+Setting parse_flag_like_key(const std::string& flag, const std::string& text, const std::string& key) {
+  assert(find_field(key) != nullptr);
+  const ParsedValue parsed = parse_value(*find_field(key), text);
+  if (!parsed.value) refuse(locate_flag(flag, text), parsed.problem, parsed.fix);
+  return {.value = *parsed.value, .sign = parsed.sign};
+}
+
+double parse_duration_flag(const std::string& flag, const std::string& text) {
   const Parsed parsed = parse_duration(text);
-  if (!(parsed.value > 0.0))
-    refuse(Place::in_line(flag, 0, text, 0), parsed.value ? "it has to be above 0" : parsed.problem,
-           "write it like 60s");
-  return *parsed.value;
+  if (parsed.value > 0.0) return *parsed.value;
+  refuse(locate_flag(flag, text), parsed.value ? "it has to be above 0" : parsed.problem, "write it like 60s");
 }
 
-const ResolvedPool& chosen_pool(const ResolvedPlan& plan, const std::string& name) {
-  Strings names;
-  for (const ResolvedPool& pool : plan.pools) {
-    if (pool.name == name || (name.empty() && plan.pools.size() == 1)) return pool;
-    names.push_back(pool.name);
-  }
-  refuse("",
-         name.empty() ? "the plan has several pools, and each is another deployment" : "the plan has no pool " + name,
-         fmt::format("give --pool with {}", listed(names, "or")));
-}
-
-Where pairs_of(const Strings& pairs, const std::string& flag) {
-  Where all;
+Where parse_pair_flags(const std::string& flag, const Strings& pairs) {
+  Where values_by_name;
   for (const std::string& pair : pairs) {
     const size_t equals = pair.find('=');
-    if (equals == std::string::npos || equals == 0)
+    if (equals == std::string::npos || equals == 0) {
       refuse(Place::in_line(flag, 0, pair, pair.size()), "expected NAME=VALUE", "put = between the name and its value");
-    all[pair.substr(0, equals)].push_back(pair.substr(equals + 1));
+    }
+    values_by_name[pair.substr(0, equals)].push_back(pair.substr(equals + 1));
   }
-  return all;
+  return values_by_name;
 }
 
-void add_pairs(Layer& layer, const std::string& key, const Strings& pairs, const std::string& flag) {
-  for (const auto& [name, values] : pairs_of(pairs, flag)) {
-    layer.settings[fmt::format("{}.{}", key, name)] = {
-        .value = values, .from = {.place = Place::in_line(flag, 0, fmt::format("{}={}", name, values[0]), 0)}};
+void add_pair_flags(Layer& layer, const std::string& key, const std::string& flag, const Strings& pairs) {
+  for (const auto& [name, values] : parse_pair_flags(flag, pairs)) {
+    const Place place = locate_flag(flag, fmt::format("{}={}", name, values[0]));
+    layer.settings[fmt::format("{}.{}", key, name)] = {.value = values, .from = {.place = place}};
   }
+}
+
+const ResolvedPool& choose_pool(const ResolvedPlan& plan, const std::string& name) {
+  if (name.empty() && plan.pools.size() == 1) return plan.pools[0];
+
+  Strings names;
+  for (const ResolvedPool& pool : plan.pools) {
+    if (pool.name == name) return pool;
+    names.push_back(pool.name);
+  }
+
+  const std::string fix = "give --pool with " + listed(names, "or");
+  if (name.empty()) refuse("", "the plan has several pools, and each is another deployment", fix);
+  refuse("", "the plan has no pool " + name, fix);
 }
 
 }  // namespace capplan::cli

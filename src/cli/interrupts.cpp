@@ -5,28 +5,30 @@
 namespace capplan::cli {
 namespace {
 
-std::atomic<bool> interrupt_came = false;
+std::atomic<bool> interrupt_has_arrived = false;
 
-void note_interrupt(int /*signal*/) { interrupt_came = true; }
+void note_interrupt(int /*signal*/) { interrupt_has_arrived = true; }
 
 }  // namespace
 
-Interrupts::Interrupts() {
-  interrupt_came = false;
+InterruptGuard::InterruptGuard() {
+  interrupt_has_arrived = false;
   struct sigaction action{};
   action.sa_handler = note_interrupt;
   action.sa_flags = SA_RESTART;
   for (size_t i = 0; i < kSignals.size(); ++i) {
-    sigaction(kSignals.at(i), &action, &before_.at(i));
-    const bool under_nohup = kSignals.at(i) == SIGHUP && before_.at(i).sa_handler == SIG_IGN;
-    if (under_nohup) sigaction(SIGHUP, &before_.at(i), nullptr);
+    sigaction(kSignals.at(i), &action, &previous_.at(i));
+
+    // Under nohup, the user has asked for the work to outlast the terminal.
+    const bool is_under_nohup = kSignals.at(i) == SIGHUP && previous_.at(i).sa_handler == SIG_IGN;
+    if (is_under_nohup) sigaction(SIGHUP, &previous_.at(i), nullptr);
   }
 }
 
-Interrupts::~Interrupts() {
-  for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals.at(i), &before_.at(i), nullptr);
+InterruptGuard::~InterruptGuard() {
+  for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals.at(i), &previous_.at(i), nullptr);
 }
 
-bool Interrupts::came() { return interrupt_came; }
+bool InterruptGuard::was_interrupted() { return interrupt_has_arrived; }
 
 }  // namespace capplan::cli

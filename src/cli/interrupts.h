@@ -1,3 +1,4 @@
+// Lets long work, such as a measurement, end in good order when the user interrupts it.
 #pragma once
 
 #include <array>
@@ -5,19 +6,20 @@
 
 namespace capplan::cli {
 
-/// While one lives, Ctrl-C, SIGTERM and a closed terminal only set a flag, so that work can end in good order.
-class Interrupts {
+/// While one lives, Ctrl-C, SIGTERM and a closed terminal only set a flag. Its destructor restores their handlers.
+class InterruptGuard {
  public:
-  Interrupts();
-  Interrupts(const Interrupts&) = delete;
-  Interrupts& operator=(const Interrupts&) = delete;
-  ~Interrupts();
+  InterruptGuard();
+  InterruptGuard(const InterruptGuard&) = delete;
+  InterruptGuard& operator=(const InterruptGuard&) = delete;
+  ~InterruptGuard();
 
-  static bool came();
+  /// Says whether one of those signals has arrived since the latest guard was made.
+  static bool was_interrupted();
 
  private:
   static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
-  std::array<struct sigaction, kSignals.size()> before_{};
+  std::array<struct sigaction, kSignals.size()> previous_{};
 };
 
 }  // namespace capplan::cli

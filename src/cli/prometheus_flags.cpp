@@ -1,39 +1,62 @@
 #include "cli/prometheus_flags.h"
 
-#include "capplan/plan/keys/values.h"
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "capplan/plan/keys/fields.h"
 #include "cli/flag_values.h"
 
 namespace capplan::cli {
 namespace {
 
-Date date_flag(const std::string& flag, const std::string& text) {
-  if (text.empty())
+Date parse_period_flag(const std::string& flag, const std::string& text) {
+  if (text.empty()) {
     refuse("", "--prometheus needs " + flag, "give the first and the last day, like --from 2026-10-01 --to 2026-10-31");
-  const ParsedValue parsed = parse_value(*find_field("as_of"_key), text);
-  if (!parsed.value) refuse(Place::in_line(flag, 0, text, 0), parsed.problem, parsed.fix);
-  return *Date::parse(std::get<std::string>(*parsed.value));
+  }
+  return *Date::parse(std::get<std::string>(parse_flag_like_key(flag, text, "as_of"_key).value));
+}
+
+bool is_one_header_line(const std::string& header) {
+  const size_t colon = header.find(':');
+  const bool has_name = colon != 0 && colon != std::string::npos && !has(header.substr(0, colon), " ");
+  return has_name && header.find_first_of("\r\n") == std::string::npos;
 }
 
 }  // namespace
 
-std::pair<PrometheusServer, MetricsRequest> prometheus_query(const Session& session, const PrometheusOptions& options) {
-  const MetricsRequest request{.from = date_flag("--from", options.from),
-                               .to = date_flag("--to", options.to),
-                               .labels = pairs_of(options.labels, "--label")};
-  if (request.to < request.from || request.to - request.from > 400)
-    refuse("", "--from and --to have to be in order, and at most 400 days apart", "check the two dates");
-  const double timeout = duration_flag("--timeout", options.timeout);
+void add_prometheus_flags(FlagParser& parser, PrometheusFlags& flags) {
+  const Flag url = parser.add_option("--prometheus", flags.url, "URL",
+                                     "Read the engines' metrics; a bearer token comes from CAPPLAN_PROMETHEUS_TOKEN");
+  parser.add_option("--from", flags.from, "DATE", "The first day to read, in UTC").needs(url);
+  parser.add_option("--to", flags.to, "DATE", "The last day to read").needs(url);
+  parser.add_repeated("--label", flags.labels, "NAME=VALUE", "Only metrics with this label").needs(url);
+  parser.add_option("--timeout", flags.timeout, "DURATION", "For each query (60s)").needs(url);
+  parser.add_repeated("--header", flags.headers, "'NAME: VALUE'", "Send this header too, such as X-Scope-OrgID")
+      .needs(url);
+}
+
+PrometheusSource parse_prometheus_flags(const PrometheusFlags& flags, const std::string& token) {
+  constexpr int kMostDays = 400;
+
+  const MetricsRequest request{.from = parse_period_flag("--from", flags.from),
+                               .to = parse_period_flag("--to", flags.to),
+                               .labels = parse_pair_flags("--label", flags.labels)};
+  if (request.to < request.from || request.to - request.from > kMostDays) {
+    refuse("", fmt::format("--from and --to have to be in order, and at most {} days apart", kMostDays),
+           "check the two dates");
+  }
+
+  const double timeout = parse_duration_flag("--timeout", flags.timeout);
   for (const auto& [label, values] : request.labels) {
-    if (!is_label_name(label))
-      refuse(Place::in_line("--label", 0, label, 0), "a Prometheus label has letters, digits and _", "correct it");
+    if (!is_label_name(label)) {
+      refuse(locate_flag("--label", label), "a Prometheus label has letters, digits and _", "correct it");
+    }
   }
-  for (const std::string& header : options.headers) {
-    const size_t colon = header.find(':');
-    if (colon == 0 || colon == std::string::npos || has(header.substr(0, colon), " ") ||
-        header.find_first_of("\r\n") != std::string::npos)
-      refuse("", "a --header is one line with a name and a value", "write it like --header 'X-Scope-OrgID: team'");
+  if (!std::ranges::all_of(flags.headers, is_one_header_line)) {
+    refuse("", "a --header is one line with a name and a value", "write it like --header 'X-Scope-OrgID: team'");
   }
-  return {{options.url, session.console().prometheus_token, std::min(timeout, kDay), options.headers}, request};
+  return {{flags.url, token, std::min(timeout, kDay), flags.headers}, request};
 }
 
 }  // namespace capplan::cli

@@ -1,15 +1,52 @@
+// `capplan capacity` finds the highest rate that meets an SLO in benchmark results or in a saved measurement.
+#include <fmt/format.h>
+
 #include "capplan/benchmarks/read_sweep.h"
+#include "capplan/plan/keys/fields.h"
 #include "capplan/report/reports.h"
-#include "cli/flag_values.h"
+#include "cli/commands/commands.h"
 
 namespace capplan::cli {
+namespace {
 
-int capacity_command(Session& session, const CapacityOptions& options) {
-  const Slo slo = inputs_of(layer_of(options.keys).settings, {}).slo;
-  const Where where = pairs_of(options.where, "--where");
-  const Sweep sweep = read_sweep(session.files(options.results), listed_first(options.results, 3),
-                                 pairs_of(options.columns, "--column"));
-  return session.deliver(capacity_report(curve_of(sweep, where, slo)));
+struct CapacityFlags {
+  Strings results;
+  Strings columns;
+  Strings where;
+  KeyFlags keys;
+};
+
+void declare_capacity_flags(FlagParser& parser, CapacityFlags& flags) {
+  parser.add_argument("RESULT", flags.results, "Benchmark results of one replica: files, folders or globs").required();
+  for (const std::string_view metric : kMetricKeys) {
+    add_key_flag(parser, flags.keys, fmt::format("slo.{}", metric), "DURATION");
+  }
+  add_key_flag(parser, flags.keys, "slo.attainment"_key, "SHARE");
+  add_key_flag(parser, flags.keys, "slo.percentile"_key, "NUMBER",
+               "Or the percentile at which each limit holds by itself (99).");
+  parser.add_repeated("--where", flags.where, "KEY=VALUE",
+                      "Only runs with this label, such as model, dataset_name or file");
+  parser.add_repeated("--column", flags.columns, "ROLE=NAME",
+                      "A column of a table, such as offered_rps=load or p99_ttft_ms=first");
+  add_report_flags(parser, "capacity");
+  add_verify_flag(parser);
+}
+
+int run_capacity_command(Session& session, const CapacityFlags& flags) {
+  constexpr size_t kMostFilesNamed = 3;
+  const Slo slo = inputs_of(parse_key_flags(flags.keys).settings, {}).slo;
+  const Where where = parse_pair_flags("--where", flags.where);
+  const Where columns = parse_pair_flags("--column", flags.columns);
+
+  const InputFiles files = session.inputs.open_files(flags.results);
+  const Sweep sweep = read_sweep(files, listed_first(flags.results, kMostFilesNamed), columns);
+  return session.output.deliver_report(capacity_report(curve_of(sweep, where, slo)));
+}
+
+}  // namespace
+
+Action define_capacity_command(FlagParser& parser) {
+  return make_action(parser, declare_capacity_flags, run_capacity_command);
 }
 
 }  // namespace capplan::cli

@@ -1,97 +1,55 @@
+// The list of commands. Each has a file of its own in this folder, which declares its flags, reads their values and
+// calls the function that does the work. To add one, write that file, declare it here, and list it in commands.cpp.
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "cli/common_flags.h"
 #include "cli/session.h"
 
-/// Each command takes its options as they were typed, and returns the exit code.
 namespace capplan::cli {
 
-/// Flags that stand for keys of a plan, so that both are read by the field table: key → value, "" if not given.
-using KeyFlags = std::map<std::string, std::string>;
+/// Runs a command whose flags have been parsed, and returns its exit code. It throws InputError for bad input.
+using Action = std::function<int(Session&)>;
 
-struct PlanOptions {
-  std::string plan;
-  Strings assignments;
-};
-int plan_command(Session& session, const PlanOptions& options);
-
-struct HeadroomOptions : PlanOptions {
-  std::optional<std::string> gpus;
-  std::optional<std::string> budget;
-  std::string pool;
-};
-int headroom_command(Session& session, const HeadroomOptions& options);
-
-struct DiffOptions {
-  std::string old_plan;
-  std::string new_plan;
-  bool exit_code = false;
-  std::optional<std::string> max_increase;
-  std::optional<std::string> max_commitment_increase;
-};
-int diff_command(Session& session, const DiffOptions& options);
-
-struct PrometheusOptions {
-  std::string url;
-  std::string from;
-  std::string to;
-  Strings labels;
-  Strings headers;
-  std::string timeout = "60s";
+/// One command, such as `capplan diff`.
+struct Command {
+  std::string_view name;
+  std::string_view usage;    ///< Its line in the overview, after "capplan".
+  std::string_view purpose;  ///< A sentence without its full stop.
+  Action (*define)(FlagParser&);
 };
 
-struct CheckOptions : PlanOptions {
-  Strings actuals;
-  PrometheusOptions prometheus;
-  bool write = false;
-};
-int check_command(Session& session, const CheckOptions& options);
+/// Returns the command that the first argument names, and removes that argument. If it names none, the command is
+/// `plan`. Throws InputError if it looks like a misspelt command and is not a file.
+const Command& take_command(Strings& arguments);
 
-struct ProfileOptions {
-  Strings logs;
-  PrometheusOptions prometheus;
-  Strings by;
-  Strings where;
-  Strings columns;
-  KeyFlags keys;
-};
-int profile_command(Session& session, const ProfileOptions& options);
+/// Returns the text of `capplan --help`.
+std::string format_overview();
 
-struct CapacityOptions {
-  Strings results;
-  Strings columns;
-  Strings where;
-  KeyFlags keys;
-};
-int capacity_command(Session& session, const CapacityOptions& options);
+/// Makes the struct that holds a command's flags, has `declare` add them to the parser, and returns the action that
+/// passes them to `execute` once they are parsed.
+template <typename Flags>
+Action make_action(FlagParser& parser, void (*declare)(FlagParser&, Flags&), int (*execute)(Session&, const Flags&)) {
+  const auto flags = std::make_shared<Flags>();
+  declare(parser, *flags);
+  return [flags, execute](Session& session) { return execute(session, *flags); };
+}
 
-struct MeasureOptions : PlanOptions {
-  Strings urls;
-  std::string time;
-  std::string pool;
-  std::string model;
-  std::optional<Count> replicas;
-  Strings headers;
-  bool dry_run = false;
-};
-int measure_command(Session& session, const MeasureOptions& options);
-
-struct FitOptions {
-  std::string config;
-  KeyFlags keys;
-  Strings assignments;
-};
-int fit_command(Session& session, const FitOptions& options);
-
-struct ExportOptions : PlanOptions {
-  std::string what;
-};
-int export_command(Session& session, const ExportOptions& options);
-
-struct InitOptions {
-  Strings evidence;
-  Strings assignments;
-};
-int init_command(Session& session, const InitOptions& options);
-int schema_command(Session& session, const std::string& what);
+/// Each of these adds the flags of one command to the parser, and returns what to run once they are parsed.
+Action define_plan_command(FlagParser& parser);
+Action define_measure_command(FlagParser& parser);
+Action define_headroom_command(FlagParser& parser);
+Action define_diff_command(FlagParser& parser);
+Action define_check_command(FlagParser& parser);
+Action define_profile_command(FlagParser& parser);
+Action define_capacity_command(FlagParser& parser);
+Action define_fit_command(FlagParser& parser);
+Action define_export_command(FlagParser& parser);
+Action define_init_command(FlagParser& parser);
+Action define_schema_command(FlagParser& parser);
 
 }  // namespace capplan::cli

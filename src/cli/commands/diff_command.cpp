@@ -1,3 +1,4 @@
+// `capplan diff` says what changed between two plans, and can fail a review if the cost rises too far.
 #include "capplan/report/reports.h"
 #include "capplan/util/units.h"
 #include "cli/commands/commands.h"
@@ -5,41 +6,77 @@
 namespace capplan::cli {
 namespace {
 
-std::optional<Allowance> allowance_of(const std::string& flag, const std::optional<std::string>& given) {
-  if (!given) return std::nullopt;
-  const std::string& written = *given;
-  std::string text(trim(written));
-  const bool is_share = text.ends_with('%');
-  take_currency_sign(text);
-  const Parsed parsed = is_share ? parse_share(text) : parse_number(text);
-  if (!(parsed.value >= 0.0)) {
-    refuse(Place::in_line(flag, 0, written, 0), parsed.value ? "it cannot be negative" : parsed.problem,
-           "give a share such as 10%, or an amount such as 5000");
-  }
-  return Allowance{*parsed.value, is_share};
+struct DiffFlags {
+  std::string old_plan;
+  std::string new_plan;
+  bool exit_code = false;
+  std::optional<std::string> max_increase;
+  std::optional<std::string> max_commitment_increase;
+};
+
+void declare_diff_flags(FlagParser& parser, DiffFlags& flags) {
+  parser.add_argument("OLD", flags.old_plan, "A plan or its JSON artifact, or -").required();
+  parser.add_argument("NEW", flags.new_plan, "The same").required();
+  parser.add_switch("--exit-code", flags.exit_code, "Exit 1 if anything changed");
+  parser.add_option("--max-increase", flags.max_increase, "10%|5000",
+                    "Exit 1 if the monthly cost rises by more, or cannot be judged");
+  parser.add_option("--max-commitment-increase", flags.max_commitment_increase, "10%|500k",
+                    "The same for what the order commits");
+  add_report_flags(parser, "diff", "Exit 1 on a new warning");
+  add_verify_flag(parser);
 }
 
-/// Git names the missing side of a new or deleted file /dev/null.
-Snapshot side_of(Session& session, const std::string& argument, const std::string& other) {
-  return argument == "/dev/null" && other != argument ? Snapshot() : session.snapshot(argument);
+/// Reads a share such as 10%, or an amount such as $5k. Returns nothing for a flag that was not given.
+std::optional<Allowance> parse_allowance_flag(const std::string& flag, const std::optional<std::string>& given) {
+  if (!given) return std::nullopt;
+  std::string text(trim(*given));
+  const bool is_share = text.ends_with('%');
+  take_currency_sign(text);
+
+  const Parsed parsed = is_share ? parse_share(text) : parse_number(text);
+  if (parsed.value >= 0.0) return Allowance{*parsed.value, is_share};
+  refuse(locate_flag(flag, *given), parsed.value ? "it cannot be negative" : parsed.problem,
+         "give a share such as 10%, or an amount such as 5000");
+}
+
+/// Git names the missing side of a new or deleted file /dev/null. That side is a plan without pools.
+Snapshot read_diff_side(Session& session, const std::string& argument, const std::string& other_argument) {
+  if (argument == "/dev/null" && other_argument != argument) return {};
+  return session.inputs.read_plan_or_artifact(argument);
+}
+
+/// Gives a missing side the other's name and settings, so that only the pools count as changed.
+void fill_missing_side(ResolvedPlan& side, const ResolvedPlan& other) {
+  if (side.pools.empty()) side = {.name = other.name, .review = other.review, .currency = other.currency};
+}
+
+/// Returns an empty string if the diff is within both limits.
+std::string describe_broken_limits(const Diff& diff, const std::optional<Allowance>& cost_limit,
+                                   const std::optional<Allowance>& commitment_limit) {
+  Strings breaches;
+  if (cost_limit) breaches.push_back(diff.breach_of(*cost_limit));
+  if (commitment_limit) breaches.push_back(diff.commitment_breach_of(*commitment_limit));
+  std::erase(breaches, "");
+  if (breaches.size() == 2 && breaches[0] == breaches[1]) breaches.pop_back();
+  return join(breaches, "; ");
+}
+
+int run_diff_command(Session& session, const DiffFlags& flags) {
+  const auto cost_limit = parse_allowance_flag("--max-increase", flags.max_increase);
+  const auto commitment_limit = parse_allowance_flag("--max-commitment-increase", flags.max_commitment_increase);
+  Snapshot old_side = read_diff_side(session, flags.old_plan, flags.new_plan);
+  Snapshot new_side = read_diff_side(session, flags.new_plan, flags.old_plan);
+  fill_missing_side(old_side.plan, new_side.plan);
+  fill_missing_side(new_side.plan, old_side.plan);
+
+  const Diff diff = diff_of(old_side, new_side);
+  const std::string breach = describe_broken_limits(diff, cost_limit, commitment_limit);
+  const bool answer_is_no = !breach.empty() || (flags.exit_code && diff.changed());
+  return session.output.deliver_report(diff_report(diff, breach), answer_is_no);
 }
 
 }  // namespace
 
-int diff_command(Session& session, const DiffOptions& options) {
-  const auto allowance = allowance_of("--max-increase", options.max_increase);
-  const auto commitment = allowance_of("--max-commitment-increase", options.max_commitment_increase);
-  Snapshot old_plan = side_of(session, options.old_plan, options.new_plan);
-  Snapshot new_plan = side_of(session, options.new_plan, options.old_plan);
-  for (auto [empty, other] : {std::pair(&old_plan.plan, &new_plan.plan), std::pair(&new_plan.plan, &old_plan.plan)}) {
-    if (empty->pools.empty()) *empty = {.name = other->name, .review = other->review, .currency = other->currency};
-  }
-  const Diff diff = diff_of(old_plan, new_plan);
-  std::string breach = allowance ? diff.breach_of(*allowance) : "";
-  if (const std::string more = commitment ? diff.commitment_breach_of(*commitment) : "";
-      !more.empty() && more != breach)
-    breach += (breach.empty() ? "" : "; ") + more;
-  return session.deliver(diff_report(diff, breach), !breach.empty() || (options.exit_code && diff.changed()));
-}
+Action define_diff_command(FlagParser& parser) { return make_action(parser, declare_diff_flags, run_diff_command); }
 
 }  // namespace capplan::cli

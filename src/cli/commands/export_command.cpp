@@ -1,14 +1,40 @@
+// `capplan export` writes alert rules or a load test for a plan.
 #include "capplan/export/exports.h"
 #include "cli/commands/commands.h"
 
 namespace capplan::cli {
+namespace {
 
-int export_command(Session& session, const ExportOptions& options) {
-  session.expect_text(options.what);
-  const bool load_test = options.what == "load-test";
-  const Snapshot plan =
-      session.snapshot(options.plan, options.assignments, load_test ? Purpose::kLoadTest : Purpose::kSizing);
-  return session.deliver_text(load_test ? load_test_script(plan) : prometheus_rules(plan));
+struct ExportFlags {
+  std::string plan;
+  Strings assignments;
+  std::string what;
+};
+
+void declare_export_flags(FlagParser& parser, ExportFlags& flags) {
+  parser.add_argument("PLAN", flags.plan, "A plan or its JSON artifact").required();
+  parser.add_argument("WHAT", flags.what, "prometheus-rules or load-test")
+      .required()
+      .one_of({"prometheus-rules", "load-test"});
+  add_set_flag(parser, flags.assignments);
+  add_text_output_flag(parser);
+  add_verify_flag(parser);
+}
+
+int run_export_command(Session& session, const ExportFlags& flags) {
+  session.output.expect_text(flags.what);
+  if (flags.what == "load-test") {
+    const Snapshot snapshot = session.inputs.read_plan_or_artifact(flags.plan, flags.assignments, Purpose::kLoadTest);
+    return session.output.deliver_text(load_test_script(snapshot));
+  }
+  const Snapshot snapshot = session.inputs.read_plan_or_artifact(flags.plan, flags.assignments);
+  return session.output.deliver_text(prometheus_rules(snapshot));
+}
+
+}  // namespace
+
+Action define_export_command(FlagParser& parser) {
+  return make_action(parser, declare_export_flags, run_export_command);
 }
 
 }  // namespace capplan::cli

@@ -1,26 +1,54 @@
+// `capplan fit` works out the size of a model's weights and KV cache on some GPUs.
+#include <memory>
+
 #include "capplan/model/config/read_model.h"
 #include "capplan/plan/evidence/evidence_layers.h"
 #include "capplan/report/reports.h"
-#include "cli/flag_values.h"
+#include "cli/commands/commands.h"
 
 namespace capplan::cli {
+namespace {
 
-int fit_command(Session& session, const FitOptions& options) {
-  const InputFiles files = session.files({options.config});
+struct FitFlags {
+  std::string config;
+  KeyFlags keys;
+  Strings assignments;
+};
+
+void declare_fit_flags(FlagParser& parser, FitFlags& flags) {
+  parser.add_argument("CONFIG", flags.config, "A Hugging Face config.json").required();
+  add_key_flag(parser, flags.keys, "replica.gpu"_key, "NAME", "A GPU of the catalogue, such as H100");
+  add_key_flag(parser, flags.keys, "replica.gpus"_key, "NUMBER", "GPUs in one replica (1)");
+  add_set_flag(parser, flags.assignments, "A key of model or replica, such as model.weight_dtype=fp8");
+  add_report_flags(parser, "fit");
+  add_verify_flag(parser);
+}
+
+/// Resolves the config, the flags and --set as the layers of a plan, from the weakest to the strongest.
+Inputs resolve_fit_inputs(const InputFiles& files, const FitFlags& flags) {
   const auto shape = std::make_shared<const ModelShape>(read_model_config(files));
-  const PlanFile config{.top = {.layer = capplan::layer_of(
-                                    *shape, {.value = Strings{files.size() == 1 ? files[0].name() : "config.json"}})}};
-  const PlanFile flags{.top = {.layer = layer_of(options.keys)}};
-  const PlanFile overrides = read_assignments(options.assignments);
-  Resolved resolved = load_part({&config, &flags, &overrides}, shape);
+  const std::string config_name = files.size() == 1 ? files[0].name() : "config.json";
+  const PlanFile from_config{.top = {.layer = layer_of(*shape, {.value = Strings{config_name}})}};
+  const PlanFile from_flags{.top = {.layer = parse_key_flags(flags.keys)}};
+  const PlanFile from_assignments = read_assignments(flags.assignments);
+  const Resolved resolved = load_part({&from_config, &from_flags, &from_assignments}, shape);
 
   // A fit needs no demand and no capacity.
   refuse_if_any(problems_of(resolved.settings, resolved.inputs, {}, {"traffic", "capacity"}));
-  if (!resolved.inputs.replica.gpu_memory)
+  if (!resolved.inputs.replica.gpu_memory) {
     refuse("", "the GPU is not named", "add --gpu H100, or --set replica.gpu_memory=80GB");
-  const Inputs& inputs = resolved.inputs;
-  const Maybe context = plus(inputs.traffic.mix.prompt, inputs.traffic.mix.output);
-  return session.deliver(fit_report(fit_of(inputs.model, inputs.replica, context)));
+  }
+  return resolved.inputs;
 }
+
+int run_fit_command(Session& session, const FitFlags& flags) {
+  const Inputs inputs = resolve_fit_inputs(session.inputs.open_files({flags.config}), flags);
+  const Maybe context = plus(inputs.traffic.mix.prompt, inputs.traffic.mix.output);
+  return session.output.deliver_report(fit_report(fit_of(inputs.model, inputs.replica, context)));
+}
+
+}  // namespace
+
+Action define_fit_command(FlagParser& parser) { return make_action(parser, declare_fit_flags, run_fit_command); }
 
 }  // namespace capplan::cli

@@ -1,34 +1,55 @@
-#include "capplan/plan/keys/values.h"
+// `capplan headroom` says what a fleet, a number of GPUs or a budget carries, and until when.
+#include "capplan/plan/keys/fields.h"
 #include "capplan/report/reports.h"
 #include "capplan/util/units.h"
 #include "cli/commands/commands.h"
-#include "cli/flag_values.h"
 
 namespace capplan::cli {
 namespace {
 
-/// Reads a flag as the key `like` is read in a plan.
-Setting flag_like(const std::string& flag, const std::string& text, const char* like) {
-  const ParsedValue parsed = parse_value(*find_field(like), text);
-  if (!parsed.value) refuse(Place::in_line(flag, 0, text, 0), parsed.problem, parsed.fix);
-  return {.value = *parsed.value, .sign = parsed.sign};
+struct HeadroomFlags {
+  std::string plan;
+  Strings assignments;
+  std::optional<std::string> gpus;
+  std::optional<std::string> budget;
+  std::string pool;
+};
+
+void declare_headroom_flags(FlagParser& parser, HeadroomFlags& flags) {
+  parser.add_argument("PLAN", flags.plan, "A YAML plan; it needs no peak").required();
+  const Flag gpus =
+      parser.add_option("--gpus", flags.gpus, "NUMBER", "Ask about so many GPUs, and not the fleet in service");
+  parser.add_option("--budget", flags.budget, "AMOUNT", "Or about what this much a month buys").excludes(gpus);
+  parser.add_option("--pool", flags.pool, "NAME", "The pool, in a plan with several");
+  add_set_flag(parser, flags.assignments);
+  add_report_flags(parser, "headroom");
+  add_verify_flag(parser);
+}
+
+Count parse_gpus_flag(const std::string& text) {
+  return to_count(std::get<double>(parse_flag_like_key("--gpus", text, "fleet.in_service"_key).value));
+}
+
+double parse_budget_flag(const std::string& text, const std::string& currency) {
+  const Setting budget = parse_flag_like_key("--budget", text, "cost.max_per_month"_key);
+  if (!is_sign_of(budget.sign, currency)) {
+    refuse(locate_flag("--budget", text), "the plan's currency is " + currency, "convert the amount");
+  }
+  return std::get<double>(budget.value);
+}
+
+int run_headroom_command(Session& session, const HeadroomFlags& flags) {
+  HeadroomLimit limit;
+  if (flags.gpus) limit.gpus = parse_gpus_flag(*flags.gpus);
+  const ResolvedPlan plan = session.inputs.read_plan(flags.plan, flags.assignments, Purpose::kHeadroom);
+  if (flags.budget) limit.budget = parse_budget_flag(*flags.budget, plan.currency);
+  return session.output.deliver_report(headroom_report(headroom_of(plan, choose_pool(plan, flags.pool), limit)));
 }
 
 }  // namespace
 
-int headroom_command(Session& session, const HeadroomOptions& options) {
-  HeadroomLimit limit;
-  if (options.gpus)
-    limit.gpus = to_count(std::get<double>(flag_like("--gpus", *options.gpus, "fleet.in_service"_key).value));
-  const ResolvedPlan plan = session.plan(session.file(options.plan), options.assignments, Purpose::kHeadroom);
-  if (options.budget) {
-    const Setting budget = flag_like("--budget", *options.budget, "cost.max_per_month"_key);
-    if (!is_sign_of(budget.sign, plan.currency))
-      refuse(Place::in_line("--budget", 0, *options.budget, 0), "the plan's currency is " + plan.currency,
-             "convert the amount");
-    limit.budget = std::get<double>(budget.value);
-  }
-  return session.deliver(headroom_report(headroom_of(plan, chosen_pool(plan, options.pool), limit)));
+Action define_headroom_command(FlagParser& parser) {
+  return make_action(parser, declare_headroom_flags, run_headroom_command);
 }
 
 }  // namespace capplan::cli

@@ -1,16 +1,41 @@
+// `capplan schema` prints the JSON Schema of a kind of file, or a page of the reference.
 #include "capplan/export/exports.h"
 #include "capplan/report/reports.h"
 #include "cli/commands/commands.h"
 
 namespace capplan::cli {
+namespace {
 
-int schema_command(Session& session, const std::string& what) {
-  session.expect_text(what + " schema");
-  if (what == "artifact") return session.deliver_text(artifact_schema());
-  if (what == "profile") return session.deliver_text(profile_schema());
-  if (what == "keys") return session.deliver_text(key_reference());
-  if (what == "models") return session.deliver_text(model_reference());
-  return session.deliver_text(plan_schema());
+struct SchemaFlags {
+  std::string what = "plan";
+};
+
+void declare_schema_flags(FlagParser& parser, SchemaFlags& flags) {
+  parser
+      .add_argument("WHAT", flags.what,
+                    "plan (the default), artifact or profile as JSON Schema; keys or models as a page to read")
+      .one_of({"plan", "artifact", "profile", "keys", "models"});
+  add_text_output_flag(parser);
+  add_verify_flag(parser);
+}
+
+std::string make_schema_text(const std::string& what) {
+  if (what == "artifact") return artifact_schema();
+  if (what == "profile") return profile_schema();
+  if (what == "keys") return key_reference();
+  if (what == "models") return model_reference();
+  return plan_schema();
+}
+
+int run_schema_command(Session& session, const SchemaFlags& flags) {
+  session.output.expect_text(flags.what + " schema");
+  return session.output.deliver_text(make_schema_text(flags.what));
+}
+
+}  // namespace
+
+Action define_schema_command(FlagParser& parser) {
+  return make_action(parser, declare_schema_flags, run_schema_command);
 }
 
 }  // namespace capplan::cli

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <filesystem>
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "capplan/io/json.h"
@@ -13,27 +15,29 @@
 namespace capplan::cli {
 namespace {
 
-struct Signature {
+/// The text with which a kind of document, or its title, starts.
+struct DocumentSignature {
   std::string_view name;
   std::string_view start;
 };
 
 // When a title or an opening changes, add a row and keep the old one, so that older files are still recognised.
-constexpr auto kReportTitles = std::to_array<Signature>({{"plan", "Capacity plan: "},
-                                                         {"diff", "Capacity plan change: "},
-                                                         {"check", "Check: "},
-                                                         {"headroom", "Headroom: "},
-                                                         {"profile", "Traffic profile"},
-                                                         {"capacity", "Capacity of one replica"},
-                                                         {"fit", "Model fit"}});
-constexpr auto kOpenings =
-    std::to_array<Signature>({{"prometheus-rules", "# Written by `capplan export PLAN prometheus-rules`"},
-                              {"load-test", "#!/bin/sh\n# Written by `capplan export PLAN load-test`"},
-                              {"keys schema", "# Plan keys\n\nWritten by `capplan schema keys`"},
-                              {"models schema", "# What is known of model configs\n\n`capplan schema models`"}});
+constexpr auto kReportTitles = std::to_array<DocumentSignature>({{"plan", "Capacity plan: "},
+                                                                 {"diff", "Capacity plan change: "},
+                                                                 {"check", "Check: "},
+                                                                 {"headroom", "Headroom: "},
+                                                                 {"profile", "Traffic profile"},
+                                                                 {"capacity", "Capacity of one replica"},
+                                                                 {"fit", "Model fit"}});
+constexpr auto kOpenings = std::to_array<DocumentSignature>(
+    {{"prometheus-rules", "# Written by `capplan export PLAN prometheus-rules`"},
+     {"load-test", "#!/bin/sh\n# Written by `capplan export PLAN load-test`"},
+     {"keys schema", "# Plan keys\n\nWritten by `capplan schema keys`"},
+     {"models schema", "# What is known of model configs\n\n`capplan schema models`"}});
 constexpr std::string_view kSpendHeader = "month,pool,holding,gpu,gpus,cost,cash,currency";
 
-/// Reads the start of the file as it is on disk, but for what an editor or git may have done to it.
+/// Reads the start of the file as it is on disk, without a byte-order mark or CRLF, which an editor or git may have
+/// added.
 std::string read_start(const std::string& path) {
   std::string head(kHeadBytes, '\0');
   head.resize(open_bytes(InputFile::at(path))->read(head.data(), head.size()));
@@ -50,6 +54,8 @@ DocumentKind identify_json(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   const Json json = Json::parse(file, keep, false);
   if (!text_at(json, "format_version").empty()) return {text_at(json, "kind"), "json"};
+
+  // A schema has a title such as "capplan plan".
   const Strings title = split(text_at(json, "title"), ' ');
   if (!text_at(json, "$schema").empty() && title.size() == 2 && title[0] == "capplan") return {title[1] + " schema"};
   return {};
@@ -86,28 +92,33 @@ DocumentKind identify_document(const std::string& path) {
   }
   if (head.starts_with(kSpendHeader)) return {"plan", "csv"};
   if (head.starts_with("<!DOCTYPE html>")) return identify_html(head);
-  return head.starts_with("# ") || head.starts_with("<!--") ? identify_markdown(head) : DocumentKind();
+  if (head.starts_with("# ") || head.starts_with("<!--")) return identify_markdown(head);
+  return {};
 }
 
 std::string describe_document(const DocumentKind& kind) {
   if (kind.name.empty()) return "something that capplan did not write";
   if (kind.name.ends_with(" schema")) return fmt::format("the output of `capplan schema {}`", split(kind.name, ' ')[0]);
   if (kind.format.empty()) return fmt::format("a {} export", kind.name);
+
+  // The name comes from the file, so it may be of any length.
+  constexpr size_t kLongestNameShown = 40;
   static const std::map<std::string, std::string> formats = {
       {"json", "JSON"}, {"markdown", "Markdown"}, {"html", "HTML"}, {"csv", "CSV"}};
-  return fmt::format("a {} report in {}", clipped(kind.name, 40), formats.at(kind.format));
+  return fmt::format("a {} report in {}", clipped(kind.name, kLongestNameShown), formats.at(kind.format));
 }
 
 void check_replaceable(const std::string& path, const DocumentKind& kind) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) return;
-  if (std::filesystem::file_size(path, error) < kHeadBytes && trim(read_start(path)).empty()) return;
+  const bool is_blank = std::filesystem::file_size(path, error) < kHeadBytes && trim(read_start(path)).empty();
+  if (is_blank) return;
   const DocumentKind found = identify_document(path);
   if (!found.name.empty() && found == kind) return;
-  refuse(path,
-         fmt::format("it holds {}, and -o would replace it{}", describe_document(found),
-                     kind.name.empty() ? "" : " with " + describe_document(kind)),
-         "give -o another name, or remove this file first if you no longer need it");
+
+  std::string message = fmt::format("it holds {}, and -o would replace it", describe_document(found));
+  if (!kind.name.empty()) message += " with " + describe_document(kind);
+  refuse(path, message, "give -o another name, or remove this file first if you no longer need it");
 }
 
 }  // namespace capplan::cli

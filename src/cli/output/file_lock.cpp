@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <utility>
 
 #include "cli/output/output_files.h"
 #include "cli/output/temporary_files.h"
@@ -29,21 +28,32 @@ int open_lock_file(const std::string& path) {
   return read_only;
 }
 
+/// Returns false if another run has the lock. On a file system without locks it returns true and the run goes on, since
+/// the file is compared again before it is replaced.
+bool try_to_lock(int descriptor, bool should_wait) {
+  if (flock(descriptor, should_wait ? LOCK_EX : LOCK_EX | LOCK_NB) == 0) return true;
+  return errno != EWOULDBLOCK && errno != EINTR;
+}
+
 }  // namespace
 
 FileLock::FileLock(const std::string& path, const std::function<void()>& on_busy) {
   const std::filesystem::path target = follow_links(path);
   lock_path_ = (target.parent_path() / (".capplan-lock-" + digest_of(target.filename().string()))).string();
-  for (bool waits = false;;) {
+
+  bool should_wait = false;
+  while (true) {
     descriptor_ = open_lock_file(lock_path_);
     if (descriptor_ < 0) refuse_write(path, errno);
-    // On a file system without locks the run goes on, since the file is compared again before it is replaced.
-    const bool is_busy =
-        flock(descriptor_, waits ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || errno == EINTR);
-    // The run that had the lock has removed its file, and a lock on that file keeps nobody out.
+    const bool is_busy = !try_to_lock(descriptor_, should_wait);
+
+    // A run removes its lock file when it ends, and a lock on a removed file keeps nobody out.
     if (!is_busy && is_still_at(descriptor_, lock_path_)) break;
     close(descriptor_);
-    if (is_busy && !std::exchange(waits, true)) on_busy();
+    if (is_busy && !should_wait) {
+      should_wait = true;
+      on_busy();
+    }
   }
   track_temporary_file(lock_path_);
 }

@@ -10,7 +10,8 @@ namespace capplan::cli {
 /// renaming, so the lock is on a hidden file beside it. The system releases it if the program is killed.
 class FileLock {
  public:
-  /// If another run has the lock, calls `on_busy` and then waits. `on_busy` may throw instead.
+  /// If another run has the lock, calls `on_busy` and then waits. `on_busy` may throw instead. Throws InputError if
+  /// the hidden file cannot be created.
   FileLock(const std::string& path, const std::function<void()>& on_busy);
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;

@@ -9,7 +9,7 @@ namespace capplan::cli {
 namespace {
 
 constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-// The handler reads this list, so it changes only while the signals are held.
+// The handler reads this list, so it changes only while the signals are blocked.
 std::vector<std::string> temporary_paths;
 
 void remove_temporary_files_and_end(int signal) {
@@ -20,32 +20,33 @@ void remove_temporary_files_and_end(int signal) {
 
 }  // namespace
 
-SignalsHeld::SignalsHeld() {
+SignalBlocker::SignalBlocker() {
   sigset_t ending;
   sigemptyset(&ending);
   for (const int signal : kEndingSignals) {
     sigaddset(&ending, signal);
-    struct sigaction now{};
-    if (sigaction(signal, nullptr, &now) == 0 && now.sa_handler == SIG_DFL)
+    struct sigaction current{};
+    if (sigaction(signal, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
       std::signal(signal, remove_temporary_files_and_end);
+    }
   }
-  pthread_sigmask(SIG_BLOCK, &ending, &before_);
+  pthread_sigmask(SIG_BLOCK, &ending, &previous_mask_);
 }
 
-SignalsHeld::~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+SignalBlocker::~SignalBlocker() { pthread_sigmask(SIG_SETMASK, &previous_mask_, nullptr); }
 
 void track_temporary_file(const std::string& path) {
-  const SignalsHeld held;
+  const SignalBlocker blocker;
   temporary_paths.push_back(path);
 }
 
 void forget_temporary_file(const std::string& path) {
-  const SignalsHeld held;
+  const SignalBlocker blocker;
   std::erase(temporary_paths, path);
 }
 
 void remove_temporary_file(const std::string& path) {
-  const SignalsHeld held;
+  const SignalBlocker blocker;
   unlink(path.c_str());
   forget_temporary_file(path);
 }

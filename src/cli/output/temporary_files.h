@@ -6,23 +6,26 @@
 
 namespace capplan::cli {
 
-/// Holds back the signals that end the program, for as long as it lives.
-class SignalsHeld {
+/// Holds back the signals that end the program, for as long as it lives. It also installs the handler that removes the
+/// tracked files, for each of those signals that still has its default action.
+class SignalBlocker {
  public:
-  SignalsHeld();
-  SignalsHeld(const SignalsHeld&) = delete;
-  SignalsHeld& operator=(const SignalsHeld&) = delete;
-  ~SignalsHeld();
+  SignalBlocker();
+  SignalBlocker(const SignalBlocker&) = delete;
+  SignalBlocker& operator=(const SignalBlocker&) = delete;
+  ~SignalBlocker();
 
  private:
-  sigset_t before_{};
+  sigset_t previous_mask_{};
 };
 
-/// From now on, a signal that ends the program removes this file first.
+/// Has the file removed if a signal ends the program.
 void track_temporary_file(const std::string& path);
-/// Undoes that, for a file that has been renamed or has to stay.
+
+/// Stops tracking a file that has been renamed or has to stay.
 void forget_temporary_file(const std::string& path);
-/// Removes the file now, and forgets it.
+
+/// Removes the file now, and stops tracking it.
 void remove_temporary_file(const std::string& path);
 
 }  // namespace capplan::cli

@@ -4,6 +4,9 @@
 #include <bitset>
 #include <set>
 #include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "cli/secrets/secrets.h"
 
@@ -15,12 +18,15 @@ class Redactor {
  public:
   explicit Redactor(const std::vector<Secret>& secrets);
 
+  /// Returns plain text, Markdown or HTML without its secrets.
   [[nodiscard]] std::string redact(std::string_view text) const;
-  /// Changes only the insides of strings, so the document stays valid and keeps its numbers.
+
+  /// Returns JSON without its secrets. It changes only the insides of strings, so the document stays valid and keeps
+  /// its numbers.
   [[nodiscard]] std::string redact_json(std::string_view json) const;
 
  private:
-  /// `piece` is one line, or the inside of one JSON string.
+  /// `piece` is one line, or the inside of one JSON string. Ambiguous secrets are hidden only in a sentence.
   [[nodiscard]] std::string redact_piece(std::string_view piece, bool is_sentence) const;
   void mark_tokens(std::string_view text, std::vector<bool>& hidden) const;
   void mark_words(std::string_view text, std::vector<bool>& hidden) const;

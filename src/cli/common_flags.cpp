@@ -1,0 +1,43 @@
+#include "cli/common_flags.h"
+
+#include <cassert>
+
+#include "capplan/plan/keys/fields.h"
+
+namespace capplan::cli {
+
+void add_set_flag(FlagParser& parser, Strings& assignments, const std::string& help) {
+  parser.add_repeated("--set", assignments, "KEY=VALUE", help);
+}
+
+void add_key_flag(FlagParser& parser, KeyFlags& flags, const std::string& key, const std::string& form,
+                  const std::string& help) {
+  assert(find_field(key) != nullptr);
+  parser.add_option(format_flag_name(key), flags[key], form, help.empty() ? find_field(key)->help : help);
+}
+
+void add_text_output_flag(FlagParser& parser) {
+  parser.add_repeated("-o,--output", parser.output().files, "FILE", "Write to FILE");
+}
+
+void add_report_flags(FlagParser& parser, const std::string& kind, const std::string& strict_help) {
+  OutputOptions& output = parser.output();
+  output.report_kind = kind;
+
+  Strings formats = {"markdown", "json", "html"};
+  std::string format_help = "markdown (the default), json or html";
+  if (output.offers_csv) {
+    formats.emplace_back("csv");
+    format_help = "markdown (the default), json, html, or csv for the spend";
+  }
+
+  parser.add_repeated("-o,--output", output.files, "FILE", "Write to FILE (.md, .json or .html); may be repeated");
+  parser.add_option("--format", output.format, "FORMAT", format_help).one_of(formats);
+  parser.add_switch("--strict", output.strict, strict_help);
+}
+
+void add_verify_flag(FlagParser& parser) {
+  parser.add_switch("--verify", parser.output().verify, "Write nothing, and exit 1 if an -o file is stale");
+}
+
+}  // namespace capplan::cli

@@ -1,0 +1,70 @@
+#include "cli/input_reader.h"
+
+#include <fmt/format.h>
+
+#include "capplan/io/text_stream.h"
+#include "capplan/report/reports.h"
+#include "capplan/util/encoding.h"
+#include "capplan/util/show.h"
+
+namespace capplan::cli {
+namespace {
+
+/// A plan may be written in JSON too, so an opening brace alone does not tell.
+bool looks_like_artifact(const InputFile& file) {
+  const std::string head = read_head(file);
+  if (!trim(head).starts_with('{')) return false;
+  const bool starts_with_kind = trim(trim(head).substr(1)).starts_with("\"kind\"");
+  return starts_with_kind || has(head, "\"format_version\"") || has(head, "\"origin\"");
+}
+
+}  // namespace
+
+InputFile InputReader::open_file(const std::string& argument) {
+  if (argument != "-") {
+    paths_read_.push_back(argument);
+    return InputFile::at(argument);
+  }
+
+  if (has_read_stdin_) refuse("", "standard input can be read only once", "give a file in place of one -");
+  has_read_stdin_ = true;
+  paths_read_.push_back(console_.in_path);
+  return InputFile::of_stream(console_.in);
+}
+
+InputFiles InputReader::open_files(const Strings& arguments) {
+  InputFiles files = distinct_files(arguments, [&](const std::string& argument) {
+    if (argument == "-") return InputFiles{open_file(argument)};
+    return find_files("", argument);
+  });
+  for (const InputFile& file : files) paths_read_.push_back(file.path);
+  return files;
+}
+
+ResolvedPlan InputReader::load_opened_plan(const InputFile& file, const Strings& assignments, Purpose purpose) {
+  ResolvedPlan plan = load_plan(read_plan_file(file), read_assignments(assignments), make_machine(), purpose);
+  note_paths_read(plan.files_read);
+  return plan;
+}
+
+ResolvedPlan InputReader::read_plan(const std::string& argument, const Strings& assignments, Purpose purpose) {
+  return load_opened_plan(open_file(argument), assignments, purpose);
+}
+
+Snapshot InputReader::read_plan_or_artifact(const std::string& argument, const Strings& assignments, Purpose purpose) {
+  const InputFile file = open_file(argument);
+  if (!looks_like_artifact(file)) return snapshot_of(analyze(load_opened_plan(file, assignments, purpose)));
+  if (!assignments.empty()) refuse(file.path, "--set cannot change a saved artifact", "give the plan itself");
+  return read_artifact(file);
+}
+
+Machine InputReader::make_machine() const {
+  constexpr size_t kLongestPathShown = 50;
+  if (!console_.err_is_terminal) return {};
+  return {.progress = [this](const std::string& path, double bytes) {
+    progress_.update(
+        [&] { return fmt::format("reading {}: {} MiB", clipped(path, kLongestPathShown), show::count(bytes / kMiB)); });
+  }};
+}
+
+}  // namespace capplan::cli
