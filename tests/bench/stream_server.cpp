@@ -8,8 +8,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <deque>
 #include <map>
 #include <string>
@@ -18,16 +20,30 @@
 namespace {
 
 constexpr double kGapSeconds = 0.01;
+constexpr int kWritesBetweenReads = 32;  // So that a new request never waits long to be read.
+constexpr long kBytesPerWord = 5;        // capplan's prompts have four letters and a space for each word.
+constexpr std::string_view kEndOfHead = "\r\n\r\n";
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-std::string framed(const std::string& data) { return fmt::format("{:x}\r\ndata: {}\n\n\r\n", data.size() + 8, data); }
+/// Returns a server-sent event as one chunk of HTTP's chunked encoding. "data: " and the blank line are 8 bytes.
+std::string frame_event(const std::string& data) {
+  return fmt::format("{:x}\r\ndata: {}\n\n\r\n", data.size() + 8, data);
+}
 
-long number_after(const std::string& text, std::string_view key) {
+/// Returns 0 if the text lacks the key.
+long parse_number_after(const std::string& text, std::string_view key) {
   const size_t found = text.find(key);
   return found == std::string::npos ? 0 : std::stol(text.substr(found + key.size(), 20));
 }
 
+bool is_whole_request(const std::string& bytes) {
+  const size_t head = bytes.find(kEndOfHead);
+  if (head == std::string::npos) return false;
+  return bytes.size() >= head + kEndOfHead.size() + parse_number_after(bytes, "Content-Length:");
+}
+
+/// Serves every connection from one thread, on a free port of the loopback interface.
 class StreamServer {
  public:
   StreamServer() {
@@ -44,8 +60,9 @@ class StreamServer {
 
   void run() {
     while (take_requests()) {
-      for (int turn = 0; turn < 32 && !due_.empty() && due_.front().time <= now(); ++turn) send_next();
+      for (int turn = 0; turn < kWritesBetweenReads && is_chunk_due(); ++turn) send_next();
     }
+
     std::pair<long, long> busiest;
     for (const auto& [second, sent] : sent_) busiest = std::max(busiest, sent);
     fmt::print("peak {} {} {}\n", most_streams_, busiest.first, busiest.second);
@@ -53,25 +70,30 @@ class StreamServer {
 
  private:
   struct Client {
-    long serial = 0;
-    std::string in;
-    std::string out;
+    long serial = 0;  ///< It tells this client from an earlier one that had the same socket number.
+    std::string received;
+    std::string unsent;
     long words = 0;
-    long wanted = 0;
-    long sent = 0;
+    long tokens_wanted = 0;
+    long tokens_sent = 0;
     double started = 0;
   };
+
+  /// The time at which a stream gets its next chunk.
   struct Due {
     double time;
     int socket;
     long serial;
   };
 
+  [[nodiscard]] bool is_chunk_due() const { return !due_.empty() && due_.front().time <= now(); }
+
   void watch(int socket) const {
     epoll_event event{.events = EPOLLIN, .data = {.fd = socket}};
     epoll_ctl(poller_, EPOLL_CTL_ADD, socket, &event);
   }
 
+  /// Returns false at the end of standard input.
   bool take_requests() {
     std::array<epoll_event, 64> events{};
     const int count = epoll_wait(poller_, events.data(), events.size(), due_.empty() ? 100 : 0);
@@ -98,19 +120,33 @@ class StreamServer {
       return;
     }
     Client& client = clients_[socket];
-    client.in.append(block_.data(), count);
-    const size_t head = client.in.find("\r\n\r\n");
-    if (head == std::string::npos || client.in.size() < head + 4 + number_after(client.in, "Content-Length:")) return;
-    const size_t prompt = client.in.find('"', client.in.find("\"prompt\":") + 9);
-    client.words = static_cast<long>(client.in.size() - prompt - 3) / 5;
-    client.wanted = number_after(client.in, "\"max_tokens\":");
-    client.sent = 0;
-    client.started = now() - kGapSeconds;  // the first chunk goes at once
-    client.in = std::string();
-    client.out += "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
-    fmt::print("{:.6f} {} {}\n", now(), client.words, client.wanted);
+    client.received.append(block_.data(), count);
+    if (is_whole_request(client.received)) start_answer(socket, client);
+  }
+
+  void start_answer(int socket, Client& client) {
+    // The prompt is the last field, so its words run from its opening quote to the closing "}.
+    const size_t prompt = client.received.find('"', client.received.find("\"prompt\":") + 9);
+    client.words = static_cast<long>(client.received.size() - prompt - 3) / kBytesPerWord;
+    client.tokens_wanted = parse_number_after(client.received, "\"max_tokens\":");
+    client.tokens_sent = 0;
+    client.started = now() - kGapSeconds;  // The first chunk goes at once.
+    client.received = std::string();
+    client.unsent += "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
+    fmt::print("{:.6f} {} {}\n", now(), client.words, client.tokens_wanted);
     due_.push_front({0, socket, client.serial});
     most_streams_ = std::max(most_streams_, due_.size());
+  }
+
+  /// Adds a chunk to what is unsent, and after the last one the usage and the end of the stream.
+  void add_token(Client& client) const {
+    client.unsent += chunk_;
+    ++client.tokens_sent;
+    if (client.tokens_sent < client.tokens_wanted) return;
+    client.unsent +=
+        frame_event(fmt::format(R"({{"choices":[],"usage":{{"prompt_tokens":{},"completion_tokens":{}}}}})",
+                                client.words, client.tokens_wanted));
+    client.unsent += frame_event("[DONE]") + "0\r\n\r\n";
   }
 
   /// Where the server is behind, the chunks that are due go in one write.
@@ -122,28 +158,29 @@ class StreamServer {
     Client& client = found->second;
     const double time = now();
     auto& [chunks, writes] = sent_[static_cast<long>(time)];
-    for (; client.sent < client.wanted && client.started + (client.sent + 1) * kGapSeconds <= time; ++chunks) {
-      client.out += chunk_;
-      if (++client.sent < client.wanted) continue;
-      client.out += framed(fmt::format(R"({{"choices":[],"usage":{{"prompt_tokens":{},"completion_tokens":{}}}}})",
-                                       client.words, client.wanted)) +
-                    framed("[DONE]") + "0\r\n\r\n";
+    while (client.tokens_sent < client.tokens_wanted &&
+           client.started + (client.tokens_sent + 1) * kGapSeconds <= time) {
+      add_token(client);
+      ++chunks;
     }
+
     ++writes;
-    client.out.erase(0, std::max<ssize_t>(0, send(due.socket, client.out.data(), client.out.size(), MSG_NOSIGNAL)));
-    if (client.sent < client.wanted || !client.out.empty())
+    client.unsent.erase(
+        0, std::max<ssize_t>(0, send(due.socket, client.unsent.data(), client.unsent.size(), MSG_NOSIGNAL)));
+    if (client.tokens_sent < client.tokens_wanted || !client.unsent.empty()) {
       due_.push_back({time + kGapSeconds, due.socket, due.serial});
+    }
   }
 
   int listener_ = socket(AF_INET, SOCK_STREAM, 0);
   int poller_ = epoll_create1(0);
   std::string block_ = std::string(size_t{1} << 20, '\0');
-  std::string chunk_ = framed(
+  std::string chunk_ = frame_event(
       R"({"id":"cmpl-0123456789abcdef0123456789abcdef","object":"text_completion","created":1790812800,"model":"bench",)"
       R"("choices":[{"index":0,"text":" word","logprobs":null,"finish_reason":null,"stop_reason":null}],"usage":null})");
   std::unordered_map<int, Client> clients_;
   std::deque<Due> due_;
-  std::map<long, std::pair<long, long>> sent_;  ///< chunks and writes, by second
+  std::map<long, std::pair<long, long>> sent_;  ///< The chunks and the writes of each second.
   long serials_ = 0;
   size_t most_streams_ = 0;
 };
