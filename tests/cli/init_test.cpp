@@ -1,3 +1,4 @@
+// The starter plan that `capplan init` writes.
 #include "support.h"
 
 namespace capplan::test {
@@ -20,6 +21,18 @@ TEST_CASE("a log that is set leaves none of the made-up traffic") {
   const Ran starter = capplan({"init", "--set", "traffic.from=requests.csv"});
   CHECK(starter.says("from: requests.csv"));
   CHECK_FALSE(starter.says("made up"));
+}
+
+TEST_CASE("init names a folder of one kind whole, and the files of a mixed one singly") {
+  const Folder folder;
+  const std::string config = contents_of(source_path("examples/from-files/config.json"));
+  const auto starter = [&] { return capplan({"init", folder.path("evidence")}); };
+  folder.write("evidence/a.csv", "time,prompt_tokens\n1790812800,5\n");
+  CHECK((starter().says("evidence") && !starter().says("a.csv")));
+  folder.write("evidence/config.json", config);
+  CHECK((starter().says("evidence/a.csv") && starter().says("evidence/config.json")));
+  CHECK(capplan({"init", folder.path("evidence"), folder.write("other/config.json", config)}).code == kCouldNotBeDone);
+  CHECK(capplan({"init", "-o", folder.path("a.yaml"), "-o", folder.path("b.yaml")}).code == kCouldNotBeDone);
 }
 
 TEST_CASE("init refuses a key or a value that a plan would, and writes nothing") {

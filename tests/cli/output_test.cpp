@@ -1,3 +1,4 @@
+// Where the output of a command goes, and its exit code.
 #include "support.h"
 
 namespace capplan::test {

@@ -1,3 +1,4 @@
+// Which values count as secrets, and how they are removed from all output.
 #include "capplan/http/url.h"
 #include "cli/secrets/redactor.h"
 #include "measure/mock_server.h"
@@ -5,10 +6,13 @@
 namespace capplan::test {
 namespace {
 
-cli::Redactor make_redactor(const Strings& arguments, const std::string& openai_key = "") {
+std::vector<cli::Secret> list_secrets(const Strings& arguments, const std::string& openai_key = "") {
   std::stringstream stream;
-  return cli::Redactor(
-      cli::find_secrets(arguments, {.in = stream, .out = stream, .err = stream, .openai_key = openai_key}));
+  return cli::find_secrets(arguments, {.in = stream, .out = stream, .err = stream, .openai_key = openai_key});
+}
+
+cli::Redactor make_redactor(const Strings& arguments, const std::string& openai_key = "") {
+  return cli::Redactor(list_secrets(arguments, openai_key));
 }
 
 }  // namespace
@@ -33,6 +37,79 @@ TEST_CASE("harmless values leave numbers, names and JSON as they are") {
   CHECK(redactor.redact_json(R"(["pin \"1234567\"", "no tenant chat-prod"])") ==
         R"(["pin \"[hidden]\"", "no tenant [hidden]"])");
   CHECK(make_redactor({"plan.yaml"}, "none").redact("there is none") == "there is none");
+}
+
+TEST_CASE("a value is a secret by its name, its length and its mix of characters") {
+  // A token is hidden anywhere, and a word only by itself in a sentence.
+  enum Treatment { kShown, kWord, kToken };
+  struct Row {
+    std::string prefix;  ///< It comes before the value, in one argument after --header.
+    std::string value;
+    Treatment expected;
+  };
+  for (const Row& row : std::vector<Row>{{"X-Key: ", "abc", kShown},
+                                         {"X-Key: ", "abcd", kWord},
+                                         {"X-Key: ", "12345", kShown},
+                                         {"X-Key: ", "123456", kWord},
+                                         {"X-Key: ", "abcde1", kWord},
+                                         {"X-Key: ", "abcdef1", kToken},
+                                         {"X-Key: ", "abcdefghijkl", kWord},
+                                         {"X-Key: ", "abcdefghijklm", kToken},
+                                         {"", "abcd", kWord},
+                                         {"X-Team: Token ", "abcd", kWord},
+                                         {"Cookie: a=b; c=", "abcd", kWord},
+                                         {"X-Team: ", "abcde1", kShown},
+                                         {"X-Team: ", "abcdef1", kWord},
+                                         {"X-Team: ", "abcdefghijkl", kShown},
+                                         {"X-Team: ", "123456789012", kShown},
+                                         {"X-Team: ", "abcdefghijklm", kWord},
+                                         {"X-Team: ", "abcdefghijklmno", kWord},
+                                         {"X-Team: ", "abcdefghijklmnop", kToken},
+                                         {"X-Model: ", "abcdefghijklmnop", kShown},
+                                         {"X-Model-Key: ", "abcdefghijklmnop", kToken}}) {
+    const std::vector<cli::Secret> secrets = list_secrets({"--header", row.prefix + row.value});
+    const auto found = std::ranges::find(secrets, row.value, &cli::Secret::text);
+    INFO(row.prefix << row.value);
+    REQUIRE((found == secrets.end()) == (row.expected == kShown));
+    if (found != secrets.end()) CHECK(found->is_ambiguous == (row.expected == kWord));
+  }
+}
+
+TEST_CASE("secrets are found in URLs, in stray headers and in the environment") {
+  for (const auto& [arguments, value, is_secret] : std::vector<std::tuple<Strings, std::string, bool>>{
+           {{"http://abcdefghijklmnop@host"}, "abcdefghijklmnop", true},
+           {{"http://abcdefghijklmno@host"}, "abcdefghijklmno", false},
+           {{"http://host?a=abcdefghijklmnop"}, "abcdefghijklmnop", true},
+           {{"http://host?a=abcdefghijklmno"}, "abcdefghijklmno", false},
+           {{"http://me:x@host"}, "me:x", true},
+           {{"name=see http://host?sig=abcd now"}, "abcd", true},
+           {{"name=me:abcd@host"}, "abcd", false},
+           {{"X-Token:", "abcd"}, "abcd", true},
+           {{"X-Token:", "--abcd"}, "--abcd", false},
+           {{"my token: abcd"}, "abcd", false},
+           {{"--url=u"}, "none", true},
+           {{"--prometheus=u"}, "none", false}}) {
+    const std::vector<cli::Secret> secrets = list_secrets(arguments, "none");
+    INFO(join(arguments, " "));
+    CHECK((std::ranges::find(secrets, value, &cli::Secret::text) != secrets.end()) == is_secret);
+  }
+  CHECK(cli::find_url_secrets("http://me:a@host?page=b&API-Key=c&keys=d&token=") == Strings{"a", "c"});
+}
+
+TEST_CASE("the redactor hides whole words, long fragments, clipped starts and the secrets of any URL") {
+  const cli::Redactor redactor({{"bold", true}, {"0123456789abcdef"}, {"é-é-é-é-é-é"}, {"a\\b&lt;c"}, {"xy"}});
+  for (const auto& [text, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"bold, bolder, a_bold, xy, bold", "[hidden], bolder, a_bold, xy, [hidden]"},
+           {"<style>\nbold\n</style>\nbold", "<style>\nbold\n</style>\n[hidden]"},
+           {"x456789abcdefx x56789abcdefx", "x[hidden]x x56789abcdefx"},
+           {"012... 01... 012", "[hidden]... 01... 012"},
+           {"&amp;0123456&#8203;789abcdef%2", "&amp;[hidden]%2"},
+           {"ĩ-é-é-é-é-", "[hidden]"},
+           {"a%5Cb%3Cc ab<c", "[hidden] [hidden]"},
+           {"(https://me:pw@host/?n=1&key=k).", "(https://me:[hidden]@host/?n=1&key=[hidden])."}}) {
+    CHECK(redactor.redact(text) == expected);
+  }
+  CHECK(redactor.redact_json(R"({"bold": "in \\", "a": "in bold"})") == R"({"bold": "in \\", "a": "in [hidden]"})");
 }
 
 TEST_CASE("a secret in the wrong place is not quoted by the error") {

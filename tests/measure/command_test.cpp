@@ -119,7 +119,10 @@ TEST_CASE("traffic without output goes to embeddings") {
 
 TEST_CASE("a server that cannot be measured gets an error with its cause, and no file is touched") {
   const auto always = [](const MockServer::Response& response) {
-    return [=](const Request& /*request*/) { return response; };
+    // Only a request to the model is left open, so that the list of models does not wait for its timeout too.
+    return [=](const Request& request) {
+      return MockServer::Response{response.bytes, response.stays_open && request.path != "/v1/models"};
+    };
   };
   const auto events = [](const std::string& text, bool stays_open = false) {
     return MockServer::Response{MockServer::reply("200 OK", text).bytes, stays_open};
@@ -143,7 +146,9 @@ TEST_CASE("a server that cannot be measured gets an error with its cause, and no
            {MockServer::stream({{"prompt_tokens", 8}, {"completion_tokens", 3}}), "ignore_eos"}}) {
     const Folder folder;
     MockServer server(always(response));
-    const Ran ran = measure_at(folder, server.url(), {"--model", "m"});
+    // The timeout follows the SLO, so a short one spares the wait for a server that stays silent.
+    const std::string slo = cause == "went silent" ? "slo.ttft=100ms" : "slo.ttft=2s";
+    const Ran ran = measure_at(folder, server.url(), {"--model", "m", "--set", slo});
     INFO(cause << ": " << ran.err);
     CHECK(ran.code == kCouldNotBeDone);
     CHECK(ran.says(cause));
@@ -223,6 +228,40 @@ TEST_CASE("the API key may go only over HTTPS or to loopback") {
        {"http://llm.example/v1", "http://192.0.2.1:8000", "http://127.0.0.1.example", "http://localhost.example",
         "http://localhost@llm.example", "http://llm.example/@localhost", "http://[2001:db8::1]"})
     CHECK_FALSE(openai::may_send_key({url}, true));
+}
+
+TEST_CASE("the first requests choose the model, and refuse replicas of different models") {
+  MockServer server([](const Request& request) {
+    if (request.path != "/v1/models") return MockServer::answer(request);
+    return MockServer::reply("200 OK", R"({"data":[{"id":"a","max_model_len":0},{"id":"b","max_model_len":4096},{}]})");
+  });
+  const auto connect_to = [&](const Strings& urls, openai::ConnectOptions options) {
+    options.idle_timeout = 30;
+    options.deadline = steady_seconds() + 60;
+    return openai::connect(openai::parse_servers(urls, {}, ""), options, [] { return false; });
+  };
+
+  // The second prompt is a quarter of the mean, but from 32 to 2,000 tokens.
+  for (const auto& [options, model, context, words] :
+       std::vector<std::tuple<openai::ConnectOptions, std::string, Maybe, Count>>{
+           {{.plan_model = "b", .mean_prompt = 400}, "b", 4096, 100},
+           {{.model = "a", .plan_model = "b", .mean_prompt = 4}, "a", {}, 32},
+           {{.model = "c", .mean_prompt = 9000}, "c", {}, 2000}}) {
+    CHECK(connect_to({server.url()}, options).longest_context == context);
+    const Request last = server.requests().back();
+    CHECK(std::tuple(text_at(last.body, "model"), last.words(), last.path) ==
+          std::tuple(model, words, "/v1/completions"));
+  }
+  CHECK_THROWS_AS(connect_to({server.url()}, {.plan_model = "c"}), InputError);
+  CHECK_THROWS_AS(connect_to({server.url() + "/v1/embeddings"}, {.model = "a"}), InputError);
+
+  MockServer other([](const Request& request) {
+    return MockServer::Response{replaced(MockServer::answer(request).bytes, "served", "another")};
+  });
+  CHECK_THROWS_AS(connect_to({server.url(), other.url()}, {.model = "a"}), InputError);
+  MockServer busy([](const Request& /*request*/) { return MockServer::reply("503 No", ""); });
+  CHECK_THROWS_AS(connect_to({busy.url()}, {}), InputError);
+  CHECK(busy.requests().size() == 1 + 3);
 }
 
 TEST_CASE("a second measurement into the same file is refused before it sends anything") {

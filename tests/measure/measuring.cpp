@@ -27,6 +27,19 @@ std::string log_of(const std::vector<TrueRequest>& traffic) {
   return log;
 }
 
+measure::TrafficWindow make_even_window(size_t count, double seconds, Count first_prompt, WindowRole role) {
+  measure::TrafficWindow window{
+      .role = role, .seconds = seconds, .known_until = seconds, .log_rps = count / seconds, .end = count};
+  for (size_t i = 0; i < count; ++i) {
+    window.requests.push_back({(i + 0.5) * seconds / count, {first_prompt + static_cast<Count>(i), 10, 3}});
+  }
+  return window;
+}
+
+measure::Workload make_even_workload(size_t count, double seconds) {
+  return {.window = seconds, .mix = {100, 3, 0}, .log_windows = {make_even_window(count, seconds)}};
+}
+
 Resolved pool_to_measure(const std::string& yaml) {
   std::istringstream in(yaml);
   return load_plan(read_plan_file(InputFile::of_stream(in)), {}, {}, Purpose::kMeasuring).pools[0].base;

@@ -1,3 +1,4 @@
+// A real HTTP server for tests, whose replies a function of the test makes up.
 #pragma once
 
 #include <atomic>
@@ -34,10 +35,11 @@ class MockServer {
   [[nodiscard]] std::string url() const { return fmt::format("http://127.0.0.1:{}", port_); }
   [[nodiscard]] std::vector<Request> requests();
 
+  /// Returns a reply with a status such as "200 OK".
   static Response reply(const std::string& status, const std::string& body);
-  /// A whole stream of one chunk, with this usage or with none.
+  /// Returns a whole stream of one chunk, with this usage or with none.
   static Response stream(const Json& usage);
-  /// As a healthy server with one model does, counting a word as a token.
+  /// Answers as a healthy server with one model does, counting a word as a token.
   static Response answer(const Request& request);
 
  private:

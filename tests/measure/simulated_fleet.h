@@ -1,3 +1,5 @@
+// A small model of an inference engine in virtual time. The tests measure it through the Transport, and compare the
+// result with the fleet that the same engine really needs.
 #pragma once
 
 #include <deque>
@@ -68,24 +70,27 @@ class SimulatedFleet : public measure::Transport {
   double now_ = 0;
 };
 
+/// A request of production traffic. Its time is in seconds.
 struct TrueRequest {
   double time = 0;
   Count prompt = 0;
   Count output = 0;
 };
 
+/// The latencies that such a request had, in seconds.
 struct TrueOutcome {
   double ttft = 0;
   double e2e = 0;
 };
 
-/// Behind a least-outstanding router.
+/// Returns the latencies of each request on so many replicas behind a least-outstanding router.
 std::vector<TrueOutcome> serve(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic);
-/// The share of the requests from `from` to `until` that meet both limits.
+
+/// Returns the share of the requests from `from` to `until` that meet both limits.
 double true_attainment(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic, double from,
                        double until, double ttft, double tpot);
 
-/// The fewest replicas behind a least-outstanding router on which this share of the requests from `from` to `until`
+/// Returns the fewest replicas behind such a router on which this share of the requests from `from` to `until`
 /// meet both limits. It uses nothing of the code under test.
 Count true_fleet_size(const Engine& engine, const std::vector<TrueRequest>& traffic, double from, double until,
                       double ttft, double tpot, double attainment);

@@ -1,7 +1,6 @@
 // The shapes are those that the source of vLLM and SGLang gives, and that llama.cpp sends.
 #include "measure/openai/reply_reader.h"
 
-#include "measure/openai/request_body.h"
 #include "support.h"
 
 namespace capplan::test {
@@ -132,36 +131,55 @@ TEST_CASE("an embedding comes whole") {
   CHECK(read_reply(Api::kEmbeddings, 200, R"({"data":[]})").reply.ending == Ending::kNotUnderstood);
 }
 
-TEST_CASE("a request's body is the same JSON in pieces of any size") {
-  const auto text_of_body = [](const openai::RequestBody& body, size_t piece) {
-    std::string text(body.size(), '\0');
-    for (size_t at = 0; at < text.size();)
-      at += body.read(at, std::span(text).subspan(at, std::min(piece, text.size() - at)));
-    return text;
-  };
-  const openai::RequestBody body(Api::kChat, "a \"model\"", 17,
-                                 {.words = 40, .prefix_words = 10, .prefix_seed = 1, .unique_seed = 200});
-  const Json json = Json::parse(text_of_body(body, 1000));
-  for (const size_t piece : {1, 3, 64}) CHECK(text_of_body(body, piece) == text_of_body(body, 1000));
-  CHECK(json["model"] == "a \"model\"");
-  CHECK(json["max_tokens"] == 17);
-  CHECK((json["ignore_eos"] == true && json["stream"] == true && json["stream_options"]["include_usage"] == true));
-  const std::string prompt = json["messages"][0]["content"];
-  CHECK(std::ranges::count(prompt, ' ') == 40);
-
-  const openai::RequestBody other(Api::kCompletions, "m", 1,
-                                  {.words = 40, .prefix_words = 10, .prefix_seed = 1, .unique_seed = 900});
-  const std::string other_prompt = Json::parse(text_of_body(other, 1000))["prompt"];
-  CHECK(other_prompt.substr(0, 50) == prompt.substr(0, 50));
-  CHECK(other_prompt.substr(50, 10) != prompt.substr(50, 10));
+TEST_CASE("every HTTP status has its kind of failure") {
+  for (const auto& [ending, statuses] :
+       std::map<Ending, std::vector<long>>{{Ending::kNotUnderstood, {204, 299}},
+                                           {Ending::kNotFound, {300, 399, 404, 405, 501}},
+                                           {Ending::kRefused, {400, 402, 413, 499}},
+                                           {Ending::kUnauthorized, {401, 403, 407}},
+                                           {Ending::kTimedOut, {408}},
+                                           {Ending::kTooManyRequests, {429}},
+                                           {Ending::kServerError, {500, 503, 600}}}) {
+    for (const long status : statuses) {
+      INFO(status);
+      CHECK(read_reply(Api::kChat, status, "", "reset").reply.ending == ending);
+    }
+  }
+  CHECK(read_reply(Api::kChat, 502, "<html>").reply.error == "HTTP 502");
+  CHECK(read_reply(Api::kChat, 502, "").reply.error == "HTTP 502");
 }
 
-TEST_CASE("the words for a length allow for the tokenizer and the template") {
-  openai::TokenCalibration scale;
-  scale.learn(8, 30 + 20);
-  scale.learn(400, 30 + 1000);
-  scale.learn(5000, 2048);  // cut by the server
-  CHECK(scale.words_for(2530) == 1000);
+TEST_CASE("usage counts only if its figures could be counts") {
+  for (const auto& [figures, is_read] :
+       std::vector<std::pair<std::string, bool>>{{R"("prompt_tokens":0,"completion_tokens":9999999999)", true},
+                                                 {R"("prompt_tokens":-1,"completion_tokens":1)", false},
+                                                 {R"("prompt_tokens":1,"completion_tokens":1e10)", false},
+                                                 {R"("prompt_tokens":"1","completion_tokens":1)", false},
+                                                 {R"("prompt_tokens":1)", false}}) {
+    const std::string stream = make_event_stream({R"({"usage":{)" + figures + "}}", "[DONE]"});
+    CHECK(read_reply(Api::kChat, 200, stream).reply.usage.has_value() == is_read);
+  }
+}
+
+TEST_CASE("a line of a stream may have 32 KiB and no more") {
+  const auto read_comment = [](size_t bytes) {
+    return read_reply(Api::kChat, 200, std::string(bytes, ':') + "\ndata: [DONE]\n\n").reply.ending;
+  };
+  CHECK(read_comment(32'768) == Ending::kAnswered);
+  CHECK(read_comment(32'769) == Ending::kNotUnderstood);
+}
+
+TEST_CASE("a stream that stops early was cut, unless nothing shows that it was a stream") {
+  for (const auto& [body, ending] : std::vector<std::pair<std::string, Ending>>{
+           {"", Ending::kCut},
+           {"data: {", Ending::kCut},
+           {make_event_stream({kTextChunk}), Ending::kCut},
+           {make_event_stream({kLastChunk}) + "dat", Ending::kCut},
+           {"\xEF\xBB\xBF" + make_event_stream({kLastChunk}), Ending::kAnswered},
+           {"hello", Ending::kNotUnderstood}}) {
+    INFO(body);
+    CHECK(read_reply(Api::kChat, 200, body).reply.ending == ending);
+  }
 }
 
 }  // namespace capplan::test

@@ -1,0 +1,79 @@
+// The single requests before and between runs.
+#include "measure/idle_prober.h"
+
+#include "measure/measuring.h"
+#include "measure/scripted_server.h"
+
+namespace capplan::test {
+
+TEST_CASE("the baseline is the best of three tries at the slowest address") {
+  const std::vector<ScriptedServer::Answer> answers = {
+      {1, 2}, {1, 1}, {0, 0, Ending::kCut}, {0, 0, Ending::kCut}, {4, 4}, {5, 5}, {2, 2}, {2, 2}, {2, 2}};
+  ScriptedServer server(3);
+  server.script = [&](const ScriptedServer::Sent& /*request*/) { return answers.at(server.sent.size() - 1); };
+  measure::Workload workload = make_even_workload(10, 50);
+  workload.mix.output = 500;
+  measure::IdleProber prober(server, workload, {.limits = {1.0}}, 3, 1000);
+
+  // The timeout is the most of a tenth of the window, three times the longest limit, and three times the slowest TTFT.
+  CHECK(prober.idle_timeout() == 5);
+  CHECK(measure::IdleProber(server, workload, {.limits = {1.0, 9.0, 2.0}}, 3, 1000).idle_timeout() == 6);
+  CHECK(prober.measure_baseline().result().seconds(kE2e) == 4);
+  CHECK(prober.idle_timeout() == 12);
+  CHECK(server.sent.size() == 9);
+  CHECK(server.sent[0].spec.output == 32);
+}
+
+TEST_CASE("the probes start at the longest prompt that the SLO cannot excuse, and bisect if it misses") {
+  // The prompts are 100 to 199. Ten may miss, so that of 189 has to pass.
+  const measure::Workload workload = make_even_workload(100, 10);
+  for (const Count first_slow : {190, 189, 130}) {
+    ScriptedServer server;
+    server.script = [&](const ScriptedServer::Sent& sent) {
+      return sent.spec.prompt >= first_slow ? ScriptedServer::Answer{2, 2} : ScriptedServer::Answer{};
+    };
+    const auto probes =
+        measure::IdleProber(server, workload, {.limits = {1.0}, .attainment = 0.9}, 1, 1000).probe_lengths();
+    CHECK(std::pair(probes[0].prompt, probes[0].share_as_long) == std::pair(Count{189}, 0.11));
+    CHECK((probes.size() == 1) == (first_slow == 190));
+    Count shortest_miss = 190;
+    for (const IdleProbe& probe : probes) {
+      if (probe.result.seconds(kTtft) > 1) shortest_miss = std::min(shortest_miss, probe.prompt);
+    }
+    CHECK(shortest_miss == Approx(first_slow).epsilon(0.025));
+  }
+}
+
+TEST_CASE("draining waits for idle latencies, and gives up on a server that stays down") {
+  // The window is 100 s and the timeout 10 s, so a failed request is tried again after 0.5 s. An idle request takes
+  // 1 s, so one of up to 1.3 + 0.1 s counts as idle.
+  const measure::Workload workload = make_even_workload(10, 100);
+  for (const auto& [answer, seconds, fails] :
+       std::vector<std::tuple<ScriptedServer::Answer, double, bool>>{{{1, 1.375}, 1.375, false},
+                                                                     {{1, 1.5}, 51, false},
+                                                                     {{0, 0, Ending::kNoConnection}, 10.5, true},
+                                                                     {{0, 20, Ending::kNoConnection}, 61, true},
+                                                                     {{0, 0, Ending::kTooManyRequests}, 200.5, true},
+                                                                     {{0, 0, Ending::kServerError}, 200.5, true},
+                                                                     {{999, 999}, 220, true}}) {
+    ScriptedServer server;
+    server.script = [](const ScriptedServer::Sent& /*request*/) { return ScriptedServer::Answer{1, 1}; };
+    measure::IdleProber prober(server, workload, {.limits = {1.0}}, 1, 1000);
+    prober.measure_baseline();
+    server.script = [later = answer](const ScriptedServer::Sent& /*request*/) { return later; };
+    CHECK(prober.drain().has_value() == fails);
+    CHECK(server.now() - 3 == seconds);
+  }
+}
+
+TEST_CASE("the shared prefix is sent once for each replica, unless the time has run out") {
+  const measure::Workload workload = make_even_workload(10, 10);
+  ScriptedServer server(2);
+  measure::IdleProber(server, workload, {}, 3, 1000).warm_prefix_cache();
+  REQUIRE(server.sent.size() == 3);
+  const auto& [time, address, spec] = server.sent[1];
+  CHECK(std::tuple(address, spec.prompt, spec.cached, spec.output) == std::tuple(1U, 11, 10, 1));
+  CHECK_THROWS_AS(measure::IdleProber(server, workload, {}, 1, 0).warm_prefix_cache(), measure::CutShort);
+}
+
+}  // namespace capplan::test

@@ -1,0 +1,113 @@
+// Made-up lengths and arrivals.
+#include "measure/traffic/synthetic.h"
+
+#include <set>
+
+#include "measure/measuring.h"
+
+namespace capplan::test {
+namespace {
+
+measure::Workload make_synthetic_workload(std::vector<measure::RequestClass> classes) {
+  return {.window = 10, .mix = {1, 1, 0}, .classes = std::move(classes)};
+}
+
+std::multiset<Count> collect_lengths(const std::vector<measure::RequestSpec>& specs,
+                                     Count measure::RequestSpec::* length) {
+  std::multiset<Count> lengths;
+  for (const measure::RequestSpec& spec : specs) lengths.insert(spec.*length);
+  return lengths;
+}
+
+}  // namespace
+
+TEST_CASE("a request is fitted to what its pool takes") {
+  const auto fit = [](const measure::RequestSpec& spec, const measure::Workload& workload) {
+    const measure::RequestSpec fitted = measure::fit_request_to_pool(spec, workload);
+    return std::tuple(fitted.prompt, fitted.cached, fitted.output);
+  };
+  CHECK(fit({0, -1, 0}, {}) == std::tuple(1, 0, 1));
+  CHECK(fit({9, 9, 5}, {}) == std::tuple(9, 8, 5));
+  CHECK(fit({9, 2, 5}, {.first_token_only = true}) == std::tuple(9, 2, 1));
+  CHECK(fit({9, 2, 5}, {.embeddings = true, .first_token_only = true}) == std::tuple(9, 2, 0));
+}
+
+TEST_CASE("two made-up lengths are the quartiles of a log-normal curve, scaled to its mean") {
+  // σ = √(2 ln 2), and the quartiles are 2 × 0.6745 σ apart, which is a ratio of 4.895. They add up to 400.
+  const auto specs = measure::make_synthetic_requests(make_synthetic_workload({{1, {200, 100}, {7, 9}, 0.1}}), 2, 1);
+  CHECK(collect_lengths(specs, &measure::RequestSpec::prompt) == std::multiset<Count>{68, 332});
+  CHECK(collect_lengths(specs, &measure::RequestSpec::cached) == std::multiset<Count>{6, 33});
+  CHECK(collect_lengths(specs, &measure::RequestSpec::output) == std::multiset<Count>{7, 7});
+}
+
+TEST_CASE("made-up lengths share 95% of the context by their means, and a histogram's are not cut") {
+  measure::Workload workload = make_synthetic_workload({{1, {400, 200}, {100, 50}}});
+  workload.longest_context = 1000;
+  const auto find_longest = [&](Count measure::RequestSpec::* length) {
+    return *collect_lengths(measure::make_synthetic_requests(workload, 100, 1), length).rbegin();
+  };
+  CHECK(find_longest(&measure::RequestSpec::prompt) == 760);
+  CHECK(find_longest(&measure::RequestSpec::output) == 190);
+  for (int i = 0; i < 10; ++i) workload.classes[0].prompt.histogram.add(i == 0 ? 3100 : 100);
+  CHECK(find_longest(&measure::RequestSpec::prompt) > 3000);
+}
+
+TEST_CASE("a class with half a request in each run is in half of the runs") {
+  const measure::Workload workload = make_synthetic_workload({{1, {500, 500}, {1, 1}}, {19, {20, 20}, {1, 1}}});
+  size_t rare = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    const auto prompts =
+        collect_lengths(measure::make_synthetic_requests(workload, 10, seed), &measure::RequestSpec::prompt);
+    REQUIRE(prompts.count(500) + prompts.count(20) == 10);
+    rare += prompts.count(500);
+  }
+  CHECK(rare == Approx(200).margin(30));
+}
+
+TEST_CASE("a Poisson window is sorted, and its lengths are independent of each other and of the time") {
+  const measure::Workload workload = make_synthetic_workload({{1, {200, 100}, {200, 100}}});
+  const measure::TrafficWindow window = measure::make_poisson_window(workload, 1000, 5);
+  CHECK(std::tuple(window.first, window.end, window.log_rps, window.known_until) == std::tuple(0U, 1000U, 100.0, 10.0));
+  CHECK(std::ranges::is_sorted(window.requests, {}, &measure::TimedRequest::at));
+  const auto is_in_one_octant = [](const measure::TimedRequest& request) {
+    return request.at < 5 && request.spec.prompt > 100 && request.spec.output > 100;
+  };
+  CHECK(std::ranges::count_if(window.requests, is_in_one_octant) == Approx(125).margin(30));
+  CHECK(measure::make_poisson_window(workload, 1000, 5).requests[0].at == window.requests[0].at);
+  CHECK(measure::make_poisson_window(workload, 1000, 6).requests[0].at != window.requests[0].at);
+}
+
+TEST_CASE("a workload takes its medians, its context and its kind from the plan") {
+  const auto build = [](const std::string& more, Maybe context = std::nullopt) {
+    return measure::build_workload(
+        pool_to_measure("slo.ttft: 1s\ntraffic.peak_rps: 1\ntraffic.mean_prompt_tokens: 900\n" + more), context);
+  };
+  const std::string answers = "traffic.mean_output_tokens: 30\n";
+  const std::string fixed_prompts = answers + "traffic.median_prompt_tokens: 900\n";
+  CHECK(build(answers).classes[0].prompt.median == Approx(600));
+  CHECK(build(answers + "model.max_context: 4000", 3000).longest_context == 3000);
+  CHECK(build(answers + "model.max_context: 4000", 5000).longest_context == 4000);
+  CHECK_FALSE(build(fixed_prompts).fixed_lengths);
+  CHECK(build(fixed_prompts + "traffic.median_output_tokens: 30").fixed_lengths);
+  CHECK(has(build(fixed_prompts + "traffic.median_output_tokens: 20").description, "stated means and medians"));
+  CHECK(build("traffic.mean_output_tokens: 0").embeddings);
+  CHECK_THROWS_AS(build(""), InputError);
+}
+
+TEST_CASE("a mean that is entered by hand scales the log's lengths, which are then no longer a replay") {
+  const Folder folder;
+  const std::string yaml = "slo.ttft: 1s\ntraffic.window: 10s\ntraffic.from: " +
+                           folder.write("log.csv", log_of({{0, 100, 10}, {1, 300, 30}})) + "\n";
+  const measure::Workload replayed = measure::build_workload(pool_to_measure(yaml));
+  CHECK(measure::make_blank_record(replayed, {}).prompt_spread == Approx(0.5));
+  for (const auto& [more, prompt, output] :
+       {std::tuple("traffic.mean_prompt_tokens: 400", 600, 30), {"traffic.mean_output_tokens: 10", 300, 15}}) {
+    const measure::Workload scaled = measure::build_workload(pool_to_measure(yaml + more));
+    const measure::RequestSpec second = scaled.typical_requests().at(1);
+    CHECK(std::pair(second.prompt, second.output) == std::pair<Count, Count>(prompt, output));
+    CHECK(scaled.log_digest.empty());
+    CHECK(scaled.digest() != replayed.digest());
+  }
+}
+
+}  // namespace capplan::test
