@@ -12,7 +12,10 @@
 namespace capplan::openai {
 namespace {
 
-bool path_ends_with(const std::string& url, std::string_view suffix) { return url.ends_with(suffix); }
+/// In http://embeddings the suffix is the host, so it counts only if libcurl takes what comes before it for a URL.
+bool path_ends_with(const std::string& url, std::string_view suffix) {
+  return url.ends_with(suffix) && is_plain_http_url(url.substr(0, url.size() - suffix.size()));
+}
 
 Address parse_address(const std::string& url) {
   if (!is_plain_http_url(url)) {

@@ -12,6 +12,9 @@ TEST_CASE("a server's URL may be its root, its /v1 or one endpoint") {
            {"https://me:pw@host/team", "https://me:pw@host/team/v1", {}},
            {"http://host/v1/completions", "http://host/v1", Api::kCompletions},
            {"http://host/v1/chat/completions/", "http://host/v1", Api::kChat},
+           {"http://embeddings", "http://embeddings/v1", {}},
+           {"http://v1/", "http://v1/v1", {}},
+           {"http://chat/completions", "http://chat", Api::kCompletions},
            {"http://host/embeddings", "http://host", Api::kEmbeddings}}) {
     INFO(url);
     const openai::Address address = openai::parse_servers({url}, {}, "").addresses.at(0);
