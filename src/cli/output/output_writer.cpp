@@ -151,8 +151,8 @@ bool OutputWriter::write_or_verify(std::vector<OutputFile> files, const std::str
 void OutputWriter::print_verdict(const Report& report, bool is_current) const {
   const bool findings_are_shown = writes_to_stdout() && shows_findings_on_screen(report, options_, console_);
   for (const Finding& finding : report.findings) {
-    if (!findings_are_shown && finding.severity != Severity::kNote)
-      console_.err << format_finding_line(finding) << "\n";
+    if (findings_are_shown || finding.severity == Severity::kNote) continue;
+    console_.err << format_finding_line(finding) << "\n";
   }
 
   console_.err << printable(report.verdict);
