@@ -23,7 +23,7 @@ class Download : public Exchange {
   struct Progress {
     bool is_over = false;
     bool succeeded = false;
-    long status = 0;
+    long http_status = 0;
     std::string body;
   };
 
@@ -32,14 +32,14 @@ class Download : public Exchange {
   [[nodiscard]] size_t body_size() const override { return 0; }
   size_t read_body(size_t /*offset*/, std::span<char> /*into*/) override { return 0; }
 
-  void receive(long /*status*/, std::string_view bytes) override {
+  void receive(long /*http_status*/, std::string_view bytes) override {
     progress_.body += bytes;
     progress_.is_over = progress_.body.size() > kMaxWholeReplyBytes;
   }
 
-  void finish(long status, bool /*connected*/, std::string_view transfer_error) override {
-    progress_.status = status;
-    progress_.succeeded = status == kHttpOk && transfer_error.empty();
+  void finish(long http_status, bool /*connected*/, std::string_view transfer_error) override {
+    progress_.http_status = http_status;
+    progress_.succeeded = http_status == kHttpOk && transfer_error.empty();
     progress_.is_over = true;
   }
 
@@ -76,9 +76,9 @@ class HttpTransport::ModelCall : public Exchange {
   /// A late reading of the first token would count against the server in full.
   [[nodiscard]] bool is_urgent() const override { return !has_text_; }
 
-  void receive(long status, std::string_view bytes) override {
+  void receive(long http_status, std::string_view bytes) override {
     if (has_ended()) return;
-    start_reading(status);
+    start_reading(http_status);
     chunks_.clear();
     reader_->feed(bytes, chunks_);
 
@@ -90,16 +90,16 @@ class HttpTransport::ModelCall : public Exchange {
     if (has_ended()) transport_.finish_request(request_, words_, *reader_->reply());
   }
 
-  void finish(long status, bool connected, std::string_view transfer_error) override {
+  void finish(long http_status, bool connected, std::string_view transfer_error) override {
     if (has_ended()) return;
-    const bool reply_began = status != 0;
+    const bool reply_began = http_status != 0;
     if (!reply_began) {
       const Ending ending = connected ? Ending::kCut : Ending::kNoConnection;
       transport_.finish_request(request_, words_, {.ending = ending, .error = std::string(transfer_error)});
       return;
     }
 
-    start_reading(status);
+    start_reading(http_status);
     reader_->close(transfer_error);
     transport_.finish_request(request_, words_, *reader_->reply());
   }
@@ -107,10 +107,10 @@ class HttpTransport::ModelCall : public Exchange {
  private:
   [[nodiscard]] bool has_ended() const { return reader_ && reader_->reply(); }
 
-  void start_reading(long status) {
+  void start_reading(long http_status) {
     if (reader_) return;
-    reader_.emplace(transport_.api_, status);
-    if (status == kHttpUnauthorized) transport_.authorization_[address_].answered_401 = true;
+    reader_.emplace(transport_.api_, http_status);
+    if (http_status == kHttpUnauthorized) transport_.authorization_[address_].answered_401 = true;
   }
 
   HttpTransport& transport_;
@@ -190,7 +190,7 @@ std::optional<std::string> HttpTransport::get(size_t address, std::string_view p
   }
   pool_.cancel(ticket);
 
-  if (download.status == kHttpUnauthorized) authorization_[address].answered_401 = true;
+  if (download.http_status == kHttpUnauthorized) authorization_[address].answered_401 = true;
   if (!download.succeeded) return std::nullopt;
   return std::move(download.body);
 }

@@ -69,11 +69,11 @@ bool choice_has_text(const Element& choice) {
   return false;
 }
 
-bool is_redirect(long status) { return status / 100 == 3; }
-bool is_client_error(long status) { return status / 100 == 4; }
+bool is_redirect(long http_status) { return http_status / 100 == 3; }
+bool is_client_error(long http_status) { return http_status / 100 == 4; }
 
-Ending classify_http_status(long status) {
-  switch (status) {
+Ending classify_http_status(long http_status) {
+  switch (http_status) {
     case 401:  // Unauthorized
     case 403:  // Forbidden
     case 407:  // Proxy Authentication Required
@@ -89,9 +89,9 @@ Ending classify_http_status(long status) {
     default:
       break;
   }
-  if (is_redirect(status)) return Ending::kNotFound;
-  if (is_client_error(status)) return Ending::kRefused;
-  if (status >= 500) return Ending::kServerError;
+  if (is_redirect(http_status)) return Ending::kNotFound;
+  if (is_client_error(http_status)) return Ending::kRefused;
+  if (http_status >= 500) return Ending::kServerError;
   return Ending::kNotUnderstood;
 }
 
@@ -120,13 +120,13 @@ Ending classify_error_document(const Element& document) {
   return Ending::kErrorInStream;
 }
 
-std::string describe_http_error(long status, const std::string& message) {
-  if (is_redirect(status)) return fmt::format("HTTP {}: redirects are not followed", status);
+std::string describe_http_error(long http_status, const std::string& message) {
+  if (is_redirect(http_status)) return fmt::format("HTTP {}: redirects are not followed", http_status);
 
-  const bool may_quote_key = classify_http_status(status) == Ending::kUnauthorized;
+  const bool may_quote_key = classify_http_status(http_status) == Ending::kUnauthorized;
   const bool is_html = message.starts_with('<');
-  if (message.empty() || may_quote_key || is_html) return fmt::format("HTTP {}", status);
-  return fmt::format("HTTP {}: {}", status, message);
+  if (message.empty() || may_quote_key || is_html) return fmt::format("HTTP {}", http_status);
+  return fmt::format("HTTP {}: {}", http_status, message);
 }
 
 }  // namespace
@@ -142,7 +142,7 @@ void ReplyReader::feed(std::string_view bytes, Chunks& chunks) {
     // The first byte after any white space and byte-order mark tells a JSON document from a stream.
     bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF")));
     if (bytes.empty()) return;
-    const bool is_whole = status_ != kHttpOk || api_ == Api::kEmbeddings || bytes[0] == '{';
+    const bool is_whole = http_status_ != kHttpOk || api_ == Api::kEmbeddings || bytes[0] == '{';
     framing_ = is_whole ? Framing::kWhole : Framing::kEvents;
   }
 
@@ -155,7 +155,7 @@ void ReplyReader::feed(std::string_view bytes, Chunks& chunks) {
 }
 
 void ReplyReader::feed_whole(std::string_view bytes) {
-  const size_t limit = status_ == kHttpOk ? kMaxWholeReplyBytes : kMaxEventBytes;
+  const size_t limit = http_status_ == kHttpOk ? kMaxWholeReplyBytes : kMaxEventBytes;
   buffer_.append(bytes.substr(0, limit + 1 - buffer_.size()));
   if (buffer_.size() > limit) read_whole();
 }
@@ -232,8 +232,9 @@ void ReplyReader::read_event(Chunks& chunks) {
 
 void ReplyReader::read_whole() {
   const Element document = parse_reply_json(buffer_);
-  if (status_ != kHttpOk) {
-    return finish(classify_http_status(status_), describe_http_error(status_, read_error_message(document, buffer_)));
+  if (http_status_ != kHttpOk) {
+    return finish(classify_http_status(http_status_),
+                  describe_http_error(http_status_, read_error_message(document, buffer_)));
   }
   if (find_error_object(document)) {
     return finish(classify_error_document(document), read_error_message(document, buffer_));
@@ -248,7 +249,7 @@ void ReplyReader::read_whole() {
 
 void ReplyReader::close(std::string_view transfer_error) {
   if (reply_) return;
-  if (status_ != kHttpOk) return read_whole();
+  if (http_status_ != kHttpOk) return read_whole();
   if (!transfer_error.empty()) return finish(Ending::kCut, std::string(transfer_error));
   if (framing_ == Framing::kWhole) return read_whole();
   close_stream();

@@ -32,7 +32,7 @@ class ReplyReader {
  public:
   using Chunks = std::vector<measure::Signal::Kind>;
 
-  ReplyReader(Api api, long status) : api_(api), status_(status) {}
+  ReplyReader(Api api, long http_status) : api_(api), http_status_(http_status) {}
 
   /// Reads further bytes, and appends the kind of each chunk of the answer that they complete.
   void feed(std::string_view bytes, Chunks& chunks);
@@ -55,7 +55,7 @@ class ReplyReader {
   void finish(Ending ending, std::string error = "");
 
   Api api_;
-  long status_;
+  long http_status_;
   Framing framing_ = Framing::kUnknown;
   std::string buffer_;  ///< The part of a line, or of a whole reply, that has come so far.
   bool after_carriage_return_ = false;

@@ -14,9 +14,9 @@ struct ReadReply {
   openai::Reply reply;
 };
 
-ReadReply read_reply(Api api, long status, std::string_view body, const std::function<size_t()>& piece,
+ReadReply read_reply(Api api, long http_status, std::string_view body, const std::function<size_t()>& piece,
                      const char* broken = "") {
-  openai::ReplyReader reader(api, status);
+  openai::ReplyReader reader(api, http_status);
   std::vector<Kind> kinds;
   while (!body.empty()) {
     const size_t size = std::min(body.size(), piece());
@@ -29,8 +29,8 @@ ReadReply read_reply(Api api, long status, std::string_view body, const std::fun
   return read;
 }
 
-ReadReply read_reply(Api api, long status, std::string_view body, const char* broken = "") {
-  return read_reply(api, status, body, [&] { return body.size(); }, broken);
+ReadReply read_reply(Api api, long http_status, std::string_view body, const char* broken = "") {
+  return read_reply(api, http_status, body, [&] { return body.size(); }, broken);
 }
 
 std::string make_event_stream(const Strings& all) {
@@ -94,7 +94,7 @@ TEST_CASE("a stream that is cut anywhere before its usage is never an answer wit
 TEST_CASE("each way in which a server says no is told apart") {
   const std::string too_long =
       R"({"object":"error","message":"The input is longer than the context length.","code":400})";
-  for (const auto& [status, body, ending, words] : std::vector<std::tuple<long, std::string, Ending, std::string>>{
+  for (const auto& [http_status, body, ending, words] : std::vector<std::tuple<long, std::string, Ending, std::string>>{
            {400, too_long, Ending::kRefused, "HTTP 400: The input is longer"},
            {404, R"({"error":{"message":"No such model.","code":404}})", Ending::kNotFound, "No such model"},
            {404, R"({"detail":"Not Found"})", Ending::kNotFound, "Not Found"},
@@ -115,7 +115,7 @@ TEST_CASE("each way in which a server says no is told apart") {
             Ending::kErrorInStream, "abort"},
            {200, make_event_stream({"{not json"}), Ending::kErrorInStream, "not a JSON object"},
            {200, "data: " + std::string(100'000, 'x'), Ending::kNotUnderstood, "32 KiB"}}) {
-    const openai::Reply reply = read_reply(Api::kCompletions, status, body).reply;
+    const openai::Reply reply = read_reply(Api::kCompletions, http_status, body).reply;
     INFO(body.substr(0, 200) << " gave " << reply.error);
     CHECK(reply.ending == ending);
     CHECK(has(reply.error, words));
@@ -132,7 +132,7 @@ TEST_CASE("an embedding comes whole") {
 }
 
 TEST_CASE("every HTTP status has its kind of failure") {
-  for (const auto& [ending, statuses] :
+  for (const auto& [ending, http_statuses] :
        std::map<Ending, std::vector<long>>{{Ending::kNotUnderstood, {204, 299}},
                                            {Ending::kNotFound, {300, 399, 404, 405, 501}},
                                            {Ending::kRefused, {400, 402, 413, 499}},
@@ -140,9 +140,9 @@ TEST_CASE("every HTTP status has its kind of failure") {
                                            {Ending::kTimedOut, {408}},
                                            {Ending::kTooManyRequests, {429}},
                                            {Ending::kServerError, {500, 503, 600}}}) {
-    for (const long status : statuses) {
-      INFO(status);
-      CHECK(read_reply(Api::kChat, status, "", "reset").reply.ending == ending);
+    for (const long http_status : http_statuses) {
+      INFO(http_status);
+      CHECK(read_reply(Api::kChat, http_status, "", "reset").reply.ending == ending);
     }
   }
   CHECK(read_reply(Api::kChat, 502, "<html>").reply.error == "HTTP 502");
