@@ -1,19 +1,24 @@
 #include "capplan/fleet/evaluate.h"
 
+#include <cassert>
+
 namespace capplan {
 
 std::string Result::obstacle() const {
   if (sizing) return "";
   if (too_large) return "too many replicas";
-  return kv.fits == false ? "does not fit" : "no capacity at the SLO";
+  if (!kv.fits.value_or(true)) return "does not fit";
+  return "no capacity at the SLO";
 }
 
 Result evaluate_size(const Inputs& inputs, WorkEnd end) {
   Result result{demand_and_capacity_of(inputs, end)};
   if (!result.replica_rate) return result;
+
   const Sizing sizing = sizing_of(inputs, result);
   result.too_large = sizing.replicas > kMaxReplicas;
   if (result.too_large) return result;
+
   result.sizing = sizing;
   result.cost = cost_of(inputs, result.demand, sizing.gpus);
   result.average_utilization = over(result.demand.mean_rps, sizing.replicas * result.replica_rate->rate());
@@ -22,15 +27,18 @@ Result evaluate_size(const Inputs& inputs, WorkEnd end) {
 
 Result evaluate(const Inputs& inputs, WorkEnd end) {
   Result result = evaluate_size(inputs, end);
-  const FleetTimeline held = FleetTimeline::of(inputs, result);
-  result.replicas_in_service = held.in_service(0);
-  if (result.replicas_in_service > 0) result.bill_per_month = times(held.bill_per_hour(0), kHoursPerMonth);
-  if (result.sizing) result.order = plan_orders(held, result, *result.sizing);
+
+  const FleetTimeline holdings = FleetTimeline::of(inputs, result);
+  result.replicas_in_service = holdings.in_service(0);
+  if (result.replicas_in_service > 0) result.bill_per_month = times(holdings.bill_per_hour(0), kHoursPerMonth);
+  if (result.sizing) result.order = plan_orders(holdings, result, *result.sizing);
   return result;
 }
 
 double planned_rps_each(const Result& result) {
-  return result.replica_rate->carries(result.sizing->base) / result.sizing->base;
+  assert(result.sizing);
+  const Count replicas = result.sizing->base;
+  return result.replica_rate->carries(replicas) / replicas;
 }
 
 }  // namespace capplan

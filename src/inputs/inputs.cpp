@@ -4,14 +4,6 @@
 
 namespace capplan {
 
-std::shared_ptr<Inputs> as_sender(const Inputs& pool) {
-  return std::make_shared<Inputs>(Inputs{.as_of = pool.as_of,
-                                         .traffic = pool.traffic,
-                                         .factors = pool.factors,
-                                         .fleet = {.lead_time = pool.fleet.lead_time},
-                                         .events = pool.events});
-}
-
 bool Fleet::holds_any() const {
   return std::ranges::any_of(holdings, [](const auto& entry) { return entry.second.replicas > 0; });
 }
@@ -21,18 +13,37 @@ bool Fleet::has_own_terms() const {
 }
 
 std::string holding_name(const std::string& key) {
-  return key == "fleet.in_service"_key ? "in service" : key.substr(key.rfind('.') + 1);
+  if (key == "fleet.in_service"_key) return "in service";
+  return key.substr(key.rfind('.') + 1);
+}
+
+std::shared_ptr<Inputs> as_sender(const Inputs& pool) {
+  auto source = std::make_shared<Inputs>();
+  source->as_of = pool.as_of;
+  source->traffic = pool.traffic;
+  source->factors = pool.factors;
+  source->fleet.lead_time = pool.fleet.lead_time;  // it can extend the horizon
+  source->events = pool.events;
+  return source;
 }
 
 bool same_kind(const Inputs& a, const Inputs& b) {
-  Measurement measured = b.capacity;
-  measured.assumed_mix = a.capacity.assumed_mix;
-  measured.windows = a.capacity.windows;
-  return a.model == b.model && a.replica == b.replica && a.capacity == measured;
+  // These two members come from the pool's traffic, so they say nothing about the kind of replica.
+  Measurement comparable = b.capacity;
+  comparable.assumed_mix = a.capacity.assumed_mix;
+  comparable.windows = a.capacity.windows;
+
+  return a.model == b.model && a.replica == b.replica && a.capacity == comparable;
 }
 
 Inputs served_by(const Inputs& pool, const Inputs& kind) {
-  Inputs inputs{pool.as_of, pool.slo, pool.traffic, kind.model, kind.replica, kind.capacity, pool.factors};
+  Inputs inputs{.as_of = pool.as_of,
+                .slo = pool.slo,
+                .traffic = pool.traffic,
+                .model = kind.model,
+                .replica = kind.replica,
+                .capacity = kind.capacity,
+                .factors = pool.factors};
   inputs.capacity.assumed_mix = pool.capacity.assumed_mix;
   return inputs;
 }

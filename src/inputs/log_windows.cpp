@@ -1,16 +1,57 @@
 #include "capplan/inputs/log_windows.h"
 
+#include <algorithm>
+#include <cassert>
+
 namespace capplan {
 namespace {
 
+/// Returns the mean length in a window as a multiple of the log's mean length, or 1 if either is unknown.
+double relative_length(Maybe window_tps, double window_rps, Maybe mean_length) {
+  const Maybe tps_at_mean_length = times(window_rps, mean_length);
+  return snapped(over(window_tps, tps_at_mean_length).value_or(1));
+}
+
 RelativeWindow relative_to_log(const Profile& profile, const LoadWindow& window) {
-  const double cached = times(profile.cache_hit, profile.cache_coverage).value_or(0);
-  const auto against_mean = [&](Maybe tps, Maybe mean_length) {
-    return snapped(over(tps, times(window.rps, mean_length)).value_or(1));
+  const double cached_share = times(profile.cache_hit, profile.cache_coverage).value_or(0);
+  const Maybe mean_uncached_prompt = times(profile.prompt.mean, 1 - cached_share);
+  return {.requests = over(window.rps, profile.peak_rps).value_or(0),
+          .prompt = relative_length(window.uncached_tps, window.rps, mean_uncached_prompt),
+          .output = relative_length(window.output_tps, window.rps, profile.output.mean)};
+}
+
+/// Returns the windows that a measurement replays from this log: the busiest, and the one with the most tokens.
+RelativeWindows windows_to_replay(const Profile& log) {
+  const RelativeWindows windows = relative_windows(log);
+  if (windows.empty()) return {};
+  const RelativeWindow& busiest = windows.front();
+
+  // Where tokens have a peak of their own, the measurement has replayed it too, or found the busiest to be as heavy.
+  const std::optional<TokenPeak> peak = token_peak_of(log);
+  if (!peak) return {busiest};
+  const auto relative_tokens = [&](const RelativeWindow& window) {
+    const double length = peak->in_prompts ? window.prompt : window.output;
+    return window.requests * length;
   };
-  return {over(window.rps, profile.peak_rps).value_or(0),
-          against_mean(window.uncached_tps, times(profile.prompt.mean, 1 - cached)),
-          against_mean(window.output_tps, profile.output.mean)};
+  return {busiest, std::ranges::max(windows, {}, relative_tokens)};
+}
+
+/// Returns the replayed windows as the runs that passed at the curve's capacity describe them.
+RelativeWindows windows_from_runs(const Curve& curve) {
+  RelativeWindows windows;
+  for (const WindowRole role : {WindowRole::kBusiest, WindowRole::kHeaviest}) {
+    const auto proves_capacity = [&](const JudgedRate& rate) {
+      return rate.window == role && rate.verdict == RunVerdict::kPass &&
+             rate.offered_rps >= curve.capacity->offered_rps;
+    };
+    const auto run = std::ranges::find_if(curve.rates, proves_capacity);
+    if (run == curve.rates.end()) break;
+
+    windows.push_back({.requests = std::min(1.0, over(run->achieved_rps, run->offered_rps).value_or(0)),
+                       .prompt = over(run->mix.prompt, curve.mix.prompt).value_or(1),
+                       .output = over(run->mix.output, curve.mix.output).value_or(1)});
+  }
+  return windows;
 }
 
 }  // namespace
@@ -20,46 +61,28 @@ RelativeWindows relative_windows(const Profile& profile) {
   for (const LoadWindow& window : profile.heavy_windows) {
     if (window.rps > 0) windows.push_back(relative_to_log(profile, window));
   }
+
   const auto has_mean_lengths = [](const RelativeWindow& window) { return window.prompt == 1 && window.output == 1; };
-  return std::ranges::all_of(windows, has_mean_lengths) ? RelativeWindows() : windows;
+  if (std::ranges::all_of(windows, has_mean_lengths)) return {};
+  return windows;
 }
 
 RelativeWindow relative_window_at(const Profile& profile, size_t step) {
   const Series& series = profile.series;
-  const auto per_second = [&](const std::vector<double>& tokens) {
-    return tokens.empty() ? std::nullopt : over(tokens[step], series.window);
-  };
-  return relative_to_log(profile, {.rps = *series.rate(step),
-                                   .uncached_tps = per_second(series.uncached_tokens),
-                                   .output_tps = per_second(series.output_tokens)});
+  assert(series.rate(step));
+
+  LoadWindow window{.rps = *series.rate(step)};
+  if (!series.uncached_tokens.empty()) window.uncached_tps = over(series.uncached_tokens[step], series.window);
+  if (!series.output_tokens.empty()) window.output_tps = over(series.output_tokens[step], series.window);
+  return relative_to_log(profile, window);
 }
 
 RelativeWindows replayed_windows(const Curve& curve, const Profile* log) {
   if (!curve.record || curve.record->log_digest.empty() || !curve.capacity) return {};
-  if (log != nullptr && curve.record->log_digest == log->series.digest()) {
-    const RelativeWindows windows = relative_windows(*log);
-    if (windows.empty()) return {};
-    // With a peak of tokens, the measurement has replayed that window too, or found the busiest to be as heavy.
-    const std::optional<TokenPeak> peak = token_peak_of(*log);
-    if (!peak) return {windows[0]};
-    const auto tokens = [&](const RelativeWindow& one) {
-      return one.requests * (peak->in_prompts ? one.prompt : one.output);
-    };
-    return {windows[0], std::ranges::max(windows, {}, tokens)};
-  }
+  if (log != nullptr && curve.record->log_digest == log->series.digest()) return windows_to_replay(*log);
+
   // The measurement was made on another log, so only its own runs say what that log's windows were like.
-  RelativeWindows windows;
-  for (const WindowRole role : {WindowRole::kBusiest, WindowRole::kHeaviest}) {
-    const auto proof = std::ranges::find_if(curve.rates, [&](const JudgedRate& rate) {
-      return rate.window == role && rate.verdict == RunVerdict::kPass &&
-             rate.offered_rps >= curve.capacity->offered_rps;
-    });
-    if (proof == curve.rates.end()) break;
-    windows.push_back({std::min(1.0, over(proof->achieved_rps, proof->offered_rps).value_or(0)),
-                       over(proof->mix.prompt, curve.mix.prompt).value_or(1),
-                       over(proof->mix.output, curve.mix.output).value_or(1)});
-  }
-  return windows;
+  return windows_from_runs(curve);
 }
 
 }  // namespace capplan

@@ -3,75 +3,93 @@
 namespace capplan {
 namespace {
 
-double extra_per_hour(const Extra& extra, double gpus, double gpu_hour) {
-  return extra.per_month / kHoursPerMonth + gpus * (extra.per_gpu_hour + extra.share * gpu_hour);
+constexpr double kThousand = 1e3;
+constexpr double kMillion = 1e6;
+
+double extra_per_hour(const ExtraCost& extra, double gpus, double gpu_hour) {
+  const double per_gpu = extra.per_gpu_hour + extra.share * gpu_hour;
+  return extra.per_month / kHoursPerMonth + gpus * per_gpu;
 }
 
-UnitCosts unit_costs(Maybe per_hour, const Demand& demand, Maybe good_rps) {
-  const auto per_million = [&](Maybe tokens) {
-    return times(per_1k_requests(per_hour, times(demand.mean_rps, tokens)), 1e3);
+UnitCosts compute_unit_costs(Maybe per_hour, const Demand& demand, Maybe good_rps) {
+  const auto per_million_tokens = [&](Maybe tokens_per_request) {
+    const Maybe tokens_per_second = times(demand.mean_rps, tokens_per_request);
+    return times(per_1k_requests(per_hour, tokens_per_second), kThousand);
   };
-  return {per_hour,
-          times(per_hour, 24.0),
-          times(per_hour, kHoursPerMonth),
-          per_1k_requests(per_hour, good_rps),
-          per_million(demand.mix.output),
-          per_million(demand.mix.prompt)};
+  return {.per_hour = per_hour,
+          .per_day = times(per_hour, kDay / kHour),
+          .per_month = times(per_hour, kHoursPerMonth),
+          .per_1k_good_requests = per_1k_requests(per_hour, good_rps),
+          .per_1m_output_tokens = per_million_tokens(demand.mix.output),
+          .per_1m_prompt_tokens = per_million_tokens(demand.mix.prompt)};
+}
+
+/// No tokens cost nothing, even where their price is unknown.
+Maybe price_tokens(Maybe tokens, Maybe price_per_million) {
+  if (tokens == 0.0) return 0.0;
+  return over(times(tokens, price_per_million), kMillion);
 }
 
 }  // namespace
 
-Maybe good_rps_of(const Inputs& inputs, Maybe mean_rps) {
-  return times(either(inputs.cost.good_rps, times(mean_rps, inputs.slo.target().value_or(1))), inputs.cost.quality);
+Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus) {
+  const Prices& prices = inputs.cost;
+  const Maybe gpu_hour = prices.hourly();
+
+  Cost cost;
+  cost.good_rps = good_rps_of(inputs, demand.mean_rps);
+  cost.loaded = compute_unit_costs(cost_per_hour(prices, gpus), demand, cost.good_rps);
+  cost.gpu_only = compute_unit_costs(times(gpus, gpu_hour), demand, cost.good_rps);
+  cost.gpu_hours_per_1k_good_requests = per_1k_requests(gpus, cost.good_rps);
+  if (!gpu_hour) return cost;
+
+  for (const auto& [name, extra] : prices.extras) {
+    cost.extras_per_month[name] = extra_per_hour(extra, gpus, *gpu_hour) * kHoursPerMonth;
+  }
+  return cost;
 }
 
-Maybe per_1k_requests(Maybe per_hour, Maybe rps) { return times(over(per_hour, times(rps, kHour)), 1e3); }
+Maybe good_rps_of(const Inputs& inputs, Maybe mean_rps) {
+  const Maybe at_slo_target = times(mean_rps, inputs.slo.target().value_or(1));
+  return times(either(inputs.cost.good_rps, at_slo_target), inputs.cost.quality);
+}
+
+Maybe per_1k_requests(Maybe per_hour, Maybe rps) {
+  const Maybe requests_per_hour = times(rps, kHour);
+  return times(over(per_hour, requests_per_hour), kThousand);
+}
 
 Maybe cost_per_hour(const Prices& prices, double gpus) {
-  const Maybe price = prices.hourly();
-  if (!price) return std::nullopt;
-  double total = gpus * *price;
-  for (const auto& [name, extra] : prices.extras) total += extra_per_hour(extra, gpus, *price);
+  const Maybe gpu_hour = prices.hourly();
+  if (!gpu_hour) return std::nullopt;
+
+  double total = gpus * *gpu_hour;
+  for (const auto& [name, extra] : prices.extras) total += extra_per_hour(extra, gpus, *gpu_hour);
   return total;
 }
 
 double fixed_cost_per_hour(const Prices& prices) {
   double total = 0;
-  for (const auto& [name, extra] : prices.extras) total += extra_per_hour(extra, 0, 0);
+  for (const auto& [name, extra] : prices.extras) total += extra.per_month / kHoursPerMonth;
   return total;
 }
 
-GpuPrice GpuPrice::of(const Prices& price, const Prices& with_extras) {
-  GpuPrice each{.bare = price.hourly(), .loaded = price.hourly(), .purchase = price.purchase};
-  if (!each.bare) return each;
-  for (auto [name, extra] : with_extras.extras) {
-    extra.per_month = 0;
-    *each.loaded += extra_per_hour(extra, 1, *each.bare);
-  }
-  return each;
+GpuPrice price_gpu(const Prices& prices, const Named<ExtraCost>& extras) {
+  GpuPrice price{.bare = prices.hourly(), .loaded = prices.hourly(), .purchase = prices.purchase};
+  if (!price.bare) return price;
+
+  for (const auto& [name, extra] : extras) *price.loaded += extra.per_gpu_hour + extra.share * *price.bare;
+  return price;
 }
 
-Maybe api_cost_per_request(const ApiPrice& price, const Mix& mix, const Measurement& served) {
-  const auto part = [](bool counts, Maybe tokens, Maybe per_million) {
-    return !counts || tokens == 0.0 ? 0.0 : over(times(tokens, per_million), 1e6);
-  };
-  const double hit = mix.cache_hit.value_or(0);
-  const Maybe prompt_price = plus(times(1 - hit, price.prompt), times(hit, either(price.cached, price.prompt)));
-  return plus(part(served.reads_prompts(), mix.prompt, prompt_price),
-              part(served.writes_answers(), mix.output, price.output));
-}
+Maybe api_cost_per_request(const ApiPrice& price, const Mix& mix, const Measurement& pool) {
+  const double cache_hit = mix.cache_hit.value_or(0);
+  const Maybe cached_price = either(price.cached, price.prompt);
+  const Maybe mean_prompt_price = plus(times(1 - cache_hit, price.prompt), times(cache_hit, cached_price));
 
-Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus) {
-  const Prices& prices = inputs.cost;
-  Cost cost;
-  cost.good_rps = good_rps_of(inputs, demand.mean_rps);
-  cost.loaded = unit_costs(cost_per_hour(prices, gpus), demand, cost.good_rps);
-  cost.gpu_only = unit_costs(times(gpus, prices.hourly()), demand, cost.good_rps);
-  cost.gpu_hours_per_1k_good_requests = per_1k_requests(gpus, cost.good_rps);
-  for (const auto& [name, extra] : prices.extras) {
-    if (const Maybe price = prices.hourly())
-      cost.extras_per_month[name] = extra_per_hour(extra, gpus, *price) * kHoursPerMonth;
-  }
+  Maybe cost = 0.0;
+  if (pool.reads_prompts()) cost = plus(cost, price_tokens(mix.prompt, mean_prompt_price));
+  if (pool.writes_answers()) cost = plus(cost, price_tokens(mix.output, price.output));
   return cost;
 }
 

@@ -1,47 +1,75 @@
 #include "capplan/sizing/demand.h"
 
+#include <algorithm>
+
 namespace capplan {
 namespace {
 
-Mix mix_of(const Traffic& traffic) {
-  const double hit = traffic.mix.cache_hit.value_or(0);
-  if (traffic.classes.empty()) return {traffic.mix.prompt, traffic.mix.output, hit};
+/// Returns the mean request rate before `scale`, or nothing if the plan states only a peak.
+Maybe stated_mean_rps(const Traffic& traffic) {
+  if (traffic.mean_rps) return traffic.mean_rps;
+  const Maybe from_users = times(traffic.daily_users, traffic.requests_per_user);
+  return over(either(traffic.requests_per_day, from_users), kDay);
+}
+
+/// Returns the peak request rate before `burst` and `scale`.
+double stated_peak_rps(const Traffic& traffic, Maybe mean_rps) {
+  if (traffic.peak_rps) return *traffic.peak_rps;
+  const Maybe from_ratio = times(mean_rps, traffic.peak_ratio);
+  const Maybe busiest_hour = times(times(mean_rps, kDay / kHour), traffic.peak_hour_share);
+  return either(from_ratio, busiest_hour).value_or(0);
+}
+
+/// Returns the mean request of the traffic. The classes' lengths are weighted by their requests, and their cache hit
+/// rates by their prompt tokens. A mean length that the plan states outright takes precedence.
+Mix compute_mean_mix(const Traffic& traffic) {
+  const double usual_cache_hit = traffic.mix.cache_hit.value_or(0);
+  if (traffic.classes.empty()) return {traffic.mix.prompt, traffic.mix.output, usual_cache_hit};
+
   Maybe prompt = 0.0;
   Maybe output = 0.0;
   Maybe cached = 0.0;
-  double shares = 0;  // 1, unless a drawn share has moved it
-  for (const auto& [name, one] : traffic.classes) {
-    const double share = share_of(traffic, one);
-    shares += share;
-    prompt = plus(prompt, times(share, one.mix.prompt));
-    output = plus(output, times(share, one.mix.output));
-    cached = plus(cached, times(share * one.mix.cache_hit.value_or(hit), one.mix.prompt));
+  double total_share = 0;  // comes to 1, unless the risk simulation has drawn other shares
+  for (const auto& [name, traffic_class] : traffic.classes) {
+    const Mix& mix = traffic_class.mix;
+    const double share = share_of(traffic, traffic_class);
+    total_share += share;
+    prompt = plus(prompt, times(share, mix.prompt));
+    output = plus(output, times(share, mix.output));
+    cached = plus(cached, times(share * mix.cache_hit.value_or(usual_cache_hit), mix.prompt));
   }
-  return {either(traffic.mix.prompt, over(prompt, shares)), either(traffic.mix.output, over(output, shares)),
-          over(cached, prompt).value_or(hit)};
+
+  return {.prompt = either(traffic.mix.prompt, over(prompt, total_share)),
+          .output = either(traffic.mix.output, over(output, total_share)),
+          .cache_hit = over(cached, prompt).value_or(usual_cache_hit)};
 }
 
 }  // namespace
 
-double share_of(const Traffic& traffic, const TrafficClass& one) {
-  if (one.share) return *one.share;
+Demand demand_of(const Traffic& traffic) {
+  const Maybe mean_rps = stated_mean_rps(traffic);
+  double peak_rps = stated_peak_rps(traffic, mean_rps);
+  if (uses_burst(traffic)) peak_rps *= traffic.burst;
+
+  return {.peak_rps = peak_rps * traffic.scale,
+          .mean_rps = times(mean_rps, traffic.scale),
+          .mix = compute_mean_mix(traffic)};
+}
+
+bool uses_burst(const Traffic& traffic) {
+  if (traffic.peak_rps) return traffic.peak_is_coarse;
+  return !traffic.peak_ratio;
+}
+
+double share_of(const Traffic& traffic, const TrafficClass& traffic_class) {
+  if (traffic_class.share) return *traffic_class.share;
+
   double rest = 1;
   for (const auto& [name, other] : traffic.classes) rest -= other.share.value_or(0);
   return std::max(0.0, rest);
 }
 
-bool uses_burst(const Traffic& traffic) { return traffic.peak_rps ? traffic.peak_is_coarse : !traffic.peak_ratio; }
-
-Demand demand_of(const Traffic& traffic) {
-  const Maybe daily = either(traffic.requests_per_day, times(traffic.daily_users, traffic.requests_per_user));
-  const Maybe mean = either(traffic.mean_rps, over(daily, kDay));
-  const Maybe busiest_hour = times(times(mean, kDay / kHour), traffic.peak_hour_share);
-  const double peak = either(traffic.peak_rps, either(times(mean, traffic.peak_ratio), busiest_hour)).value_or(0);
-  return {peak * (uses_burst(traffic) ? traffic.burst : 1) * traffic.scale, times(mean, traffic.scale),
-          mix_of(traffic)};
-}
-
-Traffic flattened(const Traffic& traffic) {
+Traffic flatten_traffic(const Traffic& traffic) {
   const Demand demand = demand_of(traffic);
   return {.peak_rps = demand.peak_rps,
           .mean_rps = demand.mean_rps,

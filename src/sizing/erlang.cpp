@@ -1,23 +1,44 @@
 #include "capplan/sizing/erlang.h"
 
+#include <algorithm>
+#include <boost/math/tools/roots.hpp>
+#include <cassert>
+#include <cmath>
+
 namespace capplan {
 namespace {
 
-/// The recurrence for 1 / Erlang B. It forgets its starting value by a factor of e^50 over the ten standard
-/// deviations below the load, so it starts there and takes O(√load) steps.
-class Recurrence {
+/// A queue with a fixed load a, to which servers are added one at a time. The textbook formula has factorials that
+/// overflow, so this follows the recurrence for Erlang B, the probability that all n servers are busy with no queue:
+///
+///     1 / B(n) = 1 + n / a × 1 / B(n − 1)        C(n) = n / ((n − a) / B(n) + a)
+///
+/// The recurrence forgets its starting value by a factor of e^50 over the ten standard deviations below the load. So it
+/// starts there, and takes O(√a) steps.
+class ErlangQueue {
  public:
-  explicit Recurrence(double load)
-      : load_(load), servers_(static_cast<Count>(std::max(0.0, load - 10 * std::sqrt(load)))) {}
+  explicit ErlangQueue(double load) : load_(load) {
+    assert(load > 0);
+    constexpr double kWarmUpDeviations = 10;
+    servers_ = static_cast<Count>(std::max(0.0, load - kWarmUpDeviations * std::sqrt(load)));
+  }
 
-  void add_server() { inverse_b_ = 1 + static_cast<double>(++servers_) / load_ * inverse_b_; }
+  void add_server() {
+    ++servers_;
+    inverse_b_ = 1 + static_cast<double>(servers_) / load_ * inverse_b_;
+  }
+
   [[nodiscard]] Count servers() const { return servers_; }
-  [[nodiscard]] bool stable() const { return servers_ > load_; }
-  [[nodiscard]] double wait() const { return stable() ? servers_ / ((servers_ - load_) * inverse_b_ + load_) : 1; }
+  [[nodiscard]] bool is_stable() const { return servers_ > load_; }
+
+  [[nodiscard]] double wait_probability() const {
+    if (!is_stable()) return 1;
+    return servers_ / ((servers_ - load_) * inverse_b_ + load_);
+  }
 
  private:
   double load_;
-  Count servers_;
+  Count servers_ = 0;
   double inverse_b_ = 1;
 };
 
@@ -26,31 +47,35 @@ class Recurrence {
 double erlang_c(Count servers, double load) {
   if (load <= 0) return 0;
   if (servers <= load) return 1;
-  Recurrence queue(load);
-  while (queue.servers() < servers && queue.wait() > 0) queue.add_server();
-  return queue.wait();
+
+  // Once the probability has underflowed to 0, further servers change nothing.
+  ErlangQueue queue(load);
+  while (queue.servers() < servers && queue.wait_probability() > 0) queue.add_server();
+  return queue.wait_probability();
 }
 
 Count erlang_servers(double load, double max_wait) {
   if (load <= 0) return 0;
-  if (!(load <= kMaxReplicas)) return round_up(load) + 1;  // past the limit of a pool either way
-  Recurrence queue(load);
-  while (!queue.stable() || queue.wait() > max_wait) queue.add_server();
+  if (std::isnan(load) || load > kMaxReplicas) return round_up(load) + 1;  // past the limit of a pool either way
+
+  ErlangQueue queue(load);
+  while (!queue.is_stable() || queue.wait_probability() > max_wait) queue.add_server();
   return queue.servers();
 }
 
 double erlang_load(Count servers, double max_wait) {
-  double low = 0;
-  auto high = static_cast<double>(servers);
-  for (int step = 0; step < 48; ++step) {
-    const double middle = (low + high) / 2;
-    if (erlang_c(servers, middle) <= max_wait) {
-      low = middle;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  if (servers <= 0) return 0;
+
+  const auto full_load = static_cast<double>(servers);
+  const auto sign_of_excess = [&](double load) {
+    const bool is_acceptable = load < full_load && erlang_c(servers, load) <= max_wait;
+    return is_acceptable ? -1.0 : 1.0;
+  };
+  const auto is_narrow_enough = [&](double low, double high) {
+    constexpr double kWidth = 5e-15;  // of the full load, which 48 halvings reach
+    return high - low < kWidth * full_load;
+  };
+  return boost::math::tools::bisect(sign_of_excess, 0.0, full_load, is_narrow_enough).first;
 }
 
 }  // namespace capplan

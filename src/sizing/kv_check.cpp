@@ -1,25 +1,70 @@
 #include "capplan/sizing/kv_check.h"
 
+#include <algorithm>
+
 namespace capplan {
 namespace {
 
-Maybe ttft_of(const Inputs& in) { return either(in.capacity.mean_ttft, in.slo.limits[kTtft]); }
-Maybe tpot_of(const Inputs& in) { return either(in.capacity.mean_tpot, in.slo.limits[kTpot]); }
+// Where the benchmark gives no mean latency, the SLO's limit stands in. That errs towards a fuller pool.
+Maybe expected_ttft(const Inputs& inputs) { return either(inputs.capacity.mean_ttft, inputs.slo.limits[kTtft]); }
+Maybe expected_tpot(const Inputs& inputs) { return either(inputs.capacity.mean_tpot, inputs.slo.limits[kTpot]); }
 
-Maybe seconds_in_replica(const Inputs& in, const Mix& mix) {
-  if (!in.capacity.writes_answers()) return ttft_of(in);
-  const Maybe decoding = mix.output == 0.0 ? 0.0 : times(mix.output, tpot_of(in));
-  return either(plus(ttft_of(in), decoding), in.slo.limits[kE2e]);
+/// Returns how long a request stays: TTFT + answer tokens × TPOT, or else the SLO's limit on the whole request. A
+/// prefill pool hands a request on with its first token.
+Maybe seconds_in_replica(const Inputs& inputs, const Mix& mix) {
+  if (!inputs.capacity.writes_answers()) return expected_ttft(inputs);
+
+  Maybe decoding = 0.0;
+  if (mix.output != 0.0) decoding = times(mix.output, expected_tpot(inputs));
+  return either(plus(expected_ttft(inputs), decoding), inputs.slo.limits[kE2e]);
 }
 
-Maybe context_of(const Inputs& in, const Mix& mix) {
-  return !in.capacity.writes_answers() ? mix.prompt : plus(mix.prompt, mix.output);
+/// Returns the tokens of a request that this pool holds. A prefill pool never holds the answer.
+Maybe context_tokens(const Inputs& inputs, const Mix& mix) {
+  if (!inputs.capacity.writes_answers()) return mix.prompt;
+  return plus(mix.prompt, mix.output);
 }
 
-/// Seconds × tokens of the pool that one request takes.
-Maybe residency(const Inputs& in, const Mix& mix, const KvPool& pool) {
-  const Maybe context = context_of(in, mix);
-  return context ? times(seconds_in_replica(in, mix), pool.tokens_held(*context)) : std::nullopt;
+/// Returns the seconds × tokens of the KV pool that one request takes.
+Maybe token_seconds(const Inputs& inputs, const Mix& mix, const KvPool& pool) {
+  const Maybe context = context_tokens(inputs, mix);
+  if (!context) return std::nullopt;
+  return times(seconds_in_replica(inputs, mix), pool.tokens_held(*context));
+}
+
+/// Returns the tokens that were in flight during the benchmark, or 0 unless the plan states the benchmark's lengths.
+double tokens_in_benchmark(const Inputs& inputs, const Capacity& capacity, const KvPool& pool) {
+  const Mix& stated = inputs.capacity.measured_with;
+  if (!stated.prompt || !stated.output) return 0;
+  return times(capacity.measured_rps, token_seconds(inputs, stated, pool)).value_or(0);
+}
+
+/// Appends the keys that are missing for the size of the KV pool.
+void add_missing_pool_keys(const Inputs& inputs, Strings& keys) {
+  const Model& model = inputs.model;
+  if (!inputs.replica.gpu_memory) keys.emplace_back("replica.gpu"_key);
+  if (!model.shape && inputs.replica.data_parallel > 1) keys.emplace_back("model.from"_key);
+  if (!model.weights && !model.parameters) keys.emplace_back("model.weights"_key);
+  if (model.parameters && !model.weight_dtype) keys.emplace_back("model.weight_dtype"_key);
+  if (!model.kv_cache) return;
+
+  if (!model.layers) keys.emplace_back("model.layers"_key);
+  if (model.shape) return;
+  if (!model.kv_heads) keys.emplace_back("model.kv_heads"_key);
+  if (!model.head_dim) keys.emplace_back("model.head_dim"_key);
+}
+
+/// Appends the keys that are missing for the tokens in flight.
+void add_missing_request_keys(const Inputs& inputs, const KvCheck& check, Strings& keys) {
+  const bool writes_answers = inputs.capacity.writes_answers();
+  if (!check.context) {
+    if (!inputs.traffic.mix.prompt) keys.emplace_back("traffic.mean_prompt_tokens"_key);
+    if (writes_answers && !inputs.traffic.mix.output) keys.emplace_back("traffic.mean_output_tokens"_key);
+  }
+  if (!check.seconds) {
+    if (!expected_ttft(inputs)) keys.emplace_back("capacity.mean_ttft"_key);
+    if (writes_answers && !expected_tpot(inputs)) keys.emplace_back("capacity.mean_tpot"_key);
+  }
 }
 
 }  // namespace
@@ -27,49 +72,34 @@ Maybe residency(const Inputs& in, const Mix& mix, const KvPool& pool) {
 KvCheck kv_check_of(const Inputs& inputs, const Mix& traffic, const Capacity& capacity) {
   KvCheck check{.pool = kv_pool_of(inputs.model, inputs.replica)};
   const KvPool& pool = check.pool;
-  check.context = context_of(inputs, traffic);
+  check.context = context_tokens(inputs, traffic);
   check.fits = fits(inputs.model, pool, either(check.context, traffic.prompt));
   if (!inputs.model.kv_cache) return check;
 
-  const Maybe each = residency(inputs, traffic, pool);
+  const Maybe per_request = token_seconds(inputs, traffic, pool);
   check.seconds = seconds_in_replica(inputs, traffic);
   check.sequences = times(capacity.derated_rps, check.seconds);
-  check.tokens_in_flight = times(capacity.derated_rps, each);
+  check.tokens_in_flight = times(capacity.derated_rps, per_request);
   check.share = over(check.tokens_in_flight, pool.tokens);
-  const Mix& stated = inputs.capacity.measured_with;
-  if (stated.prompt && stated.output)
-    check.held = times(capacity.measured_rps, residency(inputs, stated, pool)).value_or(0);
-  if (pool.tokens) check.limit_rps = over(std::max(*pool.tokens, check.held), each);
+
+  // A benchmark that passed with more tokens in flight than the pool seems to have room for outranks the estimate.
+  check.held = tokens_in_benchmark(inputs, capacity, pool);
+  if (pool.tokens) check.limit_rps = over(std::max(*pool.tokens, check.held), per_request);
 
   if (inputs.capacity.writes_answers()) {
-    const Maybe by_request =
-        plus(times(ttft_of(inputs), check.context), times(tpot_of(inputs), inputs.traffic.mean_output_times_context));
-    check.share_by_request = times(check.share, over(by_request, times(check.seconds, check.context)));
+    // The mean of (TTFT + output × TPOT) × context over single requests, against the product of the means.
+    const Maybe until_first_token = times(expected_ttft(inputs), check.context);
+    const Maybe while_decoding = times(expected_tpot(inputs), inputs.traffic.mean_output_times_context);
+    const Maybe correction = over(plus(until_first_token, while_decoding), times(check.seconds, check.context));
+    check.share_by_request = times(check.share, correction);
   }
   return check;
 }
 
 Strings kv_check_needs(const Inputs& inputs, const KvCheck& check) {
-  const Model& model = inputs.model;
   Strings keys;
-  const auto need = [&](bool missing, const char* key) {
-    if (missing) keys.emplace_back(key);
-  };
-  if (!check.pool.tokens) {
-    need(!inputs.replica.gpu_memory, "replica.gpu"_key);
-    need(!model.shape && inputs.replica.data_parallel > 1, "model.from"_key);
-    need(!model.weights && !model.parameters, "model.weights"_key);
-    need(model.parameters && !model.weight_dtype, "model.weight_dtype"_key);
-    need(model.kv_cache && !model.layers, "model.layers"_key);
-    need(model.kv_cache && !model.shape && !model.kv_heads, "model.kv_heads"_key);
-    need(model.kv_cache && !model.shape && !model.head_dim, "model.head_dim"_key);
-  }
-  if (!model.kv_cache) return keys;
-  const bool prefill = !inputs.capacity.writes_answers();
-  need(!check.context && !inputs.traffic.mix.prompt, "traffic.mean_prompt_tokens"_key);
-  need(!check.context && !prefill && !inputs.traffic.mix.output, "traffic.mean_output_tokens"_key);
-  need(!check.seconds && !ttft_of(inputs), "capacity.mean_ttft"_key);
-  need(!check.seconds && !prefill && !tpot_of(inputs), "capacity.mean_tpot"_key);
+  if (!check.pool.tokens) add_missing_pool_keys(inputs, keys);
+  if (inputs.model.kv_cache) add_missing_request_keys(inputs, check, keys);
   return keys;
 }
 

@@ -1,12 +1,29 @@
 #include "capplan/sizing/replicas.h"
 
+#include <algorithm>
+#include <cassert>
+
 #include "capplan/sizing/erlang.h"
 #include "capplan/sizing/forecast.h"
 
 namespace capplan {
+namespace {
+
+Count add_redundancy(const Redundancy& redundancy, Count replicas) {
+  if (redundancy.doubled) return 2 * replicas;
+  return replicas + redundancy.spares;
+}
+
+Count replicas_on_one_node(Count gpus_each, Count gpus_per_node) {
+  assert(gpus_each > 0);
+  return std::max<Count>(1, gpus_per_node / gpus_each);
+}
+
+}  // namespace
 
 ReplicaRate::ReplicaRate(const Inputs& inputs, double rate)
-    : rate_(rate), effective_(rate * inputs.factors.target_utilization.value_or(1)) {
+    : rate_(rate), effective_rps_(rate * inputs.factors.target_utilization.value_or(1)) {
+  // A utilization target is room for queueing too, so the two are never applied together.
   if (inputs.capacity.basis == Basis::kThroughput && !inputs.factors.target_utilization) {
     max_wait_ = inputs.factors.max_wait_probability;
   }
@@ -14,24 +31,33 @@ ReplicaRate::ReplicaRate(const Inputs& inputs, double rate)
 
 Count ReplicaRate::needed(double rps) const {
   if (rps <= 0) return 0;
-  return std::max<Count>(1, max_wait_ ? erlang_servers(rps / rate_, *max_wait_) : round_up(rps / effective_));
+  if (max_wait_) return std::max<Count>(1, erlang_servers(rps / rate_, *max_wait_));
+  return std::max<Count>(1, round_up(rps / effective_rps_));
 }
 
 double ReplicaRate::carries(Count replicas) const {
-  return max_wait_ ? erlang_load(replicas, *max_wait_) * rate_ : replicas * effective_;
+  if (max_wait_) return erlang_load(replicas, *max_wait_) * rate_;
+  return replicas * effective_rps_;
 }
 
 Count survivors(const Factors& factors, Count replicas) {
-  const Count lost = factors.lost() * (replicas / factors.zones) + std::min(factors.lost(), replicas % factors.zones);
+  assert(factors.zones > 0);
+  const Count in_every_zone = replicas / factors.zones;
+  const Count zones_with_one_more = replicas % factors.zones;
+  const Count lost = factors.lost() * in_every_zone + std::min(factors.lost(), zones_with_one_more);
+
   const Count left = replicas - lost;
-  return std::max<Count>(0, factors.redundancy.doubled ? left / 2 : left - factors.redundancy.spares);
+  if (factors.redundancy.doubled) return std::max<Count>(0, left / 2);
+  return std::max<Count>(0, left - factors.redundancy.spares);
 }
 
 Count fewest_surviving(const Factors& factors, Count needed) {
   if (needed <= 0) return 0;
-  // The zones that are left are the emptiest, so the lost ones are as full as the fullest of those.
-  const Count left = factors.redundancy.doubled ? 2 * needed : needed + factors.redundancy.spares;
-  return left + factors.lost() * divide_up(left, factors.zones - factors.lost());
+
+  // The zones that are left are the emptiest, so each lost zone is as full as the fullest of them.
+  const Count left = add_redundancy(factors.redundancy, needed);
+  const Count in_each_lost_zone = divide_up(left, factors.zones - factors.lost());
+  return left + factors.lost() * in_each_lost_zone;
 }
 
 std::vector<Count> spread_over_zones(const Factors& factors, Count replicas) {
@@ -40,47 +66,64 @@ std::vector<Count> spread_over_zones(const Factors& factors, Count replicas) {
   return zones;
 }
 
-Count replicas_per_node(const Inputs& inputs) {
-  return std::max<Count>(1, inputs.fleet.gpus_per_node / inputs.replica.gpus);
+Count gpus_for(Count replicas, Count gpus_each, Count gpus_per_node, Count zones) {
+  assert(zones > 0);
+  constexpr Count kOverflowGuard = 100 * kMaxReplicas;  // far above any pool that can be planned
+  replicas = std::min(replicas, kOverflowGuard);
+  if (gpus_per_node == 0) return replicas * gpus_each;
+
+  // Either several replicas share a node, or one replica spans several nodes. The other figure is then 1.
+  const Count sharing_a_node = replicas_on_one_node(gpus_each, gpus_per_node);
+  const Count nodes_spanned = divide_up(gpus_each, gpus_per_node);
+  const auto nodes_for = [&](Count in_zone) { return divide_up(in_zone, sharing_a_node) * nodes_spanned; };
+
+  const Count in_every_zone = replicas / zones;
+  const Count fuller_zones = replicas % zones;
+  const Count nodes = fuller_zones * nodes_for(in_every_zone + 1) + (zones - fuller_zones) * nodes_for(in_every_zone);
+  return nodes * gpus_per_node;
 }
 
-Count gpus_for(Count replicas, Count gpus_each, Count node, Count zones) {
-  replicas = std::min(replicas, 100 * kMaxReplicas);
-  if (node == 0) return replicas * gpus_each;
-  const auto nodes = [&](Count in_zone) {
-    return divide_up(in_zone, std::max<Count>(1, node / gpus_each)) * divide_up(gpus_each, node);
-  };
-  const Count fuller = replicas % zones;
-  return (fuller * nodes(replicas / zones + 1) + (zones - fuller) * nodes(replicas / zones)) * node;
-}
-
-Count replicas_that_fill(Count replicas, Count gpus_each, Count node, Count zones) {
-  const Count per_node = std::max<Count>(1, node / gpus_each);
+Count replicas_that_fill(Count replicas, Count gpus_each, Count gpus_per_node, Count zones) {
+  const Count per_node = replicas_on_one_node(gpus_each, gpus_per_node);
   const Count nodes_in_emptiest = divide_up(replicas / zones, per_node);
   const Count nodes_in_fullest = divide_up(divide_up(replicas, zones), per_node);
+
   // The next replica goes to the emptiest zone, which has no room if it is a node behind the others.
-  return nodes_in_emptiest < nodes_in_fullest ? replicas : zones * nodes_in_fullest * per_node;
+  if (nodes_in_emptiest < nodes_in_fullest) return replicas;
+  return zones * nodes_in_fullest * per_node;
+}
+
+Count replicas_per_node(const Inputs& inputs) {
+  return replicas_on_one_node(inputs.replica.gpus, inputs.fleet.gpus_per_node);
 }
 
 Margin margin_of(const Inputs& inputs) {
   const double months = horizon_months(inputs);
-  const double growth = std::max(1.0, growth_over(inputs, months));
-  return {1 + inputs.factors.forecast_error, growth,
-          inputs.events.empty() ? 1 : highest_scale(inputs, months) / growth};
+  Margin margin;
+  margin.forecast = 1 + inputs.factors.forecast_error;
+  margin.growth = std::max(1.0, growth_over(inputs, months));
+  if (!inputs.events.empty()) margin.events = highest_scale(inputs, months) / margin.growth;
+  return margin;
 }
 
-Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count at_least) {
+Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count failover_replicas) {
   const Factors& factors = inputs.factors;
   Sizing sizing;
-  sizing.base = replica_rate.needed(peak_rps);
-  sizing.with_redundancy = factors.redundancy.doubled ? 2 * sizing.base : sizing.base + factors.redundancy.spares;
-  sizing.after_failure = divide_up(sizing.with_redundancy * factors.zones, factors.zones - factors.lost());
   sizing.margin = margin_of(inputs);
+
+  // The published method, which rounds up after each step.
+  sizing.base = replica_rate.needed(peak_rps);
+  sizing.with_redundancy = add_redundancy(factors.redundancy, sizing.base);
+  sizing.after_failure = divide_up(sizing.with_redundancy * factors.zones, factors.zones - factors.lost());
   sizing.chain = round_up(sizing.after_failure * sizing.margin.total());
+
+  // The exact answer. The steps above can fall short of it where replicas do not divide evenly among the zones.
   sizing.horizon_rps = peak_rps * sizing.margin.total();
   sizing.minimum = fewest_surviving(factors, replica_rate.needed(sizing.horizon_rps));
-  const Count rounded = factors.rounding == Rounding::kOnce ? sizing.minimum : std::max(sizing.chain, sizing.minimum);
-  sizing.replicas = std::max({rounded, inputs.fleet.min_replicas, at_least});
+
+  sizing.replicas = std::max({sizing.minimum, inputs.fleet.min_replicas, failover_replicas});
+  if (factors.rounding == Rounding::kEachStep) sizing.replicas = std::max(sizing.replicas, sizing.chain);
+
   sizing.gpus = gpus_for(inputs, sizing.replicas);
   sizing.stranded_gpus = sizing.gpus - std::min(sizing.replicas, kMaxReplicas) * inputs.replica.gpus;
   return sizing;

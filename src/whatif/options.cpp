@@ -2,236 +2,243 @@
 
 #include <fmt/format.h>
 
+#include <set>
+#include <tuple>
+
 #include "capplan/findings/findings.h"
 #include "capplan/findings/remeasure.h"
 #include "capplan/util/show.h"
+#include "whatif/offers.h"
 
 namespace capplan {
 namespace {
 
 constexpr const char* kAsPlanned = "(as planned)";
 
-/// The option as the next GPUs, beside what was bought under the pool's own keys.
-Inputs as_offer(const Resolved& base, const Resolved& option) {
-  Inputs inputs = option.inputs;
-  if (!inputs.fleet.holds_any()) return inputs;
-  const auto held = std::make_shared<Inputs>(inputs_of(with_fleet_of(base.settings, option.settings), base.digest));
-  inputs.fleet.holdings = held->fleet.holdings;
-  inputs.fleet.bought_as = held;
-  return inputs;
+/// What an option costs, in the two measures that a ranking can use.
+struct ComparedCost {
+  Maybe total;
+  Maybe per_good_request;
+
+  [[nodiscard]] Maybe measure(bool by_good_request) const { return by_good_request ? per_good_request : total; }
+};
+
+ComparedCost compare_as_offer(const Offer& offer) {
+  return {offer.compared_spend, over(offer.compared_spend, offer.good_requests)};
 }
 
-Offer offer_from(const Inputs& inputs, const PoolEvaluation& pool) {
-  if (!pool.result.order) return {};
-  const OrderSum to_sign = pool.result.order->to_sign();
-  const OrderSum lasting = pool.result.order->lasting_to_sign();
-  const Prices& prices = inputs.cost;
-  Offer offer{.replicas = to_sign.replicas,
-              .gpus = to_sign.gpus,
-              .arrives = arrival_if_placed_today(inputs, to_sign),
-              .commitment = to_sign.commitment,
-              .term_months = prices.purchase.per_gpu ? prices.purchase.life_months : prices.term_months,
-              .lasting_commitment = lasting.commitment,
-              .gpu_cost_per_month = times(lasting.gpus * kHoursPerMonth, prices.hourly())};
-  const Schedule schedule = pool.schedule ? *pool.schedule : schedule_of(inputs, pool.result);
-  if (pool.schedule) {
-    offer.spend = schedule.spend.total;
-    offer.cash = schedule.spend.cash;
-    offer.committed_past_period = schedule.committed_past_period;
+ComparedCost compare_candidate(const Candidate& candidate, bool as_offer) {
+  if (as_offer) return compare_as_offer(candidate.offer);
+  const UnitCosts& cost = candidate.result.cost.loaded;
+  return {cost.per_hour, cost.per_1k_good_requests};
+}
+
+/// The one ranking, for a pool's candidates and for the offers of a whole plan. It ranks the options that are not ruled
+/// out, by the cost of a good request if all of them know it, and returns whether it did so. It also gives each option
+/// its break-even months against the plan's own, which is the last.
+template <typename Option, typename Compare>
+bool rank_by_cost(std::vector<Option>& options, Compare compare) {
+  std::vector<Option*> eligible;
+  for (Option& option : options) {
+    if (option.ruled_out.empty()) eligible.push_back(&option);
+    if (option.own) continue;
+    option.offer.break_even_months = over(option.offer.lasting_commitment, options.back().offer.gpu_cost_per_month);
   }
+  if (eligible.empty()) return false;
 
-  const auto is_unpriced = [](const Holding& holding) { return !holding.price.loaded; };
-  const bool holdings_unpriced = std::ranges::any_of(FleetTimeline::of(inputs, pool.result).holdings(), is_unpriced);
-  offer.compared_spend = holdings_unpriced ? schedule.spend.on_orders : schedule.spend.total;
-  offer.good_requests = schedule.spend.good_requests;
-  offer.days_short = schedule.days_short();
-  return offer;
-}
+  const bool by_good_request = std::ranges::all_of(
+      eligible, [&](const Option* option) { return compare(*option).per_good_request.has_value(); });
 
-Offer offer_of(const Inputs& inputs) { return offer_from(inputs, evaluate_pool(inputs)); }
-
-Maybe offer_cost(const Offer& offer, bool by_good_request) {
-  return by_good_request ? over(offer.compared_spend, offer.good_requests) : offer.compared_spend;
-}
-
-Maybe ranked_cost(const Candidate& one, bool as_offer, bool by_good_request) {
-  if (as_offer) return offer_cost(one.offer, by_good_request);
-  return by_good_request ? one.result.cost.loaded.per_1k_good_requests : one.result.cost.loaded.per_hour;
-}
-
-std::string why_ruled_out(const Candidate& one, const Findings& findings) {
-  const auto found = [&](FindingCode code) { return find_finding(findings, code) != nullptr; };
-  if (!one.result.sizing) return one.result.obstacle();
-  if (found(FindingCode::kCapacityNotRemeasured) || found(FindingCode::kBenchmarkDiffers))
-    return "capacity not measured";
-  if (found(FindingCode::kCapacityRefuted)) return "capacity refuted by its benchmark";
-  if (found(FindingCode::kNoCapacity)) return "no capacity at the SLO";
-  if (found(FindingCode::kOverBudget)) return "over budget";
-  if (one.result.replica_rate->by_erlang()) {
-    const FleetTimeline fleet = FleetTimeline::of(one.inputs, one.result);
-    if (std::ranges::any_of(fleet.changes(), [&](Count day) { return fleet.is_mixed(day); }))
-      return "kinds do not mix under Erlang C";
-  }
-  return one.result.cost.loaded.per_hour ? "" : "no GPU price";
-}
-
-/// Those without a reason against them. As offers, one that is short for longer than another gets that reason.
-template <typename Entry>
-std::vector<Entry*> eligible_among(std::vector<Entry>& entries, bool as_offers) {
-  Maybe fewest_days;
-  for (const Entry& one : entries) {
-    if (one.ruled_out.empty()) fewest_days = std::min(either(fewest_days, one.offer.days_short), one.offer.days_short);
-  }
-  std::vector<Entry*> eligible;
-  for (Entry& one : entries) {
-    if (as_offers && one.ruled_out.empty() && one.offer.days_short > fewest_days)
-      one.ruled_out = fmt::format("leaves the fleet short for {}", show::plural(one.offer.days_short, "day"));
-    if (one.ruled_out.empty()) eligible.push_back(&one);
-  }
-  return eligible;
-}
-
-/// A long term makes the first year look cheap, and nobody knows yet whether the GPUs will be needed for all of it.
-/// So only those with the plan's own term keep their place. `own` is the plan's offer.
-template <typename Entry>
-void keep_one_term(std::vector<Entry*>& eligible, const Offer& own) {
-  const auto has_first_term = [&](const Entry* one) {
-    return one->offer.term_months == eligible[0]->offer.term_months;
-  };
-  if (std::ranges::all_of(eligible, has_first_term)) return;
-  for (Entry* one : eligible) {
-    if (one->offer.term_months != own.term_months) one->ruled_out = kOtherTerm;
-  }
-  std::erase_if(eligible, [](const Entry* one) { return !one->ruled_out.empty(); });
-}
-
-/// The plan's own entry is the last.
-template <typename Entry>
-void add_break_even_months(std::vector<Entry>& entries) {
-  for (Entry& one : entries) {
-    if (!one.own)
-      one.offer.break_even_months = over(one.offer.lasting_commitment, entries.back().offer.gpu_cost_per_month);
-  }
-}
-
-/// `cost(entry, by_good_request)` may be unknown for a good request. Returns whether it ranked by that.
-template <typename Entry, typename CostOf>
-bool give_ranks(std::vector<Entry*>& eligible, CostOf cost) {
-  const bool by_good_request = !eligible.empty() && std::ranges::all_of(eligible, [&](const Entry* one) {
-    return cost(*one, true).has_value();
+  // A tie is no reason to change, so the plan's own wins it. Costs are compared as floats, so that the rounding of a
+  // sum does not break a tie.
+  std::ranges::sort(eligible, {}, [&](const Option* option) {
+    const auto cost = static_cast<float>(compare(*option).measure(by_good_request).value_or(0));
+    return std::tuple(cost, !option->own, option->name);
   });
-  // A tie is no reason to change, and neither is the rounding of a sum.
-  const auto rounded = [&](const Entry* one) { return static_cast<float>(cost(*one, by_good_request).value_or(0)); };
-  std::ranges::sort(eligible, {}, [&](const Entry* one) { return std::tuple(rounded(one), !one->own, one->name); });
   for (size_t i = 0; i < eligible.size(); ++i) eligible[i]->rank = i + 1;
   return by_good_request;
 }
 
-/// Cost is linear in the price, so two evaluations give the crossing.
-Maybe break_even(const Candidate& winner, Candidate runner_up, const Ranking& ranking) {
-  const auto cost = [&](const Candidate& one) { return ranked_cost(one, ranking.as_offers, ranking.by_good_request); };
+bool mixes_kinds_under_erlang(const Candidate& candidate) {
+  if (!candidate.result.replica_rate->by_erlang()) return false;
+  const FleetTimeline fleet = FleetTimeline::of(candidate.inputs, candidate.result);
+  return std::ranges::any_of(fleet.changes(), [&](Count day) { return fleet.is_mixed(day); });
+}
+
+/// Returns why the candidate cannot be ranked whatever the others are, or "" if it can.
+std::string find_reason_against(const Candidate& candidate, const Findings& findings) {
+  using enum FindingCode;
+  const auto is_found = [&](FindingCode code) { return find_finding(findings, code) != nullptr; };
+
+  if (!candidate.result.sizing) return candidate.result.obstacle();
+  if (is_found(kCapacityNotRemeasured) || is_found(kBenchmarkDiffers)) return "capacity not measured";
+  if (is_found(kCapacityRefuted)) return "capacity refuted by its benchmark";
+  if (is_found(kNoCapacity)) return "no capacity at the SLO";
+  if (is_found(kOverBudget)) return "over budget";
+  if (mixes_kinds_under_erlang(candidate)) return "kinds do not mix under Erlang C";
+  if (!candidate.result.cost.loaded.per_hour) return "no GPU price";
+  return "";
+}
+
+/// Returns the findings that may keep an option from being ranked.
+Findings review_option(const Resolved& base, const Variant& option, const Result& result) {
+  Findings findings = blocking_findings(option.resolved, result);
+  const Unmeasured changes = unmeasured_in_variant(base, option.resolved);
+  if (changes.any()) {
+    findings.push_back(remeasure_finding(changes, " The option is shown and not ranked."));
+  } else if (const auto other_gpus = other_gpus_finding(option.resolved); other_gpus && !other_gpus_finding(base)) {
+    findings.push_back(*other_gpus);
+  }
+
+  for (Finding& finding : findings) finding.variant = option.name;
+  return findings;
+}
+
+void add_option(Ranking& ranking, const Resolved& base, const Variant& option) {
+  Candidate candidate{.name = option.name, .inputs = build_offer_inputs(base, option.resolved)};
+  const PoolEvaluation evaluation = evaluate_pool(candidate.inputs);
+  candidate.result = evaluation.result;
+  candidate.offer = summarize_offer(candidate.inputs, evaluation);
+
+  const Findings findings = review_option(base, option, candidate.result);
+  candidate.ruled_out = find_reason_against(candidate, findings);
+  ranking.candidates.push_back(std::move(candidate));
+  append(ranking.findings, findings);
+}
+
+void add_plan_as_it_stands(Ranking& ranking, const Resolved& base, const PoolEvaluation& evaluation) {
+  Candidate candidate{.name = kAsPlanned,
+                      .own = true,
+                      .inputs = base.inputs,
+                      .result = evaluation.result,
+                      .offer = summarize_offer(base.inputs, evaluation)};
+  candidate.ruled_out = find_reason_against(candidate, blocking_findings(base, evaluation.result));
+  ranking.candidates.push_back(std::move(candidate));
+}
+
+/// An offer that arrives late is cheap only because nothing is paid while the fleet is short. So only the offers with
+/// the fewest days short keep their place.
+void rule_out_longer_shortages(std::vector<Candidate>& candidates) {
+  Maybe fewest_days;
+  for (const Candidate& candidate : candidates) {
+    if (!candidate.ruled_out.empty()) continue;
+    if (!fewest_days || candidate.offer.days_short < fewest_days) fewest_days = candidate.offer.days_short;
+  }
+
+  for (Candidate& candidate : candidates) {
+    const Maybe days = candidate.offer.days_short;
+    if (candidate.ruled_out.empty() && days > fewest_days) {
+      candidate.ruled_out = fmt::format("leaves the fleet short for {}", show::plural(days, "day"));
+    }
+  }
+}
+
+/// A long term makes the first year look cheap, and nobody knows yet whether the GPUs will be needed for all of it. So
+/// where the terms differ, only the candidates with the plan's own term keep their place.
+void rule_out_other_terms(std::vector<Candidate>& candidates) {
+  std::set<Maybe> terms;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.ruled_out.empty()) terms.insert(candidate.offer.term_months);
+  }
+  if (terms.size() <= 1) return;
+
+  const Maybe planned_term = candidates.back().offer.term_months;
+  for (Candidate& candidate : candidates) {
+    if (candidate.ruled_out.empty() && candidate.offer.term_months != planned_term) candidate.ruled_out = kOtherTerm;
+  }
+}
+
+/// Returns the price of a GPU-hour at which the runner-up ties with the winner, or nothing if it would lose even with
+/// free GPUs. Cost is linear in the price, so two evaluations give the crossing.
+Maybe find_break_even_price(const Candidate& winner, Candidate runner_up, const Ranking& ranking) {
+  const auto ranked_cost = [&](const Candidate& candidate) {
+    return compare_candidate(candidate, ranking.as_offers).measure(ranking.by_good_request);
+  };
+
+  // The price is varied only for the next GPUs, so the holdings keep the plan that they were bought under.
   Inputs& inputs = runner_up.inputs;
   if (ranking.as_offers && !inputs.fleet.bought_as) inputs.fleet.bought_as = std::make_shared<Inputs>(inputs);
-  const auto cost_at = [&](double price) {
-    inputs.cost.gpu_hour = price;
+  const auto cost_at = [&](double gpu_hour) {
+    inputs.cost.gpu_hour = gpu_hour;
     inputs.cost.purchase = {};
     runner_up.result = evaluate_size(inputs);
-    if (ranking.as_offers) runner_up.offer = offer_of(inputs);
-    return cost(runner_up);
+    if (ranking.as_offers) runner_up.offer = summarize_offer(inputs, evaluate_pool(inputs));
+    return ranked_cost(runner_up);
   };
-  const Maybe free = cost_at(0);
-  const Maybe price = over(minus(cost(winner), free), minus(cost_at(1), free));
-  return price >= 0.0 ? price : std::nullopt;
+
+  const Maybe with_free_gpus = cost_at(0);
+  const Maybe slope = minus(cost_at(1), with_free_gpus);
+  const Maybe price = over(minus(ranked_cost(winner), with_free_gpus), slope);
+  if (price >= 0.0) return price;
+  return std::nullopt;
+}
+
+/// Returns an empty offer for each name that an option has in a pool with holdings.
+std::vector<PlanOffer> list_offer_names(const std::vector<PoolOffers>& pools) {
+  std::vector<PlanOffer> offers;
+  for (const PoolOffers& pool : pools) {
+    if (!pool.ranking->as_offers) continue;
+    for (const Candidate& candidate : pool.ranking->candidates) {
+      const bool is_listed = std::ranges::find(offers, candidate.name, &PlanOffer::name) != offers.end();
+      if (!candidate.own && !is_listed) offers.push_back({.name = candidate.name, .offer = make_empty_offer()});
+    }
+  }
+  return offers;
+}
+
+/// Adds the pool's option of the same name to each sum, or else the pool as it is planned.
+void add_pool_to_offers(std::vector<PlanOffer>& sums, const PoolOffers& pool) {
+  const std::vector<Candidate>& candidates = pool.ranking->candidates;
+  const Offer as_planned = summarize_offer(*pool.inputs, *pool.evaluation);
+  const bool counts_requests = pool.inputs->capacity.writes_answers();
+
+  for (PlanOffer& sum : sums) {
+    const auto candidate = std::ranges::find(candidates, sum.name, &Candidate::name);
+    if (candidate == candidates.end()) {
+      sum.offer.add(as_planned, counts_requests);
+    } else {
+      sum.offer.add(candidate->offer, counts_requests);
+      if (sum.ruled_out.empty()) sum.ruled_out = candidate->ruled_out;
+    }
+    if (sum.ruled_out.empty() && !sum.offer.compared_spend) sum.ruled_out = "a pool has no size or no price";
+  }
 }
 
 }  // namespace
 
-void Offer::add(const Offer& other, bool counts_requests) {
-  for (Maybe Offer::* sum :
-       {&Offer::replicas, &Offer::gpus, &Offer::commitment, &Offer::spend, &Offer::cash, &Offer::committed_past_period,
-        &Offer::compared_spend, &Offer::lasting_commitment, &Offer::gpu_cost_per_month})
-    this->*sum = plus(this->*sum, other.*sum);
-  if (counts_requests) good_requests = plus(good_requests, other.good_requests);
-  arrives = std::max(arrives, other.arrives);
-  term_months = std::max(term_months, other.term_months);
-  days_short = std::max(days_short, other.days_short);
-}
-
 const Candidate* Ranking::ranked(double rank) const {
-  const auto found = std::ranges::find(candidates, Maybe(rank), &Candidate::rank);
-  return found == candidates.end() ? nullptr : &*found;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.rank == rank) return &candidate;
+  }
+  return nullptr;
 }
 
 Ranking rank_options(const ResolvedPool& pool, const PoolEvaluation& base) {
   Ranking ranking{.as_offers = pool.base.inputs.fleet.holds_any()};
   if (pool.options.empty()) return ranking;
-  for (const auto& [name, resolved] : pool.options) {
-    Candidate one{name, false, as_offer(pool.base, resolved)};
-    const PoolEvaluation evaluation = evaluate_pool(one.inputs);
-    one.result = evaluation.result;
-    one.offer = offer_from(one.inputs, evaluation);
-    Findings findings = blocking_findings(resolved, one.result);
-    if (const Unmeasured changes = unmeasured_in_variant(pool.base, resolved); changes.any()) {
-      findings.push_back(remeasure_finding(changes, " The option is shown and not ranked."));
-    } else if (const auto other = other_gpus_finding(resolved); other && !other_gpus_finding(pool.base)) {
-      findings.push_back(*other);
-    }
-    one.ruled_out = why_ruled_out(one, findings);
-    ranking.candidates.push_back(std::move(one));
-    for (Finding& finding : findings) finding.variant = name;
-    append(ranking.findings, findings);
-  }
-  Candidate own{kAsPlanned, true, pool.base.inputs, base.result, offer_from(pool.base.inputs, base)};
-  own.ruled_out = why_ruled_out(own, blocking_findings(pool.base, base.result));
-  ranking.candidates.push_back(std::move(own));
 
-  std::vector<Candidate*> eligible = eligible_among(ranking.candidates, ranking.as_offers);
-  keep_one_term(eligible, ranking.candidates.back().offer);
-  add_break_even_months(ranking.candidates);
-  ranking.by_good_request = give_ranks(eligible, [&](const Candidate& one, bool by_good_request) {
-    return ranked_cost(one, ranking.as_offers, by_good_request);
-  });
-  if (eligible.size() > 1) ranking.break_even_gpu_hour = break_even(*eligible[0], *eligible[1], ranking);
+  for (const Variant& option : pool.options) add_option(ranking, pool.base, option);
+  add_plan_as_it_stands(ranking, pool.base, base);
+
+  if (ranking.as_offers) rule_out_longer_shortages(ranking.candidates);
+  rule_out_other_terms(ranking.candidates);
+  ranking.by_good_request = rank_by_cost(
+      ranking.candidates, [&](const Candidate& candidate) { return compare_candidate(candidate, ranking.as_offers); });
+
+  if (const Candidate* runner_up = ranking.ranked(2)) {
+    ranking.break_even_gpu_hour = find_break_even_price(*ranking.ranked(1), *runner_up, ranking);
+  }
   return ranking;
 }
 
 std::vector<PlanOffer> plan_offers(const std::vector<PoolOffers>& pools) {
-  std::vector<PlanOffer> all;
-  const Offer nothing{.replicas = 0.0,
-                      .gpus = 0.0,
-                      .commitment = 0.0,
-                      .spend = 0.0,
-                      .cash = 0.0,
-                      .committed_past_period = 0.0,
-                      .days_short = 0.0,
-                      .lasting_commitment = 0.0,
-                      .gpu_cost_per_month = 0.0,
-                      .compared_spend = 0.0,
-                      .good_requests = 0.0};
-  for (const PoolOffers& pool : pools) {
-    for (const Candidate& one : pool.ranking->candidates) {
-      if (pool.ranking->as_offers && !one.own && std::ranges::count(all, one.name, &PlanOffer::name) == 0)
-        all.push_back({one.name, false, nothing});
-    }
-  }
-  if (all.empty()) return all;
-  all.push_back({kAsPlanned, true, nothing});
+  std::vector<PlanOffer> offers = list_offer_names(pools);
+  if (offers.empty()) return offers;
+  offers.push_back({.name = kAsPlanned, .own = true, .offer = make_empty_offer()});
 
-  for (const PoolOffers& pool : pools) {
-    const std::vector<Candidate>& candidates = pool.ranking->candidates;
-    const Offer own = offer_from(*pool.inputs, *pool.own);
-    for (PlanOffer& sum : all) {
-      const auto taken = std::ranges::find(candidates, sum.name, &Candidate::name);
-      sum.offer.add(taken == candidates.end() ? own : taken->offer, pool.inputs->capacity.writes_answers());
-      if (sum.ruled_out.empty() && taken != candidates.end()) sum.ruled_out = taken->ruled_out;
-      if (sum.ruled_out.empty() && !sum.offer.compared_spend) sum.ruled_out = "a pool has no size or no price";
-    }
-  }
-  add_break_even_months(all);
-  std::vector<PlanOffer*> eligible = eligible_among(all, false);
-  give_ranks(eligible,
-             [](const PlanOffer& one, bool by_good_request) { return offer_cost(one.offer, by_good_request); });
-  return all;
+  for (const PoolOffers& pool : pools) add_pool_to_offers(offers, pool);
+  rank_by_cost(offers, [](const PlanOffer& sum) { return compare_as_offer(sum.offer); });
+  return offers;
 }
 
 }  // namespace capplan

@@ -1,149 +1,128 @@
 #include "capplan/whatif/risk.h"
 
-#include <fmt/format.h>
 #include <functional>
 #include <limits>
 
-#include "capplan/plan/keys/values.h"
 #include "capplan/sizing/forecast.h"
 #include "capplan/util/histogram.h"
 #include "whatif/normal_points.h"
+#include "whatif/uncertain_inputs.h"
+
+// The draws count replicas in one of two ways. Where the fleet is only a count, they are its whole size. Where holdings
+// have terms of their own, the holdings stay as they are and the replicas are those to order beside them.
 
 namespace capplan {
 namespace {
 
-constexpr double kFifthPercentile = 1.6448536269514722;  // standard deviations from the median
-constexpr Count kNoFleetHolds = std::numeric_limits<Count>::max();
-
-/// An input with a range, and its places in the inputs that the draws change.
-struct Uncertain {
-  std::string key;
-  const Field* field;
-  std::vector<Target> targets;
-  double value;
-  double low;
-  double high;
-
-  void set(double deviations) const {
-    double drawn = value + deviations / kFifthPercentile * (deviations < 0 ? value - low : high - value);
-    const bool is_capacity = field->key.starts_with("capacity."_key) && (key.ends_with("rps") || key.ends_with("_tps"));
-    if (is_capacity) drawn = std::max(drawn, low / 2);
-    for (const Target& target : targets) assign(target, *field, clamp_to(*field, drawn));
-  }
-};
-
-Uncertain uncertain_of(const std::string& name, const std::string& key, const Setting& setting, Inputs& inputs) {
-  Strings names;
-  const Field* field = find_field(key, &names);
-  const double value = std::get<double>(setting.value);
-  return {
-      name, field, {field->target(inputs, names)}, value, setting.low.value_or(value), setting.high.value_or(value)};
-}
-
-/// Replaces the inputs behind `shared` with a copy that draws may change.
-Inputs& own_copy(std::shared_ptr<const Inputs>& shared) {
-  const auto copy = std::make_shared<Inputs>(*shared);
-  shared = copy;
-  return *copy;
-}
-
-std::vector<Uncertain> uncertain_inputs(const Settings& settings, Inputs& inputs) {
-  Settings ranged;
-  std::ranges::copy_if(settings, std::inserter(ranged, ranged.end()),
-                       [](const auto& entry) { return entry.second.has_range(); });
-  std::vector<Uncertain> all;
-  Named<Inputs*> overlays;
-  for (const std::string& key : ordered_keys(ranged)) {
-    const auto [prefix, inner] = held_key(key);
-    Inputs*& owner = overlays[prefix];
-    if (owner == nullptr)
-      owner = prefix.empty() ? &inputs : &own_copy(inputs.fleet.holdings.at(held_key(key).holding()).overlay);
-    all.push_back(uncertain_of(key, inner, ranged.at(key), *owner));
-  }
-  return all;
-}
-
-bool moves_the_peak(const Uncertain& one, const Inputs& inputs) {
-  one.set(-kFifthPercentile);
-  const double low = demand_of(inputs.traffic).peak_rps;
-  one.set(kFifthPercentile);
-  const double high = demand_of(inputs.traffic).peak_rps;
-  one.set(0);
-  return low != high;
-}
-
-/// A range of demand takes the place of the forecast error. Returns whether there is one.
-bool replace_forecast_error(std::vector<Uncertain>& uncertain, Inputs& inputs) {
-  if (std::ranges::none_of(uncertain, [&](const Uncertain& one) { return moves_the_peak(one, inputs); })) return false;
-  std::erase_if(uncertain, [](const Uncertain& one) { return one.field->key == "factors.forecast_error"_key; });
-  inputs.factors.forecast_error = 0;
-  return true;
-}
-
-/// Adds the ranges of demand in a pool that fails over to this one. A range that both take from the top level is one
-/// doubt, and is drawn once.
-void add_sender(std::vector<Uncertain>& all, const Settings& own, Inflow& inflow, const Settings& sender) {
-  Inputs& from = own_copy(inflow.from);
-  std::vector<Uncertain> theirs = uncertain_inputs(sender, from);
-  replace_forecast_error(theirs, from);
-  for (Uncertain& one : theirs) {
-    const auto same = std::ranges::find(all, one.key, &Uncertain::key);
-    if (same != all.end() && own.at(one.key).from.tier == kPlanTier && sender.at(one.key).from.tier == kPlanTier) {
-      same->targets.push_back(one.targets[0]);
-    } else {
-      one.key = fmt::format("pools.{}.{}", inflow.pool, one.key);
-      all.push_back(std::move(one));
-    }
-  }
-}
-
-/// What one draw takes: the fewest replicas that keep the promise, or with holdings the fewest to add.
-struct Drawn {
-  Count replicas = kNoFleetHolds;
-  double load = std::numeric_limits<double>::infinity();
+/// What the inputs of one draw need. The defaults stand for a draw that no fleet can serve.
+struct DrawnNeed {
+  Count replicas = std::numeric_limits<Count>::max();
+  double load = std::numeric_limits<double>::infinity();  ///< the same before rounding, to compare swings by
 };
 
 /// `bridges` are those that the plan signs, which every draw has.
-Drawn need_of(const Inputs& inputs, const std::vector<Order>& bridges) {
+DrawnNeed compute_drawn_need(const Inputs& inputs, const std::vector<Order>& bridges) {
   const DemandAndCapacity balance = demand_and_capacity_of(inputs);
   if (!balance.replica_rate) return {};
+
   const Sizing sizing = sizing_of(inputs, balance);
   const double rate = balance.replica_rate->effective_rps();
-  Drawn drawn{std::max(sizing.minimum, balance.failover_replicas().value_or(0)),
-              sizing.horizon_rps / rate * sizing.after_failure / sizing.base};
+  DrawnNeed need{.replicas = std::max(sizing.minimum, balance.failover_replicas().value_or(0)),
+                 .load = sizing.horizon_rps / rate * sizing.after_failure / sizing.base};
   for (const Failover& failover : balance.failovers) {
     if (!failover.service.replica_rate) return {};
-    drawn.load = std::max(drawn.load, failover.rps() / failover.service.replica_rate->effective_rps());
+    need.load = std::max(need.load, failover.rps() / failover.service.replica_rate->effective_rps());
   }
-  if (!inputs.fleet.has_own_terms()) return drawn;
-  const FleetTimeline held = with_orders(FleetTimeline::of(inputs, balance), bridges);
+  if (!inputs.fleet.has_own_terms()) return need;
+
+  const FleetTimeline fleet = with_orders(FleetTimeline::of(inputs, balance), bridges);
   const Days days = days_to_cover(inputs);
-  drawn.replicas = fewest_to_add(held, Promise(inputs, balance).needs(held, days));
-  drawn.load = std::max(1.0, drawn.load - held.carries_unharmed(days.last) / rate);
-  return drawn;
+  const double load_on_holdings = fleet.carries_unharmed(days.last) / rate;
+  return {.replicas = fewest_to_add(fleet, Promise(inputs, balance).needs(fleet, days)),
+          .load = std::max(1.0, need.load - load_on_holdings)};
 }
 
-/// The fleet that a draw's replicas stand for.
-FleetTimeline fleet_with(const Inputs& inputs, const Result& base, Count replicas) {
+/// Returns the fleet that a draw's replicas stand for.
+FleetTimeline build_drawn_fleet(const Inputs& inputs, const Result& base, Count replicas) {
   if (!inputs.fleet.has_own_terms()) return FleetTimeline::constant(inputs, base, replicas);
   return with_orders(FleetTimeline::of(inputs, base), {{.replicas = replicas}});
 }
 
-Maybe known_replicas(Count replicas) { return replicas > kMaxReplicas ? std::nullopt : Maybe(replicas); }
+/// Returns the plan's own answer, counted as the draws count.
+Count count_planned_replicas(const Inputs& inputs, const Result& base) {
+  if (inputs.fleet.has_own_terms()) return base.order->lasting_to_sign().replicas;
+  return base.sizing->replicas;
+}
 
-Swing swing_of(const Uncertain& one, const Inputs& inputs, const std::vector<Order>& bridges) {
-  one.set(-kFifthPercentile);
-  const Drawn low = need_of(inputs, bridges);
-  one.set(kFifthPercentile);
-  const Drawn high = need_of(inputs, bridges);
-  one.set(0);
-  const double ratio = low.load == high.load ? 1 : std::max(low.load / high.load, high.load / low.load);
-  return {one.key,
-          one.low,
-          one.high,
-          known_replicas(std::min(low.replicas, high.replicas)),
-          known_replicas(std::max(low.replicas, high.replicas)),
-          ratio};
+Maybe replicas_if_plannable(Count replicas) {
+  if (replicas > kMaxReplicas) return std::nullopt;
+  return replicas;
+}
+
+Maybe monthly_bill(const FleetTimeline& fleet, Count day) { return times(fleet.bill_per_hour(day), kHoursPerMonth); }
+
+Swing measure_swing(const UncertainInput& input, const Inputs& inputs, const std::vector<Order>& bridges) {
+  input.set(-kRangeEndDeviations);
+  const DrawnNeed at_low = compute_drawn_need(inputs, bridges);
+  input.set(kRangeEndDeviations);
+  const DrawnNeed at_high = compute_drawn_need(inputs, bridges);
+  input.set(0);
+
+  Swing swing{.key = input.key,
+              .low = input.low,
+              .high = input.high,
+              .fewest = replicas_if_plannable(std::min(at_low.replicas, at_high.replicas)),
+              .most = replicas_if_plannable(std::max(at_low.replicas, at_high.replicas))};
+  if (at_low.load != at_high.load) swing.ratio = std::max(at_low.load / at_high.load, at_high.load / at_low.load);
+  return swing;
+}
+
+/// What all the draws came to.
+struct Draws {
+  std::vector<Count> replicas;  ///< that each draw needs, in rising order
+  std::vector<double> costs;    ///< of the planned fleet's month; empty unless a price has a range
+};
+
+/// `ranges` point into `inputs`, which therefore changes with each draw.
+Draws run_draws(const std::vector<UncertainInput>& ranges, const Inputs& inputs, const Result& base,
+                const std::vector<Order>& bridges, Count horizon) {
+  const Count planned = count_planned_replicas(inputs, base);
+  const auto price_planned_fleet = [&] {
+    if (!inputs.fleet.has_own_terms()) return cost_per_month(inputs.cost, base.sizing->gpus);
+    return monthly_bill(build_drawn_fleet(inputs, base, planned), horizon);
+  };
+  const bool prices_vary = std::ranges::any_of(ranges, is_price, &UncertainInput::key);
+
+  Draws draws;
+  const NormalPoints points(ranges.size());
+  for (size_t draw = 0; draw < NormalPoints::kCount; ++draw) {
+    for (size_t i = 0; i < ranges.size(); ++i) ranges[i].set(points.at(draw, i));
+    draws.replicas.push_back(compute_drawn_need(inputs, bridges).replicas);
+    if (!prices_vary) continue;
+    if (const Maybe cost = price_planned_fleet()) draws.costs.push_back(*cost);
+  }
+  std::ranges::sort(draws.replicas);
+  return draws;
+}
+
+/// Returns the smallest fleet that is enough for this share of the draws, priced at the plan's own inputs.
+Assurance find_confidence_level(double share, const Draws& draws, const Inputs& inputs, const Result& base) {
+  const Count replicas = draws.replicas[round_up(share * draws.replicas.size()) - 1];
+  if (replicas > kMaxReplicas) return {.share = share};
+
+  Count to_order = replicas;
+  if (!inputs.fleet.has_own_terms()) {
+    const Count owned = FleetTimeline::of(inputs, base).with_nodes_filled().owned();
+    to_order = std::max<Count>(0, replicas - owned);
+  }
+
+  const FleetTimeline fleet = build_drawn_fleet(inputs, base, replicas);
+  const Count horizon = horizon_day(inputs);
+  return {.share = share,
+          .replicas = fleet.in_service(horizon),
+          .gpus = fleet.billed_gpus(horizon),
+          .cost_per_month = monthly_bill(fleet, horizon),
+          .replicas_to_order = to_order};
 }
 
 }  // namespace
@@ -152,49 +131,30 @@ bool is_price(const std::string& key) { return is_under(held_key(key).inner, "co
 
 std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
   if (!base.sizing) return std::nullopt;
-  Inputs inputs = with_mix_measured_at(resolved.inputs, resolved.inputs);
-  std::vector<Uncertain> uncertain = uncertain_inputs(resolved.settings, inputs);
-  Risk risk{.replaces_forecast_error = replace_forecast_error(uncertain, inputs)};
-  for (Inflow& inflow : inputs.inflows)
-    add_sender(uncertain, resolved.settings, inflow, resolved.sender_ranges.at(inflow.pool));
-  if (uncertain.empty()) return std::nullopt;
+  const Inputs& planned = resolved.inputs;
+  Inputs drawn = with_mix_measured_at(planned, planned);
+  const UncertainInputs uncertain = bind_uncertain_inputs(resolved, drawn);
+  if (uncertain.ranges.empty()) return std::nullopt;
+
   std::vector<Order> bridges = base.order->orders_to_sign();
   std::erase_if(bridges, [](const Order& order) { return !order.is_bridge(); });
-  for (const Uncertain& one : uncertain) risk.swings.push_back(swing_of(one, inputs, bridges));
+
+  // One input at a time.
+  Risk risk{.replaces_forecast_error = uncertain.replaces_forecast_error};
+  for (const UncertainInput& input : uncertain.ranges) risk.swings.push_back(measure_swing(input, drawn, bridges));
   std::ranges::stable_sort(risk.swings, std::greater(), &Swing::ratio);
 
-  const bool has_holdings = inputs.fleet.has_own_terms();
-  const Count planned = has_holdings ? base.order->lasting_to_sign().replicas : base.sizing->replicas;
-  const Count horizon = horizon_day(resolved.inputs);
-  const auto month_of = [&](const FleetTimeline& fleet) { return times(fleet.bill_per_hour(horizon), kHoursPerMonth); };
-  const bool prices_vary =
-      std::ranges::any_of(uncertain, is_price, &Uncertain::key) && month_of(fleet_with(inputs, base, planned));
-  const NormalPoints points(uncertain.size());
-  std::vector<Count> needs;
-  std::vector<double> costs;
-  for (size_t draw = 0; draw < NormalPoints::kCount; ++draw) {
-    for (size_t i = 0; i < uncertain.size(); ++i) uncertain[i].set(points.at(draw, i));
-    needs.push_back(need_of(inputs, bridges).replicas);
-    if (!prices_vary) continue;
-    const Maybe cost =
-        has_holdings ? month_of(fleet_with(inputs, base, planned)) : cost_per_month(inputs.cost, base.sizing->gpus);
-    if (cost) costs.push_back(*cost);
-  }
+  // All inputs together.
+  const Draws draws = run_draws(uncertain.ranges, drawn, base, bridges, horizon_day(planned));
+  const auto first_too_large = std::ranges::upper_bound(draws.replicas, count_planned_replicas(planned, base));
+  risk.chance_holds = static_cast<double>(first_too_large - draws.replicas.begin()) / draws.replicas.size();
 
-  std::ranges::sort(needs);
-  risk.chance_holds = static_cast<double>(std::ranges::upper_bound(needs, planned) - needs.begin()) / needs.size();
-  risk.levels = {{{0.5}, {0.9}, {0.99}}};
-  const Count owned = FleetTimeline::of(resolved.inputs, base).with_nodes_filled().owned();
-  for (Assurance& level : risk.levels) {
-    const Count replicas = needs[round_up(level.share * needs.size()) - 1];
-    if (!known_replicas(replicas)) continue;
-    const FleetTimeline fleet = fleet_with(resolved.inputs, base, replicas);
-    level = {level.share, fleet.in_service(horizon), fleet.billed_gpus(horizon), month_of(fleet),
-             has_holdings ? replicas : std::max<Count>(0, replicas - owned)};
-  }
-  if (!costs.empty()) {
-    risk.cost_low = quantile_of(costs, 0.05);
-    risk.cost_high = quantile_of(costs, 0.95);
+  constexpr std::array kShares = {0.5, 0.9, 0.99};
+  for (size_t i = 0; i < kShares.size(); ++i) risk.levels[i] = find_confidence_level(kShares[i], draws, planned, base);
+
+  if (!draws.costs.empty()) {
+    risk.cost_low = quantile_of(draws.costs, 0.05);
+    risk.cost_high = quantile_of(draws.costs, 0.95);
   }
   return risk;
 }

@@ -1,80 +1,114 @@
 #include "capplan/whatif/triggers.h"
 
+#include <algorithm>
+#include <boost/math/tools/roots.hpp>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+
 #include "capplan/plan/keys/fields.h"
 #include "capplan/whatif/sensitivity.h"
 
 namespace capplan {
 namespace {
 
-/// The planned fleet, or without `replicas` the one in service.
-struct WatchedFleet {
-  Inputs inputs;
-  std::optional<Count> replicas;
+/// Returns the value nearest to `failing` that still passes, by bisection. `passing` may be on either side of it.
+double find_last_passing(double passing, double failing, const std::function<bool(double)>& passes) {
+  const auto sign = [&](double value) { return passes(value) ? -1.0 : 1.0; };
+  const auto is_narrow_enough = [](double, double) { return false; };  // go on to the precision of a double
+  boost::uintmax_t most_evaluations = 67;                              // Boost counts 3, and then 64 halvings
 
-  [[nodiscard]] FleetTimeline timeline(const Inputs& at, const DemandAndCapacity& balance) const {
-    return replicas ? FleetTimeline::constant(at, balance, *replicas) : FleetTimeline::of(at, balance);
+  const auto [low, high] = boost::math::tools::bisect(sign, std::min(passing, failing), std::max(passing, failing),
+                                                      is_narrow_enough, most_evaluations);
+  return passing < failing ? low : high;
+}
+
+/// Rounds to eight significant digits. The test of a fleet forgives one part in a billion, which is no part of a limit.
+double round_limit(double limit) {
+  constexpr double kDigitsAfterTheFirst = 7;
+  constexpr double kSmallestMagnitude = 1e-3;
+  const double exponent = std::floor(std::log10(std::max(limit, kSmallestMagnitude)));
+  const double scale = std::pow(10.0, kDigitsAfterTheFirst - exponent);
+  return std::round(limit * scale) / scale;
+}
+
+/// Gives the place of one figure in the traffic.
+using TrafficFigure = Maybe& (*)(Traffic&);
+
+Maybe& peak_figure(Traffic& traffic) { return traffic.peak_rps; }
+Maybe& prompt_figure(Traffic& traffic) { return traffic.mix.prompt; }
+Maybe& output_figure(Traffic& traffic) { return traffic.mix.output; }
+Maybe& cache_hit_figure(Traffic& traffic) { return traffic.mix.cache_hit; }
+
+/// Searches for the limits of one fleet.
+class LimitSearch {
+ public:
+  /// `inputs` has been through `prepare_to_vary`. The fleet is so many replicas, or else the one in service.
+  LimitSearch(Inputs inputs, std::optional<Count> replicas) : inputs_(std::move(inputs)), replicas_(replicas) {}
+
+  /// Returns the four computed triggers, or none if a replica has no capacity.
+  [[nodiscard]] std::vector<Trigger> find_limits() const {
+    if (!demand_and_capacity_of(inputs_).replica_rate) return {};
+
+    const Mix& mix = inputs_.traffic.mix;
+    return {{.key = "traffic.peak_rps"_key, .above = find_peak_limit()},
+            {.key = "traffic.mean_prompt_tokens"_key, .above = find_length_limit(prompt_figure, mix.prompt)},
+            {.key = "traffic.mean_output_tokens"_key, .above = find_length_limit(output_figure, mix.output)},
+            {.key = "traffic.prefix_cache_hit"_key, .below = find_limit(cache_hit_figure, *mix.cache_hit, 0)}};
   }
 
-  /// The last value of one figure, on the way from the `easy` end to the `hard` one, at which the fleet holds.
-  /// Nothing if it holds throughout or nowhere. `figure` gives its place in the traffic.
-  template <typename Figure>
-  [[nodiscard]] Maybe last_holding(Figure figure, double easy, double hard) const {
-    Inputs varied = inputs;
-    const auto holds_at = [&](double value) {
+  [[nodiscard]] double find_peak_limit() const {
+    const double in_failure_case = build_fleet(inputs_, demand_and_capacity_of(inputs_)).carries(0);
+    if (inputs_.inflows.empty()) return in_failure_case;
+
+    // A failover can only lower the limit, but its mix depends on the peak, so there is no formula.
+    const double surely_too_high = 2 * in_failure_case + 1;
+    return find_limit(peak_figure, 0, surely_too_high).value_or(0);
+  }
+
+ private:
+  [[nodiscard]] FleetTimeline build_fleet(const Inputs& inputs, const DemandAndCapacity& balance) const {
+    if (replicas_) return FleetTimeline::constant(inputs, balance, *replicas_);
+    return FleetTimeline::of(inputs, balance);
+  }
+
+  [[nodiscard]] Maybe find_length_limit(TrafficFigure figure, Maybe planned) const {
+    constexpr double kLongestMean = 1e9;
+    if (planned > 0.0) return find_limit(figure, 1, kLongestMean);
+    return std::nullopt;
+  }
+
+  /// Returns the last value of a figure, on the way from its `easy` end to its `hard` one, at which the fleet carries
+  /// today's peak. Returns nothing if it does so throughout, or nowhere.
+  [[nodiscard]] Maybe find_limit(TrafficFigure figure, double easy, double hard) const {
+    Inputs varied = inputs_;
+    const double planned = *figure(varied.traffic);
+    const auto is_carried_at = [&](double value) {
       figure(varied.traffic) = value;
       const DemandAndCapacity balance = demand_and_capacity_of(varied);
-      return holds_today(timeline(varied, balance), balance);
+      return can_carry_today(build_fleet(varied, balance), balance);
     };
-    const double planned = *figure(varied.traffic);
-    if (holds_at(hard)) return std::nullopt;
-    if (holds_at(planned)) {
-      easy = planned;
-    } else if (!holds_at(easy)) {
-      return std::nullopt;
+
+    if (is_carried_at(hard)) return std::nullopt;
+    for (const double start : {planned, easy}) {
+      if (is_carried_at(start)) return round_limit(find_last_passing(start, hard, is_carried_at));
     }
-    for (int step = 0; step < 64; ++step) {
-      const double middle = (easy + hard) / 2;
-      if (holds_at(middle)) {
-        easy = middle;
-      } else {
-        hard = middle;
-      }
-    }
-    // The test forgives one part in a billion, which is no part of the answer.
-    const double scale = std::pow(10.0, 7 - std::floor(std::log10(std::max(easy, 1e-3))));
-    return std::round(easy * scale) / scale;
+    return std::nullopt;
   }
 
-  [[nodiscard]] double highest_peak(const DemandAndCapacity& balance) const {
-    const double alone = timeline(inputs, balance).carries(0);
-    if (inputs.inflows.empty()) return alone;
-    return last_holding([](Traffic& traffic) -> Maybe& { return traffic.peak_rps; }, 0, 2 * alone + 1).value_or(0);
-  }
-
-  [[nodiscard]] std::vector<Trigger> triggers() const {
-    constexpr double kLongestMean = 1e9;
-    const DemandAndCapacity balance = demand_and_capacity_of(inputs);
-    if (!balance.replica_rate) return {};
-    const auto of_mix = [&](Maybe Mix::* part, double easy, double hard) {
-      return last_holding([part](Traffic& traffic) -> Maybe& { return traffic.mix.*part; }, easy, hard);
-    };
-    const auto longest = [&](Maybe Mix::* length) {
-      return inputs.traffic.mix.*length > 0.0 ? of_mix(length, 1, kLongestMean) : std::nullopt;
-    };
-    return {
-        {.key = "traffic.peak_rps"_key, .above = highest_peak(balance)},
-        {.key = "traffic.mean_prompt_tokens"_key, .above = longest(&Mix::prompt)},
-        {.key = "traffic.mean_output_tokens"_key, .above = longest(&Mix::output)},
-        {.key = "traffic.prefix_cache_hit"_key, .below = of_mix(&Mix::cache_hit, *inputs.traffic.mix.cache_hit, 0)}};
-  }
+  Inputs inputs_;
+  std::optional<Count> replicas_;
 };
 
+/// Adds the limits of the fleet that `now` has in service, if it has any, on the traffic of `planned`.
 void add_limits_in_service(std::vector<Trigger>& triggers, Inputs planned, const Inputs& now) {
   planned.as_of = now.as_of;
   planned.fleet = now.fleet;
   planned.inflows = now.inflows;
-  if (triggers.empty() || !planned.fleet.holds_any() || FleetTimeline::of(planned, {}).in_service(0) == 0) return;
-  const std::vector<Trigger> limits = WatchedFleet{std::move(planned)}.triggers();
+  if (triggers.empty() || !planned.fleet.holds_any()) return;
+  if (FleetTimeline::of(planned, {}).in_service(0) == 0) return;
+
+  const std::vector<Trigger> limits = LimitSearch(std::move(planned), std::nullopt).find_limits();
   for (size_t i = 0; i < triggers.size(); ++i) {
     triggers[i].in_service = true;
     triggers[i].above_in_service = limits[i].above;
@@ -82,56 +116,69 @@ void add_limits_in_service(std::vector<Trigger>& triggers, Inputs planned, const
   }
 }
 
+/// Returns the trigger that the plan states for a figure such as "peak_rps". Its limits hold for any fleet.
+Trigger read_stated_trigger(const Settings& settings, const std::string& figure, bool in_service) {
+  Trigger trigger{.key = "traffic."_key + figure,
+                  .above = number_of(settings, "triggers." + figure + ".above"),
+                  .below = number_of(settings, "triggers." + figure + ".below"),
+                  .own = true,
+                  .in_service = in_service};
+  if (in_service) {
+    trigger.above_in_service = trigger.above;
+    trigger.below_in_service = trigger.below;
+  }
+  return trigger;
+}
+
+/// Puts each trigger that the plan states in the place of the computed one, or after them if there is none.
+void add_stated_triggers(std::vector<Trigger>& triggers, const Settings& settings) {
+  const bool in_service = !triggers.empty() && triggers.front().in_service;
+  const Settings stated(settings.lower_bound("triggers."), settings.lower_bound("triggers/"));  // '/' follows '.'
+
+  for (const std::string& key : ordered_keys(stated)) {
+    const Trigger trigger = read_stated_trigger(settings, split(key, '.')[1], in_service);
+    const auto same_key = std::ranges::find(triggers, trigger.key, &Trigger::key);
+    if (same_key == triggers.end()) {
+      triggers.push_back(trigger);
+    } else {
+      *same_key = trigger;
+    }
+  }
+}
+
 }  // namespace
-
-double highest_peak(const Inputs& inputs, std::optional<Count> replicas) {
-  const WatchedFleet fleet{ready_to_vary(inputs), replicas};
-  return fleet.highest_peak(demand_and_capacity_of(fleet.inputs));
-}
-
-Maybe traffic_figure(const Resolved& resolved, const std::string& key) {
-  const Demand demand = demand_of(resolved.inputs.traffic);
-  if (key == "traffic.peak_rps"_key) return demand.peak_rps;
-  if (key == "traffic.mean_rps"_key) return demand.mean_rps;
-  if (key == "traffic.requests_per_day"_key) return times(demand.mean_rps, kDay);
-  if (key == "traffic.daily_users"_key)
-    return over(times(demand.mean_rps, kDay), resolved.inputs.traffic.requests_per_user);
-  if (key == "traffic.peak_ratio"_key) return over(demand.peak_rps, demand.mean_rps);
-  if (key == "traffic.mean_prompt_tokens"_key) return demand.mix.prompt;
-  if (key == "traffic.mean_output_tokens"_key) return demand.mix.output;
-  return key == "traffic.prefix_cache_hit"_key ? demand.mix.cache_hit : number_of(resolved.settings, key);
-}
 
 std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas, const Inputs* now) {
   std::vector<Trigger> triggers;
   if (replicas) {
-    const Inputs inputs = ready_to_vary(resolved.inputs);
-    triggers = WatchedFleet{inputs, to_count(*replicas)}.triggers();
-    add_limits_in_service(triggers, inputs, now == nullptr ? inputs : *now);
+    const Inputs planned = prepare_to_vary(resolved.inputs);
+    triggers = LimitSearch(planned, to_count(*replicas)).find_limits();
+    add_limits_in_service(triggers, planned, now == nullptr ? planned : *now);
   }
-  const bool in_service = !triggers.empty() && triggers[0].in_service;
-  for (const std::string& key :
-       ordered_keys({resolved.settings.lower_bound("triggers."), resolved.settings.lower_bound("triggers/")})) {
-    const std::string name = split(key, '.')[1];
-    Trigger own{"traffic."_key + name,
-                std::nullopt,
-                number_of(resolved.settings, "triggers." + name + ".above"),
-                number_of(resolved.settings, "triggers." + name + ".below"),
-                true,
-                in_service};
-    if (in_service) {
-      own.above_in_service = own.above;
-      own.below_in_service = own.below;
-    }
-    const auto known = std::ranges::find(triggers, own.key, &Trigger::key);
-    if (known == triggers.end()) {
-      triggers.push_back(own);
-    } else {
-      *known = own;
-    }
-  }
+
+  add_stated_triggers(triggers, resolved.settings);
   for (Trigger& trigger : triggers) trigger.planned = traffic_figure(resolved, trigger.key);
   return triggers;
+}
+
+double find_highest_peak(const Inputs& inputs, std::optional<Count> replicas) {
+  return LimitSearch(prepare_to_vary(inputs), replicas).find_peak_limit();
+}
+
+Maybe traffic_figure(const Resolved& resolved, const std::string& key) {
+  const Traffic& traffic = resolved.inputs.traffic;
+  const Demand demand = demand_of(traffic);
+  const Maybe requests_per_day = times(demand.mean_rps, kDay);
+
+  if (key == "traffic.peak_rps"_key) return demand.peak_rps;
+  if (key == "traffic.mean_rps"_key) return demand.mean_rps;
+  if (key == "traffic.requests_per_day"_key) return requests_per_day;
+  if (key == "traffic.daily_users"_key) return over(requests_per_day, traffic.requests_per_user);
+  if (key == "traffic.peak_ratio"_key) return over(demand.peak_rps, demand.mean_rps);
+  if (key == "traffic.mean_prompt_tokens"_key) return demand.mix.prompt;
+  if (key == "traffic.mean_output_tokens"_key) return demand.mix.output;
+  if (key == "traffic.prefix_cache_hit"_key) return demand.mix.cache_hit;
+  return number_of(resolved.settings, key);
 }
 
 }  // namespace capplan

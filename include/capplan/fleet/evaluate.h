@@ -1,4 +1,9 @@
+// `evaluate` is the heart of capplan: it takes the inputs of one pool, and returns its size, its cost and its orders.
+// It is pure, so a sensitivity row, a step of a diff and a monthly check are all this function with other inputs.
 #pragma once
+
+#include <optional>
+#include <string>
 
 #include "capplan/fleet/orders/order.h"
 #include "capplan/sizing/cost.h"
@@ -6,28 +11,34 @@
 
 namespace capplan {
 
-/// One pool's plan. Without a sizing, the costs are unknown and there is no order.
+/// One pool's plan. A plan that cannot work has no sizing, and then its costs are unknown and it has no order.
 struct Result : DemandAndCapacity {
   std::optional<Sizing> sizing;
-  bool too_large = false;
+  bool too_large = false;  ///< it would take more than `kMaxReplicas`
   Cost cost;
-  Maybe average_utilization;
+  Maybe average_utilization;  ///< today's mean demand over what the planned fleet can serve
   std::optional<OrderPlan> order;
   Count replicas_in_service = 0;  ///< on `as_of`, of every kind
-  Maybe bill_per_month;           ///< of those
+  Maybe bill_per_month;           ///< of the replicas in service
 
+  /// Returns the replicas of the planned fleet, or nothing if there is no sizing.
   [[nodiscard]] Maybe replicas() const { return sizing ? Maybe(sizing->replicas) : std::nullopt; }
+
+  /// Returns the GPUs of the planned fleet, or nothing if there is no sizing.
   [[nodiscard]] Maybe gpus() const { return sizing ? Maybe(sizing->gpus) : std::nullopt; }
-  /// Why there is no sizing, in a few words.
+
+  /// Returns why there is no sizing, in a few words such as "does not fit". Returns "" if there is one.
   [[nodiscard]] std::string obstacle() const;
 };
 
-/// The stages in order. Pure: every other answer is this function with other inputs.
+/// Runs the five stages of the sizing, and then plans the orders that lead from the holdings to that size.
 Result evaluate(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
-/// The same without the order and the bill, which take most of the time where there are holdings.
+
+/// Runs only the five stages. It leaves out the orders and the bill, which take most of the time with holdings.
 Result evaluate_size(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
 
-/// The requests a second that the plan counts on from each replica at today's peak. `result` has a sizing.
+/// Returns the requests a second that the plan counts on from each replica at today's peak. Under Erlang C, that
+/// depends on how many replicas share the queue. `result` has to have a sizing.
 double planned_rps_each(const Result& result);
 
 }  // namespace capplan

@@ -1,22 +1,32 @@
+// Evaluates all the pools of a plan, follows each through the months ahead, and adds them up.
 #pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "capplan/fleet/orders/schedule.h"
 
 namespace capplan {
 
-/// One pool, now and over time.
+/// One pool, today and over time.
 struct PoolEvaluation {
   Result result;
-  std::optional<Schedule> schedule;
+  std::optional<Schedule> schedule;  ///< empty without `as_of` or without a sizing
   std::vector<ApiSpend> apis;
+
+  /// Returns the spend over the budget's period, or nothing without a schedule or a price.
   [[nodiscard]] Maybe spend() const { return schedule ? schedule->spend.total : std::nullopt; }
-  /// Of the orders to sign.
+
+  /// Returns the money that the orders to sign commit, or nothing if that is unknown.
   [[nodiscard]] Maybe commitment() const;
 };
 
+/// Evaluates one pool with its schedule. Hosted APIs are priced only with `Detail::kAll`.
 PoolEvaluation evaluate_pool(const Inputs& inputs, Detail detail = Detail::kAll);
 
-/// Each sum is unknown if any of its parts is.
+/// Sums over several pools. Each sum is unknown if any of its parts is.
 struct Totals {
   Maybe replicas = 0.0;
   Maybe gpus = 0.0;
@@ -24,31 +34,38 @@ struct Totals {
   Maybe cost_per_month = 0.0;
   Maybe gpus_to_order = 0.0;
   Maybe commitment = 0.0;
-  Maybe good_rps = 0.0;  ///< each request once: a prefill pool adds none
+  Maybe good_rps = 0.0;  ///< counts each request once, so a prefill pool adds none
 
-  Maybe bills = 0.0;
+  Maybe bills = 0.0;  ///< for a month of what is in service
   bool any_in_service = false;
-  Maybe spend = 0.0;
+  Maybe spend = 0.0;  ///< this and the next two are over the budget's period
   Maybe cash = 0.0;
-  Maybe good_requests = 0.0;  ///< over the budget's period
+  Maybe good_requests = 0.0;
 
+  /// Adds one pool to every sum.
   void add(const Inputs& inputs, const PoolEvaluation& pool);
-  /// Of the pools that have something in service; unknown if none has.
+
+  /// Returns the monthly bill of the pools that have something in service, or nothing if none has.
   [[nodiscard]] Maybe bill_per_month() const { return any_in_service ? bills : std::nullopt; }
+
+  /// Returns what is really spent over the budget's period for each 1,000 good requests in it.
   [[nodiscard]] Maybe spend_per_1k_good_requests() const { return times(over(spend, good_requests), 1e3); }
+
+  /// Returns the cost of the planned fleets for each 1,000 of today's good requests.
   [[nodiscard]] Maybe cost_per_1k_good_requests() const { return per_1k_requests(cost_per_hour, good_rps); }
 };
 
-/// A whole plan.
+/// The evaluation of a whole plan.
 struct PlanEvaluation {
   std::vector<PoolEvaluation> pools;  ///< in the order of the inputs
   Totals totals;
   std::map<std::string, Totals> by_gpu;
-  std::vector<SpendMonth> spend_by_month;  ///< without their lines; none unless every pool has them
-  std::vector<ApiSpend> apis;              ///< those that every pool has
+  std::vector<SpendMonth> spend_by_month;  ///< without their lines; empty unless every pool has a schedule
+  std::vector<ApiSpend> apis;              ///< those that every pool has a price for
 };
 
-/// Pure, like `evaluate`, which is its inner step. What one pool means for another is in their `inflows`.
+/// Evaluates each pool and adds them up. It is pure, like `evaluate`. The pools are independent here, because what one
+/// means for another is already in their `inflows`.
 PlanEvaluation evaluate_plan(const std::vector<const Inputs*>& pools);
 
 }  // namespace capplan

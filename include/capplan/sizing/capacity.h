@@ -1,13 +1,26 @@
+// The first half of stage 2: carries one replica's measured rate over to the plan's traffic. Longer requests are more
+// work than the benchmark's, so the rate is lowered ("derated"):
+//
+//     prompt ratio = uncached prompt tokens of the traffic / those of the benchmark
+//     output ratio = answer tokens of the traffic / those of the benchmark
+//     work         = prefill share × prompt ratio + (1 − prefill share) × output ratio
+//     rate         = measured rate / work × (1 − kv_overhead)
+//
+// For example, take 10 requests/s measured on prompts of 1,000 tokens, and traffic with prompts of 3,000. If prompts
+// took 25% of the replica's time, the work is 0.25 × 3 + 0.75 × 1 = 1.5 and the rate is 6.67. If the share is unknown,
+// the work lies between 1 and 3, and the plan takes 3.
 #pragma once
+
+#include <algorithm>
 
 #include "capplan/inputs/inputs.h"
 
 namespace capplan {
 
-/// Which end of the range of work to take while the split between prompt and output is unknown.
+/// Says which end of the range of work to take while the prefill share is unknown. Plans are sized on the high end.
 enum class WorkEnd { kHigh, kLow };
 
-/// Traffic with up to this much of a measurement's work, or length, counts as the traffic that was measured.
+/// Traffic with up to this multiple of a benchmark's work, or length, counts as the traffic that was measured.
 constexpr double kMixSlack = 1.1;
 
 /// One replica's measured rate, carried over to the plan's traffic.
@@ -17,29 +30,36 @@ struct Capacity {
   double prompt_ratio = 1;
   double output_ratio = 1;
   Maybe prefill_share;
-  bool fitted = false;          ///< the share comes from other measured mixes
+  bool fitted = false;          ///< the share was fitted to the other measured mixes
   bool may_rise = false;        ///< another mix was measured at a higher rate
-  bool longer_prompts = false;  ///< than in any measured mix. Attention then costs more than the linear estimate
-  /// The whole context, cached or not, against the longest that was measured. Each decoded token reads all of it.
-  double context_ratio = 1;
-  double work = 1;
-  Maybe derated_rps;
-  Maybe least_rps;  ///< the range over every split between prompt and output
-  Maybe most_rps;
+  bool longer_prompts = false;  ///< than in any measured mix, so attention costs more than the linear estimate
 
+  /// The whole context, cached or not, divided by the longest that was measured. Each decoded token reads all of it.
+  double context_ratio = 1;
+
+  double work = 1;    ///< of one request, as a multiple of the benchmark's
+  Maybe derated_rps;  ///< the rate that the plan counts on
+  Maybe least_rps;    ///< the lowest rate that any prefill share would give
+  Maybe most_rps;     ///< the highest rate that any prefill share would give
+
+  /// Returns whether the derated rate rests on the formula, and not on a measurement alone.
   [[nodiscard]] bool is_estimate() const {
-    return exceeds(work, 1) || is_far_from_measured() || (may_rise && exceeds(1, work));
+    const bool was_raised = may_rise && exceeds(1, work);
+    return exceeds(work, 1) || is_far_from_measured() || was_raised;
   }
+
+  /// Returns whether the work or the context is over `kMixSlack` times what was measured.
   [[nodiscard]] bool is_far_from_measured() const { return exceeds(std::max(work, context_ratio), kMixSlack); }
-  /// Whether the true rate may lie below even `least_rps`, so that a size reads "or more".
+
+  /// Returns whether the true rate may lie below even `least_rps`, so that a size has to read "or more".
   [[nodiscard]] bool is_upper_bound() const { return is_estimate() && longer_prompts; }
 };
 
-/// The mix of the measurement: as stated, else as assumed, else the traffic's.
-Mix measured_mix(const Measurement& measurement, const Mix& traffic);
-/// The longest that a length is in any mix of the measurement. `measured` is its main mix.
-Maybe longest_measured(const Measurement& measurement, const Mix& measured, Maybe Mix::* length);
-/// The measured rate on `traffic`, less what is held back. Lighter traffic earns nothing that was not measured.
+/// Returns the mix that the rate was measured on. Each part is as stated, or else as assumed, or else the traffic's.
+Mix measured_mix(const Measurement& benchmark, const Mix& traffic);
+
+/// Returns the rate of one replica on `traffic`, by the formula above. Lighter traffic raises the rate only as far as
+/// the highest that was measured on any mix. All rates are unknown if the measured one is.
 Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end = WorkEnd::kHigh);
 
 }  // namespace capplan

@@ -1,3 +1,13 @@
+// The second half of stage 2: from a peak and one replica's rate to a number of replicas and GPUs. Each step rounds up.
+// The example has a peak of 119 requests/s, 7.5 for each replica, no spares, 3 zones and a margin of 1.35:
+//
+//     base          = peak / rate                                  119 / 7.5   → 16
+//     with spares   = base + spares, or 2 × base                   16 + 0      → 16
+//     after failure = with spares × zones / zones that are left    16 × 3 / 2  → 24
+//     replicas      = after failure × margin                       24 × 1.35   → 33
+//
+// With `rounding: once`, the size is instead the fewest replicas whose survivors carry peak × margin. That is 160.65
+// requests/s here, which takes 22 survivors, so again 33 replicas.
 #pragma once
 
 #include <vector>
@@ -6,69 +16,88 @@
 
 namespace capplan {
 
-/// Converts between requests a second and replicas that are up.
+/// Converts between requests a second and the replicas that have to be up to serve them. It divides by the rate at the
+/// utilization target, or uses Erlang C where the rate is raw throughput and the plan sets no such target.
 class ReplicaRate {
  public:
-  /// `rate` is one replica's, after the mix and the KV check.
+  /// `rate` is the requests a second of one replica, after derating and the KV check.
   ReplicaRate(const Inputs& inputs, double rate);
 
   [[nodiscard]] double rate() const { return rate_; }
-  /// `rate` at the utilization target.
-  [[nodiscard]] double effective_rps() const { return effective_; }
+
+  /// Returns the rate multiplied by the utilization target.
+  [[nodiscard]] double effective_rps() const { return effective_rps_; }
+
+  /// Returns whether the conversion leaves room for queueing by Erlang C.
   [[nodiscard]] bool by_erlang() const { return max_wait_.has_value(); }
-  /// The replicas that have to be up for this demand.
+
+  /// Returns the replicas that have to be up for this demand. Any demand above 0 needs at least one.
   [[nodiscard]] Count needed(double rps) const;
-  /// The largest demand that needs no more than `replicas`.
+
+  /// Returns the largest demand that needs no more than `replicas`.
   [[nodiscard]] double carries(Count replicas) const;
+
   bool operator==(const ReplicaRate&) const = default;
 
  private:
   double rate_;
-  double effective_;
-  Maybe max_wait_;
+  double effective_rps_;
+  Maybe max_wait_;  ///< set only under Erlang C
 };
 
-/// What is left of `replicas`, spread evenly over the zones, after the failure case.
+/// Returns how many of `replicas` are left in the failure case. They are spread evenly over the zones, the fullest
+/// zones are lost, and then the spares. For example, 10 replicas in 3 zones with N+1 leave 10 − 4 − 1 = 5.
 Count survivors(const Factors& factors, Count replicas);
-/// The fewest replicas whose survivors are `needed` or more.
+
+/// Returns the fewest replicas of which `needed` or more are left in the failure case.
 Count fewest_surviving(const Factors& factors, Count needed);
+
+/// Returns the replicas in each zone, the fullest zones first.
 std::vector<Count> spread_over_zones(const Factors& factors, Count replicas);
-/// The GPUs to buy: in each zone, whole nodes of `node` GPUs, unless that is 0.
-Count gpus_for(Count replicas, Count gpus_each, Count node, Count zones);
+
+/// Returns the GPUs to buy for `replicas` of `gpus_each` GPUs. Each zone buys whole nodes, unless `gpus_per_node` is 0.
+/// For example, a node of 8 has room for two replicas of 3 GPUs, so three of them in one zone take 16 GPUs.
+Count gpus_for(Count replicas, Count gpus_each, Count gpus_per_node, Count zones);
+
+/// Returns the GPUs to buy for so many replicas of the pool's own kind.
 inline Count gpus_for(const Inputs& inputs, Count replicas) {
   return gpus_for(replicas, inputs.replica.gpus, inputs.fleet.gpus_per_node, inputs.factors.zones);
 }
-/// The most replicas that run, evenly spread over the zones, on the nodes that `replicas` take.
-Count replicas_that_fill(Count replicas, Count gpus_each, Count node, Count zones);
-/// How many replicas share one node.
+
+/// Returns the most replicas that can run, evenly spread over the zones, on the nodes that `replicas` take.
+Count replicas_that_fill(Count replicas, Count gpus_each, Count gpus_per_node, Count zones);
+
+/// Returns how many replicas share one node. It is 1 where a replica takes a whole node or more.
 Count replicas_per_node(const Inputs& inputs);
 
-/// From today's peak to the peak that the fleet is bought for.
+/// The factors that lead from today's peak to the peak that the fleet is bought for. Each is 1 if it adds nothing.
 struct Margin {
-  double forecast = 1;
-  double growth = 1;
-  double events = 1;
+  double forecast = 1;  ///< 1 + the forecast error
+  double growth = 1;    ///< up to the horizon
+  double events = 1;    ///< what the events within the horizon add to that growth
 
   [[nodiscard]] double total() const { return forecast * growth * events; }
 };
 
+/// Returns the margin that covers the highest demand between today and the horizon.
 Margin margin_of(const Inputs& inputs);
 
-/// From a peak to a fleet. Each count is of replicas, but for the last two.
+/// Each step from a peak to a fleet. The counts are of replicas, except for the last two.
 struct Sizing {
   Count base = 0;             ///< for today's peak, with nothing down
-  Count with_redundancy = 0;  ///< and the spares
-  Count after_failure = 0;    ///< and the lost zones
+  Count with_redundancy = 0;  ///< `base` and the spares
+  Count after_failure = 0;    ///< enough to have `with_redundancy` left when zones are lost
   Margin margin;
-  Count chain = 0;  ///< those times the margin, rounded up
-  double horizon_rps = 0;
-  Count minimum = 0;  ///< the fewest whose survivors carry `horizon_rps`
-  Count replicas = 0;
+  Count chain = 0;         ///< `after_failure` × the margin
+  double horizon_rps = 0;  ///< today's peak × the margin
+  Count minimum = 0;       ///< the fewest whose survivors carry `horizon_rps`
+  Count replicas = 0;      ///< the planned fleet
   Count gpus = 0;
-  Count stranded_gpus = 0;  ///< in whole nodes, beside the replicas
+  Count stranded_gpus = 0;  ///< bought as part of whole nodes, and used by no replica
 };
 
-/// `at_least` is what a failover needs.
-Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count at_least);
+/// Sizes the fleet for a peak, by the steps above. The result is never below `fleet.min_replicas`, nor below
+/// `failover_replicas`, which is what the loss of another pool needs.
+Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count failover_replicas);
 
 }  // namespace capplan

@@ -1,17 +1,26 @@
+// Headroom turns the sizing around. It asks how much traffic a given fleet carries: the one in service, a number of
+// GPUs, or what a monthly budget buys.
+//
+//     peak that it carries = what its survivors serve / (1 + forecast error)
+//
+// For example, 6 replicas of 10 requests/s in 3 zones leave 4, which with an error of 25% carry a peak of 32.
 #pragma once
+
+#include <optional>
+#include <string>
 
 #include "capplan/fleet/evaluate.h"
 #include "capplan/plan/resolved.h"
 
 namespace capplan {
 
-/// What to ask about. With neither, the fleet in service.
+/// The fleet to ask about. With neither limit, it is the fleet in service.
 struct HeadroomLimit {
   std::optional<Count> gpus;
-  Maybe budget;  ///< a month
+  Maybe budget;  ///< for a month
 };
 
-/// What a fleet carries. Rates leave room for the failure case and the forecast error.
+/// What a fleet carries. The rates leave room for the failure case and the forecast error.
 struct Headroom {
   std::string plan;
   std::string pool;  ///< "" in a plan without pools
@@ -22,16 +31,20 @@ struct Headroom {
   Count gpus = 0;
   bool is_mixed = false;
   Maybe cost_per_month;
-  std::optional<Demand> carried;  ///< nothing where a replica has no capacity
-  Maybe peak_rps_with_failover;   ///< that also leaves room for the demand which fails over to it today
-  std::optional<Runway> runway;   ///< where the plan has a peak
+  std::optional<Demand> carried;  ///< empty where a replica has no capacity
+  Maybe peak_rps_with_failover;   ///< the peak that also leaves room for what would fail over to the pool today
+  std::optional<Runway> runway;   ///< empty unless the plan has a peak
   Findings findings;
 
+  /// Returns the requests a day that the fleet carries, or nothing unless the plan relates its mean to its peak.
   [[nodiscard]] Maybe requests_per_day() const { return carried ? times(carried->mean_rps, kDay) : std::nullopt; }
+
+  /// Returns the daily users that the fleet carries, or nothing unless the plan has `traffic.requests_per_user`.
   [[nodiscard]] Maybe daily_users() const { return over(requests_per_day(), inputs.traffic.requests_per_user); }
 };
 
-/// Refuses a budget without a price, and a question about the fleet in service where there is none.
+/// Returns what the fleet within `limit` carries. Throws InputError for a budget without a GPU price, for a limit that
+/// allows more than `kMaxReplicas`, and for a question about the fleet in service where there is none.
 Headroom headroom_of(const ResolvedPlan& plan, const ResolvedPool& pool, const HeadroomLimit& limit);
 
 }  // namespace capplan

@@ -1,43 +1,57 @@
+// The sensitivity table, which shows how the size and the cost move when an input turns out otherwise. Its rows are
+// built-in changes, such as a peak that is 30% higher, and the plan's own scenarios.
 #pragma once
+
+#include <string>
+#include <vector>
 
 #include "capplan/fleet/evaluate_plan.h"
 #include "capplan/plan/resolved.h"
 
 namespace capplan {
 
-/// The whole plan again, with other inputs.
+/// One pool evaluated again with other inputs. Each change is against the plan as it stands.
 struct SensitivityRow {
   std::string id;
   std::string label;
   std::string input;  ///< what a built-in row varies; "" for a scenario
   Result result;
   Result low;     ///< at the low end of the range of work
-  Runway runway;  ///< of the base plan's fleet; with holdings, of those and its order
+  Runway runway;  ///< of the base plan's fleet; with holdings, of those and its orders to sign
   Maybe gpu_change;
-  Maybe cost_change;
-  Maybe low_cost_change;
-  Maybe spend;  ///< where something is held
-                // Over the budget's period, with the holdings at the prices that they have.
+  Maybe cost_change;      ///< of the planned fleet's month
+  Maybe low_cost_change;  ///< the same for `low`
+
+  // These three are over the budget's period, in which the holdings keep the prices that they have.
+  Maybe spend;  ///< known only with `as_of` and where something is held
   Maybe spend_change;
   Maybe ordered_gpu_change;
+
   double factor = 1;  ///< that a built-in row multiplies its input by
 
   [[nodiscard]] bool is_scenario() const { return input.empty(); }
-  /// Whether the row itself lengthens the prompts, so that its cost has no upper bound.
+
+  /// Returns whether the row itself lengthens the prompts beyond what was measured, so that its cost has no upper
+  /// bound.
   [[nodiscard]] bool is_open_ended(const Result& base) const {
     return result.capacity.is_upper_bound() && result.demand.mix.prompt > base.demand.mix.prompt;
   }
-  /// Whether its change of cost is the top of a range.
+
+  /// Returns whether the row's rise in cost is the top of a range, so that it reads "up to".
   [[nodiscard]] bool is_at_most() const {
     return cost_change > 0.0 && low_cost_change != cost_change && !result.capacity.is_upper_bound();
   }
 };
 
-/// The built-in rows that apply, and then the pool's scenarios.
+/// Returns the built-in rows that apply to the pool, and then its scenarios. `result` is the pool's own evaluation.
 std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& result);
-/// The built-in row that moves the cost most for the size of its change; null where none moves anything.
+
+/// Returns the built-in row that raises the cost most for the size of its change, or null if none raises it. Without a
+/// price, it goes by the GPUs.
 const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base);
-/// `inputs` ready for one figure of its traffic to be changed.
-Inputs ready_to_vary(const Inputs& inputs);
+
+/// Returns the same plan in a form in which one figure of its traffic can be changed alone: the traffic is a plain
+/// peak, mean and mix, and the benchmark's lengths no longer follow it.
+Inputs prepare_to_vary(const Inputs& inputs);
 
 }  // namespace capplan

@@ -1,38 +1,53 @@
+// Triggers say when to plan again. Each is the value of one figure of the traffic, with the others as planned, past
+// which the fleet no longer carries the peak. For example, 4 surviving replicas of 8 requests/s have a trigger of 32
+// on `traffic.peak_rps`. Reports, alerts and the monthly check watch them.
 #pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "capplan/plan/resolved.h"
 
 namespace capplan {
 
-/// The value of one input past which the plan no longer holds. Both sides are unknown where no value does that.
+/// The limits of one figure of the traffic. A limit is unknown where no value on that side breaks the plan.
 struct Trigger {
   std::string key;
-  Maybe planned;
-  Maybe above;
-  Maybe below;
-  bool own = false;  ///< stated in the plan
+  Maybe planned;     ///< the figure's value in the plan
+  Maybe above;       ///< for the planned fleet
+  Maybe below;       ///< for the planned fleet
+  bool own = false;  ///< the plan states the limits, so they were not computed
 
-  bool in_service = false;  ///< a fleet is, and the next two are its limits
+  bool in_service = false;  ///< a fleet is in service, and the next two are its limits
   Maybe above_in_service;
   Maybe below_in_service;
 
-  // What to watch: the limits of the fleet that exists, or else those of the planned one.
+  /// Returns the upper limit to watch: that of the fleet in service, or else that of the planned fleet.
   [[nodiscard]] Maybe watched_above() const { return in_service ? above_in_service : above; }
+
+  /// Returns the lower limit to watch: that of the fleet in service, or else that of the planned fleet.
   [[nodiscard]] Maybe watched_below() const { return in_service ? below_in_service : below; }
+
+  /// Returns whether the value is past a watched limit. A value on the limit is not.
   [[nodiscard]] bool is_tripped_by(double value) const {
-    return (watched_above() && exceeds(value, *watched_above())) ||
-           (watched_below() && exceeds(*watched_below(), value));
+    const bool is_too_high = watched_above() && exceeds(value, *watched_above());
+    const bool is_too_low = watched_below() && exceeds(*watched_below(), value);
+    return is_too_high || is_too_low;
   }
 };
 
-/// For a planned fleet of `replicas`, and for the fleet that `now` has in service on its `as_of`; without `now`, the
-/// plan's own. The plan's own triggers replace the computed ones.
+/// Returns the triggers on the peak, the two lengths and the cache hit rate, for a planned fleet of `replicas` and for
+/// the fleet in service. That fleet is the one that `now` has on its `as_of`, or the plan's own if `now` is null. A
+/// trigger that the plan states replaces the computed one. Without `replicas`, there are only the stated ones.
 std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas, const Inputs* now = nullptr);
 
-/// The highest peak that so many replicas, or else those in service, carry in the failure case and in each failover.
-double highest_peak(const Inputs& inputs, std::optional<Count> replicas);
+/// Returns the highest peak that a fleet carries in its failure case and in each failover. The fleet is so many
+/// replicas of the pool's own kind, or else the one in service.
+double find_highest_peak(const Inputs& inputs, std::optional<Count> replicas);
 
-/// What a key of `traffic` comes to, however the plan states it, with `scale` applied.
+/// Returns what a key of `traffic` comes to with `scale` applied, even where the plan states it in another way. For
+/// example, a plan with `mean_rps: 10` has 864,000 for `traffic.requests_per_day`.
 Maybe traffic_figure(const Resolved& resolved, const std::string& key);
 
 }  // namespace capplan

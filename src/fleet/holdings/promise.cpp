@@ -1,5 +1,7 @@
 #include "capplan/fleet/holdings/promise.h"
 
+#include <algorithm>
+
 #include "capplan/sizing/forecast.h"
 
 namespace capplan {
@@ -9,39 +11,75 @@ double scale_with_error(const Inputs& inputs, Count day) {
   return (1 + inputs.factors.forecast_error) * forecast_scale(inputs, day);
 }
 
-}  // namespace
+/// Returns the fewest replicas to add, from `lower_bound` up, with which a mixed fleet meets all the needs.
+Count search_replicas_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count lower_bound) {
+  const auto is_enough = [&](Count added) {
+    const auto unmet = std::ranges::find_if(
+        needs, [&](const Need& need) { return !fleet.holds(need.rps, need.day, need.scenario, added); });
+    if (unmet == needs.end()) return true;
 
-double Promise::rps(Count day, Trial trial) const {
-  const double own = scale_with_error(*inputs_, day);
-  if (trial == kFailureCase) return balance_->demand.peak_rps * own;
-  return balance_->failovers[trial - 1].rps_at(own, scale_with_error(*inputs_->inflows[trial - 1].from, day));
+    // The need that failed last is tried first, since it is the most likely to fail again.
+    std::iter_swap(needs.begin(), unmet);
+    return false;
+  };
+
+  // One more replica can lower what a mixture carries, as when it tips a fast one into the half that 2N loses. So the
+  // counts near the bound are tried in turn, and only those far from it by halving.
+  constexpr Count kTriedInTurn = 256;
+  const Count first_by_halving = lower_bound + kTriedInTurn;
+  for (Count added = lower_bound; added < first_by_halving; ++added) {
+    if (added > kMaxReplicas || is_enough(added)) return added;
+  }
+  return fewest_that(first_by_halving, kMaxReplicas + 1, is_enough);
 }
 
-double Promise::highest_rps(Days days, Trial trial) const {
+}  // namespace
+
+double Promise::rps(Count day, Trial scenario) const {
+  const double own_scale = scale_with_error(*inputs_, day);
+  if (scenario == kFailureCase) return balance_->demand.peak_rps * own_scale;
+
+  const size_t inflow = scenario - 1;
+  const double other_scale = scale_with_error(*inputs_->inflows[inflow].from, day);
+  return balance_->failovers[inflow].rps_at(own_scale, other_scale);
+}
+
+double Promise::highest_rps(Days days, Trial scenario) const {
   // Growth alone is highest at one end, and so is a sum of growths. Only an event can put a peak in between.
-  double highest = std::max(rps(days.first, trial), rps(days.last, trial));
-  const auto try_events_of = [&](const Inputs& pool) {
+  double highest = std::max(rps(days.first, scenario), rps(days.last, scenario));
+  const auto consider_events = [&](const Inputs& pool) {
     for (const auto& [name, event] : pool.events) {
       const Count day = *event.date - *pool.as_of;
-      if (day > days.first && day <= days.last) highest = std::max({highest, rps(day - 1, trial), rps(day, trial)});
+      if (day <= days.first || day > days.last) continue;
+      highest = std::max({highest, rps(day - 1, scenario), rps(day, scenario)});
     }
   };
-  try_events_of(*inputs_);
-  if (trial != kFailureCase) try_events_of(*inputs_->inflows[trial - 1].from);
+
+  consider_events(*inputs_);
+  if (scenario != kFailureCase) consider_events(*inputs_->inflows[scenario - 1].from);
   return highest;
 }
 
 template <typename Visit>
 void Promise::visit_short_days(const FleetTimeline& fleet, Days days, Visit visit) const {
-  for (const Days& stretch : fleet.steady_stretches(days)) {
-    std::vector<std::pair<Trial, double>> at_risk;  // with what the fleet carries in each
-    for (Trial trial = 0; trial < fleet.trials(); ++trial) {
-      const double carried = fleet.carries(stretch.first, trial);
-      if (exceeds(highest_rps(stretch, trial), carried)) at_risk.emplace_back(trial, carried);
+  struct ScenarioAtRisk {
+    Trial scenario;
+    double carried_rps;
+  };
+
+  for (const Days& period : fleet.steady_stretches(days)) {
+    // Most periods are safe throughout, and their days need not be looked at one by one.
+    std::vector<ScenarioAtRisk> at_risk;
+    for (Trial scenario = 0; scenario < fleet.trials(); ++scenario) {
+      const double carried_rps = fleet.carries(period.first, scenario);
+      if (exceeds(highest_rps(period, scenario), carried_rps)) at_risk.push_back({scenario, carried_rps});
     }
-    for (Count day = stretch.first; day <= stretch.last && !at_risk.empty(); ++day) {
-      const auto is_short = [&](const auto& one) { return exceeds(rps(day, one.first), one.second); };
-      if (std::ranges::any_of(at_risk, is_short) && !visit(day)) return;
+    if (at_risk.empty()) continue;
+
+    for (Count day = period.first; day <= period.last; ++day) {
+      const bool is_short = std::ranges::any_of(
+          at_risk, [&](const ScenarioAtRisk& risk) { return exceeds(rps(day, risk.scenario), risk.carried_rps); });
+      if (is_short && !visit(day)) return;
     }
   }
 }
@@ -55,54 +93,50 @@ std::optional<Count> Promise::first_short(const FleetTimeline& fleet, Days days)
   return first;
 }
 
-std::vector<Days> Promise::short_stretches(const FleetTimeline& fleet, Days days) const {
-  std::vector<Days> stretches;
+std::vector<Days> Promise::find_short_periods(const FleetTimeline& fleet, Days days) const {
+  std::vector<Days> periods;
   visit_short_days(fleet, days, [&](Count day) {
-    if (stretches.empty() || stretches.back().last != day - 1) stretches.push_back({day, day});
-    stretches.back().last = day;
+    if (!periods.empty() && periods.back().last == day - 1) {
+      periods.back().last = day;
+    } else {
+      periods.push_back({day, day});
+    }
     return true;
   });
-  return stretches;
+  return periods;
 }
 
 std::vector<Need> Promise::needs(const FleetTimeline& fleet, Days days) const {
-  std::vector<Need> all;
-  for (const Days& stretch : fleet.steady_stretches(days)) {
-    for (Trial trial = 0; trial < fleet.trials(); ++trial)
-      all.push_back({stretch.first, trial, highest_rps(stretch, trial)});
+  std::vector<Need> highest;
+  for (const Days& period : fleet.steady_stretches(days)) {
+    for (Trial scenario = 0; scenario < fleet.trials(); ++scenario) {
+      highest.push_back({period.first, scenario, highest_rps(period, scenario)});
+    }
   }
-  return all;
+  return highest;
 }
 
-Count fewest_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count floor) {
-  std::erase_if(needs, [&](const Need& need) { return !fleet.deployment(0).rates[need.trial]; });
-  Count more = 0;
+Count fewest_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count min_replicas) {
+  const Deployment& own_deployment = fleet.deployment(kOwnDeployment);
+  std::erase_if(needs, [&](const Need& need) { return !own_deployment.rates[need.scenario]; });
+
+  Count lower_bound = 0;
   for (const Need& need : needs) {
-    more = std::max(more, fleet.fewest_more(need.rps, need.day, need.trial));
-    if (floor > 0) more = std::max(more, floor - fleet.in_service(need.day));
+    lower_bound = std::max(lower_bound, fleet.lower_bound_to_add(need.rps, need.day, need.scenario));
+    if (min_replicas > 0) lower_bound = std::max(lower_bound, min_replicas - fleet.in_service(need.day));
   }
+
+  // The bound is exact on the days with one kind of replica, so only the others have to be searched.
   std::erase_if(needs, [&](const Need& need) { return !fleet.is_mixed(need.day); });
-  // The need that failed last is tried first, since it most likely fails again.
-  const auto suffices = [&](Count replicas) {
-    const auto unmet = std::ranges::find_if(
-        needs, [&](const Need& need) { return !fleet.holds(need.rps, need.day, need.trial, replicas); });
-    if (unmet != needs.end()) std::iter_swap(needs.begin(), unmet);
-    return unmet == needs.end();
-  };
-  // One more replica can lower what a mixture carries, as when it tips a fast one into the half that 2N loses. So
-  // the counts near the bound are tried in turn, and only those far from it by halving.
-  constexpr Count kTriedInTurn = 256;
-  for (const Count last = more + kTriedInTurn; more < last; ++more) {
-    if (more > kMaxReplicas || suffices(more)) return more;
-  }
-  return fewest_that(more, kMaxReplicas + 1, suffices);
+  return search_replicas_to_add(fleet, std::move(needs), lower_bound);
 }
 
-bool holds_today(const FleetTimeline& fleet, const DemandAndCapacity& balance) {
+bool can_carry_today(const FleetTimeline& fleet, const DemandAndCapacity& balance) {
   if (!balance.replica_rate || !fleet.holds(balance.demand.peak_rps, 0)) return false;
-  for (Trial trial = 1; trial < fleet.trials(); ++trial) {
-    const Failover& failover = balance.failovers[trial - 1];
-    if (!failover.service.replica_rate || !fleet.holds(failover.rps_at(1, 1), 0, trial)) return false;
+
+  for (Trial scenario = 1; scenario < fleet.trials(); ++scenario) {
+    const Failover& failover = balance.failovers[scenario - 1];
+    if (!failover.service.replica_rate || !fleet.holds(failover.rps_at(1, 1), 0, scenario)) return false;
   }
   return true;
 }

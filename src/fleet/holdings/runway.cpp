@@ -1,40 +1,59 @@
 #include "capplan/fleet/holdings/runway.h"
 
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
 #include "capplan/sizing/forecast.h"
 
 namespace capplan {
 namespace {
 
-Runway ending(const Inputs& inputs, double months) {
+Runway runway_lasting(const Inputs& inputs, double months) {
   Runway runway{.months_left = months};
-  const Count day = round_down(months * kDaysPerMonth);
-  if (inputs.as_of && day <= kTenYears) runway.runs_out = *inputs.as_of + day;
-  if (runway.runs_out && inputs.fleet.lead_time) runway.order_by = *runway.runs_out - lead_days(inputs.fleet);
+  const Count last_day = round_down(months * kDaysPerMonth);
+  if (!inputs.as_of || last_day > kTenYears) return runway;
+
+  runway.runs_out = *inputs.as_of + last_day;
+  if (inputs.fleet.lead_time) runway.order_by = *runway.runs_out - lead_days(inputs.fleet);
   return runway;
 }
 
-Runway short_from(const Inputs& inputs, Count day) {
-  Runway runway = ending(inputs, std::max<Count>(0, day - 1) / kDaysPerMonth);
-  runway.short_now = day == 0;
+Runway runway_ending_before(const Inputs& inputs, Count short_day) {
+  const Count last_day = std::max<Count>(0, short_day - 1);
+  Runway runway = runway_lasting(inputs, last_day / kDaysPerMonth);
+  runway.short_now = short_day == 0;
   return runway;
 }
 
-/// Between one event or delivery and the next, only growth moves, so each such stretch has a closed form.
-Runway search_runway(const FleetTimeline& fleet, double peak_rps, Count first_day) {
+/// Returns `first_day`, and the later days on which the fleet changes or an event happens.
+std::set<Count> find_step_days(const FleetTimeline& fleet, Count first_day) {
   const Inputs& inputs = fleet.inputs();
-  std::set<Count> starts = fleet.changes();
+  std::set<Count> days = fleet.changes();
+  for (const auto& [name, event] : inputs.events) days.insert(*event.date - *inputs.as_of);
 
-  for (const auto& [name, event] : inputs.events) starts.insert(*event.date - *inputs.as_of);
-  starts.erase(starts.begin(), starts.insert(first_day).first);
+  days.erase(days.begin(), days.lower_bound(first_day));
+  days.insert(first_day);
+  return days;
+}
 
-  const double demand = peak_rps * (1 + inputs.factors.forecast_error);
-  for (auto start = starts.begin(); start != starts.end(); ++start) {
-    if (!fleet.holds(demand * forecast_scale(inputs, *start), *start)) return short_from(inputs, *start);
+/// Returns the runway in the pool's own failure case. From one step to the next only growth moves, so the formula says
+/// whether the fleet runs out in between.
+Runway find_failure_case_runway(const FleetTimeline& fleet, double peak_rps, Count first_day) {
+  const Inputs& inputs = fleet.inputs();
+  const double peak_with_error = peak_rps * (1 + inputs.factors.forecast_error);
+  const std::set<Count> steps = find_step_days(fleet, first_day);
+
+  for (auto step = steps.begin(); step != steps.end(); ++step) {
+    const Count day = *step;
+    if (!fleet.holds(peak_with_error * forecast_scale(inputs, day), day)) return runway_ending_before(inputs, day);
     if (inputs.factors.monthly_growth <= 0) continue;
-    const double headroom = fleet.carries(*start) / (demand * event_scale(inputs, *start));
-    const double months = std::max(0.0, std::log(headroom) / std::log1p(inputs.factors.monthly_growth));
-    const auto next = std::next(start);
-    if (next == starts.end() || round_down(months * kDaysPerMonth) + 1 < *next) return ending(inputs, months);
+
+    const double room_to_grow = fleet.carries(day) / (peak_with_error * event_scale(inputs, day));
+    const double months = std::max(0.0, std::log(room_to_grow) / std::log1p(inputs.factors.monthly_growth));
+    const Count short_day = round_down(months * kDaysPerMonth) + 1;
+    const auto next_step = std::next(step);
+    if (next_step == steps.end() || short_day < *next_step) return runway_lasting(inputs, months);
   }
   return {};
 }
@@ -42,12 +61,18 @@ Runway search_runway(const FleetTimeline& fleet, double peak_rps, Count first_da
 }  // namespace
 
 Runway runway_of(const FleetTimeline& fleet, const DemandAndCapacity& balance, Count first_day) {
-  if (!balance.replica_rate) return {true, 0.0};
-  const Runway own = search_runway(fleet, balance.demand.peak_rps, first_day);
-  if (balance.failovers.empty() || own.short_now) return own;
-  const Count last = std::min(kTenYears, round_down(own.months_left.value_or(kTenYears) * kDaysPerMonth));
-  const std::optional<Count> day = Promise(fleet.inputs(), balance).first_short(fleet, {first_day, last});
-  return day ? short_from(fleet.inputs(), *day) : own;
+  if (!balance.replica_rate) return {.short_now = true, .months_left = 0.0};
+
+  const Runway runway = find_failure_case_runway(fleet, balance.demand.peak_rps, first_day);
+  if (balance.failovers.empty() || runway.short_now) return runway;
+
+  // Two pools that grow at different rates have no such formula, so the days up to that end are searched.
+  Count last_day = kTenYears;
+  if (runway.months_left) last_day = std::min(last_day, round_down(*runway.months_left * kDaysPerMonth));
+  const Promise required(fleet.inputs(), balance);
+  const std::optional<Count> short_day = required.first_short(fleet, {first_day, last_day});
+  if (short_day) return runway_ending_before(fleet.inputs(), *short_day);
+  return runway;
 }
 
 }  // namespace capplan

@@ -1,55 +1,140 @@
 #include "capplan/fleet/holdings/spend.h"
 
+#include <algorithm>
+
 #include "capplan/fleet/holdings/promise.h"
 #include "capplan/sizing/forecast.h"
 
 namespace capplan {
 namespace {
 
-/// Days of one month on which the fleet stays the same.
-struct Stretch {
-  size_t month = 0;
+/// Some days of one month, on which the fleet stays the same.
+struct BillingPeriod {
   Days days;
-  double hours_a_day = 0;
+  double hours_a_day = 0;  ///< 730 hours, divided by the days of the month
+
   [[nodiscard]] double hours() const { return hours_a_day * days.count(); }
 };
 
-Days month_days(const Inputs& inputs, Count month) {
-  const Date as_of = inputs.as_of.value_or(Date());
-  return {as_of.months_on(static_cast<int>(month)) - as_of, as_of.months_on(static_cast<int>(month) + 1) - as_of - 1};
+Date start_of_month(const Inputs& inputs, Count month) {
+  return inputs.as_of.value_or(Date()).months_on(static_cast<int>(month));
 }
 
-std::vector<Stretch> budget_stretches(const FleetTimeline& fleet) {
-  const Inputs& inputs = fleet.inputs();
-  std::vector<Stretch> all;
-  for (Count month = 0; month < inputs.cost.budget_months; ++month) {
-    const Days days = month_days(inputs, month);
-    for (const Days& steady : fleet.steady_stretches(days))
-      all.push_back({static_cast<size_t>(month), steady, kHoursPerMonth / days.count()});
-  }
-  return all;
+Days days_of_month(const Inputs& inputs, Count month) {
+  const Date today = inputs.as_of.value_or(Date());
+  return {start_of_month(inputs, month) - today, start_of_month(inputs, month + 1) - today - 1};
 }
 
-/// The seconds of today's traffic that would be as many requests as the stretch is forecast to have.
-double seconds_of_demand(const Inputs& inputs, const Stretch& stretch) {
-  double scales = 0;
-  for (Count day = stretch.days.first; day <= stretch.days.last; ++day) scales += forecast_scale(inputs, day);
-  return scales * stretch.hours_a_day * kHour;
+std::vector<BillingPeriod> find_billing_periods(const FleetTimeline& fleet, Count month) {
+  const Days days = days_of_month(fleet.inputs(), month);
+  std::vector<BillingPeriod> periods;
+  for (const Days& steady : fleet.steady_stretches(days)) periods.push_back({steady, kHoursPerMonth / days.count()});
+  return periods;
 }
 
-Outlay outlay_of(const Holding& holding, double gpus, const Stretch& stretch) {
+/// Returns the seconds of today's traffic that would bring as many requests as the period is forecast to have.
+double seconds_of_demand(const Inputs& inputs, const BillingPeriod& period) {
+  double sum_of_scales = 0;
+  for (Count day = period.days.first; day <= period.days.last; ++day) sum_of_scales += forecast_scale(inputs, day);
+  return sum_of_scales * period.hours_a_day * kHour;
+}
+
+/// Returns what a holding costs in a period in which it is billed for `gpus`.
+Outlay compute_outlay(const Holding& holding, double gpus, const BillingPeriod& period) {
   if (gpus == 0) return {};
+  const double gpu_hours = gpus * period.hours();
+  const Maybe cost = times(gpu_hours, holding.price.loaded);
+  Outlay outlay{.gpus = gpu_hours / kHoursPerMonth, .cost = cost, .cash = cost};
+  if (holding.is_order) outlay.on_orders = cost;
+
+  // A bridge is rented, even where the pool buys its other GPUs.
   const Ownership& purchase = holding.price.purchase;
-  Outlay outlay{gpus * stretch.hours() / kHoursPerMonth, times(gpus * stretch.hours(), holding.price.loaded)};
-  outlay.cash = outlay.cost;
-  if (holding.is_order) outlay.on_orders = outlay.cost;
   const bool is_bridge = holding.is_order && holding.ends != kNever;
   if (!purchase.per_gpu || is_bridge) return outlay;
-  outlay.cash = minus(outlay.cost, times(gpus * stretch.hours(), purchase.depreciation_per_hour()));
-  // What serves on `as_of` without being ordered has been paid for.
-  if (holding.starts == stretch.days.first && (holding.is_order || holding.starts > 0))
+
+  // Cash pays for a purchase when it arrives, and not as it is written off.
+  outlay.cash = minus(cost, times(gpu_hours, purchase.depreciation_per_hour()));
+  const bool is_already_paid_for = !holding.is_order && holding.starts <= 0;
+  if (holding.starts == period.days.first && !is_already_paid_for) {
     outlay.cash = plus(outlay.cash, times(gpus, purchase.per_gpu));
+  }
   return outlay;
+}
+
+/// Adds up a fleet's spend, one month after the other.
+class SpendLedger {
+ public:
+  SpendLedger(const FleetTimeline& fleet, Maybe good_rps) : fleet_(fleet), good_rps_(good_rps) {
+    if (good_rps) spend_.good_requests = 0.0;
+  }
+
+  void add_month(Count number) {
+    const std::vector<Holding>& holdings = fleet_.holdings();
+    std::vector<Outlay> by_holding(holdings.size());
+    double fixed_extras = 0;
+    for (const BillingPeriod& period : find_billing_periods(fleet_, number)) {
+      const std::vector<double> gpus = fleet_.billed_by_holding(period.days.first);
+      for (size_t i = 0; i < holdings.size(); ++i) by_holding[i].add(compute_outlay(holdings[i], gpus[i], period));
+
+      // Fixed extras start with the first replica, and go on through any later gap.
+      const bool is_serving = fleet_.in_service(period.days.first) > 0;
+      if (is_serving) has_started_ = true;
+      if (has_started_) fixed_extras += fixed_cost_per_hour(fleet_.inputs().cost) * period.hours();
+      if (is_serving && good_rps_) *spend_.good_requests += *good_rps_ * seconds_of_demand(fleet_.inputs(), period);
+    }
+    record_month(start_of_month(fleet_.inputs(), number), by_holding, fixed_extras);
+  }
+
+  Spend take_spend() { return std::move(spend_); }
+
+ private:
+  void record_month(Date starts, const std::vector<Outlay>& by_holding, double fixed_extras) {
+    SpendMonth month{.starts = starts};
+    for (size_t i = 0; i < by_holding.size(); ++i) {
+      if (by_holding[i].gpus == 0) continue;
+      const Holding& holding = fleet_.holdings()[i];
+      month.lines.push_back({by_holding[i], holding.name, fleet_.deployment(holding.deployment).gpu});
+      if (holding.price.purchase.per_gpu) spend_.has_purchases = true;
+    }
+    if (fixed_extras > 0) month.lines.push_back({{.cost = fixed_extras, .cash = fixed_extras}, "fixed extras"});
+    for (const SpendLine& line : month.lines) month.add(line);
+
+    spend_.total = plus(spend_.total, month.cost);
+    spend_.cash = plus(spend_.cash, month.cash);
+    spend_.on_orders = plus(spend_.on_orders, month.on_orders);
+    spend_.months.push_back(std::move(month));
+  }
+
+  const FleetTimeline& fleet_;
+  Maybe good_rps_;
+  bool has_started_ = false;
+  Spend spend_;
+};
+
+/// The requests of the budget's period, as seconds of today's traffic. Both are unknown without `as_of`.
+struct ForecastSeconds {
+  Maybe total;
+  Maybe not_carried;  ///< the part that the holdings have no room for, judged at each day's peak
+};
+
+ForecastSeconds count_forecast_seconds(const FleetTimeline& holdings, const DemandAndCapacity& balance) {
+  const Inputs& inputs = holdings.inputs();
+  if (!inputs.as_of) return {};
+
+  const Promise required(inputs, balance);
+  double total = 0;
+  double not_carried = 0;
+  for (Count month = 0; month < inputs.cost.budget_months; ++month) {
+    for (const BillingPeriod& period : find_billing_periods(holdings, month)) {
+      const double carried_rps = holdings.carries(period.days.first);
+      for (Count day = period.days.first; day <= period.days.last; ++day) {
+        const double seconds = seconds_of_demand(inputs, {{day, day}, period.hours_a_day});
+        total += seconds;
+        not_carried += seconds * std::max(0.0, 1 - carried_rps / required.rps(day));
+      }
+    }
+  }
+  return {total, not_carried};
 }
 
 }  // namespace
@@ -71,81 +156,43 @@ void add_months(std::vector<SpendMonth>& sums, const std::vector<SpendMonth>& mo
 
 Spend spend_of(const FleetTimeline& fleet, const Demand& demand) {
   const Inputs& inputs = fleet.inputs();
-  const std::vector<Holding>& holdings = fleet.holdings();
-  const Maybe good_rps = good_rps_of(inputs, demand.mean_rps);
-  Spend spend{.good_requests = times(good_rps, 0.0)};
-  std::vector<std::vector<Outlay>> outlays(inputs.cost.budget_months, std::vector<Outlay>(holdings.size()));
-  std::vector<double> fixed_extras(inputs.cost.budget_months);
-  bool has_started = false;
-  for (const Stretch& stretch : budget_stretches(fleet)) {
-    has_started = has_started || fleet.in_service(stretch.days.first) > 0;
-    if (has_started) fixed_extras[stretch.month] += fixed_cost_per_hour(inputs.cost) * stretch.hours();
-    const std::vector<double> gpus = fleet.billed_by_holding(stretch.days.first);
-    for (size_t i = 0; i < holdings.size(); ++i)
-      outlays[stretch.month][i].add(outlay_of(holdings[i], gpus[i], stretch));
-    if (good_rps && fleet.in_service(stretch.days.first) > 0)
-      *spend.good_requests += *good_rps * seconds_of_demand(inputs, stretch);
-  }
-
-  for (const std::vector<Outlay>& by_holding : outlays) {
-    SpendMonth month{.starts = inputs.as_of.value_or(Date()).months_on(static_cast<int>(spend.months.size()))};
-    const double fixed = fixed_extras[spend.months.size()];
-    for (size_t i = 0; i < holdings.size(); ++i) {
-      if (by_holding[i].gpus == 0) continue;
-      month.lines.push_back({by_holding[i], holdings[i].name, fleet.deployment(holdings[i].deployment).gpu});
-
-      spend.has_purchases = spend.has_purchases || holdings[i].price.purchase.per_gpu;
-    }
-    if (fixed > 0) month.lines.push_back({{0, fixed, fixed}, "fixed extras"});
-    for (const SpendLine& line : month.lines) month.add(line);
-    spend.total = plus(spend.total, month.cost);
-    spend.cash = plus(spend.cash, month.cash);
-    spend.on_orders = plus(spend.on_orders, month.on_orders);
-    spend.months.push_back(std::move(month));
-  }
-  return spend;
+  SpendLedger ledger(fleet, good_rps_of(inputs, demand.mean_rps));
+  for (Count month = 0; month < inputs.cost.budget_months; ++month) ledger.add_month(month);
+  return ledger.take_spend();
 }
 
 double hours_left_in_budget(const Inputs& inputs, Count day) {
   double hours = 0;
   for (Count month = 0; month < inputs.cost.budget_months; ++month) {
-    const Days days = month_days(inputs, month);
-    hours += kHoursPerMonth * std::clamp<Count>(days.last + 1 - day, 0, days.count()) / days.count();
+    const Days days = days_of_month(inputs, month);
+    const Count days_left = std::clamp<Count>(days.last + 1 - day, 0, days.count());
+    hours += kHoursPerMonth * days_left / days.count();
   }
   return hours;
 }
 
-std::vector<ApiSpend> api_spends_of(const FleetTimeline& held, const DemandAndCapacity& balance,
-                                    Maybe planned_per_month) {
-  const Inputs& inputs = held.inputs();
+std::vector<ApiSpend> compute_api_spends(const FleetTimeline& holdings, const DemandAndCapacity& balance,
+                                         Maybe planned_per_month) {
+  constexpr double kSecondsPerMonth = kHoursPerMonth * kHour;
+  const Inputs& inputs = holdings.inputs();
   const Demand& demand = balance.demand;
   if (inputs.cost.apis.empty()) return {};
-  Maybe seconds;
-  Maybe seconds_not_carried;
-  Maybe on_holdings;
-  if (inputs.as_of) {
-    const Promise promise(inputs, balance);
-    seconds = seconds_not_carried = 0.0;
-    for (const Stretch& stretch : budget_stretches(held)) {
-      const double carried = held.carries(stretch.days.first);
-      for (Count day = stretch.days.first; day <= stretch.days.last; ++day) {
-        const double of_the_day = seconds_of_demand(inputs, {stretch.month, {day, day}, stretch.hours_a_day});
-        *seconds += of_the_day;
-        *seconds_not_carried += of_the_day * std::max(0.0, 1 - carried / promise.rps(day));
-      }
-    }
-    if (inputs.fleet.holds_any()) on_holdings = spend_of(held, demand).total;
-  }
 
-  std::vector<ApiSpend> all;
+  const ForecastSeconds seconds = count_forecast_seconds(holdings, balance);
+  Maybe spend_on_holdings;
+  if (inputs.as_of && inputs.fleet.holds_any()) spend_on_holdings = spend_of(holdings, demand).total;
+
+  std::vector<ApiSpend> spends;
   for (const auto& [name, price] : inputs.cost.apis) {
-    const Maybe each = api_cost_per_request(price, demand.mix, inputs.capacity);
-    const Maybe per_second = times(each, demand.mean_rps);
-    all.push_back({name, times(per_second, kHoursPerMonth * kHour), times(per_second, seconds),
-                   plus(on_holdings, times(per_second, seconds_not_carried)),
-                   over(planned_per_month, times(each, kHoursPerMonth * kHour))});
+    const Maybe per_request = api_cost_per_request(price, demand.mix, inputs.capacity);
+    const Maybe per_second = times(per_request, demand.mean_rps);
+    spends.push_back({.name = name,
+                      .cost_per_month = times(per_second, kSecondsPerMonth),
+                      .spend = times(per_second, seconds.total),
+                      .spend_in_place_of_orders = plus(spend_on_holdings, times(per_second, seconds.not_carried)),
+                      .break_even_mean_rps = over(planned_per_month, times(per_request, kSecondsPerMonth))});
   }
-  return all;
+  return spends;
 }
 
 }  // namespace capplan

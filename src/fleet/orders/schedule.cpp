@@ -1,93 +1,110 @@
 #include "capplan/fleet/orders/schedule.h"
 
-#include <fmt/format.h>
+#include <cassert>
+#include <set>
 
 #include "capplan/sizing/forecast.h"
-
-#include <cassert>
 
 namespace capplan {
 namespace {
 
-bool demand_moves(const Inputs& inputs) {
-  return inputs.factors.monthly_growth > 0 || !inputs.events.empty() ||
-         std::ranges::any_of(inputs.inflows, [](const Inflow& inflow) { return demand_moves(*inflow.from); });
+bool has_changing_demand(const Inputs& inputs) {
+  if (inputs.factors.monthly_growth > 0 || !inputs.events.empty()) return true;
+  return std::ranges::any_of(inputs.inflows, [](const Inflow& inflow) { return has_changing_demand(*inflow.from); });
 }
 
-/// Follows the fleet with its orders through the months ahead. A `day` counts from `as_of`.
-class Scheduler {
- public:
-  Scheduler(const Inputs& inputs, const Result& result)
-      : in_(inputs),
-        result_(result),
-        today_(inputs.as_of.value_or(Date())),
-        last_(last_forecast_day(inputs)),
-        promise_(inputs, result),
-        fleet_(with_orders(FleetTimeline::of(inputs, result), result.order->orders)) {}
+/// Returns the part of an order's commitment that the budget's period does not use up.
+Maybe owed_after_the_period(const Inputs& inputs, const Order& order) {
+  const Maybe per_gpu_hour = either(inputs.cost.purchase.depreciation_per_hour(), inputs.cost.gpu_hour);
+  const double gpu_hours = order.gpus * hours_left_in_budget(inputs, order.serves.first);
+  const Maybe owed = minus(order.commitment, times(gpu_hours, per_gpu_hour));
+  if (!owed) return std::nullopt;
+  return std::max(0.0, *owed);
+}
 
-  Schedule schedule(Detail detail) {
-    schedule_.spend = spend_of(fleet_, result_.demand);
-    if (detail == Detail::kOrdersAndSpend) return std::move(schedule_);
-    for (const Order& order : result_.order->orders)
-      schedule_.committed_past_period = plus(schedule_.committed_past_period, owed_after_the_period(order));
-    schedule_.moves = demand_moves(in_) || fleet_.changes().size() > 1 || !result_.order->orders.empty();
-    for (const Days& days : promise_.short_stretches(fleet_, {0, last_}))
-      schedule_.shortfalls.push_back({today_ + days.first, today_ + days.last});
-    for (int month = 0; month <= forecast_months(in_); ++month) add_day(schedule_.months, today_.months_on(month));
-    add_curve();
-    return std::move(schedule_);
+/// Sets a fleet against its required capacity, on the dates that a schedule shows.
+class ScheduleRows {
+ public:
+  ScheduleRows(const FleetTimeline& fleet, const Result& result)
+      : fleet_(fleet),
+        inputs_(fleet.inputs()),
+        result_(result),
+        required_(inputs_, result),
+        today_(inputs_.as_of.value_or(Date())),
+        last_day_(last_forecast_day(inputs_)) {}
+
+  [[nodiscard]] std::vector<ScheduleDay> list_months() const { return build_rows(month_dates()); }
+
+  /// The day before each step is included, so that a chart draws the step upright.
+  [[nodiscard]] std::vector<ScheduleDay> list_curve() const {
+    std::set<Date> dates = month_dates();
+    for (const auto& [name, event] : inputs_.events) dates.insert({*event.date - 1, *event.date});
+    for (const Count day : fleet_.changes()) dates.insert({today_ + day - 1, today_ + day});
+    std::erase_if(dates, [&](Date date) { return date < today_ || date > today_ + last_day_; });
+    return build_rows(dates);
+  }
+
+  [[nodiscard]] std::vector<Shortfall> list_shortfalls() const {
+    std::vector<Shortfall> shortfalls;
+    for (const Days& days : required_.find_short_periods(fleet_, {0, last_day_})) {
+      shortfalls.push_back({today_ + days.first, today_ + days.last});
+    }
+    return shortfalls;
   }
 
  private:
-  [[nodiscard]] Maybe owed_after_the_period(const Order& order) const {
-    const Maybe each = either(in_.cost.purchase.depreciation_per_hour(), in_.cost.gpu_hour);
-    const Maybe used = times(order.gpus * hours_left_in_budget(in_, order.serves.first), each);
-    const Maybe left = minus(order.commitment, used);
-    return left ? Maybe(std::max(0.0, *left)) : left;
-  }
-
-  void add_curve() {
+  [[nodiscard]] std::set<Date> month_dates() const {
     std::set<Date> dates;
-    for (const ScheduleDay& month : schedule_.months) dates.insert(month.date);
-    for (const auto& [name, event] : in_.events) dates.insert({*event.date - 1, *event.date});
-    for (const Count day : fleet_.changes()) dates.insert({today_ + day - 1, today_ + day});
+    for (int month = 0; month <= forecast_months(inputs_); ++month) dates.insert(today_.months_on(month));
+    return dates;
+  }
+
+  /// The first of the dates is today. Its row counts what arrives on that very day, and nothing as leaving.
+  [[nodiscard]] std::vector<ScheduleDay> build_rows(const std::set<Date>& dates) const {
+    std::vector<ScheduleDay> rows;
+    rows.reserve(dates.size());
+    Count previous_day = -1;
     for (const Date date : dates) {
-      if (date >= today_ && date <= today_ + last_) add_day(schedule_.curve, date);
+      const Count day = date - today_;
+      ScheduleDay row{.date = date,
+                      .demand_rps = required_.rps(day),
+                      .needed = count_needed(day),
+                      .in_service = fleet_.in_service(day),
+                      .carries_rps = fleet_.carries(day)};
+
+      const auto is_since_previous_row = [&](Count change) { return change > previous_day && change <= day; };
+      for (const Holding& holding : fleet_.holdings()) {
+        if (is_since_previous_row(holding.starts)) row.arriving += holding.replicas;
+        if (day > 0 && is_since_previous_row(holding.ends)) row.leaving += holding.replicas;
+      }
+      rows.push_back(row);
+      previous_day = day;
     }
+    return rows;
   }
 
-  [[nodiscard]] Count needed_on(Count day) const {
-    const std::vector<Need> needs = promise_.needs(fleet_, {day, day});
-    if (!fleet_.is_mixed(day)) return fewest_to_add(FleetTimeline::constant(in_, result_, 0), needs);
-    const Count have = fleet_.in_service(day);
-    if (const Count more = fewest_to_add(fleet_, needs); more > 0) return have + more;
-    double strain = 0;
-    for (const Need& need : needs)
-      strain = std::max(strain, over(need.rps, fleet_.carries(day, need.trial)).value_or(0));
-    return std::min(have, round_up(have * strain));
-  }
+  [[nodiscard]] Count count_needed(Count day) const {
+    const std::vector<Need> needs = required_.needs(fleet_, {day, day});
+    if (!fleet_.is_mixed(day)) return fewest_to_add(FleetTimeline::constant(inputs_, result_, 0), needs);
 
-  void add_day(std::vector<ScheduleDay>& days, Date date) const {
-    const Count day = date - today_;
-    ScheduleDay row{date, promise_.rps(day), needed_on(day), fleet_.in_service(day)};
-    const Count before = days.empty() ? kAlways : days.back().date - today_;
-    for (const Holding& holding : fleet_.holdings()) {
-      if (holding.starts >= 0 && holding.starts > before && holding.starts <= day) row.arriving += holding.replicas;
-      if (!days.empty() && holding.ends > before && holding.ends <= day) row.leaving += holding.replicas;
+    const Count in_service = fleet_.in_service(day);
+    const Count missing = fewest_to_add(fleet_, needs);
+    if (missing > 0) return in_service + missing;
+
+    // A mixed fleet that is large enough needs the share of its replicas that its worst scenario uses.
+    double share_used = 0;
+    for (const Need& need : needs) {
+      share_used = std::max(share_used, over(need.rps, fleet_.carries(day, need.scenario)).value_or(0));
     }
-    row.carries_rps = fleet_.carries(day);
-    days.push_back(row);
+    return std::min(in_service, round_up(in_service * share_used));
   }
 
-  const Inputs& in_;
+  const FleetTimeline& fleet_;
+  const Inputs& inputs_;
   const Result& result_;
+  Promise required_;
   Date today_;
-
-  Count last_;
-
-  Promise promise_;
-  FleetTimeline fleet_;  ///< with the orders
-  Schedule schedule_;
+  Count last_day_;
 };
 
 }  // namespace
@@ -100,7 +117,22 @@ Count Schedule::days_short() const {
 
 Schedule schedule_of(const Inputs& inputs, const Result& result, Detail detail) {
   assert(result.order);
-  return Scheduler(inputs, result).schedule(detail);
+  const std::vector<Order>& orders = result.order->orders;
+  const FleetTimeline fleet = with_orders(FleetTimeline::of(inputs, result), orders);
+
+  Schedule schedule{.spend = spend_of(fleet, result.demand)};
+  if (detail == Detail::kOrdersAndSpend) return schedule;
+
+  for (const Order& order : orders) {
+    schedule.committed_past_period = plus(schedule.committed_past_period, owed_after_the_period(inputs, order));
+  }
+  schedule.moves = has_changing_demand(inputs) || fleet.changes().size() > 1 || !orders.empty();
+
+  const ScheduleRows rows(fleet, result);
+  schedule.months = rows.list_months();
+  schedule.curve = rows.list_curve();
+  schedule.shortfalls = rows.list_shortfalls();
+  return schedule;
 }
 
 }  // namespace capplan

@@ -1,33 +1,48 @@
+// The capacity that a pool has to have on each day, and where a fleet falls short of it:
+//
+//     required requests a second = today's peak × (1 + forecast error) × growth and events up to that day
+//
+// The fleet has to carry that in its failure case. With nothing down, it also has to carry that plus what each other
+// pool would send it.
 #pragma once
+
+#include <optional>
+#include <vector>
 
 #include "capplan/fleet/holdings/fleet_timeline.h"
 
 namespace capplan {
 
-/// A demand that a fleet has to carry on one day.
+/// A demand that a fleet has to carry on one day, in one failure scenario.
 struct Need {
   Count day = 0;
-  Trial trial = kFailureCase;
+  Trial scenario = kFailureCase;
   double rps = 0;
 };
 
-/// What a pool's fleet has to carry on each day: the forecast peak with its error, in every trial.
+/// What a pool's fleet has to carry on each day, in every failure scenario.
 class Promise {
  public:
-  /// Both have to outlive it.
+  /// Both arguments have to outlive the object.
   Promise(const Inputs& inputs, const DemandAndCapacity& balance) : inputs_(&inputs), balance_(&balance) {}
 
-  [[nodiscard]] double rps(Count day, Trial trial = kFailureCase) const;
+  /// Returns the requests a second that are required on a day.
+  [[nodiscard]] double rps(Count day, Trial scenario = kFailureCase) const;
 
-  /// The first of these days on which the fleet does not keep it.
+  /// Returns the first of these days on which the fleet is short in any scenario, or nothing if it never is.
   [[nodiscard]] std::optional<Count> first_short(const FleetTimeline& fleet, Days days) const;
-  [[nodiscard]] std::vector<Days> short_stretches(const FleetTimeline& fleet, Days days) const;
-  /// The highest demand of each trial, for each stretch of these days in which the fleet stays the same.
+
+  /// Returns all of these days on which the fleet is short, with consecutive days joined into one period.
+  [[nodiscard]] std::vector<Days> find_short_periods(const FleetTimeline& fleet, Days days) const;
+
+  /// Returns the highest demand of each scenario, for each period of these days in which the fleet stays the same. A
+  /// fleet that meets these few needs is short on none of the days.
   [[nodiscard]] std::vector<Need> needs(const FleetTimeline& fleet, Days days) const;
 
  private:
-  /// The highest demand of a trial on any of these days.
-  [[nodiscard]] double highest_rps(Days days, Trial trial) const;
+  /// Returns the highest demand of a scenario on any of these days.
+  [[nodiscard]] double highest_rps(Days days, Trial scenario) const;
+
   /// Calls `visit(day)` for each day on which the fleet is short, for as long as it returns true.
   template <typename Visit>
   void visit_short_days(const FleetTimeline& fleet, Days days, Visit visit) const;
@@ -36,10 +51,12 @@ class Promise {
   const DemandAndCapacity* balance_;
 };
 
-/// The fewest replicas of the pool's own kind with which the fleet meets all needs, and has `floor` on their days.
-Count fewest_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count floor = 0);
+/// Returns the fewest replicas of the pool's own kind to add so that the fleet meets all the needs, and has at least
+/// `min_replicas` on their days. A need in which that kind serves nothing is ignored. The result is above
+/// `kMaxReplicas` if no pool that can be planned is enough.
+Count fewest_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count min_replicas = 0);
 
-/// Whether the fleet carries today's peak in every trial, with no margin.
-bool holds_today(const FleetTimeline& fleet, const DemandAndCapacity& balance);
+/// Returns whether the fleet carries today's peak in every scenario, with no margin.
+bool can_carry_today(const FleetTimeline& fleet, const DemandAndCapacity& balance);
 
 }  // namespace capplan

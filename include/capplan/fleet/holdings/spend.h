@@ -1,4 +1,12 @@
+// What a fleet really costs, month by month, as its holdings and orders come and go. This differs from the cost in
+// capplan/sizing/cost.h, which prices the planned fleet as if it were all there today.
+//
+// Months run from `as_of`, and each is billed as 730 hours, spread evenly over its days. For example, 8 GPUs at $2 that
+// arrive halfway through a month cost 8 × 2 × 365 = $5,840 in it.
 #pragma once
+
+#include <string>
+#include <vector>
 
 #include "capplan/fleet/holdings/fleet_timeline.h"
 
@@ -6,38 +14,31 @@ namespace capplan {
 
 /// What a month costs, in all or for one holding.
 struct Outlay {
-  double gpus = 0;  ///< the mean over the month's days
-  Maybe cost = 0.0;
-  Maybe cash = 0.0;       ///< with purchases when they arrive, in place of their depreciation
+  double gpus = 0;        ///< the mean over the month's days
+  Maybe cost = 0.0;       ///< with GPUs that are bought at their depreciation
+  Maybe cash = 0.0;       ///< with such GPUs at their full price when they arrive
   Maybe on_orders = 0.0;  ///< the part of `cost` that goes to orders
 
+  /// Adds each figure of `more` to this one's.
   void add(const Outlay& more);
 };
 
+/// What one holding costs in one month.
 struct SpendLine : Outlay {
   std::string holding;
   std::string gpu;
 };
 
+/// What the whole fleet costs in one month.
 struct SpendMonth : Outlay {
   Date starts;
   std::vector<SpendLine> lines;  ///< the holdings that serve in it, and the fixed extras
 };
 
-/// Adds each of `months` to the month of `sums` in the same place, without its lines.
+/// Adds each of `months` to the month at the same index of `sums`, which grows as needed. The lines are left out.
 void add_months(std::vector<SpendMonth>& sums, const std::vector<SpendMonth>& months);
 
-/// The same requests at a hosted API.
-struct ApiSpend {
-  std::string name;
-  Maybe cost_per_month;  ///< at today's mean rate
-  Maybe spend;
-  /// The holdings, and at the API the share of the peak that they do not carry. Off the peak they carry more.
-  Maybe spend_in_place_of_orders;
-  Maybe break_even_mean_rps;
-};
-
-/// The money over `cost.budget_months`. Months run from `as_of`, and each has 730 hours.
+/// The money that is spent over the budget's period, which is `cost.budget_months`.
 struct Spend {
   std::vector<SpendMonth> months;
   Maybe total = 0.0;
@@ -45,17 +46,34 @@ struct Spend {
   Maybe on_orders = 0.0;
   Maybe good_requests;  ///< as forecast, on the days with a fleet
   bool has_purchases = false;
+
+  /// Returns the spend for each 1,000 good requests of the period.
   [[nodiscard]] Maybe per_1k_good_requests() const { return times(over(total, good_requests), 1e3); }
 };
 
-/// `fleet` has the orders. A plan without `as_of` gets the months of some ordinary year.
+/// Returns the spend on `fleet`, with whatever orders it has. A plan without `as_of` gets the months of an ordinary
+/// year. An amount is unknown if a holding that it includes has no price.
 Spend spend_of(const FleetTimeline& fleet, const Demand& demand);
 
-/// The hours that are billed from `day` to the end of the budget's period.
+/// Returns the hours that are billed from the start of `day` to the end of the budget's period.
 double hours_left_in_budget(const Inputs& inputs, Count day);
 
-/// `held` is without orders. `planned_per_month` is what the planned fleet costs.
-std::vector<ApiSpend> api_spends_of(const FleetTimeline& held, const DemandAndCapacity& balance,
-                                    Maybe planned_per_month);
+/// What the same requests would cost at a hosted API.
+struct ApiSpend {
+  std::string name;
+  Maybe cost_per_month;  ///< at today's mean rate
+  Maybe spend;           ///< over the budget's period; unknown without `as_of`
+
+  /// The spend on the holdings, plus the API's price for the share of the peak that they do not carry. This is an upper
+  /// bound, because off the peak they carry a larger share.
+  Maybe spend_in_place_of_orders;
+
+  Maybe break_even_mean_rps;  ///< the mean rate at which the API costs as much as the planned fleet
+};
+
+/// Returns the spend at each API that the plan has prices for. `holdings` is the fleet without orders, and
+/// `planned_per_month` is what the planned fleet costs.
+std::vector<ApiSpend> compute_api_spends(const FleetTimeline& holdings, const DemandAndCapacity& balance,
+                                         Maybe planned_per_month);
 
 }  // namespace capplan

@@ -1,44 +1,57 @@
+// Follows a pool's fleet, with all its orders, through the months ahead: what is needed and in service on each date,
+// when it is short, and what it costs.
 #pragma once
+
+#include <algorithm>
+#include <vector>
 
 #include "capplan/fleet/evaluate.h"
 #include "capplan/fleet/holdings/spend.h"
 
 namespace capplan {
 
+/// One row of a schedule.
 struct ScheduleDay {
   Date date;
   double demand_rps = 0;  ///< the peak that day, with the forecast error
-  Count needed = 0;       ///< of a mixed fleet: at its mean rate, or if it is short, with what has to be added
+
+  /// The replicas that the day needs. A mixed fleet counts them at its mean rate, or if it is short, as those in
+  /// service and those that have to be added.
+  Count needed = 0;
+
   Count in_service = 0;
-  Count arriving = 0;  ///< since the row before
-  Count leaving = 0;
-  double carries_rps = 0;
+  Count arriving = 0;      ///< since the row before
+  Count leaving = 0;       ///< since the row before
+  double carries_rps = 0;  ///< in the failure case
+
+  /// Returns the replicas that are missing, or 0 if the fleet is large enough.
   [[nodiscard]] Count short_by() const { return std::max<Count>(0, needed - in_service); }
 };
 
-/// The days from `first` through `last` on which the fleet, with all its orders, is short.
+/// The days from `first` through `last` on which the fleet is short in spite of all its orders.
 struct Shortfall {
   Date first;
   Date last;
 };
 
-/// A year ahead, or the budget's period if that is longer: the fleet with all its orders, and what it costs.
+/// The fleet with all its orders, for a year ahead or for the budget's period if that is longer.
 struct Schedule {
-  std::vector<ScheduleDay> months;
-  std::vector<ScheduleDay> curve;  ///< the months, and both sides of each event, arrival and end
-
+  std::vector<ScheduleDay> months;  ///< `as_of`, and the same day of each later month
+  std::vector<ScheduleDay> curve;   ///< the months, and both sides of each event, arrival and end
   std::vector<Shortfall> shortfalls;
   Spend spend;
-  Maybe committed_past_period = 0.0;  ///< by the orders
+  Maybe committed_past_period = 0.0;  ///< what the orders still owe when the budget's period ends
   bool moves = false;                 ///< whether demand or the fleet changes at all
+
+  /// Returns the number of days in all the shortfalls.
   [[nodiscard]] Count days_short() const;
 };
 
-/// How much of a schedule to work out.
+/// Says how much of a schedule to work out. What-ifs and diffs need only the spend, which is quicker.
 enum class Detail { kAll, kOrdersAndSpend };
 
-/// `result` has an order. A plan without `as_of` gets the months of some ordinary year, whose sums can be compared
-/// and whose dates mean nothing.
+/// Returns the schedule of a result, which has to have an order. A plan without `as_of` gets the months of an ordinary
+/// year, whose sums can be compared and whose dates mean nothing.
 Schedule schedule_of(const Inputs& inputs, const Result& result, Detail detail = Detail::kAll);
 
 }  // namespace capplan
