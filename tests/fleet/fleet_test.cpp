@@ -1,3 +1,4 @@
+// Tests of whole plans with several pools, options and ranges, through the command.
 #include "support.h"
 
 namespace capplan::test {

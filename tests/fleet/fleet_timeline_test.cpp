@@ -1,3 +1,4 @@
+// Tests of what a fleet timeline says serves, survives and is billed on a day.
 #include "capplan/fleet/holdings/fleet_timeline.h"
 
 #include "support.h"

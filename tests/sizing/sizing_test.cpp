@@ -1,3 +1,4 @@
+// Tests of the five stages together, mostly through the command.
 #include "capplan/fleet/evaluate.h"
 #include "capplan/sizing/erlang.h"
 #include "support.h"
