@@ -1,61 +1,42 @@
 #include "whatif/normal_points.h"
 
-#include <cmath>
+#include <algorithm>
+#include <boost/random/sobol.hpp>
+#include <cassert>
+
+#include "capplan/util/statistics.h"
 
 namespace capplan {
 namespace {
 
-/// E = e^(x²/2) and S = Σ x^(2n+1) / (2n+1)!!. The density is 1 / (E √(2π)), and the CDF is ½ + S × the density.
-std::pair<double, double> normal_series(double x) {
-  double exponential = 0;
-  double odd = 0;
-  for (double n = 0, even_term = 1, odd_term = x; n < 80; ++n) {
-    exponential += even_term;
-    odd += odd_term;
-    even_term *= x * x / 2 / (n + 1);
-    odd_term *= x * x / (2 * n + 3);
-  }
-  return {exponential, odd};
-}
+constexpr size_t kMostSobolDimensions = boost::random::default_sobol_table::max_dimension;
 
-/// The inverse CDF at the middle of each of kCount equal shares, by Newton's method from its neighbour.
-std::vector<double> normal_quantiles() {
-  constexpr double kRootOfTwoPi = 2.5066282746310002;
-  constexpr size_t kHalf = NormalPoints::kCount / 2;
-  std::vector<double> quantiles(NormalPoints::kCount);
-  double x = 0;
-  for (size_t i = 0; i < kHalf; ++i) {
-    const double above_half = (i + 0.5) / NormalPoints::kCount;
-    for (double step = 1; std::abs(step) > 1e-10; x += step) {
-      const auto [exponential, odd] = normal_series(x);
-      step = above_half * kRootOfTwoPi * exponential - odd;
-    }
-    quantiles[kHalf + i] = x;
-    quantiles[kHalf - 1 - i] = -x;
-  }
-  return quantiles;
-}
-
-bool is_prime(int number) {
-  for (int divisor = 2; divisor * divisor <= number; ++divisor) {
-    if (number % divisor == 0) return false;
-  }
-  return true;
+std::vector<double> compute_slice_medians() {
+  std::vector<double> medians(NormalPoints::kCount);
+  for (size_t slice = 0; slice < medians.size(); ++slice)
+    medians[slice] = normal_quantile((slice + 0.5) / medians.size());
+  return medians;
 }
 
 }  // namespace
 
-// The first dimension takes each quantile once. The others step by the square roots of the primes (Richtmyer).
-NormalPoints::NormalPoints(size_t dimensions) : steps_{1.0 / kCount} {
-  for (int number = 2; steps_.size() < dimensions; ++number) {
-    if (is_prime(number)) steps_.push_back(std::sqrt(number));
-  }
+NormalPoints::NormalPoints(size_t dimensions)
+    : dimensions_(std::min(dimensions, kMostSobolDimensions)), coordinates_(kCount * dimensions_) {
+  assert(dimensions > 0);
+  static const std::vector<double> medians = compute_slice_medians();
+
+  // Each block of `kCount` points visits every slice once. Boost leaves out the first point of the first block, so this
+  // takes the second block.
+  boost::random::sobol sequence(dimensions_);
+  sequence.discard((kCount - 1) * dimensions_);
+
+  const auto slice_width = boost::random::sobol::max() / kCount + 1;
+  for (double& coordinate : coordinates_) coordinate = medians[sequence() / slice_width];
 }
 
 double NormalPoints::at(size_t point, size_t dimension) const {
-  static const std::vector<double> quantiles = normal_quantiles();
-  const double position = (point + 0.5) * steps_[dimension];
-  return quantiles[static_cast<size_t>((position - std::floor(position)) * kCount)];
+  assert(point < kCount);
+  return coordinates_[point * dimensions_ + dimension % dimensions_];
 }
 
 }  // namespace capplan

@@ -1,3 +1,5 @@
+// The draws of the risk simulation. They are a Sobol sequence and not random numbers, because it covers the space more
+// evenly, and because the same plan then always gets the same figures.
 #pragma once
 
 #include <cstddef>
@@ -5,17 +7,22 @@
 
 namespace capplan {
 
-/// A fixed low-discrepancy set of points of the standard normal distribution. It takes no random numbers and no
-/// library function whose last digit varies, so that every platform draws the same.
+/// A fixed set of points whose coordinates are independent and standard normal. The distribution is cut into `kCount`
+/// slices of equal probability, and each dimension takes the median of each slice exactly once.
 class NormalPoints {
  public:
   static constexpr size_t kCount = 4096;
 
+  /// Computes the points. There has to be at least one dimension.
   explicit NormalPoints(size_t dimensions);
+
+  /// Returns one coordinate of a point, in standard deviations. Boost has tables for 3,667 dimensions, and any further
+  /// ones repeat those.
   [[nodiscard]] double at(size_t point, size_t dimension) const;
 
  private:
-  std::vector<double> steps_;
+  size_t dimensions_;
+  std::vector<double> coordinates_;  ///< by point, then by dimension
 };
 
 }  // namespace capplan

@@ -26,8 +26,8 @@ TEST_CASE("the points of the simulation are standard normal, and independent bet
         sum += points.at(i, b);
         products += points.at(i, a) * points.at(i, b);
       }
-      CHECK(std::abs(sum / NormalPoints::kCount) < 0.005);
-      CHECK(products / NormalPoints::kCount == Approx(a == b ? 1 : 0).margin(0.015));
+      CHECK(std::abs(sum) < 1e-9);  // each slice is taken once, and they are symmetric
+      CHECK(products / NormalPoints::kCount == Approx(a == b ? 1 : 0).margin(0.005));
     }
   }
 }
