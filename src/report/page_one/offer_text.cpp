@@ -49,12 +49,12 @@ Text describe_offer_as_winner(const PlanOffer& winner, const PlanOffer& own, boo
 
 /// The plan's own way of buying is the last of the offers.
 Text describe_first_in_rank(const std::vector<PlanOffer>& offers, const std::string& currency) {
-  const std::vector<PlanOffer> ranked = sort_by_rank(offers);
-  if (ranked.empty() || !ranked[0].rank) return {};
+  const std::vector<const PlanOffer*> ranked = in_rank_order(offers);
+  if (ranked.empty() || !ranked[0]->rank) return {};
 
   const bool do_terms_differ = std::ranges::count(offers, kOtherTerm, &PlanOffer::ruled_out) > 0;
-  if (ranked[0].own) return describe_plan_as_winner(ranked[0], ranked[1], do_terms_differ, currency);
-  return describe_offer_as_winner(ranked[0], offers.back(), do_terms_differ, currency);
+  if (ranked[0]->own) return describe_plan_as_winner(*ranked[0], *ranked[1], do_terms_differ, currency);
+  return describe_offer_as_winner(*ranked[0], offers.back(), do_terms_differ, currency);
 }
 
 /// Offers with another term than the plan's are not ranked. This names the two that pay off soonest.

@@ -22,23 +22,23 @@ void add_offers_table(Document& document, const std::vector<PlanOffer>& offers, 
                ">Owed after the period", ">Break-even months", ">Days short"}};
   List notes;
   bool does_an_offer_win = false;
-  for (const PlanOffer& candidate : sort_by_rank(offers)) {
-    const Offer& offer = candidate.offer;
+  for (const PlanOffer* candidate : in_rank_order(offers)) {
+    const Offer& offer = candidate->offer;
     const std::string days_short = offer.days_short > 0.0 ? show::count(offer.days_short) : "";
-    table.add({format_count_or_blank(candidate.rank), candidate.name, format_count_or_blank(offer.gpus),
+    table.add({format_count_or_blank(candidate->rank), candidate->name, format_count_or_blank(offer.gpus),
                date_or_blank(offer.arrives), money(offer.commitment), money(offer.spend),
                money(offer.per_1k_good_requests()), money(offer.committed_past_period),
-               format_break_even_months(offer, candidate.ruled_out), days_short});
+               format_break_even_months(offer, candidate->ruled_out), days_short});
 
-    if (!candidate.ruled_out.empty()) {
-      notes.items.push_back(say("{} is not ranked: {}.", candidate.name, candidate.ruled_out));
+    if (!candidate->ruled_out.empty()) {
+      notes.items.push_back(say("{} is not ranked: {}.", candidate->name, candidate->ruled_out));
     }
     if (in_cents(offer.cash) != in_cents(offer.spend)) {
       notes.items.push_back(
           say("{} takes {} in cash within the period. What it shows as owed is paid, and not yet written off.",
-              candidate.name, money(offer.cash)));
+              candidate->name, money(offer.cash)));
     }
-    if (candidate.rank == 1.0 && !candidate.own) does_an_offer_win = true;
+    if (candidate->rank == 1.0 && !candidate->own) does_an_offer_win = true;
   }
 
   document.table(table);
@@ -52,18 +52,18 @@ void add_offers_table(Document& document, const std::vector<PlanOffer>& offers, 
 Table make_whole_fleet_options_table(const Ranking& ranking, const std::string& currency) {
   Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Commits",
                ">Break-even months", "Ruled out"}};
-  for (const Candidate& option : sort_by_rank(ranking.candidates)) {
-    const Result& result = option.result;
+  for (const Candidate* option : in_rank_order(ranking.candidates)) {
+    const Result& result = option->result;
     const auto if_sized = [&](const std::string& text) { return result.sizing ? text : ""; };
     std::string replicas = show::count(result.replicas());
     if (result.capacity.is_estimate()) replicas += " (estimate)";
 
-    table.add({format_count_or_blank(option.rank), option.name,
-               replica_text(option.inputs.replica.gpus, option.inputs.replica.gpu), if_sized(replicas),
+    table.add({format_count_or_blank(option->rank), option->name,
+               replica_text(option->inputs.replica.gpus, option->inputs.replica.gpu), if_sized(replicas),
                if_sized(show::count(result.gpus())), if_sized(show::money(result.cost.loaded.per_month, currency)),
                if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)),
-               if_sized(show::money(option.offer.commitment, currency)),
-               format_break_even_months(option.offer, option.ruled_out), option.ruled_out});
+               if_sized(show::money(option->offer.commitment, currency)),
+               format_break_even_months(option->offer, option->ruled_out), option->ruled_out});
   }
   return table;
 }

@@ -2,8 +2,6 @@
 // the document, or nothing at all where it has nothing to say. plan_report.cpp puts them in order.
 #pragma once
 
-#include <limits>
-
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 
@@ -72,13 +70,5 @@ std::string format_budget_period(MaybeDate as_of, size_t months);
 std::string format_trigger_limits(const Trigger& trigger);
 /// Returns a pool's options in the form that the offers across pools have, with the plan's own last.
 std::vector<PlanOffer> list_pool_offers(const Ranking& ranking);
-
-/// Sorts options or offers by their rank. Those without one come last, in the order of the plan.
-template <typename Ranked>
-std::vector<Ranked> sort_by_rank(std::vector<Ranked> items) {
-  constexpr double kUnranked = std::numeric_limits<double>::infinity();
-  std::ranges::stable_sort(items, {}, [&](const Ranked& item) { return item.rank.value_or(kUnranked); });
-  return items;
-}
 
 }  // namespace capplan::section
