@@ -1,179 +1,235 @@
-#include "capplan/check/check.h"
+#include "check/check_rows.h"
+
+#include <algorithm>
+#include <cmath>
+
 #include "capplan/fleet/holdings/fleet_timeline.h"
 #include "capplan/plan/keys/fields.h"
 
 namespace capplan {
 namespace {
 
+/// How far a figure may be from the plan before it drifts, where the plan states no allowance of its own.
 constexpr double kDefaultTolerance = 0.1;
 
-bool off_by_a_tenth(Maybe planned, Maybe actual) {
+bool is_off_by_a_tenth(Maybe planned, Maybe actual) {
   return planned && actual && exceeds(std::abs(*actual - *planned), kDefaultTolerance * *planned);
 }
 
-class RowMaker {
+Verdict choose_verdict(bool trips, bool drifts) {
+  if (trips) return Verdict::kTripped;
+  if (drifts) return Verdict::kDrift;
+  return Verdict::kOk;
+}
+
+/// Returns the requests a second that are planned to be served within the SLO and to be of good quality.
+Maybe forecast_good_rps(const Inputs& forecast) { return good_rps_of(forecast, demand_of(forecast.traffic).mean_rps); }
+
+/// Does the work of `build_check_rows`.
+class RowBuilder {
  public:
-  RowMaker(const Resolved& plan, const Recorded& recorded, const Replan& replan, const PoolActuals& actuals,
-           const PlannedService& planned, const Production& production)
+  RowBuilder(const Resolved& plan, const Recorded& recorded, const Replan& replan, const PoolActuals& actuals,
+             const PlannedService& planned, const Production& production)
       : planned_(planned),
         production_(production),
         plan_(plan),
         recorded_(recorded),
         replan_(replan),
         actuals_(actuals),
-        seen_(actuals.layer.settings),
+        observed_(actuals.layer.settings),
         now_(replan.actual.inputs),
         result_(evaluate(now_)),
         fleet_(FleetTimeline::of(now_, result_)),
-        triggers_(triggers_of(plan, recorded.replicas, &now_)) {}
+        triggers_(triggers_of(plan, recorded.replicas, &now_)),
+        planned_spend_(compute_planned_spend(plan.inputs, recorded, now_.as_of)) {}
 
-  std::vector<CheckRow> rows() {
-    for (const std::string& key : traffic_keys()) add_traffic_row(key);
-    const bool saw_load = !rows_.empty() || !replan_.fleet_is_assumed || !now_.inflows.empty();
-    if (!replan_.fleet_is_assumed)
-      rows_.push_back({"fleet.in_service"_key, forecast_in_service(), fleet_.in_service(0)});
-    if (const Maybe rejected = number_of(seen_, "actual.rejected"_key)) {
-      // A fallback may have answered them in time, so this alone does not prove the SLO missed.
-      const bool many = exceeds(*rejected, 1 - plan_.inputs.slo.target().value_or(1 - kDefaultTolerance));
-      rows_.push_back({"actual.rejected"_key, std::nullopt, rejected, {}, many ? Verdict::kDrift : Verdict::kOk});
-    }
+  std::vector<CheckRow> build() {
+    for (const std::string& key : list_traffic_keys()) add_traffic_row(key);
+    const bool has_news_for_fleet = !rows_.empty() || !replan_.fleet_is_assumed || !now_.inflows.empty();
+
+    add_in_service_row();
+    add_rejected_row();
     add_attainment_row();
-    if (production_.proven_rps || production_.refuted_rps)
-      rows_.push_back({"capacity.rps"_key,
-                       planned_.capacity_rps,
-                       production_.proven_rps,
-                       {},
-                       production_.refuted_rps ? Verdict::kTripped : Verdict::kOk});
-    add_cost_rows();
-    if (saw_load) add_fleet_rows();
-    if (const auto order = order_row(recorded_, result_, now_.as_of)) rows_.push_back(*order);
+    add_capacity_row();
+    add_good_rate_row();
+    if (const Maybe spend = number_of(observed_, "actual.spend"_key)) {
+      rows_.push_back(build_spend_row(planned_spend_, *spend, now_.cost.max_per_month));
+    }
+    add_unit_cost_row();
+    if (has_news_for_fleet) add_fleet_rows();
+    if (const auto order = build_order_row(recorded_, result_, now_.as_of)) rows_.push_back(*order);
     return std::move(rows_);
   }
 
  private:
-  [[nodiscard]] Maybe forecast_in_service() const {
-    const Count replicas = FleetTimeline::of(replan_.forecast.inputs, {}).in_service(0);
-    return replicas > 0 || plan_.inputs.fleet.has_own_terms() ? Maybe(replicas) : std::nullopt;
-  }
-
-  /// Those that were observed, and the figures that follow from them.
-  [[nodiscard]] Strings traffic_keys() const {
+  /// Returns the keys of `traffic` that were observed, and those whose figures follow from them.
+  [[nodiscard]] Strings list_traffic_keys() const {
     Settings keys;
-    for (const auto& [key, setting] : seen_) {
-      if (is_under(key, "traffic") && key != "traffic.scale"_key && !(has(key, ".median_") && setting.from_evidence()))
-        keys[key] = {};
+    for (const auto& [key, setting] : observed_) {
+      const bool is_logged_median = has(key, ".median_") && setting.from_evidence();
+      if (is_under(key, "traffic"_key) && key != "traffic.scale"_key && !is_logged_median) keys[key] = {};
     }
-    if (uses_burst(now_.traffic) ? keys.contains("traffic.peak_hour_share"_key) || keys.contains("traffic.burst"_key)
-                                 : keys.contains("traffic.peak_ratio"_key))
-      keys["traffic.peak_rps"_key] = {};
+    if (is_peak_implied()) keys["traffic.peak_rps"_key] = {};
+
+    // The figures of a class change the mean lengths.
     for (const char* key : {"traffic.mean_prompt_tokens"_key, "traffic.mean_output_tokens"_key}) {
       if (traffic_figure(replan_.actual, key) != traffic_figure(replan_.forecast, key)) keys[key] = {};
     }
     return ordered_keys(keys);
   }
 
-  [[nodiscard]] bool rate_drifts(Maybe planned, Maybe actual) const {
+  /// Returns true if a key was observed that the peak is computed from.
+  [[nodiscard]] bool is_peak_implied() const {
+    if (!uses_burst(now_.traffic)) return observed_.contains("traffic.peak_ratio"_key);
+    return observed_.contains("traffic.peak_hour_share"_key) || observed_.contains("traffic.burst"_key);
+  }
+
+  /// A rate drifts if it is off by more than the plan's forecast error, as a factor in either direction.
+  [[nodiscard]] bool is_rate_drifting(Maybe planned, Maybe actual) const {
+    if (!planned || !actual) return false;
     const double error = plan_.inputs.factors.forecast_error;
-    const double band = 1 + (error > 0 ? error : kDefaultTolerance);
-    return planned && actual && (exceeds(*actual, *planned * band) || exceeds(*planned / band, *actual));
+    const double factor = 1 + (error > 0 ? error : kDefaultTolerance);
+    return exceeds(*actual, *planned * factor) || exceeds(*planned / factor, *actual);
+  }
+
+  [[nodiscard]] bool is_traffic_drifting(const CheckRow& row) const {
+    // It is the tokens that miss the cache that make work.
+    if (row.key.ends_with("prefix_cache_hit"))
+      return is_off_by_a_tenth(minus(1.0, row.planned), minus(1.0, row.actual));
+    if (row.key.ends_with("_tokens") || row.key.ends_with(".share")) return is_off_by_a_tenth(row.planned, row.actual);
+    return is_rate_drifting(row.planned, row.actual);
   }
 
   void add_traffic_row(const std::string& key) {
     CheckRow row{key, traffic_figure(replan_.forecast, key), traffic_figure(replan_.actual, key)};
-    const bool drifts = key.ends_with("prefix_cache_hit")
-                            ? off_by_a_tenth(minus(1.0, row.planned), minus(1.0, row.actual))
-                        : key.ends_with("_tokens") || key.ends_with(".share") ? off_by_a_tenth(row.planned, row.actual)
-                                                                              : rate_drifts(row.planned, row.actual);
-    if (const auto trigger = std::ranges::find(triggers_, key, &Trigger::key); trigger != triggers_.end())
-      row.trigger = *trigger;
+    const auto trigger = std::ranges::find(triggers_, key, &Trigger::key);
+    if (trigger != triggers_.end()) row.trigger = *trigger;
+
     // The limit on the peak is in requests, so it is lower in a month with a heavier window.
     if (key == "traffic.peak_rps"_key && !row.trigger.own && actuals_.log) {
       const double heavier = result_.window_factor() / demand_and_capacity_of(plan_.inputs).window_factor();
       row.trigger.above = over(row.trigger.above, heavier);
       row.trigger.above_in_service = over(row.trigger.above_in_service, heavier);
     }
-    row.verdict = row.actual && row.trigger.is_tripped_by(*row.actual) ? Verdict::kTripped
-                  : drifts                                             ? Verdict::kDrift
-                                                                       : Verdict::kOk;
+
+    row.verdict = choose_verdict(row.actual && row.trigger.is_tripped_by(*row.actual), is_traffic_drifting(row));
     rows_.push_back(std::move(row));
   }
 
+  void add_in_service_row() {
+    if (replan_.fleet_is_assumed) return;
+    CheckRow row{.key = "fleet.in_service"_key, .actual = fleet_.in_service(0)};
+    const Count forecast = FleetTimeline::of(replan_.forecast.inputs, {}).in_service(0);
+    if (forecast > 0 || plan_.inputs.fleet.has_own_terms()) row.planned = forecast;
+    rows_.push_back(std::move(row));
+  }
+
+  /// A fallback may have answered the rejected requests in time, so they alone do not prove that the SLO was missed.
+  void add_rejected_row() {
+    const Maybe rejected = number_of(observed_, "actual.rejected"_key);
+    if (!rejected) return;
+    const double allowed = 1 - plan_.inputs.slo.target().value_or(1 - kDefaultTolerance);
+    rows_.push_back({.key = "actual.rejected"_key,
+                     .actual = rejected,
+                     .verdict = choose_verdict(/*trips=*/false, exceeds(*rejected, allowed))});
+  }
+
+  /// Takes the attainment from the actuals file, or else from a log, or else from Prometheus.
   void add_attainment_row() {
-    CheckRow row{"actual.attainment"_key,
-                 plan_.inputs.slo.target(),
-                 number_of(seen_, "actual.attainment"_key),
-                 {.below = plan_.inputs.slo.target()}};
+    CheckRow row{"actual.attainment"_key, plan_.inputs.slo.target(), number_of(observed_, "actual.attainment"_key)};
     if (!row.actual && production_.attainment) {
       row.actual = production_.attainment;
-      row.planned = row.trigger.below = 1 - plan_.inputs.slo.allowance();
+      row.planned = 1 - plan_.inputs.slo.allowance();
     }
     if (!row.actual && actuals_.metrics) {
       row.actual = actuals_.metrics->attainment_low;
       row.actual_high = actuals_.metrics->attainment_high;
     }
     if (!row.actual) return;
-    // Bounds on both sides of the target neither prove it nor refute it.
-    row.verdict = row.trigger.is_tripped_by(row.actual_high.value_or(*row.actual)) ? Verdict::kTripped
-                  : row.trigger.is_tripped_by(*row.actual)                         ? Verdict::kDrift
-                                                                                   : Verdict::kOk;
+
+    // Bounds on both sides of the target neither prove it nor refute it, so they only drift.
+    row.trigger.below = row.planned;
+    row.verdict = choose_verdict(row.trigger.is_tripped_by(row.actual_high.value_or(*row.actual)),
+                                 row.trigger.is_tripped_by(*row.actual));
     attainment_ = row.actual;
     rows_.push_back(std::move(row));
   }
 
-  void add_cost_rows() {
-    const Maybe spend = number_of(seen_, "actual.spend"_key);
-    const Maybe planned_month = expected_month(plan_.inputs, recorded_, now_.as_of);
-    if (const Maybe good = number_of(seen_, "cost.good_rps"_key)) {
-      Inputs forecast = replan_.forecast.inputs;
-      forecast.cost.quality = 1;
-      const Maybe planned = good_rps_of(forecast, demand_of(forecast.traffic).mean_rps);
-      rows_.push_back(
-          {"cost.good_rps"_key, planned, good, {}, rate_drifts(planned, good) ? Verdict::kDrift : Verdict::kOk});
-    }
-    if (spend) rows_.push_back(spend_row(planned_month, *spend, now_.cost.max_per_month));
-    // Without observed traffic there is no actual denominator.
-    if (!seen_.contains("cost.good_rps"_key) && !states_the_mean(seen_)) return;
-    Inputs seen = now_;
-    if (attainment_) seen.slo = {.attainment = attainment_};
+  void add_capacity_row() {
+    if (!production_.proven_rps && !production_.refuted_rps) return;
+    rows_.push_back({.key = "capacity.rps"_key,
+                     .planned = planned_.capacity_rps,
+                     .actual = production_.proven_rps,
+                     .verdict = choose_verdict(production_.refuted_rps.has_value(), /*drifts=*/false)});
+  }
+
+  void add_good_rate_row() {
+    const Maybe actual = number_of(observed_, "cost.good_rps"_key);
+    if (!actual) return;
+
+    // The key counts the requests within the SLO, before `cost.quality` is applied.
+    Inputs forecast = replan_.forecast.inputs;
+    forecast.cost.quality = 1;
+    const Maybe planned = forecast_good_rps(forecast);
+    rows_.push_back({.key = "cost.good_rps"_key,
+                     .planned = planned,
+                     .actual = actual,
+                     .verdict = choose_verdict(/*trips=*/false, is_rate_drifting(planned, actual))});
+  }
+
+  [[nodiscard]] Maybe compute_observed_good_rps() const {
+    Inputs inputs = now_;
+    if (attainment_) inputs.slo = {.attainment = attainment_};
     // An attainment from the log already counts the log's rejected requests as misses.
-    const bool judged_by_log = production_.attainment && !seen_.contains("actual.attainment"_key);
-    const Maybe served = times(demand_of(now_.traffic).mean_rps, share_observed(actuals_, judged_by_log));
-    const Maybe per_hour = either(over(spend, kHoursPerMonth), over(result_.bill_per_month, kHoursPerMonth));
-    const Inputs& forecast = replan_.forecast.inputs;
-    CheckRow row{"cost.per_1k_good_requests",
-                 per_1k_requests(over(planned_month, kHoursPerMonth),
-                                 good_rps_of(forecast, demand_of(forecast.traffic).mean_rps)),
-                 per_1k_requests(per_hour, good_rps_of(seen, served)),
-                 {.above = now_.cost.max_per_1k_good_requests}};
+    const bool is_judged_by_log = production_.attainment && !observed_.contains("actual.attainment"_key);
+    const Maybe served = times(demand_of(now_.traffic).mean_rps, compute_observed_share(actuals_, is_judged_by_log));
+    return good_rps_of(inputs, served);
+  }
+
+  void add_unit_cost_row() {
+    // Without observed traffic there is nothing to divide the spend by.
+    if (!observed_.contains("cost.good_rps"_key) && !has_mean_rate(observed_)) return;
+
+    const Maybe spend = either(number_of(observed_, "actual.spend"_key), result_.bill_per_month);
+    CheckRow row{
+        .key = "cost.per_1k_good_requests",
+        .planned = per_1k_requests(over(planned_spend_, kHoursPerMonth), forecast_good_rps(replan_.forecast.inputs)),
+        .actual = per_1k_requests(over(spend, kHoursPerMonth), compute_observed_good_rps()),
+        .trigger = {.above = now_.cost.max_per_1k_good_requests}};
     if (!row.actual) return;
     if (row.trigger.is_tripped_by(*row.actual)) row.verdict = Verdict::kTripped;
     rows_.push_back(std::move(row));
   }
 
-  /// Replicas that are up against those that the observed peak needs at the observed mix, in the failure case and in
-  /// the worst failover. A mixed fleet counts as what it is worth in replicas of the pool's own kind.
+  /// Compares the replicas that are up in a trial with those that `rps` needs at the observed request lengths. A mixed
+  /// fleet counts as what it is worth in replicas of the pool's own kind.
+  [[nodiscard]] CheckRow build_fleet_row(const char* key, Trial trial, double rps) const {
+    const std::optional<ReplicaRate>& rate = fleet_.deployment(0).rates[trial];
+    const Count in_service = fleet_.in_service(0);
+    CheckRow row{key, trial == kFailureCase ? survivors(now_.factors, in_service) : in_service};
+    if (rate && fleet_.is_mixed(0)) {
+      row.planned = fleet_.carries(0, trial) / rate->effective_rps();
+      row.actual = rps / rate->effective_rps();
+    } else if (rate) {
+      row.actual = rate->needed(rps);
+    }
+
+    row.trigger.above = row.planned;
+    if (!rate || !fleet_.holds(rps, 0, trial)) row.verdict = Verdict::kTripped;
+    return row;
+  }
+
+  /// Adds one row for the failure case, and one for the worst failover if there is any.
   void add_fleet_rows() {
-    const auto row_of = [&](const char* key, Trial trial, double rps) {
-      const std::optional<ReplicaRate>& rate = fleet_.deployment(0).rates[trial];
-      const Count all = fleet_.in_service(0);
-      CheckRow row{key, trial == kFailureCase ? survivors(now_.factors, all) : all};
-      if (rate && fleet_.is_mixed(0)) {
-        row.planned = fleet_.carries(0, trial) / rate->effective_rps();
-        row.actual = rps / rate->effective_rps();
-      } else if (rate) {
-        row.actual = rate->needed(rps);
-      }
-      row.trigger.above = row.planned;
-      row.verdict = rate && fleet_.holds(rps, 0, trial) ? Verdict::kOk : Verdict::kTripped;
-      return row;
-    };
-    rows_.push_back(row_of("fleet", kFailureCase, result_.demand.peak_rps));
+    rows_.push_back(build_fleet_row("fleet", kFailureCase, result_.demand.peak_rps));
+
     std::vector<CheckRow> failovers;
-    for (Trial trial = 1; trial < fleet_.trials(); ++trial)
-      failovers.push_back(row_of("failover", trial, result_.failovers[trial - 1].rps_at(1, 1)));
-    if (!failovers.empty())
-      rows_.push_back(
-          std::ranges::max(failovers, {}, [](const CheckRow& row) { return std::pair(row.verdict, row.deviation()); }));
+    for (Trial trial = 1; trial < fleet_.trials(); ++trial) {
+      failovers.push_back(build_fleet_row("failover", trial, result_.failovers[trial - 1].rps_at(1, 1)));
+    }
+    if (failovers.empty()) return;
+    const auto severity = [](const CheckRow& row) { return std::pair(row.verdict, row.deviation()); };
+    rows_.push_back(std::ranges::max(failovers, {}, severity));
   }
 
   const PlannedService& planned_;
@@ -182,50 +238,54 @@ class RowMaker {
   const Recorded& recorded_;
   const Replan& replan_;
   const PoolActuals& actuals_;
-  const Settings& seen_;
-  const Inputs& now_;
+  const Settings& observed_;
+  const Inputs& now_;  ///< The plan with the actuals laid over it.
   Result result_;
   FleetTimeline fleet_;
   std::vector<Trigger> triggers_;
+  Maybe planned_spend_;
   Maybe attainment_;
   std::vector<CheckRow> rows_;
 };
 
 }  // namespace
 
-Maybe expected_month(const Inputs& plan, const Recorded& recorded, MaybeDate date) {
+Maybe compute_planned_spend(const Inputs& plan, const Recorded& recorded, MaybeDate date) {
   if (!plan.fleet.has_own_terms()) return recorded.cost_per_month;
-  const FleetTimeline held = FleetTimeline::of(plan, demand_and_capacity_of(plan));
-  Days month;
-  if (date && date > plan.as_of && plan.as_of)
+
+  Days month;  // Without two dates, this is the plan's first day.
+  if (plan.as_of && date > plan.as_of) {
     month = {std::max<Count>(0, date->months_on(-1) - *plan.as_of), *date - *plan.as_of - 1};
+  }
+
+  const FleetTimeline fleet = FleetTimeline::of(plan, demand_and_capacity_of(plan));
   Maybe per_hour = 0.0;
-  for (const Days& steady : held.steady_stretches(month))
-    per_hour =
-        plus(per_hour, times(held.bill_per_hour(steady.first), static_cast<double>(steady.count()) / month.count()));
+  for (const Days& steady : fleet.steady_stretches(month)) {
+    const double share_of_month = static_cast<double>(steady.count()) / month.count();
+    per_hour = plus(per_hour, times(fleet.bill_per_hour(steady.first), share_of_month));
+  }
   return times(per_hour, kHoursPerMonth);
 }
 
-CheckRow spend_row(Maybe planned, double actual, Maybe limit) {
+CheckRow build_spend_row(Maybe planned, double actual, Maybe limit) {
   CheckRow row{"actual.spend"_key, planned, actual, {.above = limit}};
-  row.verdict = row.trigger.is_tripped_by(actual) ? Verdict::kTripped
-                : off_by_a_tenth(planned, actual) ? Verdict::kDrift
-                                                  : Verdict::kOk;
+  row.verdict = choose_verdict(row.trigger.is_tripped_by(actual), is_off_by_a_tenth(planned, actual));
   return row;
 }
 
-std::optional<CheckRow> order_row(const Recorded& recorded, const Result& result, MaybeDate today) {
-  CheckRow row{.key = "order",
-               .planned_date = recorded.order_by,
-               .actual_date = result.order ? result.order->runway.order_by : std::nullopt};
+std::optional<CheckRow> build_order_row(const Recorded& recorded, const Result& result, MaybeDate today) {
+  CheckRow row{.key = kOrderRow, .planned_date = recorded.order_by};
+  if (result.order) row.actual_date = result.order->runway.order_by;
+  if (!row.planned_date && !row.actual_date) return std::nullopt;
+
   if (row.actual_date && row.actual_date < today) row.verdict = Verdict::kTripped;
-  return row.planned_date || row.actual_date ? std::optional(row) : std::nullopt;
+  return row;
 }
 
-std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
-                                 const PoolActuals& actuals, const PlannedService& planned,
-                                 const Production& production) {
-  return RowMaker(plan, recorded, replan, actuals, planned, production).rows();
+std::vector<CheckRow> build_check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
+                                       const PoolActuals& actuals, const PlannedService& planned,
+                                       const Production& production) {
+  return RowBuilder(plan, recorded, replan, actuals, planned, production).build();
 }
 
 }  // namespace capplan

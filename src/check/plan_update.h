@@ -1,18 +1,20 @@
+// Decides which keys of a plan file have to change after a check. `edited_plan` then changes the text.
 #pragma once
+
+#include <vector>
 
 #include "capplan/check/replan.h"
 
-/// The edits that bring a plan file up to date after a check.
 namespace capplan {
 
-/// What a check has found for one pool, beside its replan.
-struct CheckOutcome {
-  const PoolActuals& actuals;  ///< of the latest period
-  const Strings& sources;      ///< that those came from
-  Maybe refuted_rps;           ///< at the plan's lengths
+/// What the latest period of a check has shown about one pool.
+struct LatestPeriod {
+  const PoolActuals& actuals;
+  const Strings& sources;  ///< The files that the actuals came from.
+  Maybe refuted_rps;       ///< The rate that production refutes, at the plan's request lengths.
 };
 
-/// What to change in the plan file for it to become `replan.actual`. A plan that reads a log goes on doing so.
-std::vector<KeyChange> list_edits(const Resolved& plan, const Replan& replan, const CheckOutcome& outcome);
+/// Returns what to change in the plan file for it to become `replan.actual`. A plan that reads a log goes on doing so.
+std::vector<KeyChange> list_edits(const Resolved& plan, const Replan& replan, const LatestPeriod& latest);
 
 }  // namespace capplan

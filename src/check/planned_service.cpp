@@ -1,74 +1,102 @@
-// What the check holds a log's latencies against, and what it says where they cannot tell.
+#include "check/planned_service.h"
+
 #include <fmt/format.h>
 
-#include "capplan/check/check.h"
+#include <algorithm>
+
+#include "capplan/fleet/evaluate.h"
 #include "capplan/fleet/holdings/fleet_timeline.h"
 #include "capplan/util/show.h"
 
 namespace capplan {
-
 namespace {
 
-/// The replicas that served on `day` of the plan, given that `observed` were in service on `last_day`. Deliveries and
-/// ends count on their dates. Nothing says when any other change was made, so it counts for the whole period.
-Count replicas_on_day(const FleetTimeline& planned, Count day, Count last_day, Count observed) {
+/// Requests without a latency get a warning if they could use up more than this share of the SLO's allowance.
+constexpr double kNotableShareOfAllowance = 0.1;
+
+/// Returns the replicas that served on `day` of the plan, given that `observed` were in service on `last_day`.
+/// Deliveries and ends count on their dates. Nothing says when any other change was made, so it counts for the whole
+/// period.
+Count count_replicas_on_day(const FleetTimeline& planned, Count day, Count last_day, Count observed) {
   Count arrived_since = 0;
   Count ended_since = 0;
   for (const Holding& holding : planned.holdings()) {
     if (!holding.serves(day) && holding.serves(last_day)) arrived_since += holding.replicas;
     if (holding.serves(day) && !holding.serves(last_day)) ended_since += holding.replicas;
   }
+
   // Where fewer were observed than planned, it is the deliveries that are taken to be missing.
   const Count throughout = planned.in_service(day) - ended_since;
   return ended_since + std::max(observed - arrived_since, std::min(observed, throughout));
 }
 
+Finding describe_unjudged_requests(const Served& total, const Production& production) {
+  const Maybe unjudged_share = over(total.requests - total.judged, total.requests);
+  const Maybe lowest_attainment = times(production.attainment.value_or(0), over(total.judged, total.requests));
+  Finding warning = finding(
+      FindingCode::kActualsCaveat, "actual.attainment"_key,
+      fmt::format("{} of the requests lack a latency that the SLO limits, and are not judged. If they failed, the "
+                  "attainment is {}.",
+                  show::percent(unjudged_share, 2), show::percent(lowest_attainment)));
+  warning.severity = Severity::kWarning;
+  return warning;
+}
+
 }  // namespace
 
-PlannedService planned_service(const Resolved& plan, const Replan& replan) {
+PlannedService build_planned_service(const Resolved& plan, const Replan& replan) {
   const DemandAndCapacity sized = demand_and_capacity_of(plan.inputs);
   const FleetTimeline planned = FleetTimeline::of(plan.inputs, sized);
   const MaybeDate start = plan.inputs.as_of;
   const Count last_day = start ? *replan.actual.inputs.as_of - *start : 0;
-  const Count observed = replan.fleet_is_assumed ? planned.in_service(last_day)
-                                                 : FleetTimeline::of(replan.actual.inputs, {}).in_service(0);
-  const auto on_day = [=](Count second) -> Maybe {
-    return replicas_on_day(planned, start ? Date::from_seconds(second) - *start : 0, last_day, observed);
+
+  Count observed = planned.in_service(last_day);
+  if (!replan.fleet_is_assumed) observed = FleetTimeline::of(replan.actual.inputs, {}).in_service(0);
+  const auto replicas_at = [=](Count second) -> Maybe {
+    const Count day = start ? Date::from_seconds(second) - *start : 0;
+    return count_replicas_on_day(planned, day, last_day, observed);
   };
-  const bool is_mixed =
-      std::ranges::any_of(planned.changes(), [&](Count day) { return day <= last_day && planned.is_mixed(day); });
-  return {plan.inputs.slo, sized.demand.mix, sized.capacity.derated_rps, plan.inputs.traffic.window, on_day, is_mixed};
+
+  const auto was_mixed = [&](Count day) { return day <= last_day && planned.is_mixed(day); };
+  return {.slo = plan.inputs.slo,
+          .mix = sized.demand.mix,
+          .capacity_rps = sized.capacity.derated_rps,
+          .window = plan.inputs.traffic.window,
+          .replicas = replicas_at,
+          .is_mixed = std::ranges::any_of(planned.changes(), was_mixed)};
 }
 
-Findings service_caveats(const ServiceRecord& record, const PlannedService& planned, const Production& production) {
+Findings list_service_caveats(const ServiceRecord& record, const PlannedService& planned,
+                              const Production& production) {
   Findings findings;
   const auto add = [&](const std::string& key, const std::string& message) {
     findings.push_back(finding(FindingCode::kActualsCaveat, key, message));
   };
-  if (!record.columns_without_unit.empty() && !record.unseen.empty())
+
+  if (!record.columns_without_unit.empty() && !record.unseen.empty()) {
     add("traffic.latency_unit"_key, fmt::format("The log has {}, in an unknown unit. Set traffic.latency_unit to s or "
                                                 "ms, and the check judges the SLO from it.",
                                                 listed(record.columns_without_unit)));
+  }
   if (record.minutes.empty()) return findings;
+
   Strings unseen;
   for (const Metric metric : record.unseen) unseen.push_back(fmt::format("slo.{}", kMetricKeys[metric]));
-  if (!unseen.empty())
+  if (!unseen.empty()) {
     add("actual.attainment"_key,
         fmt::format("The log cannot show {}, so the true attainment may be lower, and no rate is proven.",
                     listed(unseen)));
-  const Served all = record.total();
-  if (all.requests - all.judged > 0.1 * planned.slo.allowance() * all.requests) {
-    add("actual.attainment"_key,
-        fmt::format("{} of the requests lack a latency that the SLO limits, and are not judged. If they failed, the "
-                    "attainment is {}.",
-                    show::percent(over(all.requests - all.judged, all.requests), 2),
-                    show::percent(times(production.attainment.value_or(0), over(all.judged, all.requests)))));
-    findings.back().severity = Severity::kWarning;
   }
+
+  const Served total = record.total();
+  if (total.requests - total.judged > kNotableShareOfAllowance * planned.slo.allowance() * total.requests) {
+    findings.push_back(describe_unjudged_requests(total, production));
+  }
+
+  const Count last_second = record.minutes.rbegin()->first * static_cast<Count>(kMinute);
   if (planned.is_mixed) {
     add("capacity.rps"_key, "The fleet is of several kinds, which a log does not tell apart, so no rate is proven.");
-  } else if (production.bands.empty() && all.replicas == 0 &&
-             !(planned.replicas(record.minutes.rbegin()->first * 60) > 0.0)) {
+  } else if (production.bands.empty() && total.replicas == 0 && !(planned.replicas(last_second) > 0.0)) {
     add("fleet.in_service"_key, "Give fleet.in_service, or a column of replicas, and the log tests the capacity too.");
   }
   return findings;

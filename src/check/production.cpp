@@ -1,121 +1,137 @@
 #include "capplan/check/production.h"
 
+#include <algorithm>
+#include <cmath>
+#include <map>
+
 namespace capplan {
 namespace {
 
+constexpr Count kSecondsPerMinute = 60;
+/// Each band of load starts at this many times the one below it.
 constexpr double kBandWidth = 1.05;
-constexpr double kAsHeavy = 1.1;        // a minute's mean lengths wander by about this much
-constexpr Count kIncidentMinutes = 15;  // of calm, between one incident and the next
+/// A minute's mean lengths wander by about this much, so up to here they count as those of the plan.
+constexpr double kLengthSlack = 1.1;
+/// Failing minutes that are at most so far apart belong to one incident.
+constexpr Count kIncidentGapMinutes = 15;
+/// A band is judged only if it has so many requests that the SLO allows this many misses. A window needs one.
+constexpr double kAllowedMissesInBand = 10;
 
-struct Minute {
+/// One minute of the log, in its band.
+struct LoadedMinute {
   Count minute = 0;
   const Served* served = nullptr;
-  bool can_refute = false;  ///< no heavier than planned, and below the plan's capacity
+  bool can_refute = false;  ///< Its requests were no heavier than planned, and its rate was below the plan's capacity.
 };
 
-class Prover {
- public:
-  Prover(const ServiceRecord& record, const PlannedService& plan) : record_(record), plan_(plan) {}
+Served sum_minutes(const std::vector<LoadedMinute>& minutes) {
+  Served sum;
+  for (const LoadedMinute& minute : minutes) sum.add(*minute.served);
+  return sum;
+}
 
-  Production prove() {
-    found_.attainment = record_.total().attainment(plan_.slo);
-    find_worst_window();
-    if (plan_.is_mixed) return found_;
-    bool is_climbing = record_.unseen.empty();  // a limit that was not seen may have been missed
-    for (const auto& [band, minutes] : minutes_by_band()) {
-      const Served served = sum_of(minutes);
-      if (!is_enough(served)) continue;
-      const double edge = std::pow(kBandWidth, band);
-      found_.bands.push_back({edge, static_cast<double>(served.judged), *served.attainment(plan_.slo)});
-      is_climbing = is_climbing && !fails(served);
-      if (is_climbing) found_.proven_rps = edge;
-      if (!found_.refuted_rps && fails(served) && refutes(minutes)) found_.refuted_rps = edge;
+bool has_enough_requests(const Served& served, const Slo& slo) {
+  return !exceeds(kAllowedMissesInBand / slo.allowance(), served.judged);
+}
+
+bool fails_slo(const Served& served, const Slo& slo) {
+  return exceeds(1 - slo.allowance(), served.attainment(slo).value_or(1));
+}
+
+/// Finds the window with the lowest attainment. Of several that are equal, the first counts.
+void find_worst_window(const ServiceRecord& record, const PlannedService& plan, Production& production) {
+  const Count length = std::max<Count>(1, round_up(plan.window / kMinute));
+  for (auto first = record.minutes.begin(); first != record.minutes.end(); ++first) {
+    Served window;
+    for (auto next = first; next != record.minutes.end() && next->first < first->first + length; ++next) {
+      window.add(next->second);
     }
-    return found_;
-  }
+    if (window.judged < 1 / plan.slo.allowance()) continue;
 
- private:
-  [[nodiscard]] bool is_enough(const Served& served) const {
-    return !exceeds(10 / plan_.slo.allowance(), served.judged);
+    const Maybe attainment = window.attainment(plan.slo);
+    if (production.worst_attainment && attainment >= production.worst_attainment) continue;
+    production.worst_attainment = attainment;
+    production.worst_start = first->first * kSecondsPerMinute;
   }
-  [[nodiscard]] bool fails(const Served& served) const {
-    return exceeds(1 - plan_.slo.allowance(), served.attainment(plan_.slo).value_or(1));
-  }
-  static Served sum_of(const std::vector<Minute>& minutes) {
-    Served sum;
-    for (const Minute& one : minutes) sum.add(*one.served);
-    return sum;
-  }
+}
 
-  void find_worst_window() {
-    const Count length = std::max<Count>(1, round_up(plan_.window / 60));
-    for (auto first = record_.minutes.begin(); first != record_.minutes.end(); ++first) {
-      Served window;
-      for (auto next = first; next != record_.minutes.end() && next->first < first->first + length; ++next)
-        window.add(next->second);
-      const Maybe attainment = window.attainment(plan_.slo);
-      if (window.judged < 1 / plan_.slo.allowance() ||
-          (found_.worst_attainment && attainment >= found_.worst_attainment))
-        continue;
-      found_.worst_attainment = attainment;
-      found_.worst_start = first->first * 60;
+/// Groups the minutes by their load, where band n starts at `kBandWidth` to the power of n. A minute of lighter
+/// requests than planned counts for less than its rate, and one of heavier requests for no more.
+std::map<Count, std::vector<LoadedMinute>> group_into_bands(const ServiceRecord& record, const PlannedService& plan) {
+  const Maybe planned_uncached = times(plan.mix.prompt, 1 - plan.mix.cache_hit.value_or(0));
+  std::map<Count, std::vector<LoadedMinute>> bands;
+  for (const auto& [minute, served] : record.minutes) {
+    const Maybe replicas = served.replicas > 0 ? Maybe(served.replicas) : plan.replicas(minute * kSecondsPerMinute);
+    const Maybe rps = over(served.requests / kMinute, replicas);
+    const double prompt_ratio = over(over(served.uncached_tokens, served.with_prompt), planned_uncached).value_or(1);
+    const double output_ratio = over(over(served.output_tokens, served.with_output), plan.mix.output).value_or(1);
+    const double load = rps.value_or(0) * std::min({1.0, prompt_ratio, output_ratio});
+    if (load <= 0) continue;
+
+    const bool can_refute = std::max(prompt_ratio, output_ratio) <= kLengthSlack && rps < plan.capacity_rps;
+    bands[round_down(std::log(load) / std::log(kBandWidth))].push_back({minute, &served, can_refute});
+  }
+  return bands;
+}
+
+/// Maps each failing minute to the first minute of its incident, which is a run of failing minutes at any load.
+std::map<Count, Count> find_incidents(const ServiceRecord& record, const Slo& slo) {
+  std::map<Count, Count> incidents;
+  for (const auto& [minute, served] : record.minutes) {
+    if (!fails_slo(served, slo)) continue;
+    Count start = minute;
+    if (!incidents.empty() && minute - incidents.rbegin()->first <= kIncidentGapMinutes) {
+      start = incidents.rbegin()->second;
     }
+    incidents.emplace(minute, start);
   }
+  return incidents;
+}
 
-  /// A minute of lighter requests counts for less, and one of heavier requests for no more.
-  [[nodiscard]] std::map<Count, std::vector<Minute>> minutes_by_band() const {
-    const Maybe planned_prompt = times(plan_.mix.prompt, 1 - plan_.mix.cache_hit.value_or(0));
-    std::map<Count, std::vector<Minute>> bands;
-    for (const auto& [minute, served] : record_.minutes) {
-      const Maybe rps =
-          over(served.requests / 60.0, served.replicas > 0 ? served.replicas : plan_.replicas(minute * 60));
-      const double prompt = over(over(served.uncached_tokens, served.with_prompt), planned_prompt).value_or(1);
-      const double output = over(over(served.output_tokens, served.with_output), plan_.mix.output).value_or(1);
-      const double load = rps.value_or(0) * std::min({1.0, prompt, output});
-      if (load <= 0) continue;
-      bands[round_down(std::log(load) / std::log(kBandWidth))].push_back(
-          {minute, &served, std::max(prompt, output) <= kAsHeavy && rps < plan_.capacity_rps});
-    }
-    return bands;
+/// Returns true if a band still fails without its worst incident. One incident may have had another cause than load.
+bool refutes_capacity(std::vector<LoadedMinute> minutes, const std::map<Count, Count>& incidents, const Slo& slo) {
+  std::erase_if(minutes, [](const LoadedMinute& loaded) { return !loaded.can_refute; });
+  if (!has_enough_requests(sum_minutes(minutes), slo)) return false;
+
+  std::map<Count, Count> misses_by_incident;
+  for (const LoadedMinute& loaded : minutes) {
+    if (incidents.contains(loaded.minute)) misses_by_incident[incidents.at(loaded.minute)] += loaded.served->missed;
   }
+  if (misses_by_incident.size() < 2) return false;
 
-  /// An incident is a run of failing minutes at any load, and is known by its first.
-  [[nodiscard]] std::map<Count, Count> incident_of_minutes() const {
-    std::map<Count, Count> incidents;
-    for (const auto& [minute, served] : record_.minutes) {
-      if (!fails(served)) continue;
-      const bool goes_on = !incidents.empty() && minute - incidents.rbegin()->first <= kIncidentMinutes;
-      incidents.emplace(minute, goes_on ? incidents.rbegin()->second : minute);
-    }
-    return incidents;
-  }
-
-  /// Whether the band still fails without its worst incident.
-  [[nodiscard]] bool refutes(std::vector<Minute> minutes) const {
-    std::erase_if(minutes, [](const Minute& one) { return !one.can_refute; });
-    if (!is_enough(sum_of(minutes))) return false;
-    std::map<Count, Count> misses;
-    for (const Minute& one : minutes) {
-      if (incidents_.contains(one.minute)) misses[incidents_.at(one.minute)] += one.served->missed;
-    }
-    if (misses.size() < 2) return false;
-    const Count worst = std::ranges::max_element(misses, {}, [](const auto& entry) { return entry.second; })->first;
-    std::erase_if(minutes, [&](const Minute& one) {
-      return incidents_.contains(one.minute) && incidents_.at(one.minute) == worst;
-    });
-    return fails(sum_of(minutes));
-  }
-
-  const ServiceRecord& record_;
-  const PlannedService& plan_;
-  const std::map<Count, Count> incidents_ = incident_of_minutes();
-  Production found_;
-};
+  const Count worst =
+      std::ranges::max_element(misses_by_incident, {}, [](const auto& entry) { return entry.second; })->first;
+  std::erase_if(minutes, [&](const LoadedMinute& loaded) {
+    return incidents.contains(loaded.minute) && incidents.at(loaded.minute) == worst;
+  });
+  return fails_slo(sum_minutes(minutes), slo);
+}
 
 }  // namespace
 
-Production production_of(const ServiceRecord& record, const PlannedService& plan) {
-  return Prover(record, plan).prove();
+Production judge_production(const ServiceRecord& record, const PlannedService& plan) {
+  Production production{.attainment = record.total().attainment(plan.slo)};
+  find_worst_window(record, plan, production);
+  if (plan.is_mixed) return production;
+
+  const std::map<Count, Count> incidents = find_incidents(record, plan.slo);
+  // A limit that the log cannot show may have been missed at any load.
+  bool can_prove = record.unseen.empty();
+  for (const auto& [band, minutes] : group_into_bands(record, plan)) {
+    const Served served = sum_minutes(minutes);
+    if (!has_enough_requests(served, plan.slo)) continue;
+
+    const double lower_edge = std::pow(kBandWidth, band);
+    production.bands.push_back({lower_edge, static_cast<double>(served.judged), *served.attainment(plan.slo)});
+    if (fails_slo(served, plan.slo)) {
+      can_prove = false;
+      if (!production.refuted_rps && refutes_capacity(minutes, incidents, plan.slo))
+        production.refuted_rps = lower_edge;
+    } else if (can_prove) {
+      production.proven_rps = lower_edge;
+    }
+  }
+  return production;
 }
 
 }  // namespace capplan

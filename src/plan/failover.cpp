@@ -2,123 +2,155 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <set>
+
 #include "capplan/util/encoding.h"
 #include "capplan/util/show.h"
 
 namespace capplan {
 namespace {
 
-constexpr std::string_view kShares = "fails_over_to."_key;
+constexpr std::string_view kSharePrefix = "fails_over_to."_key;
+constexpr double kShareSlack = 0.001;
+constexpr size_t kMostListedPools = 10;
+constexpr size_t kLongestQuotedPool = 64;
 
-void check_failover(const ResolvedPlan& plan, const std::string& pool, const Resolved& resolved, Diagnostics& errors) {
-  const Settings& settings = resolved.settings;
-  const auto wrong = [&](const std::string& name, std::string message, std::string fix) {
-    const std::string key = settings.contains("fails_over_to"_key) ? "fails_over_to"_key : std::string(kShares) + name;
-    errors.push_back({settings.at(key).from.place, key, std::move(message), std::move(fix)});
+std::string suggest_other_pools(const ResolvedPlan& plan, const std::string& sender) {
+  Strings others;
+  for (const ResolvedPool& pool : plan.pools) {
+    if (pool.name != sender) others.push_back(pool.name);
+  }
+  if (others.empty()) return "plan each region as an entry of pools";
+  return "its other pools are " + listed_first(others, kMostListedPools);
+}
+
+/// Returns the errors in the `fails_over_to` of the pool `sender`, or of one of its scenarios.
+Diagnostics validate_receivers(const ResolvedPlan& plan, const std::string& sender, const Resolved& resolved) {
+  Diagnostics errors;
+  const auto report = [&](const std::string& receiver, std::string message, std::string fix) {
+    std::string key = "fails_over_to"_key;
+    if (!resolved.settings.contains(key)) key += "." + receiver;
+    errors.push_back({resolved.settings.at(key).from.place, key, std::move(message), std::move(fix)});
   };
-  const Named<double> shares = failover_shares(settings);
+
+  const Named<double> shares = failover_shares(resolved.settings);
   double total = 0;
   for (const auto& [name, share] : shares) {
     total += share;
     const auto receiver = std::ranges::find(plan.pools, name, &ResolvedPool::name);
-    if (name == pool) {
-      wrong(name, fmt::format("the pool {} fails over to itself", pool),
-            "name another pool, and write the key inside the pool that fails over");
+    if (name == sender) {
+      report(name, fmt::format("the pool {} fails over to itself", sender),
+             "name another pool, and write the key inside the pool that fails over");
     } else if (receiver == plan.pools.end()) {
-      Strings others;
-      for (const ResolvedPool& other : plan.pools) {
-        if (other.name != pool) others.push_back(other.name);
-      }
-      wrong(
-          name, fmt::format("the plan has no pool {}", clipped(name, 64)),
-          others.empty() ? "plan each region as an entry of pools" : "its other pools are " + listed_first(others, 10));
+      report(name, fmt::format("the plan has no pool {}", clipped(name, kLongestQuotedPool)),
+             suggest_other_pools(plan, sender));
     } else if (receiver->base.inputs.capacity.phase != resolved.inputs.capacity.phase) {
-      wrong(name, fmt::format("the pool {} has another capacity.phase, so it cannot do this pool's work", name),
-            "name a pool of the same phase");
+      report(name, fmt::format("the pool {} has another capacity.phase, so it cannot do this pool's work", name),
+             "name a pool of the same phase");
     }
   }
-  if (!shares.empty() && std::abs(total - 1) > 0.001)
-    wrong(shares.begin()->first, fmt::format("the shares add up to {}", show::percent(total)), "make them 100%");
+
+  if (!shares.empty() && std::abs(total - 1) > kShareSlack) {
+    report(shares.begin()->first, fmt::format("the shares add up to {}", show::percent(total)), "make them 100%");
+  }
+  return errors;
 }
 
-const Resolved& variant_or_base(const ResolvedPool& pool, const std::string& scenario) {
+const Resolved& find_scenario_or_base(const ResolvedPool& pool, const std::string& scenario) {
   const auto found = std::ranges::find(pool.scenarios, scenario, &Variant::name);
   return found == pool.scenarios.end() ? pool.base : found->resolved;
 }
 
-Settings ranges_of_demand(const Settings& settings) {
-  Settings ranged;
+/// Returns the settings that have a range and affect demand. The receiver's risk depends on these of a sender.
+Settings select_demand_ranges(const Settings& settings) {
+  Settings ranges;
   for (const auto& [key, setting] : settings) {
     if (!setting.has_range()) continue;
-    const bool forecasts =
+    const bool is_forecast =
         is_one_of(key, {"factors.forecast_error"_key, "factors.monthly_growth"_key, "factors.horizon_months"_key});
-    if (forecasts || is_under(key, "traffic"_key) || is_under(key, "events"_key)) ranged[key] = setting;
+    if (is_forecast || is_under(key, "traffic"_key) || is_under(key, "events"_key)) ranges[key] = setting;
   }
-  return ranged;
+  return ranges;
 }
 
-class Linker {
+bool is_same_log(const Resolved& a, const Resolved& b) {
+  const std::string key = "traffic.from"_key;
+  return same_value(find_setting(a.settings, key), find_setting(b.settings, key)) &&
+         a.profile->files == b.profile->files;
+}
+
+/// Does the work of `link_pools`.
+class PoolLinker {
  public:
-  explicit Linker(ResolvedPlan& plan) : plan_(plan) {}
+  explicit PoolLinker(ResolvedPlan& plan) : plan_(plan) {}
 
   void link() {
     for (const ResolvedPool& pool : plan_.pools) {
-      for (const auto& [name, share] : failover_shares(pool.base.settings)) senders_[name].insert(&pool);
-      for (const Variant& scenario : pool.scenarios) {
-        for (const auto& [name, share] : failover_shares(scenario.resolved.settings)) senders_[name].insert(&pool);
-      }
+      record_sender(pool, pool.base);
+      for (const Variant& scenario : pool.scenarios) record_sender(pool, scenario.resolved);
     }
-    add_missing_scenarios();
+    add_scenarios_of_senders();
+
     for (ResolvedPool& pool : plan_.pools) {
-      link(pool.name, pool.base, "");
-      for (Variant& scenario : pool.scenarios) link(pool.name, scenario.resolved, scenario.name);
-      for (Variant& option : pool.options) link(pool.name, option.resolved, "");
+      add_inflows(pool.name, pool.base, "");
+      for (Variant& scenario : pool.scenarios) add_inflows(pool.name, scenario.resolved, scenario.name);
+      for (Variant& option : pool.options) add_inflows(pool.name, option.resolved, "");
     }
   }
 
  private:
-  void add_missing_scenarios() {
-    std::map<std::string, Strings> names;
+  void record_sender(const ResolvedPool& pool, const Resolved& resolved) {
+    for (const auto& [receiver, share] : failover_shares(resolved.settings)) senders_[receiver].insert(&pool);
+  }
+
+  void add_scenarios_of_senders() {
+    // The names are collected first, so that a scenario is passed on by one step only.
+    std::map<std::string, Strings> names_by_receiver;
     for (const auto& [receiver, senders] : senders_) {
       for (const ResolvedPool* sender : senders) {
-        for (const Variant& scenario : sender->scenarios) names[receiver].push_back(scenario.name);
+        for (const Variant& scenario : sender->scenarios) names_by_receiver[receiver].push_back(scenario.name);
       }
     }
+
     for (ResolvedPool& pool : plan_.pools) {
-      for (const std::string& name : names[pool.name]) {
-        if (std::ranges::count(pool.scenarios, name, &Variant::name) == 0) pool.scenarios.push_back({name, pool.base});
+      for (const std::string& name : names_by_receiver[pool.name]) {
+        const bool is_new = std::ranges::find(pool.scenarios, name, &Variant::name) == pool.scenarios.end();
+        if (is_new) pool.scenarios.push_back({name, pool.base});
       }
     }
   }
 
-  void link(const std::string& name, Resolved& receiver, const std::string& scenario) {
-    for (const ResolvedPool* pool : senders_[name]) {
-      const Resolved& sender = variant_or_base(*pool, scenario);
+  void add_inflows(const std::string& receiver_name, Resolved& receiver, const std::string& scenario) {
+    for (const ResolvedPool* pool : senders_[receiver_name]) {
+      const Resolved& sender = find_scenario_or_base(*pool, scenario);
       const Named<double> shares = failover_shares(sender.settings);
-      if (!shares.contains(name)) continue;
-      auto& saved = receiver.digest.joint_loads;
+      if (!shares.contains(receiver_name)) continue;
+
+      auto& saved_loads = receiver.digest.joint_loads;
       if (receiver.profile && sender.profile) {
-        if (const std::vector<JointLoad>& loads = loads_of(receiver, sender); !loads.empty()) saved[pool->name] = loads;
+        const std::vector<JointLoad>& loads = find_cached_loads(receiver, sender);
+        if (!loads.empty()) saved_loads[pool->name] = loads;
       }
-      Inflow inflow{pool->name, shares.at(name), as_sender(sender.inputs)};
-      if (saved.contains(pool->name)) inflow.moments = saved.at(pool->name);
+
+      Inflow inflow{pool->name, shares.at(receiver_name), as_sender(sender.inputs)};
+      if (saved_loads.contains(pool->name)) inflow.moments = saved_loads.at(pool->name);
       receiver.inputs.inflows.push_back(std::move(inflow));
       if (sender.profile) receiver.sender_profiles[pool->name] = sender.profile;
-      receiver.sender_ranges[pool->name] = ranges_of_demand(sender.settings);
+      receiver.sender_ranges[pool->name] = select_demand_ranges(sender.settings);
     }
   }
 
-  const std::vector<JointLoad>& loads_of(const Resolved& receiver, const Resolved& sender) {
-    const auto [entry, fresh] = loads_.try_emplace({receiver.profile.get(), sender.profile.get()});
-    const bool one_log = same_value(find_setting(receiver.settings, "traffic.from"_key),
-                                    find_setting(sender.settings, "traffic.from"_key)) &&
-                         receiver.profile->files == sender.profile->files;
-    if (fresh) entry->second = joint_loads(*receiver.profile, *sender.profile, one_log);
+  /// Most variants share their pool's profile, so each pair of profiles is compared once.
+  const std::vector<JointLoad>& find_cached_loads(const Resolved& receiver, const Resolved& sender) {
+    const auto [entry, is_new] = loads_.try_emplace({receiver.profile.get(), sender.profile.get()});
+    if (is_new) entry->second = find_joint_loads(*receiver.profile, *sender.profile, is_same_log(receiver, sender));
     return entry->second;
   }
 
   ResolvedPlan& plan_;
-  std::map<std::string, std::set<const ResolvedPool*>> senders_;  ///< by receiver, in the order of the plan
+  std::map<std::string, std::set<const ResolvedPool*>> senders_;  ///< By receiver, in the order of the plan.
   std::map<std::pair<const Profile*, const Profile*>, std::vector<JointLoad>> loads_;
 };
 
@@ -126,25 +158,28 @@ class Linker {
 
 Named<double> failover_shares(const Settings& settings) {
   if (settings.contains("fails_over_to"_key)) return {{text_of(settings, "fails_over_to"_key), 1}};
+
   Named<double> shares;
-  for (auto entry = settings.lower_bound(std::string(kShares));
-       entry != settings.end() && entry->first.starts_with(kShares); ++entry)
-    shares[entry->first.substr(kShares.size())] = std::get<double>(entry->second.value);
+  auto entry = settings.lower_bound(std::string(kSharePrefix));
+  for (; entry != settings.end() && entry->first.starts_with(kSharePrefix); ++entry) {
+    shares[entry->first.substr(kSharePrefix.size())] = std::get<double>(entry->second.value);
+  }
   return shares;
 }
 
 Diagnostics failover_problems(const ResolvedPlan& plan) {
   Diagnostics errors;
   for (const ResolvedPool& pool : plan.pools) {
-    const size_t before = errors.size();
-    check_failover(plan, pool.name, pool.base, errors);
+    // Scenarios inherit the pool's keys, so only the first that has errors is reported.
+    Diagnostics pool_errors = validate_receivers(plan, pool.name, pool.base);
     for (const Variant& scenario : pool.scenarios) {
-      if (errors.size() == before) check_failover(plan, pool.name, scenario.resolved, errors);
+      if (pool_errors.empty()) pool_errors = validate_receivers(plan, pool.name, scenario.resolved);
     }
+    errors.insert(errors.end(), pool_errors.begin(), pool_errors.end());
   }
   return errors;
 }
 
-void link_pools(ResolvedPlan& plan) { Linker(plan).link(); }
+void link_pools(ResolvedPlan& plan) { PoolLinker(plan).link(); }
 
 }  // namespace capplan

@@ -2,165 +2,221 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cassert>
+#include <functional>
+#include <optional>
+
 #include "capplan/inputs/log_windows.h"
 #include "capplan/plan/evidence/evidence_layers.h"
 #include "capplan/plan/keys/fields.h"
+#include "plan/layers.h"
 
 namespace capplan {
 namespace {
 
+/// The layers that were read from evidence, by the tier of the key that names their files.
+using LayersByTier = std::multimap<int, Layer>;
+
+/// Returns true for a key that names evidence. `traffic.where.from` does not: it filters on a column of that name.
 bool is_from_key(const std::string& key) { return key.ends_with(".from") && !find_field(key)->is_map(); }
 
-/// A new plan names the file that `capplan measure` is going to write.
-void refuse_unmeasured(const Sources& sources) {
-  if (sources.patterns.size() != 1 || !sources.patterns[0].ends_with(".json") || has(sources.patterns[0], "*")) return;
-  const std::string path = (sources.base / sources.patterns[0]).string();
-  refuse(sources.place, fmt::format("no file at {}, so the plan has no capacity yet", path),
+/// A new plan names the file that `capplan measure` is going to write, so that one missing file gets its own advice.
+void refuse_if_not_yet_measured(const EvidencePaths& paths) {
+  if (paths.patterns.size() != 1 || !paths.patterns[0].ends_with(".json") || has(paths.patterns[0], "*")) return;
+  const std::string path = (paths.base / paths.patterns[0]).string();
+  refuse(paths.place, fmt::format("no file at {}, so the plan has no capacity yet", path),
          fmt::format("measure one with `capplan measure PLAN --url URL -o {}`; or check the path, which starts at the "
                      "plan's folder",
                      shell_word(path)));
 }
 
-bool states_a_kv_pool(const Settings& settings, int tier) {
+bool has_kv_pool_from_tier(const Settings& settings, int tier) {
   return std::ranges::any_of(settings, [&](const auto& entry) {
     return entry.second.from.tier == tier && has_trait(entry.first, kMeasuredKvPool);
   });
 }
 
-/// The same layer for the holding with this prefix.
-Layer within(const std::string& prefix, const Layer& layer) {
-  Layer moved;
-  for (const auto& [key, setting] : layer.settings) moved.settings[prefix + key] = setting;
-  for (const std::string& key : layer.removed) moved.removed.push_back(prefix + key);
-  return moved;
-}
-
 }  // namespace
 
-void LayerStack::push(const Layer& layer, const std::filesystem::path& folder) {
-  apply_layer(typed_, layer, static_cast<int>(layers_.size()));
-  layers_.emplace_back(&layer, folder);
-}
+/// Reads the evidence of one stack into a `Resolved`, and collects the layers that the evidence stands for.
+class LayerStack::EvidenceReader {
+ public:
+  EvidenceReader(const LayerStack& stack, EvidenceStore& store, Resolved& resolved)
+      : stack_(stack), entered_(stack.entered_), store_(store), resolved_(resolved) {}
 
-Sources LayerStack::sources_of(const std::string& key) const {
-  const Setting& paths = typed_.at(key);
-  return {layers_[paths.from.tier].second, std::get<Strings>(paths.value), paths.from.place, home_};
-}
-
-Setting LayerStack::shown_setting(const std::string& key) const {
-  Setting from = typed_.at(key);
-  from.value = sources_of(key).shown();
-  return from;
-}
-
-void LayerStack::announce(EvidenceStore& store, const std::string& pool) const {
-  if (typed_.contains("traffic.from"_key))
-    store.want_profile(sources_of("traffic.from"_key), typed_, pool, inputs_of(typed_, {}).capacity.phase);
-}
-
-Layer LayerStack::replica_layer(const Curve& curve, const std::string& from_key) const {
-  const auto is_typed = [&](const char* key) { return typed_.contains(held_key(from_key).prefix + key); };
-  Layer layer = replica_layer_of(curve, shown_setting(from_key));
-  if (is_typed("replica.gpus"_key) || is_typed("replica.from"_key)) layer.settings.erase("replica.gpus"_key);
-  if (is_typed("replica.gpu"_key) || is_typed("replica.gpu_memory"_key)) layer.settings.erase("replica.gpu"_key);
-  return layer;
-}
-
-void LayerStack::read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const {
-  std::optional<Inputs> stated;
-  for (const auto& [key, paths] : typed_) {
-    if (!is_from_key(key)) continue;
-    const auto [prefix, inner] = held_key(key);
-    if (!inner.starts_with("capacity."_key)) continue;
-    if (store.purpose() == Purpose::kMeasuring) return;
-    const bool is_main = inner == "capacity.from"_key;
-    if (const Sources sources = sources_of(key); is_main && !sources.exist()) {
-      if (store.purpose() == Purpose::kLoadTest) continue;
-      if (prefix.empty()) refuse_unmeasured(sources);
+  LayersByTier read() {
+    // The order matters: a measurement refers to the log, and an engine's log to the model.
+    if (entered_.contains("traffic.from"_key)) collect_errors([&] { read_traffic(); });
+    if (store_.purpose() != Purpose::kMeasuring) collect_errors([&] { read_benchmarks(); });
+    if (entered_.contains("model.from"_key)) collect_errors([&] { read_model(); });
+    if (entered_.contains("replica.from"_key)) collect_errors([&] { read_engine_log("replica.from"_key); });
+    for (const auto& entry : entered_) {
+      const bool is_holdings_log = entry.first.ends_with(".replica.from") && is_from_key(entry.first);
+      if (is_holdings_log) collect_errors([&] { read_engine_log(entry.first); });
     }
-    if (!stated) stated = inputs_of(typed_, {});
-    if (!stated->slo.has_limit() && stated->capacity.basis == Basis::kSlo) {
-      throw InputError({{paths.from.place, key, "benchmark results show a capacity only against an SLO",
-                         "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
-    }
-    const std::string section = key.substr(0, key.rfind('.'));
-    const auto curve = store.curve(sources_of(key), is_main ? map_of(typed_, section + ".where") : Where(),
-                                   map_of(typed_, prefix + "capacity.columns"_key), stated->slo);
-    if (key == "capacity.from"_key) {
-      resolved.curve = curve;
-      resolved.digest.sweep = curve->digest;
-      resolved.digest.replayed_windows = replayed_windows(*curve, resolved.profile.get());
-    } else {
-      resolved.other_curves[section] = curve;
-    }
-    const Inputs& kind = prefix.empty() ? *stated : *stated->fleet.holdings.at(held_key(key).holding()).overlay;
-    const Layer layer = is_main ? layer_of(*curve, kind.capacity, shown_setting(key))
-                                : layer_of(*curve, kind.capacity, section.substr(prefix.size()), shown_setting(key));
-    inserted.emplace(paths.from.tier, within(prefix, layer));
-    if (is_main) inserted.emplace(paths.from.tier, within(prefix, replica_layer(*curve, key)));
+    refuse_if_any(errors_);
+    return std::move(layers_);
   }
-}
 
-LayerStack::Inserted LayerStack::read_evidence(EvidenceStore& store, Resolved& resolved) const {
-  Inserted inserted;
-  Diagnostics errors;
-  // Each kind is tried, so that one run reports every file that is wrong.
-  const auto attempt = [&](const std::string& key, const auto& read) {
+ private:
+  /// Every kind of evidence is tried, so that one run reports every file that is wrong.
+  void collect_errors(const std::function<void()>& step) {
     try {
-      if (key.empty() || typed_.contains(key)) read(key);
+      step();
     } catch (const InputError& error) {
-      errors.insert(errors.end(), error.diagnostics().begin(), error.diagnostics().end());
+      errors_.insert(errors_.end(), error.diagnostics().begin(), error.diagnostics().end());
     }
-  };
-  EvidenceDigest& digest = resolved.digest;
-  attempt("traffic.from"_key, [&](const std::string& key) {
-    const Profile& profile = *(resolved.profile = store.profile(sources_of(key), typed_));
+  }
+
+  /// Returns the setting of a `from` key with its paths as reports show them.
+  [[nodiscard]] Setting origin_for(const std::string& from_key) const {
+    Setting from = entered_.at(from_key);
+    from.value = stack_.paths_for(from_key).relative_patterns();
+    return from;
+  }
+
+  /// Adds a layer at the tier of `from_key`. If that is a holding's key, the layer's keys move into the holding.
+  void add_layer(const std::string& from_key, const Layer& layer) {
+    const std::string prefix = held_key(from_key).prefix;
+    Layer moved;
+    for (const auto& [key, setting] : layer.settings) moved.settings[prefix + key] = setting;
+    for (const std::string& key : layer.removed) moved.removed.push_back(prefix + key);
+    layers_.emplace(entered_.at(from_key).from.tier, std::move(moved));
+  }
+
+  void read_traffic() {
+    const std::string key = "traffic.from"_key;
+    resolved_.profile = store_.load_profile(stack_.paths_for(key), entered_);
+
+    const Profile& profile = *resolved_.profile;
+    EvidenceDigest& digest = resolved_.digest;
     digest.series = profile.series.digest();
     digest.coarse = profile.coarse();
     digest.windows = relative_windows(profile);
     digest.dispersion = profile.dispersion;
     digest.mean_output_times_context = profile.mean_output_times_context;
-    inserted.emplace(typed_.at(key).from.tier, layer_of(profile, shown_setting(key)));
-  });
-  attempt("", [&](const std::string& /*key*/) { read_capacity(store, resolved, inserted); });
-  attempt("model.from"_key, [&](const std::string& key) {
-    digest.shape = store.shape(sources_of(key));
-    inserted.emplace(typed_.at(key).from.tier, layer_of(*digest.shape, shown_setting(key)));
-  });
-  attempt("replica.from"_key, [&](const std::string& key) {
-    resolved.engine_log = store.engine_log(sources_of(key));
-    inserted.emplace(typed_.at(key).from.tier, layer_of(*resolved.engine_log, digest.shape, shown_setting(key)));
-  });
-  for (const auto& [held, paths] : typed_) {
-    if (held == "replica.from"_key || !held.ends_with("replica.from"_key) || !is_from_key(held)) continue;
-    attempt(held, [&, tier = paths.from.tier](const std::string& key) {
-      const Layer layer = layer_of(store.engine_log(sources_of(key)), digest.shape, shown_setting(key));
-      inserted.emplace(tier, within(held_key(key).prefix, layer));
-    });
+    add_layer(key, layer_of(profile, origin_for(key)));
   }
-  refuse_if_any(errors);
-  return inserted;
+
+  void read_model() {
+    const std::string key = "model.from"_key;
+    resolved_.digest.shape = store_.load_shape(stack_.paths_for(key));
+    add_layer(key, layer_of(*resolved_.digest.shape, origin_for(key)));
+  }
+
+  void read_engine_log(const std::string& key) {
+    const EngineLog& log = store_.load_engine_log(stack_.paths_for(key));
+    if (key == "replica.from"_key) resolved_.engine_log = log;
+    add_layer(key, layer_of(log, resolved_.digest.shape, origin_for(key)));
+  }
+
+  /// Reads the main measurement and the other mixes, of the pool and of each holding.
+  void read_benchmarks() {
+    std::optional<Inputs> stated;  // Building these is costly, and many plans have no benchmark files.
+    for (const auto& [key, setting] : entered_) {
+      if (!is_from_key(key)) continue;
+      const HoldingKey parts = held_key(key);
+      if (!parts.inner.starts_with("capacity."_key)) continue;
+
+      if (parts.inner == "capacity.from"_key && !stack_.paths_for(key).exist()) {
+        if (store_.purpose() == Purpose::kLoadTest) continue;
+        if (parts.prefix.empty()) refuse_if_not_yet_measured(stack_.paths_for(key));
+      }
+      if (!stated) stated = inputs_of(entered_, {});
+      read_benchmark(key, *stated);
+    }
+  }
+
+  void read_benchmark(const std::string& key, const Inputs& stated) {
+    if (!stated.slo.has_limit() && stated.capacity.basis == Basis::kSlo) {
+      throw InputError({{entered_.at(key).from.place, key, "benchmark results show a capacity only against an SLO",
+                         "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
+    }
+
+    const HoldingKey parts = held_key(key);
+    const std::string section = key.substr(0, key.rfind('.'));
+    const Where where = map_of(entered_, section + ".where");
+    const Where columns = map_of(entered_, parts.prefix + "capacity.columns"_key);
+    const auto curve = store_.load_curve(stack_.paths_for(key), where, columns, stated.slo);
+    if (key == "capacity.from"_key) {
+      resolved_.curve = curve;
+      resolved_.digest.sweep = curve->digest;
+      resolved_.digest.replayed_windows = replayed_windows(*curve, resolved_.profile.get());
+    } else {
+      resolved_.other_curves[section] = curve;
+    }
+
+    const Inputs& deployment = parts.prefix.empty() ? stated : *stated.fleet.holdings.at(parts.holding()).overlay;
+    if (parts.inner == "capacity.from"_key) {
+      add_layer(key, layer_of(*curve, deployment.capacity, origin_for(key)));
+      add_benchmarked_gpus(key, *curve);
+    } else {
+      const std::string mix_key = section.substr(parts.prefix.size());
+      add_layer(key, build_other_mix_layer(*curve, deployment.capacity.basis, mix_key, origin_for(key)));
+    }
+  }
+
+  /// Adds the GPUs that a benchmark states, as far as no layer of the plan states them itself.
+  void add_benchmarked_gpus(const std::string& from_key, const Curve& curve) {
+    const std::string prefix = held_key(from_key).prefix;
+    const auto is_entered = [&](const char* key) { return entered_.contains(prefix + key); };
+
+    Layer layer = build_replica_layer(curve, origin_for(from_key));
+    if (is_entered("replica.gpus"_key) || is_entered("replica.from"_key)) layer.settings.erase("replica.gpus"_key);
+    if (is_entered("replica.gpu"_key) || is_entered("replica.gpu_memory"_key)) layer.settings.erase("replica.gpu"_key);
+    add_layer(from_key, layer);
+  }
+
+  const LayerStack& stack_;
+  const Settings& entered_;
+  EvidenceStore& store_;
+  Resolved& resolved_;
+  LayersByTier layers_;
+  Diagnostics errors_;
+};
+
+void LayerStack::push(const Layer& layer, const std::filesystem::path& folder) {
+  apply_layer(entered_, layer, static_cast<int>(layers_.size()));
+  layers_.push_back({&layer, folder});
+}
+
+EvidencePaths LayerStack::paths_for(const std::string& from_key) const {
+  const Setting& setting = entered_.at(from_key);
+  assert(setting.from.tier >= 0 && setting.from.tier < std::ssize(layers_));
+  return {layers_[setting.from.tier].folder, std::get<Strings>(setting.value), setting.from.place, plan_folder_};
+}
+
+void LayerStack::request_profile(EvidenceStore& store, const std::string& pool) const {
+  if (!entered_.contains("traffic.from"_key)) return;
+  store.request_profile(paths_for("traffic.from"_key), entered_, pool, inputs_of(entered_, {}).capacity.phase);
 }
 
 Resolved LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
   Resolved resolved{.digest = {.shape = std::move(known_shape)}};
-  const Inserted inserted = store == nullptr ? Inserted() : read_evidence(*store, resolved);
+  LayersByTier evidence;
+  if (store != nullptr) evidence = EvidenceReader(*this, *store, resolved).read();
+
+  Settings& settings = resolved.settings;
   std::optional<Settings> kv_pool_measured_on;
   for (int tier = 0; tier < std::ssize(layers_); ++tier) {
-    const Layer& layer = *layers_[tier].first;
+    const Layer& layer = *layers_[tier].layer;
     if (layer.settings.empty() && layer.removed.empty()) continue;
-    apply_layer(resolved.settings, {.removed = layer.removed}, tier);
-    for (auto [evidence, end] = inserted.equal_range(tier); evidence != end; ++evidence)
-      apply_layer(resolved.settings, evidence->second, tier);
-    apply_layer(resolved.settings, {.settings = layer.settings}, tier);
-    if (states_a_kv_pool(resolved.settings, tier)) kv_pool_measured_on = resolved.settings;
+
+    apply_layer(settings, {.removed = layer.removed}, tier);
+    for (auto [entry, end] = evidence.equal_range(tier); entry != end; ++entry) {
+      apply_layer(settings, entry->second, tier);
+    }
+    apply_layer(settings, {.settings = layer.settings}, tier);
+    if (has_kv_pool_from_tier(settings, tier)) kv_pool_measured_on = settings;
   }
-  for (auto& [key, setting] : resolved.settings) {
-    if (is_from_key(key)) setting.value = sources_of(key).shown();
+
+  for (auto& [key, setting] : settings) {
+    if (is_from_key(key)) setting.value = paths_for(key).relative_patterns();
   }
-  add_defaults(resolved.settings);
-  if (kv_pool_measured_on) drop_foreign_kv_pool(resolved.settings, std::move(*kv_pool_measured_on));
-  resolved.inputs = inputs_of(resolved.settings, resolved.digest);
+  add_defaults(settings);
+  if (kv_pool_measured_on) drop_foreign_kv_pool(settings, std::move(*kv_pool_measured_on));
+  resolved.inputs = inputs_of(settings, resolved.digest);
   return resolved;
 }
 

@@ -1,34 +1,50 @@
+// Stacks the layers of one pool, scenario or option, reads the evidence that they name, and resolves them into one
+// set of settings.
 #pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "capplan/plan/evidence/evidence_store.h"
 
 namespace capplan {
 
-/// The layers of one pool, scenario or option, weakest first, each with the folder that its paths start from.
+/// The layers of one pool, scenario or option, the weakest first. A layer's position is its `Tier`.
 class LayerStack {
  public:
-  explicit LayerStack(std::filesystem::path home) : home_(std::move(home)) {}
+  explicit LayerStack(std::filesystem::path plan_folder) : plan_folder_(std::move(plan_folder)) {}
 
+  /// Adds the next stronger layer, whose relative paths start at `folder`. The layer has to outlive the stack.
   void push(const Layer& layer, const std::filesystem::path& folder);
-  /// What was typed, with nothing read.
-  [[nodiscard]] const Settings& typed() const { return typed_; }
-  /// Tells the store which profile `resolve` will ask for.
-  void announce(EvidenceStore& store, const std::string& pool) const;
-  /// Each piece of evidence enters just below the layer that names it. Without a store, none is read.
+
+  /// Returns the values that were entered by hand, without defaults or anything that is read from evidence.
+  [[nodiscard]] const Settings& entered() const { return entered_; }
+
+  /// Tells the store which profile `resolve` will ask for. `pool` is "" for a scenario or an option.
+  void request_profile(EvidenceStore& store, const std::string& pool) const;
+
+  /// Applies the layers and the defaults. Each piece of evidence enters just below the layer that names it, so that a
+  /// value beside a `from` key wins over the files. Without a store, no evidence is read. Throws one InputError for all
+  /// the evidence that cannot be read.
   [[nodiscard]] Resolved resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape = nullptr) const;
 
  private:
-  using Inserted = std::multimap<int, Layer>;
-  [[nodiscard]] Sources sources_of(const std::string& key) const;
-  [[nodiscard]] Setting shown_setting(const std::string& key) const;
-  /// The GPUs that a benchmark states, as far as the plan does not state them itself.
-  [[nodiscard]] Layer replica_layer(const Curve& curve, const std::string& from_key) const;
-  void read_capacity(EvidenceStore& store, Resolved& resolved, Inserted& inserted) const;
-  Inserted read_evidence(EvidenceStore& store, Resolved& resolved) const;
+  class EvidenceReader;
 
-  std::filesystem::path home_;
-  std::vector<std::pair<const Layer*, std::filesystem::path>> layers_;
-  Settings typed_;
+  struct StackedLayer {
+    const Layer* layer;
+    std::filesystem::path folder;
+  };
+
+  [[nodiscard]] EvidencePaths paths_for(const std::string& from_key) const;
+
+  std::filesystem::path plan_folder_;
+  std::vector<StackedLayer> layers_;
+  Settings entered_;
 };
 
 }  // namespace capplan

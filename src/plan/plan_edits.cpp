@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <yaml-cpp/exceptions.h>
 
+#include <algorithm>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "capplan/io/text_stream.h"
@@ -18,20 +21,23 @@ constexpr size_t kLongestWrittenReason = 1990;  // A plan allows 2,000 bytes, an
 /// The edits of one pool, by key.
 using PoolEdits = std::map<std::string, const PlanEdit*>;
 
-/// Collects what a level and those below it state, by full path. A key that is set to null has the origin "null".
+/// Collects what a block and those in it state, by full path. A key that is set to null has the origin "null".
 // NOLINTNEXTLINE(misc-no-recursion): a plan has three levels
-void flatten_level(const Level& level, const std::string& prefix, Settings& stated) {
-  for (const auto& [key, setting] : level.layer.settings) stated[prefix + key] = setting;
-  for (const std::string& key : level.layer.removed) stated.try_emplace(prefix + key, Setting{.from = {"null"}});
-  for (const auto& [section, below] : {std::pair(kPools, &level.pools), std::pair(kScenarios, &level.scenarios),
-                                       std::pair(kOptions, &level.options)}) {
-    for (const Level& one : *below) flatten_level(one, fmt::format("{}{}.{}.", prefix, section, one.name), stated);
+void flatten_block(const PlanBlock& block, const std::string& prefix, Settings& stated) {
+  for (const auto& [key, setting] : block.layer.settings) stated[prefix + key] = setting;
+  for (const std::string& key : block.layer.removed) stated.try_emplace(prefix + key, Setting{.from = {"null"}});
+
+  for (const auto& [section, nested] : {std::pair(kPools, &block.pools), std::pair(kScenarios, &block.scenarios),
+                                        std::pair(kOptions, &block.options)}) {
+    for (const PlanBlock& inner : *nested) {
+      flatten_block(inner, fmt::format("{}{}.{}.", prefix, section, inner.name), stated);
+    }
   }
 }
 
 Settings flatten_plan(const PlanFile& plan) {
   Settings stated;
-  flatten_level(plan.top, "", stated);
+  flatten_block(plan.top, "", stated);
   return stated;
 }
 
@@ -49,16 +55,20 @@ std::string normalize_text(std::string_view text) {
   return std::string(trim(replaced(valid_utf8(text), kNoBreakSpace, " ")));
 }
 
+/// Formats a number with its unit, and without the commas that YAML would split at.
 std::string spell_number(const Field& field, double number) {
-  return field.type == Type::kNumber ? fmt::format("{:.7g}", number) : replaced(show_value(field, number), ",", "");
+  if (field.type == Type::kNumber) return fmt::format("{:.7g}", number);
+  return replaced(show_value(field, number), ",", "");
 }
 
 /// Returns the value that a plan has once `value` is written into it, which rounds a number.
 Value round_trip(const Field& field, Value value) {
-  if (const auto* number = std::get_if<double>(&value))
+  if (const auto* number = std::get_if<double>(&value)) {
     return parse_value(field, spell_number(field, *number)).value.value_or(value);
-  if (const auto* text = std::get_if<std::string>(&value))
+  }
+  if (const auto* text = std::get_if<std::string>(&value)) {
     return parse_value(field, normalize_text(*text)).value.value_or(value);
+  }
   if (auto* list = std::get_if<Strings>(&value)) std::ranges::transform(*list, list->begin(), normalize_text);
   return value;
 }
@@ -76,6 +86,7 @@ class PlanEditor {
     }
   }
 
+  /// Returns the edited text.
   [[nodiscard]] std::string apply() const { return yaml_.apply(); }
 
   /// Refuses a text that states anything but what the edits asked for, in any pool, scenario or option.
@@ -83,34 +94,37 @@ class PlanEditor {
     const Settings found = flatten_plan(edited);
     for (const Settings* side : {&wanted_, &found}) {
       for (const auto& [path, setting] : *side) {
-        if (!states_the_same(find_setting(wanted_, path), find_setting(found, path)))
-          refuse("", fmt::format("{} shares its value with another key, through a YAML anchor or alias", path), "");
+        if (is_same_setting(find_setting(wanted_, path), find_setting(found, path))) continue;
+        refuse("", fmt::format("{} shares its value with another key, through a YAML anchor or alias", path), "");
       }
     }
   }
 
   /// Refuses a plan in which an edit has no effect on its pool, or has an effect on another key.
   void verify_pools(const ResolvedPlan& edited) const {
-    if (!std::ranges::equal(plan_.pools, edited.pools, {}, &ResolvedPool::name, &ResolvedPool::name))
+    if (!std::ranges::equal(plan_.pools, edited.pools, {}, &ResolvedPool::name, &ResolvedPool::name)) {
       refuse("", "a pool would be left without any key", "");
+    }
+
     for (size_t i = 0; i < plan_.pools.size(); ++i) {
       const ResolvedPool& pool = plan_.pools[i];
       const Settings& after = edited.pools[i].base.settings;
       for (const Settings* side : {&pool.base.settings, &after}) {
         for (const auto& [key, setting] : *side) {
-          if (setting.is_typed() && !is_as_intended(pool, key, find_setting(after, key)))
-            refuse("", fmt::format("the pool {} shares {} with the top level of the plan", pool.name, key), "");
+          if (!setting.is_typed() || is_as_intended(pool, key, find_setting(after, key))) continue;
+          refuse("", fmt::format("the pool {} shares {} with the top level of the plan", pool.name, key), "");
         }
       }
     }
   }
 
  private:
-  static bool states_the_same(const Setting* a, const Setting* b) {
-    return a != nullptr && b != nullptr && same_value(a, b) && a->reason == b->reason && a->low == b->low &&
-           a->high == b->high && a->from.origin == b->from.origin;
+  static bool is_same_setting(const Setting* a, const Setting* b) {
+    if (a == nullptr || b == nullptr || !same_value(a, b)) return false;
+    return a->reason == b->reason && a->low == b->low && a->high == b->high && a->from.origin == b->from.origin;
   }
 
+  /// Returns true if the key, which has the setting `after` in the edited plan, changed exactly if it was edited.
   [[nodiscard]] bool is_as_intended(const ResolvedPool& pool, const std::string& key, const Setting* after) const {
     const PoolEdits& edits = edits_.at(pool.name);
     const bool is_typed = after != nullptr && after->is_typed();
@@ -131,22 +145,26 @@ class PlanEditor {
   }
 
   void make_edit(const ResolvedPool& pool, const PlanEdit& edit) {
-    const std::string own = plan_.has_pools && !is_top_only(edit.key) ? fmt::format("{}.{}.", kPools, pool.name) : "";
-    if (edit.value) return set_key(own + edit.key, edit);
-    remove_key(own + edit.key, edit.key);
+    // A new value goes into the pool, so that it cannot reach the other pools.
+    std::string pool_prefix;
+    if (plan_.has_pools && !is_top_only(edit.key)) pool_prefix = fmt::format("{}.{}.", kPools, pool.name);
+    if (edit.value) return set_key(pool_prefix + edit.key, edit);
+
+    remove_key(pool_prefix + edit.key, edit.key);
     if (!shared_in_use_.contains(edit.key)) remove_key(edit.key, edit.key);
-    if (!is_under(edit.key, "events")) return;
+    if (!is_under(edit.key, "events"_key)) return;
+
     // A scenario cannot vary an event that has passed.
     for (const Variant& scenario : pool.scenarios) {
       const std::string path = fmt::format("{}.{}.{}", kScenarios, scenario.name, edit.key);
       remove_key(path, edit.key);
-      remove_key(own + path, edit.key);
+      remove_key(pool_prefix + path, edit.key);
     }
   }
 
   void keep_reason_as_comment(const std::string& path, const std::string& key, const Setting& old) {
-    if (!old.reason.empty())
-      yaml_.add_comment(path, fmt::format("{} was {}: {}", key, show_value(key, old.value), old.reason));
+    if (old.reason.empty()) return;
+    yaml_.add_comment(path, fmt::format("{} was {}: {}", key, show_value(key, old.value), old.reason));
   }
 
   void remove_key(const std::string& path, const std::string& key) {
@@ -159,31 +177,40 @@ class PlanEditor {
 
   void set_key(const std::string& path, const PlanEdit& edit) {
     const Field& field = *find_field(edit.key);
-    Setting fresh{.value = round_trip(field, *edit.value),
-                  .reason = normalize_text(clipped(valid_utf8(edit.reason), kLongestWrittenReason))};
+    Setting updated{.value = round_trip(field, *edit.value),
+                    .reason = normalize_text(clipped(valid_utf8(edit.reason), kLongestWrittenReason))};
     if (const Setting* old = find_setting(stated_, path)) {
-      const bool is_unchanged = same_value(old, &fresh);
-      if (is_unchanged && fresh.reason.empty()) fresh.reason = old->reason;
-      if (fresh.reason != old->reason) keep_reason_as_comment(path, edit.key, *old);
+      const bool is_unchanged = same_value(old, &updated);
+      if (is_unchanged && updated.reason.empty()) updated.reason = old->reason;
+      if (updated.reason != old->reason) keep_reason_as_comment(path, edit.key, *old);
+
       // A bound that the new value has crossed was the old value's.
-      if (const auto* number = std::get_if<double>(&fresh.value)) {
-        if (old->low <= *number) fresh.low = old->low;
-        if (old->high >= *number) fresh.high = old->high;
+      if (const auto* number = std::get_if<double>(&updated.value)) {
+        if (old->low <= *number) updated.low = old->low;
+        if (old->high >= *number) updated.high = old->high;
       }
     }
-    write_setting(path, field, fresh);
-    wanted_[path] = std::move(fresh);
+    write_setting(path, field, updated);
+    wanted_[path] = std::move(updated);
+  }
+
+  /// Changes the parts of `{value: ..., reason: ...}` one by one, which keeps its layout.
+  void update_long_form(const std::string& path, const std::string& value, const Setting& setting) {
+    yaml_.set(path + ".value", value);
+    if (!setting.low) yaml_.remove(path + ".low");
+    if (!setting.high) yaml_.remove(path + ".high");
+    if (setting.reason.empty()) {
+      yaml_.remove(path + ".reason");
+    } else {
+      yaml_.set(path + ".reason", double_quoted(setting.reason));
+    }
   }
 
   void write_setting(const std::string& path, const Field& field, const Setting& setting) {
     const std::string value = spell_value(field, setting.value);
-    if (yaml_.contains(path + ".value")) {
-      yaml_.set(path + ".value", value);
-      if (!setting.low) yaml_.remove(path + ".low");
-      if (!setting.high) yaml_.remove(path + ".high");
-      if (setting.reason.empty()) return yaml_.remove(path + ".reason");
-      return yaml_.set(path + ".reason", double_quoted(setting.reason));
-    }
+    const bool has_long_form = yaml_.contains(path + ".value");
+    if (has_long_form) return update_long_form(path, value, setting);
+
     Strings parts = {spell_text("value") + ": " + value};
     if (setting.low) parts.push_back(spell_text("low") + ": " + spell_value(field, *setting.low));
     if (setting.high) parts.push_back(spell_text("high") + ": " + spell_value(field, *setting.high));
@@ -194,23 +221,29 @@ class PlanEditor {
   /// Leaves out the quotes only where YAML cannot misread the text.
   [[nodiscard]] std::string spell_text(const std::string& text) const {
     const auto is_safe = [](char c) { return is_alnum(c) || has("_-./%+ ", {&c, 1}); };
-    const bool is_plain = !yaml_.is_json() && !text.empty() && is_alnum(text[0]) && lower(text) != "null" &&
-                          std::ranges::all_of(text, is_safe);
-    return is_plain ? text : double_quoted(text);
+    const bool is_plain =
+        !text.empty() && is_alnum(text[0]) && lower(text) != "null" && std::ranges::all_of(text, is_safe);
+    if (is_plain && !yaml_.is_json()) return text;
+    return double_quoted(text);
   }
 
   [[nodiscard]] std::string spell_value(const Field& field, const Value& value) const {
     if (const auto* number = std::get_if<double>(&value)) {
-      const std::string text = spell_number(field, *number);
-      return field.type == Type::kNumber || all_digits(text) ? text : spell_text(text);
+      std::string text = spell_number(field, *number);
+      if (field.type == Type::kNumber || all_digits(text)) return text;
+      return spell_text(text);
     }
+
     if (const auto* list = std::get_if<Strings>(&value)) {
       Strings items;
       for (const std::string& item : *list) items.push_back(spell_text(item));
-      return items.size() == 1 ? items[0] : "[" + join(items, ", ") + "]";
+      if (items.size() == 1) return items[0];
+      return "[" + join(items, ", ") + "]";
     }
+
     const std::string text = show_value(field, value);
-    return field.type == Type::kText ? double_quoted(text) : spell_text(text);
+    if (field.type == Type::kText) return double_quoted(text);
+    return spell_text(text);
   }
 
   YamlEditor yaml_;
@@ -233,10 +266,13 @@ std::string edited_plan(const InputFile& file, const ResolvedPlan& before, const
                         const Machine& machine) {
   constexpr const char* kByHand = "run the check without --write, and make its edits by hand; the plan is unchanged";
   const std::string text = read_text(file, kMaxPlanBytes, "a plan");
+
+  // Reading decodes and decompresses. The text can replace the file only if that has changed nothing.
   std::string raw(text.size() + kByteOrderMark.size() + 1, '\0');
   raw.resize(open_bytes(file)->read(raw.data(), raw.size()));
   const std::string mark(raw.starts_with(kByteOrderMark) ? kByteOrderMark : "");
   if (raw != mark + text) refuse(file.path, "--write changes only plain UTF-8", kByHand);
+
   try {
     const PlanEditor editor(text, file.path, before, edits);
     const std::string edited = editor.apply();

@@ -2,266 +2,326 @@
 
 #include <fmt/format.h>
 
-#include "capplan/benchmarks/read_sweep.h"
-#include "capplan/io/json.h"
+#include <algorithm>
+#include <map>
+
 #include "capplan/io/text_stream.h"
-#include "capplan/logs/read_logs.h"
 #include "capplan/plan/keys/values.h"
 #include "capplan/util/encoding.h"
+#include "plan/file_kind.h"
 #include "plan/keys/leaf_reader.h"
 
 namespace capplan {
 namespace {
 
-using Kind = YamlNode::Kind;
-
 constexpr size_t kMaxPools = 1000;
 constexpr size_t kMaxVariants = 100;
-constexpr size_t kMaxErrors = 200;
+constexpr size_t kMaxReadErrors = 200;
+constexpr double kPlanFormat = 1;
+constexpr const char* kNameRule = "a name has up to 64 letters, digits, _ and -";
 
-/// Where in the plan the reader stands.
-struct Position {
-  Level* level = nullptr;
-  std::string prefix;  ///< of the level, such as "pools.chat."
-  std::string path;    ///< within the level
+/// Where in the plan the reader is. For `pools.chat.traffic.peak_rps`, the block is the pool chat, the prefix is
+/// "pools.chat." and the path is "traffic.peak_rps".
+struct Cursor {
+  PlanBlock* block = nullptr;
+  std::string prefix;
+  std::string path;
   bool in_pool = false;
   bool in_variant = false;
+
+  /// Returns the cursor for a key inside the current one.
+  [[nodiscard]] Cursor below(const std::string& key) const {
+    Cursor inner = *this;
+    if (!inner.path.empty()) inner.path += '.';
+    inner.path += key;
+    return inner;
+  }
 };
 
-/// `fails_over_to` is one pool, which may carry a reason, or a map of shares.
-bool holds_shares(const std::string& path, const YamlNode& map) {
+bool holds_blocks(std::string_view section) { return is_one_of(section, {kPools, kScenarios, kOptions}); }
+
+std::vector<PlanBlock>& blocks_in(PlanBlock& parent, std::string_view section) {
+  if (section == kPools) return parent.pools;
+  if (section == kScenarios) return parent.scenarios;
+  return parent.options;
+}
+
+/// `fails_over_to` is either one pool, which may be in the long form with a reason, or a map of shares.
+bool holds_failover_shares(const std::string& path, const YamlNode& map) {
   return path == "fails_over_to"_key &&
          std::ranges::none_of(map.entries, [](const auto& entry) { return entry.first->text == "value"; });
 }
 
-/// Walks the YAML tree and puts each value in its level.
+/// Returns the fix for an unknown key. `meant` is the key that it was probably meant to be, or "".
+std::string suggest_fix_for_key(const std::string& path, const std::string& meant, const YamlNode& value) {
+  if (meant.empty()) {
+    const size_t dot = path.rfind('.');
+    const bool needs_name = is_section(path.substr(0, dot) + ".x");
+    if (needs_name && !is_name(path.substr(dot + 1))) return kNameRule;
+    return "`capplan schema` lists the keys";
+  }
+
+  // If the value is wrong for that key too, saying so now saves the user a run.
+  std::string fix = fmt::format("did you mean {}?", meant);
+  const Field* field = find_field(meant);
+  if (field != nullptr && value.kind == YamlNode::Kind::kScalar) {
+    const ParsedValue parsed = parse_value(*field, value.text);
+    if (!parsed.value) fix += fmt::format(" As for its value, {}: {}", parsed.problem, parsed.fix);
+  }
+  return fix;
+}
+
+/// Walks the YAML tree and puts each value in its block. Keys may be nested, dotted or both.
 class PlanReader {
  public:
-  PlanReader(PlanFile& plan, Scope scope) : plan_(plan), scope_(scope) {}
+  /// With `allows_repeats`, the last of two values for a key wins.
+  PlanReader(PlanFile& plan, Scope scope, bool allows_repeats)
+      : plan_(plan), scope_(scope), allows_repeats_(allows_repeats) {}
 
-  void read_map(const Position& at, const YamlNode& map) {
-    std::map<std::string, const YamlNode*> seen;
-    for (size_t i = 0; i < map.entries.size() && plan_.errors.size() < kMaxErrors; ++i) {
+  void read_map(const Cursor& at, const YamlNode& map) {
+    std::map<std::string, const YamlNode*> keys;
+    for (size_t i = 0; i < map.entries.size() && plan_.errors.size() < kMaxReadErrors; ++i) {
       const auto& [key, value] = map.entries[i];
-      if (split_by_comma(map, i, plan_.errors)) {
-        doubt(at.path.empty() && i > 0 ? map.entries[i - 1].first->text : at.path);
-      } else if (key->kind != Kind::kScalar) {
+      if (report_comma_split(map, i, plan_.errors)) {
+        mark_section(at.path.empty() ? map.entries[i - 1].first->text : at.path);
+      } else if (key->kind != YamlNode::Kind::kScalar) {
         fail(at, key->place, "expected a key here", "write it like peak_rps: 30");
-      } else if (const auto [first, fresh] = seen.try_emplace(key->text, key.get()); !fresh) {
-        fail_duplicate(below(at, key->text), key->place, first->second->place);
+      } else if (const auto [first, is_new] = keys.try_emplace(key->text, key.get()); !is_new) {
+        fail_duplicate(at.below(key->text), key->place, first->second->place);
       } else {
         read_entry(at, *key, *value);
       }
     }
   }
 
-  void read_entry(Position at, const YamlNode& key, const YamlNode& value) {
-    at = below(at, key.text);
-    if (!enter_levels(at, key)) return;
-    if (value.kind == Kind::kNull && (at.path.empty() || is_one_of(at.path, {kPools, kScenarios, kOptions}))) {
-      plan_.top.layer.removed.push_back(at.path.empty() ? at.prefix.substr(0, at.prefix.size() - 1)
-                                                        : at.prefix + at.path);
-      return;
-    }
-    if (at.path.starts_with("triggers.traffic.")) at.path.erase(9, 8);  // as the report spells a trigger
-    const Field* field = find_field(at.path);
-    const bool section = at.path.empty() || is_one_of(at.path, {kPools, kScenarios, kOptions, "triggers.traffic"}) ||
-                         (field == nullptr && is_section(at.path));
-    if (field == nullptr && !section) return fail_unknown(at, key, value);
-    if (field != nullptr && !allowed_here(at, *field, key)) return;
-    if (value.kind == Kind::kNull) return at.level->layer.removed.push_back(at.path);
-    if (value.kind == Kind::kMap && (section || field->is_map() || holds_shares(at.path, value)))
-      return read_map(at, value);
-    if (!section) return read_setting(at, *field, key, value);
-    if (value.kind == Kind::kEmpty) return;
-    const bool no_space = value.kind == Kind::kScalar && has(value.text, ":");
-    fail(at, value.place,
-         value.kind == Kind::kList ? "expected keys with values, found a list" : "expected keys with values below this",
-         no_space ? "put a space after each colon" : "indent its keys under it, without dashes");
-  }
+  void read_entry(const Cursor& parent, const YamlNode& key, const YamlNode& value) {
+    Cursor at = parent.below(key.text);
+    if (!enter_blocks(at, key)) return;
+    if (at.path.starts_with("triggers.traffic.")) at.path.erase(9, 8);  // As the report spells a trigger.
 
-  /// With --set, the last of two values wins.
-  void allow_repeats() { repeats_ = true; }
+    if (const Field* field = find_field(at.path)) {
+      read_key(at, *field, key, value);
+    } else if (at.path.empty() || holds_blocks(at.path) || is_section(at.path) || at.path == "triggers.traffic") {
+      read_section(at, value);
+    } else {
+      fail_unknown(at, key, value);
+    }
+  }
 
  private:
-  static Position below(Position at, const std::string& key) {
-    at.path += (at.path.empty() ? "" : ".") + key;
-    return at;
-  }
-
-  /// Moves from "pools.chat.traffic" at the top to "traffic" in that pool.
-  bool enter_levels(Position& at, const YamlNode& key) {
-    for (;;) {
-      const Strings parts = split(at.path, '.');
-      if (!is_one_of(parts[0], {kPools, kScenarios, kOptions})) return true;
-      const bool pool = parts[0] == kPools;
-      if (at.in_variant || (pool && at.in_pool) || (!pool && scope_ == kInActuals)) {
-        fail(at, key.place, fmt::format("{} cannot stand here", parts[0]),
+  /// Moves from "pools.chat.traffic" at the top level to "traffic" in that pool, and adds the blocks that are new.
+  /// Returns false after an error.
+  bool enter_blocks(Cursor& at, const YamlNode& key) {
+    for (Strings parts = split(at.path, '.'); holds_blocks(parts[0]); parts = split(at.path, '.')) {
+      const std::string& section = parts[0];
+      if (!may_hold(at, section)) {
+        fail(at, key.place, fmt::format("{} cannot stand here", section),
              "pools belong at the top; scenarios and options at the top of a plan or in a pool");
         return false;
       }
-      if (parts.size() == 1) return true;
-      auto& levels = pool ? at.level->pools : parts[0] == kScenarios ? at.level->scenarios : at.level->options;
-      auto level = std::ranges::find(levels, parts[1], &Level::name);
-      if (!is_name(parts[1])) {
-        fail(at, key.place, "a name has up to 64 letters, digits, _ and -", "rename it");
+      if (parts.size() == 1) break;
+
+      const std::string& name = parts[1];
+      if (!is_name(name)) {
+        fail(at, key.place, kNameRule, "rename it");
         return false;
       }
-      if (const size_t most = pool ? kMaxPools : kMaxVariants; level == levels.end() && levels.size() == most) {
-        refuse(key.place, fmt::format("more than {} {}", most, parts[0]), "split the plan");
+      at.block = &find_or_add_block(*at.block, section, name, key.place);
+      at.prefix += fmt::format("{}.{}.", section, name);
+      at.path = join({parts.begin() + 2, parts.end()}, ".");
+      if (section == kPools) {
+        at.in_pool = true;
+      } else {
+        at.in_variant = true;
       }
-      at = {level == levels.end() ? &levels.emplace_back(Level{parts[1], key.place}) : &*level,
-            fmt::format("{}{}.{}.", at.prefix, parts[0], parts[1]), join({parts.begin() + 2, parts.end()}, "."),
-            at.in_pool || pool, !pool};
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool may_hold(const Cursor& at, const std::string& section) const {
+    if (at.in_variant) return false;
+    if (section == kPools) return !at.in_pool;
+    return scope_ != kInActuals;
+  }
+
+  static PlanBlock& find_or_add_block(PlanBlock& parent, const std::string& section, const std::string& name,
+                                      const Place& place) {
+    std::vector<PlanBlock>& blocks = blocks_in(parent, section);
+    const auto found = std::ranges::find(blocks, name, &PlanBlock::name);
+    if (found != blocks.end()) return *found;
+
+    const size_t limit = section == kPools ? kMaxPools : kMaxVariants;
+    if (blocks.size() == limit) refuse(place, fmt::format("more than {} {}", limit, section), "split the plan");
+    return blocks.emplace_back(PlanBlock{name, place});
+  }
+
+  /// Reads a value that should hold further keys: a block, or a section such as `traffic`.
+  void read_section(const Cursor& at, const YamlNode& value) {
+    if (value.kind == YamlNode::Kind::kMap) return read_map(at, value);
+    if (value.kind == YamlNode::Kind::kNull) return remove_section(at);
+    if (value.kind == YamlNode::Kind::kEmpty) return;
+
+    const char* fix = "indent its keys under it, without dashes";
+    if (value.kind == YamlNode::Kind::kList)
+      return fail(at, value.place, "expected keys with values, found a list", fix);
+    if (has(value.text, ":")) fix = "put a space after each colon";
+    fail(at, value.place, "expected keys with values below this", fix);
+  }
+
+  /// The removal of whole blocks is kept at the top level, by their full path.
+  void remove_section(const Cursor& at) {
+    if (at.path.empty()) {
+      plan_.top.layer.removed.push_back(at.prefix.substr(0, at.prefix.size() - 1));
+    } else if (holds_blocks(at.path)) {
+      plan_.top.layer.removed.push_back(at.prefix + at.path);
+    } else {
+      at.block->layer.removed.push_back(at.path);
     }
   }
 
-  bool allowed_here(const Position& at, const Field& field, const YamlNode& key) {
-    if ((field.rules.scope & scope_) == 0) {
-      fail(
-          at, key.place,
-          scope_ == kInPlan ? "this key belongs in an actuals file" : "this key is not something that is observed",
-          scope_ == kInPlan
-              ? "move it to a file for `capplan check`"
-              : "actuals hold as_of, traffic, counts of replicas, cost.good_rps and actual; keep the rest in the plan");
-      return false;
+  void read_key(const Cursor& at, const Field& field, const YamlNode& key, const YamlNode& value) {
+    if (!check_scope(at, field, key)) return;
+
+    if (value.kind == YamlNode::Kind::kNull) {
+      at.block->layer.removed.push_back(at.path);
+    } else if (value.kind == YamlNode::Kind::kMap && (field.is_map() || holds_failover_shares(at.path, value))) {
+      read_map(at, value);
+    } else {
+      read_setting(at, field, key, value);
     }
-    if ((field.rules.scope & kTopOnly) == 0 || at.prefix.empty()) return true;
-    fail(at, key.place, "this key belongs to the whole plan", "move it to the top level");
+  }
+
+  /// Returns false after an error if the key may not be written here.
+  bool check_scope(const Cursor& at, const Field& field, const YamlNode& key) {
+    const bool is_in_scope = (field.rules.scope & scope_) != 0;
+    const bool is_too_deep = (field.rules.scope & kTopOnly) != 0 && !at.prefix.empty();
+    if (is_in_scope && !is_too_deep) return true;
+
+    if (is_in_scope) {
+      fail(at, key.place, "this key belongs to the whole plan", "move it to the top level");
+    } else if (scope_ == kInPlan) {
+      fail(at, key.place, "this key belongs in an actuals file", "move it to a file for `capplan check`");
+    } else {
+      fail(at, key.place, "this key is not something that is observed",
+           "actuals hold as_of, traffic, counts of replicas, cost.good_rps and actual; keep the rest in the plan");
+    }
     return false;
   }
 
-  void read_setting(const Position& at, const Field& field, const YamlNode& key, const YamlNode& value) {
-    Settings& settings = at.level->layer.settings;
+  void read_setting(const Cursor& at, const Field& field, const YamlNode& key, const YamlNode& value) {
     std::optional<Setting> setting = read_leaf(field, at.prefix + at.path, key, value, plan_.errors);
-    if (!setting) return doubt(at.path);
-    if (at.path == "capplan" && setting->value != Value(1.0)) {
+    if (!setting) return mark_section(at.path);
+
+    // In another format, the remaining keys may mean something else, so reading stops here.
+    if (at.path == "capplan"_key && setting->value != Value(kPlanFormat)) {
       refuse(value.place, fmt::format("this plan is of format {}, and this capplan reads format 1", value.text),
              "use a newer capplan");
     }
-    if (const Setting* first = find_setting(settings, at.path); first != nullptr && !repeats_)
-      return fail_duplicate(at, key.place, first->from.place);
+
+    Settings& settings = at.block->layer.settings;
+    const Setting* first = find_setting(settings, at.path);
+    if (first != nullptr && !allows_repeats_) return fail_duplicate(at, key.place, first->from.place);
     settings[at.path] = std::move(*setting);
   }
 
-  void fail_unknown(const Position& at, const YamlNode& key, const YamlNode& value) {
+  void fail_unknown(const Cursor& at, const YamlNode& key, const YamlNode& value) {
     const std::string meant = suggest_key(at.path, scope_);
-    std::string fix = meant.empty() ? "`capplan schema` lists the keys" : fmt::format("did you mean {}?", meant);
-    if (const Field* field = find_field(meant); field != nullptr && value.kind == Kind::kScalar) {
-      if (const ParsedValue parsed = parse_value(*field, value.text); !parsed.value)
-        fix += fmt::format(" As for its value, {}: {}", parsed.problem, parsed.fix);
+    if (has(key.text, ":")) {
+      fail(at, key.place, "unknown key", "put a space after the colon");
+    } else {
+      fail(at, key.place, "unknown key", suggest_fix_for_key(at.path, meant, value));
     }
-    const std::string parent = at.path.substr(0, at.path.rfind('.'));
-    if (meant.empty() && is_section(parent + ".x") && !is_name(at.path.substr(at.path.rfind('.') + 1)))
-      fix = "a name has up to 64 letters, digits, _ and -";
-    if (has(key.text, ":")) fix = "put a space after the colon";
-    fail(at, key.place, "unknown key", fix);
-    doubt(meant);
+    mark_section(meant);
   }
 
-  void fail_duplicate(const Position& at, const Place& again, const Place& first) {
-    fail(at, again, fmt::format("given twice, first on line {}", first.line), "keep one of them");
+  void fail_duplicate(const Cursor& at, const Place& second, const Place& first) {
+    fail(at, second, fmt::format("given twice, first on line {}", first.line), "keep one of them");
   }
 
-  void fail(const Position& at, const Place& place, std::string message, std::string fix) {
+  void fail(const Cursor& at, const Place& place, std::string message, std::string fix) {
     plan_.errors.push_back({place, at.prefix + at.path, std::move(message), std::move(fix)});
-    doubt(at.path);
+    mark_section(at.path);
   }
 
-  void doubt(const std::string& path) { plan_.unsure.insert(split(path, '.')[0]); }
+  /// Records that the section of `path` has an error, so that validation does not also report its keys as missing.
+  void mark_section(const std::string& path) { plan_.sections_with_errors.insert(split(path, '.')[0]); }
 
   PlanFile& plan_;
   Scope scope_;
-  bool repeats_ = false;
+  bool allows_repeats_;
 };
 
-void check_rivals(const Level& level, Diagnostics& errors) {
-  const Settings& settings = level.layer.settings;
+/// Adds an error for each pair of keys in one block that say the same thing.
+void check_rivals(const PlanBlock& block, Diagnostics& errors) {
+  const Settings& settings = block.layer.settings;
   for (const auto& [key, setting] : settings) {
     for (const std::string& rival : rivals_of(key, settings)) {
-      if (key < rival || std::ranges::count(rivals_of(rival, settings), key) == 0)
-        errors.push_back({setting.from.place, key, fmt::format("this and {} are two ways to say one thing", rival),
-                          "keep one of them"});
+      const Strings reverse = rivals_of(rival, settings);
+      const bool is_reported = rival < key && std::ranges::find(reverse, key) != reverse.end();
+      if (is_reported) continue;
+      errors.push_back({setting.from.place, key, fmt::format("this and {} are two ways to say one thing", rival),
+                        "keep one of them"});
     }
   }
-  for (const auto* below : {&level.pools, &level.scenarios, &level.options}) {
-    for (const Level& one : *below) check_rivals(one, errors);
+
+  for (const auto* nested : {&block.pools, &block.scenarios, &block.options}) {
+    for (const PlanBlock& inner : *nested) check_rivals(inner, errors);
   }
 }
 
-/// An error about a log would quote its rows, with their keys and prompts.
-void refuse_other_kinds(const InputFile& file, const char* kind) {
-  const Strings lines = split(read_head(file), '\n');
-  const auto is_a_record = [](const std::string& line) { return line.starts_with("{\"") && trim(line).ends_with('}'); };
-  const bool has_records = lines.size() > 1 && is_a_record(lines[0]) && is_a_record(lines[1]);
-  const auto has_a_section = [](const std::string& line) {
-    return has(line, ":") &&
-           has_word(words_of(line.substr(0, 200)), "traffic capacity pools capplan factors fleet actual slo replica");
-  };
-  if (!has_records &&
-      (file.path.ends_with(".yaml") || file.path.ends_with(".yml") || std::ranges::any_of(lines, has_a_section)))
-    return;
-  if (looks_like_benchmark(file))
-    refuse(file.path, fmt::format("these are benchmark results, and {} is needed", kind),
-           "read them with `capplan capacity`, or start a plan with `capplan init`");
-  if (has_records || looks_like_log(file))
-    refuse(file.path, fmt::format("this is a log, and {} is needed", kind),
-           "read it with `capplan profile`, or start a plan with `capplan init`");
-}
-
-YamlPtr assigned_value(const std::string& text, const Place& place) {
+/// Only a value in braces, brackets or double quotes is parsed as YAML, so that others need no quotes for : or #.
+YamlPtr parse_assigned_value(const std::string& text, const Place& place) {
   if (text.starts_with('{') || text.starts_with('[') || text.starts_with('"')) return parse_yaml(text, place.file);
-  return std::make_shared<YamlNode>(YamlNode{text.empty()                    ? Kind::kEmpty
-                                             : text == "null" || text == "~" ? Kind::kNull
-                                                                             : Kind::kScalar,
-                                             text, place});
+
+  YamlNode node{YamlNode::Kind::kScalar, text, place};
+  if (text.empty()) node.kind = YamlNode::Kind::kEmpty;
+  if (text == "null" || text == "~") node.kind = YamlNode::Kind::kNull;
+  return std::make_shared<YamlNode>(std::move(node));
 }
 
 }  // namespace
 
-const Level* find_level(const std::vector<Level>& levels, const std::string& name) {
-  const auto found = std::ranges::find(levels, name, &Level::name);
-  return found == levels.end() ? nullptr : &*found;
+const PlanBlock* find_block(const std::vector<PlanBlock>& blocks, const std::string& name) {
+  const auto found = std::ranges::find(blocks, name, &PlanBlock::name);
+  return found == blocks.end() ? nullptr : &*found;
 }
 
 PlanFile read_plan_file(const InputFile& file, Scope scope) {
   const char* kind = scope == kInPlan ? "a plan" : "an actuals file";
-  if (const std::string saved = document_kind(read_head(file)); !saved.empty()) {
-    refuse(file.path, fmt::format("this is a saved {} report, and {} is needed", clipped(saved, 40), kind),
-           "give the YAML file; saved plans are read by diff, check and export");
-  }
   refuse_other_kinds(file, kind);
-  PlanFile plan{file.path, file.spool ? "" : std::filesystem::path(file.path).parent_path()};
+
   const YamlPtr root = parse_yaml(read_text(file, kMaxPlanBytes, kind), file.path);
-  if (root->kind == Kind::kEmpty || root->kind == Kind::kNull) {
-    refuse(file.path, scope == kInPlan ? "the plan is empty" : "it is empty, so there is nothing to check",
-           scope == kInPlan ? "`capplan init` prints one to start from"
-                            : "add what was observed, such as traffic.peak_rps");
+  if (root->is_blank()) {
+    if (scope == kInPlan) refuse(file.path, "the plan is empty", "`capplan init` prints one to start from");
+    refuse(file.path, "it is empty, so there is nothing to check", "add what was observed, such as traffic.peak_rps");
   }
-  if (root->kind != Kind::kMap) {
+  if (root->kind != YamlNode::Kind::kMap) {
     refuse(Place{file.path, root->place.line}, fmt::format("expected {}: keys with values, such as traffic:", kind),
            "put a space after each colon; for logs, results and configs, `capplan init FILE...` writes a plan");
   }
-  plan.top.place = {file.path};
-  PlanReader(plan, scope).read_map({&plan.top}, *root);
+
+  PlanFile plan{.path = file.path, .top = {.place = {file.path}}};
+  // The paths of a plan that comes through a pipe start at the working folder.
+  if (!file.spool) plan.folder = std::filesystem::path(file.path).parent_path();
+  PlanReader(plan, scope, /*allows_repeats=*/false).read_map({&plan.top}, *root);
   check_rivals(plan.top, plan.errors);
   return plan;
 }
 
 PlanFile read_assignments(const Strings& assignments, const std::string& flag) {
   PlanFile plan{flag};
-  PlanReader reader(plan, kInPlan);
-  reader.allow_repeats();
+  PlanReader reader(plan, kInPlan, /*allows_repeats=*/true);
   for (const std::string& assignment : assignments) {
-    const size_t equals = assignment.find('=');
     const auto place = [&](size_t offset) { return Place::in_line(flag, 0, assignment, offset); };
+    const size_t equals = assignment.find('=');
     if (equals == std::string::npos) {
       plan.errors.push_back({place(assignment.size()), "", "expected KEY=VALUE", "write it like traffic.peak_rps=40"});
       continue;
     }
-    const YamlNode key{Kind::kScalar, valid_utf8(trim(assignment.substr(0, equals))), place(0)};
-    reader.read_entry({&plan.top}, key,
-                      *assigned_value(std::string(trim(assignment.substr(equals + 1))), place(equals + 1)));
+
+    const YamlNode key{YamlNode::Kind::kScalar, valid_utf8(trim(assignment.substr(0, equals))), place(0)};
+    const YamlPtr value = parse_assigned_value(std::string(trim(assignment.substr(equals + 1))), place(equals + 1));
+    reader.read_entry({&plan.top}, key, *value);
   }
   check_rivals(plan.top, plan.errors);
   return plan;

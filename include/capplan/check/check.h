@@ -1,4 +1,10 @@
+// The monthly check, which compares what was observed with what the plan forecast, and makes the plan again from it.
 #pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "capplan/check/production.h"
 #include "capplan/check/replan.h"
@@ -7,7 +13,11 @@
 
 namespace capplan {
 
+/// How an observed value compares with the plan, the best first. It drifts if it is further from the forecast than the
+/// plan allows for, and it trips if it is past a trigger, so that the plan no longer holds.
 enum class Verdict { kOk, kDrift, kTripped };
+
+/// Returns "ok", "drift" or "tripped".
 std::string_view name_of(Verdict verdict);
 
 /// One observed value against the plan. The row `order` has dates in place of numbers.
@@ -17,23 +27,28 @@ struct CheckRow {
   Maybe actual;
   Trigger trigger;
   Verdict verdict = Verdict::kOk;
-  Maybe actual_high;  ///< where `actual` is only a lower bound
+  Maybe actual_high;  ///< The upper bound, where `actual` is only a lower bound.
   MaybeDate planned_date;
   MaybeDate actual_date;
 
+  /// Returns how far the actual value is from the planned one, such as 0.2 for 20% above, if both are known.
   [[nodiscard]] Maybe deviation() const {
     const Maybe ratio = over(actual, planned);
-    return ratio ? Maybe(snapped(*ratio) - 1) : std::nullopt;
+    if (!ratio) return std::nullopt;
+    return snapped(*ratio) - 1;
   }
 };
 
+/// Returns true if one of the rows has this key.
 bool has_row(const std::vector<CheckRow>& rows, std::string_view key);
 
+/// The forecast and the observed peak of one period.
 struct TrendPoint {
   MaybeDate date;
   double forecast_rps = 0;
   double actual_rps = 0;
 
+  /// Returns how far the observed peak is from the forecast, such as 0.2 for 20% above.
   [[nodiscard]] double deviation() const { return snapped(actual_rps / forecast_rps) - 1; }
 };
 
@@ -41,7 +56,7 @@ struct TrendPoint {
 struct EarlierTrip {
   MaybeDate date;
   CheckRow row;
-  bool same_log = false;  ///< as the latest period, so that it is part of the verdict
+  bool same_log = false;  ///< It comes from the same files as the latest period, so it trips the whole check.
 };
 
 /// One pool at its latest actuals: each figure against the plan, and the plan made again from them.
@@ -51,62 +66,59 @@ struct PoolCheck {
   Recorded planned;
   std::vector<CheckRow> rows;
   std::vector<EarlierTrip> earlier;
-  Strings not_checked;
+  Strings not_checked;  ///< The usual keys that were not observed.
   std::optional<Observed> metrics;
+
+  // The fleet in service.
   Count in_service = 0;
   bool fleet_is_assumed = false;
-  bool has_holdings = false;  ///< with terms of their own
+  bool has_holdings = false;  ///< Some replicas have terms of their own.
   bool has_lead_time = false;
   Maybe in_service_per_month;
+
+  // What the latencies in a log show.
   Production production;
   Maybe slo_target;
-  Maybe capacity_rps;                    ///< of the plan, on its own mix
-  Count gpus_saved = 0;                  ///< by planning on the proven rate
-  Result replan;                         ///< on the highest peak of three months
-  MaybeDate peak_date;                   ///< of that peak, where it is an earlier one than the latest
-  std::optional<Result> on_latest_peak;  ///< likewise
+  Maybe capacity_rps;    ///< The plan's rate of a replica, at the plan's own request lengths.
+  Count gpus_saved = 0;  ///< By planning on the proven rate.
+
+  // The plan made again.
+  Result replan;                         ///< On the highest peak of three months.
+  MaybeDate peak_date;                   ///< The date of that peak, where it is an earlier one than the latest.
+  std::optional<Result> on_latest_peak;  ///< In that case, the plan on the latest peak alone.
   double traffic_scale = 1;
-  bool may_reduce = false;             ///< there are three months of evidence
-  std::optional<Finding> withheld_by;  ///< why the order of `replan` may not be signed
-  Count surplus_gpus = 0;              ///< where the fleet in service is over a tenth larger than the new plan
+  bool may_reduce = false;             ///< There are three months of evidence.
+  std::optional<Finding> withheld_by;  ///< Why the order of `replan` may not be signed.
+  Count surplus_gpus = 0;              ///< Only where the fleet in service is over a tenth larger than it needs to be.
   Maybe surplus_per_month;
+
+  // The forecast against the observed peaks.
   std::vector<TrendPoint> trend;
   double stated_growth = 0;
   double stated_error = 0;
   Maybe observed_growth;
-  Maybe observed_error;
+  Maybe observed_error;  ///< The largest deviation in `trend`.
   std::optional<Result> at_observed_growth;
-  std::vector<KeyChange> edits;
+
+  std::vector<KeyChange> edits;  ///< What --write would change in the plan file.
 };
 
+/// The result of checking a whole plan.
 struct Check {
   std::string name;
   std::string currency;
   bool has_pools = false;
   MaybeDate date;
   Strings sources;
-  Verdict verdict = Verdict::kOk;
-  std::vector<PoolCheck> pools;  ///< those with actuals, each at its latest
+  Verdict verdict = Verdict::kOk;  ///< The worst of all rows.
+  std::vector<PoolCheck> pools;    ///< Those with actuals, each at its latest.
   Strings pools_not_checked;
   std::optional<CheckRow> total_spend;
   Findings findings;
 };
 
-/// `periods` are in the order of their dates, and not empty.
+/// Checks every pool against the periods, which are in the order of their dates and not empty. Throws InputError if
+/// they hold nothing to check, or make the plan invalid.
 Check check_of(const Snapshot& plan, std::vector<Observation> periods);
-
-/// The rows for one period, which has at least one value.
-std::vector<CheckRow> check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
-                                 const PoolActuals& actuals, const PlannedService& planned,
-                                 const Production& production);
-/// When the next order is due by `result`, against the plan's date; nothing where neither has one.
-std::optional<CheckRow> order_row(const Recorded& recorded, const Result& result, MaybeDate today);
-/// `plan` has to outlive the result.
-PlannedService planned_service(const Resolved& plan, const Replan& replan);
-/// What keeps a log's latencies from telling more.
-Findings service_caveats(const ServiceRecord& record, const PlannedService& planned, const Production& production);
-/// What the month up to `date` was to cost: the planned fleet, or with holdings the bill for those.
-Maybe expected_month(const Inputs& plan, const Recorded& recorded, MaybeDate date);
-CheckRow spend_row(Maybe planned, double actual, Maybe limit);
 
 }  // namespace capplan

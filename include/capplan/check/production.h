@@ -1,38 +1,42 @@
+// Works out what a production log with latencies shows: how well the SLO was met, and the rate of one replica that the
+// log proves or refutes.
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "capplan/requests/served.h"
 
 namespace capplan {
 
-/// The minutes whose load was within 5% of each other.
+/// The minutes of a log in which the load on a replica was about the same. Each band is 5% wide.
 struct LoadBand {
-  double rps = 0;  ///< of a replica, at the lower edge
-  double requests = 0;
+  double rps = 0;       ///< The rate of one replica at the lower edge.
+  double requests = 0;  ///< Those that could be judged.
   double attainment = 0;
 };
 
 /// What a log with latencies shows about the SLO and about a replica's capacity.
 struct Production {
   Maybe attainment;
-  Maybe worst_attainment;       ///< of any window with enough requests to tell
-  Count worst_start = 0;        ///< epoch seconds
-  std::vector<LoadBand> bands;  ///< rising; those with too few requests are left out
-  Maybe proven_rps;             ///< holds for a fleet of this size or larger
-  Maybe refuted_rps;            ///< the lowest band that fails under the plan's capacity, in more than one incident
+  Maybe worst_attainment;       ///< The lowest of any window with enough requests to tell.
+  Count worst_start = 0;        ///< The start of that window, in epoch seconds.
+  std::vector<LoadBand> bands;  ///< By rising load. Those with too few requests are left out.
+  Maybe proven_rps;             ///< The highest band below any that fails. It holds for a fleet this large or larger.
+  Maybe refuted_rps;            ///< The lowest band that fails under the plan's capacity, in more than one incident.
 };
 
-/// What production is held against.
+/// What the plan expects of production.
 struct PlannedService {
   Slo slo;
   Mix mix;
   Maybe capacity_rps;
-  double window = 300;
-  std::function<Maybe(Count second)> replicas;  ///< where the log does not say; unknown for a mixed fleet
-  bool is_mixed = false;
+  double window = 300;                          ///< The seconds over which the worst attainment is taken.
+  std::function<Maybe(Count second)> replicas;  ///< Those in service at a moment, for a log that does not say.
+  bool is_mixed = false;                        ///< The fleet has several kinds of replica, so no rate can be proven.
 };
 
-Production production_of(const ServiceRecord& record, const PlannedService& plan);
+/// Sorts the minutes of a log into bands by the load on each replica, and judges each band against the SLO.
+Production judge_production(const ServiceRecord& record, const PlannedService& plan);
 
 }  // namespace capplan

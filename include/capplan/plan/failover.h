@@ -1,26 +1,32 @@
+// Connects the pools of a plan through `fails_over_to`. The pool that is lost is the sender, and a pool that takes its
+// demand is a receiver.
 #pragma once
+
+#include <vector>
 
 #include "capplan/plan/resolved.h"
 
-/// What the pools of a plan mean for each other.
 namespace capplan {
 
-/// The pools that take this one's demand when it is lost, with their shares.
+/// Returns the pools that take this one's demand when it is lost, each with its share of that demand.
 Named<double> failover_shares(const Settings& settings);
 
-/// A pool that fails over to itself, to no pool of the plan, or with shares that do not add up.
+/// Returns an error for each pool that fails over to itself, to a pool that is missing or of another phase, or with
+/// shares that do not add up to 100%.
 Diagnostics failover_problems(const ResolvedPlan& plan);
 
-/// Gives each pool, scenario and option its inflows. A scenario meets the same scenario of the other pool, and a pool
-/// gains the scenarios of those that fail over to it. Where both sides have their logs, the digest gets their joint
-/// loads; otherwise those that it has are used.
+/// Gives each pool, scenario and option its inflows. A scenario meets the sender's scenario of the same name, and a
+/// receiver gains the scenarios of its senders. Where both sides have their logs, the digest gets their joint loads;
+/// otherwise those that it has already are used.
 void link_pools(ResolvedPlan& plan);
 
-/// The moments at which a weighted sum of the two can be highest. Nothing unless they are of the same dates.
-/// In `one_log`, a time without rows for one of them had no requests for it.
-std::vector<JointLoad> joint_loads(const Profile& own, const Profile& other, bool one_log);
-/// The load of `other` at each of these moments, as a share of its peak. Where its log has no data for a moment, that
-/// is its highest load at the same hour of any day.
-std::vector<double> loads_at(const Profile& other, const std::vector<Count>& seconds);
+/// Returns the loads of two pools at the moments when their combined load can be highest, whatever the weight of each.
+/// Each load is a share of that pool's peak. Separate logs give nothing unless they cover mostly the same dates. If
+/// both profiles come from the same log, a time without rows for one pool had no requests for it.
+std::vector<JointLoad> find_joint_loads(const Profile& receiver, const Profile& sender, bool is_same_log);
+
+/// Returns the load of a log at each of these moments, as a share of its peak. Where the log has no data for a moment,
+/// that is its highest load at the same hour of any day. The profile's series must not be empty.
+std::vector<double> loads_at(const Profile& profile, const std::vector<Count>& seconds);
 
 }  // namespace capplan

@@ -1,16 +1,25 @@
+// Turns a plan file and the --set flags into a plan that can be evaluated: reads the evidence that they name, applies
+// the layers of each pool, scenario and option, and validates the result.
 #pragma once
+
+#include <memory>
+#include <vector>
 
 #include "capplan/plan/evidence/evidence_store.h"
 #include "capplan/plan/plan_file.h"
 
 namespace capplan {
 
-/// Reads the evidence and resolves every pool, scenario and option. Refuses with all the errors of the plan at once.
+/// Reads the evidence and resolves every pool, scenario and option. Throws one InputError with all the errors of the
+/// plan, including those that were collected when the two files were read.
 ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const Machine& machine = {},
                        Purpose purpose = Purpose::kSizing);
-/// Some layers without a plan around them, for commands that need only a part. Their keys are not checked together.
+
+/// Resolves the top levels of some files, the weakest first, for commands that need only part of a plan. `shape` may be
+/// null. Throws InputError for a bad key or bad evidence, but does not run `problems_of`.
 Resolved load_part(const std::vector<const PlanFile*>& layers, std::shared_ptr<const ModelShape> shape);
-/// Refuses a plan in which two pools would read the same metrics.
+
+/// Throws InputError if the plan has several pools and their `monitoring` keys do not tell their metrics apart.
 void check_pools_are_labelled(const ResolvedPlan& plan);
 
 }  // namespace capplan

@@ -1,6 +1,10 @@
 // Writes new values into the text of a plan, as `capplan check --write` does.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "capplan/plan/load_plan.h"
 
 namespace capplan {
@@ -14,8 +18,9 @@ struct PlanEdit {
 };
 
 /// Returns the text of the plan `file` with the edits made, and with its comments and layout as they were. The reason
-/// of a value that is changed or removed becomes a comment. The new text is loaded, and refused unless exactly these
-/// keys have changed from `before`, in every pool, scenario and option.
+/// of a value that is changed or removed becomes a comment. The new text is loaded again, and this throws InputError
+/// unless exactly these keys have changed from `before`, in every pool, scenario and option. It also throws for a file
+/// that is not plain UTF-8.
 std::string edited_plan(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
                         const Machine& machine);
 

@@ -1,48 +1,61 @@
+// A plan once its layers are applied and its evidence is read, and the functions that apply layers and turn the
+// resulting settings into the `Inputs` that the arithmetic works on.
 #pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "capplan/benchmarks/curve.h"
 #include "capplan/inputs/inputs.h"
 #include "capplan/logs/profile/profile.h"
 #include "capplan/plan/keys/settings.h"
+#include "capplan/plan/validation.h"
 
 namespace capplan {
 
-/// What an artifact keeps of the evidence. With the settings, it is enough to evaluate again.
+/// What a saved plan keeps of the evidence. Together with the settings, it is enough to evaluate the plan again.
 struct EvidenceDigest {
-  std::string series;  ///< a fingerprint, or ""
-  bool coarse = false;
+  std::string series;   ///< A fingerprint of the log's series, or "".
+  bool coarse = false;  ///< The log's steps are longer than the window of the peak.
   Maybe mean_output_times_context;
   Maybe dispersion;
-  std::string sweep;  ///< a fingerprint, or ""
+  std::string sweep;  ///< A fingerprint of the benchmark runs, or "".
   std::shared_ptr<const ModelShape> shape;
-  Named<std::vector<JointLoad>> joint_loads;  ///< with each pool that fails over to this one, where both have logs
-  RelativeWindows windows;                    ///< of the log
-  RelativeWindows replayed_windows;           ///< of the measurement
+  Named<std::vector<JointLoad>> joint_loads;  ///< With each pool that fails over to this one, where both have logs.
+  RelativeWindows windows;                    ///< The heaviest windows of the log.
+  RelativeWindows replayed_windows;           ///< The windows that the measurement replayed.
 };
 
-/// One pool, scenario or option with all its layers applied.
+/// The configuration of one pool, scenario or option, with all its layers applied.
 struct Resolved {
   Settings settings;
   EvidenceDigest digest;
   Inputs inputs;
-  // The evidence itself, which a plan has and its artifact does not.
+
+  // The evidence itself, which a plan that is read from YAML has and a saved plan does not.
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<const Curve> curve;
-  std::map<std::string, std::shared_ptr<const Curve>> other_curves;
-  Named<Settings> sender_ranges;  ///< of each pool that fails over to this one: its keys of demand that have a range
-  Named<std::shared_ptr<const Profile>> sender_profiles;  ///< of those among them that have a log
+  std::map<std::string, std::shared_ptr<const Curve>> other_curves;  ///< Of other mixes and of holdings, by section.
+  Named<Settings> sender_ranges;  ///< For each pool that fails over to this one, its keys of demand that have a range.
+  Named<std::shared_ptr<const Profile>> sender_profiles;  ///< For those of these pools that have a log.
   std::optional<EngineLog> engine_log;
+
   // How `bring_up_to_date` has changed the settings.
-  double grown_by = 1;         ///< the peak and the mean from the log, between its end and `as_of`
-  MaybeDate recent_peak_date;  ///< of the entry of `recent_peaks` that the log's peak was raised to
-  MaybeDate stated_as_of;      ///< where a newer log has moved `as_of`
+  double grown_by = 1;         ///< The growth of the log's peak and mean between its end and `as_of`.
+  MaybeDate recent_peak_date;  ///< The entry of `recent_peaks` that the log's peak was raised to.
+  MaybeDate stated_as_of;      ///< The plan's own `as_of`, where a newer log has moved it.
 };
 
+/// A scenario, which changes the world, or an option, which changes what is bought.
 struct Variant {
   std::string name;
   Resolved resolved;
 };
 
+/// One pool as it is planned, and its variants. A plan without `pools` has one, named "default".
 struct ResolvedPool {
   std::string name;
   Resolved base;
@@ -50,53 +63,41 @@ struct ResolvedPool {
   std::vector<Variant> options;
 };
 
+/// A whole plan that is valid and ready to be evaluated. It has at least one pool.
 struct ResolvedPlan {
   std::string name;
   bool name_is_default = true;
   MaybeDate as_of;
   MaybeDate review;
   std::string currency;
-  Maybe max_per_month;  ///< the budget of all pools together, where there are several
-  bool has_pools = false;
+  Maybe max_per_month;     ///< The budget of all pools together, where there are several.
+  bool has_pools = false;  ///< The file has a `pools` section.
   std::vector<ResolvedPool> pools;
-  Findings findings;  ///< about the plan as a whole
+  Findings findings;  ///< About the plan as a whole.
   Strings files_read;
 };
 
-/// The typed struct for these settings. Check `problems_of` before evaluating it.
+/// Copies the settings into the struct that the arithmetic uses. Run `problems_of` before evaluating it.
 Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest);
 
-/// Makes the inputs again after a change of the settings. The mix that the benchmark is assumed to have had stays.
+/// Builds the inputs again after a change of the settings. The request lengths that the benchmark is assumed to have
+/// had stay as they were.
 void refresh_inputs(Resolved& resolved);
-/// For each holding that restates keys of its pool, by its key: those keys, as the pool would spell them.
+
+/// Returns the keys of the pool that each holding overrides. For example, `fleet.holdings.old.cost.gpu_hour` becomes
+/// `cost.gpu_hour` in the layer named "fleet.holdings.old". A holding that overrides nothing has no layer.
 Named<Layer> holding_layers(const Settings& settings);
-/// The pool's model, replica, capacity and cost with one of those laid over them.
-Settings holding_settings(const Settings& pool, const Layer& own);
-/// `pool` with the replicas in service, on order and in holdings that `option` has.
+
+/// Returns the pool's model, replica, capacity and cost with a holding's overrides laid over them.
+Settings holding_settings(const Settings& pool, const Layer& overrides);
+
+/// Returns the pool's settings with the replicas that `option` has in service, on order and in holdings.
 Settings with_fleet_of(Settings pool, const Settings& option);
 
-// Among the `unsure` sections, these leave out a check: of the peak, and of the keys that holdings restate.
-constexpr const char* kThePeak = "the peak";
-constexpr const char* kTheOverlays = "the overlays";
-/// For a plan that has a mean and no peak. docs/measurements.md has the method.
-constexpr const char* kUsualPeakShares =
-    "In public traces the busiest hour was 9.7% of an average day (ServeGen, by Alibaba: 14 days of a large service, "
-    "with a burst of 1.3 on top) and 142% (BurstGPT, by Wang et al.: 61 erratic days of a small one). The median day's "
-    "was 6.2% and 20%";
-
-/// What is wrong with the keys together. Keys missing from an `unsure` section are not reported.
-Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Place& whole,
-                        const std::set<std::string>& unsure = {});
-
-/// Of those, only what would keep the settings from being evaluated. A signed artifact has to pass no more than this,
-/// so that a rule which comes later cannot shut it out.
-Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs);
-
-/// Lays `layer` over `settings`: its removals, then its values, each of which replaces its rivals.
+/// Lays `layer` over `settings`. Its removals come first. Then each of its values replaces its rivals, and drops the
+/// values that it makes untrue.
 void apply_layer(Settings& settings, const Layer& layer, int tier);
-/// A KV pool that an engine reported belongs to the deployment that it was `measured_on`, and another gets the
-/// estimate. A key that had no value there only describes that deployment.
-void drop_foreign_kv_pool(Settings& settings, Settings measured_on);
+
 /// Gives each key that has a default and no value that default.
 void add_defaults(Settings& settings);
 

@@ -1,5 +1,7 @@
 #include "capplan/plan/evidence/recent_peaks.h"
 
+#include <algorithm>
+
 #include "capplan/sizing/balance.h"
 #include "capplan/sizing/demand.h"
 #include "capplan/sizing/forecast.h"
@@ -7,9 +9,17 @@
 namespace capplan {
 namespace {
 
-constexpr const char* kPeaksSection = "recent_peaks";
+constexpr const char* kPeaksSection = "recent_peaks"_key;
+constexpr int kRememberedMonths = 3;
+/// The plan's own peak counts as a new one if it is this many times the highest recent peak.
+constexpr double kNewPeakRatio = 1.005;
+/// A plan file holds seven digits of a peak, so a smaller difference than this is only rounding.
+constexpr double kWrittenPeakPrecision = 1e-5;
+/// Months differ in length, so two periods that end with a month can be this many days less than two months apart.
+constexpr Count kMonthEndSlackDays = 3;
 
-double unscaled_peak(const Inputs& inputs) {
+/// Returns the peak in the terms of `RecentPeaks`.
+double compute_unscaled_peak(const Inputs& inputs) {
   const Demand demand = demand_of(inputs.traffic);
   return demand.peak_rps * service_of(inputs, demand.mix).window_factor() / inputs.traffic.scale;
 }
@@ -20,26 +30,29 @@ RecentPeaks::RecentPeaks(const Resolved& plan) : plan_(plan.inputs), today_(plan
   for (const auto& [key, setting] : plan.settings) {
     if (!is_under(key, kPeaksSection)) continue;
     const MaybeDate date = Date::parse(key.substr(key.find('.') + 1));
-    if (!date)
+    if (!date) {
       throw InputError(
           {{setting.from.place, key, "a recent peak is named by its date", "write it like 2026-09-30: 120"}});
+    }
     peaks_[*date] = std::get<double>(setting.value);
   }
   if (!today_) return;
-  const auto kept = highest();
-  if (!kept || unscaled_peak(plan_) > 1.005 * kept->second) peaks_[*today_] = unscaled_peak(plan_);
+
+  const auto highest = find_highest();
+  const double own_peak = compute_unscaled_peak(plan_);
+  if (!highest || own_peak > kNewPeakRatio * highest->rps) peaks_[*today_] = own_peak;
 }
 
 void RecentPeaks::add(Date date, const Inputs& observed) {
-  peaks_[date] = std::max(peaks_[date], unscaled_peak(observed));
+  peaks_[date] = std::max(peaks_[date], compute_unscaled_peak(observed));
 }
 
 void RecentPeaks::move_to(Date today) {
   today_ = std::max(today_, MaybeDate(today));
-  std::erase_if(peaks_, [&](const auto& peak) { return peak.first < today_->months_on(-3); });
+  std::erase_if(peaks_, [&](const auto& peak) { return peak.first < today_->months_on(-kRememberedMonths); });
 }
 
-std::optional<std::pair<Date, double>> RecentPeaks::highest() const {
+std::optional<DatedPeak> RecentPeaks::find_highest() const {
   if (!today_) return std::nullopt;
   const auto scale_on = [&](Date date) {
     const Count day = date - plan_.as_of.value_or(*today_);
@@ -50,33 +63,40 @@ std::optional<std::pair<Date, double>> RecentPeaks::highest() const {
     }
     return scale;
   };
-  std::optional<std::pair<Date, double>> most;
+
+  std::optional<DatedPeak> highest;
   for (const auto& [date, peak] : peaks_) {
     // A forecast of decline frees nothing that was needed so lately.
     const double grown = peak * std::max(1.0, scale_on(*today_) / scale_on(date));
-    if (!most || grown >= most->second) most = {date, grown};
+    if (!highest || grown >= highest->rps) highest = DatedPeak{date, grown};
   }
-  return most;
+  return highest;
 }
 
 bool RecentPeaks::cover_three_months() const {
-  // The first of them stands for the month before its date.
-  return today_ && peaks_.size() >= 3 && peaks_.begin()->first <= today_->months_on(-2) + 3;
+  if (!today_ || std::ssize(peaks_) < kRememberedMonths) return false;
+  // The oldest peak stands for the month before its date.
+  const Date oldest = peaks_.begin()->first;
+  return oldest <= today_->months_on(1 - kRememberedMonths) + kMonthEndSlackDays;
 }
 
-double RecentPeaks::times_above(const Inputs& inputs) const {
-  const auto most = highest();
-  const double ratio = most ? over(most->second, unscaled_peak(inputs)).value_or(1) : 1;
-  return ratio > 1 + 1e-5 ? ratio : 1;  // a plan file holds seven digits of a peak
+double RecentPeaks::factor_to_highest(const Inputs& inputs) const {
+  const auto highest = find_highest();
+  if (!highest) return 1;
+  const double factor = over(highest->rps, compute_unscaled_peak(inputs)).value_or(1);
+  return factor > 1 + kWrittenPeakPrecision ? factor : 1;
 }
 
 void RecentPeaks::apply_to(Resolved& actual) const {
   std::erase_if(actual.settings, [](const auto& entry) { return is_under(entry.first, kPeaksSection); });
-  for (const auto& [date, peak] : peaks_) actual.settings[std::string(kPeaksSection) + "." + date.text()].value = peak;
-  const double shortfall = times_above(actual.inputs);
-  if (shortfall == 1) return;
-  const double peak = demand_of(actual.inputs.traffic).peak_rps / actual.inputs.traffic.scale * shortfall;
-  apply_layer(actual.settings, {.settings = {{"traffic.peak_rps"_key, {.value = peak}}}}, 0);
+  for (const auto& [date, peak] : peaks_) actual.settings["recent_peaks."_key + date.text()].value = peak;
+
+  const double factor = factor_to_highest(actual.inputs);
+  if (factor == 1) return;
+
+  // The new peak replaces any other way of stating one, and already includes the burst of a coarse log.
+  const double peak = demand_of(actual.inputs.traffic).peak_rps / actual.inputs.traffic.scale * factor;
+  apply_layer(actual.settings, {.settings = {{"traffic.peak_rps"_key, {.value = peak}}}}, kPlanTier);
   actual.digest.coarse = false;
   actual.inputs.traffic = inputs_of(actual.settings, actual.digest).traffic;
 }

@@ -1,5 +1,7 @@
 #include "plan/evidence/up_to_date.h"
 
+#include <algorithm>
+
 #include "capplan/plan/evidence/recent_peaks.h"
 #include "capplan/plan/keys/fields.h"
 #include "capplan/plan/keys/values.h"
@@ -8,10 +10,10 @@
 namespace capplan {
 namespace {
 
-/// The last day of the log, if the plan's peak is read from it.
-MaybeDate date_of_logged_peak(const Resolved& resolved) {
-  const bool follows_log = resolved.profile && is_from_evidence(resolved.settings, "traffic.peak_rps"_key);
-  return follows_log ? resolved.profile->last_day() : std::nullopt;
+/// Returns the last day of the log, if the plan's peak is read from it.
+MaybeDate find_date_of_logged_peak(const Resolved& resolved) {
+  if (!resolved.profile || !is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) return std::nullopt;
+  return resolved.profile->last_day();
 }
 
 /// Growth from `since` to `today`, times the launches from `first_launch` on. Launches on `today` itself are part of
@@ -45,15 +47,16 @@ void move_to_day(Resolved& resolved, Date today, const Provenance& newest_log) {
 }
 
 void raise_to_recent_peaks(Resolved& resolved) {
-  if (!is_from_evidence(resolved.settings, "traffic.peak_rps"_key) ||
-      map_of(resolved.settings, "recent_peaks"_key).empty())
-    return;
+  if (!is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) return;
+  if (map_of(resolved.settings, "recent_peaks"_key).empty()) return;
+
   RecentPeaks peaks(resolved);
   peaks.move_to(*resolved.inputs.as_of);
-  const double shortfall = peaks.times_above(resolved.inputs);
-  if (shortfall == 1) return;
-  resolved.recent_peak_date = peaks.highest()->first;
-  multiply_setting(resolved.settings, "traffic.peak_rps"_key, shortfall);
+  const double factor = peaks.factor_to_highest(resolved.inputs);
+  if (factor == 1) return;
+
+  resolved.recent_peak_date = peaks.find_highest()->date;
+  multiply_setting(resolved.settings, "traffic.peak_rps"_key, factor);
   refresh_inputs(resolved);
 }
 
@@ -62,12 +65,14 @@ void raise_to_recent_peaks(Resolved& resolved) {
 void bring_up_to_date(ResolvedPlan& plan) {
   MaybeDate today = plan.pools[0].base.inputs.as_of;
   if (!today) return;
+
   Provenance newest_log;
   for (const ResolvedPool& pool : plan.pools) {
-    if (date_of_logged_peak(pool.base) <= today) continue;
-    today = date_of_logged_peak(pool.base);
+    if (find_date_of_logged_peak(pool.base) <= today) continue;
+    today = find_date_of_logged_peak(pool.base);
     newest_log = pool.base.settings.at("traffic.peak_rps"_key).from;
   }
+
   const auto update = [&](Resolved& resolved) {
     move_to_day(resolved, *today, newest_log);
     raise_to_recent_peaks(resolved);

@@ -1,8 +1,8 @@
+// Puts all of a plan's demand on one date, since its logs may be older or newer than its `as_of`.
 #pragma once
 
 #include "capplan/plan/resolved.h"
 
-/// Puts all of a plan's demand on one date.
 namespace capplan {
 
 /// Moves `as_of` to the end of the newest log, if that is later, and grows each figure of demand from its own date to

@@ -1,156 +1,141 @@
 #include "capplan/plan/keys/fields.h"
 
-#include <unordered_map>
-
+#include <algorithm>
+#include <cassert>
 #include <tuple>
-#include "capplan/plan/plan_file.h"
+#include <unordered_map>
 
 namespace capplan {
 namespace {
 
 constexpr size_t kLongestName = 64;
 
-Overlap overlap_with(const Field& field, std::string_view path) {
+Overlap match_key(const Field& field, std::string_view path) {
   return overlap_of(field.key, path, is_name, [](std::string_view /*name*/) {});
 }
 
-/// `pattern` with each `*` replaced by the next of `names`.
-std::string with_names(std::string_view pattern, const Strings& names) {
+/// Returns `pattern` with each `*` replaced by the next of `names`.
+std::string fill_in_names(std::string_view pattern, const Strings& names) {
   Strings parts = split(pattern, '.');
   auto name = names.begin();
   for (std::string& part : parts) {
-    if (part == "*") part = *name++;
+    if (part != "*") continue;
+    assert(name != names.end());
+    part = *name++;
   }
   return join(parts, ".");
 }
 
-/// Every key and section, with each NAME taken from `path`.
-Strings candidates_for(const Strings& path, unsigned scope) {
-  Strings candidates = {kPools, kScenarios, kOptions};
+std::unordered_map<std::string_view, const Field*> index_keys_without_wildcards() {
+  std::unordered_map<std::string_view, const Field*> index;
   for (const Field& field : fields()) {
-    if ((field.rules.scope & scope) == 0) continue;
-    Strings parts;
-    for (const std::string& part : split(field.key, '.')) {
-      if (part == "**" || (part == "*" && parts.size() + 1 >= path.size())) break;
-      parts.push_back(part == "*" ? path[parts.size()] : part);
-      if (const std::string key = join(parts, "."); std::ranges::count(candidates, key) == 0) candidates.push_back(key);
-    }
+    if (!has(field.key, "*")) index[field.key] = &field;
   }
-  return candidates;
+  return index;
+}
+
+/// Rules out most rows by the first and last character, which is much quicker than matching them.
+bool may_match(const Field& field, std::string_view key) {
+  return key.starts_with(field.key.front()) && (field.key.ends_with('*') || key.ends_with(field.key.back()));
+}
+
+/// Returns the first row of the group that `field` is in, such as `events.*.date` for `events.*.scale`.
+const Field* find_group_start(const Field* field) {
+  const size_t wildcard = field->key.find('*');
+  if (wildcard == std::string::npos) return field;
+
+  const std::string_view group = std::string_view(field->key).substr(0, wildcard);
+  while (field != fields().data() && (field - 1)->key.starts_with(group)) --field;
+  return field;
 }
 
 }  // namespace
 
 bool is_name(std::string_view name) {
-  return !name.empty() && name.size() <= kLongestName &&
-         std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_' || c == '-'; });
+  const auto is_allowed = [](char c) { return is_alnum(c) || c == '_' || c == '-'; };
+  return !name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, is_allowed);
 }
 
 const Field* find_field(std::string_view key, Strings* names) {
-  static const auto by_key = [] {
-    std::unordered_map<std::string_view, const Field*> plain;
-    for (const Field& field : fields()) {
-      if (!has(field.key, "*")) plain[field.key] = &field;
-    }
-    return plain;
-  }();
-  if (const auto plain = by_key.find(key); plain != by_key.end()) return plain->second;
+  static const auto plain_keys = index_keys_without_wildcards();
+  if (const auto plain = plain_keys.find(key); plain != plain_keys.end()) return plain->second;
+
   for (const Field& field : fields()) {
-    if (!key.starts_with(field.key[0]) || (!field.key.ends_with('*') && !key.ends_with(field.key.back()))) continue;
-    if (overlap_with(field, key) != Overlap::kWhole) continue;
-    if (names != nullptr)
+    if (!may_match(field, key) || match_key(field, key) != Overlap::kWhole) continue;
+    if (names != nullptr) {
       overlap_of(field.key, key, is_name, [&](std::string_view name) { names->emplace_back(name); });
+    }
     return &field;
   }
   return nullptr;
 }
 
 bool is_section(std::string_view path) {
-  return std::ranges::any_of(fields(),
-                             [&](const Field& field) { return overlap_with(field, path) == Overlap::kSection; });
-}
-
-std::string suggest_key(std::string_view path, unsigned scope) {
-  const Strings parts = split(path, '.');
-  const std::string parent = parts.size() > 1 ? std::string(path.substr(0, path.rfind('.') + 1)) : "";
-  const std::string word = folded(parts.back());
-  std::string best;
-  size_t least = 100;
-  for (const std::string& key : candidates_for(parts, scope)) {
-    const std::string leaf = folded(key.substr(key.rfind('.') + 1));
-    const bool sibling = key.starts_with(parent) && !has(key.substr(parent.size()), ".");
-    const size_t distance = edit_distance(word, leaf);
-    const bool near = distance <= std::max<size_t>(2, word.size() / 4) && 2 * distance <= word.size();
-    const bool inside = std::min(word.size(), leaf.size()) >= 3 && (has(leaf, word) || has(word, leaf));
-    size_t cost = 100;
-    if (sibling && near) {
-      cost = distance;  // a slip in the right section
-    } else if (sibling && inside) {
-      cost = 10 + distance;  // part of a name there
-    } else if (near) {
-      cost = 50 + distance;  // the right name in the wrong section
-    } else if (edit_distance(folded(path), folded(key)) <= 2) {
-      cost = 60;
-    }
-    if (cost < least && key != path) {
-      least = cost;
-      best = key;
-    }
-  }
-  return best;
+  return std::ranges::any_of(fields(), [&](const Field& field) { return match_key(field, path) == Overlap::kSection; });
 }
 
 Strings ordered_keys(const Settings& settings) {
-  // The keys of one NAME stay together.
+  // Sorting by the group and then by the names keeps the keys of one event, class or holding together.
   std::vector<std::tuple<const Field*, Strings, const Field*, std::string>> order;
   for (const auto& [key, setting] : settings) {
     Strings names;
     const Field* field = find_field(key, &names);
-    const Field* first = field;
-    const std::string_view group = std::string_view(field->key).substr(0, field->key.find('*'));
-    while (has(field->key, "*") && first != fields().data() && (first - 1)->key.starts_with(group)) --first;
-    order.emplace_back(first, names, field, key);
+    assert(field != nullptr);
+    order.emplace_back(find_group_start(field), names, field, key);
   }
   std::ranges::sort(order);
+
   Strings keys;
-  for (auto& entry : order) keys.push_back(std::move(std::get<3>(entry)));
+  keys.reserve(order.size());
+  for (auto& entry : order) keys.push_back(std::move(std::get<std::string>(entry)));
   return keys;
 }
 
-HeldKey held_key(const std::string& key) {
+HoldingKey held_key(const std::string& key) {
   constexpr std::string_view kHoldings = "fleet.holdings."_key;
-  const size_t dot = key.starts_with(kHoldings) ? key.find('.', kHoldings.size()) : std::string::npos;
-  if (dot == std::string::npos || key.find('.', dot + 1) == std::string::npos) return {"", key};
-  return {key.substr(0, dot + 1), key.substr(dot + 1)};
+  if (!key.starts_with(kHoldings)) return {"", key};
+
+  // A holding's own keys, such as `replicas`, have one part after the name. The keys of a pool have more.
+  const size_t name_end = key.find('.', kHoldings.size());
+  if (name_end == std::string::npos || key.find('.', name_end + 1) == std::string::npos) return {"", key};
+  return {key.substr(0, name_end + 1), key.substr(name_end + 1)};
 }
 
 Strings rivals_of(const std::string& key, const Settings& among) {
-  const auto [prefix, inner] = held_key(key);
+  const HoldingKey parts = held_key(key);
   Strings names;
-  const Field* own = find_field(inner, &names);
+  const Field* field = find_field(parts.inner, &names);
+  if (field == nullptr) return {};
+
   Strings rivals;
-  if (own == nullptr) return rivals;
-  for (const Field& other : own->rules.states.empty() ? std::span<const Field>() : fields()) {
-    if (&other != own && other.rules.states == own->rules.states) rivals.push_back(with_names(other.key, names));
+  if (!field->rules.states.empty()) {
+    for (const Field& other : fields()) {
+      if (&other == field || other.rules.states != field->rules.states) continue;
+      rivals.push_back(parts.prefix + fill_in_names(other.key, names));
+    }
   }
-  if (!own->rules.rival.empty()) rivals.emplace_back(own->rules.rival);
-  for (std::string& rival : rivals) rival.insert(0, prefix);
+  if (!field->rules.rival.empty()) rivals.push_back(parts.prefix + std::string(field->rules.rival));
+
   std::erase_if(rivals, [&](const std::string& rival) { return !among.contains(rival); });
   return rivals;
 }
 
 std::string evidence_key_for(const std::string& key) {
   const auto [prefix, inner] = held_key(key);
-  const bool other_mix = inner.starts_with("capacity.other_mixes."_key);
-  return prefix + inner.substr(0, other_mix ? inner.rfind('.') : inner.find('.')) + ".from";
+  const bool is_other_mix = inner.starts_with("capacity.other_mixes."_key);
+  const size_t section_end = is_other_mix ? inner.rfind('.') : inner.find('.');
+  return prefix + inner.substr(0, section_end) + ".from";
 }
 
 std::string evidence_key_for(const std::string& key, const Settings& settings) {
   if (key == "as_of"_key) return "traffic.from"_key;
+
   const auto [prefix, inner] = held_key(key);
-  const bool is_of_the_benchmark = is_one_of(inner, {"replica.gpus"_key, "replica.gpu"_key}) &&
-                                   (inner == "replica.gpu"_key || !settings.contains(prefix + "replica.from"_key));
-  return is_of_the_benchmark ? prefix + "capacity.from"_key : evidence_key_for(key);
+  const bool has_engine_log = settings.contains(prefix + "replica.from"_key);
+  if (inner == "replica.gpu"_key || (inner == "replica.gpus"_key && !has_engine_log)) {
+    return prefix + "capacity.from"_key;
+  }
+  return evidence_key_for(key);
 }
 
 bool has_trait(std::string_view key, unsigned traits) {
@@ -162,5 +147,7 @@ bool states_the_rate(std::string_view key) {
   const Field* field = find_field(key);
   return field != nullptr && field->rules.states == kTheRate;
 }
+
+bool gives_capacity(std::string_view key) { return states_the_rate(key) || key == "capacity.from"_key; }
 
 }  // namespace capplan

@@ -1,10 +1,15 @@
+// Builds the key table from catalog/plan_keys.def, and adds the rows for holdings and triggers that follow from it.
+#include <algorithm>
+#include <cassert>
+
 #include "capplan/plan/keys/fields.h"
 
 namespace capplan {
 namespace {
 
+// The rows of plan_keys.def use this macro and these constants.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a path of members
-#define AT(member) [](Inputs& in, [[maybe_unused]] const Strings& names) -> Target { return &in.member; }
+#define AT(member) [](Inputs& inputs, [[maybe_unused]] const Strings& names) -> Target { return &inputs.member; }
 
 constexpr Bounds kAny{};
 constexpr Bounds kPositive{.above_least = true};
@@ -18,7 +23,7 @@ constexpr Bounds kUpToTenYears{0, 3653 * kDay};
 constexpr Bounds kUpToADay{0, kDay};
 constexpr unsigned kObserved = kInPlan | kInActuals;
 
-std::vector<Field> table() {
+std::vector<Field> list_defined_keys() {
   using enum Type;
   return {
 #define KEY(...) {__VA_ARGS__},
@@ -29,19 +34,23 @@ std::vector<Field> table() {
 
 #undef AT
 
-/// A trigger takes values like those of the key that it watches.
-void add_trigger_fields(std::vector<Field>& all) {
+/// Adds `triggers.KEY.above` and `.below`, which take values like those of the traffic key that they watch.
+void add_trigger_keys(std::vector<Field>& table) {
   for (const std::string key :
        {"peak_rps", "mean_rps", "requests_per_day", "peak_ratio", "peak_hour_share", "burst", "mean_prompt_tokens",
         "mean_output_tokens", "median_prompt_tokens", "median_output_tokens", "prefix_cache_hit"}) {
-    const Field watched = *std::ranges::find(all, "traffic."_key + key, &Field::key);
+    // This is a copy, because adding rows moves the table.
+    const Field watched = *std::ranges::find(table, "traffic."_key + key, &Field::key);
     for (const std::string side : {"above", "below"}) {
-      all.push_back({join({"triggers", key, side}, "."), watched.type, watched.bounds, "", nullptr,
-                     join({"The plan no longer holds when", watched.key, "is", side, "this."}, " ")});
+      table.push_back({.key = join({"triggers", key, side}, "."),
+                       .type = watched.type,
+                       .bounds = watched.bounds,
+                       .help = join({"The plan no longer holds when", watched.key, "is", side, "this."}, " ")});
     }
   }
 }
 
+/// Returns true if a holding may override the key: its replicas may be another deployment, or have another price.
 bool may_differ_by_holding(const Field& field) {
   if (is_one_of(field.key, {"model.weights"_key, "model.weight_dtype"_key, "model.kv_dtype"_key})) return true;
   if (is_one_of(field.key, {"capacity.phase"_key, "capacity.basis"_key, "capacity.refuted_rps"_key})) return false;
@@ -49,33 +58,33 @@ bool may_differ_by_holding(const Field& field) {
          (field.rules.traits & kOfThePrice) != 0;
 }
 
-/// They follow the holding's own keys. `rows` has to stay where it is.
-void add_holding_fields(std::vector<Field>& all, const std::vector<Field>& rows) {
-  auto place = std::ranges::find(all, "fleet.holdings.*.ends"_key, &Field::key);
-  for (const Field& field : rows) {
+/// Inserts a row for each key that a holding may override, after the holding's own keys. The new rows point into
+/// `defined`, so that has to stay where it is.
+void add_holding_keys(std::vector<Field>& table, const std::vector<Field>& defined) {
+  auto last = std::ranges::find(table, "fleet.holdings.*.ends"_key, &Field::key);
+  assert(last != table.end());
+  for (const Field& field : defined) {
     if (!may_differ_by_holding(field)) continue;
-    place = all.insert(place + 1, {"fleet.holdings.*."_key + field.key,
-                                   field.type,
-                                   field.bounds,
-                                   "",
-                                   nullptr,
-                                   field.help,
-                                   {.words = field.rules.words},
-                                   &field});
+    last = table.insert(last + 1, Field{.key = "fleet.holdings.*."_key + field.key,
+                                        .type = field.type,
+                                        .bounds = field.bounds,
+                                        .help = field.help,
+                                        .rules = {.words = field.rules.words},
+                                        .restates = &field});
   }
 }
 
 }  // namespace
 
 std::span<const Field> fields() {
-  static const std::vector<Field> stated = table();
-  static const std::vector<Field> all = [] {
-    std::vector<Field> rows = stated;
-    add_holding_fields(rows, stated);
-    add_trigger_fields(rows);
+  static const std::vector<Field> defined = list_defined_keys();
+  static const std::vector<Field> table = [] {
+    std::vector<Field> rows = defined;
+    add_holding_keys(rows, defined);
+    add_trigger_keys(rows);
     return rows;
   }();
-  return all;
+  return table;
 }
 
 }  // namespace capplan

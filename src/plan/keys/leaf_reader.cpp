@@ -2,109 +2,143 @@
 
 #include <fmt/format.h>
 
+#include <cassert>
+#include <set>
+
 #include "capplan/plan/keys/values.h"
 #include "capplan/util/encoding.h"
 
 namespace capplan {
 namespace {
 
+constexpr size_t kLongestReason = 2000;
+constexpr size_t kLongestQuotedPart = 40;
+constexpr size_t kMaxErrorsPerLeaf = 10;
+
+/// Builds one setting, and goes on after an error so that all of them are reported.
 class LeafReader {
  public:
   LeafReader(const Field& field, const std::string& name, const YamlNode& key, Diagnostics& errors)
-      : field_(field), name_(name), key_(key), errors_(errors) {}
+      : field_(field), name_(name), key_(key), errors_(errors), earlier_errors_(errors.size()) {}
 
   std::optional<Setting> read(const YamlNode& node) {
-    const size_t before = errors_.size();
     if (node.kind == YamlNode::Kind::kMap) {
       read_long_form(node);
     } else {
       read_value(node);
     }
-    return errors_.size() == before ? std::optional(setting_) : std::nullopt;
+    if (count_errors() > 0) return std::nullopt;
+    return setting_;
   }
 
  private:
+  [[nodiscard]] size_t count_errors() const { return errors_.size() - earlier_errors_; }
+
   void fail(const Place& place, std::string message, std::string fix) {
     errors_.push_back({place, name_, std::move(message), std::move(fix)});
   }
 
-  std::optional<Value> scalar(const YamlNode& node) {
+  std::optional<Value> read_scalar(const YamlNode& node) {
     if (node.kind != YamlNode::Kind::kScalar) {
-      const bool empty = node.kind == YamlNode::Kind::kEmpty || node.kind == YamlNode::Kind::kNull;
-      fail(empty ? key_.place : node.place, empty ? "it has no value" : "expected one value",
-           fmt::format("give it {}, or remove the key", describe(field_)));
+      const std::string fix = fmt::format("give it {}, or remove the key", describe(field_));
+      if (node.is_blank()) {
+        fail(key_.place, "it has no value", fix);
+      } else {
+        fail(node.place, "expected one value", fix);
+      }
       return std::nullopt;
     }
-    ParsedValue parsed = parse_value(field_, node.text);
+
+    const ParsedValue parsed = parse_value(field_, node.text);
     if (!parsed.value) fail(node.place, parsed.problem, parsed.fix);
     if (!parsed.sign.empty()) setting_.sign = parsed.sign;
     return parsed.value;
   }
 
+  void read_list(const YamlNode& list) {
+    if (list.items.empty()) fail(list.place, "the list is empty", "fill it, or remove the key");
+    Strings texts;
+    for (const YamlPtr& item : list.items) {
+      if (const auto value = read_scalar(*item)) texts.push_back(std::get<Strings>(*value)[0]);
+    }
+    setting_.value = texts;
+  }
+
   void read_value(const YamlNode& node) {
     setting_.from.place = node.place;
-    if (field_.type != Type::kList || node.kind != YamlNode::Kind::kList) {
-      if (auto value = scalar(node)) setting_.value = std::move(*value);
+    if (field_.type == Type::kList && node.kind == YamlNode::Kind::kList) {
+      read_list(node);
+    } else if (auto value = read_scalar(node)) {
+      setting_.value = std::move(*value);
+    }
+  }
+
+  void read_reason(const YamlNode& key, const YamlNode& node) {
+    if (node.kind != YamlNode::Kind::kScalar || node.text.size() > kLongestReason) {
+      fail(key.place, "a reason is text of up to 2,000 characters", "write it in quotes");
       return;
     }
-    Strings all;
-    for (const YamlPtr& item : node.items) {
-      if (const auto one = scalar(*item)) all.push_back(std::get<Strings>(*one)[0]);
+    setting_.reason = valid_utf8(trim(node.text));
+  }
+
+  void read_bound(const YamlNode& key, const YamlNode& node, Maybe& bound) {
+    if (!field_.takes_range()) {
+      fail(key.place, "only numbers that the plan computes with have a range", "remove low and high");
+    } else if (const auto value = read_scalar(node)) {
+      bound = std::get<double>(*value);
     }
-    if (node.items.empty()) fail(node.place, "the list is empty", "fill it, or remove the key");
-    setting_.value = all;
   }
 
   void read_part(const YamlNode& key, const YamlNode& node) {
     if (key.text == "value") return read_value(node);
-    if (key.text == "reason") {
-      if (node.kind != YamlNode::Kind::kScalar || node.text.size() > 2000)
-        return fail(key.place, "a reason is text of up to 2,000 characters", "write it in quotes");
-      setting_.reason = valid_utf8(trim(node.text));
-    } else if (key.text != "low" && key.text != "high") {
-      const std::string meant = closest(key.text, {"value", "reason", "low", "high"});
-      fail(key.place, fmt::format("\"{}\" is not value, reason, low or high", clipped(key.text, 40)),
-           meant.empty() ? "check its indentation" : fmt::format("did you mean {}?", meant));
-    } else if (!field_.takes_range()) {
-      fail(key.place, "only numbers that the plan computes with have a range", "remove low and high");
-    } else if (const auto bound = scalar(node)) {
-      Maybe& side = key.text == "low" ? setting_.low : setting_.high;
-      side = std::get<double>(*bound);
-    }
+    if (key.text == "reason") return read_reason(key, node);
+    if (key.text == "low") return read_bound(key, node, setting_.low);
+    if (key.text == "high") return read_bound(key, node, setting_.high);
+
+    const std::string meant = closest(key.text, {"value", "reason", "low", "high"});
+    fail(key.place, fmt::format("\"{}\" is not value, reason, low or high", clipped(key.text, kLongestQuotedPart)),
+         meant.empty() ? "check its indentation" : fmt::format("did you mean {}?", meant));
   }
 
   void read_long_form(const YamlNode& map) {
-    const size_t before = errors_.size();
-    std::set<std::string> seen;
-    for (size_t i = 0; i < map.entries.size() && errors_.size() < before + 10; ++i) {
+    std::set<std::string> parts;
+    for (size_t i = 0; i < map.entries.size() && count_errors() < kMaxErrorsPerLeaf; ++i) {
       const auto& [key, node] = map.entries[i];
-      if (split_by_comma(map, i, errors_)) continue;
-      if (seen.insert(key->text).second) {
+      if (report_comma_split(map, i, errors_)) continue;
+      if (parts.insert(key->text).second) {
         read_part(*key, *node);
       } else {
         fail(key->place, key->text + " is given twice", "keep one of them");
       }
     }
-    if (errors_.size() > before) return;
-    if (!seen.contains("value")) return fail(map.place, "it has no value", "write it like {value: 3, reason: why}");
-    if (!setting_.has_range()) return;
-    const double value = std::get<double>(setting_.value);
-    if (setting_.low.value_or(value) > value || setting_.high.value_or(value) < value) {
+    if (count_errors() > 0) return;
+
+    if (!parts.contains("value")) {
+      fail(map.place, "it has no value", "write it like {value: 3, reason: why}");
+    } else if (setting_.has_range() && !is_value_in_range()) {
       fail(map.place, "the value is outside its own range", "keep low ≤ value ≤ high");
     }
+  }
+
+  [[nodiscard]] bool is_value_in_range() const {
+    const double value = std::get<double>(setting_.value);
+    return setting_.low.value_or(value) <= value && value <= setting_.high.value_or(value);
   }
 
   const Field& field_;
   const std::string& name_;
   const YamlNode& key_;
   Diagnostics& errors_;
+  size_t earlier_errors_;
   Setting setting_;
 };
 
+/// Returns true if an entry in braces, other than the first, is written without any colon.
 bool is_bare_word(const YamlNode& map, size_t index) {
+  if (!map.is_flow || index == 0) return false;
   const auto& [key, value] = map.entries[index];
-  return map.flow && index > 0 && key->kind == YamlNode::Kind::kScalar && value->kind == YamlNode::Kind::kEmpty &&
-         !has(key->text, ":") && !has(key->place.source, key->text + ":");
+  if (key->kind != YamlNode::Kind::kScalar || value->kind != YamlNode::Kind::kEmpty) return false;
+  return !has(key->text, ":") && !has(key->place.source, key->text + ":");
 }
 
 }  // namespace
@@ -114,15 +148,18 @@ std::optional<Setting> read_leaf(const Field& field, const std::string& name, co
   return LeafReader(field, name, key, errors).read(value);
 }
 
-bool split_by_comma(const YamlNode& map, size_t index, Diagnostics& errors) {
+bool report_comma_split(const YamlNode& map, size_t index, Diagnostics& errors) {
+  assert(index < map.entries.size());
   if (!is_bare_word(map, index)) return false;
-  if (is_bare_word(map, index - 1)) return true;
+  if (is_bare_word(map, index - 1)) return true;  // The piece before this one has been reported.
+
   const YamlNode& rest = *map.entries[index].first;
-  const bool number = !rest.text.empty() && is_digit(rest.text[0]);
-  errors.push_back({rest.place, map.entries[index - 1].first->text,
-                    "inside { }, YAML takes a comma for the end of the value",
-                    number ? "write thousands as 3_000_000 or 3M and decimals with a point, or put the number in quotes"
-                           : "put the whole value in quotes"});
+  std::string fix = "put the whole value in quotes";
+  if (!rest.text.empty() && is_digit(rest.text[0])) {
+    fix = "write thousands as 3_000_000 or 3M and decimals with a point, or put the number in quotes";
+  }
+  const std::string& key = map.entries[index - 1].first->text;
+  errors.push_back({rest.place, key, "inside { }, YAML takes a comma for the end of the value", fix});
   return true;
 }
 

@@ -1,12 +1,16 @@
 #include "capplan/plan/keys/settings.h"
 
+#include <algorithm>
+
 namespace capplan {
 namespace {
 
+/// Returns the key's value if it has one of this type, and otherwise null.
 template <typename T>
-const T* value_of(const Settings& settings, const std::string& key) {
+const T* find_value(const Settings& settings, const std::string& key) {
   const Setting* setting = find_setting(settings, key);
-  return setting == nullptr ? nullptr : std::get_if<T>(&setting->value);
+  if (setting == nullptr) return nullptr;
+  return std::get_if<T>(&setting->value);
 }
 
 }  // namespace
@@ -30,27 +34,28 @@ bool same_value(const Setting* a, const Setting* b) {
   if (a == nullptr || b == nullptr) return a == b;
   const auto* first = std::get_if<Strings>(&a->value);
   const auto* second = std::get_if<Strings>(&b->value);
-  return first != nullptr && second != nullptr ? std::ranges::is_permutation(*first, *second) : a->value == b->value;
+  if (first != nullptr && second != nullptr) return std::ranges::is_permutation(*first, *second);
+  return a->value == b->value;
 }
 
 Maybe number_of(const Settings& settings, const std::string& key) {
-  const auto* number = value_of<double>(settings, key);
-  return number == nullptr ? std::nullopt : Maybe(*number);
+  if (const auto* number = find_value<double>(settings, key)) return *number;
+  return std::nullopt;
 }
 
 std::string text_of(const Settings& settings, const std::string& key) {
-  const auto* text = value_of<std::string>(settings, key);
-  return text == nullptr ? "" : *text;
+  if (const auto* text = find_value<std::string>(settings, key)) return *text;
+  return "";
 }
 
 Strings list_of(const Settings& settings, const std::string& key) {
-  const auto* list = value_of<Strings>(settings, key);
-  return list == nullptr ? Strings() : *list;
+  if (const auto* list = find_value<Strings>(settings, key)) return *list;
+  return {};
 }
 
 std::string reason_of(const Settings& settings, const std::string& key) {
-  const Setting* setting = find_setting(settings, key);
-  return setting == nullptr ? "" : setting->reason;
+  if (const Setting* setting = find_setting(settings, key)) return setting->reason;
+  return "";
 }
 
 std::map<std::string, Strings> map_of(const Settings& settings, const std::string& key) {

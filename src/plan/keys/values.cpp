@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+#include <map>
+
 #include "capplan/util/encoding.h"
 #include "capplan/util/show.h"
 #include "capplan/util/units.h"
@@ -10,67 +15,154 @@ namespace capplan {
 namespace {
 
 constexpr size_t kLongestText = 2000;
+constexpr size_t kLongestQuotedValue = 40;
+constexpr size_t kMaxSpareDigits = 6;
+constexpr int kShownDigits = 6;
+constexpr int kFirstRefusedYear = 3000;
+/// An upper bound from here on is only a guard, which descriptions leave out.
+constexpr double kUnmentionedBound = 1e9;
+/// How far inside an excluded bound a clamped value lies.
+constexpr double kOpenBoundMargin = 1e-9;
 
-ParsedValue wrong_value(const Field& field, std::string_view text, std::string fix = "") {
+ParsedValue reject(std::string problem, std::string fix) { return {std::nullopt, std::move(problem), std::move(fix)}; }
+
+/// Returns the result for text that the key does not take. Without a `fix`, it says what the key does take.
+ParsedValue reject_value(const Field& field, std::string_view text, std::string fix = "") {
   if (fix.empty()) fix = "change it to " + describe(field);
-  return {std::nullopt, fmt::format("expected {}, found \"{}\"", describe(field), clipped(text, 40)), std::move(fix)};
+  return reject(fmt::format("expected {}, found \"{}\"", describe(field), clipped(text, kLongestQuotedValue)),
+                std::move(fix));
 }
 
-bool within(const Bounds& bounds, double value) {
-  return (bounds.above_least ? value > bounds.least : value >= bounds.least) &&
-         (bounds.below_most ? value < bounds.most : value <= bounds.most);
+bool is_within(const Bounds& bounds, double value) {
+  if (bounds.above_least && value == bounds.least) return false;
+  if (bounds.below_most && value == bounds.most) return false;
+  return value >= bounds.least && value <= bounds.most;
+}
+
+/// Returns true for weights such as "70B", which would be 70 bytes, or "500M", which is not a size at all.
+bool is_parameter_count(const std::string& text) {
+  constexpr double kSmallestModelBytes = 1e5;
+  constexpr double kFewestParameters = 1e6;
+  if (const Maybe bytes = parse_size(text).value) return *bytes > 0 && *bytes < kSmallestModelBytes;
+  return parse_number(text).value >= kFewestParameters && is_letter(text.back());
+}
+
+Parsed parse_quantity(const Field& field, const std::string& text) {
+  switch (field.type) {
+    case Type::kShare:
+      return parse_share(text, field.bounds.most > 1);
+    case Type::kPercentile:
+      return parse_percentile(text);
+    case Type::kDuration:
+      return parse_duration(text);
+    case Type::kSize:
+      return parse_size(text);
+    default:
+      return parse_number(text);
+  }
 }
 
 ParsedValue parse_numeric(const Field& field, std::string_view written) {
   std::string text(written);
-  if (field.key == "fleet.lead_time"_key && text.ends_with('m'))
-    return {std::nullopt, "m is minutes, which is ambiguous for a lead time", "write months or min"};
-  if (field.key.ends_with("model.weights"_key) && field.type == Type::kSize) {
-    const Maybe bytes = parse_size(text).value;
-    if (bytes ? *bytes > 0 && *bytes < 1e5 : parse_number(text).value >= 1e6 && is_letter(text.back()))
-      return {std::nullopt, "this looks like a number of parameters, and not a size",
-              fmt::format("write model.parameters: {} with model.weight_dtype, or a size such as 141GB", text)};
+  if (field.key == "fleet.lead_time"_key && text.ends_with('m')) {
+    return reject("m is minutes, which is ambiguous for a lead time", "write months or min");
   }
-  const std::string sign = field.type == Type::kMoney ? take_currency_sign(text) : "";
-  const Parsed parsed = field.type == Type::kShare        ? parse_share(text, field.bounds.most > 1)
-                        : field.type == Type::kPercentile ? parse_percentile(text)
-                        : field.type == Type::kDuration   ? parse_duration(text)
-                        : field.type == Type::kSize       ? parse_size(text)
-                                                          : parse_number(text);
-  if (!parsed.value) return {std::nullopt, parsed.problem, parsed.fix};
-  if (*parsed.value > Bounds().most)
-    return {std::nullopt, "the number is above the limit of 10^15", "check its exponent and its unit"};
-  if (!is_valid(field, *parsed.value)) return wrong_value(field, written);
-  return {*parsed.value + 0.0, "", "", sign};  // −0 is 0
+  if (field.key.ends_with("model.weights"_key) && is_parameter_count(text)) {
+    return reject("this looks like a number of parameters, and not a size",
+                  fmt::format("write model.parameters: {} with model.weight_dtype, or a size such as 141GB", text));
+  }
+
+  std::string sign;
+  if (field.type == Type::kMoney) sign = take_currency_sign(text);
+
+  const Parsed parsed = parse_quantity(field, text);
+  if (!parsed.value) return reject(parsed.problem, parsed.fix);
+  if (*parsed.value > Bounds().most) {
+    return reject("the number is above the limit of 10^15", "check its exponent and its unit");
+  }
+  if (!is_valid(field, *parsed.value)) return reject_value(field, written);
+  return {.value = *parsed.value + 0.0, .sign = sign};  // Adding 0 turns −0 into 0.
 }
 
-ParsedValue parse_word(const Field& field, std::string_view text) {
+ParsedValue parse_flag_value(const Field& field, std::string_view text) {
+  if (is_one_of(lower(text), {"true", "yes", "on"})) return {true};
+  if (is_one_of(lower(text), {"false", "no", "off"})) return {false};
+  return reject_value(field, text);
+}
+
+ParsedValue parse_date_value(const Field& field, std::string_view text) {
+  const MaybeDate date = Date::parse(text);
+  if (date && date->days >= 0 && date < Date::from_civil(kFirstRefusedYear, 1, 1)) return {date->text()};
+  return reject_value(field, text, "write a day that exists, with the year first, like 2026-10-01");
+}
+
+ParsedValue parse_word_value(const Field& field, std::string_view text) {
   const Strings words = split(field.rules.words, ' ');
   const auto found = std::ranges::find(words, folded(text), folded);
   if (found != words.end()) return {*found};
+
   const std::string meant = closest(text, words);
-  return wrong_value(field, text, meant.empty() ? "" : fmt::format("did you mean {}?", meant));
+  if (meant.empty()) return reject_value(field, text);
+  return reject_value(field, text, fmt::format("did you mean {}?", meant));
 }
 
-ParsedValue parse_redundancy(const Field& field, std::string_view text) {
+/// As in the engines' own flags, "auto" stands for the default.
+ParsedValue parse_dtype_value(const Field& field, std::string_view text) {
+  if (const auto dtype = parse_dtype(text)) return {name_of(*dtype)};
+  if (lower(text) == "auto" && !field.fallback.empty()) return {std::string(field.fallback)};
+  return reject_value(field, text);
+}
+
+ParsedValue parse_redundancy_value(const Field& field, std::string_view text) {
   const std::string word = replaced(lower(text), " ", "");
   if (word == "2n") return {std::string("2N")};
   if (word == "n" || word == "none") return {std::string("N+0")};
-  if (word.starts_with("n+") && word.size() <= 8 && all_digits(word.substr(2)))
-    return {fmt::format("N+{}", std::stoi(word.substr(2)))};
-  return wrong_value(field, text);
+  if (word.starts_with("n+")) {
+    const std::string spares = word.substr(2);
+    if (spares.size() <= kMaxSpareDigits && all_digits(spares)) return {fmt::format("N+{}", std::stoi(spares))};
+  }
+  return reject_value(field, text);
 }
 
-std::string show_size(double bytes) {
-  const std::string gib = show::number(bytes / kGiB, 6);
-  const std::string gb = show::number(bytes / 1e9, 6);
-  return gb.size() <= gib.size() ? gb + "GB" : gib + "GiB";
+ParsedValue parse_currency_value(const Field& field, std::string_view text) {
+  std::string code = lower(text);
+  if (code.size() != 3 || !std::ranges::all_of(code, is_letter)) return reject_value(field, text);
+  for (char& letter : code) letter -= 'a' - 'A';
+  return {code};
+}
+
+/// Formats a size in GB or GiB, whichever is shorter, since that is probably how it was written.
+std::string format_size_value(double bytes) {
+  const std::string gib = show::number(bytes / kGiB, kShownDigits);
+  const std::string gb = show::number(bytes / 1e9, kShownDigits);
+  if (gb.size() <= gib.size()) return gb + "GB";
+  return gib + "GiB";
+}
+
+/// Returns words such as "from 1 to 4,096" or "above 0".
+std::string describe_bounds(const Field& field) {
+  const Bounds& bounds = field.bounds;
+  const auto format_bound = [&](double value) { return value == 0 ? std::string("0") : show_value(field, value); };
+
+  std::string lower_end = (bounds.above_least ? "above " : "from ") + format_bound(bounds.least);
+  if (bounds.most >= kUnmentionedBound) return lower_end;
+  if (bounds.below_most) return lower_end + " and below " + format_bound(bounds.most);
+  if (bounds.above_least) return lower_end + " and up to " + format_bound(bounds.most);
+  return lower_end + " to " + format_bound(bounds.most);
 }
 
 template <typename Enum>
-Enum word_index(const Field& field, const std::string& word) {
+Enum word_to_enum(const Field& field, const std::string& word) {
   const Strings words = split(field.rules.words, ' ');
-  return static_cast<Enum>(std::ranges::find(words, word) - words.begin());
+  const auto found = std::ranges::find(words, word);
+  assert(found != words.end());
+  return static_cast<Enum>(found - words.begin());
+}
+
+/// Converts "2N" or "N+k", as `parse_redundancy_value` spells them.
+Redundancy word_to_redundancy(const std::string& word) {
+  if (word == "2N") return {.doubled = true};
+  return {.spares = std::stoi(word.substr(2))};
 }
 
 }  // namespace
@@ -78,30 +170,21 @@ Enum word_index(const Field& field, const std::string& word) {
 ParsedValue parse_value(const Field& field, std::string_view text) {
   text = trim(text);
   if (field.is_numeric()) return parse_numeric(field, text);
-  if (text.size() > kLongestText) return {std::nullopt, "longer than 2,000 characters", "shorten it"};
+  if (text.size() > kLongestText) return reject("longer than 2,000 characters", "shorten it");
+
   switch (field.type) {
     case Type::kFlag:
-      if (is_one_of(lower(text), {"true", "yes", "on"})) return {true};
-      return is_one_of(lower(text), {"false", "no", "off"}) ? ParsedValue{false} : wrong_value(field, text);
-    case Type::kDate: {
-      const MaybeDate date = Date::parse(text);
-      if (date >= Date{0} && date < Date::from_civil(3000, 1, 1)) return {date->text()};
-      return wrong_value(field, text, "write a day that exists, with the year first, like 2026-10-01");
-    }
+      return parse_flag_value(field, text);
+    case Type::kDate:
+      return parse_date_value(field, text);
     case Type::kWord:
-      return parse_word(field, text);
+      return parse_word_value(field, text);
     case Type::kDtype:
-      if (const auto dtype = parse_dtype(text)) return {name_of(*dtype)};
-      return field.fallback.empty() || lower(text) != "auto" ? wrong_value(field, text)
-                                                             : ParsedValue{std::string(field.fallback)};
+      return parse_dtype_value(field, text);
     case Type::kRedundancy:
-      return parse_redundancy(field, text);
-    case Type::kCurrency: {
-      std::string code = lower(text);
-      if (code.size() != 3 || !std::ranges::all_of(code, is_letter)) return wrong_value(field, text);
-      for (char& c : code) c -= 'a' - 'A';
-      return {code};
-    }
+      return parse_redundancy_value(field, text);
+    case Type::kCurrency:
+      return parse_currency_value(field, text);
     case Type::kList:
       return {Strings{valid_utf8(text)}};
     default:
@@ -110,66 +193,70 @@ ParsedValue parse_value(const Field& field, std::string_view text) {
 }
 
 void multiply_setting(Settings& settings, const std::string& key, double factor) {
-  if (settings.contains(key)) settings[key].value = clamp_to(*find_field(key), *number_of(settings, key) * factor);
+  if (const Maybe number = number_of(settings, key)) {
+    settings[key].value = clamp_to(*find_field(key), *number * factor);
+  }
 }
 
 bool is_valid(const Field& field, const Value& value) {
   if (const auto* number = std::get_if<double>(&value)) {
-    return field.is_numeric() && within(field.bounds, *number) &&
-           (field.type != Type::kWhole || *number == std::floor(*number));
+    if (field.type == Type::kWhole && *number != std::floor(*number)) return false;
+    return field.is_numeric() && is_within(field.bounds, *number);
   }
   if (const auto* text = std::get_if<std::string>(&value)) return parse_value(field, *text).value == value;
-  return field.type == (std::holds_alternative<bool>(value) ? Type::kFlag : Type::kList);
+  if (std::holds_alternative<bool>(value)) return field.type == Type::kFlag;
+  return field.type == Type::kList;
 }
 
 std::string describe(const Field& field) {
-  static const std::map<Type, std::string> kinds = {{Type::kNumber, "a number"},
-                                                    {Type::kWhole, "a whole number"},
-                                                    {Type::kShare, "a share"},
-                                                    {Type::kPercentile, "a percentile"},
-                                                    {Type::kDuration, "a duration"},
-                                                    {Type::kSize, "a size"},
-                                                    {Type::kMoney, "an amount"},
-                                                    {Type::kFlag, "true or false"},
-                                                    {Type::kText, "text"},
-                                                    {Type::kDate, "a date"},
-                                                    {Type::kRedundancy, "N+k (such as N+1) or 2N"},
-                                                    {Type::kCurrency, "a currency code"},
-                                                    {Type::kList, "text or a list"}};
+  static const std::map<Type, std::string> kinds = {
+      {Type::kNumber, "a number"},
+      {Type::kWhole, "a whole number"},
+      {Type::kShare, "a share"},
+      {Type::kPercentile, "a percentile"},
+      {Type::kDuration, "a duration"},
+      {Type::kSize, "a size"},
+      {Type::kMoney, "an amount"},
+      {Type::kFlag, "true or false"},
+      {Type::kText, "text"},
+      {Type::kDate, "a date"},
+      {Type::kRedundancy, "N+k (such as N+1) or 2N"},
+      {Type::kCurrency, "a currency code"},
+      {Type::kList, "text or a list"},
+  };
   if (field.type == Type::kWord) return listed(split(field.rules.words, ' '), "or");
   if (field.type == Type::kDtype) return listed(dtype_names(), "or");
-  std::string text = kinds.at(field.type);
-  if (!field.is_numeric()) return text;
-  const Bounds& bounds = field.bounds;
-  const auto bound = [&](double value) { return value == 0 ? std::string("0") : show_value(field, value); };
-  text += fmt::format(" {} {}", bounds.above_least ? "above" : "from", bound(bounds.least));
-  if (bounds.most < 1e9)
-    text += fmt::format(" {} {}",
-                        bounds.below_most    ? "and below"
-                        : bounds.above_least ? "and up to"
-                                             : "to",
-                        bound(bounds.most));
-  return text;
+  if (!field.is_numeric()) return kinds.at(field.type);
+  return kinds.at(field.type) + " " + describe_bounds(field);
 }
 
 double clamp_to(const Field& field, double value) {
-  const Bounds& bounds = field.bounds;
+  assert(field.is_numeric());
+  double least = field.bounds.least;
+  double most = field.bounds.most;
+  if (field.bounds.above_least) least += kOpenBoundMargin;
+  if (field.bounds.below_most) most -= kOpenBoundMargin;
   if (field.type == Type::kWhole) value = std::round(value);
-  return std::clamp(value, bounds.least + (bounds.above_least ? 1e-9 : 0),
-                    bounds.most - (bounds.below_most ? 1e-9 : 0));
+  return std::clamp(value, least, most);
 }
 
 std::string show_value(const Field& field, const Value& value) {
   if (const auto* list = std::get_if<Strings>(&value)) return join(*list, ", ");
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* flag = std::get_if<bool>(&value)) return fmt::to_string(*flag);
+
   const double number = std::get<double>(value);
-  if (field.type == Type::kShare) return show::percent(number, 6);
+  if (field.type == Type::kShare) return show::percent(number, kShownDigits);
   if (field.type == Type::kDuration) return show::duration(number);
-  return field.type == Type::kSize ? show_size(number) : show::number(number, 6);
+  if (field.type == Type::kSize) return format_size_value(number);
+  return show::number(number, kShownDigits);
 }
 
-std::string show_value(const std::string& key, const Value& value) { return show_value(*find_field(key), value); }
+std::string show_value(const std::string& key, const Value& value) {
+  const Field* field = find_field(key);
+  assert(field != nullptr);
+  return show_value(*field, value);
+}
 
 void assign(const Target& target, const Field& field, const Value& value) {
   std::visit(
@@ -186,10 +273,9 @@ void assign(const Target& target, const Field& field, const Value& value) {
           const Dtype dtype = *parse_dtype(std::get<std::string>(value));
           *member = dtype;
         } else if constexpr (std::is_same_v<T, Redundancy>) {
-          const auto& word = std::get<std::string>(value);
-          *member = word == "2N" ? Redundancy{.doubled = true} : Redundancy{.spares = std::stoi(word.substr(2))};
+          *member = word_to_redundancy(std::get<std::string>(value));
         } else {
-          *member = word_index<T>(field, std::get<std::string>(value));
+          *member = word_to_enum<T>(field, std::get<std::string>(value));
         }
       },
       target);
@@ -197,8 +283,9 @@ void assign(const Target& target, const Field& field, const Value& value) {
 
 void assign(Inputs& inputs, const std::string& key, const Value& value) {
   Strings names;
-  const Field& field = *find_field(key, &names);
-  if (field.target != nullptr) assign(field.target(inputs, names), field, value);
+  const Field* field = find_field(key, &names);
+  assert(field != nullptr);
+  if (field->target != nullptr) assign(field->target(inputs, names), *field, value);
 }
 
 }  // namespace capplan

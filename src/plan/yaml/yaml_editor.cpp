@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <yaml-cpp/exceptions.h>
 
+#include <algorithm>
+#include <cassert>
+#include <functional>
+
 #include "capplan/util/encoding.h"
 #include "capplan/util/text.h"
 
@@ -12,12 +16,20 @@ namespace {
 /// Keys to add to one map, by their path within it.
 using NewKeys = std::map<std::string, std::string>;
 
+constexpr size_t kRootEntry = 0;
+constexpr size_t kIndentWidth = 2;
+
+std::string detect_newline(const std::string& text) { return has(text, "\r\n") ? "\r\n" : "\n"; }
+
 /// One pass over a text that ends with a line end. Every offset refers to the text as it was scanned.
 class YamlRewriter {
  public:
   YamlRewriter(const std::string& text, const YamlLayout& layout, bool is_json)
-      : text_(text), layout_(layout), newline_(has(text, "\r\n") ? "\r\n" : "\n"), is_json_(is_json) {}
+      : text_(text), layout_(layout), newline_(detect_newline(text)), is_json_(is_json) {
+    assert(text.ends_with('\n'));
+  }
 
+  /// Replaces the values of the keys that the text has, and adds the other keys.
   void set_values(const std::map<std::string, std::string>& values) {
     // Where several maps end on one line, the innermost has to get its keys first.
     std::map<size_t, NewKeys, std::greater<>> additions;
@@ -27,8 +39,9 @@ class YamlRewriter {
         continue;
       }
       const size_t map = find_deepest_map(path);
-      additions[map][map == 0 ? path : path.substr(layout_.entries[map].path.size() + 1)] = value;
+      additions[map][path.substr(path_prefix(layout_.entries[map]).size())] = value;
     }
+
     for (const auto& [index, keys] : additions) {
       const YamlEntry& map = layout_.entries[index];
       if (map.is_flow || is_in_flow(map)) {
@@ -39,31 +52,14 @@ class YamlRewriter {
     }
   }
 
+  /// Removes these keys, and each map that loses all of its keys.
   void remove_keys(const std::set<std::string>& paths) {
-    const std::vector<YamlEntry>& entries = layout_.entries;
-    std::vector<bool> removed(entries.size());
-    const auto is_removed = [&](size_t index) -> bool { return removed[index]; };
-    for (size_t index = entries.size() - 1; index > 0; --index) {
-      const YamlEntry& entry = entries[index];
-      removed[index] =
-          paths.contains(entry.path) || (!entry.children.empty() && std::ranges::all_of(entry.children, is_removed));
-    }
-    for (size_t index = 0; index < entries.size(); ++index) {
-      const YamlEntry& map = entries[index];
-      removed[index] = removed[index] || removed[map.parent];
-      if (removed[index]) continue;
-      bool is_last = true;  // No key that stays follows this child.
-      for (size_t i = map.children.size(); i-- > 0;) {
-        const YamlEntry& child = entries[map.children[i]];
-        if (!removed[map.children[i]]) {
-          if (map.is_flow && is_last && i + 1 < map.children.size()) remove_comma_after(child);
-          is_last = false;
-        } else if (map.is_flow) {
-          remove_flow_entry(child, is_last);
-        } else {
-          remove_block_entry(child);
-        }
-      }
+    std::vector<bool> removed = mark_removed(paths);
+    for (size_t index = 0; index < layout_.entries.size(); ++index) {
+      const YamlEntry& entry = layout_.entries[index];
+      // What lies inside a removed entry goes with it, and needs no splice of its own.
+      if (removed[entry.parent]) removed[index] = true;
+      if (!removed[index]) remove_children(entry, removed);
     }
   }
 
@@ -76,9 +72,12 @@ class YamlRewriter {
     comment_lines_.push_back({{at, at}, fmt::format("{}{}{}", indent_like(*outer), comment, newline_)});
   }
 
+  /// Returns the text with all the changes made.
   std::string finish() {
     splices_.insert(splices_.end(), comment_lines_.begin(), comment_lines_.end());
-    std::ranges::stable_sort(splices_, {}, [](const Splice& one) { return std::pair(one.span.begin, one.span.end); });
+    std::ranges::stable_sort(splices_, {},
+                             [](const Splice& splice) { return std::pair(splice.span.begin, splice.span.end); });
+
     std::string result;
     size_t copied = 0;
     for (const auto& [span, text] : splices_) {
@@ -90,6 +89,7 @@ class YamlRewriter {
   }
 
  private:
+  /// A span of the old text and what replaces it. An empty span is an insertion.
   struct Splice {
     TextSpan span;
     std::string text;
@@ -106,22 +106,59 @@ class YamlRewriter {
     return indent;
   }
 
+  /// Returns what the paths of the map's keys start with, such as "traffic.".
+  [[nodiscard]] std::string path_prefix(const YamlEntry& map) const { return is_root(map) ? "" : map.path + "."; }
+
+  /// Returns, for each entry, whether it is one of `paths` or holds nothing else.
+  [[nodiscard]] std::vector<bool> mark_removed(const std::set<std::string>& paths) const {
+    std::vector<bool> removed(layout_.entries.size());
+    const auto is_removed = [&](size_t index) -> bool { return removed[index]; };
+    // Children come after their parents, so going backwards settles them first.
+    for (size_t index = layout_.entries.size() - 1; index > kRootEntry; --index) {
+      const YamlEntry& entry = layout_.entries[index];
+      const bool is_emptied = !entry.children.empty() && std::ranges::all_of(entry.children, is_removed);
+      removed[index] = is_emptied || paths.contains(entry.path);
+    }
+    return removed;
+  }
+
+  void remove_children(const YamlEntry& map, const std::vector<bool>& removed) {
+    bool is_last = true;  // No key that stays follows this child.
+    for (size_t i = map.children.size(); i-- > 0;) {
+      const YamlEntry& child = layout_.entries[map.children[i]];
+      if (!removed[map.children[i]]) {
+        const bool has_become_last = is_last && i + 1 < map.children.size();
+        if (map.is_flow && has_become_last) remove_comma_after(child);
+        is_last = false;
+      } else if (map.is_flow) {
+        remove_flow_entry(child, is_last);
+      } else {
+        remove_block_entry(child);
+      }
+    }
+  }
+
+  void insert(size_t at, std::string text) { splices_.push_back({{at, at}, std::move(text)}); }
+
   /// Returns the index of the innermost map, or key without a value, that a new key belongs in.
   [[nodiscard]] size_t find_deepest_map(std::string path) const {
     while (has(path, ".")) {
       path.resize(path.rfind('.'));
       const YamlEntry* entry = layout_.find(path);
-      if (entry != nullptr && (entry->kind == YamlEntry::Kind::kMap || entry->kind == YamlEntry::Kind::kEmpty))
+      if (entry == nullptr) continue;
+      if (entry->kind == YamlEntry::Kind::kMap || entry->kind == YamlEntry::Kind::kEmpty) {
         return layout_.by_path.at(path);
+      }
     }
-    return 0;
+    return kRootEntry;
   }
 
   /// Replaces part of an entry. The comments in that part move above the entry.
   void replace(const YamlEntry& entry, TextSpan span, std::string text) {
     auto comment = std::ranges::lower_bound(layout_.comments, span.begin, {}, &TextSpan::begin);
-    for (; comment != layout_.comments.end() && comment->begin < span.end; ++comment)
+    for (; comment != layout_.comments.end() && comment->begin < span.end; ++comment) {
       add_comment_above(entry, std::string_view(text_).substr(comment->begin, comment->end - comment->begin));
+    }
     splices_.push_back({span, std::move(text)});
   }
 
@@ -136,37 +173,53 @@ class YamlRewriter {
 
   void add_flow_keys(const YamlEntry& map, const NewKeys& keys) {
     Strings pairs;
-    for (const auto& [path, value] : keys) pairs.push_back((is_json_ ? double_quoted(path) : path) + ": " + value);
-    if (map.kind == YamlEntry::Kind::kEmpty) return replace_value(map, "{" + join(pairs, ", ") + "}");
-    const size_t at = map.children.empty() ? map.value.begin + 1 : layout_.entries[map.children.back()].value.end;
-    splices_.push_back({{at, at}, (map.children.empty() ? "" : ", ") + join(pairs, ", ")});
+    for (const auto& [path, value] : keys) {
+      pairs.push_back(fmt::format("{}: {}", is_json_ ? double_quoted(path) : path, value));
+    }
+    const std::string text = join(pairs, ", ");
+
+    if (map.kind == YamlEntry::Kind::kEmpty) {
+      replace_value(map, "{" + text + "}");
+    } else if (map.children.empty()) {
+      insert(map.value.begin + 1, text);
+    } else {
+      insert(layout_.entries[map.children.back()].value.end, ", " + text);
+    }
   }
 
   /// A section that is written with dots goes on that way. Dots also keep a new key from hiding a merged section.
   [[nodiscard]] bool needs_dots(const YamlEntry& map, const std::string& section) const {
-    const std::string prefix = is_root(map) ? "" : map.path + ".";
-    const auto next = layout_.by_path.lower_bound(prefix + section + ".");
-    return layout_.find(prefix + "<<") != nullptr || layout_.find(prefix + section) != nullptr ||
-           (next != layout_.by_path.end() && next->first.starts_with(prefix + section + "."));
+    const std::string prefix = path_prefix(map);
+    if (layout_.find(prefix + "<<") != nullptr || layout_.find(prefix + section) != nullptr) return true;
+
+    const std::string dotted = prefix + section + ".";
+    const auto next = layout_.by_path.lower_bound(dotted);
+    return next != layout_.by_path.end() && next->first.starts_with(dotted);
+  }
+
+  [[nodiscard]] std::string indent_for_children(const YamlEntry& map) const {
+    if (map.children.empty()) return indent_like(map) + std::string(kIndentWidth, ' ');
+    return indent_like(layout_.entries[map.children[0]]);
   }
 
   void add_block_keys(const YamlEntry& map, const NewKeys& keys) {
-    const std::string indent =
-        map.children.empty() ? indent_like(map) + "  " : indent_like(layout_.entries[map.children[0]]);
+    const std::string indent = indent_for_children(map);
     std::string lines;
     Strings previous;
     for (const auto& [path, value] : keys) {
       Strings names = split(path, '.');
       if (needs_dots(map, names[0])) names = {path};
+
+      // The sections that this key shares with the one before it have their lines already.
       const size_t shared = std::ranges::mismatch(names, previous).in1 - names.begin();
       for (size_t depth = shared; depth < names.size(); ++depth) {
-        lines += fmt::format("{}{}{}:{}{}", indent, std::string(2 * depth, ' '), names[depth],
-                             depth + 1 == names.size() ? " " + value : "", newline_);
+        lines += indent + std::string(kIndentWidth * depth, ' ') + names[depth] + ":";
+        if (depth + 1 == names.size()) lines += " " + value;
+        lines += newline_;
       }
       previous = std::move(names);
     }
-    const size_t at = find_next_line(map.value.end);
-    splices_.push_back({{at, at}, lines});
+    insert(find_next_line(map.value.end), lines);
   }
 
   void remove_block_entry(const YamlEntry& entry) {
@@ -177,19 +230,30 @@ class YamlRewriter {
   size_t remove_comma_after(const YamlEntry& entry) {
     const size_t comma = skip_yaml_space(text_, entry.value.end);
     if (text_[comma] != ',') return entry.value.end;
-    splices_.push_back({{comma, comma + 1}, text_[comma + 1] == '#' ? " " : ""});
-    return text_.find_first_not_of(' ', entry.value.end) == comma ? comma + 1 : entry.value.end;
+
+    splices_.push_back({{comma, comma + 1}, space_before_comment(comma + 1)});
+    const bool is_adjacent = text_.find_first_not_of(' ', entry.value.end) == comma;
+    return is_adjacent ? comma + 1 : entry.value.end;
   }
 
+  /// Returns the space that a # at this offset needs in order to remain a comment, or "" if there is no #.
+  [[nodiscard]] std::string space_before_comment(size_t at) const { return text_[at] == '#' ? " " : ""; }
+
+  /// Removes an entry in braces together with the white space on one side of it, or with its line if it is alone there.
   void remove_flow_entry(const YamlEntry& entry, bool is_last) {
     const size_t end = remove_comma_after(entry);
     const size_t before = text_.find_last_not_of(" \t", entry.key.begin - 1);
     const size_t after = text_.find_first_not_of(" \t", end);
     const bool starts_line = text_[before] == '\n';
     const bool ends_line = text_[after] == '\r' || text_[after] == '\n';
-    if (starts_line && ends_line) return replace(entry, {before + 1, find_next_line(after)}, "");
-    if (!starts_line && (is_last || ends_line || text_[after] == '#')) return replace(entry, {before + 1, end}, "");
-    replace(entry, {entry.key.begin, after}, text_[after] == '#' ? " " : "");
+
+    if (starts_line && ends_line) {
+      replace(entry, {before + 1, find_next_line(after)}, "");
+    } else if (!starts_line && (is_last || ends_line || text_[after] == '#')) {
+      replace(entry, {before + 1, end}, "");
+    } else {
+      replace(entry, {entry.key.begin, after}, space_before_comment(after));
+    }
   }
 
   const std::string& text_;
@@ -209,7 +273,7 @@ std::multiset<std::string_view> list_comments(std::string_view text, const YamlL
 }  // namespace
 
 YamlEditor::YamlEditor(std::string text) : text_(std::move(text)) {
-  if (!text_.ends_with('\n')) text_ += has(text_, "\r\n") ? "\r\n" : "\n";
+  if (!text_.ends_with('\n')) text_ += detect_newline(text_);
   layout_ = scan_yaml(text_);
 }
 
@@ -231,8 +295,9 @@ std::string YamlEditor::apply() const {
   remover.remove_keys(removals_);
   std::string result = remover.finish();
 
-  if (!std::ranges::includes(list_comments(result, scan_yaml(result)), list_comments(text_, layout_)))
+  if (!std::ranges::includes(list_comments(result, scan_yaml(result)), list_comments(text_, layout_))) {
     throw YAML::Exception(YAML::Mark::null_mark(), "a comment would be lost");
+  }
   return result;
 }
 

@@ -1,7 +1,10 @@
 // Changes single keys in YAML text, and keeps the layout of the rest and every comment.
 #pragma once
 
+#include <map>
 #include <set>
+#include <string>
+#include <utility>
 
 #include "plan/yaml/yaml_layout.h"
 
@@ -15,9 +18,9 @@ class YamlEditor {
   /// Throws `YAML::Exception` if the text is not valid YAML.
   explicit YamlEditor(std::string text);
 
-  /// Says whether the original text has this key.
+  /// Returns true if the original text has this key.
   [[nodiscard]] bool contains(const std::string& path) const { return layout_.find(path) != nullptr; }
-  /// Says whether the text is written as JSON, with braces and quoted keys.
+  /// Returns true if the text is written as JSON, with braces and quoted keys.
   [[nodiscard]] bool is_json() const;
 
   /// Replaces the key's value, or adds the key. `value` is one line of YAML that is valid inside braces too.

@@ -16,8 +16,8 @@ struct TextSpan {
 /// One key of a map with its value. The first entry of a layout is the document itself, which has no key.
 struct YamlEntry {
   enum class Kind { kEmpty, kScalar, kAlias, kList, kMap };
-  std::string path;  ///< The keys that lead here, joined with dots.
-  size_t parent = 0;
+  std::string path;   ///< The keys that lead here, joined with dots.
+  size_t parent = 0;  ///< An index into the entries of the layout, as each child is.
   std::vector<size_t> children;
   Kind kind = Kind::kEmpty;
   bool is_flow = false;  ///< The value is written in braces or brackets.
@@ -32,11 +32,11 @@ struct YamlLayout {
   std::map<std::string, size_t> by_path;
   std::vector<TextSpan> comments;  ///< Each runs from its # to the end of its line.
 
-  /// Returns null if no key is written with this path.
+  /// Returns the entry with this dotted path, or null if no key is written that way.
   [[nodiscard]] const YamlEntry* find(const std::string& path) const;
 };
 
-/// Throws `YAML::Exception` if the text is not valid YAML.
+/// Finds the entries and comments of the first document. Throws `YAML::Exception` if the text is not valid YAML.
 YamlLayout scan_yaml(const std::string& text);
 
 /// Returns the first offset from `at` that is neither white space nor part of a comment.

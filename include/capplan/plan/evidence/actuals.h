@@ -1,45 +1,59 @@
+// Reads the actuals, which are what was observed in production, for `capplan check`. They come from actuals files,
+// request logs, saved profiles or Prometheus, and are grouped into periods.
 #pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "capplan/plan/load_plan.h"
 #include "capplan/prometheus/observe.h"
 
 namespace capplan {
 
+/// The origin of the values that were read from Prometheus.
 constexpr const char* kPrometheusOrigin = "Prometheus";
 
 /// What a check has to know about the log that some actuals were read from.
 struct ActualsLog {
-  double seconds = 0;         ///< that it covers
-  double rejected_share = 0;  ///< of its requests, those that were turned away
+  double seconds = 0;         ///< The time that it covers, without gaps.
+  double rejected_share = 0;  ///< The share of its requests that were turned away.
   RelativeWindows windows;
-  Strings paths;  ///< none unless the plan could read the same files through `traffic.from`
+  Strings paths;  ///< Empty unless the plan could read the same files through `traffic.from`.
 };
 
-/// What was observed about one pool.
+/// What was observed about one pool in one period.
 struct PoolActuals {
-  Layer layer;
-  bool coarse = false;  ///< the peak is the busiest step of a coarse rollup
+  Layer layer;          ///< The observed values, under the keys that a plan has for them.
+  bool coarse = false;  ///< The peak is the busiest step of a coarse rollup.
   std::optional<ActualsLog> log;
   std::optional<Observed> metrics;
   Findings findings;
-  ServiceRecord service;
+  ServiceRecord service;  ///< How the log's requests fared against the SLO.
 };
 
-/// One period, usually a month.
+/// What was observed in one period, which is usually a month.
 struct Observation {
-  MaybeDate date;
+  MaybeDate date;  ///< The last day of the period.
   Strings sources;
   std::map<std::string, PoolActuals> pools;
-  Maybe total_spend;   ///< of a plan with several pools
-  Strings files_read;  ///< that an actuals file pointed at
+  Maybe total_spend;   ///< Only for a plan with several pools.
+  Strings files_read;  ///< The logs that an actuals file pointed at.
 };
 
-/// Reads actuals files, saved profiles and logs. Logs of over five weeks are cut into calendar months.
+/// Reads actuals files, saved profiles and logs. Logs of over five weeks are cut into calendar months. Throws
+/// InputError if a file cannot be read, holds nothing to check, or leaves it unclear which pool it is about.
 std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPlan& plan, const Machine& machine = {});
-/// `labels` select every pool's metrics, beside its own `monitoring.labels`.
+
+/// Queries Prometheus for each pool's traffic between the two dates. `labels` select the metrics of every pool, beside
+/// its own `monitoring.labels`. Throws InputError if a query fails or nothing tells the pools apart.
 Observation read_prometheus(const PrometheusServer& server, Date from, Date to, const Where& labels,
                             const ResolvedPlan& plan);
-/// In the order of their dates, with those that describe one period joined. Typed values win.
+
+/// Sorts the observations by date, and merges those that lie within a week and give different figures. Values that were
+/// entered by hand win over those from a log. Throws InputError if two give the same figure for one date. There has to
+/// be at least one observation.
 std::vector<Observation> by_period(std::vector<Observation> observations);
 
 }  // namespace capplan

@@ -1,19 +1,32 @@
+// Turns each kind of evidence into the plan keys that it stands for. In every function, `from` is the setting of the
+// key that names the files, and its paths become the origin of the values.
 #pragma once
+
+#include <memory>
+#include <string>
 
 #include "capplan/plan/resolved.h"
 
-/// The values that evidence stands for. `from` is the key's setting, whose paths become their origin.
 namespace capplan {
 
+/// Returns the `traffic` keys that a request log gives: its peak, mean, lengths and cache hit rate.
 Layer layer_of(const Profile& profile, const Setting& from);
-/// For the main measurement.
+
+/// Returns the `capacity` keys that benchmark results give. The basis in `stated` chooses between the rate at the SLO
+/// and the highest throughput.
 Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& from);
-/// For `capacity.other_mixes.NAME`.
-Layer layer_of(const Curve& curve, const Measurement& stated, const std::string& mix_key, const Setting& from);
-/// The number and the kind of the GPUs that the results say they were measured on.
-Layer replica_layer_of(const Curve& curve, const Setting& from);
+
+/// Returns the rate and lengths that benchmark results give under `mix_key`, which is `capacity.other_mixes.NAME`.
+Layer build_other_mix_layer(const Curve& curve, Basis basis, const std::string& mix_key, const Setting& from);
+
+/// Returns the number and the kind of the GPUs that benchmark results say they were measured on.
+Layer build_replica_layer(const Curve& curve, const Setting& from);
+
+/// Returns the `model` keys that a model's config gives.
 Layer layer_of(const ModelShape& shape, const Setting& from);
-/// `shape` may be null.
+
+/// Returns the `replica` keys that an engine's start-up log gives, above all the size of the KV pool. `shape` may be
+/// null.
 Layer layer_of(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from);
 
 }  // namespace capplan

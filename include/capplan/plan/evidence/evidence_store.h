@@ -1,37 +1,54 @@
+// Reads the files that a plan's `from` keys name, and keeps the results for all the pools and variants that use them.
 #pragma once
 
+#include <array>
+#include <exception>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
 #include <tuple>
+#include <utility>
+#include <vector>
+
 #include "capplan/logs/read_logs.h"
 #include "capplan/plan/resolved.h"
 
 namespace capplan {
 
-/// What a plan is loaded for.
+/// What a plan is loaded for, which decides what it may lack.
 enum class Purpose {
   kSizing,
-  kHeadroom,   ///< it may lack a peak
-  kLoadTest,   ///< it may lack a capacity, or the file that will hold one
-  kMeasuring,  ///< its capacity is not read, and its logs keep their busiest windows
+  kHeadroom,   ///< It may lack a peak.
+  kLoadTest,   ///< It may lack a capacity, or the file that will hold one.
+  kMeasuring,  ///< Its capacity is not read, and its logs keep their busiest windows.
 };
 
-/// The paths of one `from` key.
-struct Sources {
-  std::filesystem::path base;
+/// The paths, folders and globs of one `from` key.
+struct EvidencePaths {
+  std::filesystem::path base;  ///< Where relative patterns start: the plan's folder, or the working folder for --set.
   Strings patterns;
   Place place;
-  std::filesystem::path home;  ///< the plan's folder
+  std::filesystem::path plan_folder;
 
-  [[nodiscard]] InputFiles files() const;
+  /// Returns the files that match, each once. Throws InputError if a pattern matches none.
+  [[nodiscard]] InputFiles find() const;
+  /// Returns true if every pattern matches a file.
   [[nodiscard]] bool exist() const;
-  /// The patterns as seen from the plan's folder, and never absolute.
-  [[nodiscard]] Strings shown() const;
+  /// Returns the patterns as seen from the plan's folder. They are never absolute, so that a report is the same on
+  /// every machine.
+  [[nodiscard]] Strings relative_patterns() const;
+  /// Returns a text that is equal for keys with the same base and patterns.
   [[nodiscard]] std::string id() const { return base.string() + "\n" + join(patterns, "\n"); }
 };
 
-/// The `traffic` keys that say how to read a log.
+/// Collects the `traffic` keys that say how to read a log. Throws InputError for an unknown time zone or column role,
+/// and for two roles that say the same thing.
 LogOptions log_options_of(const Settings& settings);
 
-/// Reads each file of a plan's evidence once, however many pools and variants use it.
+/// Reads each file of a plan's evidence once, however many pools and variants use it. Every function that reads throws
+/// InputError if the files are missing or cannot be understood.
 class EvidenceStore {
  public:
   explicit EvidenceStore(Machine machine, Purpose purpose = Purpose::kSizing)
@@ -39,48 +56,66 @@ class EvidenceStore {
 
   [[nodiscard]] Purpose purpose() const { return purpose_; }
 
-  /// Announces a profile, so that all of one log's are made in one reading. `pool` is "" for a variant.
-  void want_profile(const Sources& sources, const Settings& settings, const std::string& pool, Phase phase);
-  std::shared_ptr<const Profile> profile(const Sources& sources, const Settings& settings);
-  std::shared_ptr<const Curve> curve(const Sources& sources, const Where& where, const Where& columns, const Slo& slo);
-  std::shared_ptr<const ModelShape> shape(const Sources& sources);
-  const EngineLog& engine_log(const Sources& sources);
+  /// Says that a profile will be needed, so that one pass over a log can make the profiles of all its filters. `pool`
+  /// is "" for a scenario or an option.
+  void request_profile(const EvidencePaths& paths, const Settings& settings, const std::string& pool, Phase phase);
+  /// Returns the profile of the requests that `traffic.where` selects. It must have been requested before any is read.
+  std::shared_ptr<const Profile> load_profile(const EvidencePaths& paths, const Settings& settings);
+  /// Returns the benchmark runs that `where` selects, judged against the SLO.
+  std::shared_ptr<const Curve> load_curve(const EvidencePaths& paths, const Where& where, const Where& columns,
+                                          const Slo& slo);
+  /// Returns the architecture that a model's config describes.
+  std::shared_ptr<const ModelShape> load_shape(const EvidencePaths& paths);
+  /// Returns what an engine's start-up log reports.
+  const EngineLog& load_engine_log(const EvidencePaths& paths);
 
-  /// Where pools share a log: the requests that no pool takes, or two.
-  [[nodiscard]] Findings coverage_findings() const;
+  /// Returns a finding where pools share a log and some of its requests belong to no pool, or to more than one.
+  [[nodiscard]] Findings check_log_coverage() const;
   [[nodiscard]] const Strings& files_read() const { return files_read_; }
 
  private:
+  /// A pool that takes its traffic from a log.
   struct LogUse {
     std::string pool;
-    size_t filter;
+    size_t filter;  ///< An index into the log's filters.
     Phase phase;
   };
+
+  /// Some files that are read in one way, with one profile for each filter.
   struct Log {
     std::string name;
+    bool was_saved = false;  ///< The file is a saved profile.
     std::vector<LogFilter> filters;
     std::vector<LogUse> uses;
-    std::vector<std::shared_ptr<const Profile>> profiles;
-    std::map<std::vector<size_t>, double> requests_by_match;
-    std::exception_ptr failure;
+    std::vector<std::shared_ptr<const Profile>> profiles;     ///< Null for a filter that matches nothing.
+    std::map<std::vector<size_t>, double> requests_by_match;  ///< By the filters that the requests match.
+    std::exception_ptr failure;                               ///< Kept so that a bad log is read only once.
+
+    /// Returns how many pools plan for a request that matches these filters.
+    [[nodiscard]] Count count_pools(const std::vector<size_t>& matched) const;
   };
 
-  InputFiles files_of(const Sources& sources);
-  void read_log(Log& log, const Sources& sources, const Settings& settings);
+  /// The runs, the filter and the SLO's limits, attainment and percentile.
+  using CurveKey = std::tuple<const Sweep*, Where, std::array<Maybe, 4>, Maybe, Maybe>;
+
+  InputFiles find_and_record(const EvidencePaths& paths);
+  void read_log(Log& log, const EvidencePaths& paths, const Settings& settings);
 
   Machine machine_;
   Purpose purpose_;
   std::map<std::pair<std::string, LogOptions>, Log> logs_;
-  std::map<std::pair<std::string, Where>, Sweep> sweeps_;  ///< by their sources and columns
-  std::map<std::tuple<const Sweep*, Where, std::array<Maybe, 4>, Maybe, Maybe>, std::shared_ptr<const Curve>> curves_;
+  std::map<std::pair<std::string, Where>, Sweep> sweeps_;  ///< By their paths and columns.
+  std::map<CurveKey, std::shared_ptr<const Curve>> curves_;
   std::map<std::string, std::shared_ptr<const ModelShape>> shapes_;
   std::map<std::string, EngineLog> engine_logs_;
   Strings files_read_;
 };
 
-/// Refuses a `where`, `window` or `by` that the profile was not saved with.
+/// Throws InputError for a `traffic.where`, `window` or `by` that the saved profile was not made with.
 void check_saved_profile(const Profile& profile, const Settings& settings);
-/// The profile of a filter, or the refusal of a `where` that matches nothing.
+
+/// Returns the profile if there is one. Otherwise no request in `source` matched, and this throws an InputError that
+/// points at `traffic.where` if the settings have that.
 Profile matched_profile(std::optional<Profile> profile, const Settings& settings, const std::string& source);
 
 }  // namespace capplan

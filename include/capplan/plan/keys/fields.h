@@ -1,12 +1,19 @@
+// The key table, which says what each key of a plan takes and how it relates to the other keys. The rows are in
+// catalog/plan_keys.def. Parsing, --set, suggestions, the JSON Schema, the key reference and diffs all read them here.
 #pragma once
 
+#include <array>
 #include <span>
+#include <string>
+#include <string_view>
+#include <variant>
 
 #include "capplan/inputs/inputs.h"
 #include "capplan/plan/keys/settings.h"
 
 namespace capplan {
 
+/// The kinds of value that a key can take. The numeric kinds come first, and end with `kMoney`.
 enum class Type {
   kNumber,
   kWhole,
@@ -25,6 +32,7 @@ enum class Type {
   kList
 };
 
+/// The numbers that a key allows. Each end is included unless its flag is set.
 struct Bounds {
   double least = 0;
   double most = 1e15;
@@ -32,98 +40,123 @@ struct Bounds {
   bool below_most = false;
 };
 
-/// Where a key may stand.
+/// Bit flags for where a key may be written. `kTopOnly` keeps it out of pools, scenarios and options.
 enum Scope : unsigned { kInPlan = 1, kInActuals = 2, kTopOnly = 4 };
 
-/// What a key is, where the code has to treat a kind of keys alike.
-enum Trait : unsigned {
-  kOfTheDeployment = 1,  ///< a measured capacity belongs to its value: the model, the GPUs, a dtype
-  kOfTheSlo = 2,         ///< a typed capacity belongs to its value, while results can be judged again
-  kSizesTheKvPool = 4,   ///< a KV pool that an engine reported belongs to its value
-  kMeasuredKvPool = 8,
-  kOwnAmount = 16,       ///< each pool that has it counts it in full
-  kAboutThePlan = 32,    ///< it is no input of any pool
-  kOfThePrice = 64,      ///< it says what a GPU costs
-  kSteersReading = 128,  ///< with another value, the same files in its section's `from` give other figures
+/// Bit flags for groups of keys that the code treats alike.
+enum KeyTrait : unsigned {
+  kOfTheDeployment = 1,  ///< A measured capacity holds only for this value: the model, the GPUs or a dtype.
+  kOfTheSlo = 2,         ///< A capacity entered by hand holds only for this value, while results can be judged again.
+  kSizesTheKvPool = 4,   ///< A KV pool that an engine reported holds only for this value.
+  kMeasuredKvPool = 8,   ///< It states the KV pool that an engine reported.
+  kOwnAmount = 16,       ///< Each pool that has it counts it in full.
+  kAboutThePlan = 32,    ///< It describes the plan, and is no input of any pool.
+  kOfThePrice = 64,      ///< It says what a GPU costs.
+  kSteersReading = 128,  ///< With another value, the same files in its section's `from` give other figures.
 };
 
-/// What the keys that state the measured rate have as `Rules::states`.
+/// The `KeyRules::states` of the keys that state a replica's measured rate.
 constexpr std::string_view kTheRate = "the rate";
 
-/// The ways to state the mean.
+/// The keys that state the mean rate of requests, each in its own unit.
 inline constexpr std::array kMeanKeys = {"traffic.mean_rps"_key, "traffic.requests_per_day"_key,
                                          "traffic.daily_users"_key};
 
-/// The keys that grow with demand.
+/// The keys of `traffic` whose values are proportional to demand.
 inline constexpr std::array kRateKeys = {"traffic.peak_rps"_key, "traffic.mean_rps"_key, "traffic.requests_per_day"_key,
                                          "traffic.daily_users"_key};
 
-/// How a key stands to the others.
-struct Rules {
+/// Says where a key may be written, and how it relates to other keys. Two keys are rivals if they say the same thing
+/// in different ways, as `traffic.peak_rps` and `traffic.peak_ratio` do. One layer may not have both, and a stronger
+/// layer's key replaces its rivals.
+struct KeyRules {
   unsigned scope = kInPlan;
-  std::string_view words;     ///< for kWord, in the order of its enum
-  std::string_view states;    ///< keys that state the same thing, under one NAME, are rivals: only one may be given
-  std::string_view rival;     ///< one more rival, which does not count this key as its own
-  std::string_view outdates;  ///< keys of weaker layers that are no longer true once this one changes
+  std::string_view words;     ///< The words that a `kWord` key takes, in the order of its enum.
+  std::string_view states;    ///< Keys with the same text here, under one NAME, are rivals of each other.
+  std::string_view rival;     ///< One more rival, which does not count this key as its own rival.
+  std::string_view outdates;  ///< A glob for the keys of weaker layers that are untrue once this one changes.
   unsigned traits = 0;
 };
 
-/// The member of Inputs that a key fills.
+/// A pointer to the member of `Inputs` that a key fills.
 using Target = std::variant<double*, Maybe*, Count*, bool*, std::string*, MaybeDate*, Dtype*, std::optional<Dtype>*,
                             Basis*, Engine*, Phase*, Rounding*, Signal*, Redundancy*>;
 
-/// One row of the table that drives parsing, --set, suggestions, the schema, the reference page and diffs.
+/// One row of the key table.
 struct Field {
-  std::string key;  ///< each `*` stands for a NAME, and a final `**` for any key of a map
+  std::string key;  ///< Each `*` stands for a NAME, and a final `**` for any key of a map.
   Type type = Type::kNumber;
   Bounds bounds;
-  std::string_view fallback;                                  ///< the default, as it would be typed
-  Target (*target)(Inputs&, const Strings& names) = nullptr;  ///< null for keys that the stages do not use
+  std::string_view fallback;  ///< The default as it would be written, or "" for none.
+  /// Finds the key's member, given what each `*` stands for. It is null for keys that the arithmetic does not use.
+  Target (*target)(Inputs&, const Strings& names) = nullptr;
   std::string help;
-  Rules rules;
+  KeyRules rules;
 
-  const Field* restates = nullptr;  ///< for a holding's key: the pool's, whose target it has in the holding's overlay
+  /// For a key such as `fleet.holdings.*.cost.gpu_hour`, this is the row of the pool's key that it overrides. The value
+  /// goes to that row's member in the holding's own `Inputs`.
+  const Field* restates = nullptr;
 
+  /// Returns true if the key may have `low` and `high`, which holds for the numbers that the arithmetic uses.
   [[nodiscard]] bool takes_range() const {
-    return is_numeric() && (restates != nullptr ? restates : this)->target != nullptr;
+    const Field& row = restates != nullptr ? *restates : *this;
+    return is_numeric() && row.target != nullptr;
   }
   [[nodiscard]] bool is_numeric() const { return type <= Type::kMoney; }
+  /// Returns true for a key such as `traffic.where`, whose entries the user names freely.
   [[nodiscard]] bool is_map() const { return key.ends_with("**"); }
 };
 
-/// In the order of the stages.
+/// Returns every row of the key table, in the order of the stages of sizing.
 std::span<const Field> fields();
-/// Null for an unknown key. `names` gets what each wildcard stood for.
+
+/// Returns the row for a key, or null if there is none. What each wildcard stood for is appended to `names`.
 const Field* find_field(std::string_view key, Strings* names = nullptr);
-/// Whether some key lies below `path`.
+
+/// Returns true if some key lies below `path`, as for "traffic" or "events.launch".
 bool is_section(std::string_view path);
+
+/// Returns true if the text can name a pool, an event or the like: 1 to 64 letters, digits, _ and -.
 bool is_name(std::string_view name);
 
-/// A key in two parts. `prefix` is "fleet.holdings.NAME." where a holding restates the pool's key `inner`, else "".
-struct HeldKey {
+/// A key that is split where it overrides a pool's key for one holding. For example, "fleet.holdings.old.replica.gpu"
+/// has the prefix "fleet.holdings.old." and the inner key "replica.gpu". Any other key has the prefix "".
+struct HoldingKey {
   std::string prefix;
   std::string inner;
 
-  /// The key of the holding itself. `prefix` is not empty.
+  /// Returns the key of the holding itself, such as "fleet.holdings.old". The prefix must not be empty.
   [[nodiscard]] std::string holding() const { return prefix.substr(0, prefix.size() - 1); }
 };
-HeldKey held_key(const std::string& key);
-/// The key, or section, that `path` was probably meant to be, or "".
+
+/// Splits a key into the holding that it belongs to, if any, and the pool's key that it overrides.
+HoldingKey held_key(const std::string& key);
+
+/// Returns the key or section within `scope` that the unknown `path` was probably meant to be, or "".
 std::string suggest_key(std::string_view path, unsigned scope);
-/// In the order of the table.
+
+/// Returns the keys of the settings in the order of the table, with the keys of each NAME together.
 Strings ordered_keys(const Settings& settings);
 
-/// The keys that say the same thing as `key` in another way.
+/// Returns the keys in `among` that say the same thing as `key` in another way.
 Strings rivals_of(const std::string& key, const Settings& among);
-/// The `from` key whose files give `key` its value.
+
+/// Returns the `from` key of the key's section, such as "traffic.from" for "traffic.peak_rps".
 std::string evidence_key_for(const std::string& key);
-/// The same, where it depends on the files that the plan names: without an engine's log, the benchmark gives the GPUs.
+/// Returns the `from` key whose files give `key` its value in this plan. That may be another section's: without an
+/// engine's log, for example, the benchmark gives the GPUs.
 std::string evidence_key_for(const std::string& key, const Settings& settings);
-/// Whether the key has any of these traits. An unknown key has none.
+
+/// Returns true if the key has any of these traits. An unknown key has none.
 bool has_trait(std::string_view key, unsigned traits);
-/// Whether a benchmark's result belongs to this key's value.
+
+/// Returns true if a benchmark's result holds only for this key's value.
 inline bool conditions_measurement(std::string_view key) { return has_trait(key, kOfTheDeployment | kOfTheSlo); }
-/// Whether the key is one of the ways to state the measured rate.
+
+/// Returns true if the key is one of the ways to state a replica's measured rate.
 bool states_the_rate(std::string_view key);
+
+/// Returns true if the key gives a replica's capacity, either as a rate or by naming benchmark results.
+bool gives_capacity(std::string_view key);
 
 }  // namespace capplan

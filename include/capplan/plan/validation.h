@@ -1,0 +1,34 @@
+// Checks the rules that involve more than one key, such as "growth needs a horizon". A rule about one key alone
+// belongs in its row of the key table. To add a rule here, see src/plan/validation/rules.h.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "capplan/inputs/inputs.h"
+#include "capplan/plan/keys/settings.h"
+
+namespace capplan {
+
+/// Among the `skipped` sections of `problems_of`, this allows a plan to have no peak.
+constexpr const char* kSkipPeak = "the peak";
+/// Among the `skipped` sections of `problems_of`, this leaves out the pool's keys that holdings override.
+constexpr const char* kSkipHoldingOverrides = "the overlays";
+
+/// The advice for a plan that has a mean and no peak. docs/measurements.md has the method.
+constexpr const char* kUsualPeakShares =
+    "In public traces the busiest hour was 9.7% of an average day (ServeGen, by Alibaba: 14 days of a large service, "
+    "with a burst of 1.3 on top) and 142% (BurstGPT, by Wang et al.: 61 erratic days of a small one). The median day's "
+    "was 6.2% and 20%";
+
+/// Returns what is wrong with the keys together. `inputs` have to be built from `settings`. An error about a key that
+/// was written nowhere gets the place `whole`. Keys that are missing from a `skipped` section, such as "capacity", are
+/// not reported, because the caller does not need that section or could not read all of it.
+Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Place& whole,
+                        const std::set<std::string>& skipped = {});
+
+/// Returns only the errors that would keep the settings from being evaluated. A saved plan has to pass no more than
+/// this, so that a rule which is added later cannot shut out a plan that was signed.
+Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs);
+
+}  // namespace capplan

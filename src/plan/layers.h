@@ -1,0 +1,12 @@
+// The rule for a KV pool that is inherited from a weaker layer. layers.cpp also has `apply_layer` and `add_defaults`.
+#pragma once
+
+#include "capplan/plan/keys/settings.h"
+
+namespace capplan {
+
+/// Removes a KV pool that an engine reported, unless the deployment is still the one that it was `measured_on`. Another
+/// deployment then gets the estimate. A key that had no value at the measurement only describes that deployment.
+void drop_foreign_kv_pool(Settings& settings, Settings measured_on);
+
+}  // namespace capplan

@@ -1,0 +1,81 @@
+#include "plan/validation/plan_rules.h"
+
+#include <fmt/format.h>
+
+#include <cassert>
+#include <map>
+
+#include "capplan/util/show.h"
+
+namespace capplan {
+namespace {
+
+/// Returns the place of a key in which the two differ: in `other` if that states it, and otherwise in `first`.
+Place find_differing_key(const Resolved& first, const Resolved& other, const std::string& key) {
+  const Resolved& stating = is_stated(other.settings, key) ? other : first;
+  return stating.settings.at(key).from.place;
+}
+
+void check_money_is_comparable(const Resolved& first, const Resolved& other, Diagnostics& errors) {
+  const auto& first_cost = first.inputs.cost;
+  const auto& other_cost = other.inputs.cost;
+  if (other_cost.budget_months != first_cost.budget_months) {
+    const std::string key = "cost.budget_months"_key;
+    errors.push_back({find_differing_key(first, other, key), key,
+                      "spends over different periods cannot be added up or compared",
+                      "state it once, at the top level"});
+  }
+  if (other_cost.currency != first_cost.currency) {
+    const std::string key = "cost.currency"_key;
+    errors.push_back({find_differing_key(first, other, key), key,
+                      fmt::format("{} and {} cannot be added up or compared", first_cost.currency, other_cost.currency),
+                      "convert all prices to one currency"});
+  }
+}
+
+void check_phases_are_paired(const ResolvedPlan& plan, Diagnostics& errors) {
+  std::map<Phase, const Resolved*> pool_by_phase;
+  for (const ResolvedPool& pool : plan.pools) pool_by_phase[pool.base.inputs.capacity.phase] = &pool.base;
+
+  const bool has_prefill = pool_by_phase.contains(Phase::kPrefill);
+  if (has_prefill == pool_by_phase.contains(Phase::kDecode)) return;
+
+  const Resolved& unpaired = *pool_by_phase.at(has_prefill ? Phase::kPrefill : Phase::kDecode);
+  const std::string key = "capacity.phase"_key;
+  errors.push_back({unpaired.settings.at(key).from.place, key,
+                    "a prefill pool and a decode pool serve requests only together",
+                    fmt::format("add a pool with capacity.phase: {}", has_prefill ? "decode" : "prefill")});
+}
+
+}  // namespace
+
+Diagnostics validate_pools_together(const ResolvedPlan& plan) {
+  assert(!plan.pools.empty());
+  Diagnostics errors;
+  const Resolved& first = plan.pools[0].base;
+  for (const ResolvedPool& pool : plan.pools) {
+    check_money_is_comparable(first, pool.base, errors);
+    for (const Variant& scenario : pool.scenarios) check_money_is_comparable(first, scenario.resolved, errors);
+    for (const Variant& option : pool.options) check_money_is_comparable(first, option.resolved, errors);
+  }
+  check_phases_are_paired(plan, errors);
+  return errors;
+}
+
+std::optional<Diagnostic> validate_engine_log(const Resolved& resolved) {
+  const std::optional<EngineLog>& log = resolved.engine_log;
+  if (!log || !log->gpus) return std::nullopt;
+  const bool has_same_gpus = *log->gpus == resolved.inputs.replica.gpus;
+  if (has_same_gpus && log->data_parallel == resolved.inputs.replica.data_parallel) return std::nullopt;
+
+  Diagnostic error{.key = has_same_gpus ? "replica.data_parallel"_key : "replica.gpus"_key,
+                   .message = fmt::format("the log in replica.from is of a replica with {} GPUs", *log->gpus),
+                   .fix = "give the log of this deployment, or remove replica.from"};
+  if (has_same_gpus || log->data_parallel > 1) {
+    error.message += " in " + show::plural(log->data_parallel, "data-parallel rank");
+  }
+  if (const Setting* setting = find_setting(resolved.settings, error.key)) error.place = setting->from.place;
+  return error;
+}
+
+}  // namespace capplan
