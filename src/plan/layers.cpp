@@ -62,6 +62,8 @@ void store_setting(Settings& settings, const std::string& key, Setting setting, 
   settings[key] = std::move(setting);
 }
 
+bool is_variant_tier(int tier) { return tier >= kVariantTier && tier <= kSetPoolVariantTier; }
+
 Settings parse_defaults() {
   Settings defaults;
   for (const Field& field : fields()) {
@@ -95,14 +97,19 @@ void add_defaults(Settings& settings) {
 
 void drop_foreign_kv_pool(Settings& settings, Settings measured_on) {
   add_defaults(measured_on);
+  const auto is_kv_pool = [](const auto& entry) { return has_trait(entry.first, kMeasuredKvPool); };
+  const auto kv_pool = std::ranges::find_if(settings, is_kv_pool);
+  if (kv_pool == settings.end()) return;
+  const bool is_variants_own = is_variant_tier(kv_pool->second.from.tier);
+
   const auto changes_the_pool = [&](const auto& entry) {
     const auto& [key, setting] = entry;
     if (!has_trait(key, kSizesTheKvPool)) return false;
     const Setting* measured = find_setting(measured_on, key);
-    return measured != nullptr && !same_value(measured, &setting);
+    if (measured != nullptr) return !same_value(measured, &setting);
+    return is_variant_tier(setting.from.since) && !is_variants_own;
   };
-  if (std::ranges::none_of(settings, changes_the_pool)) return;
-  std::erase_if(settings, [](const auto& entry) { return has_trait(entry.first, kMeasuredKvPool); });
+  if (std::ranges::any_of(settings, changes_the_pool)) std::erase_if(settings, is_kv_pool);
 }
 
 }  // namespace capplan

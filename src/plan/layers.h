@@ -6,7 +6,10 @@
 namespace capplan {
 
 /// Removes a KV pool that an engine reported, unless the deployment is still the one that it was `measured_on`. Another
-/// deployment then gets the estimate. A key that had no value at the measurement only describes that deployment.
+/// deployment then gets the estimate.
+///
+/// A key that had no value at the measurement, such as a `model.name` that is added later, only describes that
+/// deployment. But a scenario or an option is there to change things, so in one that inherits the KV pool it counts.
 void drop_foreign_kv_pool(Settings& settings, Settings measured_on);
 
 }  // namespace capplan

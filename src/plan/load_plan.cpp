@@ -8,7 +8,6 @@
 
 #include "capplan/fleet/evaluate.h"
 #include "capplan/plan/failover.h"
-#include "capplan/plan/keys/fields.h"
 #include "plan/evidence/up_to_date.h"
 #include "plan/layer_stack.h"
 #include "plan/validation/plan_rules.h"
@@ -32,22 +31,6 @@ struct Draft {
 
   [[nodiscard]] bool is_variant() const { return !variant.empty(); }
 };
-
-/// A scenario or option that differs from its pool in anything that sizes the KV pool gets the estimate, unless it
-/// states a KV pool of its own.
-void drop_inherited_kv_pool(Resolved& variant, const Resolved& base) {
-  const auto differs = [&](const auto& entry) {
-    return has_trait(entry.first, kSizesTheKvPool) &&
-           !same_value(&entry.second, find_setting(base.settings, entry.first));
-  };
-  if (std::ranges::none_of(variant.settings, differs)) return;
-  std::erase_if(variant.settings, [&](const auto& entry) {
-    const Setting* in_base = find_setting(base.settings, entry.first);
-    return has_trait(entry.first, kMeasuredKvPool) && same_value(&entry.second, in_base) &&
-           entry.second.from.tier == in_base->from.tier;
-  });
-  variant.inputs = inputs_of(variant.settings, variant.digest);
-}
 
 /// Returns the name of a plan that states none: that of its file, unless it came through a pipe.
 std::string default_plan_name(const std::string& path) {
@@ -245,7 +228,6 @@ class PlanLoader {
     assert(!result_.pools.empty() && result_.pools.back().name == draft.pool);
     ResolvedPool& pool = result_.pools.back();
     Resolved variant = resolve_layers(draft);
-    drop_inherited_kv_pool(variant, pool.base);
     variant.inputs = with_mix_measured_at(variant.inputs, pool.base.inputs);
 
     if (draft.is_option) {

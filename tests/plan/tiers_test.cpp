@@ -1,6 +1,6 @@
 // What a pool, a variant or --set inherits.
 #include "capplan/plan/keys/fields.h"
-#include "support.h"
+#include "plan/plan_support.h"
 
 namespace capplan::test {
 namespace {
@@ -37,6 +37,22 @@ TEST_CASE("a measured KV pool stays with the deployment that it was measured on"
                               {"replica.gpus=1"},
                               {"replica.gpu=H200", "replica.kv_tokens=400000"}})
     CHECK(plan(in_lines(""), same)["pools/0/kv/pool_tokens"] == 400'000);
+}
+
+TEST_CASE("a key that only describes a pool's deployment is a change in a variant that inherits the KV pool") {
+  for (const auto& [more, assignments, keeps] : std::vector<std::tuple<std::string, Strings, bool>>{
+           {"scenarios.s: {slo.ttft: 1s}", {}, true},
+           {"scenarios.s: {replica.gpus: 1}", {}, true},
+           {"scenarios.s: {replica.gpus: 2}", {}, false},
+           {"scenarios.s: {model.name: b}", {}, false},
+           {"scenarios.s: {}", {"model.name=b"}, true},
+           {"scenarios.s: {}", {"pools.default.scenarios.s.model.name=b"}, false},
+           {"scenarios.s: {model.name: b}", {"model.name=b"}, true},
+           {"scenarios.s: {replica.kv_tokens: 400000}", {"scenarios.s.model.name=b"}, true}}) {
+    INFO(more << " " << join(assignments, " "));
+    const ResolvedPlan loaded = load_plan(read_plan_text(in_lines(more)), read_assignments(assignments));
+    CHECK(loaded.pools[0].scenarios[0].resolved.settings.contains("replica.kv_tokens") == keeps);
+  }
 }
 
 TEST_CASE("line breaks do not decide what an option inherits") {
