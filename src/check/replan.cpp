@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capplan/fleet/evaluate.h"
+#include "capplan/plan/evidence/demand_growth.h"
 #include "capplan/plan/keys/values.h"
 #include "capplan/sizing/forecast.h"
 
@@ -38,10 +39,13 @@ Settings forecast_settings(const Resolved& plan, MaybeDate date, Maybe planned_r
   for (auto& [key, setting] : settings) setting.from.tier = kNoTier;
   settings.erase("review"_key);
 
-  const bool is_later = plan.inputs.as_of && date > plan.inputs.as_of;
-  const Inputs later = is_later ? advanced(plan.inputs, *date - *plan.inputs.as_of) : plan.inputs;
-  for (const char* key : kRateKeys) multiply_setting(settings, key, later.traffic.scale / plan.inputs.traffic.scale);
-  multiply_setting(settings, "cost.good_rps"_key, later.traffic.scale / plan.inputs.traffic.scale);
+  Inputs later = plan.inputs;
+  if (const MaybeDate start = plan.inputs.as_of; start && date > start) {
+    const double growth =
+        forecast_growth(plan.inputs, DemandDate::before_launches(*start), DemandDate::after_launches(*date));
+    grow_demand(settings, growth, growth);
+    later = advanced(plan.inputs, *date - *start);
+  }
 
   // The launches that have passed are now part of the demand.
   for (const auto& [name, event] : plan.inputs.events) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "capplan/plan/evidence/demand_growth.h"
 #include "capplan/sizing/balance.h"
 #include "capplan/sizing/demand.h"
-#include "capplan/sizing/forecast.h"
 
 namespace capplan {
 namespace {
@@ -54,20 +54,15 @@ void RecentPeaks::move_to(Date today) {
 
 std::optional<DatedPeak> RecentPeaks::find_highest() const {
   if (!today_) return std::nullopt;
-  const auto scale_on = [&](Date date) {
-    const Count day = date - plan_.as_of.value_or(*today_);
-    if (day >= 0) return forecast_scale(plan_, day);
-    double scale = growth_over(plan_, day / kDaysPerMonth);
-    for (const auto& [name, event] : plan_.events) {
-      if (event.date > date && event.date < plan_.as_of) scale /= event.scale;
-    }
-    return scale;
-  };
+
+  // On the plan's own date, that day's launches are still in its forecast. A check on a later day has them behind it.
+  const DemandDate today =
+      today_ == plan_.as_of ? DemandDate::before_launches(*today_) : DemandDate::after_launches(*today_);
 
   std::optional<DatedPeak> highest;
   for (const auto& [date, peak] : peaks_) {
     // A forecast of decline frees nothing that was needed so lately.
-    const double grown = peak * std::max(1.0, scale_on(*today_) / scale_on(date));
+    const double grown = peak * std::max(1.0, forecast_growth(plan_, DemandDate::after_launches(date), today));
     if (!highest || grown >= highest->rps) highest = DatedPeak{date, grown};
   }
   return highest;

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
+#include "capplan/plan/evidence/demand_growth.h"
 #include "capplan/plan/evidence/recent_peaks.h"
-#include "capplan/plan/keys/fields.h"
 #include "capplan/plan/keys/values.h"
-#include "capplan/sizing/forecast.h"
 
 namespace capplan {
 namespace {
@@ -16,29 +15,22 @@ MaybeDate find_date_of_logged_peak(const Resolved& resolved) {
   return resolved.profile->last_day();
 }
 
-/// Growth from `since` to `today`, times the launches from `first_launch` on. Launches on `today` itself are part of
-/// the forecast. A forecast of decline frees nothing that has been seen to be needed.
-double growth_until(const Inputs& inputs, Date since, Date first_launch, Date today) {
-  double factor = growth_over(inputs, std::max<Count>(0, today - since) / kDaysPerMonth);
-  for (const auto& [name, event] : inputs.events) {
-    if (event.date >= first_launch && event.date < today) factor *= event.scale;
-  }
-  return std::max(1.0, factor);
+/// Returns the factor that brings a figure up to a plan that is dated `today`. A forecast of decline frees nothing that
+/// has been seen to be needed, so this is at least 1.
+double growth_until(const Inputs& inputs, DemandDate from, Date today) {
+  return std::max(1.0, forecast_growth(inputs, from, DemandDate::before_launches(today)));
 }
 
+/// Grows the demand to `today`, and makes that the plan's date. `newest_log` becomes the origin of a new `as_of`.
 void move_to_day(Resolved& resolved, Date today, const Provenance& newest_log) {
   const Inputs& inputs = resolved.inputs;
   const Date stated = *inputs.as_of;
-  const MaybeDate log_end = resolved.profile ? resolved.profile->last_day() : std::nullopt;
-  if (log_end) resolved.grown_by = growth_until(inputs, *log_end, *log_end + 1, today);
+  if (resolved.profile && resolved.profile->last_day()) {
+    resolved.grown_by = growth_until(inputs, DemandDate::after_launches(*resolved.profile->last_day()), today);
+  }
   if (resolved.grown_by == 1 && stated == today) return;
 
-  for (const char* key : kRateKeys) {
-    if (!resolved.settings.contains(key)) continue;
-    const bool is_logged = is_from_evidence(resolved.settings, key);
-    multiply_setting(resolved.settings, key,
-                     is_logged ? resolved.grown_by : growth_until(inputs, stated, stated, today));
-  }
+  grow_demand(resolved.settings, growth_until(inputs, DemandDate::before_launches(stated), today), resolved.grown_by);
   if (stated != today) {
     resolved.stated_as_of = stated;
     resolved.settings["as_of"_key] = {.value = today.text(), .from = newest_log};
