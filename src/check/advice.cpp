@@ -11,6 +11,7 @@
 #include "capplan/findings/grade.h"
 #include "capplan/fleet/holdings/fleet_timeline.h"
 #include "capplan/sizing/forecast.h"
+#include "capplan/util/line_fit.h"
 #include "capplan/util/show.h"
 
 namespace capplan {
@@ -141,23 +142,16 @@ Maybe fit_observed_growth(const Inputs& plan, const std::vector<TrendPoint>& tre
   if (!plan.as_of) return std::nullopt;
 
   // Steady growth is a straight line through the logarithms of the peaks.
-  std::vector<std::pair<double, double>> points = {{0, std::log(demand_of(plan.traffic).peak_rps)}};
+  std::vector<LinePoint> points = {{0, std::log(demand_of(plan.traffic).peak_rps)}};
   for (const TrendPoint& point : trend) {
     const Count days = point.date.value_or(*plan.as_of) - *plan.as_of;
     if (days < kFewestDaysForGrowth) continue;
-    points.emplace_back(days / kDaysPerMonth, std::log(point.actual_rps / event_scale(plan, days)));
+    points.push_back({days / kDaysPerMonth, std::log(point.actual_rps / event_scale(plan, days))});
   }
 
-  double mean_month = 0;
-  for (const auto& [month, peak] : points) mean_month += month / points.size();
-  double products = 0;
-  double squares = 0;
-  for (const auto& [month, peak] : points) {
-    products += (month - mean_month) * peak;
-    squares += (month - mean_month) * (month - mean_month);
-  }
-  if (squares == 0) return std::nullopt;
-  return std::expm1(products / squares);
+  const Maybe slope = fit_median_slope(points);
+  if (!slope) return std::nullopt;
+  return std::expm1(*slope);
 }
 
 void add_observed_growth(PoolCheck& check, const Inputs& plan, const Inputs& now) {
