@@ -9,6 +9,7 @@
 #include "capplan/io/text_stream.h"
 #include "capplan/logs/read_logs.h"
 #include "capplan/util/encoding.h"
+#include "plan/yaml/yaml_outline.h"
 
 namespace capplan {
 namespace {
@@ -18,15 +19,39 @@ constexpr size_t kLongestQuotedKind = 40;
 /// Returns true if the first two lines are each a whole JSON object, as in a log of JSON lines.
 bool starts_with_json_records(const std::string& head) {
   const Strings lines = split(head, '\n');
-  const auto is_record = [](const std::string& line) { return line.starts_with("{\"") && trim(line).ends_with('}'); };
+  const auto is_record = [](const std::string& line) { return line.starts_with("{\"") && outline_yaml(line).is_valid; };
   return lines.size() > 1 && is_record(lines[0]) && is_record(lines[1]);
 }
 
-bool has_plan_section(const std::string& head) {
-  return std::ranges::any_of(split(head, '\n'), [](const std::string& line) {
-    return has(line, ":") &&
-           has_word(words_of(line.substr(0, 200)), "traffic capacity pools capplan factors fleet actual slo replica");
+/// Returns the section of a key, such as "traffic" for "traffic.peak_rps". The text may go on to a value, as it does
+/// where the space after a colon is missing.
+std::string_view first_section(std::string_view key) { return key.substr(0, key.find_first_of(".:")); }
+
+/// Returns true if the top level has a section that logs and benchmark results do not have.
+bool has_plan_section(const YamlOutline& outline) {
+  return std::ranges::any_of(outline.keys, [](const std::string& key) {
+    return is_one_of(first_section(key),
+                     {"traffic", "capacity", "pools", "capplan", "factors", "fleet", "actual", "slo", "replica"});
   });
+}
+
+bool looks_like_plan(const std::string& head) {
+  const YamlOutline outline = outline_yaml(head);
+  if (outline.is_valid) return has_plan_section(outline);
+
+  // A plan with a syntax error is still a plan, and most of its lines are valid on their own.
+  return std::ranges::any_of(split(head, '\n'),
+                             [](const std::string& line) { return has_plan_section(outline_yaml(line)); });
+}
+
+/// Returns true if the text starts like an actuals file, or holds nothing at all.
+bool looks_like_actuals(const std::string& head) {
+  const YamlOutline outline = outline_yaml(head);
+  if (!outline.first_scalar) return outline.is_valid;
+
+  // A map without braces is no log, even if its first key is misspelt.
+  return outline.is_block_map || is_one_of(first_section(*outline.first_scalar),
+                                           {"as_of", "traffic", "fleet", "cost", "actual", "pools", "capplan", "name"});
 }
 
 bool has_yaml_extension(std::string_view name) { return name.ends_with(".yaml") || name.ends_with(".yml"); }
@@ -42,7 +67,7 @@ void refuse_other_kinds(const InputFile& file, const char* needed) {
 
   const std::string head = read_head(file);
   const bool has_records = starts_with_json_records(head);
-  if (!has_records && (has_yaml_extension(file.path) || has_plan_section(head))) return;
+  if (!has_records && (has_yaml_extension(file.path) || looks_like_plan(head))) return;
 
   if (looks_like_benchmark(file)) {
     refuse(file.path, fmt::format("these are benchmark results, and {} is needed", needed),
@@ -56,15 +81,7 @@ void refuse_other_kinds(const InputFile& file, const char* needed) {
 
 bool is_actuals_file(const InputFile& file) {
   if (has_yaml_extension(lower(file.name()))) return true;
-
-  for (const std::string& line : split(read_head(file), '\n')) {
-    const size_t start = line.find_first_not_of(" \t\r{\"-");
-    if (start == std::string::npos || line[start] == '#') continue;
-    const std::string key = line.substr(start, line.find_first_of(".:\",;\t", start) - start);
-    const bool ours = is_one_of(key, {"as_of", "traffic", "fleet", "cost", "actual", "pools", "capplan", "name"});
-    return (ours || has(line, ": ")) && !is_saved_profile(file) && !looks_like_log(file) && (ours || !has(line, ","));
-  }
-  return true;
+  return looks_like_actuals(read_head(file)) && !is_saved_profile(file) && !looks_like_log(file);
 }
 
 }  // namespace capplan
