@@ -97,11 +97,10 @@ class PlanReader {
   void read_entry(const Cursor& parent, const YamlNode& key, const YamlNode& value) {
     Cursor at = parent.below(key.text);
     if (!enter_blocks(at, key)) return;
-    if (at.path.starts_with("triggers.traffic.")) at.path.erase(9, 8);  // As the report spells a trigger.
 
     if (const Field* field = find_field(at.path)) {
       read_key(at, *field, key, value);
-    } else if (at.path.empty() || holds_blocks(at.path) || is_section(at.path) || at.path == "triggers.traffic") {
+    } else if (at.path.empty() || holds_blocks(at.path) || is_section(at.path)) {
       read_section(at, value);
     } else {
       fail_unknown(at, key, value);
