@@ -13,10 +13,10 @@ struct DemandDate {
   Date day;
   Date next_launch;  ///< The first day whose launches the figure does not include.
 
-  /// Returns the date of a plan's own figures on `day`.
-  static DemandDate before_launches(Date day) { return {day, day}; }
-  /// Returns the date of figures that were observed up to the end of `day`.
-  static DemandDate after_launches(Date day) { return {day, day + 1}; }
+  /// Returns the date of a plan's own figures on `date`.
+  static DemandDate before_launches(Date date) { return {date, date}; }
+  /// Returns the date of figures that were observed up to the end of `date`.
+  static DemandDate after_launches(Date date) { return {date, date + 1}; }
 };
 
 /// Returns the factor by which the plan expects demand to change between the dates: its monthly growth, times the scale
