@@ -6,7 +6,7 @@
 #include "capplan/plan/keys/values.h"
 #include "capplan/plan/plan_file.h"
 #include "capplan/render/document.h"
-#include "capplan/report/artifact/finding_record.h"
+#include "capplan/report/json_document.h"
 
 namespace capplan {
 namespace {
@@ -106,17 +106,10 @@ std::string plan_schema() {
   }
   definitions.update({{"overlay", overlay}, {"pool", pool}});
   schema["definitions"] = definitions;
-  return json_text(schema);
+  return format_json(schema);
 }
 
-std::string profile_schema() {
-  Json schema = saved_profile_schema();
-  schema["properties"].update(
-      {{"kind", {{"const", "profile"}}},
-       {"format_version", {{"type", "string"}, {"pattern", "^1\\."}}},
-       {"findings", {{"type", "array"}, {"items", record::schema_of_all(finding_record().nodes())}}}});
-  return schema_text("capplan profile", schema);
-}
+std::string profile_schema() { return format_document_schema("profile", "capplan profile", saved_profile_schema()); }
 
 std::string key_reference() {
   Document document{.title = "Plan keys",

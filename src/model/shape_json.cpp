@@ -1,88 +1,78 @@
 #include "capplan/model/shape_json.h"
 
-#include "capplan/io/saved_form.h"
+#include <algorithm>
+
+#include "capplan/io/json_fields.h"
 
 namespace capplan {
-namespace form {
+namespace {
 
-template <>
-struct Form<Dtype> {
-  static const Strings& names() { return dtype_names(); }
-};
+constexpr size_t kMostSavedLayers = 10'000;
+constexpr double kTooManySavedHeads = 1e9;
 
-template <>
-struct Form<Cache> {
-  static const Strings& names() {
-    static const Strings all = {"none", "full", "sliding", "latent", "state"};
-    return all;
-  }
-};
+/// Returns the saved name of each `Cache`, in the order of the enum.
+const Strings& saved_cache_names() {
+  static const Strings names = {"none", "full", "sliding", "latent", "state"};
+  return names;
+}
 
-template <>
-struct Form<LayerShape> {
-  static void fields(auto& layer, auto&& field) {
-    field("cache", layer.cache);
-    field("attention", layer.attention);
-    field("key_value", layer.key_value);
-    field("copied", layer.copied);
-    field("mlp", layer.mlp);
-    field("experts", layer.experts);
-    field("plain", layer.plain);
-    field("state_bytes", layer.state_bytes);
-    field("index_bytes", layer.index_bytes, kAddedLater);
-    field("kv_heads", layer.kv_heads, kAddedLater);
-    field("head_dim", layer.head_dim, kAddedLater);
-    field("attention_bytes", layer.stored.attention, kAddedLater);
-    field("mlp_bytes", layer.stored.mlp, kAddedLater);
-    field("expert_bytes", layer.stored.experts, kAddedLater);
-  }
-};
+void describe_layer_shape(JsonFields& fields, LayerShape& layer) {
+  fields.add_enum("cache", layer.cache, saved_cache_names());
+  fields.add("attention", layer.attention);
+  fields.add("key_value", layer.key_value);
+  fields.add("copied", layer.copied);
+  fields.add("mlp", layer.mlp);
+  fields.add("experts", layer.experts);
+  fields.add("plain", layer.plain);
+  fields.add("state_bytes", layer.state_bytes);
+  fields.add("index_bytes", layer.index_bytes, FieldRule::kOptional);
+  fields.add("kv_heads", layer.kv_heads, FieldRule::kOptional);
+  fields.add("head_dim", layer.head_dim, FieldRule::kOptional);
+  fields.add("attention_bytes", layer.stored.attention, FieldRule::kOptional);
+  fields.add("mlp_bytes", layer.stored.mlp, FieldRule::kOptional);
+  fields.add("expert_bytes", layer.stored.experts, FieldRule::kOptional);
+}
 
-template <>
-struct Form<ModelShape> {
-  static void fields(auto& shape, auto&& field) {
-    field("family", shape.family);
-    field("kinds", shape.kinds);
-    field("layers", shape.layers);
-    field("hidden", shape.hidden);
-    field("vocabulary", shape.vocabulary);
-    field("expert_width", shape.expert_width);
-    field("tied_head", shape.tied_head);
-    field("other_parameters", shape.other_parameters);
-    field("heads", shape.heads);
-    field("kv_heads", shape.kv_heads);
-    field("head_dim", shape.head_dim);
-    field("latent_dim", shape.latent_dim);
-    field("window", shape.window);
-    field("max_context", shape.max_context);
-    field("dtype", shape.dtype);
-    field("quantized_bytes", shape.quantization.bytes);
-    field("quantized_attention", shape.quantization.attention);
-    field("quantized_mlp", shape.quantization.mlp);
-    field("fp8_cache", shape.fp8_cache);
-    field("checkpoint_bytes", shape.checkpoint_bytes, kAddedLater);
-  }
-};
+void describe_model_shape(JsonFields& fields, ModelShape& shape) {
+  fields.add("family", shape.family);
+  fields.add_list("kinds", shape.kinds, describe_layer_shape);
+  fields.add("layers", shape.layers);
+  fields.add("hidden", shape.hidden);
+  fields.add("vocabulary", shape.vocabulary);
+  fields.add("expert_width", shape.expert_width);
+  fields.add("tied_head", shape.tied_head);
+  fields.add("other_parameters", shape.other_parameters);
+  fields.add("heads", shape.heads);
+  fields.add("kv_heads", shape.kv_heads);
+  fields.add("head_dim", shape.head_dim);
+  fields.add("latent_dim", shape.latent_dim);
+  fields.add("window", shape.window);
+  fields.add("max_context", shape.max_context);
+  fields.add_enum("dtype", shape.dtype, dtype_names());
+  fields.add("quantized_bytes", shape.quantization.bytes);
+  fields.add("quantized_attention", shape.quantization.attention);
+  fields.add("quantized_mlp", shape.quantization.mlp);
+  fields.add("fp8_cache", shape.fp8_cache);
+  fields.add("checkpoint_bytes", shape.checkpoint_bytes, FieldRule::kOptional);
+}
 
-}  // namespace form
+}  // namespace
 
-using form::Restorer;
-using form::written;
+Json saved_json(const ModelShape& shape) { return fields_to_json(shape, describe_model_shape); }
 
-Json saved_json(const ModelShape& shape) { return written(shape); }
-
-Json shape_schema() { return form::schema_of<ModelShape>(); }
+Json shape_schema() { return fields_schema(describe_model_shape); }
 
 ModelShape restore_shape(const Json& json, const std::string& file) {
-  const Restorer restorer(file);
-  ModelShape shape;
-  restorer.read(json, "model", shape);
-  const auto known = [&](int kind) { return kind < std::ssize(shape.kinds); };
-  restorer.require(!shape.layers.empty() && shape.layers.size() <= 10'000 && std::ranges::all_of(shape.layers, known),
-                   "layers");
-  restorer.require(
-      shape.heads >= 1 && shape.heads < 1e9 && shape.kv_heads >= 1 && shape.hidden >= 1 && shape.vocabulary >= 1,
-      "heads");
+  const SavedFile saved{file};
+  ModelShape shape = fields_from_json(json, "model", saved, describe_model_shape);
+
+  const auto is_known_kind = [&](int kind) { return kind < std::ssize(shape.kinds); };
+  saved.require(!shape.layers.empty() && shape.layers.size() <= kMostSavedLayers, "layers");
+  saved.require(std::ranges::all_of(shape.layers, is_known_kind), "layers");
+  saved.require(shape.heads >= 1 && shape.heads < kTooManySavedHeads, "heads");
+  saved.require(shape.kv_heads >= 1, "kv_heads");
+  saved.require(shape.hidden >= 1, "hidden");
+  saved.require(shape.vocabulary >= 1, "vocabulary");
   return shape;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capplan/benchmarks/curve.h"
-#include "capplan/report/json_parts.h"
+#include "capplan/report/json_document.h"
 
 /// What the JSON of `capacity` and of `measure` share.
 namespace capplan {

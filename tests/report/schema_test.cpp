@@ -1,6 +1,4 @@
 // The schemas against what is written, and files of earlier releases against today's reader.
-#include "capplan/model/shape_json.h"
-#include "report/artifact/artifact.h"
 #include "support.h"
 
 namespace capplan::test {
@@ -48,19 +46,11 @@ TEST_CASE("every field that is written is in the schema, and the other way round
   CHECK(faults_of(more, "artifact") == ".pools[].kv.unheard_of");
 }
 
-TEST_CASE("an artifact of format 1.0 gains the later fields with their defaults, and keeps its own") {
+TEST_CASE("the schema describes every field of an artifact of format 1.0, which lacks the later ones") {
   for (const std::string name : {"chat.json", "everything.json"}) {
     const Json old = Json::parse(contents_of(source_path("tests/fixtures/format-1/" + name)));
     CHECK(faults_of(old, "artifact", false) == kNoFault);
     CHECK_FALSE(faults_of(old, "artifact").empty());
-    Json upgraded = old;
-    record::upgrade_all(artifact::description().nodes(), upgraded);
-    for (Json& pool : upgraded["pools"]) {
-      if (Json& model = pool["evidence"]["model"]; !model.is_null()) model = saved_json(restore_shape(model, name));
-    }
-    CHECK(faults_of(upgraded, "artifact") == kNoFault);
-    CHECK(upgraded["provisional"].is_null());
-    for (const Json& change : Json::diff(old, upgraded)) CHECK(change["op"] == "add");
   }
 }
 

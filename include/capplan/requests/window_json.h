@@ -1,16 +1,14 @@
+// How saved profiles and measurements spell the role of a busy window.
 #pragma once
 
-#include "capplan/io/saved_form.h"
-#include "capplan/requests/busy_window.h"
+#include "capplan/util/text.h"
 
-namespace capplan::form {
+namespace capplan {
 
-template <>
-struct Form<WindowRole> {
-  static const Strings& names() {
-    static const Strings all = {"busiest", "heaviest", "next-busiest"};
-    return all;
-  }
-};
+/// Returns the saved name of each `WindowRole`, in the order of the enum.
+inline const Strings& window_role_names() {
+  static const Strings names = {"busiest", "heaviest", "next-busiest"};
+  return names;
+}
 
-}  // namespace capplan::form
+}  // namespace capplan

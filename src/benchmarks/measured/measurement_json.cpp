@@ -1,134 +1,139 @@
 #include "capplan/benchmarks/measured/measurement_json.h"
 
-#include "capplan/io/saved_form.h"
+#include <algorithm>
+
+#include "capplan/io/json_fields.h"
 #include "capplan/requests/window_json.h"
 
 namespace capplan {
-namespace form {
+namespace {
 
-template <>
-struct Form<Ending> {
-  static const Strings& names() {
-    static const Strings all = [] {
-      Strings names;
-      for (const EndingTraits& ending : ending_traits()) names.emplace_back(ending.name);
-      return names;
-    }();
-    return all;
+/// Returns the name of each way in which a request can end, in the order of the enum.
+Strings saved_status_names() {
+  Strings names;
+  for (const EndingTraits& traits : ending_traits()) names.emplace_back(traits.name);
+  return names;
+}
+
+void describe_saved_request(JsonFields& fields, MeasuredRequest& request) {
+  fields.add_enum("ending", request.ending, saved_status_names());
+  fields.add("first_microseconds", request.first_micros);
+  fields.add("last_microseconds", request.last_micros);
+  fields.add("output_tokens", request.output);
+}
+
+/// Saves how each request ended as a number, which is its place in the enum.
+void describe_status_column(JsonFields& fields, std::vector<MeasuredRequest>& requests) {
+  std::vector<Count> places;
+  places.reserve(requests.size());
+  for (const MeasuredRequest& request : requests) places.push_back(static_cast<Count>(request.ending));
+  fields.add_column("ending", places);
+  if (!fields.is_reading()) return;
+
+  requests.resize(places.size());
+  for (size_t i = 0; i < places.size(); ++i) {
+    fields.require(places[i] >= 0 && places[i] < std::ssize(ending_traits()), "ending");
+    requests[i].ending = static_cast<Ending>(places[i]);
   }
-};
+}
 
-template <>
-struct Form<MeasuredRequest> {
-  static constexpr bool kInColumns = true;
-  static void fields(auto& request, auto&& field) {
-    field("ending", request.ending);
-    field("first_microseconds", request.first_micros);
-    field("last_microseconds", request.last_micros);
-    field("output_tokens", request.output);
-  }
-};
+/// A run's requests are saved as one list of numbers for each member, which is far smaller than a list of objects.
+void describe_saved_requests(JsonFields& fields, std::vector<MeasuredRequest>& requests) {
+  describe_status_column(fields, requests);
+  fields.add_column("first_microseconds", requests, &MeasuredRequest::first_micros);
+  fields.add_column("last_microseconds", requests, &MeasuredRequest::last_micros);
+  fields.add_column("output_tokens", requests, &MeasuredRequest::output);
+}
 
-template <>
-struct Form<TokenTotals> {
-  static void fields(auto& tokens, auto&& field) {
-    field("prompt_asked", tokens.prompt_asked);
-    field("cached_asked", tokens.cached_asked);
-    field("prompt", tokens.prompt);
-    field("output", tokens.output);
-    field("cached", tokens.cached);
-  }
-};
+void describe_saved_tokens(JsonFields& fields, TokenTotals& tokens) {
+  fields.add("prompt_asked", tokens.prompt_asked);
+  fields.add("cached_asked", tokens.cached_asked);
+  fields.add("prompt", tokens.prompt);
+  fields.add("output", tokens.output);
+  fields.add("cached", tokens.cached);
+}
 
-template <>
-struct Form<MeasuredRun> {
-  static void fields(auto& run, auto&& field) {
-    field("offered_rps", run.rps);
-    field("window", run.window);
-    field("seconds", run.seconds);
-    field("planned", run.planned);
-    field("stopped", run.stopped);
-    field("client_late", run.client_late);
-    field("too_many_in_flight", run.too_many_in_flight);
-    field("worst_lateness_seconds", run.worst_lateness_seconds);
-    field("answered_rps", run.answered_rps);
-    field("tokens", run.tokens);
-    field("gap_microseconds", run.gaps);
-    field("planned_gaps", run.planned_gaps);
-    field("first_error", run.first_error);
-    field("requests", run.requests);
-  }
-};
+void describe_saved_run(JsonFields& fields, MeasuredRun& run) {
+  fields.add("offered_rps", run.rps);
+  fields.add_enum("window", run.window, window_role_names());
+  fields.add("seconds", run.seconds);
+  fields.add("planned", run.planned);
+  fields.add("stopped", run.stopped);
+  fields.add("client_late", run.client_late);
+  fields.add("too_many_in_flight", run.too_many_in_flight);
+  fields.add("worst_lateness_seconds", run.worst_lateness_seconds);
+  fields.add("answered_rps", run.answered_rps);
+  fields.add_object("tokens", run.tokens, describe_saved_tokens);
+  fields.add("gap_microseconds", run.gaps);
+  fields.add("planned_gaps", run.planned_gaps);
+  fields.add("first_error", run.first_error);
+  fields.add_object("requests", run.requests, describe_saved_requests);
+}
 
-template <>
-struct Form<IdleProbe> {
-  static void fields(auto& probe, auto&& field) {
-    field("by_output", probe.by_output);
-    field("prompt_tokens", probe.prompt);
-    field("share_as_long", probe.share_as_long);
-    field("result", probe.result);
-    field("error", probe.error);
-  }
-};
+void describe_saved_probe(JsonFields& fields, IdleProbe& probe) {
+  fields.add("by_output", probe.by_output);
+  fields.add("prompt_tokens", probe.prompt);
+  fields.add("share_as_long", probe.share_as_long);
+  fields.add_object("result", probe.result, describe_saved_request);
+  fields.add("error", probe.error);
+}
 
-template <>
-struct Form<Slo> {
-  static void fields(auto& slo, auto&& field) {
-    for (const Metric metric : kMetrics) field(std::string(kMetricKeys[metric]).c_str(), slo.limits[metric]);
-    field("attainment", slo.attainment);
-    field("percentile", slo.percentile);
-  }
-};
+void describe_saved_slo(JsonFields& fields, Slo& slo) {
+  for (const Metric metric : kMetrics) fields.add(kMetricKeys[metric], slo.limits[metric]);
+  fields.add("attainment", slo.attainment);
+  fields.add("percentile", slo.percentile);
+}
 
-template <>
-struct Form<MeasurementRecord> {
-  static void fields(auto& record, auto&& field) {
-    field("model", record.model);
-    field("measured_on", record.measured_on, kAddedLater);
-    field("api", record.api);
-    field("replicas", record.replicas);
-    field("own_router", record.own_router);
-    field("slo", record.slo);
-    field("log_digest", record.log_digest);
-    field("traffic", record.traffic);
-    field("mean_prompt_tokens", record.mix.prompt);
-    field("mean_output_tokens", record.mix.output);
-    field("prefix_cache_hit", record.mix.cache_hit);
-    field("window_seconds", record.window_seconds);
-    field("has_heaviest_window", record.has_heaviest_window);
-    field("fixed_lengths", record.fixed_lengths);
-    field("prompt_spread", record.prompt_spread);
-    field("settings_digest", record.settings_digest);
-    field("urls_digest", record.urls_digest);
-    field("finished", record.finished);
-    field("idle_baseline", record.idle_baseline);
-    field("idle_probes", record.idle_probes);
-    field("crash_rates", record.crash_rates);
-    field("runs", record.runs);
-  }
-};
+void describe_saved_measurement(JsonFields& fields, MeasurementRecord& record) {
+  fields.add("model", record.model);
+  fields.add("measured_on", record.measured_on, FieldRule::kOptional);
+  fields.add("api", record.api);
+  fields.add("replicas", record.replicas);
+  fields.add("own_router", record.own_router);
+  fields.add_object("slo", record.slo, describe_saved_slo);
+  fields.add("log_digest", record.log_digest);
+  fields.add("traffic", record.traffic);
+  fields.add("mean_prompt_tokens", record.mix.prompt);
+  fields.add("mean_output_tokens", record.mix.output);
+  fields.add("prefix_cache_hit", record.mix.cache_hit);
+  fields.add("window_seconds", record.window_seconds);
+  fields.add("has_heaviest_window", record.has_heaviest_window);
+  fields.add("fixed_lengths", record.fixed_lengths);
+  fields.add("prompt_spread", record.prompt_spread);
+  fields.add("settings_digest", record.settings_digest);
+  fields.add("urls_digest", record.urls_digest);
+  fields.add("finished", record.finished);
+  fields.add_object("idle_baseline", record.idle_baseline, describe_saved_request);
+  fields.add_list("idle_probes", record.idle_probes, describe_saved_probe);
+  fields.add("crash_rates", record.crash_rates);
+  fields.add_list("runs", record.runs, describe_saved_run);
+}
 
-}  // namespace form
+bool is_sound_saved_request(const MeasuredRequest& request) {
+  return request.first_micros >= 0 && request.last_micros >= request.first_micros && request.output >= 0;
+}
 
-using form::Restorer;
-using form::written;
+/// Refuses values that have the right type, but that no run can give.
+void check_saved_run(const MeasuredRun& run, const SavedFile& file) {
+  file.require(run.rps > 0, "offered_rps");
+  // Only a run that was stopped has fewer requests than were planned.
+  const Count judged = std::ssize(run.requests);
+  file.require(judged == run.planned || (run.stopped && judged < run.planned), "planned");
+  file.require(std::ranges::all_of(run.requests, is_sound_saved_request), "requests");
+}
 
-Json saved_json(const MeasurementRecord& record) { return written(record); }
+}  // namespace
+
+Json saved_json(const MeasurementRecord& record) { return fields_to_json(record, describe_saved_measurement); }
 
 MeasurementRecord restore_measurement(const Json& json, const std::string& file) {
-  const Restorer restorer(file);
-  MeasurementRecord record;
-  restorer.read(json, "record", record);
-  restorer.require(record.replicas >= 1 && record.window_seconds > 0, "replicas");
-  restorer.require(!(record.mix.cache_hit >= 1.0), "prefix_cache_hit");
-  for (const MeasuredRun& run : record.runs) {
-    const Count judged = std::ssize(run.requests);
-    restorer.require(run.rps > 0 && run.planned >= judged && (run.stopped || run.planned == judged), "planned");
-    const auto in_order = [](const MeasuredRequest& one) {
-      return one.first_micros >= 0 && one.last_micros >= one.first_micros && one.output >= 0;
-    };
-    restorer.require(std::ranges::all_of(run.requests, in_order), "requests");
-  }
+  const SavedFile saved{file};
+  MeasurementRecord record = fields_from_json(json, "record", saved, describe_saved_measurement);
+
+  saved.require(record.replicas >= 1, "replicas");
+  saved.require(record.window_seconds > 0, "window_seconds");
+  saved.require(record.mix.cache_hit.value_or(0) < 1, "prefix_cache_hit");
+  for (const MeasuredRun& run : record.runs) check_saved_run(run, saved);
   return record;
 }
 

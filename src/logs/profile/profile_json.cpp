@@ -1,228 +1,203 @@
 #include "capplan/logs/profile/profile_json.h"
 
-#include "capplan/io/saved_form.h"
+#include <algorithm>
+
+#include "capplan/io/json_fields.h"
 #include "capplan/requests/window_json.h"
 #include "logs/profile/load_windows.h"
 
 namespace capplan {
-namespace form {
+namespace {
 
-template <>
-struct Form<Lengths> {
-  static void fields(auto& lengths, auto&& field) {
-    field("mean", lengths.mean);
-    Derived median{lengths.median()};
-    Derived p99{lengths.p99()};
-    Derived max{lengths.max()};
-    field("median", median);
-    field("p99", p99);
-    field("max", max);
-    field("histogram", lengths.histogram);
-  }
-};
+constexpr Count kShortestSavedStep = 60;
+/// A series of this many seconds, over three centuries, can only be damaged.
+constexpr double kTooLongSavedSeries = 1e10;
 
-template <>
-struct Form<Slice> {
-  static void fields(auto& slice, auto&& field) {
-    field("name", slice.name);
-    field("requests", slice.requests);
-    field("peak_rps", slice.peak_rps);
-    field("peak_tps", slice.peak_tps);
-    field("prefill_share", slice.prefill_share);
-    field("decode_share", slice.decode_share);
-    field("residency_share", slice.residency_share);
-    field("prompt_tokens", slice.prompt);
-    field("output_tokens", slice.output);
-    field("requests_per_bin", slice.requests_per_bin);
-    field("tokens_per_bin", slice.tokens_per_bin);
-  }
-};
-
-template <>
-struct Form<Slicing> {
-  static void fields(auto& slicing, auto&& field) {
-    field("column", slicing.column);
-    field("is_tenant", slicing.is_tenant);
-    field("is_length_band", slicing.is_length_band);
-    field("bin_seconds", slicing.bin_seconds);
-    field("sum_of_peaks_rps", slicing.sum_of_peaks);
-    field("peak_of_sum_rps", slicing.peak_of_sum);
-    field("folded", slicing.folded);
-  }
-};
-
-template <>
-struct Form<Series> {
-  static void fields(auto& series, auto&& field) {
-    field("start", series.start);
-    field("step_seconds", series.step);
-    field("window_seconds", series.window);
-    field("requests", series.requests);
-    field("uncached_prompt_tokens", series.uncached_tokens, kAddedLater);
-    field("output_tokens", series.output_tokens, kAddedLater);
-  }
-};
-
-template <>
-struct Form<LoadWindow> {
-  static void fields(auto& window, auto&& field) {
-    field("start", window.start);
-    field("rps", window.rps);
-    field("uncached_prompt_tps", window.uncached_tps);
-    field("output_tps", window.output_tps);
-  }
-};
-
-template <>
-struct Form<Gap> {
-  static void fields(auto& gap, auto&& field) {
-    field("start", gap.start);
-    field("seconds", gap.seconds);
-  }
-};
-
-template <>
-struct Form<BadRow> {
-  static void fields(auto& row, auto&& field) {
-    field("file", row.file);
-    field("line", row.line);
-    field("problem", row.problem);
-  }
-};
-
-template <>
-struct Form<ColumnRole> {
-  static void fields(auto& column, auto&& field) {
-    field("role", column.role);
-    field("column", column.column);
-  }
-};
-
-template <>
-struct Form<Growth> {
-  static void fields(auto& growth, auto&& field) {
-    field("weeks", growth.weeks);
-    field("monthly", growth.monthly, kSigned);
-    field("significant", growth.significant);
-    field("error", growth.error);
-    field("horizon_weeks", growth.horizon_weeks);
-    field("backtests", growth.backtests);
-    field("inside", growth.inside);
-  }
-};
-
-template <>
-struct Form<LoggedRequest> {
-  static constexpr bool kInColumns = true;
-  static void fields(auto& request, auto&& field) {
-    field("microseconds", request.micros);
-    field("prompt_tokens", request.prompt);
-    field("output_tokens", request.output);
-    field("cached_tokens", request.cached);
-  }
-};
-
-template <>
-struct Form<BusyWindow> {
-  static void fields(auto& window, auto&& field) {
-    field("role", window.role);
-    field("start", window.start);
-    field("seconds", window.seconds);
-    field("lead_in_seconds", window.lead_in_seconds);
-    field("tail_seconds", window.tail_seconds);
-    field("requests", window.requests);
-    field("sample", window.sample);
-  }
-};
-
-template <>
-struct Form<Profile> {
-  static void fields(auto& profile, auto&& field) {
-    field("files", profile.files);
-    field("rollup", profile.rollup);
-    field("dated", profile.dated);
-    field("requests", profile.requests);
-    field("failed", profile.failed);
-    field("rejected", profile.rejected, kAddedLater);
-    field("not_demand", profile.not_demand);
-    field("skipped", profile.skipped);
-    field("bad_rows", profile.bad_rows);
-    field("columns", profile.columns, kAddedLater);
-    field("repairs", profile.repairs, kAddedLater);
-    field("doubts", profile.doubts, kAddedLater);
-    field("first", profile.first);
-    field("last", profile.last);
-    field("span_seconds", profile.span_seconds);
-    field("step_seconds", profile.step_seconds);
-    field("gap_count", profile.gap_count);
-    field("gap_seconds", profile.gap_seconds);
-    field("gaps", profile.gaps);
-    field("mean_rps", profile.mean_rps);
-    field("window_seconds", profile.window);
-    field("peak_rps", profile.peak_rps);
-    field("peak_window_seconds", profile.peak_window);
-    field("peak_start", profile.peak_start);
-    field("busiest_hour_rps", profile.busiest_hour_rps);
-    field("dispersion", profile.dispersion);
-    field("peak_uncached_prompt_tps", profile.peak_uncached_tps);
-    field("peak_output_tps", profile.peak_output_tps);
-    field("heavy_windows", profile.heavy_windows, kAddedLater);
-    field("prefix_cache_hit", profile.cache_hit);
-    field("cache_coverage", profile.cache_coverage);
-    field("cache_from_hashes", profile.cache_from_hashes);
-    field("prompt_tokens", profile.prompt);
-    field("output_tokens", profile.output);
-    field("context_tokens", profile.context);
-    field("mean_output_times_context", profile.mean_output_times_context);
-    field("growth", profile.growth);
-    field("slicings", profile.slicings);
-    field("unsliced", profile.unsliced);
-    field("series", profile.series);
-    field("busy_windows", profile.busy_windows, kAddedLater);
-  }
-};
-
-}  // namespace form
-
-using form::Restorer;
-using form::written;
-
-Json saved_json(const Profile& profile) {
-  Json json = written(profile);
-  json["slices"] = Json::object();
-  for (const Slicing& slicing : profile.slicings) json["slices"][slicing.column] = written(slicing.slices);
-  return json;
+void describe_saved_lengths(JsonFields& fields, Lengths& lengths) {
+  fields.add("mean", lengths.mean);
+  fields.write_exact("median", lengths.median());
+  fields.write_exact("p99", lengths.p99());
+  fields.write_exact("max", lengths.max());
+  fields.add("histogram", lengths.histogram);
 }
 
+void describe_saved_slice(JsonFields& fields, Slice& slice) {
+  fields.add("name", slice.name);
+  fields.add("requests", slice.requests);
+  fields.add("peak_rps", slice.peak_rps);
+  fields.add("peak_tps", slice.peak_tps);
+  fields.add("prefill_share", slice.prefill_share);
+  fields.add("decode_share", slice.decode_share);
+  fields.add("residency_share", slice.residency_share);
+  fields.add_object("prompt_tokens", slice.prompt, describe_saved_lengths);
+  fields.add_object("output_tokens", slice.output, describe_saved_lengths);
+  fields.add("requests_per_bin", slice.requests_per_bin);
+  fields.add("tokens_per_bin", slice.tokens_per_bin);
+}
+
+void describe_saved_slicing(JsonFields& fields, Slicing& slicing) {
+  fields.add("column", slicing.column);
+  fields.add("is_tenant", slicing.is_tenant);
+  fields.add("is_length_band", slicing.is_length_band);
+  fields.add("bin_seconds", slicing.bin_seconds);
+  fields.add("sum_of_peaks_rps", slicing.sum_of_peaks);
+  fields.add("peak_of_sum_rps", slicing.peak_of_sum);
+  fields.add("folded", slicing.folded);
+}
+
+void describe_saved_series(JsonFields& fields, Series& series) {
+  fields.add("start", series.start);
+  fields.add("step_seconds", series.step);
+  fields.add("window_seconds", series.window);
+  fields.add("requests", series.requests);
+  fields.add("uncached_prompt_tokens", series.uncached_tokens, FieldRule::kOptional);
+  fields.add("output_tokens", series.output_tokens, FieldRule::kOptional);
+}
+
+void describe_saved_load_window(JsonFields& fields, LoadWindow& window) {
+  fields.add("start", window.start);
+  fields.add("rps", window.rps);
+  fields.add("uncached_prompt_tps", window.uncached_tps);
+  fields.add("output_tps", window.output_tps);
+}
+
+void describe_saved_gap(JsonFields& fields, Gap& gap) {
+  fields.add("start", gap.start);
+  fields.add("seconds", gap.seconds);
+}
+
+void describe_saved_bad_row(JsonFields& fields, BadRow& row) {
+  fields.add("file", row.file);
+  fields.add("line", row.line);
+  fields.add("problem", row.problem);
+}
+
+void describe_saved_column(JsonFields& fields, ColumnRole& column) {
+  fields.add("role", column.role);
+  fields.add("column", column.column);
+}
+
+void describe_saved_growth(JsonFields& fields, Growth& growth) {
+  fields.add("weeks", growth.weeks);
+  fields.add("monthly", growth.monthly, FieldRule::kSigned);
+  fields.add("significant", growth.significant);
+  fields.add("error", growth.error);
+  fields.add("horizon_weeks", growth.horizon_weeks);
+  fields.add("backtests", growth.backtests);
+  fields.add("inside", growth.inside);
+}
+
+/// Logged requests are saved as one list of numbers for each member, which is far smaller than a list of objects.
+void describe_saved_sample(JsonFields& fields, std::vector<LoggedRequest>& sample) {
+  fields.add_column("microseconds", sample, &LoggedRequest::micros);
+  fields.add_column("prompt_tokens", sample, &LoggedRequest::prompt);
+  fields.add_column("output_tokens", sample, &LoggedRequest::output);
+  fields.add_column("cached_tokens", sample, &LoggedRequest::cached);
+}
+
+void describe_saved_busy_window(JsonFields& fields, BusyWindow& window) {
+  fields.add_enum("role", window.role, window_role_names());
+  fields.add("start", window.start);
+  fields.add("seconds", window.seconds);
+  fields.add("lead_in_seconds", window.lead_in_seconds);
+  fields.add("tail_seconds", window.tail_seconds);
+  fields.add("requests", window.requests);
+  fields.add_object("sample", window.sample, describe_saved_sample);
+}
+
+/// The slices are saved apart from their slicings, in an object whose keys are the columns, where scripts can find
+/// them.
+void describe_slices_by_column(JsonFields& fields, std::vector<Slicing>& slicings) {
+  for (Slicing& slicing : slicings) fields.add_list(slicing.column, slicing.slices, describe_saved_slice);
+}
+
+void describe_saved_profile(JsonFields& fields, Profile& profile) {
+  fields.add("files", profile.files);
+  fields.add("rollup", profile.rollup);
+  fields.add("dated", profile.dated);
+  fields.add("requests", profile.requests);
+  fields.add("failed", profile.failed);
+  fields.add("rejected", profile.rejected, FieldRule::kOptional);
+  fields.add("not_demand", profile.not_demand);
+  fields.add("skipped", profile.skipped);
+  fields.add_list("bad_rows", profile.bad_rows, describe_saved_bad_row);
+  fields.add_list("columns", profile.columns, describe_saved_column, FieldRule::kOptional);
+  fields.add("repairs", profile.repairs, FieldRule::kOptional);
+  fields.add("doubts", profile.doubts, FieldRule::kOptional);
+  fields.add("first", profile.first);
+  fields.add("last", profile.last);
+  fields.add("span_seconds", profile.span_seconds);
+  fields.add("step_seconds", profile.step_seconds);
+  fields.add("gap_count", profile.gap_count);
+  fields.add("gap_seconds", profile.gap_seconds);
+  fields.add_list("gaps", profile.gaps, describe_saved_gap);
+  fields.add("mean_rps", profile.mean_rps);
+  fields.add("window_seconds", profile.window);
+  fields.add("peak_rps", profile.peak_rps);
+  fields.add("peak_window_seconds", profile.peak_window);
+  fields.add("peak_start", profile.peak_start);
+  fields.add("busiest_hour_rps", profile.busiest_hour_rps);
+  fields.add("dispersion", profile.dispersion);
+  fields.add("peak_uncached_prompt_tps", profile.peak_uncached_tps);
+  fields.add("peak_output_tps", profile.peak_output_tps);
+  fields.add_list("heavy_windows", profile.heavy_windows, describe_saved_load_window, FieldRule::kOptional);
+  fields.add("prefix_cache_hit", profile.cache_hit);
+  fields.add("cache_coverage", profile.cache_coverage);
+  fields.add("cache_from_hashes", profile.cache_from_hashes);
+  fields.add_object("prompt_tokens", profile.prompt, describe_saved_lengths);
+  fields.add_object("output_tokens", profile.output, describe_saved_lengths);
+  fields.add_object("context_tokens", profile.context, describe_saved_lengths);
+  fields.add("mean_output_times_context", profile.mean_output_times_context);
+  fields.add_object_or_null("growth", profile.growth, describe_saved_growth);
+  fields.add_list("slicings", profile.slicings, describe_saved_slicing);
+  fields.add("unsliced", profile.unsliced);
+  fields.add_object("series", profile.series, describe_saved_series);
+  fields.add_list("busy_windows", profile.busy_windows, describe_saved_busy_window, FieldRule::kOptional);
+  const FieldRule slices_rule = profile.slicings.empty() ? FieldRule::kOptional : FieldRule::kRequired;
+  fields.add_object("slices", profile.slicings, describe_slices_by_column, slices_rule);
+}
+
+bool is_sound_series(const Series& series) {
+  const auto has_every_step = [&](const std::vector<double>& tokens) {
+    return tokens.empty() || tokens.size() == series.requests.size();
+  };
+  const double seconds = static_cast<double>(series.step) * series.requests.size();
+  return series.step >= kShortestSavedStep && series.window > 0 && seconds < kTooLongSavedSeries &&
+         has_every_step(series.uncached_tokens) && has_every_step(series.output_tokens);
+}
+
+/// Refuses values that have the right type, but that no log can give.
+void check_saved_profile(const Profile& profile, const SavedFile& file) {
+  for (const Slicing& slicing : profile.slicings) file.require(slicing.bin_seconds > 0, "bin_seconds");
+  file.require(profile.peak_rps > 0, "peak_rps");
+  file.require(profile.mean_rps > 0, "mean_rps");
+  file.require(profile.window > 0, "window_seconds");
+  file.require(is_sound_series(profile.series), "series");
+  file.require(profile.rejected <= profile.failed, "rejected");
+  for (const LoadWindow& window : profile.heavy_windows) file.require(window.rps > 0, "heavy_windows");
+  for (const BusyWindow& window : profile.busy_windows) {
+    const bool is_in_order = std::ranges::is_sorted(window.sample, {}, &LoggedRequest::micros);
+    file.require(window.seconds >= 1 && is_in_order, "busy_windows");
+  }
+}
+
+}  // namespace
+
+Json saved_json(const Profile& profile) { return fields_to_json(profile, describe_saved_profile); }
+
 Json saved_profile_schema() {
-  Json schema = form::schema_of<Profile>();
+  Json schema = fields_schema(describe_saved_profile);
+  // The keys under `slices` are the log's own columns, which a description cannot list.
   schema["properties"]["slices"] = {{"type", "object"},
-                                    {"additionalProperties", form::schema_of<std::vector<Slice>>()}};
+                                    {"additionalProperties", list_schema(fields_schema(describe_saved_slice))}};
   return schema;
 }
 
 Profile restore_profile(const Json& json, const std::string& file) {
-  const Restorer restorer(file);
-  Profile profile;
-  restorer.read(json, "profile", profile);
-  for (Slicing& slicing : profile.slicings) {
-    restorer.read(at(at(json, "slices"), slicing.column), "slices", slicing.slices);
-    restorer.require(slicing.bin_seconds > 0, "bin_seconds");
-  }
-  restorer.require(profile.peak_rps > 0 && profile.mean_rps > 0 && profile.window > 0, "peak_rps");
-  const Series& series = profile.series;
-  restorer.require(
-      series.step >= 60 && series.window > 0 && static_cast<double>(series.step) * series.requests.size() < 1e10,
-      "series");
-  for (const std::vector<double>* tokens : {&series.uncached_tokens, &series.output_tokens})
-    restorer.require(tokens->empty() || tokens->size() == series.requests.size(), "series");
-  restorer.require(profile.rejected <= profile.failed, "rejected");
-  for (const LoadWindow& window : profile.heavy_windows) restorer.require(window.rps > 0, "heavy_windows");
+  const SavedFile saved{file};
+  Profile profile = fields_from_json(json, "profile", saved, describe_saved_profile);
+  check_saved_profile(profile, saved);
   if (profile.heavy_windows.empty()) profile.heavy_windows = estimate_heavy_windows(profile);
-  for (const BusyWindow& window : profile.busy_windows) {
-    restorer.require(window.seconds >= 1 && std::ranges::is_sorted(window.sample, {}, &LoggedRequest::micros),
-                     "busy_windows");
-  }
   return profile;
 }
 

@@ -52,25 +52,25 @@ void add_throughput(Document& document, const Curve& curve) {
 }
 
 Json rate_json(const JudgedRate& rate) {
-  Json json = {{"offered_rps", rate.concurrency ? Json() : figure(rate.offered_rps)},
-               {"achieved_rps", figure(rate.achieved_rps)},
+  Json json = {{"offered_rps", rate.concurrency ? Json() : rounded_json(rate.offered_rps)},
+               {"achieved_rps", rounded_json(rate.achieved_rps)},
                {"repeats", rate.repeats},
-               {"requests", figure(rate.sent)},
-               {"failed", figure(rate.failed)},
-               {"output_tps", figure(rate.output_tps())},
-               {"total_tps", figure(rate.total_tps())},
-               {"mean_prompt_tokens", figure(rate.mix.prompt)},
-               {"mean_output_tokens", figure(rate.mix.output)}};
+               {"requests", rounded_json(rate.sent)},
+               {"failed", rounded_json(rate.failed)},
+               {"output_tps", rounded_json(rate.output_tps())},
+               {"total_tps", rounded_json(rate.total_tps())},
+               {"mean_prompt_tokens", rounded_json(rate.mix.prompt)},
+               {"mean_output_tokens", rounded_json(rate.mix.output)}};
   for (const Metric metric : kMetrics) {
-    json[fmt::format("mean_{}", kMetricKeys[metric])] = figure(rate.mean[metric]);
-    json[fmt::format("tail_{}", kMetricKeys[metric])] = figure(rate.tail[metric]);
+    json[fmt::format("mean_{}", kMetricKeys[metric])] = rounded_json(rate.mean[metric]);
+    json[fmt::format("tail_{}", kMetricKeys[metric])] = rounded_json(rate.tail[metric]);
   }
-  json.update({{"attainment_low", figure(rate.attainment_low)},
-               {"attainment_high", figure(rate.attainment_high)},
-               {"goodput_rps_low", figure(rate.goodput_low())},
+  json.update({{"attainment_low", rounded_json(rate.attainment_low)},
+               {"attainment_high", rounded_json(rate.attainment_high)},
+               {"goodput_rps_low", rounded_json(rate.goodput_low())},
                {"verdict", name_of(rate.verdict)},
-               {"because", text_or_null(rate.because)}});
-  if (rate.concurrency) json["concurrency"] = figure(rate.concurrency);
+               {"because", text_json(rate.because)}});
+  if (rate.concurrency) json["concurrency"] = rounded_json(rate.concurrency);
   if (rate.window) json["window"] = rate.window == WindowRole::kHeaviest ? "heaviest" : "busiest";
   return json;
 }
@@ -192,23 +192,23 @@ std::string bench_command(const LoadTest& test, size_t run, const std::string& f
 
 Json curve_json(const Curve& curve) {
   Json body = {{"tool", curve.tool},
-               {"model", text_or_null(curve.model)},
-               {"gpus", figure(curve.gpus)},
-               {"gpu", text_or_null(curve.gpu)},
+               {"model", text_json(curve.model)},
+               {"gpus", rounded_json(curve.gpus)},
+               {"gpu", text_json(curve.gpu)},
                {"weight_dtype", curve.weight_dtype ? Json(name_of(*curve.weight_dtype)) : Json()},
                {"files", curve.files},
-               {"capacity_rps", figure(curve.capacity_rps())},
-               {"estimated_rps", figure(curve.estimated_rps)},
-               {"next_rps", figure(curve.next_rps)},
-               {"peak_throughput_rps", figure(curve.peak_throughput_rps)},
-               {"mean_prompt_tokens", figure(curve.mix.prompt)},
-               {"mean_output_tokens", figure(curve.mix.output)},
-               {"mean_ttft", curve.capacity ? figure(curve.capacity->mean[kTtft]) : Json()},
-               {"mean_tpot", curve.capacity ? figure(curve.capacity->mean[kTpot]) : Json()},
-               {"run_next_rps", curve.next_run ? figure(curve.next_run->rps) : Json()}};
+               {"capacity_rps", rounded_json(curve.capacity_rps())},
+               {"estimated_rps", rounded_json(curve.estimated_rps)},
+               {"next_rps", rounded_json(curve.next_rps)},
+               {"peak_throughput_rps", rounded_json(curve.peak_throughput_rps)},
+               {"mean_prompt_tokens", rounded_json(curve.mix.prompt)},
+               {"mean_output_tokens", rounded_json(curve.mix.output)},
+               {"mean_ttft", curve.capacity ? rounded_json(curve.capacity->mean[kTtft]) : Json()},
+               {"mean_tpot", curve.capacity ? rounded_json(curve.capacity->mean[kTpot]) : Json()},
+               {"run_next_rps", curve.next_run ? rounded_json(curve.next_run->rps) : Json()}};
   if (curve.record) body.update(proof_json(curve));
-  body["runs"] = json_list(curve.rates, rate_json);
-  body["closed_runs"] = json_list(curve.closed, rate_json);
+  body["runs"] = list_json(curve.rates, rate_json);
+  body["closed_runs"] = list_json(curve.closed, rate_json);
   return body;
 }
 
@@ -239,7 +239,7 @@ Report capacity_report(const Curve& curve) {
   const std::string verdict = curve.capacity
                                   ? fmt::format("{} requests/s at the SLO", show::number(curve.capacity_rps()))
                                   : "no capacity at the SLO";
-  return {std::move(document), json_document("capacity", curve_json(curve), findings),
+  return {std::move(document), format_json_document("capacity", curve_json(curve), findings),
           verdict + "; " + findings_count(findings), findings};
 }
 

@@ -2,7 +2,7 @@
 
 #include "capplan/plan/keys/values.h"
 #include "capplan/report/evidence_parts.h"
-#include "capplan/report/json_parts.h"
+#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 #include "report/commands/production_section.h"
@@ -236,65 +236,66 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
 Json check_row_json(const CheckRow& row) {
   const bool dates = row.key == "order";
   return {{"key", row.key},
-          {"planned", dates ? json_of(row.planned_date) : figure(row.planned)},
-          {"actual", dates ? json_of(row.actual_date) : figure(row.actual)},
-          {"actual_high", figure(row.actual_high)},
-          {"deviation", figure(row.deviation())},
-          {"above", figure(row.trigger.watched_above())},
-          {"below", figure(row.trigger.watched_below())},
+          {"planned", dates ? date_json(row.planned_date) : rounded_json(row.planned)},
+          {"actual", dates ? date_json(row.actual_date) : rounded_json(row.actual)},
+          {"actual_high", rounded_json(row.actual_high)},
+          {"deviation", rounded_json(row.deviation())},
+          {"above", rounded_json(row.trigger.watched_above())},
+          {"below", rounded_json(row.trigger.watched_below())},
           {"verdict", name_of(row.verdict)}};
 }
 
 Json replan_json(const Result& result) {
   const Runway runway = result.order ? result.order->runway : Runway();
-  return {{"replicas", figure(result.replicas())},
-          {"gpus", figure(result.gpus())},
-          {"cost_per_month", figure(result.cost.loaded.per_month)},
+  return {{"replicas", rounded_json(result.replicas())},
+          {"gpus", rounded_json(result.gpus())},
+          {"cost_per_month", rounded_json(result.cost.loaded.per_month)},
           {"replicas_to_order", result.order ? Json(result.order->to_sign().replicas) : Json()},
-          {"bill_per_month", figure(result.bill_per_month)},
-          {"runs_out", json_of(runway.runs_out)},
-          {"order_by", json_of(runway.order_by)}};
+          {"bill_per_month", rounded_json(result.bill_per_month)},
+          {"runs_out", date_json(runway.runs_out)},
+          {"order_by", date_json(runway.order_by)}};
 }
 
 Json pool_check_json(const PoolCheck& pool) {
   const Observed seen = pool.metrics.value_or(Observed());
   const auto point = [](const TrendPoint& one) {
-    return Json{{"date", json_of(one.date)},
-                {"forecast_rps", figure(one.forecast_rps)},
-                {"actual_rps", figure(one.actual_rps)}};
+    return Json{{"date", date_json(one.date)},
+                {"forecast_rps", rounded_json(one.forecast_rps)},
+                {"actual_rps", rounded_json(one.actual_rps)}};
   };
   return {{"name", pool.name},
-          {"rows", json_list(pool.rows, check_row_json)},
-          {"tripped_earlier", json_list(pool.earlier,
+          {"rows", list_json(pool.rows, check_row_json)},
+          {"tripped_earlier", list_json(pool.earlier,
                                         [](const EarlierTrip& trip) {
-                                          return Json{{"date", json_of(trip.date)}, {"row", check_row_json(trip.row)}};
+                                          return Json{{"date", date_json(trip.date)},
+                                                      {"row", check_row_json(trip.row)}};
                                         })},
           {"not_checked", pool.not_checked},
           {"replan", replan_json(pool.replan)},
           {"replan_on_latest_peak", replan_json(pool.on_latest_peak.value_or(pool.replan))},
-          {"replan_peak_rps", figure(pool.replan.demand.peak_rps)},
+          {"replan_peak_rps", rounded_json(pool.replan.demand.peak_rps)},
           {"surplus_gpus", pool.surplus_gpus},
           {"may_reduce", pool.may_reduce},
-          {"worst_window_attainment", figure(pool.production.worst_attainment)},
-          {"proven_rps", figure(pool.production.proven_rps)},
-          {"refuted_rps", figure(pool.production.refuted_rps)},
+          {"worst_window_attainment", rounded_json(pool.production.worst_attainment)},
+          {"proven_rps", rounded_json(pool.production.proven_rps)},
+          {"refuted_rps", rounded_json(pool.production.refuted_rps)},
           {"gpus_saved_at_proven_rps", pool.gpus_saved},
-          {"load_bands", json_list(pool.production.bands,
+          {"load_bands", list_json(pool.production.bands,
                                    [](const LoadBand& band) {
-                                     return Json{{"rps", figure(band.rps)},
-                                                 {"requests", figure(band.requests)},
-                                                 {"attainment", figure(band.attainment)}};
+                                     return Json{{"rps", rounded_json(band.rps)},
+                                                 {"requests", rounded_json(band.requests)},
+                                                 {"attainment", rounded_json(band.attainment)}};
                                    })},
-          {"trend", json_list(pool.trend, point)},
-          {"observed_growth", figure(pool.observed_growth)},
-          {"observed_forecast_error", figure(pool.observed_error)},
+          {"trend", list_json(pool.trend, point)},
+          {"observed_growth", rounded_json(pool.observed_growth)},
+          {"observed_forecast_error", rounded_json(pool.observed_error)},
           {"replan_at_observed_growth", replan_json(pool.at_observed_growth.value_or(Result()))},
           {"engine",
-           {{"mean_queue_seconds", figure(seen.mean_queue_seconds)},
-            {"peak_waiting", figure(seen.peak_waiting)},
-            {"peak_running", figure(seen.peak_running)},
-            {"peak_kv_use", figure(seen.peak_kv_use)}}},
-          {"edits", json_list(pool.edits, [](const KeyChange& edit) { return json_of(edit); })}};
+           {{"mean_queue_seconds", rounded_json(seen.mean_queue_seconds)},
+            {"peak_waiting", rounded_json(seen.peak_waiting)},
+            {"peak_running", rounded_json(seen.peak_running)},
+            {"peak_kv_use", rounded_json(seen.peak_kv_use)}}},
+          {"edits", list_json(pool.edits, [](const KeyChange& edit) { return key_change_json(edit); })}};
 }
 
 }  // namespace
@@ -316,15 +317,15 @@ Report check_report(const Check& check) {
   add_findings(document, check.findings, check.has_pools);
   for (const PoolCheck& pool : check.pools) add_pool_check(document, pool, check);
   Json body = {{"name", check.name},
-               {"as_of", json_of(check.date)},
+               {"as_of", date_json(check.date)},
                {"currency", check.currency},
                {"verdict", name_of(check.verdict)},
                {"provisional",
                 std::ranges::any_of(check.pools, [](const PoolCheck& pool) { return pool.withheld_by.has_value(); })},
                {"total_spend", check.total_spend ? check_row_json(*check.total_spend) : Json()},
-               {"pools", json_list(check.pools, pool_check_json)},
+               {"pools", list_json(check.pools, pool_check_json)},
                {"pools_not_checked", check.pools_not_checked}};
-  return {std::move(document), json_document("check", std::move(body), check.findings), check_sentence(check),
+  return {std::move(document), format_json_document("check", std::move(body), check.findings), check_sentence(check),
           check.findings};
 }
 

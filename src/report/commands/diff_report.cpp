@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "capplan/plan/keys/values.h"
-#include "capplan/report/json_parts.h"
+#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 #include "capplan/util/encoding.h"
@@ -255,30 +255,31 @@ class DiffWriter {
 
 std::string diff_json(const Diff& diff, const std::string& breach) {
   const auto moved = [](const Moved& one) {
-    return Json{{"old", exactly(one.old_value)}, {"new", exactly(one.new_value)}, {"change", exactly(one.change())}};
+    return Json{
+        {"old", exact_json(one.old_value)}, {"new", exact_json(one.new_value)}, {"change", exact_json(one.change())}};
   };
   const auto remark = [](const Remark& one) {
-    return Json{{"pool", text_or_null(one.pool)},
+    return Json{{"pool", text_json(one.pool)},
                 {"what", one.what},
-                {"old", text_or_null(one.old_text)},
-                {"new", text_or_null(one.new_text)}};
+                {"old", text_json(one.old_text)},
+                {"new", text_json(one.new_text)}};
   };
   const auto weakened = [](const std::pair<std::string, KeyChange>& one) {
     Json json = {{"pool", one.first}};
-    json.update(json_of(one.second));
+    json.update(key_change_json(one.second));
     return json;
   };
   const auto cause = [](const Cause& one) {
     Json json = {{"pool", one.pool}};
-    json.update(json_of(one.change));
-    json.update({{"replicas", figure(one.replicas)},
-                 {"gpus", figure(one.gpus)},
-                 {"cost_per_month", exactly(one.cost_per_month)},
-                 {"bill_per_month", exactly(one.payments.bill_per_month)},
-                 {"spend", exactly(one.payments.spend)},
-                 {"commitment", exactly(one.payments.commitment)},
-                 {"next_commitment", exactly(one.payments.next_commitment)},
-                 {"with", json_list(one.with, [](const KeyChange& change) { return json_of(change); })}});
+    json.update(key_change_json(one.change));
+    json.update({{"replicas", rounded_json(one.replicas)},
+                 {"gpus", rounded_json(one.gpus)},
+                 {"cost_per_month", exact_json(one.cost_per_month)},
+                 {"bill_per_month", exact_json(one.payments.bill_per_month)},
+                 {"spend", exact_json(one.payments.spend)},
+                 {"commitment", exact_json(one.payments.commitment)},
+                 {"next_commitment", exact_json(one.payments.next_commitment)},
+                 {"with", list_json(one.with, [](const KeyChange& change) { return key_change_json(change); })}});
     return json;
   };
   Json body = {{"name", diff.name},
@@ -293,16 +294,17 @@ std::string diff_json(const Diff& diff, const std::string& breach) {
                  {"commitment", moved(diff.commitment)},
                  {"next_commitment", moved(diff.next_commitment)}}},
                {"at_old_mix",
-                {{"gpus", figure(diff.gpus_at_measured_mix)}, {"cost_per_month", figure(diff.cost_at_measured_mix)}}},
+                {{"gpus", rounded_json(diff.gpus_at_measured_mix)},
+                 {"cost_per_month", rounded_json(diff.cost_at_measured_mix)}}},
                {"freed_gpus", diff.freed_gpus},
-               {"breach", text_or_null(breach)},
-               {"causes", json_list(diff.causes, cause)},
-               {"weakened", json_list(diff.weakened, weakened)},
-               {"dates", json_list(diff.dates, remark)},
-               {"other_changes", json_list(diff.remarks, remark)},
+               {"breach", text_json(breach)},
+               {"causes", list_json(diff.causes, cause)},
+               {"weakened", list_json(diff.weakened, weakened)},
+               {"dates", list_json(diff.dates, remark)},
+               {"other_changes", list_json(diff.remarks, remark)},
                {"unchanged_inputs", diff.unchanged_inputs},
-               {"resolved_findings", json_of(diff.resolved)}};
-  return json_document("diff", std::move(body), diff.findings);
+               {"resolved_findings", findings_json(diff.resolved)}};
+  return format_json_document("diff", std::move(body), diff.findings);
 }
 
 }  // namespace

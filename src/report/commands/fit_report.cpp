@@ -2,7 +2,7 @@
 
 #include "capplan/model/weights.h"
 #include "capplan/report/evidence_parts.h"
-#include "capplan/report/json_parts.h"
+#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 
@@ -99,25 +99,25 @@ Report fit_report(const Fit& fit) {
   }
 
   Json body = {{"family", fit.model.shape->family},
-               {"gpu", text_or_null(replica.gpu)},
+               {"gpu", text_json(replica.gpu)},
                {"gpus", replica.gpus},
-               {"parameters", exactly(fit.model.parameters.value_or(fit.model.shape->parameters()))},
-               {"weight_bytes_per_gpu", figure(pool.weight_bytes)},
-               {"overhead_bytes_per_gpu", figure(pool.overhead.bytes)},
-               {"pool_bytes_per_gpu", figure(pool.pool_bytes)},
-               {"bytes_per_token_per_gpu", figure(pool.bytes_per_token)},
-               {"pool_tokens", figure(pool.tokens)},
-               {"pool_tokens_low", figure(pool.at_worst().tokens)},
-               {"pool_tokens_high", figure(pool.at_best().tokens)},
+               {"parameters", exact_json(fit.model.parameters.value_or(fit.model.shape->parameters()))},
+               {"weight_bytes_per_gpu", rounded_json(pool.weight_bytes)},
+               {"overhead_bytes_per_gpu", rounded_json(pool.overhead.bytes)},
+               {"pool_bytes_per_gpu", rounded_json(pool.pool_bytes)},
+               {"bytes_per_token_per_gpu", rounded_json(pool.bytes_per_token)},
+               {"pool_tokens", rounded_json(pool.tokens)},
+               {"pool_tokens_low", rounded_json(pool.at_worst().tokens)},
+               {"pool_tokens_high", rounded_json(pool.at_best().tokens)},
                {"fits", fit.asked.fits},
                {"may_not_fit", fit.asked.may_not_fit},
-               {"state_bytes_per_request_per_gpu", figure(times(pool.bytes_per_token, pool.state_tokens))},
-               {"smallest", json_list(fit.smallest, [](const Placement& one) {
+               {"state_bytes_per_request_per_gpu", rounded_json(times(pool.bytes_per_token, pool.state_tokens))},
+               {"smallest", list_json(fit.smallest, [](const Placement& one) {
                   return Json{{"gpus", one.replica.gpus},
                               {"pipeline_parallel", one.replica.pipeline_parallel},
-                              {"pool_tokens", figure(one.pool.tokens)}};
+                              {"pool_tokens", rounded_json(one.pool.tokens)}};
                 })}};
-  return {std::move(document), json_document("fit", std::move(body), fit.findings), "the model " + verdict,
+  return {std::move(document), format_json_document("fit", std::move(body), fit.findings), "the model " + verdict,
           fit.findings};
 }
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "capplan/report/json_parts.h"
+#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 #include "capplan/util/show.h"
@@ -87,7 +87,7 @@ Report headroom_report(const Headroom& room) {
   add_findings(document, room.findings, false);
 
   const auto of_carried = [&](auto get) {
-    return figure(room.carried ? Maybe(std::invoke(get, *room.carried)) : std::nullopt);
+    return rounded_json(room.carried ? Maybe(std::invoke(get, *room.carried)) : std::nullopt);
   };
   const Runway runway = room.runway.value_or(Runway());
   Json body = {{"name", room.plan},
@@ -95,20 +95,20 @@ Report headroom_report(const Headroom& room) {
                {"currency", room.inputs.cost.currency},
                {"replicas", room.replicas},
                {"gpus", room.gpus},
-               {"cost_per_month", figure(room.cost_per_month)},
+               {"cost_per_month", rounded_json(room.cost_per_month)},
                {"peak_rps", of_carried(&Demand::peak_rps)},
-               {"peak_rps_with_failover", figure(room.peak_rps_with_failover)},
+               {"peak_rps_with_failover", rounded_json(room.peak_rps_with_failover)},
                {"mean_rps", of_carried(&Demand::mean_rps)},
-               {"requests_per_day", figure(room.requests_per_day())},
-               {"daily_users", figure(room.daily_users())},
+               {"requests_per_day", rounded_json(room.requests_per_day())},
+               {"daily_users", rounded_json(room.daily_users())},
                {"prompt_tps", of_carried(&Demand::prompt_tps)},
                {"output_tps", of_carried(&Demand::output_tps)},
                {"total_tps", of_carried(&Demand::total_tps)},
                {"short_now", room.runway ? Json(runway.short_now) : Json()},
-               {"months_left", figure(runway.months_left)},
-               {"runs_out", json_of(runway.runs_out)}};
-  return {std::move(document), json_document("headroom", std::move(body), room.findings), headroom_sentence(room),
-          room.findings};
+               {"months_left", rounded_json(runway.months_left)},
+               {"runs_out", date_json(runway.runs_out)}};
+  return {std::move(document), format_json_document("headroom", std::move(body), room.findings),
+          headroom_sentence(room), room.findings};
 }
 
 }  // namespace capplan

@@ -75,18 +75,19 @@ Json proof_json(const Curve& curve) {
           {"finished", record.finished},
           {"replicas_tested", record.replicas},
           {"assumes_load_aware_router", !record.own_router},
-          {"prefix_cache_hit", figure(curve.mix.cache_hit)},
-          {"requests", rate ? figure(rate->sent) : Json()},
-          {"attainment", rate ? figure(rate->attainment_low) : Json()},
+          {"prefix_cache_hit", rounded_json(curve.mix.cache_hit)},
+          {"requests", rate ? rounded_json(rate->sent) : Json()},
+          {"attainment", rate ? rounded_json(rate->attainment_low) : Json()},
           {"attainment_interval",
-           has_interval ? Json::array({figure(rate->interval->first), figure(rate->interval->second)}) : Json()}};
+           has_interval ? Json::array({rounded_json(rate->interval->first), rounded_json(rate->interval->second)})
+                        : Json()}};
 }
 
 Report measurement_report(const Curve& curve) {
   Report report = capacity_report(curve);
   Json body = curve_json(curve);
   body["record"] = saved_json(*curve.record);
-  report.json = json_document("measurement", std::move(body), report.findings);
+  report.json = format_json_document("measurement", std::move(body), report.findings);
   return report;
 }
 
@@ -110,9 +111,9 @@ Report preview_report(const MeasurementPreview& preview) {
                                              std::tuple("Output", "output_tokens", &preview.outputs)}) {
     table.add({name, show::count(histogram->mean()), show::count(histogram->quantile(0.5)),
                show::count(histogram->quantile(0.99)), show::count(histogram->largest)});
-    lengths[key] = {{"mean", figure(histogram->mean())},
-                    {"median", figure(histogram->quantile(0.5))},
-                    {"p99", figure(histogram->quantile(0.99))},
+    lengths[key] = {{"mean", rounded_json(histogram->mean())},
+                    {"median", rounded_json(histogram->quantile(0.5))},
+                    {"p99", rounded_json(histogram->quantile(0.99))},
                     {"max", histogram->largest}};
   }
   document.table(table);
@@ -122,13 +123,13 @@ Report preview_report(const MeasurementPreview& preview) {
                                                     : "none repeats"));
   Json body = {{"urls", preview.urls},
                {"replicas_tested", record.replicas},
-               {"seconds", figure(preview.seconds)},
-               {"window_seconds", figure(record.window_seconds)},
+               {"seconds", rounded_json(preview.seconds)},
+               {"window_seconds", rounded_json(record.window_seconds)},
                {"traffic", record.traffic},
                {"synthetic", record.log_digest.empty()},
-               {"prefix_cache_hit", figure(record.mix.cache_hit)}};
+               {"prefix_cache_hit", rounded_json(record.mix.cache_hit)}};
   body.update(lengths);
-  return {std::move(document), json_document("dry-run", std::move(body), {}), "dry run: nothing was sent", {}};
+  return {std::move(document), format_json_document("dry-run", std::move(body), {}), "dry run: nothing was sent", {}};
 }
 
 }  // namespace capplan

@@ -3,7 +3,7 @@
 #include "capplan/logs/profile/log_findings.h"
 #include "capplan/logs/profile/profile_json.h"
 #include "capplan/report/evidence_parts.h"
-#include "capplan/report/json_parts.h"
+#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 
@@ -202,7 +202,7 @@ Report profile_report(const Profile& profile) {
     document.paragraph("Needs eight weeks of history.");
   }
   add_slices(document, profile);
-  return {std::move(document), json_document("profile", saved_json(profile), findings),
+  return {std::move(document), format_json_document("profile", saved_json(profile), findings),
           fmt::format("{}, peak {} requests/s; {}", show::plural(std::round(profile.requests), "request"),
                       show::number(profile.peak_rps), findings_count(findings)),
           findings};

@@ -1,0 +1,35 @@
+// The results in an artifact, with one source file for each subject. Each function names the fields of one JSON object,
+// or some of them. They are only written: saved_plan.h has the few that are read back.
+#pragma once
+
+#include "capplan/analysis/plan_result.h"
+#include "capplan/io/json_fields.h"
+
+namespace capplan::artifact {
+
+/// Names a pool's `demand`, `capacity`, `kv`, `sizing` and `pooling`, which are the steps from traffic to replicas.
+void describe_sizing_steps(JsonFields& fields, const PoolResult& pool);
+
+/// Names a pool's `cost` and `order`, and what it pays over the budget's period.
+void describe_pool_money(JsonFields& fields, const PoolResult& pool);
+/// Names a pool's `schedule`, which has a row for each month.
+void describe_pool_schedule(JsonFields& fields, const PoolResult& pool);
+/// Names the `totals`, `gpu_types` and `orders` of the whole plan.
+void describe_plan_money(JsonFields& fields, const PlanResult& plan);
+/// Names the terms of an offer, which the options of a pool and those of the whole plan both have.
+void describe_offer(JsonFields& fields, const Offer& offer);
+
+/// Names a pool's `sensitivity`, `triggers`, `options` and `risk`.
+void describe_what_ifs(JsonFields& fields, const PoolResult& pool);
+
+/// Names a pool's `replay`, `autoscaling` and `admission`.
+void describe_operations(JsonFields& fields, const PoolResult& pool);
+
+/// Returns a member of a result that may be missing, or else an unknown number.
+template <typename Struct, typename Number>
+Maybe member_or_unknown(const std::optional<Struct>& result, Number Struct::* member) {
+  if (!result) return std::nullopt;
+  return (*result).*member;
+}
+
+}  // namespace capplan::artifact

@@ -1,0 +1,72 @@
+// The fields of an artifact that say how a pool would change with other inputs.
+#include "report/artifact/sections.h"
+
+namespace capplan::artifact {
+namespace {
+
+void describe_sensitivity_row(JsonFields& fields, const SensitivityRow& row) {
+  Maybe replicas_to_order;
+  if (row.result.order) replicas_to_order = row.result.order->to_sign().replicas;
+
+  fields.write_text("id", row.id);
+  fields.write_text("kind", row.is_scenario() ? "scenario" : "built-in");
+  fields.write_number("replicas", row.result.replicas());
+  fields.write_number("replicas_low", row.low.replicas());
+  fields.write_number("gpus", row.result.gpus());
+  fields.write_number("cost_per_month", row.result.cost.loaded.per_month);
+  fields.write_number("months_left", row.runway.months_left);
+  fields.write_number("replicas_to_order", replicas_to_order);
+  fields.write_number("spend", row.spend);
+}
+
+void describe_trigger_limits(JsonFields& fields, const Trigger& trigger) {
+  fields.write_text("key", trigger.key);
+  fields.write_number("above", trigger.above);
+  fields.write_number("below", trigger.below);
+  fields.write_number("above_in_service", trigger.above_in_service);
+  fields.write_number("below_in_service", trigger.below_in_service);
+}
+
+void describe_pool_option(JsonFields& fields, const Candidate& option) {
+  fields.write_text("name", option.name);
+  fields.write_number("rank", option.rank);
+  fields.write_number("replicas", option.result.replicas());
+  fields.write_number("gpus", option.result.gpus());
+  fields.write_number("cost_per_hour", option.result.cost.loaded.per_hour);
+  fields.write_number("cost_per_1k_good_requests", option.result.cost.loaded.per_1k_good_requests);
+  fields.write_text("ruled_out", option.ruled_out);
+  describe_offer(fields, option.offer);
+}
+
+/// Returns the key whose range moves the result the most, or "" if none moves it.
+std::string_view find_widest_range(const Risk& risk) {
+  if (risk.swings.empty() || !exceeds(risk.swings[0].ratio, 1)) return "";
+  return risk.swings[0].key;
+}
+
+void describe_risk(JsonFields& fields, const Risk& risk) {
+  const auto& [p50, p90, p99] = risk.levels;
+  fields.write_number("chance_holds", risk.chance_holds);
+  fields.write_number("replicas_p50", p50.replicas);
+  fields.write_number("replicas_p90", p90.replicas);
+  fields.write_number("replicas_p99", p99.replicas);
+  fields.write_number("cost_per_month_p50", p50.cost_per_month);
+  fields.write_number("cost_per_month_p90", p90.cost_per_month);
+  fields.write_number("cost_per_month_p99", p99.cost_per_month);
+  fields.write_number("replicas_to_order_p50", p50.replicas_to_order);
+  fields.write_number("replicas_to_order_p90", p90.replicas_to_order);
+  fields.write_number("replicas_to_order_p99", p99.replicas_to_order);
+  fields.write_text("narrow_first", find_widest_range(risk));
+}
+
+}  // namespace
+
+void describe_what_ifs(JsonFields& fields, const PoolResult& pool) {
+  fields.write_list("sensitivity", pool.sensitivity, describe_sensitivity_row);
+  fields.write_list("triggers", pool.triggers, describe_trigger_limits);
+  fields.write_list("options", pool.options.candidates, describe_pool_option);
+  fields.write_number("break_even_gpu_hour", pool.options.break_even_gpu_hour);
+  fields.write_object_or_blank("risk", pool.risk, describe_risk);
+}
+
+}  // namespace capplan::artifact
