@@ -3,7 +3,7 @@
 #include "capplan/report/evidence_parts.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
-#include "report/evidence_json.h"
+#include "report/commands/curve_json.h"
 
 namespace capplan {
 namespace {
