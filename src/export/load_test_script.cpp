@@ -1,3 +1,4 @@
+// Writes a shell script that benchmarks one replica with `vllm bench serve`, and then judges the results.
 #include <fmt/format.h>
 
 #include "capplan/export/exports.h"
@@ -7,87 +8,113 @@
 namespace capplan {
 namespace {
 
-std::string capacity_command(const Slo& slo, const Measurement& measurement, const std::string& folder) {
+constexpr const char* kLoadTestPreamble = R"(#!/bin/sh
+# Written by `capplan export PLAN load-test`: open-loop runs of one replica.
+# They cannot show that a fleet is large enough: every request has the mean lengths, which hides the long
+# prompts and bursts that break an SLO. `capplan measure` replays those.
+set -eu
+: "${BASE_URL:?set BASE_URL to the address of one replica that serves nothing else}"
+: "${MODEL:?set MODEL to the model that it serves}"
+
+)";
+
+/// One kind of replica to test: that of a pool, or that of a holding, whose name is POOL.HOLDING.
+struct TestTarget {
+  std::string name;
+  Inputs inputs;
+  Maybe dispersion;  ///< of the logged arrivals
+};
+
+std::vector<TestTarget> list_test_targets(const ResolvedPlan& plan) {
+  std::vector<TestTarget> targets;
+  for (const ResolvedPool& pool : plan.pools) {
+    const Inputs& inputs = pool.base.inputs;
+    const Maybe dispersion = pool.base.digest.dispersion;
+    targets.push_back({pool.name, inputs, dispersion});
+    for (const auto& [name, holding] : inputs.fleet.holdings) {
+      if (!holding.has_own_kind) continue;
+      targets.push_back({pool.name + "." + name, served_by(inputs, *holding.overlay), dispersion});
+    }
+  }
+  return targets;
+}
+
+void check_target_can_be_tested(const TestTarget& target, const Result& result) {
+  if (!result.kv.fits.value_or(true)) {
+    refuse("", fmt::format("the model of the pool {} does not fit, so there is no replica to test", target.name),
+           "run the plan and resolve its errors");
+  }
+  if (!result.demand.mix.prompt || !result.demand.mix.output || !target.inputs.slo.has_limit()) {
+    refuse("", fmt::format("a load test of the pool {} needs its lengths and its SLO", target.name),
+           "add traffic.mean_prompt_tokens, traffic.mean_output_tokens and a limit under slo");
+  }
+}
+
+/// Returns the comments that say how to run one target's test and how to read its result.
+std::string write_test_comments(const TestTarget& target, const Mix& mix, Maybe planned_rps) {
+  std::string text =
+      fmt::format("# One replica on {}, with {}.\n", show::plural(target.inputs.replica.gpus, "GPU"), mix_text(mix));
+  if (planned_rps) {
+    text += fmt::format("# The plan is refuted if the last command finds less than {} requests/s.\n", *planned_rps);
+  } else {
+    text += "# The plan has no capacity yet, so the rates double. Stop the script once one is overloaded.\n";
+  }
+  if (!target.dispersion) text += "# Arrivals are Poisson; a log in traffic.from would give their real burstiness.\n";
+  if (mix.output == 0.0) {
+    text +=
+        "# This traffic has no output. For an embedding model, add --backend openai-embeddings --endpoint "
+        "/v1/embeddings.\n";
+  }
+  if (!target.inputs.capacity.reads_prompts()) {
+    text += "# Put enough prefill replicas in front of it that they are not the limit.\n";
+  }
+  return text;
+}
+
+/// Returns the `capplan capacity` command that judges the results in the folder against the plan's SLO.
+std::string write_judging_command(const Inputs& inputs, const std::string& folder) {
+  const Slo& slo = inputs.slo;
   std::string command = "capplan capacity " + shell_word(folder);
   for (const Metric metric : kMetrics) {
-    if (slo.limits[metric] && (measurement.writes_answers() || metric == kTtft))
-      command += fmt::format(" --{} {:.10g}ms", kMetricKeys[metric], *slo.limits[metric] * 1000);
+    // A replica that only reads prompts has no say in any latency but the first token's.
+    const bool applies = metric == kTtft || inputs.capacity.writes_answers();
+    const Maybe limit = slo.limits[metric];
+    if (limit && applies) command += fmt::format(" --{} {:.10g}ms", kMetricKeys[metric], *limit * 1000);
   }
   if (slo.attainment) command += fmt::format(" --attainment {:.10g}%", *slo.attainment * 100);
   if (slo.percentile) command += fmt::format(" --percentile {}", *slo.percentile);
   return command + "\n";
 }
 
-/// One deployment to test: a pool, or as POOL.HOLDING one of its holdings.
-struct TestTarget {
-  std::string name;
-  Inputs inputs;
-  Maybe dispersion;
-};
+std::string write_target_test(const TestTarget& target) {
+  const Result result = evaluate_size(target.inputs);
+  check_target_can_be_tested(target, result);
 
-std::vector<TestTarget> targets_of(const ResolvedPlan& plan) {
-  std::vector<TestTarget> all;
-  for (const ResolvedPool& pool : plan.pools) {
-    const Inputs& inputs = pool.base.inputs;
-    all.push_back({pool.name, inputs, pool.base.digest.dispersion});
-    for (const auto& [name, contract] : inputs.fleet.holdings) {
-      if (contract.has_own_kind)
-        all.push_back({pool.name + "." + name, served_by(inputs, *contract.overlay), pool.base.digest.dispersion});
-    }
-  }
-  return all;
-}
-
-std::string pool_test(const TestTarget& pool) {
-  const Inputs& inputs = pool.inputs;
-  const Result result = evaluate_size(inputs);
-  if (result.kv.fits == false)
-    refuse("", fmt::format("the model of the pool {} does not fit, so there is no replica to test", pool.name),
-           "run the plan and resolve its errors");
-  if (!result.demand.mix.prompt || !result.demand.mix.output || !inputs.slo.has_limit()) {
-    refuse("", fmt::format("a load test of the pool {} needs its lengths and its SLO", pool.name),
-           "add traffic.mean_prompt_tokens, traffic.mean_output_tokens and a limit under slo");
-  }
-  const LoadTest test = load_test_of(inputs, result, pool.dispersion);
-  const std::string folder = "load-test/" + pool.name;
-  std::string script = fmt::format("# One replica on {}, with {}.\n", show::plural(inputs.replica.gpus, "GPU"),
-                                   mix_text(result.demand.mix));
-  script +=
-      test.planned_rps
-          ? fmt::format("# The plan is refuted if the last command finds less than {} requests/s.\n", *test.planned_rps)
-          : "# The plan has no capacity yet, so the rates double. Stop the script once one is overloaded.\n";
-  if (!pool.dispersion) script += "# Arrivals are Poisson; a log in traffic.from would give their real burstiness.\n";
-  if (result.demand.mix.output == 0.0)
-    script +=
-        "# This traffic has no output. For an embedding model, add --backend openai-embeddings --endpoint "
-        "/v1/embeddings.\n";
-  if (!inputs.capacity.reads_prompts())
-    script += "# Put enough prefill replicas in front of it that they are not the limit.\n";
+  const LoadTest test = load_test_of(target.inputs, result, target.dispersion);
+  const std::string folder = "load-test/" + target.name;
+  std::string script = write_test_comments(target, result.demand.mix, test.planned_rps);
   script += fmt::format("mkdir -p {}\n", shell_word(folder));
   for (size_t run = 0; run < test.runs.size(); ++run) script += bench_command(test, run, folder);
-  return script + capacity_command(inputs.slo, inputs.capacity, folder);
+  return script + write_judging_command(target.inputs, folder);
+}
+
+/// Each target is another deployment, so one run of the script tests the one that its argument names.
+std::string write_choice_of_tests(const std::vector<TestTarget>& targets) {
+  Strings names;
+  std::string script = "case \"${1:-}\" in\n";
+  for (const TestTarget& target : targets) {
+    names.push_back(target.name);
+    script += fmt::format("'{}')\n{};;\n", target.name, write_target_test(target));
+  }
+  return script + fmt::format("*)\necho \"give the pool to test: {}\" >&2\nexit 2\n;;\nesac\n", listed(names, "or"));
 }
 
 }  // namespace
 
 std::string load_test_script(const Snapshot& plan) {
-  std::string script =
-      "#!/bin/sh\n# Written by `capplan export PLAN load-test`: open-loop runs of one replica.\n"
-      "# They cannot show that a fleet is large enough: every request has the mean lengths, which hides the long\n"
-      "# prompts and bursts that break an SLO. `capplan measure` replays those.\nset -eu\n"
-      ": \"${BASE_URL:?set BASE_URL to the address of one replica that serves nothing else}\"\n"
-      ": \"${MODEL:?set MODEL to the model that it serves}\"\n\n";
-  const std::vector<TestTarget> targets = targets_of(plan.plan);
-  if (targets.size() == 1) return script + pool_test(targets[0]);
-  // Each is another deployment, so one run of the script tests one.
-  Strings names;
-  std::string cases;
-  for (const TestTarget& pool : targets) {
-    names.push_back(pool.name);
-    cases += fmt::format("'{}')\n{};;\n", pool.name, pool_test(pool));
-  }
-  return script + fmt::format("case \"${{1:-}}\" in\n{}*)\necho \"give the pool to test: {}\" >&2\nexit 2\n;;\nesac\n",
-                              cases, listed(names, "or"));
+  const std::vector<TestTarget> targets = list_test_targets(plan.plan);
+  if (targets.size() == 1) return kLoadTestPreamble + write_target_test(targets[0]);
+  return kLoadTestPreamble + write_choice_of_tests(targets);
 }
 
 }  // namespace capplan

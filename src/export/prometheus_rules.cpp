@@ -1,4 +1,9 @@
+// Writes the Prometheus rules that watch a fleet for traffic that its plan does not cover.
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
 
 #include "capplan/export/exports.h"
 #include "capplan/operations/replay.h"
@@ -11,180 +16,276 @@
 namespace capplan {
 namespace {
 
+/// A busy fleet is scaled out only once its p99 latency is past this share of the limit.
 constexpr double kLatencyBudget = 0.8;
-constexpr double kRecentSeconds = 300;
+constexpr double kLatencyWindow = 5 * kMinute;
+// How long each condition has to last before its alert fires.
+constexpr double kNoMetricsWait = 15 * kMinute;
+constexpr double kScaleOutWait = 2 * kMinute;
 
-std::string threshold(double value) { return fmt::format("{:.6g}", value); }
+/// An alerting rule.
+struct Alert {
+  std::string name;
+  std::string condition;  ///< in PromQL
+  double wait_seconds = 0;
+  std::string severity = "warning";
+  std::string summary;
+  std::string more_labels;  ///< each with a comma before it
+};
 
-const EngineMetrics& engine_of(const Settings& settings) {
+/// The PromQL that shows a trigger's input, and how long it has to be past its limit to count.
+struct WatchedSeries {
+  std::string expression;
+  double wait_seconds = 0;
+};
+
+std::string format_threshold(double value) { return fmt::format("{:.6g}", value); }
+
+std::string single_quote_for_yaml(const std::string& text) { return "'" + replaced(printable(text), "'", "''") + "'"; }
+
+/// Returns the metrics of the plan's engine, or those of the first engine if it names none.
+const EngineMetrics& find_monitored_engine(const Settings& settings) {
   const auto engines = engine_metrics();
   const auto found = std::ranges::find(engines, text_of(settings, "monitoring.engine"_key), &EngineMetrics::engine);
   return found == engines.end() ? engines[0] : *found;
 }
 
-/// One pool's group. Prometheus expands templates in an alert's labels and annotations, so the user's text stands only
-/// in recording rules and in PromQL strings. A pool's name cannot hold a template.
+/// Writes the group of rules for one pool.
+///
+/// Prometheus expands templates in an alert's labels and annotations, so the user's text stands only in recording rules
+/// and in PromQL strings. A pool's name is safe, because it cannot hold a template.
 class RuleWriter {
  public:
-  RuleWriter(const std::string& plan, const ResolvedPool& pool, const Result& result, Maybe replicas)
-      : plan_(printable(plan)),
+  /// `signed_replicas` is the size of the fleet as the plan or its artifact recorded it.
+  RuleWriter(const std::string& plan_name, const ResolvedPool& pool, const Result& result, Maybe signed_replicas)
+      : plan_name_(printable(plan_name)),
         pool_(pool),
-        in_(pool.base.inputs),
+        inputs_(pool.base.inputs),
         result_(result),
-        replicas_(replicas),
-        names_(engine_of(pool.base.settings)),
-        promql_(names_.prefixes, map_of(pool.base.settings, "monitoring.labels"_key)) {}
+        signed_replicas_(signed_replicas),
+        metrics_(find_monitored_engine(pool.base.settings)),
+        promql_(metrics_.prefixes, map_of(pool.base.settings, "monitoring.labels"_key)) {}
 
   std::string write() {
-    out_ = fmt::format("  - name: {}\n    rules:\n", double_quoted(fmt::format("capplan {} {}", plan_, pool_.name)));
-    const std::set<Count> changes = FleetTimeline::of(in_, result_).changes();
-    if (changes.size() > 1)
-      out_ += fmt::format("      # The fleet changes on {}. Move as_of then, and export again.\n",
-                          (*in_.as_of + *changes.upper_bound(0)).text());
+    const std::string group = fmt::format("capplan {} {}", plan_name_, pool_.name);
+    out_ = fmt::format("  - name: {}\n    rules:\n", double_quoted(group));
+    note_next_fleet_change();
     record_traffic();
     record_load();
-    alert("CapplanNoMetrics", fmt::format("absent({})", series("requests:rate")), 900, "warning",
-          "No request metrics match this pool, so none of its other alerts can fire.");
-    if (text_of(pool_.base.settings, "monitoring.utilization"_key) == "sm-activity") {
-      alert("CapplanNoMetrics", fmt::format("absent({})", series("utilization:ratio")), 900, "warning",
-            "No DCGM_FI_PROF_SM_ACTIVE matches this pool. dcgm-exporter omits it unless its list of counters names it.",
-            ", metric: sm_active");
-    }
-    for (const Trigger& trigger : triggers_of(pool_.base, replicas_)) alert_on(trigger);
-    alert_on_watermarks();
+    record_latencies();
+    alert_on_missing_metrics();
+    for (const Trigger& trigger : triggers_of(pool_.base, signed_replicas_)) alert_on_trigger(trigger);
+    alert_on_high_watermark();
+    alert_on_low_watermark();
     return std::move(out_);
   }
 
  private:
-  [[nodiscard]] std::string series(std::string_view name) const {
-    return fmt::format("capplan:{}{{plan={},pool={}}}", name, double_quoted(plan_), double_quoted(pool_.name));
-  }
-  [[nodiscard]] std::string total(const Strings& names, double seconds) const {
-    return fmt::format("sum({})", promql_.rate(names, "", seconds));
-  }
-  static std::string yaml_text(const std::string& text) { return "'" + replaced(printable(text), "'", "''") + "'"; }
-
-  void record(std::string_view name, const std::string& expression, std::string_view more_labels = "") {
-    out_ += fmt::format("      - record: capplan:{}\n        expr: {}\n        labels: {{plan: {}, pool: {}{}}}\n",
-                        name, yaml_text(expression), double_quoted(plan_), double_quoted(pool_.name), more_labels);
+  /// Returns the selector of one of this pool's own recorded series.
+  [[nodiscard]] std::string recorded(std::string_view name) const {
+    return fmt::format("capplan:{}{{plan={},pool={}}}", name, double_quoted(plan_name_), double_quoted(pool_.name));
   }
 
-  void alert(std::string_view name, const std::string& expression, double seconds, std::string_view severity,
-             const std::string& summary, std::string_view more_labels = "") {
+  [[nodiscard]] std::string sum_rate(const Strings& counter, double seconds, std::string_view suffix = "") const {
+    return fmt::format("sum({})", promql_.rate(counter, suffix, seconds));
+  }
+
+  [[nodiscard]] bool uses_sm_activity() const {
+    return text_of(pool_.base.settings, "monitoring.utilization"_key) == "sm-activity";
+  }
+
+  void add_comment(const std::string& text) { out_ += fmt::format("      # {}\n", text); }
+
+  void add_record(std::string_view name, const std::string& expression, std::string_view more_labels = "") {
     out_ += fmt::format(
-        "      - alert: {}\n        expr: {}\n        for: {}s\n        labels: {{severity: {}, pool: {}{}}}\n        "
-        "annotations:\n          summary: {}\n",
-        name, yaml_text(expression), round_up(seconds), severity, double_quoted(pool_.name), more_labels,
-        yaml_text(summary));
+        "      - record: capplan:{}\n"
+        "        expr: {}\n"
+        "        labels: {{plan: {}, pool: {}{}}}\n",
+        name, single_quote_for_yaml(expression), double_quoted(plan_name_), double_quoted(pool_.name), more_labels);
+  }
+
+  void add_alert(const Alert& alert) {
+    out_ += fmt::format(
+        "      - alert: {}\n"
+        "        expr: {}\n"
+        "        for: {}s\n"
+        "        labels: {{severity: {}, pool: {}{}}}\n"
+        "        annotations:\n"
+        "          summary: {}\n",
+        alert.name, single_quote_for_yaml(alert.condition), round_up(alert.wait_seconds), alert.severity,
+        double_quoted(pool_.name), alert.more_labels, single_quote_for_yaml(alert.summary));
+  }
+
+  /// The thresholds are those of today's fleet, so they go out of date when it changes.
+  void note_next_fleet_change() {
+    const std::set<Count> days = FleetTimeline::of(inputs_, result_).changes();
+    if (days.size() <= 1) return;
+    const Date next = *inputs_.as_of + *days.upper_bound(0);
+    add_comment(fmt::format("The fleet changes on {}. Move as_of then, and export again.", next.text()));
+  }
+
+  /// The histogram is preferred, because it leaves out the tokens of aborted requests and the counter does not.
+  [[nodiscard]] std::string query_mean_length(const Strings& histogram, const Strings& counter) const {
+    std::string by_counter = fmt::format("{} / ({} > 0)", sum_rate(counter, kHour), sum_rate(metrics_.requests, kHour));
+    if (histogram.empty()) return by_counter;
+    return fmt::format("({} / ({} > 0)) or ({})", sum_rate(histogram, kHour, "_sum"),
+                       sum_rate(histogram, kHour, "_count"), by_counter);
   }
 
   void record_traffic() {
-    record("requests:rate", total(names_.requests, std::max(kMinute, in_.traffic.window)));
-    record("prompt_tokens:mean1h", mean_length(names_.prompt_lengths, names_.prompt_tokens));
-    record("output_tokens:mean1h", mean_length(names_.output_lengths, names_.output_tokens));
-    // A cache that is dead has no series of hits, or no queries.
-    const std::string queries = total(names_.cache_queries, kHour);
-    record("cache_hit:ratio1h",
-           fmt::format("({0} / ({1} > 0)) or (0 * ({2} > 0) and {1})", total(names_.cache_hits, kHour), queries,
-                       total(names_.prompt_tokens, kHour)));
+    add_record("requests:rate", sum_rate(metrics_.requests, std::max(kMinute, inputs_.traffic.window)));
+    add_record("prompt_tokens:mean1h", query_mean_length(metrics_.prompt_lengths, metrics_.prompt_tokens));
+    add_record("output_tokens:mean1h", query_mean_length(metrics_.output_lengths, metrics_.output_tokens));
+
+    // A cache that is dead has no series of hits, or no queries. The second half makes that a hit rate of 0.
+    const std::string hits = sum_rate(metrics_.cache_hits, kHour);
+    const std::string queries = sum_rate(metrics_.cache_queries, kHour);
+    const std::string prompt_tokens = sum_rate(metrics_.prompt_tokens, kHour);
+    add_record("cache_hit:ratio1h",
+               fmt::format("({0} / ({1} > 0)) or (0 * ({2} > 0) and {1})", hits, queries, prompt_tokens));
   }
 
-  /// The histogram leaves out the tokens of aborted requests, and the counter does not.
-  [[nodiscard]] std::string mean_length(const Strings& histogram, const Strings& counter) const {
-    std::string by_counter = fmt::format("{} / ({} > 0)", total(counter, kHour), total(names_.requests, kHour));
-    if (histogram.empty()) return by_counter;
-    return fmt::format("(sum({}) / (sum({}) > 0)) or ({})", promql_.rate(histogram, "_sum", kHour),
-                       promql_.rate(histogram, "_count", kHour), by_counter);
+  /// The metrics do not tell the kinds of replica apart, so a mixed fleet has the mean rate of its replicas.
+  [[nodiscard]] double compute_replica_rps() const {
+    const FleetTimeline fleet = FleetTimeline::of(inputs_, result_);
+    if (fleet.is_mixed(0)) return fleet.carries_unharmed(0) / fleet.in_service(0);
+    return planned_rps_each(result_);
   }
 
-  /// The metrics do not tell the kinds apart, so a mixed fleet has its mean.
-  [[nodiscard]] double rps_each() const {
-    const FleetTimeline held = FleetTimeline::of(in_, result_);
-    return held.is_mixed(0) ? held.carries_unharmed(0) / held.in_service(0) : planned_rps_each(result_);
+  [[nodiscard]] std::string query_utilization() const {
+    if (uses_sm_activity()) {
+      const PromQl gpu_metrics({""}, map_of(pool_.base.settings, "monitoring.gpu_labels"_key));
+      return fmt::format("avg(avg_over_time({}[5m]))", gpu_metrics.gauge({"DCGM_FI_PROF_SM_ACTIVE"}));
+    }
+    return fmt::format("{} / ({} * {})", recorded("requests:rate"), recorded("replicas:ready"),
+                       format_threshold(compute_replica_rps()));
   }
 
   void record_load() {
-    record("replicas:ready",
-           fmt::format("count(count by (instance, pod) ({}))", promql_.gauge(names_.running, names_.gauge_matcher)));
-    record("queue:waiting", fmt::format("sum({})", promql_.gauge(names_.waiting, names_.gauge_matcher)));
-    if (text_of(pool_.base.settings, "monitoring.utilization"_key) == "sm-activity") {
-      record("utilization:ratio", fmt::format("avg(avg_over_time({}[5m]))",
-                                              PromQl({""}, map_of(pool_.base.settings, "monitoring.gpu_labels"_key))
-                                                  .gauge({"DCGM_FI_PROF_SM_ACTIVE"})));
-    } else {
-      record("utilization:ratio",
-             fmt::format("{} / ({} * {})", series("requests:rate"), series("replicas:ready"), threshold(rps_each())));
-    }
+    const std::string running = promql_.gauge(metrics_.running, metrics_.gauge_matcher);
+    const std::string waiting = promql_.gauge(metrics_.waiting, metrics_.gauge_matcher);
+    add_record("replicas:ready", fmt::format("count(count by (instance, pod) ({}))", running));
+    add_record("queue:waiting", fmt::format("sum({})", waiting));
+    add_record("utilization:ratio", query_utilization());
+  }
+
+  [[nodiscard]] std::string query_p99(Metric metric) const {
+    const auto from_histogram = [&](Metric histogram) {
+      return fmt::format("histogram_quantile(0.99, sum by (le) ({}))",
+                         promql_.rate(metrics_.latency[histogram], "_bucket", kLatencyWindow));
+    };
+    if (metric != kTpot) return from_histogram(metric);
+
+    // Where an engine has no histogram of each request's TPOT, the gaps between tokens stand in.
+    if (metrics_.latency[kTpot].empty()) return from_histogram(kItl);
+    return fmt::format("{} or {}", from_histogram(kTpot), from_histogram(kItl));
+  }
+
+  void record_latencies() {
     for (const Metric metric : kMetrics) {
-      if (!in_.slo.limits[metric]) continue;
-      const auto tail = [&](Metric of) {
-        return fmt::format("histogram_quantile(0.99, sum by (le) ({}))",
-                           promql_.rate(names_.latency[of], "_bucket", kRecentSeconds));
-      };
-      // Where an engine has no histogram of each request's TPOT, the gaps between tokens stand in.
-      const std::string seconds = metric != kTpot                 ? tail(metric)
-                                  : names_.latency[kTpot].empty() ? tail(kItl)
-                                                                  : fmt::format("{} or {}", tail(kTpot), tail(kItl));
-      record("latency_budget:p99_ratio", fmt::format("({}) / {}", seconds, threshold(*in_.slo.limits[metric])),
-             fmt::format(", latency: {}", kMetricKeys[metric]));
-    }
-  }
-
-  void alert_on(const Trigger& trigger) {
-    const std::string name = trigger.key.substr(trigger.key.find('.') + 1);
-    for (const bool above : {true, false}) {
-      const Maybe limit = above ? trigger.watched_above() : trigger.watched_below();
+      const Maybe limit = inputs_.slo.limits[metric];
       if (!limit) continue;
-      // A day's figure is known only after a day.
-      const std::string rate = series("requests:rate");
-      const std::map<std::string, std::pair<std::string, double>> watched = {
-          {"peak_rps", above ? std::pair(rate, 0.0) : std::pair(fmt::format("max_over_time({}[1d])", rate), kDay)},
-          {"mean_rps", {fmt::format("avg_over_time({}[1d])", rate), kDay}},
-          {"requests_per_day", {fmt::format("avg_over_time({}[1d]) * 86400", rate), kDay}},
-          {"mean_prompt_tokens", {series("prompt_tokens:mean1h"), kHour}},
-          {"mean_output_tokens", {series("output_tokens:mean1h"), kHour}},
-          {"prefix_cache_hit", {series("cache_hit:ratio1h"), kHour}}};
-      if (!watched.contains(name)) {
-        out_ += fmt::format("      # The engine's metrics do not show {}; check its trigger with `capplan check`.\n",
-                            trigger.key);
-        return;
-      }
-      const auto& [expression, seconds] = watched.at(name);
-      alert("CapplanTrigger", fmt::format("{} {} {}", expression, above ? '>' : '<', threshold(*limit)), seconds,
-            "warning",
-            fmt::format("{} is {} {}, so the plan no longer holds. Plan again.", trigger.key, above ? "above" : "below",
-                        threshold(*limit)),
-            fmt::format(", trigger: {}, side: {}", name, above ? "above" : "below"));
+      add_record("latency_budget:p99_ratio", fmt::format("({}) / {}", query_p99(metric), format_threshold(*limit)),
+                 fmt::format(", latency: {}", kMetricKeys[metric]));
     }
   }
 
-  void alert_on_watermarks() {
-    const Autoscaling settings = stated_autoscaling(in_);
-    const std::string queue = series("queue:waiting");
-    const std::string ready = series("replicas:ready");
-    std::string busy = fmt::format("{} > {}", series("utilization:ratio"), threshold(settings.scale_out_at));
-    if (in_.slo.has_limit())
-      busy += fmt::format(" and on (plan, pool) {} > {}", series("latency_budget:p99_ratio"), kLatencyBudget);
-    const std::string growing =
-        fmt::format("{0} > {0} offset 5m and min_over_time({0}[5m]) > 0 and {0} >= {1}", queue, ready);
-    alert("CapplanScaleOut", fmt::format("({}) or ({})", busy, growing), 120, "warning",
-          fmt::format("Add replicas: utilization is above {}{}, or the queue keeps growing.",
-                      show::percent(settings.scale_out_at),
-                      in_.slo.has_limit() ? " with p99 latency past 80% of its limit" : ""));
-    alert("CapplanScaleIn",
-          fmt::format("{} < {} and {} == 0 and {} > {}", series("utilization:ratio"), threshold(settings.scale_in_at),
-                      queue, ready, std::max<Count>(1, in_.fleet.min_replicas)),
-          settings.scale_in_after, "info",
-          fmt::format("Replicas can go: utilization has been below {} for {}. Keep those that the failure case needs.",
-                      show::percent(settings.scale_in_at), show::duration(settings.scale_in_after)));
+  void alert_on_missing_metrics() {
+    add_alert({.name = "CapplanNoMetrics",
+               .condition = fmt::format("absent({})", recorded("requests:rate")),
+               .wait_seconds = kNoMetricsWait,
+               .summary = "No request metrics match this pool, so none of its other alerts can fire."});
+    if (!uses_sm_activity()) return;
+
+    add_alert({.name = "CapplanNoMetrics",
+               .condition = fmt::format("absent({})", recorded("utilization:ratio")),
+               .wait_seconds = kNoMetricsWait,
+               .summary = "No DCGM_FI_PROF_SM_ACTIVE matches this pool. dcgm-exporter omits it unless its list of "
+                          "counters names it.",
+               .more_labels = ", metric: sm_active"});
   }
 
-  std::string plan_;
+  /// Returns nothing for a key of `traffic` that the engine's metrics do not show.
+  [[nodiscard]] std::optional<WatchedSeries> find_watched_series(std::string_view name, bool is_above) const {
+    const std::string rate = recorded("requests:rate");
+    if (name == "peak_rps" && is_above) return WatchedSeries{rate, 0};
+
+    // A figure of a whole day is known only after a day.
+    if (name == "peak_rps") return WatchedSeries{fmt::format("max_over_time({}[1d])", rate), kDay};
+    if (name == "mean_rps") return WatchedSeries{fmt::format("avg_over_time({}[1d])", rate), kDay};
+    if (name == "requests_per_day") return WatchedSeries{fmt::format("avg_over_time({}[1d]) * 86400", rate), kDay};
+
+    if (name == "mean_prompt_tokens") return WatchedSeries{recorded("prompt_tokens:mean1h"), kHour};
+    if (name == "mean_output_tokens") return WatchedSeries{recorded("output_tokens:mean1h"), kHour};
+    if (name == "prefix_cache_hit") return WatchedSeries{recorded("cache_hit:ratio1h"), kHour};
+    return std::nullopt;
+  }
+
+  void alert_on_trigger(const Trigger& trigger) {
+    struct Side {
+      Maybe limit;
+      std::string_view word;
+      char comparison;
+    };
+    const std::string name = trigger.key.substr(trigger.key.find('.') + 1);
+    for (const Side& side :
+         {Side{trigger.watched_above(), "above", '>'}, Side{trigger.watched_below(), "below", '<'}}) {
+      if (!side.limit) continue;
+      const std::optional<WatchedSeries> series = find_watched_series(name, side.comparison == '>');
+      if (!series) {
+        return add_comment(
+            fmt::format("The engine's metrics do not show {}; check its trigger with `capplan check`.", trigger.key));
+      }
+
+      const std::string threshold = format_threshold(*side.limit);
+      add_alert({.name = "CapplanTrigger",
+                 .condition = fmt::format("{} {} {}", series->expression, side.comparison, threshold),
+                 .wait_seconds = series->wait_seconds,
+                 .summary = fmt::format("{} is {} {}, so the plan no longer holds. Plan again.", trigger.key, side.word,
+                                        threshold),
+                 .more_labels = fmt::format(", trigger: {}, side: {}", name, side.word)});
+    }
+  }
+
+  void alert_on_high_watermark() {
+    const double watermark = stated_autoscaling(inputs_).scale_out_at;
+    std::string is_busy = fmt::format("{} > {}", recorded("utilization:ratio"), format_threshold(watermark));
+    std::string cause = "utilization is above " + show::percent(watermark);
+    if (inputs_.slo.has_limit()) {
+      is_busy += fmt::format(" and on (plan, pool) {} > {}", recorded("latency_budget:p99_ratio"), kLatencyBudget);
+      cause += fmt::format(" with p99 latency past {} of its limit", show::percent(kLatencyBudget));
+    }
+
+    // The queue is longer than five minutes ago, has not been empty since, and has a request for each replica.
+    const std::string is_queue_growing =
+        fmt::format("{0} > {0} offset 5m and min_over_time({0}[5m]) > 0 and {0} >= {1}", recorded("queue:waiting"),
+                    recorded("replicas:ready"));
+    add_alert({.name = "CapplanScaleOut",
+               .condition = fmt::format("({}) or ({})", is_busy, is_queue_growing),
+               .wait_seconds = kScaleOutWait,
+               .summary = fmt::format("Add replicas: {}, or the queue keeps growing.", cause)});
+  }
+
+  void alert_on_low_watermark() {
+    const Autoscaling settings = stated_autoscaling(inputs_);
+    const Count fewest_replicas = std::max<Count>(1, inputs_.fleet.min_replicas);
+    add_alert({.name = "CapplanScaleIn",
+               .condition = fmt::format("{} < {} and {} == 0 and {} > {}", recorded("utilization:ratio"),
+                                        format_threshold(settings.scale_in_at), recorded("queue:waiting"),
+                                        recorded("replicas:ready"), fewest_replicas),
+               .wait_seconds = settings.scale_in_after,
+               .severity = "info",
+               .summary = fmt::format(
+                   "Replicas can go: utilization has been below {} for {}. Keep those that the failure case needs.",
+                   show::percent(settings.scale_in_at), show::duration(settings.scale_in_after))});
+  }
+
+  std::string plan_name_;
   const ResolvedPool& pool_;
-  const Inputs& in_;
+  const Inputs& inputs_;
   const Result& result_;
-  Maybe replicas_;
-  const EngineMetrics& names_;
+  Maybe signed_replicas_;
+  const EngineMetrics& metrics_;
   PromQl promql_;
   std::string out_;
 };
@@ -192,17 +293,19 @@ class RuleWriter {
 }  // namespace
 
 std::string prometheus_rules(const Snapshot& plan) {
+  check_pools_are_labelled(plan.plan);
+
   std::string rules =
       "# Written by `capplan export PLAN prometheus-rules`. Export again when the plan changes.\n"
       "# The engines count requests when they complete, so the request rate understates an overload; the queue shows "
       "it.\n"
       "groups:\n";
-  check_pools_are_labelled(plan.plan);
   for (const ResolvedPool& pool : plan.plan.pools) {
     const Result result = evaluate(pool.base.inputs);
-    if (!result.sizing)
+    if (!result.sizing) {
       refuse("", fmt::format("the pool {} has no size ({}), so it has no thresholds", pool.name, result.obstacle()),
              "run the plan and resolve its errors");
+    }
     rules += RuleWriter(plan.plan.name, pool, result, plan.recorded.at(pool.name).replicas).write();
   }
   return rules;

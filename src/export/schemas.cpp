@@ -1,143 +1,162 @@
+// Writes the JSON Schemas of a plan file and of a saved profile.
+//
+// The plan's schema comes from the table of keys. It is loose about values, because a quantity may be text with a unit
+// and words ignore case. So the schema catches misspelt keys and suggests values, and capplan judges them.
 #include <fmt/format.h>
+
+#include <span>
 
 #include "capplan/export/exports.h"
 #include "capplan/logs/profile/profile_json.h"
 #include "capplan/model/gpus.h"
 #include "capplan/plan/keys/values.h"
 #include "capplan/plan/plan_file.h"
-#include "capplan/render/document.h"
 #include "capplan/report/json_document.h"
 
 namespace capplan {
 namespace {
 
+/// What the name of a pool, a scenario or a holding may be.
 constexpr const char* kNamePattern = "[A-Za-z0-9_-]+";
 
-Json reference_to(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
+Json refer_to_definition(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
 
-Json closed_object() {
+/// Returns the schema of a section that has no keys yet, and allows no others.
+Json make_closed_section() {
   return {{"type", Json::array({"object", "null"})},
           {"additionalProperties", false},
           {"properties", Json::object()},
           {"patternProperties", Json::object()}};
 }
 
-/// Quantities may be text with a unit, and words ignore case, so the schema suggests and capplan judges.
-Json value_schema(const Field& field) {
+/// Allows the dotted spelling of anything below the name, as in `traffic.peak_rps: 30`, and leaves it to capplan.
+void allow_dotted_keys(Json& section, std::string_view name_pattern) {
+  section["patternProperties"][fmt::format("^{}\\.", name_pattern)] = true;
+}
+
+Strings list_example_values(const Field& field) {
+  if (field.type == Type::kDtype) return dtype_names();
+  if (field.type == Type::kWord) return split(field.rules.words, ' ');
+
+  Strings examples;
+  if (field.key == "replica.gpu"_key) {
+    for (const Gpu& gpu : gpu_catalogue()) examples.emplace_back(gpu.name);
+  }
+  return examples;
+}
+
+const char* name_value_definition(const Field& field) {
+  if (field.type == Type::kList) return "list";
+  if (field.type == Type::kFlag) return "flag";
+  return "scalar";
+}
+
+Json make_key_schema(const Field& field) {
   Json schema = {{"description", fmt::format("{} Takes {}.", field.help, describe(field))}};
   if (!field.fallback.empty()) schema["default"] = field.fallback;
-  schema["anyOf"] = Json::array({reference_to(field.type == Type::kList   ? "list"
-                                              : field.type == Type::kFlag ? "flag"
-                                                                          : "scalar"),
-                                 reference_to("explained")});
-  Strings examples = field.type == Type::kDtype  ? dtype_names()
-                     : field.type == Type::kWord ? split(field.rules.words, ' ')
-                                                 : Strings();
-  for (const Gpu& gpu : gpu_catalogue()) {
-    if (field.key == "replica.gpu"_key) examples.emplace_back(gpu.name);
-  }
+  schema["anyOf"] = Json::array({refer_to_definition(name_value_definition(field)), refer_to_definition("explained")});
+
+  const Strings examples = list_example_values(field);
   if (!examples.empty()) schema["examples"] = examples;
   return schema;
 }
 
-void add_field(Json& object, const Strings& parts, size_t first, const Field& field) {
-  if (parts[first] == "**") {
-    object["additionalProperties"] = true;
-    object["description"] = field.help;
+/// Adds a key to a section, with the sections between them. `path` is what is left of the key below that section. In
+/// it, `*` stands for any name, and `**` for any key of a map.
+void add_key_schema(Json& section, std::span<const std::string> path, const Field& field) {
+  const std::string& name = path.front();
+  if (name == "**") {
+    section["additionalProperties"] = true;
+    section["description"] = field.help;
     return;
   }
-  const bool is_any_name = parts[first] == "*";
-  const std::string name = is_any_name ? kNamePattern : parts[first];
-  const bool is_value = first + 1 == parts.size();
-  // The dotted spelling of anything below is allowed, and left for capplan to check.
-  if (!is_value) object["patternProperties"][fmt::format("^{}\\.", name)] = true;
-  Json& child = is_any_name ? object["patternProperties"][fmt::format("^{}$", name)] : object["properties"][name];
-  if (is_value) {
-    child = value_schema(field);
+  if (path.size() == 1) {
+    section["properties"][name] = make_key_schema(field);
     return;
   }
-  if (child.is_null()) child = closed_object();
-  add_field(child, parts, first + 1, field);
+
+  Json* child = nullptr;
+  if (name == "*") {
+    allow_dotted_keys(section, kNamePattern);
+    child = &section["patternProperties"][fmt::format("^{}$", kNamePattern)];
+  } else {
+    allow_dotted_keys(section, name);
+    child = &section["properties"][name];
+  }
+  if (child->is_null()) *child = make_closed_section();
+  add_key_schema(*child, path.subspan(1), field);
 }
 
-void add_levels(Json& object, const std::string& section, const std::string& definition, const std::string& help) {
-  Json levels = closed_object();
-  levels["description"] = help;
-  levels["patternProperties"] = {{fmt::format("^{}$", kNamePattern), reference_to(definition)},
-                                 {fmt::format("^{}\\.", kNamePattern), true}};
-  object["properties"][section] = levels;
-  object["patternProperties"][fmt::format("^{}\\.", section)] = true;
+/// Adds a section such as `pools`, whose keys are names and whose values each follow the definition.
+void add_named_levels(Json& parent, const std::string& key, const std::string& definition, const std::string& help) {
+  Json section = make_closed_section();
+  section["description"] = help;
+  section["patternProperties"][fmt::format("^{}$", kNamePattern)] = refer_to_definition(definition);
+  allow_dotted_keys(section, kNamePattern);
+
+  parent["properties"][key] = section;
+  allow_dotted_keys(parent, key);
+}
+
+/// Returns the schema of the keys that any level of a plan may have: the top, a pool, a scenario or an option.
+Json make_overlay_schema() {
+  Json overlay = make_closed_section();
+  for (const Field& field : fields()) {
+    const bool is_at_any_level = (field.rules.scope & kInPlan) != 0 && (field.rules.scope & kTopOnly) == 0;
+    if (is_at_any_level && field.key != "fails_over_to.*"_key) add_key_schema(overlay, split(field.key, '.'), field);
+  }
+
+  // `fails_over_to` is one pool's name, or a map from several names to their shares.
+  overlay["properties"]["fails_over_to"]["anyOf"].push_back({{"type", "object"}});
+  allow_dotted_keys(overlay, "fails_over_to");
+
+  // A plan may also spell `triggers.peak_rps` as `triggers.traffic.peak_rps`.
+  Json& triggers = overlay["properties"]["triggers"];
+  triggers["properties"]["traffic"] = true;
+  allow_dotted_keys(triggers, "traffic");
+  return overlay;
+}
+
+/// Returns the definitions of the ways to write a value: plainly, or as a map with its reason and its range.
+Json make_value_definitions() {
+  const Json scalar = refer_to_definition("scalar");
+  const Json explained = {{"type", "object"},
+                          {"required", Json::array({"value"})},
+                          {"additionalProperties", false},
+                          {"properties", {{"value", true}, {"reason", scalar}, {"low", scalar}, {"high", scalar}}}};
+  return {{"scalar", {{"type", Json::array({"number", "string", "null"})}}},
+          {"flag", {{"type", Json::array({"boolean", "string", "null"})}}},
+          {"list", {{"type", Json::array({"number", "string", "array", "null"})}}},
+          {"explained", explained}};
 }
 
 }  // namespace
 
 std::string plan_schema() {
-  Json overlay = closed_object();
-  for (const Field& field : fields()) {
-    if ((field.rules.scope & kInPlan) != 0 && (field.rules.scope & kTopOnly) == 0 && field.key != "fails_over_to.*"_key)
-      add_field(overlay, split(field.key, '.'), 0, field);
+  // Each section is defined once, and every level refers to it.
+  Json definitions = make_value_definitions();
+  Json overlay = make_overlay_schema();
+  for (auto& [name, section] : overlay["properties"].get_ref<Json::object_t&>()) {
+    definitions[name] = std::exchange(section, refer_to_definition(name));
   }
-  overlay["properties"]["fails_over_to"]["anyOf"].push_back({{"type", "object"}});
-  overlay["patternProperties"]["^fails_over_to\\."] = true;
-  overlay["properties"]["triggers"]["properties"]["traffic"] = true;
-  overlay["properties"]["triggers"]["patternProperties"]["^traffic\\."] = true;
-  Json definitions = {{"scalar", {{"type", Json::array({"number", "string", "null"})}}},
-                      {"flag", {{"type", Json::array({"boolean", "string", "null"})}}},
-                      {"list", {{"type", Json::array({"number", "string", "array", "null"})}}},
-                      {"explained",
-                       {{"type", "object"},
-                        {"required", Json::array({"value"})},
-                        {"additionalProperties", false},
-                        {"properties",
-                         {{"value", true},
-                          {"reason", reference_to("scalar")},
-                          {"low", reference_to("scalar")},
-                          {"high", reference_to("scalar")}}}}}};
-  for (const auto& section : overlay["properties"].items())
-    definitions[section.key()] = std::exchange(section.value(), reference_to(section.key()));
+  definitions["overlay"] = overlay;
+
   Json pool = overlay;
-  add_levels(pool, kScenarios, "overlay", "Each is one more row of the sensitivity table.");
-  add_levels(pool, kOptions, "overlay", "Each is another deployment for the same traffic.");
+  add_named_levels(pool, kScenarios, "overlay", "Each is one more row of the sensitivity table.");
+  add_named_levels(pool, kOptions, "overlay", "Each is another deployment for the same traffic.");
+  definitions["pool"] = pool;
+
   Json schema = {{"$schema", kSchemaDialect}, {"title", "capplan plan"}};
   schema.update(pool);
-  add_levels(schema, kPools, "pool", "The plan is the sum of its pools, and the top level holds what they share.");
+  add_named_levels(schema, kPools, "pool",
+                   "The plan is the sum of its pools, and the top level holds what they share.");
   for (const Field& field : fields()) {
-    if ((field.rules.scope & kTopOnly) != 0) add_field(schema, {field.key}, 0, field);
+    if ((field.rules.scope & kTopOnly) != 0) add_key_schema(schema, Strings{field.key}, field);
   }
-  definitions.update({{"overlay", overlay}, {"pool", pool}});
   schema["definitions"] = definitions;
   return format_json(schema);
 }
 
 std::string profile_schema() { return format_document_schema("profile", "capplan profile", saved_profile_schema()); }
-
-std::string key_reference() {
-  Document document{.title = "Plan keys",
-                    .summary = {say("Written by `capplan schema keys`. Only a peak and a capacity are required. A † "
-                                    "marks a key that an actuals file may have too.")}};
-  std::vector<std::pair<std::string, Table>> sections;
-  for (const Field& field : fields()) {
-    if (field.restates != nullptr) continue;
-    const bool in_section = has(field.key, ".") && !is_under(field.key, "fails_over_to"_key);
-    const std::string section = in_section            ? split(field.key, '.')[0]
-                                : sections.size() > 1 ? "In a pool"
-                                                      : "The top level";
-    if (sections.empty() || sections.back().first != section)
-      sections.emplace_back(section, Table{{"Key", "Takes", "Default", "Meaning"}});
-    const std::string key =
-        replaced(replaced(field.key.substr(in_section ? section.size() + 1 : 0), "**", "KEY"), "*", "NAME");
-    const bool both = (field.rules.scope & kInActuals) != 0 && (field.rules.scope & kInPlan) != 0;
-    sections.back().second.add({say("`{}`{}", key, both ? " †" : ""), describe(field), field.fallback, field.help});
-  }
-  for (const auto& [section, table] : sections) {
-    document.heading(section == "actual" ? "actual (only in an actuals file)" : section);
-    document.table(table);
-  }
-  Table gpus{{"replica.gpu"_key, ">GiB that CUDA reports"}};
-  for (const Gpu& gpu : gpu_catalogue()) gpus.add({gpu.name, fmt::format("{:.2f}", gpu.gib)});
-  document.heading("The GPU catalogue");
-  document.table(gpus);
-  return markdown_of(document);
-}
 
 }  // namespace capplan

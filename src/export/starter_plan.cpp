@@ -1,4 +1,10 @@
+// Writes the plan that `capplan init` starts a user with. It points at the evidence that was found, and marks with TODO
+// what only the user knows.
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <cassert>
+#include <set>
 
 #include "capplan/export/exports.h"
 #include "capplan/findings/made_up.h"
@@ -9,125 +15,199 @@
 namespace capplan {
 namespace {
 
+constexpr const char* kStarterPreamble =
+    R"(# A capplan plan. Run it with `capplan FILE`. Paths start at this file's folder.
+# Each TODO is something that only you know. `capplan schema keys` lists every key.
+capplan: 1
+)";
+
+/// How firmly the starter states a key.
+enum class LineKind {
+  kStated,
+  kExample,      ///< it is commented out
+  kPlaceholder,  ///< it gives way to any other way of stating the same figure
+};
+
 /// One key of the starter.
 struct StarterLine {
   std::string key;
-  std::string value;
+  std::string value;  ///< in YAML
   std::string comment;
-  bool is_example = false;      ///< it is commented out
-  bool is_placeholder = false;  ///< it gives way to any other statement of its figure
+  LineKind kind = LineKind::kStated;
 };
 using StarterLines = std::vector<StarterLine>;
 
-std::string paths_value(const Strings& paths) {
+std::string format_starter_paths(const Strings& paths) {
   Strings quoted;
   for (const std::string& path : paths) quoted.push_back(double_quoted(path));
-  return quoted.size() == 1 ? quoted[0] : "[" + join(quoted, ", ") + "]";
+  if (quoted.size() == 1) return quoted[0];
+  return "[" + join(quoted, ", ") + "]";
+}
+
+/// Returns the advice as a TODO, or else the usual comment.
+std::string comment_with_advice(const Strings& advice, const char* usual_comment) {
+  if (advice.empty()) return usual_comment;
+  return "TODO: " + printable(join(advice, "; "));
+}
+
+void add_starter_date(StarterLines& lines, MaybeDate last_day) {
+  if (last_day) {
+    lines.push_back({"as_of", last_day->text(), "the last day of the logs"});
+  } else {
+    lines.push_back({"as_of", "YYYY-MM-DD", "TODO: today, for the order date", LineKind::kExample});
+  }
+}
+
+void add_starter_slo(StarterLines& lines) {
+  lines.push_back({"slo.ttft"_key, "1s", "TODO: the time to the first token that you promise"});
+  lines.push_back({"slo.tpot"_key, "60ms", "TODO: the time per output token after that"});
+  lines.push_back({"slo.percentile"_key, "99"});
+}
+
+void add_made_up_traffic(StarterLines& lines) {
+  for (const auto& [key, value] : kMadeUpFigures) {
+    const bool is_peak = std::string_view(key) == "traffic.peak_rps"_key;
+    lines.push_back({.key = key,
+                     .value = fmt::format("{{value: {}, reason: {}}}", value, kMadeUpReason),
+                     .comment = is_peak ? "TODO: your busiest five minutes, or read logs with `from: logs/`" : "TODO",
+                     .kind = LineKind::kPlaceholder});
+  }
 }
 
 void add_starter_traffic(StarterLines& lines, const StarterEvidence& evidence) {
-  if (evidence.logs.empty()) {
-    for (const auto& [key, value] : kMadeUpFigures) {
-      const bool is_peak = key == kMadeUpFigures[0].key;
-      lines.push_back({.key = key,
-                       .value = fmt::format("{{value: {}, reason: {}}}", value, kMadeUpReason),
-                       .comment = is_peak ? "TODO: your busiest five minutes, or read logs with `from: logs/`" : "TODO",
-                       .is_placeholder = true});
-    }
+  if (evidence.logs.empty()) return add_made_up_traffic(lines);
 
+  lines.push_back(
+      {"traffic.from"_key, format_starter_paths(evidence.logs), comment_with_advice(evidence.log_advice, "")});
+  if (evidence.coarse) {
+    lines.push_back({"traffic.burst"_key, "{value: 1.2, reason: ...}",
+                     "TODO: the busiest five minutes against the log's busiest step", LineKind::kExample});
+  }
+}
+
+void add_starter_capacity(StarterLines& lines, const StarterEvidence& evidence) {
+  if (evidence.benchmarks.empty()) {
+    lines.push_back({"capacity.from"_key, "capacity.json",
+                     "`capplan measure FILE --url URL` writes it, from one replica or a few", LineKind::kPlaceholder});
     return;
   }
-  lines.push_back({"traffic.from"_key, paths_value(evidence.logs),
-                   evidence.log_advice.empty() ? "" : "TODO: " + printable(join(evidence.log_advice, "; "))});
-  if (evidence.coarse)
-    lines.push_back({"traffic.burst"_key, "{value: 1.2, reason: ...}",
-                     "TODO: the busiest five minutes against the log's busiest step", true});
+  lines.push_back(
+      {"capacity.from"_key, format_starter_paths(evidence.benchmarks),
+       comment_with_advice(evidence.benchmark_advice, "the highest rate at which one replica met the SLO")});
+}
+
+void add_starter_model(StarterLines& lines, const Strings& configs) {
+  constexpr const char* kPurpose = "for the KV-cache check";
+  if (configs.empty()) {
+    lines.push_back({"model.from"_key, "config.json", kPurpose, LineKind::kExample});
+  } else {
+    lines.push_back({"model.from"_key, format_starter_paths(configs), kPurpose});
+  }
 }
 
 void add_starter_replica(StarterLines& lines, const StarterEvidence& evidence) {
-  if (evidence.benchmarks.empty()) {
-    lines.push_back({"capacity.from"_key, "capacity.json",
-                     "`capplan measure FILE --url URL` writes it, from one replica or a few"});
-    lines.back().is_placeholder = true;
-  } else {
-    const Strings& advice = evidence.benchmark_advice;
-    lines.push_back({"capacity.from"_key, paths_value(evidence.benchmarks),
-                     advice.empty() ? "the highest rate at which one replica met the SLO"
-                                    : "TODO: " + printable(join(advice, "; "))});
-  }
-  const bool has_config = !evidence.configs.empty();
-  lines.push_back({"model.from"_key, has_config ? paths_value(evidence.configs) : "config.json",
-                   "for the KV-cache check", !has_config});
-  if (evidence.engine_logs.empty()) {
-    constexpr const char* kAsMeasured = "as the benchmark results say";
-    lines.push_back({"replica.gpus"_key, std::to_string(to_count(evidence.gpus.value_or(1))),
-                     evidence.gpus ? kAsMeasured : "TODO: the GPUs of the replica that is measured"});
-    const Gpu* gpu = find_gpu(evidence.gpu);
-    lines.push_back(gpu != nullptr ? StarterLine{"replica.gpu"_key, std::string(gpu->name), kAsMeasured}
-                                   : StarterLine{"replica.gpu"_key, "H100", "TODO: for the KV-cache check", true});
-  } else {
-    lines.push_back({"replica.from"_key, paths_value(evidence.engine_logs),
+  if (!evidence.engine_logs.empty()) {
+    lines.push_back({"replica.from"_key, format_starter_paths(evidence.engine_logs),
                      "TODO: it sets the GPU count. Check that it is from the replica that is measured"});
+    return;
+  }
+
+  constexpr const char* kAsMeasured = "as the benchmark results say";
+  if (evidence.gpus) {
+    lines.push_back({"replica.gpus"_key, std::to_string(to_count(*evidence.gpus)), kAsMeasured});
+  } else {
+    lines.push_back({"replica.gpus"_key, "1", "TODO: the GPUs of the replica that is measured"});
+  }
+  if (const Gpu* gpu = find_gpu(evidence.gpu)) {
+    lines.push_back({"replica.gpu"_key, std::string(gpu->name), kAsMeasured});
+  } else {
+    lines.push_back({"replica.gpu"_key, "H100", "TODO: for the KV-cache check", LineKind::kExample});
   }
 }
 
-StarterLines starter_lines(const StarterEvidence& evidence) {
-  StarterLines lines = {
-      {"as_of", evidence.last_day ? evidence.last_day->text() : "YYYY-MM-DD",
-       evidence.last_day ? "the last day of the logs" : "TODO: today, for the order date", !evidence.last_day},
-      {"slo.ttft"_key, "1s", "TODO: the time to the first token that you promise"},
-      {"slo.tpot"_key, "60ms", "TODO: the time per output token after that"},
-      {"slo.percentile"_key, "99"}};
+/// Adds the keys that no evidence can tell: the margins, the fleet and the prices.
+void add_starter_decisions(StarterLines& lines) {
+  lines.push_back({"factors.redundancy"_key, "{value: N+1, reason: one replica may be down}", "TODO: or zones, below"});
+  lines.push_back({"factors.rounding"_key, "once", "the fewest replicas that keep the promise"});
+
+  const auto add_example = [&](const char* key, const char* value, const char* comment = "") {
+    lines.push_back({key, value, comment, LineKind::kExample});
+  };
+  add_example("factors.zones"_key, "{value: 3, reason: keep the SLO when one zone is lost}");
+  add_example("factors.forecast_error"_key, "{value: 15%, reason: how far off earlier forecasts were}");
+  add_example("factors.monthly_growth"_key, "{value: 4%, reason: trend of the last two quarters}");
+  add_example("factors.horizon_months"_key, "{value: 4, reason: until the next order can arrive}");
+  add_example("fleet.in_service"_key, "4", "TODO: replicas that run today");
+  add_example("fleet.lead_time"_key, "12w", "TODO: from an order to serving on it");
+  add_example("cost.gpu_hour"_key, "3.00", "TODO: your price");
+  add_example("cost.term_months"_key, "12", "TODO: the months that an order commits to");
+}
+
+StarterLines make_starter_lines(const StarterEvidence& evidence) {
+  StarterLines lines;
+  add_starter_date(lines, evidence.last_day);
+  add_starter_slo(lines);
   add_starter_traffic(lines, evidence);
+  add_starter_capacity(lines, evidence);
+  add_starter_model(lines, evidence.configs);
   add_starter_replica(lines, evidence);
-  lines.insert(lines.end(),
-               {{"factors.redundancy"_key, "{value: N+1, reason: one replica may be down}", "TODO: or zones, below"},
-                {"factors.rounding"_key, "once", "the fewest replicas that keep the promise"},
-                {"factors.zones"_key, "{value: 3, reason: keep the SLO when one zone is lost}", "", true},
-                {"factors.forecast_error"_key, "{value: 15%, reason: how far off earlier forecasts were}", "", true},
-                {"factors.monthly_growth"_key, "{value: 4%, reason: trend of the last two quarters}", "", true},
-                {"factors.horizon_months"_key, "{value: 4, reason: until the next order can arrive}", "", true},
-                {"fleet.in_service"_key, "4", "TODO: replicas that run today", true},
-                {"fleet.lead_time"_key, "12w", "TODO: from an order to serving on it", true},
-                {"cost.gpu_hour"_key, "3.00", "TODO: your price", true},
-                {"cost.term_months"_key, "12", "TODO: the months that an order commits to", true}});
+  add_starter_decisions(lines);
   return lines;
 }
 
-/// As a file has to spell what a --set may leave unquoted.
-std::string as_yaml(std::string_view value) {
-  const bool is_plain = std::ranges::all_of(value, [](char c) { return is_alnum(c) || has(".%+-_/$", {&c, 1}); });
-  return (is_plain && !value.starts_with('%') && value != "-") || has("{[\"'", value.substr(0, 1))
-             ? std::string(value)
-             : double_quoted(value);
+/// Returns the value of a --set as a file has to spell it. The command line may leave out quotes that YAML needs.
+std::string quote_value_for_yaml(std::string_view value) {
+  constexpr std::string_view kPlainMarks = ".%+-_/$";
+  constexpr std::string_view kOpeningMarks = "{[\"'";
+  const auto is_plain_character = [&](char c) { return is_alnum(c) || kPlainMarks.find(c) != std::string_view::npos; };
+
+  const bool is_plain = std::ranges::all_of(value, is_plain_character) && !value.starts_with('%') && value != "-";
+  const bool is_yaml_already = value.find_first_of(kOpeningMarks) == 0;
+  if (is_plain || is_yaml_already) return std::string(value);
+  return double_quoted(value);
 }
 
-void assign(StarterLines& lines, const std::string& assignment) {
+/// Returns whether a line has to go because the user has set `key`. `settings` has what that assignment states.
+bool gives_way_to(const StarterLine& line, const std::string& key, const Settings& settings) {
+  if (is_under(line.key, key) || !rivals_of(line.key, settings).empty()) return true;
+  if (line.kind != LineKind::kPlaceholder) return false;
+
+  const bool names_its_evidence = key == evidence_key_for(line.key);
+  const bool states_the_capacity = is_under(line.key, "capacity") && states_the_rate(key);
+  return names_its_evidence || states_the_capacity;
+}
+
+/// Puts a KEY=VALUE in the place of the first line that it replaces, or else at the end.
+void apply_assignment(StarterLines& lines, const std::string& assignment) {
   const size_t equals = assignment.find('=');
-  const StarterLine given{std::string(trim(assignment.substr(0, equals))),
-                          as_yaml(trim(assignment.substr(equals + 1)))};
-  const Settings stated = read_assignments({assignment}).top.layer.settings;
-  const auto gives_way = [&](const StarterLine& line) {
-    const bool states_it =
-        given.key == evidence_key_for(line.key) || (is_under(line.key, "capacity") && states_the_rate(given.key));
-    return is_under(line.key, given.key) || !rivals_of(line.key, stated).empty() || (line.is_placeholder && states_it);
-  };
-  const auto place = std::ranges::find_if(lines, gives_way) - lines.begin();
-  std::erase_if(lines, gives_way);
-  lines.insert(lines.begin() + place, given);
+  assert(equals != std::string::npos);
+  const StarterLine assigned{.key = std::string(trim(assignment.substr(0, equals))),
+                             .value = quote_value_for_yaml(trim(assignment.substr(equals + 1)))};
+  const Settings settings = read_assignments({assignment}).top.layer.settings;
+
+  const auto is_replaced = [&](const StarterLine& line) { return gives_way_to(line, assigned.key, settings); };
+  const auto place = std::ranges::find_if(lines, is_replaced) - lines.begin();
+  std::erase_if(lines, is_replaced);
+  lines.insert(lines.begin() + place, assigned);
 }
 
-/// The keys of one section, under its name.
-std::string section_text(const std::string& section, const StarterLines& lines) {
+std::string format_starter_line(const std::string& key, const StarterLine& line) {
+  std::string text = fmt::format("{}{}: {}", line.kind == LineKind::kExample ? "# " : "", key, line.value);
+  if (!line.comment.empty()) text += "  # " + line.comment;
+  return text + "\n";
+}
+
+/// Returns the keys of one section, indented under its name. A key such as `as_of` is a section by itself.
+std::string format_starter_section(const std::string& section, const StarterLines& lines) {
   std::string text;
   bool has_name = false;
   for (const StarterLine& line : lines) {
-    if (!is_under(line.key, section)) continue;
-    const bool is_nested = line.key != section;
-    if (is_nested && !std::exchange(has_name, true)) text += section + ":\n";
-    text += fmt::format("{}{}{}: {}{}\n", is_nested ? "  " : "", line.is_example ? "# " : "",
-                        is_nested ? line.key.substr(section.size() + 1) : line.key, line.value,
-                        line.comment.empty() ? "" : "  # " + line.comment);
+    if (line.key == section) {
+      text += format_starter_line(line.key, line);
+    } else if (is_under(line.key, section)) {
+      if (!std::exchange(has_name, true)) text += section + ":\n";
+      text += "  " + format_starter_line(line.key.substr(section.size() + 1), line);
+    }
   }
   return text;
 }
@@ -135,18 +215,16 @@ std::string section_text(const std::string& section, const StarterLines& lines) 
 }  // namespace
 
 std::string starter_plan(const StarterEvidence& evidence, const Strings& assignments) {
-  StarterLines lines = starter_lines(evidence);
-  for (const std::string& assignment : assignments) assign(lines, assignment);
+  StarterLines lines = make_starter_lines(evidence);
+  for (const std::string& assignment : assignments) apply_assignment(lines, assignment);
+
   Strings sections;
   std::set<std::string> written;
   for (const StarterLine& line : lines) {
     const std::string section = split(line.key, '.')[0];
-    if (written.insert(section).second) sections.push_back(section_text(section, lines));
+    if (written.insert(section).second) sections.push_back(format_starter_section(section, lines));
   }
-  return R"(# A capplan plan. Run it with `capplan FILE`. Paths start at this file's folder.
-# Each TODO is something that only you know. `capplan schema keys` lists every key.
-capplan: 1
-)" + join(sections, "\n");
+  return kStarterPreamble + join(sections, "\n");
 }
 
 }  // namespace capplan
