@@ -1,4 +1,7 @@
+// The report of each command. A `Report` has the same result as a document for people, as JSON and as one line.
 #pragma once
+
+#include <string>
 
 #include "capplan/analysis/plan_result.h"
 #include "capplan/check/check.h"
@@ -10,36 +13,56 @@
 
 namespace capplan {
 
+/// Returns the report of a plan. Its JSON is the plan's artifact.
 Report plan_report(const PlanResult& plan);
-/// A row for each month, pool and holding. An unknown amount is an empty cell.
+
+/// Returns a plan's spend as CSV, with a row for each month, pool and holding. An unknown amount is an empty cell.
 std::string spend_csv(const PlanResult& plan);
+
+/// Returns the report of how much traffic a fleet carries.
 Report headroom_report(const Headroom& headroom);
-/// `breach` is why a gate fails, or "".
+
+/// Returns the report of a change to a plan, shortened to fit a comment on a pull request. `breach` says why a gate
+/// fails, or is "".
 Report diff_report(const Diff& diff, const std::string& breach = "");
+
+/// Returns the report of a plan against its actuals.
 Report check_report(const Check& check);
+
+/// Returns the report of a request log. A plan can read its JSON in place of the log.
 Report profile_report(const Profile& profile);
+
+/// Returns the report of benchmark runs against an SLO.
 Report capacity_report(const Curve& curve);
+
+/// Returns the report of whether a model fits on some GPUs. The model must have a shape.
 Report fit_report(const Fit& fit);
 
 /// What `capplan measure` is about to do.
 struct MeasurementPreview {
-  MeasurementRecord record;  ///< without the server's part
-  double seconds = 0;
+  MeasurementRecord record;  ///< without what only the server can tell
+  double seconds = 0;        ///< the longest that it may take
   bool embeddings = false;
-  Strings urls;  ///< without credentials
-  Histogram prompts;
-  Histogram outputs;
+  Strings urls;       ///< without credentials
+  Histogram prompts;  ///< the lengths that it will send, in tokens
+  Histogram outputs;  ///< the lengths that it will ask for
 };
 
+/// Returns the report of `capplan measure --dry-run`.
 Report preview_report(const MeasurementPreview& preview);
-/// The same in one line.
+
+/// Returns the line that tells the user what a real measurement is about to load.
 std::string preview_line(const MeasurementPreview& preview);
-/// A capacity report whose JSON keeps the runs. `curve` has a record.
+
+/// Returns a capacity report whose JSON also keeps every run, so that it can be judged again. The curve must have a
+/// record.
 Report measurement_report(const Curve& curve);
 
-/// The JSON Schema of a plan report.
+/// Returns the text of the JSON Schema of an artifact.
 std::string artifact_schema();
-/// Reads the JSON of a plan report back. Refuses a damaged, foreign or newer one.
+
+/// Reads an artifact of this or an earlier release. Throws InputError if it is damaged, is another kind of document,
+/// or needs a newer capplan.
 Snapshot read_artifact(const InputFile& file);
 
 }  // namespace capplan

@@ -1,6 +1,13 @@
+// The report of `capplan capacity`, and the parts of it that a plan's report shows too.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <set>
+
 #include "capplan/report/evidence_parts.h"
+#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 #include "report/commands/curve_json.h"
@@ -8,40 +15,54 @@
 namespace capplan {
 namespace {
 
-std::string tail_name(const Slo& slo, Metric metric) {
+/// The latency chart is cut at this percentage of the limit, or one overloaded run would flatten all the others.
+constexpr double kHighestChartedLatency = 400;
+
+/// Returns the name of the percentile that is judged, such as "p99 TTFT".
+std::string name_tail_latency(const Slo& slo, Metric metric) {
   return fmt::format("p{} {}", slo.percentile.value_or(kDefaultPercentile), kMetricNames[metric]);
 }
 
-LineChart latency_chart(const Curve& curve) {
+LineChart::Line draw_tail_latency(const Curve& curve, Metric metric) {
+  LineChart::Line line{.name = name_tail_latency(curve.slo, metric), .style = LineChart::Style::kDots};
+  for (const JudgedRate& rate : curve.rates) {
+    // Runs of different windows of the log do not lie on one curve.
+    if (curve.capacity && curve.capacity->window != rate.window) continue;
+    const Maybe share_of_limit = over(rate.tail[metric], curve.slo.limits[metric]);
+    if (!share_of_limit) continue;
+    line.points.emplace_back(rate.offered_rps, std::min(kHighestChartedLatency, *share_of_limit * 100));
+  }
+  return line;
+}
+
+/// Returns an empty chart if no latency has a limit.
+LineChart draw_latency_against_slo(const Curve& curve) {
   LineChart chart{"Latency against the SLO", "Offered requests/s", "% of the limit"};
+  bool is_cut = false;
   for (const Metric metric : kMetrics) {
-    LineChart::Line line{tail_name(curve.slo, metric), {}, LineChart::Style::kDots};
-    for (const JudgedRate& rate : curve.rates) {
-      if (curve.capacity && curve.capacity->window != rate.window) continue;  // one line has one window
-      if (const Maybe share = over(rate.tail[metric], curve.slo.limits[metric]))
-        line.points.emplace_back(rate.offered_rps, std::min(400.0, *share * 100));
-    }
+    LineChart::Line line = draw_tail_latency(curve, metric);
+    for (const auto& [rps, percent] : line.points) is_cut = is_cut || percent == kHighestChartedLatency;
     if (!line.points.empty()) chart.lines.push_back(std::move(line));
   }
   if (chart.lines.empty()) return {};
-  if (std::ranges::any_of(chart.lines, [](const auto& line) {
-        return std::ranges::any_of(line.points, [](const auto& point) { return point.second == 400; });
-      }))
-    chart.y_axis += ", cut at 400";
+
+  if (is_cut) chart.y_axis += fmt::format(", cut at {}", kHighestChartedLatency);
   chart.lines.push_back({"SLO", {{0, 100}, {curve.rates.back().offered_rps, 100}}, LineChart::Style::kDashed});
-  if (curve.capacity)
-    chart.markers.push_back({"Capacity " + show::number(curve.capacity_rps()), *curve.capacity_rps()});
+  if (const Maybe capacity = curve.capacity_rps()) {
+    chart.markers.push_back({"Capacity " + show::number(capacity), *capacity});
+  }
   return chart;
 }
 
-void add_throughput(Document& document, const Curve& curve) {
+void add_run_throughputs(Document& document, const Curve& curve) {
   Table table{{">Offered/s", ">Achieved/s", ">Good/s, at least", ">Output tokens/s", ">Total tokens/s", ">Prompt",
                ">Output", ">Failed"}};
   for (const JudgedRate& rate : curve.rates) {
-    table.add({show::number(rate.offered_rps), show::number(rate.achieved_rps, 3),
-               curve.slo.has_limit() ? show::number(rate.goodput_low(), 3) : "", show::count(rate.output_tps()),
-               show::count(rate.total_tps()), show::count(rate.mix.prompt), show::count(rate.mix.output),
-               rate.failed > 0.0 ? show::count(rate.failed) : ""});
+    const std::string goodput = curve.slo.has_limit() ? show::number(rate.goodput_low(), 3) : "";
+    const std::string failed = rate.failed > 0.0 ? show::count(rate.failed) : "";
+    table.add({show::number(rate.offered_rps), show::number(rate.achieved_rps, 3), goodput,
+               show::count(rate.output_tps()), show::count(rate.total_tps()), show::count(rate.mix.prompt),
+               show::count(rate.mix.output), failed});
   }
   document.heading("Throughput and mix");
   document.table(table);
@@ -51,83 +72,127 @@ void add_throughput(Document& document, const Curve& curve) {
           show::number(curve.peak_throughput_rps, 3)));
 }
 
-Json rate_json(const JudgedRate& rate) {
-  Json json = {{"offered_rps", rate.concurrency ? Json() : rounded_json(rate.offered_rps)},
-               {"achieved_rps", rounded_json(rate.achieved_rps)},
-               {"repeats", rate.repeats},
-               {"requests", rounded_json(rate.sent)},
-               {"failed", rounded_json(rate.failed)},
-               {"output_tps", rounded_json(rate.output_tps())},
-               {"total_tps", rounded_json(rate.total_tps())},
-               {"mean_prompt_tokens", rounded_json(rate.mix.prompt)},
-               {"mean_output_tokens", rounded_json(rate.mix.output)}};
-  for (const Metric metric : kMetrics) {
-    json[fmt::format("mean_{}", kMetricKeys[metric])] = rounded_json(rate.mean[metric]);
-    json[fmt::format("tail_{}", kMetricKeys[metric])] = rounded_json(rate.tail[metric]);
-  }
-  json.update({{"attainment_low", rounded_json(rate.attainment_low)},
-               {"attainment_high", rounded_json(rate.attainment_high)},
-               {"goodput_rps_low", rounded_json(rate.goodput_low())},
-               {"verdict", name_of(rate.verdict)},
-               {"because", text_json(rate.because)}});
-  if (rate.concurrency) json["concurrency"] = rounded_json(rate.concurrency);
-  if (rate.window) json["window"] = rate.window == WindowRole::kHeaviest ? "heaviest" : "busiest";
-  return json;
-}
-
-/// The cells that say which runs a row is of.
-std::vector<Text> load_cells(const JudgedRate& rate) {
-  const std::string repeats = rate.repeats > 1 ? fmt::format(" (× {})", rate.repeats) : "";
+/// Returns the first four cells of a row of the latency table, which say what load its runs had.
+std::vector<Text> make_run_load_cells(const JudgedRate& rate) {
+  std::string repeats;
+  if (rate.repeats > 1) repeats = fmt::format(" (× {})", rate.repeats);
   if (rate.concurrency) return {"", show::count(rate.concurrency) + repeats, show::number(rate.achieved_rps, 3), ""};
-  return {show::number(rate.offered_rps) + repeats, "", "", rate.window == WindowRole::kHeaviest ? "most tokens" : ""};
+
+  const char* window = rate.window == WindowRole::kHeaviest ? "most tokens" : "";
+  return {show::number(rate.offered_rps) + repeats, "", "", window};
 }
 
-Table latency_table(const Curve& curve, const std::vector<JudgedRate>& rates) {
-  Table table{{">Offered/s", ">In flight", ">Achieved/s", "Window"}};
-  std::vector<Metric> shown;
+Text describe_judged_rate(const Curve& curve, const JudgedRate& rate) {
+  const bool is_capacity = rate.offered_rps == curve.capacity_rps() && rate.window == curve.capacity->window;
+  if (is_capacity) return say("**pass: capacity**");
+
+  std::string verdict(name_of(rate.verdict));
+  if (!rate.because.empty()) verdict += ": " + rate.because;
+  return verdict;
+}
+
+/// Returns the latencies that have a limit. Without any limit, those are shown that each request has one value of.
+std::vector<Metric> choose_shown_latencies(const Slo& slo) {
+  if (!slo.has_limit()) return {kRequestMetrics.begin(), kRequestMetrics.end()};
+
+  std::vector<Metric> metrics;
   for (const Metric metric : kMetrics) {
-    if (curve.slo.has_limit() ? !curve.slo.limits[metric] : metric == kItl) continue;
-    shown.push_back(metric);
-    table.headers.insert(table.headers.end(),
-                         {fmt::format(">Mean {}", kMetricNames[metric]), ">" + tail_name(curve.slo, metric)});
+    if (slo.limits[metric]) metrics.push_back(metric);
+  }
+  return metrics;
+}
+
+Table tabulate_run_latencies(const Curve& curve, const std::vector<JudgedRate>& rates) {
+  const std::vector<Metric> metrics = choose_shown_latencies(curve.slo);
+  Table table{{">Offered/s", ">In flight", ">Achieved/s", "Window"}};
+  for (const Metric metric : metrics) {
+    table.headers.push_back(fmt::format(">Mean {}", kMetricNames[metric]));
+    table.headers.push_back(">" + name_tail_latency(curve.slo, metric));
   }
   table.headers.insert(table.headers.end(), {">Meet the SLO", "Verdict"});
+
   for (const JudgedRate& rate : rates) {
-    std::vector<Text> row = load_cells(rate);
-    for (const Metric metric : shown)
-      row.insert(row.end(), {show::duration(rate.mean[metric]), show::duration(rate.tail[metric])});
-    row.emplace_back(curve.slo.has_limit()
-                         ? range_text(show::percent(rate.attainment_low), show::percent(rate.attainment_high))
-                         : "");
-    const bool is_capacity = rate.offered_rps == curve.capacity_rps() && rate.window == curve.capacity->window;
-    row.push_back(is_capacity
-                      ? say("**pass: capacity**")
-                      : Text(std::string(name_of(rate.verdict)) + (rate.because.empty() ? "" : ": " + rate.because)));
+    std::vector<Text> row = make_run_load_cells(rate);
+    for (const Metric metric : metrics) {
+      row.emplace_back(show::duration(rate.mean[metric]));
+      row.emplace_back(show::duration(rate.tail[metric]));
+    }
+    std::string attainment;
+    if (curve.slo.has_limit()) {
+      attainment = range_text(show::percent(rate.attainment_low), show::percent(rate.attainment_high));
+    }
+    row.emplace_back(attainment);
+    row.push_back(describe_judged_rate(curve, rate));
     table.add(std::move(row));
   }
   return table;
 }
 
-/// Says what the results tell of the replica, as in "The replica ran on 8 × H100, with fp8 weights." They have
-/// to tell something.
-Text describe_tested_replica(const Curve& curve) {
-  std::string hardware = curve.gpus ? show::plural(curve.gpus, "GPU") : "";
-  if (!curve.gpu.empty()) hardware = curve.gpus ? show::count(curve.gpus) + " × " + curve.gpu : curve.gpu;
-  if (hardware.empty()) return say("The weights were {}.", name_of(*curve.weight_dtype));
-  return say("The replica ran on {}{}.", hardware,
-             curve.weight_dtype ? ", with " + name_of(*curve.weight_dtype) + " weights" : "");
+std::string format_tested_hardware(const Curve& curve) {
+  if (!curve.gpus) return curve.gpu;
+  if (curve.gpu.empty()) return show::plural(curve.gpus, "GPU");
+  return show::count(curve.gpus) + " × " + curve.gpu;
 }
 
-Text capacity_headline(const Curve& curve) {
+/// Says what the results tell of the replica, if anything, as in "The replica ran on 8 × H100, with fp8 weights."
+Text describe_tested_replica(const Curve& curve) {
+  const std::string hardware = format_tested_hardware(curve);
+  if (hardware.empty() && !curve.weight_dtype) return {};
+  if (hardware.empty()) return say("The weights were {}.", name_of(*curve.weight_dtype));
+  if (!curve.weight_dtype) return say("The replica ran on {}.", hardware);
+  return say("The replica ran on {}, with {} weights.", hardware, name_of(*curve.weight_dtype));
+}
+
+/// Says where the runs come from, and what they were judged against.
+Text describe_benchmark_setup(const Curve& curve) {
+  Text text;
+  if (!curve.record) {
+    const std::string on_model = curve.model.empty() ? "" : ", on " + curve.model;
+    text = say("From {} of {}{}.", show::plural(curve.files.size(), "file"), curve.tool, on_model);
+  } else if (!curve.model.empty()) {
+    text = say("The model is {}.", curve.model);
+  }
+  text += describe_tested_replica(curve);
+
+  if (curve.slo.has_limit()) {
+    const char* default_target = curve.slo.target() ? "" : " at p99, since no target was given";
+    text += say("The SLO is {}{}.", slo_text(curve.slo), default_target);
+    text += glossary_text(curve.slo);
+  }
+  return text;
+}
+
+Text describe_capacity_at_slo(const Curve& curve) {
   if (curve.estimated_rps) {
     return say("**These runs show no capacity at the SLO.** Their closed loops give an estimate of {} requests/s.",
                show::number(curve.estimated_rps, 3));
   }
   if (!curve.capacity) return say("**These runs show no capacity at the SLO.**");
+
   Text text = say("**One replica serves {} requests/s at the SLO.** That is with {}.",
                   show::number(curve.capacity_rps()), mix_text(curve.mix));
   if (curve.next_rps) text += say("The next rate tried, {}, does not pass.", show::number(curve.next_rps));
   return text;
+}
+
+std::vector<Text> summarize_capacity_runs(const Curve& curve) {
+  std::vector<Text> summary = {describe_capacity_at_slo(curve)};
+  if (curve.record) {
+    summary.push_back(proof_text(curve));
+    summary.back() += router_text(*curve.record);
+  }
+  summary.push_back(describe_benchmark_setup(curve));
+  return summary;
+}
+
+/// Says what passing the next run would save: in GPUs if a plan has told, and otherwise as a share.
+Text describe_next_run_saving(const Curve& curve, Maybe gpus_saved) {
+  if (gpus_saved > 0.0) return say("If that passes, it saves {}.", show::plural(gpus_saved, "GPU"));
+  if (gpus_saved) return "Even if that passes, it saves no GPU in this plan.";
+  if (!curve.capacity) return {};
+
+  const double share = 1 - *curve.capacity_rps() / curve.next_run->rps;
+  return say("If that passes, it saves up to {} of the GPUs.", show::percent(share, 2));
 }
 
 }  // namespace
@@ -135,19 +200,22 @@ Text capacity_headline(const Curve& curve) {
 Text glossary_text(const Slo& slo) {
   constexpr std::array kMeanings = {"the time to the first token", "the time per output token after that",
                                     "the time for the whole request", "each single gap between tokens"};
-  Strings parts;
+  Strings definitions;
   for (const Metric metric : kMetrics) {
-    if (slo.limits[metric]) parts.push_back(fmt::format("{} is {}", kMetricNames[metric], kMeanings.at(metric)));
+    if (slo.limits[metric]) definitions.push_back(fmt::format("{} is {}", kMetricNames[metric], kMeanings.at(metric)));
   }
-  return parts.empty() ? Text() : Text(join(parts, "; ") + ".");
+  if (definitions.empty()) return {};
+  return join(definitions, "; ") + ".";
 }
 
 void add_curve(Document& document, const Curve& curve) {
-  document.table(latency_table(curve, curve.rates));
-  document.add(latency_chart(curve));
+  document.table(tabulate_run_latencies(curve, curve.rates));
+  document.add(draw_latency_against_slo(curve));
   if (curve.record) add_measured_runs(document, curve);
+
+  // Closed loops are shown only where there is nothing better.
   if (!curve.rates.empty()) return;
-  document.table(latency_table(curve, curve.closed));
+  document.table(tabulate_run_latencies(curve, curve.closed));
   if (!curve.best_closed) return;
   document.paragraph(
       say("A closed loop holds the requests in flight steady, and real arrivals do not. The estimate, {} requests/s, "
@@ -159,88 +227,59 @@ void add_curve(Document& document, const Curve& curve) {
 void add_next_run(Document& document, const Curve& curve, Maybe gpus_saved) {
   if (!curve.next_run) return;
   Text text = say("Next, run {} requests/s: {}.", show::number(curve.next_run->rps, 3), curve.next_run->purpose);
-  if (gpus_saved) {
-    text += *gpus_saved > 0 ? say("If that passes, it saves {}.", show::plural(gpus_saved, "GPU"))
-                            : Text("Even if that passes, it saves no GPU in this plan.");
-  } else if (curve.capacity) {
-    text += say("If that passes, it saves up to {} of the GPUs.",
-                show::percent(1 - *curve.capacity_rps() / curve.next_run->rps, 2));
-  }
-  const auto test = next_test_of(curve);
+  text += describe_next_run_saving(curve, gpus_saved);
+
+  const std::optional<LoadTest> test = next_test_of(curve);
   if (gpus_saved == 0.0 || !test) return document.paragraph(text);
-  document.paragraph(text +=
-                     "Use the sweep's own tool and dataset if you can; this command matches only its mean lengths:");
+  text += "Use the sweep's own tool and dataset if you can; this command matches only its mean lengths:";
+  document.paragraph(text);
   document.add(Code{"sh", bench_command(*test, 0, "results")});
 }
 
 std::string bench_command(const LoadTest& test, size_t run, const std::string& folder) {
+  assert(run < test.runs.size());
   const auto& [rps, requests] = test.runs[run];
+
   std::set<double> percentiles = {50, 90, 95, 99};
   if (test.slo.percentile) percentiles.insert(*test.slo.percentile);
   Strings listed_percentiles;
   for (const double percentile : percentiles) listed_percentiles.push_back(show::exact(percentile));
+
   // Each run has its own seed, or the server would still have the last run's prompts in its cache.
+  const size_t seed = run + 1;
   return fmt::format(
       "vllm bench serve --base-url \"$BASE_URL\" --model \"$MODEL\" --dataset-name random \\\n"
       "  --random-input-len {} --random-prefix-len {} --random-output-len {} --ignore-eos \\\n"
       "  --request-rate {} --burstiness {:.3g} --num-prompts {} --seed {} \\\n"
       "  --percentile-metrics ttft,tpot,itl,e2el --metric-percentiles {} \\\n"
       "  --save-result --save-detailed --result-dir {} --result-filename rate-{}.json\n",
-      test.input_tokens, test.prefix_tokens, test.output_tokens, rps, test.burstiness, requests, run + 1,
+      test.input_tokens, test.prefix_tokens, test.output_tokens, rps, test.burstiness, requests, seed,
       join(listed_percentiles, ","), shell_word(folder), rps);
-}
-
-Json curve_json(const Curve& curve) {
-  Json body = {{"tool", curve.tool},
-               {"model", text_json(curve.model)},
-               {"gpus", rounded_json(curve.gpus)},
-               {"gpu", text_json(curve.gpu)},
-               {"weight_dtype", curve.weight_dtype ? Json(name_of(*curve.weight_dtype)) : Json()},
-               {"files", curve.files},
-               {"capacity_rps", rounded_json(curve.capacity_rps())},
-               {"estimated_rps", rounded_json(curve.estimated_rps)},
-               {"next_rps", rounded_json(curve.next_rps)},
-               {"peak_throughput_rps", rounded_json(curve.peak_throughput_rps)},
-               {"mean_prompt_tokens", rounded_json(curve.mix.prompt)},
-               {"mean_output_tokens", rounded_json(curve.mix.output)},
-               {"mean_ttft", curve.capacity ? rounded_json(curve.capacity->mean[kTtft]) : Json()},
-               {"mean_tpot", curve.capacity ? rounded_json(curve.capacity->mean[kTpot]) : Json()},
-               {"run_next_rps", curve.next_run ? rounded_json(curve.next_run->rps) : Json()}};
-  if (curve.record) body.update(proof_json(curve));
-  body["runs"] = list_json(curve.rates, rate_json);
-  body["closed_runs"] = list_json(curve.closed, rate_json);
-  return body;
 }
 
 Report capacity_report(const Curve& curve) {
   Findings findings = curve.findings;
   sort_by_severity(findings);
-  Document document{.title = "Capacity of one replica"};
-  Text about = say("From {} of {}{}.", show::plural(curve.files.size(), "file"), curve.tool,
-                   curve.model.empty() ? "" : ", on " + curve.model);
-  if (curve.record) about = curve.model.empty() ? Text() : say("The model is {}.", curve.model);
-  if (curve.gpus || !curve.gpu.empty() || curve.weight_dtype) about += describe_tested_replica(curve);
-  if (curve.slo.has_limit())
-    about += say("The SLO is {}{}.", slo_text(curve.slo),
-                 curve.slo.target() ? "" : " at p99, since no target was given") += glossary_text(curve.slo);
-  document.summary = {capacity_headline(curve), about};
-  if (curve.record)
-    document.summary.insert(document.summary.begin() + 1, proof_text(curve) += router_text(*curve.record));
-  document.alarm = curve.record && !curve.capacity;
+
+  Document document{.title = "Capacity of one replica",
+                    .summary = summarize_capacity_runs(curve),
+                    .alarm = curve.record && !curve.capacity};
   add_findings(document, findings, false);
   if (!curve.rates.empty() || !curve.closed.empty()) document.heading("Latency");
   add_curve(document, curve);
-  if (curve.slo.has_limit() && !std::ranges::all_of(curve.rates, &JudgedRate::exact))
+  if (curve.slo.has_limit() && !std::ranges::all_of(curve.rates, &JudgedRate::exact)) {
     document.paragraph("Separate percentiles only bound the share of requests that meet every limit.");
-  if (!curve.record) add_throughput(document, curve);
+  }
+  if (!curve.record) add_run_throughputs(document, curve);
   if (curve.next_run) document.heading("The next run");
   add_next_run(document, curve, std::nullopt);
 
-  const std::string verdict = curve.capacity
-                                  ? fmt::format("{} requests/s at the SLO", show::number(curve.capacity_rps()))
-                                  : "no capacity at the SLO";
-  return {std::move(document), format_json_document("capacity", curve_json(curve), findings),
-          verdict + "; " + findings_count(findings), findings};
+  std::string capacity = "no capacity";
+  if (curve.capacity) capacity = show::number(curve.capacity_rps()) + " requests/s";
+  return {.document = std::move(document),
+          .json = format_json_document("capacity", curve_json(curve), findings),
+          .verdict = fmt::format("{} at the SLO; {}", capacity, findings_count(findings)),
+          .findings = findings};
 }
 
 }  // namespace capplan

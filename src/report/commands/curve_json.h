@@ -1,13 +1,13 @@
+// The JSON of benchmark runs that were judged against an SLO, which `capplan capacity` and `capplan measure` share.
 #pragma once
 
 #include "capplan/benchmarks/curve.h"
-#include "capplan/report/json_document.h"
+#include "capplan/io/json.h"
 
-/// What the JSON of `capacity` and of `measure` share.
 namespace capplan {
 
+/// Returns the body of the document: the capacity and each judged rate. If `capplan measure` made the runs, it also
+/// says how well they prove the capacity.
 Json curve_json(const Curve& curve);
-/// The further fields of a curve that `capplan measure` made.
-Json proof_json(const Curve& curve);
 
 }  // namespace capplan

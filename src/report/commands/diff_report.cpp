@@ -1,323 +1,264 @@
+// The report of `capplan diff`. It is meant to be a comment on a pull request, so it is shortened until it fits one.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
+
 #include "capplan/plan/keys/values.h"
-#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 #include "capplan/util/encoding.h"
+#include "report/commands/diff_parts.h"
 
 namespace capplan {
+namespace diff_parts {
 namespace {
 
 constexpr size_t kLongestComment = 60'000;  // GitHub takes 65,536 characters
+constexpr size_t kMostDiffRows = 128;
 
-std::string side_text(const KeyChange& change, const std::optional<Value>& value) {
-  if (change.key == kToolCause) return "";
-  if (change.key == kFailoverCause) return value ? clipped(std::get<std::string>(*value), 120) : "none";
-  if (is_under(change.key, kPools)) return value ? "present" : "absent";
-  return value ? clipped(show_value(change.key, *value), 120) : "not set";
+std::string format_new_side(const KeyChange& change) {
+  const bool names_the_same_file = change.key.ends_with(".from") && change.new_value == change.old_value;
+  if (names_the_same_file) return "the same, which reads otherwise";
+  return format_side(change, change.new_value);
 }
 
-std::string new_side_text(const KeyChange& change) {
-  const bool names_the_same = change.key.ends_with(".from") && change.new_value == change.old_value;
-  return names_the_same ? "the same, which reads otherwise" : side_text(change, change.new_value);
+std::string name_cause(const Cause& cause) {
+  if (cause.change.key == kToolCause) return "a change in capplan itself";
+  return cause.change.key;
 }
 
-std::string cause_name(const Cause& cause) {
-  return cause.change.key == kToolCause ? "a change in capplan itself" : cause.change.key;
-}
+/// An unknown change in GPUs counts as an effect.
+bool has_effect(const Cause& cause) { return cause.gpus != 0.0 || cause.moves_money(); }
 
-bool has_effect(const Cause& cause) { return cause.gpus.value_or(1) != 0 || cause.moves_money(); }
+/// What a row of the table of causes says about the keys that changed.
+struct ChangedKeys {
+  std::string keys;
+  std::string old_values;
+  std::string new_values;
+};
 
-bool has_moved(const Moved& amount) { return amount.change().value_or(0) != 0; }
-
-std::string diff_sentence(const Diff& diff) {
-  if (!diff.changed()) return "No changes";
-  if (!diff.gpus.new_value) return "The new plan has no size";
-  if (!diff.gpus.old_value)
-    return fmt::format("The plan now has a size: {}", fleet_text(diff.replicas.new_value, diff.gpus.new_value));
-  const Maybe cost = diff.cost_per_month.change();
-  const double gpus = *diff.gpus.change();
-  std::string text = gpus == 0 ? "The same number of GPUs"
-                               : fmt::format("{} GPU{}", show::signed_count(gpus), std::abs(gpus) == 1 ? "" : "s");
-  const size_t without_money = text.size();
-  const auto add_if_moved = [&](const Moved& amount, std::string_view what) {
-    if (has_moved(amount)) text += fmt::format(", {} {}", show::signed_money(amount.change(), diff.currency), what);
-  };
-  add_if_moved(diff.cost_per_month, "a month");
-  add_if_moved(diff.commitment, "committed");
-  // The other amounts usually follow from those two, so they are named only where the planned month hides them.
-  if (!has_moved(diff.cost_per_month)) {
-    add_if_moved(diff.bill_per_month, "on today's bill");
-    add_if_moved(diff.spend, "in the period's spend");
-    add_if_moved(diff.next_commitment, "in the next forecast order");
-  }
-  if (cost && text.size() == without_money) text += ", the same cost";
-  return diff.cost_is_unproven || diff.gpus_at_measured_mix ? text + ", but the capacity was not measured again" : text;
-}
-
-/// Pools with the same edit share a mention.
-Text weakened_text(const Diff& diff) {
-  constexpr size_t kMostNamed = 12;
-  if (diff.weakened.empty()) return {};
-  Strings edits;
-  std::map<std::string, Strings> pools;
-  for (const auto& [pool, change] : diff.weakened) {
-    const std::string edit = change.new_value
-                                 ? fmt::format("{} goes from {} to {}", change.key, side_text(change, change.old_value),
-                                               side_text(change, change.new_value))
-                                 : fmt::format("{} of {} is gone", change.key, side_text(change, change.old_value));
-    if (pools[edit].empty()) edits.push_back(edit);
-    pools[edit].push_back(pool);
-  }
-  for (std::string& edit : edits) edit += diff.has_pools ? fmt::format(" ({})", listed_first(pools[edit], 3)) : "";
-  return say("**The plan now promises less**: {}.", listed_first(edits, kMostNamed));
-}
-
-/// The key, its old value and its new one. Limits of the SLO that were applied together are all named.
-std::array<std::string, 3> step_cells(const Cause& cause) {
-  Strings keys = {cause_name(cause)};
-  Strings before = {side_text(cause.change, cause.change.old_value)};
-  Strings after = {new_side_text(cause.change)};
+/// Limits of the SLO that were applied together are all named. Other keys that moved with the cause are only counted.
+ChangedKeys describe_changed_keys(const Cause& cause) {
+  Strings keys = {name_cause(cause)};
+  Strings old_values = {format_side(cause.change, cause.change.old_value)};
+  Strings new_values = {format_new_side(cause.change)};
+  size_t unnamed = 0;
   for (const KeyChange& change : cause.with) {
-    if (!is_under(cause.change.key, "slo") || !is_under(change.key, "slo")) continue;
-    keys.push_back(change.key);
-    before.push_back(side_text(change, change.old_value));
-    after.push_back(new_side_text(change));
+    if (is_under(cause.change.key, "slo") && is_under(change.key, "slo")) {
+      keys.push_back(change.key);
+      old_values.push_back(format_side(change, change.old_value));
+      new_values.push_back(format_new_side(change));
+    } else {
+      ++unnamed;
+    }
   }
-  const size_t more = cause.with.size() + 1 - keys.size();
-  return {listed(keys) + (more == 0 ? "" : fmt::format(" (with {})", show::plural(more, "more key"))), listed(before),
-          listed(after)};
+
+  ChangedKeys changed{listed(keys), listed(old_values), listed(new_values)};
+  if (unnamed > 0) changed.keys += fmt::format(" (with {})", show::plural(unnamed, "more key"));
+  return changed;
 }
 
-std::vector<Text> diff_summary(const Diff& diff, const std::string& breach) {
-  Text text = say("**{}.**", diff_sentence(diff));
-  if (!diff.changed())
-    return {text += say("Both sides have the same {} and results.", show::plural(diff.unchanged_inputs, "input"))};
-  text += weakened_text(diff);
-  if (diff.gpus.change().value_or(0) != 0)
-    text += say("The fleet goes from {} to {}.", fleet_text(diff.replicas.old_value, diff.gpus.old_value),
-                fleet_text(diff.replicas.new_value, diff.gpus.new_value));
-  const auto tell = [&](std::string_view pattern, const Moved& amount) {
-    if (has_moved(amount))
-      text += say(pattern, show::money(amount.old_value, diff.currency), show::money(amount.new_value, diff.currency));
+/// What one cause, or several together, do to the fleet and the money.
+struct CauseEffect {
+  Maybe gpus = 0.0;
+  Maybe cost_per_month = 0.0;
+  Maybe spend = 0.0;
+  Maybe commitment = 0.0;
+};
+
+CauseEffect sum_effects(std::span<const Cause> causes) {
+  CauseEffect sum;
+  for (const Cause& cause : causes) {
+    sum.gpus = plus(sum.gpus, cause.gpus);
+    sum.cost_per_month = plus(sum.cost_per_month, cause.cost_per_month);
+    sum.spend = plus(sum.spend, cause.payments.spend);
+    sum.commitment = plus(sum.commitment, cause.payments.commitment);
+  }
+  return sum;
+}
+
+/// Draws the steps from the old plan to the new one: in money a month if both have a price, and otherwise in GPUs.
+void add_waterfall(Document& document, const Diff& diff, const std::vector<Cause>& causes) {
+  const bool is_priced = diff.cost_per_month.change().has_value();
+  const Moved& total = is_priced ? diff.cost_per_month : diff.gpus;
+  if (!total.change()) return;
+
+  const auto make_total_bar = [&](const char* label, double amount) {
+    const std::string value = is_priced ? show::money(amount, diff.currency) : show::plural(amount, "GPU");
+    return BarChart::Bar{.label = label, .to = amount, .value = value, .total = true};
   };
-  tell("A month goes from {} to {}.", diff.cost_per_month);
-  tell("**The commitment goes from {} to {}.**", diff.commitment);
-  if (diff.commitment.old_value.has_value() != diff.commitment.new_value.has_value() && !diff.currency_changed) {
-    text += say("The commitment was {} and is {}.", show::money(diff.commitment.old_value, diff.currency),
-                show::money(diff.commitment.new_value, diff.currency));
+  BarChart chart{"From the old plan to the new", is_priced ? diff.currency + " a month" : "GPUs"};
+  chart.bars.push_back(make_total_bar("Old", *total.old_value));
+  for (const Cause& cause : causes) {
+    const Maybe step = is_priced ? cause.cost_per_month : cause.gpus;
+    const std::string value = is_priced ? show::signed_money(step, diff.currency) : show::signed_count(step);
+    const double level = chart.bars.back().to;
+    chart.bars.push_back({name_cause(cause), level, level + step.value_or(0), value});
   }
-  tell("The commitment of the next forecast order goes from {} to {}.", diff.next_commitment);
-  tell("Today's bill goes from {} to {}.", diff.bill_per_month);
-  tell("The spend over the budget's period goes from {} to {}.", diff.spend);
-  if (diff.gpus_at_measured_mix > diff.gpus.new_value) {
-    text += say("Carried over from the old mix, it would be **{}{}**.", show::plural(diff.gpus_at_measured_mix, "GPU"),
-                diff.cost_at_measured_mix
-                    ? fmt::format(" for {} a month", show::money(diff.cost_at_measured_mix, diff.currency))
-                    : "");
-  }
-  if (diff.freed_gpus > 0)
-    text +=
-        say("Of the GPUs no longer needed, {} are in service: that is freed capacity, and a saving only if they can be "
-            "returned.",
-            show::count(diff.freed_gpus));
-  std::vector<Text> summary = {text};
-  if (!breach.empty()) summary.push_back(say("**This fails the limit on cost**: {}.", breach));
-  return summary;
+  chart.bars.push_back(make_total_bar("New", *total.new_value));
+  document.add(std::move(chart));
 }
 
-/// Writes the report with at most so many rows in each part.
+/// Returns the hidden comment by which a workflow finds its earlier comment on the same plan.
+std::string make_comment_marker(const std::string& plan_name) {
+  constexpr size_t kLongestId = 40;
+  std::string id = folded(plan_name).substr(0, kLongestId);
+  std::erase_if(id, [](char c) { return !is_alnum(c); });
+  return "capplan-diff " + id;
+}
+
+/// Writes the report with at most so many rows in each of its tables and lists.
 class DiffWriter {
  public:
-  DiffWriter(const Diff& diff, size_t most) : diff_(diff), most_(most) {}
+  DiffWriter(const Diff& diff, size_t most_rows) : diff_(diff), most_rows_(most_rows) {}
 
   Document write(const std::string& breach) {
-    std::string id = folded(diff_.name).substr(0, 40);
-    std::erase_if(id, [](char c) { return !is_alnum(c); });
-    document_ = {.title = "Capacity plan change: " + clipped(diff_.name, 200),
-                 .marker = "capplan-diff " + id,
-                 .summary = diff_summary(diff_, breach),
+    constexpr size_t kLongestName = 200;
+    document_ = {.title = "Capacity plan change: " + clipped(diff_.name, kLongestName),
+                 .marker = make_comment_marker(diff_.name),
+                 .summary = summarize_diff(diff_, breach),
                  .level = 4};
-    if (!diff_.changed()) return std::move(document_);
-    add_causes();
-    add_remarks(diff_.dates, "Date");
-    add_some_findings(diff_.findings, "New findings");
-    add_some_findings(diff_.resolved, "Findings that are gone");
-    add_details();
+    if (diff_.changed()) {
+      add_causes();
+      add_remarks(diff_.dates, "Date");
+      add_first_findings(diff_.findings, "New findings");
+      add_first_findings(diff_.resolved, "Findings that are gone");
+      add_other_changes();
+    }
     return std::move(document_);
   }
 
  private:
-  [[nodiscard]] std::string pool_name(const std::string& name) const { return diff_.has_pools ? name : ""; }
+  [[nodiscard]] std::string name_pool(const std::string& name) const { return diff_.has_pools ? name : ""; }
 
-  void add_limited(Table table) {
-    const size_t more = table.rows.size() - std::min(table.rows.size(), most_);
-    table.rows.resize(table.rows.size() - more);
-    document_.table(table);
-    if (more > 0) document_.paragraph(say("The JSON has {} more.", show::count(more)));
+  [[nodiscard]] size_t count_shown(size_t rows) const { return std::min(rows, most_rows_); }
+
+  void note_rows_left_out(size_t rows) {
+    if (rows > most_rows_) document_.paragraph(say("The JSON has {} more.", show::count(rows - most_rows_)));
+  }
+
+  /// Returns "" if no cause moves this payment, so that its column is left out of the table.
+  [[nodiscard]] std::string format_payment(Maybe Payments::* payment, Maybe change) const {
+    const auto moves_it = [&](const Cause& cause) { return (cause.payments.*payment).value_or(0) != 0; };
+    if (std::ranges::none_of(diff_.causes, moves_it)) return "";
+    return show::signed_money(change, diff_.currency);
+  }
+
+  void add_cause_row(Table& table, std::vector<Text> cells, const CauseEffect& effect) const {
+    cells.emplace_back(show::signed_count(effect.gpus));
+    cells.emplace_back(show::signed_money(effect.cost_per_month, diff_.currency));
+    cells.emplace_back(format_payment(&Payments::spend, effect.spend));
+    cells.emplace_back(format_payment(&Payments::commitment, effect.commitment));
+    table.add(std::move(cells));
   }
 
   void add_causes() {
+    std::vector<Cause> causes;
+    std::ranges::copy_if(diff_.causes, std::back_inserter(causes), has_effect);
+    if (causes.empty()) return;
+    const std::span<const Cause> shown = std::span(causes).first(count_shown(causes.size()));
+    const std::span<const Cause> rest = std::span(causes).subspan(shown.size());
+
     Table table{{"Pool", "Cause", "Old", "New", ">GPUs", ">Cost a month", ">Spend", ">Commitment"}};
-    const bool priced = diff_.cost_per_month.change().has_value();
-    BarChart chart{"From the old plan to the new", priced ? diff_.currency + " a month" : "GPUs"};
-    const Moved& total = priced ? diff_.cost_per_month : diff_.gpus;
-    const auto amount = [&](Maybe value) {
-      return priced ? show::money(value, diff_.currency) : show::plural(value, "GPU");
-    };
-    double level = total.old_value.value_or(0);
-    chart.bars.push_back({"Old", 0, level, amount(level), true});
-    Maybe rest_gpus = 0.0;
-    Maybe rest_cost = 0.0;
-    Payments rest_paid;
-    size_t rest = 0;
-    const auto if_any = [&](Maybe Payments::* part, Maybe change) {
-      const auto moves = [&](const Cause& cause) { return (cause.payments.*part).value_or(0) != 0; };
-      return std::ranges::any_of(diff_.causes, moves) ? show::signed_money(change, diff_.currency) : "";
-    };
-    for (const Cause& cause : diff_.causes) {
-      if (!has_effect(cause)) continue;
-      if (table.rows.size() == most_) {
-        rest_gpus = plus(rest_gpus, cause.gpus);
-        rest_cost = plus(rest_cost, cause.cost_per_month);
-        for (const auto part : kPayments) rest_paid.*part = plus(rest_paid.*part, cause.payments.*part);
-        ++rest;
-        continue;
-      }
-      const std::string cost = show::signed_money(cause.cost_per_month, diff_.currency);
-      const auto [key, was, is] = step_cells(cause);
-      table.add({pool_name(cause.pool), key, was, is, show::signed_count(cause.gpus), cost,
-                 if_any(&Payments::spend, cause.payments.spend),
-                 if_any(&Payments::commitment, cause.payments.commitment)});
-      const double before = std::exchange(level, level + (priced ? cause.cost_per_month : cause.gpus).value_or(0));
-      chart.bars.push_back({cause_name(cause), before, level, priced ? cost : show::signed_count(cause.gpus)});
+    for (const Cause& cause : shown) {
+      const ChangedKeys changed = describe_changed_keys(cause);
+      add_cause_row(table, {name_pool(cause.pool), changed.keys, changed.old_values, changed.new_values},
+                    {cause.gpus, cause.cost_per_month, cause.payments.spend, cause.payments.commitment});
     }
-    if (table.rows.empty()) return;
-    if (rest > 0)
-      table.add({"", show::plural(rest, "more cause"), "", "", show::signed_count(rest_gpus),
-                 show::signed_money(rest_cost, diff_.currency), if_any(&Payments::spend, rest_paid.spend),
-                 if_any(&Payments::commitment, rest_paid.commitment)});
-    const bool several = table.rows.size() > 1;
-    if (several)
-      table.add({"", say("**Total**"), "", "", show::signed_count(diff_.gpus.change()),
-                 show::signed_money(diff_.cost_per_month.change(), diff_.currency),
-                 if_any(&Payments::spend, diff_.spend.change()),
-                 if_any(&Payments::commitment, diff_.commitment.change())});
+    if (!rest.empty()) add_cause_row(table, {"", show::plural(rest.size(), "more cause"), "", ""}, sum_effects(rest));
+
+    const bool has_total = causes.size() > 1;
+    if (has_total) {
+      const CauseEffect total{diff_.gpus.change(), diff_.cost_per_month.change(), diff_.spend.change(),
+                              diff_.commitment.change()};
+      add_cause_row(table, {"", say("**Total**"), "", ""}, total);
+    }
     document_.table(table);
-    if (several)
+    if (has_total) {
       document_.paragraph(
           "The changes are applied in this order, each on top of those above it. Another order would share the same "
           "total out differently.");
-    chart.bars.push_back({"New", 0, total.new_value.value_or(0), amount(total.new_value), true});
-    if (total.change() && rest == 0) document_.add(std::move(chart));
+    }
+    if (rest.empty()) add_waterfall(document_, diff_, causes);
   }
 
   void add_remarks(const std::vector<Remark>& remarks, const std::string& header) {
+    constexpr size_t kLongestSubject = 200;
+    constexpr size_t kLongestSide = 300;
+    const auto format_text = [](const std::string& text) {
+      return text.empty() ? "none" : clipped(text, kLongestSide);
+    };
+
     Table table{{"Pool", header, "Old", "New"}};
-    const auto side = [](const std::string& text) { return text.empty() ? "none" : clipped(text, 300); };
-    for (const Remark& remark : remarks)
-      table.add({pool_name(remark.pool), clipped(remark.what, 200), side(remark.old_text), side(remark.new_text)});
-    add_limited(std::move(table));
+    for (const Remark& remark : std::span(remarks).first(count_shown(remarks.size()))) {
+      table.add({name_pool(remark.pool), clipped(remark.what, kLongestSubject), format_text(remark.old_text),
+                 format_text(remark.new_text)});
+    }
+    document_.table(table);
+    note_rows_left_out(remarks.size());
   }
 
-  void add_some_findings(const Findings& findings, const std::string& heading) {
-    const size_t shown = std::min(findings.size(), most_);
-    add_findings(document_, {findings.begin(), findings.begin() + shown}, diff_.has_pools, heading);
-    if (shown < findings.size())
-      document_.paragraph(say("The JSON has {} more.", show::count(findings.size() - shown)));
+  void add_first_findings(const Findings& findings, const std::string& heading) {
+    Findings shown = findings;
+    shown.resize(count_shown(findings.size()));
+    add_findings(document_, shown, diff_.has_pools, heading);
+    note_rows_left_out(findings.size());
   }
 
-  void add_details() {
-    std::vector<Remark> inputs;
+  /// Lists every change that has no row of its own in the table of causes.
+  [[nodiscard]] std::vector<Remark> list_other_changes() const {
+    std::vector<Remark> changes;
     for (const Cause& cause : diff_.causes) {
       const auto add = [&](const KeyChange& change) {
-        inputs.push_back({cause.pool, change.key, side_text(change, change.old_value), new_side_text(change)});
+        changes.push_back({cause.pool, change.key, format_side(change, change.old_value), format_new_side(change)});
       };
       if (!has_effect(cause)) add(cause.change);
       for (const KeyChange& change : cause.with) add(change);
     }
-    inputs.insert(inputs.end(), diff_.remarks.begin(), diff_.remarks.end());
-    const std::string unchanged =
-        fmt::format("{} unchanged{}", show::plural(diff_.unchanged_inputs, "input"),
-                    diff_.has_pools && diff_.unchanged_pools > 0
-                        ? fmt::format(", {} untouched", show::plural(diff_.unchanged_pools, "pool"))
-                        : "");
-    if (inputs.empty()) return document_.paragraph(unchanged + ".");
-    document_.add(Fold{fmt::format("{}; {}", show::plural(inputs.size(), "other change"), unchanged)});
-    add_remarks(inputs, "What");
+    changes.insert(changes.end(), diff_.remarks.begin(), diff_.remarks.end());
+    return changes;
+  }
+
+  void add_other_changes() {
+    std::string unchanged = show::plural(diff_.unchanged_inputs, "input") + " unchanged";
+    if (diff_.has_pools && diff_.unchanged_pools > 0) {
+      unchanged += fmt::format(", {} untouched", show::plural(diff_.unchanged_pools, "pool"));
+    }
+
+    const std::vector<Remark> changes = list_other_changes();
+    if (changes.empty()) return document_.paragraph(unchanged + ".");
+    document_.add(Fold{fmt::format("{}; {}", show::plural(changes.size(), "other change"), unchanged)});
+    add_remarks(changes, "What");
   }
 
   const Diff& diff_;
-  size_t most_;
+  size_t most_rows_;
   Document document_;
 };
 
-std::string diff_json(const Diff& diff, const std::string& breach) {
-  const auto moved = [](const Moved& one) {
-    return Json{
-        {"old", exact_json(one.old_value)}, {"new", exact_json(one.new_value)}, {"change", exact_json(one.change())}};
-  };
-  const auto remark = [](const Remark& one) {
-    return Json{{"pool", text_json(one.pool)},
-                {"what", one.what},
-                {"old", text_json(one.old_text)},
-                {"new", text_json(one.new_text)}};
-  };
-  const auto weakened = [](const std::pair<std::string, KeyChange>& one) {
-    Json json = {{"pool", one.first}};
-    json.update(key_change_json(one.second));
-    return json;
-  };
-  const auto cause = [](const Cause& one) {
-    Json json = {{"pool", one.pool}};
-    json.update(key_change_json(one.change));
-    json.update({{"replicas", rounded_json(one.replicas)},
-                 {"gpus", rounded_json(one.gpus)},
-                 {"cost_per_month", exact_json(one.cost_per_month)},
-                 {"bill_per_month", exact_json(one.payments.bill_per_month)},
-                 {"spend", exact_json(one.payments.spend)},
-                 {"commitment", exact_json(one.payments.commitment)},
-                 {"next_commitment", exact_json(one.payments.next_commitment)},
-                 {"with", list_json(one.with, [](const KeyChange& change) { return key_change_json(change); })}});
-    return json;
-  };
-  Json body = {{"name", diff.name},
-               {"currency", diff.currency},
-               {"changed", diff.changed()},
-               {"totals",
-                {{"replicas", moved(diff.replicas)},
-                 {"gpus", moved(diff.gpus)},
-                 {"cost_per_month", moved(diff.cost_per_month)},
-                 {"bill_per_month", moved(diff.bill_per_month)},
-                 {"spend", moved(diff.spend)},
-                 {"commitment", moved(diff.commitment)},
-                 {"next_commitment", moved(diff.next_commitment)}}},
-               {"at_old_mix",
-                {{"gpus", rounded_json(diff.gpus_at_measured_mix)},
-                 {"cost_per_month", rounded_json(diff.cost_at_measured_mix)}}},
-               {"freed_gpus", diff.freed_gpus},
-               {"breach", text_json(breach)},
-               {"causes", list_json(diff.causes, cause)},
-               {"weakened", list_json(diff.weakened, weakened)},
-               {"dates", list_json(diff.dates, remark)},
-               {"other_changes", list_json(diff.remarks, remark)},
-               {"unchanged_inputs", diff.unchanged_inputs},
-               {"resolved_findings", findings_json(diff.resolved)}};
-  return format_json_document("diff", std::move(body), diff.findings);
+/// Halves the number of rows until the Markdown fits a comment.
+Document write_to_fit_comment(const Diff& diff, const std::string& breach) {
+  Document document;
+  for (size_t most_rows = kMostDiffRows; most_rows > 0; most_rows /= 2) {
+    document = DiffWriter(diff, most_rows).write(breach);
+    if (markdown_of(document).size() <= kLongestComment) break;
+  }
+  return document;
 }
 
 }  // namespace
+}  // namespace diff_parts
 
 Report diff_report(const Diff& diff, const std::string& breach) {
-  Document document;
-  for (size_t most = 128; most > 0; most /= 2) {
-    document = DiffWriter(diff, most).write(breach);
-    if (markdown_of(document).size() <= kLongestComment) break;
-  }
-  const std::string less = diff.weakened.empty() ? "" : "; the plan promises less";
-  return {std::move(document), diff_json(diff, breach),
-          diff_sentence(diff) + less + (breach.empty() ? "" : "; " + breach), diff.findings};
+  std::string verdict = diff_parts::describe_change(diff);
+  if (!diff.weakened.empty()) verdict += "; the plan promises less";
+  if (!breach.empty()) verdict += "; " + breach;
+
+  return {.document = diff_parts::write_to_fit_comment(diff, breach),
+          .json = diff_parts::format_diff_json(diff, breach),
+          .verdict = verdict,
+          .findings = diff.findings};
 }
 
 }  // namespace capplan

@@ -1,4 +1,7 @@
+// The report of `capplan fit`: whether a model fits on some GPUs, and how large a KV pool it leaves.
 #include <fmt/format.h>
+
+#include <cassert>
 
 #include "capplan/model/weights.h"
 #include "capplan/report/evidence_parts.h"
@@ -9,116 +12,163 @@
 namespace capplan {
 namespace {
 
-Text model_text(const Model& model) {
+double count_fitted_parameters(const Model& model) { return model.parameters.value_or(model.shape->parameters()); }
+
+Text describe_fitted_model(const Model& model) {
   const ModelShape& shape = *model.shape;
   Strings layers;
-  for (const auto& [cache, name] : {std::pair<Cache, std::string>(Cache::kFull, "full attention"),
-                                    {Cache::kSliding, fmt::format("a window of {} tokens", show::count(shape.window))},
-                                    {Cache::kLatent, "latent attention"},
-                                    {Cache::kState, "a fixed state"},
-                                    {Cache::kNone, "no cache"}}) {
-    if (shape.count_of(cache) > 0)
-      layers.push_back(fmt::format("{} with {}", show::plural(shape.count_of(cache), "layer"), name));
-  }
+  const auto add_layers = [&](Cache cache, std::string_view what) {
+    const Count count = shape.count_of(cache);
+    if (count > 0) layers.push_back(fmt::format("{} with {}", show::plural(count, "layer"), what));
+  };
+  add_layers(Cache::kFull, "full attention");
+  add_layers(Cache::kSliding, fmt::format("a window of {} tokens", show::count(shape.window)));
+  add_layers(Cache::kLatent, "latent attention");
+  add_layers(Cache::kState, "a fixed state");
+  add_layers(Cache::kNone, "no cache");
+
   return say("The model is of the {} family{}: {} parameters in {}, and {}. The KV cache is {}.", shape.family,
-             shape.expert_width > 0 ? ", with experts" : "", show::count(model.parameters.value_or(shape.parameters())),
+             shape.expert_width > 0 ? ", with experts" : "", show::count(count_fitted_parameters(model)),
              name_of(model.weight_dtype.value_or(shape.dtype)), listed(layers), name_of(model.kv_dtype));
 }
 
-Text context_text(const Fit& fit) {
+/// Says whether the longest request that the config allows would fit. Nothing is said if the user gave another limit.
+Text describe_fitted_context(const Fit& fit) {
   const Maybe configured = fit.model.shape->max_context;
   if (!fit.asked.fits || !fit.longest_context || !configured || fit.model.max_context) return {};
-  if (*configured <= *fit.longest_context)
+  if (*configured <= *fit.longest_context) {
     return say("The pool holds a request of the config's full {} tokens.", show::count(configured));
+  }
   return say(
       "The config allows {} tokens, and the pool holds a request of about {}: start the engine with a lower limit.",
       show::count(configured), show::count(fit.longest_context));
 }
 
+/// Returns what follows "the model", such as "fits on 8 × H100, with a KV pool of about 500,000 tokens".
+std::string describe_fit_verdict(const Placement& placement) {
+  const Replica& replica = placement.replica;
+  const std::string gpu = replica.gpu.empty() ? show::gib(replica.gpu_memory) : replica.gpu;
+  const std::string hardware = fmt::format("{} × {}", replica.gpus, gpu);
+  if (!placement.fits) return "does not fit on " + hardware;
+
+  std::string verdict = (placement.may_not_fit ? "may not fit on " : "fits on ") + hardware;
+  const KvPool& pool = placement.pool;
+  if (pool.tokens) {
+    verdict += fmt::format(", with a KV pool of {}{} tokens", pool.measured ? "" : "about ", show::count(pool.tokens));
+  }
+  return verdict;
+}
+
+Text describe_kv_pool_ranks(const KvPool& pool) {
+  if (pool.ranks <= 1) return {};
+  return say("It is the sum of {} data-parallel ranks, and a request has to fit in one.", show::count(pool.ranks));
+}
+
+Text describe_estimated_kv_tokens(const KvPool& pool) {
+  std::string padding;
+  if (pool.padding > 1) {
+    padding = fmt::format(", and {} more for the engine's padding of layers", show::percent(pool.padding - 1));
+  }
+  const std::string range = range_text(show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens));
+  Text text = say("At {} bytes a token{}, the KV pool is an estimated {} tokens ({}).",
+                  show::count(pool.bytes_per_token), padding, show::count(pool.tokens), range);
+
+  text += describe_kv_pool_ranks(pool);
+  if (pool.sliding_share > 0) {
+    text += say("Past {} tokens, a request takes {} less for each further one.", show::count(pool.window),
+                show::percent(pool.sliding_share, 2));
+  }
+  if (pool.state_tokens > 0) {
+    text += say("Each request also holds a fixed state worth {} tokens.", show::count(pool.state_tokens));
+  }
+  return text;
+}
+
+void add_smallest_placements(Document& document, const std::vector<Placement>& placements) {
+  document.heading("The fewest GPUs that work");
+  if (placements.empty()) return document.paragraph("No number of these GPUs up to 256 holds it.");
+
+  Table table{{">GPUs", ">Tensor parallel", ">Pipeline stages", ">Weights a GPU", ">Pool a GPU", ">Pool tokens"}};
+  for (const Placement& placement : placements) {
+    const Replica& replica = placement.replica;
+    std::string tokens = show::count(placement.pool.tokens);
+    if (placement.may_not_fit) tokens += ", may not fit";
+    table.add({show::count(replica.gpus), show::count(replica.tensor_parallel()),
+               show::count(replica.pipeline_parallel), show::gib(placement.pool.weight_bytes),
+               show::gib(placement.pool.pool_bytes), tokens});
+  }
+  document.table(table);
+}
+
+Json placement_json(const Placement& placement) {
+  return {{"gpus", placement.replica.gpus},
+          {"pipeline_parallel", placement.replica.pipeline_parallel},
+          {"pool_tokens", rounded_json(placement.pool.tokens)}};
+}
+
+Json fit_json(const Fit& fit) {
+  const KvPool& pool = fit.asked.pool;
+  return {{"family", fit.model.shape->family},
+          {"gpu", text_json(fit.asked.replica.gpu)},
+          {"gpus", fit.asked.replica.gpus},
+          {"parameters", count_fitted_parameters(fit.model)},
+          {"weight_bytes_per_gpu", rounded_json(pool.weight_bytes)},
+          {"overhead_bytes_per_gpu", rounded_json(pool.overhead.bytes)},
+          {"pool_bytes_per_gpu", rounded_json(pool.pool_bytes)},
+          {"bytes_per_token_per_gpu", rounded_json(pool.bytes_per_token)},
+          {"pool_tokens", rounded_json(pool.tokens)},
+          {"pool_tokens_low", rounded_json(pool.at_worst().tokens)},
+          {"pool_tokens_high", rounded_json(pool.at_best().tokens)},
+          {"fits", fit.asked.fits},
+          {"may_not_fit", fit.asked.may_not_fit},
+          {"state_bytes_per_request_per_gpu", rounded_json(times(pool.bytes_per_token, pool.state_tokens))},
+          {"smallest", list_json(fit.smallest, placement_json)}};
+}
+
 }  // namespace
 
 Text pool_text(const Model& model, const KvPool& pool) {
-  const Text ranks = pool.ranks > 1 ? say("It is the sum of {} data-parallel ranks, and a request has to fit in one.",
-                                          show::count(pool.ranks))
-                                    : Text();
-  if (pool.measured && pool.tokens)
-    return say("The KV pool is {} tokens, as the engine reported.", show::count(pool.tokens)) += ranks;
-  if (!pool.pool_bytes || pool.measured) return {};
+  if (pool.measured && pool.tokens) {
+    Text text = say("The KV pool is {} tokens, as the engine reported.", show::count(pool.tokens));
+    text += describe_kv_pool_ranks(pool);
+    return text;
+  }
+  if (pool.measured || !pool.pool_bytes) return {};
+
   Text text = say("Of the {} that the engine may use on each GPU, weights take {} and overhead {}, which leaves {}.",
                   show::gib(pool.budget_bytes), show::gib(pool.weight_bytes), show::gib(pool.overhead.bytes),
                   show::gib(pool.pool_bytes));
   if (uses_checkpoint_size(model)) text += "The weights are sized from the checkpoint itself.";
   if (pool.ranks > 1 && !model.shape) text += "Without a config, each rank is taken to hold all the weights.";
-  if (!model.kv_cache) return text += "The model keeps no KV cache.";
-  if (!(pool.tokens > 0.0)) return text;
-  text += say("At {} bytes a token{}, the KV pool is an estimated {} tokens ({}).", show::count(pool.bytes_per_token),
-              pool.padding > 1
-                  ? fmt::format(", and {} more for the engine's padding of layers", show::percent(pool.padding - 1))
-                  : "",
-              show::count(pool.tokens),
-              range_text(show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens)));
-  text += ranks;
-  if (pool.sliding_share > 0)
-    text += say("Past {} tokens, a request takes {} less for each further one.", show::count(pool.window),
-                show::percent(pool.sliding_share, 2));
-  if (pool.state_tokens > 0)
-    text += say("Each request also holds a fixed state worth {} tokens.", show::count(pool.state_tokens));
+  if (!model.kv_cache) {
+    text += "The model keeps no KV cache.";
+  } else if (pool.tokens > 0.0) {
+    text += describe_estimated_kv_tokens(pool);
+  }
   return text;
 }
 
 Report fit_report(const Fit& fit) {
-  const KvPool& pool = fit.asked.pool;
-  const Replica& replica = fit.asked.replica;
-  const std::string gpus =
-      fmt::format("{} × {}", replica.gpus, replica.gpu.empty() ? show::gib(replica.gpu_memory) : replica.gpu);
-  const std::string verdict =
-      !fit.asked.fits ? "does not fit on " + gpus
-                      : fmt::format("{} on {}{}", fit.asked.may_not_fit ? "may not fit" : "fits", gpus,
-                                    pool.tokens ? fmt::format(", with a KV pool of {}{} tokens",
-                                                              pool.measured ? "" : "about ", show::count(pool.tokens))
-                                                : "");
-  Document document{.title = "Model fit"};
-  document.summary = {say("**The model {}.**", verdict) += context_text(fit), model_text(fit.model)};
-  add_findings(document, fit.findings, false);
-  document.heading("Memory");
-  document.paragraph(pool_text(fit.model, pool) +=
-                     pool.measured ? Text()
-                                   : say("The engine's start-up log gives the real pool: pass it as `replica.from`."));
-  Table table{{">GPUs", ">Tensor parallel", ">Pipeline stages", ">Weights a GPU", ">Pool a GPU", ">Pool tokens"}};
-  for (const Placement& one : fit.smallest) {
-    table.add({show::count(one.replica.gpus), show::count(one.replica.tensor_parallel()),
-               show::count(one.replica.pipeline_parallel), show::gib(one.pool.weight_bytes),
-               show::gib(one.pool.pool_bytes),
-               show::count(one.pool.tokens) + (one.may_not_fit ? ", may not fit" : "")});
-  }
-  document.heading("The fewest GPUs that work");
-  if (fit.smallest.empty()) {
-    document.paragraph("No number of these GPUs up to 256 holds it.");
-  } else {
-    document.table(table);
+  assert(fit.model.shape != nullptr);
+  const std::string verdict = describe_fit_verdict(fit.asked);
+  Text headline = say("**The model {}.**", verdict);
+  headline += describe_fitted_context(fit);
+
+  Text memory = pool_text(fit.model, fit.asked.pool);
+  if (!fit.asked.pool.measured) {
+    memory += say("The engine's start-up log gives the real pool: pass it as `replica.from`.");
   }
 
-  Json body = {{"family", fit.model.shape->family},
-               {"gpu", text_json(replica.gpu)},
-               {"gpus", replica.gpus},
-               {"parameters", exact_json(fit.model.parameters.value_or(fit.model.shape->parameters()))},
-               {"weight_bytes_per_gpu", rounded_json(pool.weight_bytes)},
-               {"overhead_bytes_per_gpu", rounded_json(pool.overhead.bytes)},
-               {"pool_bytes_per_gpu", rounded_json(pool.pool_bytes)},
-               {"bytes_per_token_per_gpu", rounded_json(pool.bytes_per_token)},
-               {"pool_tokens", rounded_json(pool.tokens)},
-               {"pool_tokens_low", rounded_json(pool.at_worst().tokens)},
-               {"pool_tokens_high", rounded_json(pool.at_best().tokens)},
-               {"fits", fit.asked.fits},
-               {"may_not_fit", fit.asked.may_not_fit},
-               {"state_bytes_per_request_per_gpu", rounded_json(times(pool.bytes_per_token, pool.state_tokens))},
-               {"smallest", list_json(fit.smallest, [](const Placement& one) {
-                  return Json{{"gpus", one.replica.gpus},
-                              {"pipeline_parallel", one.replica.pipeline_parallel},
-                              {"pool_tokens", rounded_json(one.pool.tokens)}};
-                })}};
-  return {std::move(document), format_json_document("fit", std::move(body), fit.findings), "the model " + verdict,
-          fit.findings};
+  Document document{.title = "Model fit", .summary = {headline, describe_fitted_model(fit.model)}};
+  add_findings(document, fit.findings, false);
+  document.heading("Memory");
+  document.paragraph(memory);
+  add_smallest_placements(document, fit.smallest);
+
+  return {.document = std::move(document),
+          .json = format_json_document("fit", fit_json(fit), fit.findings),
+          .verdict = "the model " + verdict,
+          .findings = fit.findings};
 }
 
 }  // namespace capplan

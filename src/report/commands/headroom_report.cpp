@@ -1,3 +1,4 @@
+// The report of `capplan headroom`: how much traffic a fleet carries, and for how long.
 #include <fmt/format.h>
 
 #include "capplan/report/json_document.h"
@@ -8,107 +9,135 @@
 namespace capplan {
 namespace {
 
-std::string headroom_sentence(const Headroom& room) {
-  const std::string fleet = fleet_text(room.replicas, room.gpus);
-  if (!room.carried) return fmt::format("What {} would carry is unknown: a replica has no capacity", fleet);
-  return fmt::format("{} {} a peak of {} requests/s", fleet, room.replicas == 1 ? "carries" : "carry",
-                     show::number(room.carried->peak_rps));
+std::string describe_headroom_peak(const Headroom& headroom) {
+  const std::string fleet = fleet_text(headroom.replicas, headroom.gpus);
+  if (!headroom.carried) return fmt::format("What {} would carry is unknown: a replica has no capacity", fleet);
+  return fmt::format("{} {} a peak of {} requests/s", fleet, headroom.replicas == 1 ? "carries" : "carry",
+                     show::number(headroom.carried->peak_rps));
 }
 
-Text limit_text(const Headroom& room) {
-  const Inputs& in = room.inputs;
-  const std::string kind = replica_text(in.replica.gpus, in.replica.gpu);
-  const std::string cost =
-      room.cost_per_month ? fmt::format(", at {} a month", show::money(room.cost_per_month, in.cost.currency)) : "";
-  if (!room.limit.gpus && !room.limit.budget) return say("That is the fleet in service{}.", cost);
-  const std::string limit = room.limit.gpus ? show::plural(room.limit.gpus, "GPU")
-                                            : show::money(room.limit.budget, in.cost.currency) + " a month";
-  return say("That is the most replicas of {} within {}{}.{}", kind, limit, cost,
-             in.fleet.holds_any() ? " What is held today is not counted." : "");
-}
+/// Says which fleet was asked about: the one in service, or the largest within some GPUs or a budget.
+Text describe_headroom_fleet(const Headroom& headroom) {
+  const Inputs& inputs = headroom.inputs;
+  const std::string& currency = inputs.cost.currency;
+  std::string cost;
+  if (headroom.cost_per_month) cost = fmt::format(", at {} a month", show::money(headroom.cost_per_month, currency));
 
-Text margins_text(const Headroom& room) {
-  const Factors& factors = room.inputs.factors;
-  Strings margins;
-  if (factors.has_failure_case()) margins.emplace_back("the failure case");
-  if (factors.forecast_error > 0)
-    margins.push_back(fmt::format("a forecast error of {}", show::percent(factors.forecast_error)));
-  Text text = margins.empty() ? Text("Nothing is kept back for a failure or a wrong forecast.")
-                              : say("It leaves room for {}.", listed(margins));
-  if (room.balance.capacity.is_estimate()) text += "The capacity of a replica is an estimate for this traffic.";
-  if (room.is_mixed) text += "The router has to weigh replicas by their capacity.";
-  if (room.peak_rps_with_failover && exceeds(room.carried->peak_rps, *room.peak_rps_with_failover))
-    text += say("With room for the demand that fails over to it, **its own peak can be {}**.",
-                show::number(room.peak_rps_with_failover));
+  std::string limit;
+  if (headroom.limit.gpus) {
+    limit = show::plural(headroom.limit.gpus, "GPU");
+  } else if (headroom.limit.budget) {
+    limit = show::money(headroom.limit.budget, currency) + " a month";
+  } else {
+    return say("That is the fleet in service{}.", cost);
+  }
+
+  Text text = say("That is the most replicas of {} within {}{}.", replica_text(inputs.replica.gpus, inputs.replica.gpu),
+                  limit, cost);
+  if (inputs.fleet.holds_any()) text += "What is held today is not counted.";
   return text;
 }
 
-Text lasting_text(const Headroom& room) {
-  if (!room.runway) return {};
-  const Runway& runway = *room.runway;
-  const Text today = say("Today's peak is {}.", show::number(room.balance.demand.peak_rps));
-  if (runway.short_now) return Text(today) += say("**The fleet is short of that.**");
-  if (runway.runs_out) return Text(today) += say("**The fleet lasts until {}.**", runway.runs_out->text());
-  return Text(today) += runway.months_left ? say("The fleet lasts {}.", runway_text(runway))
-                                           : Text("The fleet holds while demand does not grow.");
+Text describe_headroom_margins(const Headroom& headroom) {
+  const Factors& factors = headroom.inputs.factors;
+  Strings margins;
+  if (factors.has_failure_case()) margins.emplace_back("the failure case");
+  if (factors.forecast_error > 0) margins.push_back("a forecast error of " + show::percent(factors.forecast_error));
+
+  Text text = "Nothing is kept back for a failure or a wrong forecast.";
+  if (!margins.empty()) text = say("It leaves room for {}.", listed(margins));
+  if (headroom.balance.capacity.is_estimate()) text += "The capacity of a replica is an estimate for this traffic.";
+  if (headroom.is_mixed) text += "The router has to weigh replicas by their capacity.";
+
+  const Maybe own_peak = headroom.peak_rps_with_failover;
+  if (own_peak && exceeds(headroom.carried->peak_rps, *own_peak)) {
+    text += say("With room for the demand that fails over to it, **its own peak can be {}**.", show::number(own_peak));
+  }
+  return text;
 }
 
-void add_carried(Document& document, const Headroom& room) {
-  const Demand& carried = *room.carried;
-  Table table{{"It carries", ">Up to"}};
-  for (const auto& [name, value] :
-       std::initializer_list<std::pair<const char*, Maybe>>{{"Requests/s at the peak", carried.peak_rps},
-                                                            {"Requests/s around the clock", carried.mean_rps},
-                                                            {"Requests a day", room.requests_per_day()},
-                                                            {"Daily users", room.daily_users()},
-                                                            {"Prompt tokens/s at the peak", carried.prompt_tps()},
-                                                            {"Output tokens/s at the peak", carried.output_tps()}}) {
-    if (value) table.add({name, show::number(value)});
+Text describe_headroom_runway(const Headroom& headroom) {
+  if (!headroom.runway) return {};
+  const Runway& runway = *headroom.runway;
+
+  Text text = say("Today's peak is {}.", show::number(headroom.balance.demand.peak_rps));
+  if (runway.short_now) {
+    text += say("**The fleet is short of that.**");
+  } else if (runway.runs_out) {
+    text += say("**The fleet lasts until {}.**", runway.runs_out->text());
+  } else if (runway.months_left) {
+    text += say("The fleet lasts {}.", runway_text(runway));
+  } else {
+    text += "The fleet holds while demand does not grow.";
   }
+  return text;
+}
+
+void add_headroom_table(Document& document, const Headroom& headroom) {
+  const Demand& carried = *headroom.carried;
+  Table table{{"It carries", ">Up to"}};
+  const auto add_if_known = [&](const char* name, Maybe value) {
+    if (value) table.add({name, show::number(value)});
+  };
+  add_if_known("Requests/s at the peak", carried.peak_rps);
+  add_if_known("Requests/s around the clock", carried.mean_rps);
+  add_if_known("Requests a day", headroom.requests_per_day());
+  add_if_known("Daily users", headroom.daily_users());
+  add_if_known("Prompt tokens/s at the peak", carried.prompt_tps());
+  add_if_known("Output tokens/s at the peak", carried.output_tps());
   document.table(table);
+
   if (!carried.mean_rps) {
     document.paragraph(
         say("Requests a day and users need `traffic.peak_hour_share` or `traffic.peak_ratio`. {}.", kUsualPeakShares));
-  } else if (!room.daily_users()) {
+  } else if (!headroom.daily_users()) {
     document.paragraph(say("Daily users need `traffic.requests_per_user`."));
   }
 }
 
+Json headroom_json(const Headroom& headroom) {
+  // Every figure of an empty demand is unknown, except for its peak.
+  const Demand carried = headroom.carried.value_or(Demand());
+  const Runway runway = headroom.runway.value_or(Runway());
+  return {{"name", headroom.plan},
+          {"pool", headroom.pool.empty() ? kDefaultPool : headroom.pool},
+          {"currency", headroom.inputs.cost.currency},
+          {"replicas", headroom.replicas},
+          {"gpus", headroom.gpus},
+          {"cost_per_month", rounded_json(headroom.cost_per_month)},
+          {"peak_rps", headroom.carried ? rounded_json(carried.peak_rps) : Json()},
+          {"peak_rps_with_failover", rounded_json(headroom.peak_rps_with_failover)},
+          {"mean_rps", rounded_json(carried.mean_rps)},
+          {"requests_per_day", rounded_json(headroom.requests_per_day())},
+          {"daily_users", rounded_json(headroom.daily_users())},
+          {"prompt_tps", rounded_json(carried.prompt_tps())},
+          {"output_tps", rounded_json(carried.output_tps())},
+          {"total_tps", rounded_json(carried.total_tps())},
+          {"short_now", headroom.runway ? Json(runway.short_now) : Json()},
+          {"months_left", rounded_json(runway.months_left)},
+          {"runs_out", date_json(runway.runs_out)}};
+}
+
 }  // namespace
 
-Report headroom_report(const Headroom& room) {
-  Document document{.title = fmt::format("Headroom: {}{}", room.plan, room.pool.empty() ? "" : ", " + room.pool),
-                    .summary = {say("**{}.**", headroom_sentence(room)) += limit_text(room)},
-                    .alarm = any_at_least(room.findings, Severity::kError)};
-  if (room.carried) {
-    document.summary.push_back(margins_text(room) += lasting_text(room));
-    add_carried(document, room);
-  }
-  add_findings(document, room.findings, false);
+Report headroom_report(const Headroom& headroom) {
+  const std::string verdict = describe_headroom_peak(headroom);
+  Document document{.title = "Headroom: " + headroom.plan, .alarm = any_at_least(headroom.findings, Severity::kError)};
+  if (!headroom.pool.empty()) document.title += ", " + headroom.pool;
 
-  const auto of_carried = [&](auto get) {
-    return rounded_json(room.carried ? Maybe(std::invoke(get, *room.carried)) : std::nullopt);
-  };
-  const Runway runway = room.runway.value_or(Runway());
-  Json body = {{"name", room.plan},
-               {"pool", room.pool.empty() ? kDefaultPool : room.pool},
-               {"currency", room.inputs.cost.currency},
-               {"replicas", room.replicas},
-               {"gpus", room.gpus},
-               {"cost_per_month", rounded_json(room.cost_per_month)},
-               {"peak_rps", of_carried(&Demand::peak_rps)},
-               {"peak_rps_with_failover", rounded_json(room.peak_rps_with_failover)},
-               {"mean_rps", of_carried(&Demand::mean_rps)},
-               {"requests_per_day", rounded_json(room.requests_per_day())},
-               {"daily_users", rounded_json(room.daily_users())},
-               {"prompt_tps", of_carried(&Demand::prompt_tps)},
-               {"output_tps", of_carried(&Demand::output_tps)},
-               {"total_tps", of_carried(&Demand::total_tps)},
-               {"short_now", room.runway ? Json(runway.short_now) : Json()},
-               {"months_left", rounded_json(runway.months_left)},
-               {"runs_out", date_json(runway.runs_out)}};
-  return {std::move(document), format_json_document("headroom", std::move(body), room.findings),
-          headroom_sentence(room), room.findings};
+  document.summary.push_back(say("**{}.**", verdict));
+  document.summary.back() += describe_headroom_fleet(headroom);
+  if (headroom.carried) {
+    document.summary.push_back(describe_headroom_margins(headroom));
+    document.summary.back() += describe_headroom_runway(headroom);
+    add_headroom_table(document, headroom);
+  }
+  add_findings(document, headroom.findings, false);
+
+  return {.document = std::move(document),
+          .json = format_json_document("headroom", headroom_json(headroom), headroom.findings),
+          .verdict = verdict,
+          .findings = headroom.findings};
 }
 
 }  // namespace capplan

@@ -1,9 +1,14 @@
-// What is said of `capplan measure`: before it sends anything, and of its runs.
+// What capplan says about `capplan measure`: the preview before it sends anything, and the report of its runs.
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <cassert>
+#include <map>
 
 #include "capplan/benchmarks/measured/measurement_json.h"
 #include "capplan/plan/plan_file.h"
 #include "capplan/report/evidence_parts.h"
+#include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
 #include "report/commands/curve_json.h"
@@ -11,24 +16,69 @@
 namespace capplan {
 namespace {
 
-std::string tested_text(const MeasurementRecord& record) {
+std::string describe_measured_replicas(const MeasurementRecord& record) {
   if (record.replicas == 1 && !record.own_router) return "one replica";
-  return fmt::format("{} behind {} router", show::plural(record.replicas, "replica"),
-                     record.own_router ? "your own" : "capplan's least-outstanding");
+  const char* whose = record.own_router ? "your own" : "capplan's least-outstanding";
+  return fmt::format("{} behind {} router", show::plural(record.replicas, "replica"), whose);
 }
 
-void add_failures(Document& document, const MeasurementRecord& record) {
-  std::map<Ending, double> counts;
+void add_failed_requests(Document& document, const MeasurementRecord& record) {
+  std::map<Ending, double> failures;
   for (const MeasuredRun& run : record.runs) {
     for (const MeasuredRequest& request : run.requests) {
-      if (request.failed()) counts[request.ending] += 1;
+      if (request.failed()) failures[request.ending] += 1;
     }
   }
-  if (counts.empty()) return;
+  if (failures.empty()) return;
+
   Table table{{">Requests", "Counted as misses, because"}};
-  for (const auto& [ending, count] : counts) table.add({show::count(count), traits_of(ending).meaning});
+  for (const auto& [cause, count] : failures) table.add({show::count(count), traits_of(cause).meaning});
   document.heading("Failed requests");
   document.table(table);
+}
+
+std::vector<Text> summarize_dry_run(const MeasurementPreview& preview) {
+  constexpr size_t kMostUrls = 8;
+  const MeasurementRecord& record = preview.record;
+  const Text warning =
+      say("**A dry run: nothing was sent.** Without `--dry-run`, capplan loads {} for up to {}, at times past what it "
+          "can serve. Nothing else should use it meanwhile.",
+          listed_first(preview.urls, kMostUrls), show::duration(preview.seconds));
+
+  Text method = say("It sends {} to {}. Each run judges {}, after a lead-in. The SLO is {}.", record.traffic,
+                    describe_measured_replicas(record), show::duration(record.window_seconds), slo_text(record.slo));
+  method += router_text(record);
+  return {warning, method};
+}
+
+std::vector<Text> make_dry_run_length_cells(const char* name, const Histogram& lengths) {
+  return {name, show::count(lengths.mean()), show::count(lengths.quantile(0.5)), show::count(lengths.quantile(0.99)),
+          show::count(lengths.largest)};
+}
+
+Text describe_dry_run_prompts(Maybe cache_hit) {
+  if (cache_hit.value_or(0) <= 0) return "Prompts are made-up words, and none repeats.";
+  return say("Prompts are made-up words, and about {} of their tokens are a shared prefix.", show::percent(cache_hit));
+}
+
+Json dry_run_lengths_json(const Histogram& lengths) {
+  return {{"mean", rounded_json(lengths.mean())},
+          {"median", rounded_json(lengths.quantile(0.5))},
+          {"p99", rounded_json(lengths.quantile(0.99))},
+          {"max", lengths.largest}};
+}
+
+Json dry_run_json(const MeasurementPreview& preview) {
+  const MeasurementRecord& record = preview.record;
+  return {{"urls", preview.urls},
+          {"replicas_tested", record.replicas},
+          {"seconds", rounded_json(preview.seconds)},
+          {"window_seconds", rounded_json(record.window_seconds)},
+          {"traffic", record.traffic},
+          {"synthetic", record.log_digest.empty()},
+          {"prefix_cache_hit", rounded_json(record.mix.cache_hit)},
+          {"prompt_tokens", dry_run_lengths_json(preview.prompts)},
+          {"output_tokens", dry_run_lengths_json(preview.outputs)}};
 }
 
 }  // namespace
@@ -45,91 +95,60 @@ Text router_text(const MeasurementRecord& record) {
 }
 
 Text proof_text(const Curve& curve) {
+  assert(curve.record != nullptr);
   const MeasurementRecord& record = *curve.record;
-  Text text = say("`capplan measure` sent {} to {}.", record.traffic, tested_text(record));
+  Text text = say("`capplan measure` sent {} to {}.", record.traffic, describe_measured_replicas(record));
   if (!curve.capacity) return text;
+
   const JudgedRate& rate = *curve.capacity;
-  text +=
-      say("At {} requests/s, {} of {} in {} met every limit", show::number(rate.offered_rps),
-          show::percent(rate.attainment_low, 4), show::plural(rate.sent, "request"), show::plural(rate.repeats, "run"));
-  if (!rate.interval) return say("{}.", text);
-  return text += say("(95% interval: {} to {}).", show::percent(rate.interval->first, 4),
-                     show::percent(rate.interval->second, 4));
+  std::string interval;
+  if (rate.interval) {
+    interval = fmt::format(" (95% interval: {} to {})", show::percent(rate.interval->first, 4),
+                           show::percent(rate.interval->second, 4));
+  }
+  text += say("At {} requests/s, {} of {} in {} met every limit{}.", show::number(rate.offered_rps),
+              show::percent(rate.attainment_low, 4), show::plural(rate.sent, "request"),
+              show::plural(rate.repeats, "run"), interval);
+  return text;
 }
 
 void add_measured_runs(Document& document, const Curve& curve) {
+  assert(curve.record != nullptr);
   if (std::ranges::any_of(curve.rates, &JudgedRate::stopped)) {
     document.paragraph(
         "A run is stopped as soon as it is lost. Its latencies are then lower bounds, and its share that meets the SLO "
         "is a range.");
   }
-  add_failures(document, *curve.record);
-}
-
-Json proof_json(const Curve& curve) {
-  const MeasurementRecord& record = *curve.record;
-  const auto& rate = curve.capacity;
-  const bool has_interval = rate && rate->interval;
-  return {{"grade", name_of(record.log_digest.empty() ? Grade::kBenchmarked : Grade::kReplayed)},
-          {"synthetic", record.log_digest.empty()},
-          {"finished", record.finished},
-          {"replicas_tested", record.replicas},
-          {"assumes_load_aware_router", !record.own_router},
-          {"prefix_cache_hit", rounded_json(curve.mix.cache_hit)},
-          {"requests", rate ? rounded_json(rate->sent) : Json()},
-          {"attainment", rate ? rounded_json(rate->attainment_low) : Json()},
-          {"attainment_interval",
-           has_interval ? Json::array({rounded_json(rate->interval->first), rounded_json(rate->interval->second)})
-                        : Json()}};
+  add_failed_requests(document, *curve.record);
 }
 
 Report measurement_report(const Curve& curve) {
-  Report report = capacity_report(curve);
+  assert(curve.record != nullptr);
   Json body = curve_json(curve);
   body["record"] = saved_json(*curve.record);
+
+  Report report = capacity_report(curve);
   report.json = format_json_document("measurement", std::move(body), report.findings);
   return report;
 }
 
 std::string preview_line(const MeasurementPreview& preview) {
-  return fmt::format("loading {} for up to {}, past what it can serve, with {}", listed_first(preview.urls, 4),
+  constexpr size_t kMostUrls = 4;
+  return fmt::format("loading {} for up to {}, past what it can serve, with {}", listed_first(preview.urls, kMostUrls),
                      show::duration(preview.seconds), preview.record.traffic);
 }
 
 Report preview_report(const MeasurementPreview& preview) {
-  const MeasurementRecord& record = preview.record;
-  Document document{.title = "What capplan measure would send"};
-  document.summary = {
-      say("**A dry run: nothing was sent.** Without `--dry-run`, capplan loads {} for up to {}, at times past what it "
-          "can serve. Nothing else should use it meanwhile.",
-          listed_first(preview.urls, 8), show::duration(preview.seconds)),
-      say("It sends {} to {}. Each run judges {}, after a lead-in. The SLO is {}.", record.traffic, tested_text(record),
-          show::duration(record.window_seconds), slo_text(record.slo)) += router_text(record)};
-  Table table{{"Tokens", ">Mean", ">Median", ">p99", ">Longest"}};
-  Json lengths = Json::object();
-  for (const auto& [name, key, histogram] : {std::tuple("Prompt", "prompt_tokens", &preview.prompts),
-                                             std::tuple("Output", "output_tokens", &preview.outputs)}) {
-    table.add({name, show::count(histogram->mean()), show::count(histogram->quantile(0.5)),
-               show::count(histogram->quantile(0.99)), show::count(histogram->largest)});
-    lengths[key] = {{"mean", rounded_json(histogram->mean())},
-                    {"median", rounded_json(histogram->quantile(0.5))},
-                    {"p99", rounded_json(histogram->quantile(0.99))},
-                    {"max", histogram->largest}};
-  }
-  document.table(table);
-  document.paragraph(say("Prompts are made-up words, and {}.",
-                         record.mix.cache_hit > 0.0 ? fmt::format("about {} of their tokens are a shared prefix",
-                                                                  show::percent(record.mix.cache_hit))
-                                                    : "none repeats"));
-  Json body = {{"urls", preview.urls},
-               {"replicas_tested", record.replicas},
-               {"seconds", rounded_json(preview.seconds)},
-               {"window_seconds", rounded_json(record.window_seconds)},
-               {"traffic", record.traffic},
-               {"synthetic", record.log_digest.empty()},
-               {"prefix_cache_hit", rounded_json(record.mix.cache_hit)}};
-  body.update(lengths);
-  return {std::move(document), format_json_document("dry-run", std::move(body), {}), "dry run: nothing was sent", {}};
+  Table lengths{{"Tokens", ">Mean", ">Median", ">p99", ">Longest"}};
+  lengths.add(make_dry_run_length_cells("Prompt", preview.prompts));
+  lengths.add(make_dry_run_length_cells("Output", preview.outputs));
+
+  Document document{.title = "What capplan measure would send", .summary = summarize_dry_run(preview)};
+  document.table(lengths);
+  document.paragraph(describe_dry_run_prompts(preview.record.mix.cache_hit));
+  return {.document = std::move(document),
+          .json = format_json_document("dry-run", dry_run_json(preview), {}),
+          .verdict = "dry run: nothing was sent"};
 }
 
 }  // namespace capplan

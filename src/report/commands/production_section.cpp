@@ -1,46 +1,68 @@
-#include "report/commands/production_section.h"
-
+// The section of a check's report on the rate that a replica has proved, or failed at, in production.
 #include "capplan/util/show.h"
+#include "report/commands/check_parts.h"
 
-namespace capplan {
+namespace capplan::check_parts {
+namespace {
 
-void add_production(Document& document, const PoolCheck& pool) {
-  const Production& seen = pool.production;
-  if (!seen.attainment) return;
-  document.heading("The capacity in production");
-  Text text = say("{} of requests met the SLO.", show::percent(seen.attainment));
-  if (seen.worst_attainment < 1.0 && seen.worst_attainment)
-    text +=
-        say("In the worst window, from {}, {} did.", time_text(seen.worst_start), show::percent(seen.worst_attainment));
-  if (seen.proven_rps)
-    text +=
-        say("It held at every load up to **{} requests/s a replica**, which does not carry over to a smaller fleet.",
-            show::number(seen.proven_rps, 3));
-  if (seen.refuted_rps) {
-    text +=
-        say("**It failed from {}, in more than one incident, and the plan counts on {}.** Put {} in `capacity.rps`.",
-            show::number(seen.refuted_rps, 3), show::number(pool.capacity_rps, 3),
-            seen.proven_rps ? "the proven rate, or a new measurement," : "a new measurement");
-  } else if (pool.gpus_saved > 0) {
-    text += say("That is above the plan's {}, and would save {}.", show::number(pool.capacity_rps, 3),
-                show::plural(pool.gpus_saved, "GPU"));
-  } else if (seen.proven_rps && seen.proven_rps < pool.capacity_rps) {
-    text += say("The plan's {} is neither proved nor refuted.", show::number(pool.capacity_rps, 3));
+/// Compares the rate that the plan counts on with those that were proved or refuted.
+Text compare_production_with_plan(const PoolCheck& pool) {
+  const Production& production = pool.production;
+  const std::string planned = show::number(pool.capacity_rps, 3);
+  if (production.refuted_rps) {
+    const char* remedy = production.proven_rps ? "the proven rate, or a new measurement," : "a new measurement";
+    return say("**It failed from {}, in more than one incident, and the plan counts on {}.** Put {} in `capacity.rps`.",
+               show::number(production.refuted_rps, 3), planned, remedy);
   }
-  document.paragraph(text);
-  if (seen.bands.size() < 2) return;
-  LineChart chart{"Attainment against load",
-                  "Requests/s a replica",
-                  "Met the SLO, %",
-                  false,
-                  {{"Observed", {}, LineChart::Style::kDots}, {"Target", {}, LineChart::Style::kDashed}}};
-  for (const LoadBand& band : seen.bands) {
-    chart.lines[0].points.emplace_back(band.rps, 100 * band.attainment);
-    chart.lines[1].points.emplace_back(band.rps, 100 * pool.slo_target.value_or(1));
+  if (pool.gpus_saved > 0) {
+    return say("That is above the plan's {}, and would save {}.", planned, show::plural(pool.gpus_saved, "GPU"));
   }
-  if (pool.capacity_rps && pool.capacity_rps <= seen.bands.back().rps)
-    chart.markers.push_back({"planned", *pool.capacity_rps});
-  document.add(std::move(chart));
+  if (production.proven_rps && production.proven_rps < pool.capacity_rps) {
+    return say("The plan's {} is neither proved nor refuted.", planned);
+  }
+  return {};
 }
 
-}  // namespace capplan
+LineChart draw_attainment_by_load(const PoolCheck& pool) {
+  const std::vector<LoadBand>& bands = pool.production.bands;
+  LineChart::Line observed{.name = "Observed", .style = LineChart::Style::kDots};
+  LineChart::Line target{.name = "Target", .style = LineChart::Style::kDashed};
+  for (const LoadBand& band : bands) {
+    observed.points.emplace_back(band.rps, 100 * band.attainment);
+    target.points.emplace_back(band.rps, 100 * pool.slo_target.value_or(1));
+  }
+
+  LineChart chart{.title = "Attainment against load",
+                  .x_axis = "Requests/s a replica",
+                  .y_axis = "Met the SLO, %",
+                  .lines = {observed, target}};
+  if (pool.capacity_rps && *pool.capacity_rps <= bands.back().rps) {
+    chart.markers.push_back({"planned", *pool.capacity_rps});
+  }
+  return chart;
+}
+
+}  // namespace
+
+void add_production(Document& document, const PoolCheck& pool) {
+  const Production& production = pool.production;
+  if (!production.attainment) return;
+
+  Text text = say("{} of requests met the SLO.", show::percent(production.attainment));
+  if (production.worst_attainment.value_or(1) < 1) {
+    text += say("In the worst window, from {}, {} did.", time_text(production.worst_start),
+                show::percent(production.worst_attainment));
+  }
+  if (production.proven_rps) {
+    text +=
+        say("It held at every load up to **{} requests/s a replica**, which does not carry over to a smaller fleet.",
+            show::number(production.proven_rps, 3));
+  }
+  text += compare_production_with_plan(pool);
+
+  document.heading("The capacity in production");
+  document.paragraph(text);
+  if (production.bands.size() >= 2) document.add(draw_attainment_by_load(pool));
+}
+
+}  // namespace capplan::check_parts

@@ -1,0 +1,150 @@
+// The sentences at the top of a diff's report: how the fleet and the money change.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+
+#include "capplan/plan/keys/values.h"
+#include "capplan/report/phrases.h"
+#include "capplan/util/encoding.h"
+#include "report/commands/diff_parts.h"
+
+namespace capplan::diff_parts {
+namespace {
+
+bool has_moved(const Moved& amount) { return amount.change().value_or(0) != 0; }
+
+std::string format_gpu_change(double gpus) {
+  if (gpus == 0) return "The same number of GPUs";
+  return show::signed_count(gpus) + (std::abs(gpus) == 1 ? " GPU" : " GPUs");
+}
+
+/// Returns a clause, with a comma before it, for each amount that has moved.
+std::string format_money_changes(const Diff& diff) {
+  std::string text;
+  const auto add_if_moved = [&](const Moved& amount, std::string_view what) {
+    if (has_moved(amount)) text += fmt::format(", {} {}", show::signed_money(amount.change(), diff.currency), what);
+  };
+  add_if_moved(diff.cost_per_month, "a month");
+  add_if_moved(diff.commitment, "committed");
+
+  // The other amounts usually follow from those two, so they are named only where the planned month hides them.
+  if (!has_moved(diff.cost_per_month)) {
+    add_if_moved(diff.bill_per_month, "on today's bill");
+    add_if_moved(diff.spend, "in the period's spend");
+    add_if_moved(diff.next_commitment, "in the next forecast order");
+  }
+
+  const bool is_priced = diff.cost_per_month.change().has_value();
+  if (is_priced && text.empty()) return ", the same cost";
+  return text;
+}
+
+std::string describe_weakening_edit(const KeyChange& change) {
+  const std::string old_value = format_side(change, change.old_value);
+  if (!change.new_value) return fmt::format("{} of {} is gone", change.key, old_value);
+  return fmt::format("{} goes from {} to {}", change.key, old_value, format_side(change, change.new_value));
+}
+
+/// Names the edits after which the plan promises less. Pools with the same edit share a mention.
+Text describe_weakened_promises(const Diff& diff) {
+  constexpr size_t kMostEdits = 12;
+  constexpr size_t kMostPools = 3;
+  if (diff.weakened.empty()) return {};
+
+  Strings edits;
+  std::map<std::string, Strings> pools_by_edit;
+  for (const auto& [pool, change] : diff.weakened) {
+    const std::string edit = describe_weakening_edit(change);
+    if (!pools_by_edit.contains(edit)) edits.push_back(edit);
+    pools_by_edit[edit].push_back(pool);
+  }
+  if (diff.has_pools) {
+    for (std::string& edit : edits) edit += fmt::format(" ({})", listed_first(pools_by_edit[edit], kMostPools));
+  }
+  return say("**The plan now promises less**: {}.", listed_first(edits, kMostEdits));
+}
+
+Text describe_moved_amounts(const Diff& diff) {
+  Text text;
+  const auto add = [&](std::string_view pattern, const Moved& amount) {
+    text += say(pattern, show::money(amount.old_value, diff.currency), show::money(amount.new_value, diff.currency));
+  };
+  const auto add_if_moved = [&](std::string_view pattern, const Moved& amount) {
+    if (has_moved(amount)) add(pattern, amount);
+  };
+
+  add_if_moved("A month goes from {} to {}.", diff.cost_per_month);
+  add_if_moved("**The commitment goes from {} to {}.**", diff.commitment);
+  const bool is_known_on_one_side = diff.commitment.old_value.has_value() != diff.commitment.new_value.has_value();
+  if (is_known_on_one_side && !diff.currency_changed) add("The commitment was {} and is {}.", diff.commitment);
+  add_if_moved("The commitment of the next forecast order goes from {} to {}.", diff.next_commitment);
+  add_if_moved("Today's bill goes from {} to {}.", diff.bill_per_month);
+  add_if_moved("The spend over the budget's period goes from {} to {}.", diff.spend);
+  return text;
+}
+
+/// Says how large the new plan would be with the capacity derated from the old request lengths, if that is larger.
+Text describe_size_from_old_mix(const Diff& diff) {
+  if (diff.gpus_at_measured_mix <= diff.gpus.new_value) return {};
+
+  std::string cost;
+  if (diff.cost_at_measured_mix) {
+    cost = fmt::format(" for {} a month", show::money(diff.cost_at_measured_mix, diff.currency));
+  }
+  return say("Carried over from the old mix, it would be **{}{}**.", show::plural(diff.gpus_at_measured_mix, "GPU"),
+             cost);
+}
+
+}  // namespace
+
+std::string format_side(const KeyChange& change, const std::optional<Value>& value) {
+  constexpr size_t kLongestValue = 120;
+  if (change.key == kToolCause) return "";
+  if (is_under(change.key, kPools)) return value ? "present" : "absent";
+  if (change.key == kFailoverCause) {
+    if (!value) return "none";
+    return clipped(std::get<std::string>(*value), kLongestValue);
+  }
+  if (!value) return "not set";
+  return clipped(show_value(change.key, *value), kLongestValue);
+}
+
+std::string describe_change(const Diff& diff) {
+  if (!diff.changed()) return "No changes";
+  if (!diff.gpus.new_value) return "The new plan has no size";
+  if (!diff.gpus.old_value) {
+    return "The plan now has a size: " + fleet_text(diff.replicas.new_value, diff.gpus.new_value);
+  }
+
+  std::string text = format_gpu_change(*diff.gpus.change()) + format_money_changes(diff);
+  if (diff.cost_is_unproven || diff.gpus_at_measured_mix) text += ", but the capacity was not measured again";
+  return text;
+}
+
+std::vector<Text> summarize_diff(const Diff& diff, const std::string& breach) {
+  Text text = say("**{}.**", describe_change(diff));
+  if (!diff.changed()) {
+    text += say("Both sides have the same {} and results.", show::plural(diff.unchanged_inputs, "input"));
+    return {text};
+  }
+
+  text += describe_weakened_promises(diff);
+  if (has_moved(diff.gpus)) {
+    text += say("The fleet goes from {} to {}.", fleet_text(diff.replicas.old_value, diff.gpus.old_value),
+                fleet_text(diff.replicas.new_value, diff.gpus.new_value));
+  }
+  text += describe_moved_amounts(diff);
+  text += describe_size_from_old_mix(diff);
+  if (diff.freed_gpus > 0) {
+    text +=
+        say("Of the GPUs no longer needed, {} are in service: that is freed capacity, and a saving only if they can be "
+            "returned.",
+            show::count(diff.freed_gpus));
+  }
+
+  if (breach.empty()) return {text};
+  return {text, say("**This fails the limit on cost**: {}.", breach)};
+}
+
+}  // namespace capplan::diff_parts
