@@ -14,10 +14,15 @@ Json write_document(const PlanResult& plan);
 struct Writer {
   static Json write(const PlanResult& plan) { return write_document(plan); }
 };
+
+/// Returns that entry point.
 inline Writer description() { return {}; }
 
 }  // namespace capplan::artifact
 
 namespace capplan {
+
+/// Returns the same as `format_json`.
 inline std::string json_text(const Json& json) { return format_json(json); }
+
 }  // namespace capplan

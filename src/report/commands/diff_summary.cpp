@@ -5,6 +5,7 @@
 #include <map>
 
 #include "capplan/plan/keys/values.h"
+#include "capplan/plan/plan_file.h"
 #include "capplan/report/phrases.h"
 #include "capplan/util/encoding.h"
 #include "report/commands/diff_parts.h"

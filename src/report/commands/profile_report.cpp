@@ -11,6 +11,7 @@
 #include "capplan/report/json_document.h"
 #include "capplan/report/phrases.h"
 #include "capplan/report/reports.h"
+#include "capplan/util/encoding.h"
 
 namespace capplan {
 namespace {
