@@ -1,4 +1,6 @@
 // The schemas against what is written, and files of earlier releases against today's reader.
+#include <set>
+
 #include "support.h"
 
 namespace capplan::test {
@@ -46,12 +48,25 @@ TEST_CASE("every field that is written is in the schema, and the other way round
   CHECK(faults_of(more, "artifact") == ".pools[].kv.unheard_of");
 }
 
-TEST_CASE("the schema describes every field of an artifact of format 1.0, which lacks the later ones") {
-  for (const std::string name : {"chat.json", "everything.json"}) {
-    const Json old = Json::parse(contents_of(source_path("tests/fixtures/format-1/" + name)));
-    CHECK(faults_of(old, "artifact", false) == kNoFault);
-    CHECK_FALSE(faults_of(old, "artifact").empty());
+TEST_CASE("the schema describes an older artifact, except for the fields that are no longer written") {
+  const std::set<std::string> removed = {".orders[].projected", ".pools[].capacity.from_closed_loops",
+                                         ".pools[].capacity.is_estimate", ".pools[].capacity.may_be_lower"};
+  for (const std::string name : {"format-1/chat", "format-1/everything", "format-1.1/contracts"}) {
+    const Json old = Json::parse(contents_of(source_path("tests/fixtures/" + name + ".json")));
+    for (const std::string& path : split(faults_of(old, "artifact", false), ' ')) {
+      INFO(name << ": " << path);
+      CHECK(removed.contains(path));
+    }
   }
+}
+
+TEST_CASE("the artifact's schema requires only what is read back") {
+  const Json schema = Json::parse(capplan({"schema", "artifact"}).out);
+  const Json& pool = at(schema, "properties.pools.items");
+  CHECK(schema["required"] == Json({"kind", "format_version", "as_of", "review", "totals", "pools", "findings"}));
+  CHECK(pool["required"] == Json({"inputs", "overlays", "sizing", "cost", "order", "replay"}));
+  CHECK(at(pool, "properties.sizing.required") == Json::array({"replicas", "gpus"}));
+  CHECK(at(schema, "properties.kind.const") == "plan");
 }
 
 TEST_CASE(

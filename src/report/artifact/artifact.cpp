@@ -42,6 +42,9 @@ std::string artifact_schema() {
   // The writer knows every field, and the reader knows which of them are required.
   Json schema = fields_schema(artifact::describe_plan);
   schema.merge_patch(fields_schema(artifact::describe_saved_plan));
+
+  // The reader also knows a field that is no longer written. The schema leaves out all such fields, and allows them.
+  schema["properties"]["pools"]["items"]["properties"]["capacity"]["properties"].erase("from_closed_loops");
   return format_document_schema("plan", "capplan artifact", schema);
 }
 

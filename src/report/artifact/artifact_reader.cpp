@@ -18,6 +18,16 @@ constexpr size_t kLargestArtifact = 64 * kMiB;
 constexpr size_t kMostSavedVariants = 200;
 constexpr double kMostSavedGpus = 1e15;
 
+/// Returns whether the findings say that the pool's own rate comes from closed loops, and not only that its benchmark,
+/// or that of a holding or an option, has some.
+bool has_closed_loop_rate(const Findings& findings, const std::string& pool) {
+  return std::ranges::any_of(findings, [&](const Finding& finding) {
+    const bool is_about_its_rate =
+        finding.pool == pool && finding.variant.empty() && finding.key == "capacity.from"_key;
+    return is_about_its_rate && finding.is(FindingCode::kClosedLoop) && finding.withholds_order;
+  });
+}
+
 /// Turns what was read of an artifact into a snapshot. Each of its functions throws InputError if it finds damage.
 class SnapshotBuilder {
  public:
@@ -28,7 +38,9 @@ class SnapshotBuilder {
     Snapshot snapshot{.plan = restore_plan(saved), .findings = saved.findings};
     for (size_t i = 0; i < saved.pools.size(); ++i) {
       const ResolvedPool& pool = snapshot.plan.pools[i];
-      snapshot.recorded[pool.name] = restore_results(saved.pools[i], pool.base.inputs);
+      Recorded results = restore_results(saved.pools[i], pool.base.inputs);
+      if (has_closed_loop_rate(saved.findings, pool.name)) results.from_closed_loops = true;
+      snapshot.recorded[pool.name] = std::move(results);
     }
     check_total_gpus(snapshot, saved.gpus);
     return snapshot;

@@ -138,7 +138,6 @@ void describe_pool_order(JsonFields& fields, const PoolOrder& order) {
   fields.write_date("order_by", order.place_by);
   fields.write_date("arrives", order.has_lead_time ? order.arrives : std::nullopt);
   fields.write_flag("late", order.late);
-  fields.write_flag("projected", !order.to_sign);
   fields.write_exact("replicas", order.replicas);
   fields.write_exact("gpus", order.gpus);
   fields.write_number("added_per_month", order.added_per_month);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "capplan/model/shape_json.h"
+#include "capplan/plan/keys/fields.h"
 #include "capplan/report/json_document.h"
 
 namespace capplan::artifact {
@@ -125,6 +126,7 @@ void describe_saved_overlays(JsonFields& fields, SavedInputs& inputs) {
 }
 
 void describe_saved_capacity(JsonFields& fields, Recorded& results) {
+  // Only format 1.1 has this field. In later ones, the finding `closed-loop` says the same.
   fields.add("from_closed_loops", results.from_closed_loops, FieldRule::kOptional);
 }
 

@@ -37,9 +37,6 @@ void describe_capacity(JsonFields& fields, const PoolResult& pool) {
   fields.write_number("prompt_tps", pool.explanation.capacity_prompt_tps);
   fields.write_number("output_tps", pool.explanation.capacity_output_tps);
   fields.write_number("prefill_share", capacity.prefill_share);
-  fields.write_flag("is_estimate", capacity.is_estimate());
-  fields.write_flag("from_closed_loops", rests_on_closed_loops(pool.resolved.base));
-  fields.write_flag("may_be_lower", capacity.is_upper_bound());
   fields.write_number("derated_rps", capacity.derated_rps);
   fields.write_number("derated_rps_low", capacity.least_rps);
   fields.write_number("derated_rps_high", capacity.most_rps);

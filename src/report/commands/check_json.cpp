@@ -64,7 +64,7 @@ Json pool_check_json(const PoolCheck& pool) {
           {"tripped_earlier", list_json(pool.earlier, earlier_trip_json)},
           {"not_checked", pool.not_checked},
           {"replan", replan_json(pool.replan)},
-          {"replan_on_latest_peak", replan_json(pool.on_latest_peak.value_or(pool.replan))},
+          {"replan_on_latest_peak", pool.on_latest_peak ? replan_json(*pool.on_latest_peak) : Json()},
           {"replan_peak_rps", rounded_json(pool.replan.demand.peak_rps)},
           {"surplus_gpus", pool.surplus_gpus},
           {"may_reduce", pool.may_reduce},
