@@ -22,18 +22,33 @@ void describe_saved_request(JsonFields& fields, MeasuredRequest& request) {
   fields.add("output_tokens", request.output);
 }
 
-/// Saves how each request ended as a number, which is its place in the enum.
+/// Returns what the numbers of a status column mean in format 1.1, which did not save their names. Released files
+/// depend on this list, so it must never change.
+Strings format_1_1_status_names() {
+  return {"answered",          "hung-up",      "no-connection",   "unauthorized", "not-found", "refused",
+          "too-many-requests", "server-error", "error-in-stream", "cut",          "timed-out", "endless",
+          "not-understood",    "no-usage",     "short-answer",    "short-prompt"};
+}
+
+/// Saves how each request ended as a place in a list of names, which is saved with it. A name for each request would
+/// make a measurement half as large again.
 void describe_status_column(JsonFields& fields, std::vector<MeasuredRequest>& requests) {
+  const Strings known_names = saved_status_names();
+  Strings names = fields.is_reading() ? format_1_1_status_names() : known_names;
   std::vector<Count> places;
   places.reserve(requests.size());
   for (const MeasuredRequest& request : requests) places.push_back(static_cast<Count>(request.ending));
+
+  fields.add("ending_names", names, FieldRule::kOptional);
   fields.add_column("ending", places);
   if (!fields.is_reading()) return;
 
   requests.resize(places.size());
   for (size_t i = 0; i < places.size(); ++i) {
-    fields.require(places[i] >= 0 && places[i] < std::ssize(ending_traits()), "ending");
-    requests[i].ending = static_cast<Ending>(places[i]);
+    fields.require(places[i] >= 0 && places[i] < std::ssize(names), "ending");
+    const auto known = std::ranges::find(known_names, names[places[i]]);
+    fields.require(known != known_names.end(), "ending");
+    requests[i].ending = static_cast<Ending>(known - known_names.begin());
   }
 }
 
