@@ -70,21 +70,19 @@ void add_key_schema(Json& section, std::span<const std::string> path, const Fiel
     section["description"] = field.help;
     return;
   }
-  if (path.size() == 1) {
-    section["properties"][name] = make_key_schema(field);
+
+  const bool is_any_name = name == "*";
+  const bool is_value = path.size() == 1;
+  if (!is_value) allow_dotted_keys(section, is_any_name ? kNamePattern : name);
+
+  Json& child =
+      is_any_name ? section["patternProperties"][fmt::format("^{}$", kNamePattern)] : section["properties"][name];
+  if (is_value) {
+    child = make_key_schema(field);
     return;
   }
-
-  Json* child = nullptr;
-  if (name == "*") {
-    allow_dotted_keys(section, kNamePattern);
-    child = &section["patternProperties"][fmt::format("^{}$", kNamePattern)];
-  } else {
-    allow_dotted_keys(section, name);
-    child = &section["properties"][name];
-  }
-  if (child->is_null()) *child = make_closed_section();
-  add_key_schema(*child, path.subspan(1), field);
+  if (child.is_null()) child = make_closed_section();
+  add_key_schema(child, path.subspan(1), field);
 }
 
 /// Adds a section such as `pools`, whose keys are names and whose values each follow the definition.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# An independent validator accepts the project's plans and artifacts, and rejects a misspelt key.
+# An independent validator accepts the project's plans, artifacts and profiles of every format. It rejects a misspelt
+# key, and an artifact that lacks a field which capplan reads back.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
 python=/usr/bin/python3
@@ -24,3 +25,6 @@ as_json <<<'{accept: {short-log: a pilot}, pools: {a: {fails_over_to: {b: 60%, c
 valid plan instance.json || fail "a key whose last part is a name is refused"
 as_json <<<'pools: {a: {factors: {forcast_error: 15%}}}'
 exits 1 forcast_error valid plan instance.json
+$python -c 'import json, sys; artifact = json.load(sys.stdin); del artifact["pools"][0]["sizing"]["replicas"]
+json.dump(artifact, sys.stdout)' <"$root/plans/chat.json" >instance.json
+exits 1 "'replicas' is a required" valid artifact instance.json
