@@ -28,6 +28,9 @@ foreach(folder ${folders})
   set_target_properties(capplan_${folder}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(capplan_tests PRIVATE capplan_${folder}_tests)
 endforeach()
+# Each text case is a test of its own, so the tests are listed again when a file of cases changes.
+file(GLOB cases CONFIGURE_DEPENDS cases/*.txt)
+set_target_properties(capplan_tests PROPERTIES LINK_DEPENDS "${cases}")
 catch_discover_tests(capplan_tests)
 
 # Compiled here so that they are linted and kept in step; the fuzz preset links them.

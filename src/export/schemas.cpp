@@ -108,10 +108,6 @@ Json make_overlay_schema() {
   overlay["properties"]["fails_over_to"]["anyOf"].push_back({{"type", "object"}});
   allow_dotted_keys(overlay, "fails_over_to");
 
-  // A plan may also spell `triggers.peak_rps` as `triggers.traffic.peak_rps`.
-  Json& triggers = overlay["properties"]["triggers"];
-  triggers["properties"]["traffic"] = true;
-  allow_dotted_keys(triggers, "traffic");
   return overlay;
 }
 

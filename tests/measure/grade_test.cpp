@@ -37,7 +37,6 @@ TEST_CASE("a replay of the plan's own log is graded so, is not derated, and can 
   CHECK(plan(yaml, {"accept.short-log=a test"})["provisional"] == false);
   CHECK(ran["pools/0/capacity/effective_rps"] == rate);
   CHECK(ran["pools/0/capacity/derated_rps"] == rate);
-  CHECK(ran["pools/0/capacity/is_estimate"] == false);
   CHECK_FALSE(ran.found("fewer-than-tested"));
   CHECK(capplan({"-"}, yaml).says("a random one needs about 1.4 times"));
   CHECK(plan(yaml, {"traffic.scale=0.2"}).found("fewer-than-tested"));

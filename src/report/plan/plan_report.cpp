@@ -86,7 +86,7 @@ std::string format_plan_verdict(const PlanResult& plan) {
 Report plan_report(const PlanResult& plan) {
   constexpr size_t kLongestName = 120;
   // For a large plan the JSON takes as long as the document, so another thread writes it.
-  auto json = std::async([&] { return json_text(artifact::description().write(plan)); });
+  auto json = std::async([&] { return format_json(artifact::write_document(plan)); });
 
   Document document{.title = "Capacity plan: " + clipped(plan.plan.name, kLongestName)};
   section::add_page_one(document, plan);
