@@ -1,305 +1,325 @@
 #include "logs/rows/timestamps.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
+#include <cstring>
+
 #include "capplan/util/encoding.h"
-#include "logs/rows/words.h"
+#include "logs/times/time_zones.h"
 
 namespace capplan::logs {
 namespace {
 
-/// Reads from the front of a text.
-struct Scanner {
-  std::string_view rest;
+// The lengths of "2026-10-01", "2026-10-01T09:30" and "2026-10-01T09:30:00".
+constexpr size_t kIsoDayLength = 10;
+constexpr size_t kIsoMinuteLength = 16;
+constexpr size_t kIsoSecondLength = 19;
 
-  bool take(char c) {
-    if (!rest.starts_with(c)) return false;
-    rest.remove_prefix(1);
-    return true;
+/// A value that is out of range for every field of a time.
+constexpr Count kNotTwoDigits = 100;
+
+Count read_two_digits(const char* at) {
+  if (!is_digit(at[0]) || !is_digit(at[1])) return kNotTwoDigits;
+  return (at[0] - '0') * 10 + at[1] - '0';
+}
+
+/// Removes the digits of a decimal fraction from the front of `text`, and returns them as millionths.
+Count take_millionths(std::string_view& text) {
+  static constexpr std::array<Count, 6> kPlaces = {100'000, 10'000, 1000, 100, 10, 1};
+  Count millionths = 0;
+  size_t place = 0;
+  for (; place < text.size() && is_digit(text[place]); ++place) {
+    if (place < kPlaces.size()) millionths += (text[place] - '0') * kPlaces[place];
   }
-  void skip(std::string_view any) { rest.remove_prefix(std::min(rest.find_first_not_of(any), rest.size())); }
-  /// Up to `most` digits; −1 for none.
-  int number(size_t most) {
-    int value = -1;
-    for (; most > 0 && !rest.empty() && is_digit(rest[0]); --most, rest.remove_prefix(1))
-      value = std::max(value, 0) * 10 + rest[0] - '0';
-    return value;
+  text.remove_prefix(place);
+  return millionths;
+}
+
+/// Reads a date that is exactly YYYY-MM-DD.
+MaybeDate read_iso_day(std::string_view text) {
+  const Count century = read_two_digits(text.data());
+  const Count year = read_two_digits(text.data() + 2);
+  if (text[4] != '-' || text[7] != '-' || century == kNotTwoDigits || year == kNotTwoDigits) return std::nullopt;
+  return Date::from_civil(static_cast<int>(100 * century + year), static_cast<int>(read_two_digits(text.data() + 5)),
+                          static_cast<int>(read_two_digits(text.data() + 8)));
+}
+
+/// Returns the seconds in the unit that `--time-unit` names, or 0 if it names none.
+double seconds_in_time_unit(const std::string& name) {
+  if (name == "excel") return kDay;
+  if (name == "s") return 1;
+  if (name == "ms") return 1e-3;
+  if (name == "us") return 1e-6;
+  if (name == "ns") return 1e-9;
+  return 0;
+}
+
+/// Returns the seconds in the unit of an epoch time, or 0 if the number is none. Since the year 2000, each unit has had
+/// its own range of magnitudes.
+double guess_epoch_unit(double value) {
+  constexpr double kEarliestSeconds = 9.4e8;
+  constexpr double kLatestSeconds = 9e9;
+  for (const double unit : {1.0, 1e-3, 1e-6, 1e-9}) {
+    if (value * unit >= kEarliestSeconds && value * unit < kLatestSeconds) return unit;
   }
-  std::string word() {
-    const auto length = static_cast<size_t>(std::ranges::find_if_not(rest, is_letter) - rest.begin());
-    return lower(std::exchange(rest, rest.substr(length)).substr(0, length));
-  }
-  /// Digits after a decimal mark, in millionths.
-  Count fraction() {
-    static constexpr std::array<Count, 6> kPlaces = {100'000, 10'000, 1000, 100, 10, 1};
-    Count micros = 0;
-    size_t place = 0;
-    for (; place < rest.size() && is_digit(rest[place]); ++place)
-      micros += place < 6 ? (rest[place] - '0') * kPlaces[place] : 0;
-    rest.remove_prefix(place);
-    return micros;
+  return 0;
+}
+
+/// A number that is not negative. A double would lose the last digits of a time in nanoseconds.
+struct TimeNumber {
+  Count whole = 0;
+  Count millionths = 0;
+
+  /// `unit` is the seconds in a second, a millisecond, a microsecond or a nanosecond.
+  [[nodiscard]] Count to_micros(double unit) const {
+    if (unit == 1) return whole * kMicros + millionths;
+    if (unit == 1e-3) return whole * 1000 + millionths / 1000;
+    if (unit == 1e-6) return whole;
+    return whole / 1000;
   }
 };
 
-int month_of(Scanner& scanner) {
-  static const Strings months = split("jan feb mar apr may jun jul aug sep oct nov dec", ' ');
-  const auto found = std::ranges::find(months, scanner.word().substr(0, 3));
-  return found == months.end() ? -1 : static_cast<int>(found - months.begin()) + 1;
+/// Reads a number such as 1.790812800e9, whose exponent comes after `mantissa_length` characters.
+[[gnu::noinline]] std::optional<TimeNumber> parse_scientific_time(std::string_view text, size_t mantissa_length) {
+  const std::string copy(text);
+  char* end = nullptr;
+  const double value = std::strtod(copy.c_str(), &end);
+  if (*end != '\0' || !(value < 9e18)) return std::nullopt;
+
+  // A spreadsheet's 1.79E+09 has lost the time of day, so a large number needs enough digits.
+  constexpr size_t kShortestMantissa = 9;
+  if (value > 1e8 && mantissa_length < kShortestMantissa) return std::nullopt;
+  return TimeNumber{static_cast<Count>(value), static_cast<Count>((value - std::floor(value)) * kMicros)};
 }
 
-std::optional<cctz::time_zone> zone_named(const std::string& name) {
-  // A name is a path into the database, so it may not lead out of it.
-  const auto is_allowed = [](char c) { return is_alnum(c) || has("/_+-", {&c, 1}); };
-  cctz::time_zone zone;
-  if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_allowed) || name == "localtime")
-    return std::nullopt;
-  return cctz::load_time_zone(name, &zone) ? std::optional(zone) : std::nullopt;
-}
-
-/// In minutes east of UTC, for the letters that mean only one zone. CST, IST and BST each mean several.
-std::optional<int> offset_of(const std::string& letters) {
-  static const std::map<std::string, int> offsets = {
-      {"", 0},       {"z", 0},      {"utc", 0},    {"gmt", 0},    {"pst", -480}, {"pdt", -420}, {"mst", -420},
-      {"mdt", -360}, {"cdt", -300}, {"est", -300}, {"edt", -240}, {"wet", 0},    {"west", 60},  {"cet", 60},
-      {"cest", 120}, {"eet", 120},  {"eest", 180}, {"msk", 180},  {"sgt", 480},  {"hkt", 480},  {"jst", 540},
-      {"kst", 540},  {"aest", 600}, {"aedt", 660}, {"nzst", 720}, {"nzdt", 780}};
-  const auto found = offsets.find(letters);
-  return found == offsets.end() ? std::nullopt : std::optional(found->second);
-}
-
-/// 100 where they are not both digits.
-Count two_digits(const char* at) { return is_digit(at[0]) && is_digit(at[1]) ? (at[0] - '0') * 10 + at[1] - '0' : 100; }
-
-double unit_named(const std::string& name) {
-  if (name == "excel") return kDay;
-  return name == "s" ? 1 : name == "ms" ? 1e-3 : name == "us" ? 1e-6 : name == "ns" ? 1e-9 : 0;
-}
-
-/// Since the year 2000 each unit of epoch time has had its own range of magnitudes.
-double epoch_unit(double value) {
-  for (const double unit : {1.0, 1e-3, 1e-6, 1e-9}) {
-    if (value * unit >= 9.4e8 && value * unit < 9e9) return unit;
+/// Reads digits with any decimal point, decimal comma or exponent. Returns nothing for any other text.
+[[gnu::always_inline]] inline std::optional<TimeNumber> parse_time_number(std::string_view text) {
+  constexpr Count kMostBeforeAnotherDigit = 900'000'000'000'000'000;
+  TimeNumber number;
+  size_t digits = 0;
+  for (; digits < text.size() && is_digit(text[digits]); ++digits) {
+    if (number.whole > kMostBeforeAnotherDigit) return std::nullopt;
+    number.whole = number.whole * 10 + (text[digits] - '0');
   }
-  return 0;
+  if (digits == 0) return std::nullopt;
+
+  std::string_view rest = text.substr(digits);
+  if (rest.starts_with('.') || rest.starts_with(',')) {
+    rest.remove_prefix(1);
+    number.millionths = take_millionths(rest);
+  }
+  if (rest.empty()) return number;
+  if (rest[0] == 'e' || rest[0] == 'E') return parse_scientific_time(text, text.size() - rest.size());
+  return std::nullopt;
+}
+
+/// Converts a spreadsheet's count of days, which is a local time, to microseconds since 1970.
+Count excel_days_to_micros(std::string_view text) {
+  constexpr double kDaysBefore1970 = 25569;
+  const double days = std::strtod(replaced(std::string(text), ",", ".").c_str(), nullptr) - kDaysBefore1970;
+  // A sheet's digits hold no more than hundredths of a second.
+  return std::llround(days * kDay * 100) * (kMicros / 100);
+}
+
+/// Reads a date such as 20261001. `value` is the text as a number.
+MaybeDate parse_compact_date(std::string_view text, Count value) {
+  if (text.size() != 8 || !text.starts_with("20") || !all_digits(text)) return std::nullopt;
+  const auto digits = static_cast<int>(value);
+  return Date::from_civil(digits / 10000, digits / 100 % 100, digits % 100);
 }
 
 }  // namespace
 
 TimeReader::TimeReader(const LogOptions& options)
-    : zone_(zone_named(options.timezone)),
-      unit_(unit_named(options.time_unit)),
-      order_given_(!options.date_order.empty()),
-      month_first_(options.date_order == "mdy") {}
+    : default_zone_(load_time_zone(options.timezone)),
+      stated_unit_(seconds_in_time_unit(options.time_unit)),
+      dates_(options.date_order) {}
 
-void TimeReader::from_local(const cctz::time_zone& zone, Count& micros) {
+void TimeReader::convert_to_utc(const cctz::time_zone& zone, Count& micros) {
   const Count local = divide_down(micros, kMicros);
   const cctz::time_zone::civil_lookup found = zone.lookup(cctz::civil_second() + local);
   micros += (found.pre.time_since_epoch().count() - local) * kMicros;
   if (found.kind == cctz::time_zone::civil_lookup::REPEATED) repeats_after_ = (found.post - found.pre).count();
 }
 
-/// `text` is what follows the clock: an offset, a zone's letters or name, or nothing.
+void TimeReader::apply_default_zone(Count& micros) {
+  if (default_zone_) {
+    convert_to_utc(*default_zone_, micros);
+  } else {
+    assumed_utc_ = true;
+  }
+}
+
+bool TimeReader::apply_zone_name(std::string_view name, Count& micros) {
+  // Each new name costs a look into the database and some memory, and a column of junk has any number of them.
+  constexpr size_t kMostZones = 1000;
+  auto known = named_zones_.find(name);
+  if (known == named_zones_.end()) {
+    if (named_zones_.size() >= kMostZones) return false;
+    known = named_zones_.emplace(name, load_time_zone(std::string(name))).first;
+  }
+  if (!known->second) return false;
+  convert_to_utc(*known->second, micros);
+  return true;
+}
+
+/// An abbreviation that does not mean one zone is taken for the zone that the user gave.
+bool TimeReader::apply_abbreviation(std::string_view letters, Count& micros) {
+  constexpr size_t kLongestAbbreviation = 5;
+  if (letters.size() > kLongestAbbreviation) return false;
+
+  const std::optional<int> minutes_east = find_abbreviation_offset(letters);
+  needs_zone_ = !minutes_east && !default_zone_;
+  if (minutes_east) {
+    micros -= Count{*minutes_east} * 60 * kMicros;
+  } else if (default_zone_) {
+    convert_to_utc(*default_zone_, micros);
+  }
+  return !needs_zone_;
+}
+
+/// `text` is what follows the clock time: an offset, a zone's abbreviation or name, or nothing.
 [[gnu::noinline]] bool TimeReader::apply_zone(std::string_view text, Count& micros) {
-  Scanner scanner{trim(text)};
-  if (scanner.rest.empty()) {
-    if (zone_) from_local(*zone_, micros);
-    assumed_utc_ = assumed_utc_ || !zone_;
+  text = trim(text);
+  if (text.empty()) {
+    apply_default_zone(micros);
     return true;
   }
-  if (has(scanner.rest, "/") && is_letter(scanner.rest[0])) {
-    constexpr size_t kMostZones = 1000;
-    auto known = named_zones_.find(scanner.rest);
-    if (known == named_zones_.end() && named_zones_.size() < kMostZones)
-      known = named_zones_.emplace(scanner.rest, zone_named(std::string(scanner.rest))).first;
-    if (known == named_zones_.end() || !known->second) return false;
-    from_local(*known->second, micros);
-    return true;
+
+  if (is_letter(text[0])) {
+    if (has(text, "/")) return apply_zone_name(text, micros);
+    const auto letters = static_cast<size_t>(std::ranges::find_if_not(text, is_letter) - text.begin());
+    if (letters == text.size()) return apply_abbreviation(text, micros);
+    // Only a name of UTC may come before an offset, as in "GMT+2".
+    if (find_abbreviation_offset(text.substr(0, letters)) != 0) return false;
+    text.remove_prefix(letters);
   }
-  const std::string letters = scanner.word();
-  const int sign = scanner.take('+') ? 1 : scanner.take('-') ? -1 : 0;
-  if (sign == 0) {
-    const std::optional<int> offset = offset_of(letters);
-    if (!scanner.rest.empty() || letters.size() > 5) return false;
-    needs_zone_ = !offset && !zone_;
-    if (offset) micros -= Count{*offset} * 60 * kMicros;
-    if (!offset && zone_) from_local(*zone_, micros);
-    return !needs_zone_;
-  }
-  const int hours = scanner.number(2);
-  scanner.take(':');
-  const int minutes = std::max(0, scanner.number(2));
-  micros -= Count{sign} * (hours * 60 + minutes) * 60 * kMicros;
-  scanner.skip(" ");
-  const bool ends_with_name = scanner.rest.empty() || !is_digit(scanner.rest[0]);  // after its offset
-  return offset_of(letters) == 0 && hours >= 0 && hours <= 14 && minutes < 60 && ends_with_name;
+
+  const std::optional<int> minutes_east = parse_utc_offset(text);
+  if (!minutes_east) return false;
+  micros -= Count{*minutes_east} * 60 * kMicros;
+  return true;
 }
 
-bool TimeReader::add_clock(std::string_view text, Count& micros) {
-  Scanner scanner{text};
-  scanner.skip(" ,:Tt_@");
-  if (scanner.rest.empty() || scanner.rest == "Z") return apply_zone(scanner.rest, micros);
-  int hour = scanner.number(2);
-  const int minute = scanner.take(':') ? scanner.number(2) : -1;
-  const int second = scanner.take(':') ? scanner.number(2) : 0;
-  if (scanner.take('.') || scanner.take(',')) micros += scanner.fraction();
-  Scanner half = scanner;
-  half.skip(" ");
-  if (const std::string word = half.word(); (word == "am" || word == "pm") && hour >= 1 && hour <= 12) {
-    hour = hour % 12 + (word == "pm" ? 12 : 0);
-    scanner = half;
-  }
-  micros += (Count{hour} * 3600 + Count{minute} * 60 + second) * kMicros;
-  return hour >= 0 && hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second <= 60 &&
-         apply_zone(scanner.rest, micros);
-}
-
-/// Reads the first 16 bytes of an ISO time, which reach to its minute, and remembers them.
+/// Reads an ISO time up to its minute, and remembers that part for the rows that follow.
 [[gnu::noinline]] bool TimeReader::read_iso_minute(std::string_view text) {
-  const Count hour = two_digits(text.data() + 11);
-  const Count minute = two_digits(text.data() + 14);
-  if (text[4] != '-' || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' || hour > 23 || minute > 59)
-    return false;
-  if (text.substr(0, 10) != std::string_view(last_minute_.data(), 10)) {
-    Scanner day{text};
-    const int year = day.number(4);
-    const int month = day.take('-') ? day.number(2) : -1;
-    const MaybeDate date = Date::from_civil(year, month, day.take('-') ? day.number(2) : -1);
-    if (!date || day.rest.size() != text.size() - 10) return false;
-    last_day_seconds_ = date->seconds();
+  const Count hour = read_two_digits(text.data() + 11);
+  const Count minute = read_two_digits(text.data() + 14);
+  const bool has_separators = (text[10] == 'T' || text[10] == ' ') && text[13] == ':';
+  if (!has_separators || hour > 23 || minute > 59) return false;
+
+  if (std::memcmp(text.data(), last_minute_.data(), kIsoDayLength) != 0) {
+    const MaybeDate day = read_iso_day(text);
+    if (!day) return false;
+    last_day_seconds_ = day->seconds();
   }
-  text.copy(last_minute_.data(), last_minute_.size());
+  text.copy(last_minute_.data(), kIsoMinuteLength);
   last_minute_seconds_ = last_day_seconds_ + hour * 3600 + minute * 60;
   return true;
 }
 
+/// Reads an ISO time that has seconds. This runs for every row of most logs.
 [[gnu::always_inline]] inline bool TimeReader::read_iso(std::string_view text, Count& micros) {
-  if (text.size() < 19 || text[16] != ':') return false;
-  if (std::memcmp(text.data(), last_minute_.data(), 16) != 0 && !read_iso_minute(text)) return false;
-  const Count second = two_digits(text.data() + 17);
-  if (second > 60) return false;
+  if (text.size() < kIsoSecondLength || text[kIsoMinuteLength] != ':') return false;
+  const bool is_same_minute = std::memcmp(text.data(), last_minute_.data(), kIsoMinuteLength) == 0;
+  if (!is_same_minute && !read_iso_minute(text)) return false;
+  const Count second = read_two_digits(text.data() + kIsoMinuteLength + 1);
+  if (second > 60) return false;  // 60 is a leap second
   micros = (last_minute_seconds_ + second) * kMicros;
-  if (text.size() == 24 && text[19] == '.' && text[23] == 'Z' && is_digit(text[20]) && is_digit(text[21]) &&
-      is_digit(text[22])) {
-    micros += (Count{text[20] - '0'} * 100 + two_digits(text.data() + 21)) * 1000;  // as most programs write it
-    return true;
+
+  // Most programs end a time with milliseconds and a Z, as in ".250Z".
+  std::string_view rest = text.substr(kIsoSecondLength);
+  if (rest.size() == 5 && rest[0] == '.' && rest[4] == 'Z' && is_digit(rest[1])) {
+    if (const Count last_two = read_two_digits(rest.data() + 2); last_two != kNotTwoDigits) {
+      micros += (Count{rest[1] - '0'} * 100 + last_two) * 1000;
+      return true;
+    }
   }
-  Scanner scanner{text.substr(19)};
-  if (scanner.take('.')) micros += scanner.fraction();
-  return (scanner.rest.size() == 1 && scanner.rest[0] == 'Z') || apply_zone(scanner.rest, micros);
+  if (rest.starts_with('.')) {
+    rest.remove_prefix(1);
+    micros += take_millionths(rest);
+  }
+  return rest == "Z" || apply_zone(rest, micros);
 }
 
-MaybeDate TimeReader::in_order(int first, int second, int year, bool dotted) {
-  const MaybeDate day_first = Date::from_civil(year, second, first);
-  const MaybeDate month_first = Date::from_civil(year, first, second);
-  if (order_given_) return month_first_ ? month_first : day_first;
-  if (dotted) return day_first;  // nobody writes the month first with dots
-  evidence_.ambiguous |= day_first && month_first && day_first != month_first;
-  evidence_.day_first |= day_first && !month_first;
-  evidence_.month_first |= month_first && !day_first;
-  return day_first ? day_first : month_first;
-}
+/// Reads a date in any of the known formats, with any clock time and zone after it.
+[[gnu::noinline]] bool TimeReader::read_written_time(std::string_view text, Count& micros) {
+  constexpr size_t kLongestWrittenTime = 64;
+  constexpr std::string_view kNarrowNoBreakSpace = "\xE2\x80\xAF";  // browsers write it before AM and PM
+  if (text.size() > kLongestWrittenTime || std::ranges::none_of(text, is_digit)) return false;
 
-bool TimeReader::read_any_date(std::string_view text, Count& micros) {
-  if (text.size() > 64 || std::ranges::none_of(text, is_digit)) return false;
-  std::string spaced;
+  std::string with_plain_spaces;
   if (std::ranges::any_of(text, [](char c) { return static_cast<unsigned char>(c) >= 0x80; })) {
-    spaced = replaced(replaced(std::string(text), kNoBreakSpace, " "), "\xE2\x80\xAF", " ");
-    text = spaced;
+    with_plain_spaces = replaced(replaced(std::string(text), kNoBreakSpace, " "), kNarrowNoBreakSpace, " ");
+    text = trim(with_plain_spaces);
   }
-  Scanner scanner{trim(text)};
-  if (Scanner weekday = scanner;
-      !is_digit(text[0]) && is_one_of(weekday.word().substr(0, 3), {"mon", "tue", "wed", "thu", "fri", "sat", "sun"})) {
-    scanner = weekday;
-    scanner.skip(", ");
-  }
-  std::array<int, 3> parts{};
-  int named_month = -1;
-  bool dotted = false;
-  for (int i = 0; i < 3; ++i) {
-    if (i == 1) dotted = scanner.rest.starts_with('.');
-    if (i > 0) scanner.skip("-/., ");
-    if (!scanner.rest.empty() && is_letter(scanner.rest[0])) named_month = i;
-    parts.at(i) = named_month == i ? month_of(scanner) : scanner.number(4);
-    if (parts.at(i) < 0) return false;
-  }
-  const auto [a, b, c] = parts;
-  const int year = c < 100 ? 2000 + c : c;
-  const MaybeDate date = a > 999            ? Date::from_civil(a, b, c)
-                         : named_month == 0 ? Date::from_civil(year, a, b)
-                         : named_month == 1 ? Date::from_civil(year, b, a)
-                                            : in_order(a, b, year, dotted);
+
+  const DateAndClock parts = split_date_and_clock(text);
+  const MaybeDate date = dates_.parse(parts.date);
   if (!date) return false;
   micros = date->seconds() * kMicros;
-  return add_clock(scanner.rest, micros);
+  if (parts.clock.empty() || parts.clock == "Z") return apply_zone(parts.clock, micros);
+
+  const std::optional<ClockTime> clock = parse_clock(parts.clock);
+  if (!clock) return false;
+  micros += clock->micros;
+  return apply_zone(clock->zone, micros);
 }
 
+/// The unit is the user's, or else that of an epoch time of this magnitude, or else that of the file's format.
 TimeReader::Outcome TimeReader::read_number(std::string_view text, double format_unit, Count& micros) {
-  Count whole = 0;
-  size_t digits = 0;
-  for (; digits < text.size() && is_digit(text[digits]); ++digits) {
-    if (whole > 900'000'000'000'000'000) return Outcome::kNotATime;
-    whole = whole * 10 + (text[digits] - '0');
+  constexpr Count kLatestExcelDay = 100'000;  // in 2173
+  constexpr double kMostSeconds = 2e11;       // which keeps the year at four digits
+  const std::optional<TimeNumber> number = parse_time_number(text);
+  if (!number) return Outcome::kNotATime;
+
+  if (stated_unit_ == kDay) {
+    if (number->whole > kLatestExcelDay) return Outcome::kNotATime;
+    micros = excel_days_to_micros(text);
+    apply_default_zone(micros);
+    return Outcome::kRead;
   }
-  Scanner scanner{text.substr(digits)};
-  Count fraction = scanner.take('.') || scanner.take(',') ? scanner.fraction() : 0;
-  if (digits == 0) return Outcome::kNotATime;
-  if (scanner.take('e') || scanner.take('E')) {
-    // A spreadsheet's 1.79E+09 has lost the time of day, so an exponent needs enough digits before it.
-    const std::string copy(text);
-    char* end = nullptr;
-    const double value = std::strtod(copy.c_str(), &end);
-    if (*end != '\0' || !(value < 9e18) || (value > 1e8 && text.size() - scanner.rest.size() < 10))
-      return Outcome::kNotATime;
-    whole = static_cast<Count>(value);
-    fraction = static_cast<Count>((value - std::floor(value)) * kMicros);
-  } else if (!scanner.rest.empty()) {
-    return Outcome::kNotATime;
-  }
-  if (unit_ == kDay) {
-    constexpr double kDaysBefore1970 = 25569;
-    if (whole > 100'000) return Outcome::kNotATime;
-    const double days = std::strtod(replaced(std::string(text), ",", ".").c_str(), nullptr) - kDaysBefore1970;
-    micros = std::llround(days * kDay * 100) * (kMicros / 100);  // a sheet's digits hold no more than hundredths
-    return apply_zone("", micros) ? Outcome::kRead : Outcome::kNotATime;
-  }
-  double unit = unit_ > 0 ? unit_ : epoch_unit(whole);
+
+  double unit = stated_unit_;
+  if (unit == 0) unit = guess_epoch_unit(number->whole);
   if (unit == 0) unit = format_unit;
   if (unit == 0) {
-    const bool compact = text.size() == 8 && digits == 8 && text.starts_with("20");  // 20261001
-    const auto day = static_cast<int>(compact ? whole : 0);
-    const MaybeDate date = Date::from_civil(day / 10000, day / 100 % 100, day % 100);
-    if (date) micros = date->seconds() * kMicros;
-    return date ? Outcome::kRead : Outcome::kNeedsUnit;
+    const MaybeDate date = parse_compact_date(text, number->whole);
+    if (!date) return Outcome::kNeedsUnit;
+    micros = date->seconds() * kMicros;
+    return Outcome::kRead;
   }
-  if (whole * unit > 2e11) return Outcome::kNotATime;
-  micros = unit == 1      ? whole * kMicros + fraction
-           : unit == 1e-3 ? whole * 1000 + fraction / 1000
-           : unit == 1e-6 ? whole
-                          : whole / 1000;
+  if (number->whole * unit > kMostSeconds) return Outcome::kNotATime;
+  micros = number->to_micros(unit);
   return Outcome::kRead;
-}
-
-TimeReader::Outcome TimeReader::read(std::string_view text, double format_unit, Count& micros) {
-  repeats_after_ = 0;
-  return read_iso(text, micros) ? Outcome::kRead : read_other(text, format_unit, micros);
 }
 
 [[gnu::noinline]] TimeReader::Outcome TimeReader::read_other(std::string_view text, double format_unit, Count& micros) {
   text = trim(text);
-  const Outcome number = read_number(text, format_unit, micros);
-  if (number != Outcome::kNotATime) return number;
+  const Outcome as_number = read_number(text, format_unit, micros);
+  if (as_number != Outcome::kNotATime) return as_number;
+
   needs_zone_ = false;
-  if (read_iso(text, micros) || read_any_date(text, micros)) return Outcome::kRead;
+  if (read_iso(text, micros) || read_written_time(text, micros)) return Outcome::kRead;
   return needs_zone_ ? Outcome::kNeedsZone : Outcome::kNotATime;
+}
+
+TimeReader::Outcome TimeReader::read(std::string_view text, double format_unit, Count& micros) {
+  repeats_after_ = 0;
+  if (read_iso(text, micros)) return Outcome::kRead;
+  return read_other(text, format_unit, micros);
 }
 
 bool may_be_repeated_hour(Count second) {
   const cctz::civil_second local = cctz::civil_second() + second;
-  const bool is_the_week =
-      (local.month() == 10 && local.day() >= 25) || ((local.month() == 11 || local.month() == 4) && local.day() <= 7);
-  return is_the_week && cctz::get_weekday(cctz::civil_day(local)) == cctz::weekday::sunday && local.hour() >= 1 &&
-         local.hour() <= 3;
+  if (cctz::get_weekday(cctz::civil_day(local)) != cctz::weekday::sunday) return false;
+  if (local.hour() < 1 || local.hour() > 3) return false;
+
+  // Clocks go back on the last Sunday of October in Europe, on the first of November in North America, and on the
+  // first of April in the southern hemisphere.
+  if (local.month() == 10) return local.day() >= 25;
+  return (local.month() == 11 || local.month() == 4) && local.day() <= 7;
 }
 
 }  // namespace capplan::logs
-
-bool capplan::is_time_zone(const std::string& name) { return logs::zone_named(name).has_value(); }

@@ -1,63 +1,79 @@
+// Reads the time of a row. ISO 8601 times and epoch numbers, which nearly all logs have, take a fast path here, and
+// other spellings go to the formats in date_formats.h.
 #pragma once
 
 #include <cctz/time_zone.h>
 
 #include <array>
+#include <map>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "capplan/logs/read_logs.h"
+#include "logs/times/date_formats.h"
 
 namespace capplan::logs {
 
+/// The microseconds in a second.
 constexpr Count kMicros = 1'000'000;
-/// A time that is further than this from the others is a stray.
+/// A time that is more than this many days from all the others is taken for a mistake.
 constexpr Count kStrayDays = 183;
 
-/// What the dates that were read say about whether the day or the month comes first.
-struct OrderEvidence {
-  bool day_first = false;
-  bool month_first = false;
-  bool ambiguous = false;
-};
-
-/// Whether clocks go back in that hour somewhere in Europe, the Americas or Australasia, if it is a local time.
+/// Returns whether a local time, given as if it were UTC, lies in an hour that is repeated when clocks go back
+/// somewhere in Europe, the Americas or Australasia.
 bool may_be_repeated_hour(Count second);
 
-/// Reads times as microseconds since 1970, or since the start of a trace.
+/// Reads times as microseconds since 1970, or since the start of a trace. It remembers the last time that it read, so
+/// each thread needs its own.
 class TimeReader {
  public:
-  enum class Outcome { kRead, kNotATime, kNeedsUnit, kNeedsZone };
+  /// Whether a text was read as a time, or else why not.
+  enum class Outcome {
+    kRead,
+    kNotATime,
+    kNeedsUnit,  ///< a number that is no epoch time, and whose unit nobody has given
+    kNeedsZone,  ///< a time with an ambiguous zone, such as CST, where the user has given none
+  };
 
+  /// Takes the time zone, the time unit and the date order from `options`.
   explicit TimeReader(const LogOptions& options);
 
-  /// `format_unit` is the seconds in one unit of a relative time where the file's format tells, or else 0.
+  /// Reads `text` into `micros`, which is meaningful only if the outcome is kRead. `format_unit` is the seconds in one
+  /// unit of a relative time where the file's format tells, or else 0.
   Outcome read(std::string_view text, double format_unit, Count& micros);
-  /// For the time that was read last, if the clocks went back over it: the seconds to its second occurrence. Else 0.
+
+  /// If clocks went back over the time that was read last, `read` gave its first occurrence, and this returns the
+  /// seconds to its second one. Otherwise it returns 0.
   [[nodiscard]] Count repeats_after() const { return repeats_after_; }
-  /// Whether any time named no zone, and was taken for UTC.
+  /// Returns whether any time named no zone, and was taken for UTC.
   [[nodiscard]] bool assumed_utc() const { return assumed_utc_; }
-  [[nodiscard]] const OrderEvidence& evidence() const { return evidence_; }
+  /// Returns what the dates have shown about the order of their days and months.
+  [[nodiscard]] const OrderEvidence& evidence() const { return dates_.evidence(); }
 
  private:
-  bool read_iso_minute(std::string_view text);
   bool read_iso(std::string_view text, Count& micros);
+  bool read_iso_minute(std::string_view text);
   Outcome read_other(std::string_view text, double format_unit, Count& micros);
-  bool apply_zone(std::string_view text, Count& micros);
-  bool add_clock(std::string_view text, Count& micros);
-  void from_local(const cctz::time_zone& zone, Count& micros);
-  bool read_any_date(std::string_view text, Count& micros);
-  MaybeDate in_order(int first, int second, int year, bool dotted);
   Outcome read_number(std::string_view text, double format_unit, Count& micros);
+  bool read_written_time(std::string_view text, Count& micros);
 
-  std::optional<cctz::time_zone> zone_;
+  // These take `micros` as the time on a local clock, and move it to UTC. They return false if they cannot.
+  bool apply_zone(std::string_view text, Count& micros);
+  bool apply_zone_name(std::string_view name, Count& micros);
+  bool apply_abbreviation(std::string_view letters, Count& micros);
+  void apply_default_zone(Count& micros);
+  void convert_to_utc(const cctz::time_zone& zone, Count& micros);
+
+  std::optional<cctz::time_zone> default_zone_;  ///< the user's, for times that name none
+  double stated_unit_;                           ///< the seconds in the user's time unit, or 0
+  DateParser dates_;
   std::map<std::string, std::optional<cctz::time_zone>, std::less<>> named_zones_;
   Count repeats_after_ = 0;
   bool assumed_utc_ = false;
   bool needs_zone_ = false;
-  double unit_;
-  bool order_given_;
-  bool month_first_;
-  OrderEvidence evidence_;
+
+  // The last ISO time up to its minute, and the epoch seconds of its day and of that minute.
   std::string last_minute_ = "1970-01-01T00:00";
   Count last_day_seconds_ = 0;
   Count last_minute_seconds_ = 0;
