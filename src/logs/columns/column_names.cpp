@@ -1,6 +1,7 @@
-// What the name of a column says about it.
 #include "logs/columns/column_names.h"
 
+#include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "capplan/util/units.h"
@@ -8,157 +9,202 @@
 namespace capplan::logs {
 namespace {
 
-constexpr int kByWordsRank = 30;  // behind the names of known formats
+/// Bindings by the folded name of a column.
+using KnownNames = std::unordered_map<std::string, Binding>;
 
-/// Folded names, the most trusted first.
-const std::unordered_map<std::string, Binding>& aliases() {
-  static const auto table = [] {
-    std::unordered_map<std::string, Binding> all;
-    const auto add = [&](size_t slot, std::string_view names, int rank = 1) {
-      for (const std::string& name : split(names, ' ')) all[name] = {slot, rank++};
-    };
-    add(kTime,
-        "starttime starttimeunixnano timestamp arrivedat arrivaltime createdat created time datetime ts "
-        "timestamputc timeutc eventtime timestampms timems timestamps timestampseconds timestampus timestampns hour t");
-    add(kDate, "date day");
-    add(kEnd, "endtime endtimeunixnano completedat finishedat endedat");
-    add(kFirstToken, "completionstarttime firsttokentime firsttokenat");
-    add(kTtftColumn, "genairesponsetimetofirstchunk genaiservertimetofirsttoken genailatencytimetofirsttoken");
-    add(kE2eColumn, "genaiserverrequestduration genailatencye2e");
-    for (auto& [name, binding] : all) {
-      if (binding.slot == kTtftColumn || binding.slot == kE2eColumn) binding.seconds_per_unit = 1;  // OpenTelemetry
-    }
-    add(kReplicas, "replicas readyreplicas replicasready numreplicas");
-    add(kPrompt, "prompttokens genaiusageinputtokens contexttokens requesttokens numprefilltokens");
-    add(kInput, "inputtokens usagedetailsinput usageinput");
-    add(kOutput,
-        "completiontokens outputtokens generatedtokens responsetokens numdecodetokens usagedetailsoutput usageoutput");
-    // These do not say that they count tokens, so any column that does wins.
-    add(kPrompt, "inputlength in", 2 * kByWordsRank);
-    add(kOutput, "outputlength out", 2 * kByWordsRank);
-    add(kCached,
-        "prompttokensdetailscachedtokens inputtokensdetailscachedtokens genaiusagecachereadinputtokens cachedtokens "
-        "inputcachedtokens prompttokensdetails inputtokensdetails");
-    add(kCacheRead, "cachereadinputtokens usagedetailsinputcacheread usagedetailsinputcachedtokens");
-    add(kCacheWrite, "cachecreationinputtokens cachewriteinputtokens usagedetailsinputcachecreation");
-    add(kRequests,
-        "requests apirequests requestcount numrequests totalrequests requeststotal nummodelrequests nrequests calls "
-        "count");
-    add(kFailedRequests, "failedrequests");
-    add(kRps, "rps qps requestspersecond requestrate reqs requestss rpm requestsperminute");
-    add(kValue, "value");
-    add(kStatus, "status responsecode statuscode httpstatus httpresponsestatuscode otelstatuscode level");
-    add(kError, "errorinformationerrorcode errortype errorcode errorstr error errormessage exceptiontype iserror");
-    add(kResponseCacheHit, "cachehit");
-    add(kHashIds, "hashids");
-    add(kChatId, "chatid");
-    add(kSpanId, "spanid contextspanid");
-    add(kTraceId, "traceid contexttraceid");
-    add(kParentId, "parentspanid parentobservationid parentrunid parentid");
-    add(kObject, "object");
-    add(kOperation, "genaioperationname calltype openinferencespankind traceloopspankind runtype operation type");
-    add(kMethod, "method httpmethod requestmethod httprequestmethod");
-    add(kPath, "path xenvoyoriginpath urlpath httproute requesturi uri endpoint");
-    add(kRequestId, "requestid xrequestid reqid genairesponseid responseid generationid id");
-    add(kNestedJson, "metadata usage attributes");
-    add(kModel, "model genairequestmodel genairesponsemodel modelname modelgroup modelpermaslug modelid");
-    add(kTenant, "tenant tenantid team userapikeyteamalias teamid userapikeyteamid customer customerid organizationid");
-    add(kPriority, "priority servicetier");
-    for (const char* name : {"arrivedat", "timestamps", "timestampseconds", "t"}) all[name].seconds_per_unit = 1;
-    for (const char* name : {"timestampms", "timems"}) all[name].seconds_per_unit = 1e-3;
-    for (const char* name : {"rpm", "requestsperminute"}) all[name].seconds_per_unit = kMinute;
-    for (const char* name : {"type", "operation", "in", "out", "t", "level"}) all[name].is_vague = true;
-    all["timestampus"].seconds_per_unit = 1e-6;
-    all["timestampns"].seconds_per_unit = 1e-9;
-    all["hour"].is_hour = true;
-    all["responsetokens"].zero_is_failure = true;
-    all["genairequestmodel"].null_is_not_model = true;
-    return all;
-  }();
-  return table;
+/// Lists the names that known formats have for each slot, the most trusted first.
+KnownNames list_known_names() {
+  KnownNames known;
+  const auto add = [&](size_t slot, std::string_view names, int rank = kKnownNameRank) {
+    for (const std::string& name : split(names, ' ')) known[name] = {slot, rank++};
+  };
+  add(kTime,
+      "starttime starttimeunixnano timestamp arrivedat arrivaltime createdat created time datetime ts "
+      "timestamputc timeutc eventtime timestampms timems timestamps timestampseconds timestampus timestampns hour t");
+  add(kDate, "date day");
+  add(kEnd, "endtime endtimeunixnano completedat finishedat endedat");
+  add(kFirstToken, "completionstarttime firsttokentime firsttokenat");
+  add(kTtftColumn, "genairesponsetimetofirstchunk genaiservertimetofirsttoken genailatencytimetofirsttoken");
+  add(kE2eColumn, "genaiserverrequestduration genailatencye2e");
+  add(kReplicas, "replicas readyreplicas replicasready numreplicas");
+
+  add(kPrompt, "prompttokens genaiusageinputtokens contexttokens requesttokens numprefilltokens");
+  add(kInput, "inputtokens usagedetailsinput usageinput");
+  add(kOutput,
+      "completiontokens outputtokens generatedtokens responsetokens numdecodetokens usagedetailsoutput usageoutput");
+  // These do not say that they count tokens, so any column that does wins.
+  add(kPrompt, "inputlength in", kLengthNameRank);
+  add(kOutput, "outputlength out", kLengthNameRank);
+  add(kCached,
+      "prompttokensdetailscachedtokens inputtokensdetailscachedtokens genaiusagecachereadinputtokens cachedtokens "
+      "inputcachedtokens prompttokensdetails inputtokensdetails");
+  add(kCacheRead, "cachereadinputtokens usagedetailsinputcacheread usagedetailsinputcachedtokens");
+  add(kCacheWrite, "cachecreationinputtokens cachewriteinputtokens usagedetailsinputcachecreation");
+
+  add(kRequests,
+      "requests apirequests requestcount numrequests totalrequests requeststotal nummodelrequests nrequests calls "
+      "count");
+  add(kFailedRequests, "failedrequests");
+  add(kRps, "rps qps requestspersecond requestrate reqs requestss rpm requestsperminute");
+  add(kValue, "value");
+
+  add(kStatus, "status responsecode statuscode httpstatus httpresponsestatuscode otelstatuscode level");
+  add(kError, "errorinformationerrorcode errortype errorcode errorstr error errormessage exceptiontype iserror");
+  add(kResponseCacheHit, "cachehit");
+  add(kHashIds, "hashids");
+  add(kChatId, "chatid");
+  add(kSpanId, "spanid contextspanid");
+  add(kTraceId, "traceid contexttraceid");
+  add(kParentId, "parentspanid parentobservationid parentrunid parentid");
+
+  add(kObject, "object");
+  add(kOperation, "genaioperationname calltype openinferencespankind traceloopspankind runtype operation type");
+  add(kMethod, "method httpmethod requestmethod httprequestmethod");
+  add(kPath, "path xenvoyoriginpath urlpath httproute requesturi uri endpoint");
+  add(kRequestId, "requestid xrequestid reqid genairesponseid responseid generationid id");
+  add(kNestedJson, "metadata usage attributes");
+  add(kModel, "model genairequestmodel genairesponsemodel modelname modelgroup modelpermaslug modelid");
+  add(kTenant, "tenant tenantid team userapikeyteamalias teamid userapikeyteamid customer customerid organizationid");
+  add(kPriority, "priority servicetier");
+  return known;
 }
 
-/// A count of tokens by any name: tokens_prompt, outputTokenCount, avg_input_tok.
-std::optional<Binding> token_binding(const Strings& words) {
-  if (!names_tokens(words)) return std::nullopt;
-  Binding binding{.rank = kByWordsRank + static_cast<int>(words.size()), .is_mean = names_a_mean(words)};
+/// Adds the units and the quirks that go with some of the known names.
+KnownNames add_name_traits(KnownNames known) {
+  // All the known names of latencies are OpenTelemetry's, which counts in seconds.
+  for (auto& [name, binding] : known) {
+    if (is_latency_slot(binding.slot)) binding.seconds_per_unit = 1;
+  }
+  for (const char* name : {"arrivedat", "timestamps", "timestampseconds", "t"}) known[name].seconds_per_unit = 1;
+  for (const char* name : {"timestampms", "timems"}) known[name].seconds_per_unit = 1e-3;
+  known["timestampus"].seconds_per_unit = 1e-6;
+  known["timestampns"].seconds_per_unit = 1e-9;
+  for (const char* name : {"rpm", "requestsperminute"}) known[name].seconds_per_unit = kMinute;
+
+  for (const char* name : {"type", "operation", "in", "out", "t", "level"}) known[name].is_vague = true;
+  known["hour"].is_hour = true;
+  known["responsetokens"].zero_is_failure = true;
+  known["genairequestmodel"].null_is_not_model = true;
+  return known;
+}
+
+const KnownNames& known_column_names() {
+  static const KnownNames known = add_name_traits(list_known_names());
+  return known;
+}
+
+/// Returns which count of tokens the words of a name describe, or nothing if they do not tell.
+std::optional<size_t> guess_token_slot(const Strings& words) {
   if (has_word(words, "cache cached")) {
     if (has_word(words, "miss non not")) return std::nullopt;
-    binding.slot = has_word(words, "write creation") ? kCacheWrite : kCached;
-    if (has_word(words, "read") && has_word(words, "input")) binding.slot = kCacheRead;
-    return binding;
+    if (has_word(words, "read") && has_word(words, "input")) return kCacheRead;
+    if (has_word(words, "write creation")) return kCacheWrite;
+    return kCached;
   }
-  const bool reads = has_word(words, "prompt input in context prefill");
-  const bool writes = has_word(words, "completion output out generated generation gen response decode candidates");
-  if (reads == writes) return std::nullopt;
-  binding.slot = writes ? kOutput : has_word(words, "input in") ? kInput : kPrompt;
+
+  const bool names_prompt = has_word(words, "prompt input in context prefill");
+  const bool names_output =
+      has_word(words, "completion output out generated generation gen response decode candidates");
+  if (names_prompt == names_output) return std::nullopt;
+  if (names_output) return kOutput;
+  if (has_word(words, "input in")) return kInput;
+  return kPrompt;
+}
+
+/// Recognises a count of tokens by any name, such as tokens_prompt, outputTokenCount or avg_input_tok. A name with
+/// fewer words is trusted more.
+std::optional<Binding> guess_token_binding(const Strings& words) {
+  if (!names_tokens(words)) return std::nullopt;
+  const std::optional<size_t> slot = guess_token_slot(words);
+  if (!slot) return std::nullopt;
+  return Binding{.slot = *slot, .rank = kByWordsRank + static_cast<int>(words.size()), .is_mean = names_a_mean(words)};
+}
+
+/// Recognises a request's own latency by any name, such as ttft_ms, timeToFirstToken or Envoy's response_duration. A
+/// name with a unit is trusted more.
+std::optional<Binding> guess_latency_binding(Strings words) {
+  Binding binding{.rank = kByWordsRank, .seconds_per_unit = unit_among(words)};
+  if (binding.seconds_per_unit == 0) ++binding.rank;
+
+  std::erase_if(words, [](const std::string& word) { return unit_among({word}) > 0 || word == "in"; });
+  const std::string name = join(words, "");
+  if (is_one_of(name, {"ttft", "timetofirsttoken", "firsttokenlatency", "ttfb", "timetofirstbyte", "responseduration",
+                       "upstreamheadertime"})) {
+    binding.slot = kTtftColumn;
+  } else if (is_one_of(name, {"e2e", "e2el", "e2elatency", "latency", "duration", "elapsed", "totallatency",
+                              "totalduration", "totaltime", "requestduration", "requestlatency", "responsetime"})) {
+    binding.slot = kE2eColumn;
+  } else {
+    return std::nullopt;
+  }
   return binding;
 }
 
-/// A request's own latency by any name: ttft_ms, timeToFirstToken, Envoy's response_duration.
-std::optional<Binding> latency_binding(Strings words) {
-  const double unit = unit_among(words);
-  std::erase_if(words, [](const std::string& word) { return unit_among({word}) > 0 || word == "in"; });
-  const std::string name = join(words, "");
-  const bool is_ttft = is_one_of(name, {"ttft", "timetofirsttoken", "firsttokenlatency", "ttfb", "timetofirstbyte",
-                                        "responseduration", "upstreamheadertime"});
-  if (!is_ttft && !is_one_of(name, {"e2e", "e2el", "e2elatency", "latency", "duration", "elapsed", "totallatency",
-                                    "totalduration", "totaltime", "requestduration", "requestlatency", "responsetime"}))
-    return std::nullopt;
-  return Binding{is_ttft ? kTtftColumn : kE2eColumn, kByWordsRank + (unit > 0 ? 0 : 1), unit};
-}
-
-std::optional<Binding> alias_of(std::string_view path) {
+/// Looks a path up among the known names, also inside wrappers such as "response.usage".
+std::optional<Binding> find_known_name(std::string_view path) {
   const std::string name = folded(path);
   for (const std::string_view prefix : {"", "genaiusage", "usage"}) {
     if (!name.starts_with(prefix)) continue;
-    if (const auto found = aliases().find(name.substr(prefix.size())); found != aliases().end()) {
-      if (prefix.empty() || is_token_slot(found->second.slot)) return found->second;
-    }
+    const auto found = known_column_names().find(name.substr(prefix.size()));
+    if (found == known_column_names().end()) continue;
+    // Only a count of tokens may follow "usage".
+    if (prefix.empty() || is_token_slot(found->second.slot)) return found->second;
   }
+
   const size_t dot = path.find('.');
   if (dot == std::string_view::npos || !is_wrapper(path.substr(0, dot))) return std::nullopt;
-  auto inner = alias_of(path.substr(dot + 1));
-  if (!inner || inner->is_vague || (inner->slot >= kRequests && inner->slot <= kValue)) return std::nullopt;
-  inner->rank += 100;
+  std::optional<Binding> inner = find_known_name(path.substr(dot + 1));
+  // A "count" inside an object must not turn a log of requests into a rollup.
+  if (!inner || inner->is_vague || is_request_count_slot(inner->slot)) return std::nullopt;
+  inner->rank += kNestingPenalty;
   return inner;
 }
 
-/// Grafana names a column by its query.
-std::optional<Binding> query_binding(std::string_view path) {
+/// Recognises a PromQL query for requests, since Grafana names a column by its query.
+std::optional<Binding> guess_query_binding(std::string_view path) {
   const std::string query = lower(path);
-  if (!has(query, "request") || has(query, "token") || has(query, "seconds") || has(query, "*") || has(query, "/ "))
-    return std::nullopt;
-  if (has(query, "rate(")) return Binding{kRps, 50};
+  if (!has(query, "request")) return std::nullopt;
+  // These mark a query for something else, or one whose result is scaled.
+  for (const std::string_view part : {"token", "seconds", "*", "/ "}) {
+    if (has(query, part)) return std::nullopt;
+  }
+  if (has(query, "rate(")) return Binding{kRps, kQueryRank};
   if (!has(query, "increase(")) return std::nullopt;
-  // It counts over its own range, whatever the step between the rows.
-  const size_t open = query.rfind('[');
-  const Maybe range =
-      open == std::string::npos ? std::nullopt : parse_duration(split(query.substr(open + 1), ']')[0]).value;
-  return range >= 1.0 ? Binding{kRps, 50, *range} : Binding{kRequests, 50};
+
+  // An increase counts over its own range, whatever the step between the rows.
+  if (const size_t bracket = query.rfind('['); bracket != std::string::npos) {
+    const Maybe range = parse_duration(split(query.substr(bracket + 1), ']')[0]).value;
+    if (range >= 1.0) return Binding{kRps, kQueryRank, *range};
+  }
+  return Binding{kRequests, kQueryRank};
 }
+
+/// Setting this bit turns an ASCII letter to lower case, and leaves a digit as it is.
+constexpr char kLowerCaseBit = 0x20;
 
 /// Whether two names can be the same once they are folded, judging by their first letters and without copying them.
 inline bool may_be_same_name(std::string_view a, std::string_view b) {
   for (size_t i = 0; i < std::min(a.size(), b.size()) && is_alnum(a[i]) && is_alnum(b[i]); ++i) {
-    if ((a[i] | ' ') != (b[i] | ' ')) return false;
+    if ((a[i] | kLowerCaseBit) != (b[i] | kLowerCaseBit)) return false;
   }
   return true;
 }
+
+bool is_surely_a_time(const Binding& binding) { return is_time_slot(binding.slot) && !binding.is_vague; }
 
 /// Whether `name` begins like one of the known names of a time or a date.
 bool may_name_a_time(std::string_view name) {
   static const auto by_initial = [] {
     std::array<Strings, 128> names;
-    for (const auto& [alias, binding] : aliases()) {
-      if (binding.slot <= kDate && !binding.is_vague) names.at(alias[0]).push_back(alias);
+    for (const auto& [known, binding] : known_column_names()) {
+      if (is_surely_a_time(binding)) names.at(known[0]).push_back(known);
     }
     return names;
   }();
   if (name.empty()) return false;
-  return !is_alnum(name[0]) || std::ranges::any_of(by_initial.at(name[0] | ' '), [&](const std::string& alias) {
-    return may_be_same_name(name, alias);
-  });
+  if (!is_alnum(name[0])) return true;
+  return std::ranges::any_of(by_initial.at(name[0] | kLowerCaseBit),
+                             [&](const std::string& known) { return may_be_same_name(name, known); });
 }
 
 }  // namespace
@@ -170,9 +216,12 @@ bool is_same_name(std::string_view a, std::string_view b) {
 
 bool names_a_time(std::string_view name) {
   const size_t dot = name.rfind('.');
-  if (!may_name_a_time(name) && (dot == std::string_view::npos || !may_name_a_time(name.substr(dot + 1)))) return false;
-  const std::optional<Binding> binding = alias_of(name);
-  return binding && binding->slot <= kDate && !binding->is_vague;
+  const bool is_candidate =
+      may_name_a_time(name) || (dot != std::string_view::npos && may_name_a_time(name.substr(dot + 1)));
+  if (!is_candidate) return false;
+
+  const std::optional<Binding> binding = find_known_name(name);
+  return binding && is_surely_a_time(*binding);
 }
 
 bool names_tokens(const Strings& words) {
@@ -187,7 +236,8 @@ double unit_among(const Strings& words) {
   if (has_word(words, "ms msec millis milliseconds")) return 1e-3;
   if (has_word(words, "us micros microseconds")) return 1e-6;
   if (has_word(words, "ns nanos nanoseconds")) return 1e-9;
-  return has_word(words, "s sec secs seconds") ? 1 : 0;
+  if (has_word(words, "s sec secs seconds")) return 1;
+  return 0;
 }
 
 bool names_a_mean(const Strings& words) { return has_word(words, "mean avg average"); }
@@ -208,12 +258,12 @@ bool may_hold_columns(std::string_view segment) {
                                      "context", "status", "operation", "usagedetails", "error", "errorinformation"});
 }
 
-std::optional<Binding> binding_by_name(std::string_view path) {
+std::optional<Binding> guess_binding(std::string_view path) {
   const Strings words = words_of(path);
-  std::optional<Binding> binding = alias_of(path);
-  if (!binding) binding = query_binding(path);
-  if (!binding) binding = latency_binding(words);
-  if (!binding) binding = token_binding(words);
+  std::optional<Binding> binding = find_known_name(path);
+  if (!binding) binding = guess_query_binding(path);
+  if (!binding) binding = guess_latency_binding(words);
+  if (!binding) binding = guess_token_binding(words);
   if (binding) binding->may_be_counter = has_word(words, "total counter cumulative");
   return binding;
 }

@@ -1,12 +1,15 @@
 #include "logs/columns/columns.h"
 
+#include <algorithm>
+
 #include "logs/columns/column_names.h"
 
 namespace capplan {
 namespace logs {
 namespace {
 
-const std::vector<std::pair<std::string, Binding>>& roles() {
+/// Returns the roles that `--column` can give, and the binding that each stands for.
+const std::vector<std::pair<std::string, Binding>>& role_bindings() {
   static const std::vector<std::pair<std::string, Binding>> all = {
       {"time", {kTime}},
       {"prompt_tokens", {kPrompt}},
@@ -30,43 +33,86 @@ const std::vector<std::pair<std::string, Binding>>& roles() {
   return all;
 }
 
-bool same_name(std::string_view given, std::string_view path) {
-  return given == path || (!folded(given).empty() && folded(given) == folded(path));
+/// Returns whether a name that the user typed means the column at `path`.
+bool matches_typed_name(std::string_view typed, std::string_view path) {
+  return typed == path || (!folded(typed).empty() && folded(typed) == folded(path));
+}
+
+/// Returns how well a name in `by` or `where` fits the column at `path`, as a rank, or nothing if it does not.
+std::optional<int> rank_named_column(const std::string& name, std::string_view path) {
+  if (name == path) return 0;
+  if (matches_typed_name(name, path)) return 1;
+
+  // "team" also finds "metadata.team".
+  const size_t dot = path.find('.');
+  if (dot == std::string_view::npos || !is_wrapper(path.substr(0, dot))) return std::nullopt;
+  if (matches_typed_name(name, path.substr(dot + 1))) return 2;
+  return std::nullopt;
+}
+
+/// Adds to a role that the user gave what the column's name says about its unit, and about whether it holds means.
+Binding complete_from_name(Binding role, std::string_view path) {
+  const std::optional<Binding> guess = guess_binding(path);
+  if (guess && guess->slot == role.slot) role.seconds_per_unit = guess->seconds_per_unit;
+  if (is_latency_slot(role.slot) && role.seconds_per_unit == 0) role.seconds_per_unit = unit_among(words_of(path));
+  if (is_token_slot(role.slot) && names_a_mean(words_of(path))) role.is_mean = true;
+  return role;
+}
+
+/// Some slots are variants of another, and have no role of their own. Returns the slot whose role stands for `slot`.
+size_t slot_with_role(size_t slot) {
+  switch (slot) {
+    case kDate:
+      return kTime;
+    case kInput:
+      return kPrompt;
+    case kCacheRead:
+      return kCached;
+    case kSpanId:
+      return kRequestId;
+    default:
+      return slot;
+  }
 }
 
 }  // namespace
 
 std::string role_of(const Binding& binding) {
-  const std::map<size_t, size_t> alike = {
-      {kDate, kTime}, {kInput, kPrompt}, {kCacheRead, kCached}, {kSpanId, kRequestId}};
-  const size_t slot = alike.contains(binding.slot) ? alike.at(binding.slot) : binding.slot;
-  for (const auto& [name, role] : roles()) {
-    if (role.slot == slot && role.is_counter == binding.is_counter &&
-        (role.is_mean == binding.is_mean || slot == kCached))
-      return name;
+  const size_t slot = slot_with_role(binding.slot);
+  for (const auto& [name, role] : role_bindings()) {
+    if (role.slot != slot || role.is_counter != binding.is_counter) continue;
+    // Cached tokens have one role for sums and for means.
+    if (role.is_mean == binding.is_mean || slot == kCached) return name;
   }
   return "";
 }
 
 Columns::Columns(const LogOptions& options, const std::vector<LogFilter>& filters) {
-  for (const auto& [role, binding] : roles()) {
+  for (const auto& [role, binding] : role_bindings()) {
     const auto found = options.columns.find(role);
-    if (found == options.columns.end()) continue;
-    settled_.insert(binding.slot);
-    if (binding.slot == kRequests || binding.slot == kRps) settled_.insert({kRequests, kRps, kValue});
-    if (binding.slot == kRequestId) settled_.insert(kSpanId);
-    if (found->second == "none") continue;
-    given_[binding.slot] = found->second;
-    given_as_[binding.slot] = binding;
+    if (found != options.columns.end()) give_role(binding, found->second);
   }
-  const auto add = [&](const std::string& name) {
-    if (slot_of(name) == slots()) named_.push_back(name);
-  };
-  for (const std::string& name : options.by) add(name);
+
+  for (const std::string& name : options.by) add_named_column(name);
   for (const LogFilter& filter : filters) {
-    for (const auto& [name, globs] : filter.where) add(name);
+    for (const auto& [name, globs] : filter.where) add_named_column(name);
   }
   if (slots() > kMaxSlots) refuse("", "`by` and `where` name more than 40 columns", "name fewer");
+}
+
+void Columns::give_role(const Binding& role, const std::string& name) {
+  // A role also settles the slots that would compete with it.
+  settled_.insert(role.slot);
+  if (role.slot == kRequests || role.slot == kRps) settled_.insert({kRequests, kRps, kValue});
+  if (role.slot == kRequestId) settled_.insert(kSpanId);
+
+  if (name == "none") return;
+  given_names_[role.slot] = name;
+  given_roles_[role.slot] = role;
+}
+
+void Columns::add_named_column(const std::string& name) {
+  if (slot_of(name) == slots()) named_.push_back(name);
 }
 
 size_t Columns::slot_of(const std::string& name) const {
@@ -77,54 +123,63 @@ size_t Columns::slot_of(const std::string& name) const {
   return kFirstNamed + (std::ranges::find(named_, name) - named_.begin());
 }
 
-std::optional<Binding> Columns::known_binding(std::string_view path) const {
+/// Returns the binding that the inferred schema or the name gives, unless the user has settled its slot.
+std::optional<Binding> Columns::find_automatic_binding(std::string_view path) const {
   std::optional<Binding> binding;
-  if (lessons_ && lessons_->bindings.contains(path)) {
-    binding = lessons_->bindings.find(path)->second;
+  if (schema_ && schema_->bindings.contains(path)) {
+    binding = schema_->bindings.find(path)->second;
   } else {
-    binding = binding_by_name(path);
+    binding = guess_binding(path);
   }
-  return binding && !is_settled(binding->slot) ? binding : std::nullopt;
+  if (binding && is_settled(binding->slot)) return std::nullopt;
+  return binding;
+}
+
+/// Returns the roles that the user gave to this column.
+std::vector<Binding> Columns::find_given_bindings(std::string_view path) const {
+  std::vector<Binding> bindings;
+  for (const auto& [slot, name] : given_names_) {
+    // A glob for the count or the rate adds up all the columns that it matches, except for the time.
+    const bool is_summed = (slot == kRequests || slot == kRps) && has(name, "*") && glob_match(name, path);
+    if (is_summed) {
+      const std::optional<Binding> automatic = find_automatic_binding(path);
+      if (automatic && is_time_slot(automatic->slot)) continue;
+    } else if (!matches_typed_name(name, path)) {
+      continue;
+    }
+    bindings.push_back(complete_from_name(given_roles_.at(slot), path));
+  }
+  return bindings;
 }
 
 std::vector<Binding> Columns::bindings_of(std::string_view path) const {
-  std::vector<Binding> bindings;
-  for (const auto& [slot, name] : given_) {
-    const bool summed = (slot == kRequests || slot == kRps) && has(name, "*") && glob_match(name, path);
-    if (!same_name(name, path) && !summed) continue;
-    const std::optional<Binding> known = known_binding(path);
-    if (summed && known && known->slot <= kDate) continue;
-    Binding binding = given_as_.at(slot);
-    if (const auto named = binding_by_name(path); named && named->slot == slot)
-      binding.seconds_per_unit = named->seconds_per_unit;
-    if ((slot == kTtftColumn || slot == kE2eColumn) && binding.seconds_per_unit == 0)
-      binding.seconds_per_unit = unit_among(words_of(path));
-    binding.is_mean = binding.is_mean || (is_token_slot(slot) && names_a_mean(words_of(path)));
-    bindings.push_back(binding);
+  std::vector<Binding> bindings = find_given_bindings(path);
+
+  // A role from the user replaces the column's own, unless that is a label or the log's only time.
+  if (const std::optional<Binding> automatic = find_automatic_binding(path)) {
+    const bool is_label = automatic->slot >= kModel && automatic->slot <= kPriority;
+    if (bindings.empty() || is_label || automatic->is_end) bindings.push_back(*automatic);
   }
-  if (const auto known = known_binding(path);
-      known && (bindings.empty() || known->is_end || (known->slot >= kModel && known->slot <= kPriority)))
-    bindings.push_back(*known);
+
   for (size_t i = 0; i < named_.size(); ++i) {
-    if (same_name(named_[i], path)) {
-      bindings.push_back({kFirstNamed + i, named_[i] == path ? 0 : 1});
-    } else if (const size_t dot = path.find('.'); dot != std::string_view::npos && is_wrapper(path.substr(0, dot)) &&
-                                                  same_name(named_[i], path.substr(dot + 1))) {
-      bindings.push_back({kFirstNamed + i, 2});
-    }
+    if (const std::optional<int> rank = rank_named_column(named_[i], path))
+      bindings.push_back({kFirstNamed + i, *rank});
   }
   return bindings;
 }
 
 bool Columns::leads_to_columns(std::string_view path) const {
-  const std::string prefix = folded(path);
-  const auto below = [&](const std::string& name) { return folded(name).starts_with(prefix); };
-  if (std::ranges::any_of(named_, below) ||
-      std::ranges::any_of(given_, [&](const auto& role) { return below(role.second); }))
-    return true;
-  if (lessons_) {
-    const auto next = lessons_->bindings.lower_bound(std::string(path) + ".");
-    if (next != lessons_->bindings.end() && next->first.starts_with(std::string(path) + ".")) return true;
+  const std::string folded_path = folded(path);
+  const auto is_below = [&](const std::string& name) { return folded(name).starts_with(folded_path); };
+  if (std::ranges::any_of(named_, is_below)) return true;
+  for (const auto& [slot, name] : given_names_) {
+    if (is_below(name)) return true;
+  }
+
+  if (schema_) {
+    const std::string prefix = std::string(path) + ".";
+    const auto next = schema_->bindings.lower_bound(prefix);
+    if (next != schema_->bindings.end() && next->first.starts_with(prefix)) return true;
   }
   return std::ranges::all_of(split(path, '.'), may_hold_columns);
 }
@@ -134,7 +189,7 @@ bool Columns::leads_to_columns(std::string_view path) const {
 const Strings& column_roles() {
   static const Strings names = [] {
     Strings all;
-    for (const auto& [name, binding] : logs::roles()) all.push_back(name);
+    for (const auto& [name, binding] : logs::role_bindings()) all.push_back(name);
     return all;
   }();
   return names;

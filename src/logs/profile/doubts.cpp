@@ -2,93 +2,138 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <optional>
+
 #include "capplan/util/show.h"
 #include "logs/profile/idle_hours.h"
+#include "logs/rows/timestamps.h"
 
 namespace capplan::logs {
 namespace {
 
-constexpr double kLongestContext = 10'485'760;  // Llama 4 Scout's
-constexpr double kLongestMean = 1'000'000;
-
 /// Returns the periods in which the series is 0 or unknown.
-std::vector<Gap> find_silences(const Series& series) {
+std::vector<Gap> find_series_silences(const Series& series) {
   std::vector<Gap> silences;
+  bool was_silent = false;
   for (Count i = 0; i < std::ssize(series.requests); ++i) {
-    if (series.requests[i] > 0.0) continue;
-    if (i == 0 || series.requests[i - 1] > 0.0) silences.push_back({series.start + i * series.step, 0});
-    silences.back().seconds += series.step;
+    const bool is_silent = !(series.requests[i] > 0.0);
+    if (is_silent && !was_silent) silences.push_back({series.start + i * series.step, 0});
+    if (is_silent) silences.back().seconds += series.step;
+    was_silent = is_silent;
   }
   return silences;
 }
 
-/// Where a busy series falls to nothing for a quarter of an hour or more and comes back. One that does so at its usual
-/// idle hours, or on most days, is a service that starts and stops.
-std::optional<Count> sudden_silence(const Profile& profile) {
+/// Returns the periods in which a busy series falls to exactly 0 for a quarter of an hour or more, and comes back.
+std::vector<Gap> find_sudden_zeros(const Profile& profile) {
+  constexpr Count kLeastSamples = 3;
+  constexpr double kLeastSeconds = 15 * kMinute;
+  constexpr double kLeastBusyRequests = 50;
   const Series& series = profile.series;
-  const std::vector<Maybe>& requests = series.requests;
-  const auto is_busy = [&](size_t i) { return requests[i] >= 50.0 && series.rate(i) >= profile.mean_rps / 4; };
-  // A window that is longer than a step takes that long to empty.
-  const auto reach = static_cast<size_t>(round_up(series.window / series.step));
-  std::vector<Gap> sudden;
-  for (size_t first = reach, end = 0; first < requests.size(); first = std::max(end, first + 1)) {
-    for (end = first; end < requests.size() && requests[end] == 0.0;) ++end;
-    const bool is_long = end - first >= 3 && static_cast<double>(end - first + reach - 1) * series.step >= 15 * kMinute;
-    if (is_long && end + reach <= requests.size() && is_busy(first - reach) && is_busy(end + reach - 1))
-      sudden.push_back(
-          {series.start + static_cast<Count>(first) * series.step, static_cast<Count>(end - first) * series.step});
+  const Count size = std::ssize(series.requests);
+  const auto is_busy = [&](Count i) {
+    return i < size && series.requests[i] >= kLeastBusyRequests && series.rate(i) >= profile.mean_rps / 4;
+  };
+  // A window that is longer than a step takes this many samples to empty, and as many to fill again.
+  const Count lag = round_up(series.window / series.step);
+
+  std::vector<Gap> zeros;
+  for (Count first = lag, end = 0; first < size; first = std::max(end, first + 1)) {
+    end = first;
+    while (end < size && series.requests[end] == 0.0) ++end;
+    const Count samples = end - first;
+    const bool is_long = samples >= kLeastSamples && (samples + lag - 1) * series.step >= kLeastSeconds;
+    if (is_long && is_busy(first - lag) && is_busy(end + lag - 1)) {
+      zeros.push_back({series.start + first * series.step, samples * series.step});
+    }
   }
-  if (sudden.empty() || (sudden.size() > 1 && sudden.size() >= 0.5 * profile.span_seconds / kDay)) return std::nullopt;
-  const IdleHours idle_hours(profile, find_silences(series));
-  for (const Gap& silence : sudden) {
-    if (const auto outage = idle_hours.find_outage(silence)) return outage->start;
+  return zeros;
+}
+
+/// Returns the start of the first run of zeros in a rollup that looks like an outage. A series that falls to 0 at its
+/// usual idle hours, or on most days, is that of a service that starts and stops.
+std::optional<Count> find_suspected_outage(const Profile& profile) {
+  if (!profile.rollup) return std::nullopt;
+  const std::vector<Gap> zeros = find_sudden_zeros(profile);
+  const bool is_habit = zeros.size() > 1 && zeros.size() >= 0.5 * profile.span_seconds / kDay;
+  if (zeros.empty() || is_habit) return std::nullopt;
+
+  const IdleHours idle_hours(profile, find_series_silences(profile.series));
+  for (const Gap& silence : zeros) {
+    if (const std::optional<Gap> outage = idle_hours.find_outage(silence)) return outage->start;
   }
   return std::nullopt;
 }
 
+bool has_evenly_spaced_requests(const Profile& profile, const Circumstances& facts) {
+  constexpr double kLeastTimes = 12;
+  constexpr double kLeastShare = 0.95;
+  constexpr Count kShortestStep = 30;
+  if (profile.rollup || facts.rows_are_requests) return false;
+  const Spacing& spacing = facts.spacing;
+  return spacing.times >= kLeastTimes && spacing.share >= kLeastShare && spacing.usual >= kShortestStep;
+}
+
+bool has_impossible_lengths(const Profile& profile) {
+  constexpr double kLongestContext = 10'485'760;  // Llama 4 Scout's
+  constexpr double kLongestMean = 1'000'000;
+  return profile.prompt.mean > kLongestMean || profile.output.mean > kLongestMean ||
+         profile.context.max() > kLongestContext;
+}
+
+/// Failed rows and unreadable ones have a reason to lack tokens.
+bool has_many_rows_without_tokens(const Profile& profile, const Circumstances& facts) {
+  constexpr double kLeastShare = 0.7;
+  const double with_tokens = profile.prompt.histogram.total();
+  return with_tokens > 0 && with_tokens + profile.failed + facts.unreadable < kLeastShare * profile.requests;
+}
+
+bool may_have_doubled_peak(const Profile& profile, const Circumstances& facts) {
+  if (profile.rollup || !facts.assumed_utc) return false;
+  return profile.span_seconds > 2 * kHour && may_be_repeated_hour(profile.peak_start);
+}
+
 }  // namespace
 
-Strings doubts_about(const Profile& profile, const Circumstances& seen) {
-  Strings doubts;
-  const Spacing& spacing = seen.spacing;
-  if (!profile.rollup && !seen.rows_are_requests && spacing.times >= 12 && spacing.share >= 0.95 &&
-      spacing.usual >= 30) {
-    doubts.push_back(
+Strings doubts_about(const Profile& profile, const Circumstances& facts) {
+  Strings sentences;
+  if (has_evenly_spaced_requests(profile, facts)) {
+    sentences.push_back(
         fmt::format("The requests come exactly every {}, as the steps of a rollup do. If each row stands for many, the "
                     "peak reads far too low: give --column requests=NAME, or requests=none if it does not.",
-                    show::duration(spacing.usual)));
+                    show::duration(facts.spacing.usual)));
   }
-  if (profile.prompt.mean > kLongestMean || profile.output.mean > kLongestMean ||
-      profile.context.max() > kLongestContext) {
-    doubts.push_back(
+  if (has_impossible_lengths(profile)) {
+    const Maybe longest = std::max({profile.prompt.mean, profile.output.mean, profile.context.max()});
+    sentences.push_back(
         fmt::format("A request has {} tokens, which no model takes. The column may hold sums, characters or bytes.",
-                    show::count(std::max({profile.prompt.mean, profile.output.mean, profile.context.max()}))));
+                    show::count(longest)));
   }
-  if (const double known = profile.prompt.histogram.total();
-      known > 0 && known + profile.failed + seen.unreadable < 0.7 * profile.requests) {
-    doubts.push_back(
+  if (has_many_rows_without_tokens(profile, facts)) {
+    const double with_tokens = profile.prompt.histogram.total();
+    sentences.push_back(
         fmt::format("Only {} of the rows have tokens. If a request has several lines, the peak reads high: give "
                     "--column request_id=NAME, or choose one kind with --where.",
-                    show::percent(known / profile.requests, 2)));
+                    show::percent(with_tokens / profile.requests, 2)));
   }
-  if (const auto start = profile.rollup ? sudden_silence(profile) : std::nullopt) {
-    doubts.push_back(
+  if (const std::optional<Count> start = find_suspected_outage(profile)) {
+    sentences.push_back(
         fmt::format("The busy series falls to exactly 0 from {}. If that was an outage of the log and not of the "
                     "traffic, the mean reads low and the peak may lie in it.",
                     profile.moment(*start)));
   }
-  if (seen.longest_step > std::max(profile.window, profile.step_seconds)) {
-    doubts.push_back(
+  if (facts.longest_step > std::max(profile.window, profile.step_seconds)) {
+    sentences.push_back(
         fmt::format("A part of the rollup has steps of {}, which hide its busiest {}, so the peak may read low.",
-                    show::duration(seen.longest_step), show::duration(profile.window)));
+                    show::duration(facts.longest_step), show::duration(profile.window)));
   }
-  if (!profile.rollup && seen.assumed_utc && profile.span_seconds > 2 * kHour &&
-      may_be_repeated_hour(profile.peak_start)) {
-    doubts.emplace_back(
+  if (may_have_doubled_peak(profile, facts)) {
+    sentences.emplace_back(
         "The peak lies in an hour that clocks repeat when they go back. If the times are local, it is doubled: give "
         "--timezone.");
   }
-  return doubts;
+  return sentences;
 }
 
 }  // namespace capplan::logs

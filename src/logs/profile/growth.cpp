@@ -1,92 +1,125 @@
+// Fits a rate of growth to the weekly peaks of a log, and measures its error by forecasting the log's own past.
+#include <algorithm>
+#include <cassert>
+#include <cmath>
 #include <span>
+#include <vector>
 
 #include "capplan/logs/read_logs.h"
 
 namespace capplan {
 namespace {
 
-constexpr size_t kLeastWeeks = 8;
-constexpr size_t kLeastToFit = 4;
-constexpr size_t kFittedWeeks = 26;
-constexpr size_t kRememberedErrors = 104;
+constexpr size_t kLeastWeeksForGrowth = 8;
+constexpr size_t kLeastWeeksForBacktest = 4;
+constexpr size_t kFittedWeeks = 26;        // only the latest half year shapes a trend
+constexpr size_t kRememberedErrors = 104;  // the backtests of two years
+constexpr double kLongestHorizonWeeks = 13;
 constexpr double kErrorQuantile = 0.9;
 
-struct Week {
-  double index;
+/// The peak of one week. Steady growth is a straight line in the logarithms.
+struct WeeklyPeak {
+  double week;
   double log_peak;
 };
 
-/// A Theil–Sen line through the logarithms: the median of the slopes between all pairs, which outliers do not move.
-struct Trend {
-  double slope = 0;
-  double level = 0;
+/// A line through the logarithms of the peaks.
+struct PeakTrend {
+  double slope = 0;  ///< for each week; 0 unless the trend is significant
+  double level = 0;  ///< in week 0
   bool significant = false;
-  double scatter = 0;
+  double scatter = 0;  ///< the kErrorQuantile of the errors in the fitted weeks
 
-  [[nodiscard]] double miss(const Week& week) const { return std::abs(week.log_peak - level - slope * week.index); }
+  [[nodiscard]] double error_at(const WeeklyPeak& peak) const {
+    return std::abs(peak.log_peak - level - slope * peak.week);
+  }
 };
 
-Trend fit_trend(std::span<const Week> weeks) {
-  weeks = weeks.last(std::min(weeks.size(), kFittedWeeks));
-  std::vector<double> values;
-  double rises = 0;
-  for (size_t a = 0; a < weeks.size(); ++a) {
-    for (size_t b = a + 1; b < weeks.size(); ++b) {
-      values.push_back((weeks[b].log_peak - weeks[a].log_peak) / (weeks[b].index - weeks[a].index));
-      rises += values.back() > 0 ? 1 : values.back() < 0 ? -1 : 0;
+std::vector<double> list_pairwise_slopes(std::span<const WeeklyPeak> peaks) {
+  std::vector<double> slopes;
+  for (size_t a = 0; a < peaks.size(); ++a) {
+    for (size_t b = a + 1; b < peaks.size(); ++b) {
+      slopes.push_back((peaks[b].log_peak - peaks[a].log_peak) / (peaks[b].week - peaks[a].week));
     }
   }
-  // Mann–Kendall at 95%: without it, erratic traffic would get a confident trend.
-  const auto n = static_cast<double>(weeks.size());
-  Trend trend{.significant = std::abs(rises) - 1 > 1.96 * std::sqrt(n * (n - 1) * (2 * n + 5) / 18)};
-  if (trend.significant) trend.slope = quantile_of(values, 0.5);
-  values.clear();
-  for (const Week& week : weeks) values.push_back(week.log_peak - trend.slope * week.index);
-  trend.level = quantile_of(values, 0.5);
-  values.clear();
-  for (const Week& week : weeks) values.push_back(trend.miss(week));
-  trend.scatter = quantile_of(values, kErrorQuantile);
+  return slopes;
+}
+
+/// Applies the Mann–Kendall test at 95% to the slopes between all pairs of `n` weeks. Without it, erratic traffic would
+/// get a confident trend.
+bool is_significant_trend(const std::vector<double>& slopes, double n) {
+  constexpr double kNormalQuantile = 1.96;
+  double net_rises = 0;
+  for (const double slope : slopes) {
+    if (slope > 0) net_rises += 1;
+    if (slope < 0) net_rises -= 1;
+  }
+  const double variance = n * (n - 1) * (2 * n + 5) / 18;
+  return std::abs(net_rises) - 1 > kNormalQuantile * std::sqrt(variance);  // the 1 corrects for continuity
+}
+
+/// Fits a Theil–Sen line. Its slope is the median of the slopes between all pairs, which outliers do not move.
+PeakTrend fit_peak_trend(std::span<const WeeklyPeak> peaks) {
+  assert(peaks.size() >= kLeastWeeksForBacktest);
+  peaks = peaks.last(std::min(peaks.size(), kFittedWeeks));
+  const std::vector<double> slopes = list_pairwise_slopes(peaks);
+  PeakTrend trend{.significant = is_significant_trend(slopes, static_cast<double>(peaks.size()))};
+  if (trend.significant) trend.slope = quantile_of(slopes, 0.5);
+
+  std::vector<double> levels;
+  for (const WeeklyPeak& peak : peaks) levels.push_back(peak.log_peak - trend.slope * peak.week);
+  trend.level = quantile_of(levels, 0.5);
+
+  std::vector<double> errors;
+  for (const WeeklyPeak& peak : peaks) errors.push_back(trend.error_at(peak));
+  trend.scatter = quantile_of(errors, kErrorQuantile);
   return trend;
 }
 
-struct Backtest {
-  double known_from;  ///< the week whose peak was forecast
-  double miss;
+/// A forecast from the earlier weeks of the log, compared with what happened.
+struct GrowthBacktest {
+  double week;  ///< whose peak was forecast, and from which on the error is known
+  double error;
 };
 
-/// The error that could have been stated in week `now`, as a logarithm.
-double stated_error(const Trend& trend, const std::vector<Backtest>& backtests, double now) {
-  std::vector<double> misses;
-  for (auto test = backtests.rbegin(); test != backtests.rend() && misses.size() < kRememberedErrors; ++test) {
-    if (test->known_from <= now) misses.push_back(test->miss);
+/// Returns the error that could have been stated in week `now`, as a logarithm.
+double estimate_forecast_error(const PeakTrend& trend, const std::vector<GrowthBacktest>& backtests, double now) {
+  std::vector<double> errors;
+  for (auto test = backtests.rbegin(); test != backtests.rend() && errors.size() < kRememberedErrors; ++test) {
+    if (test->week <= now) errors.push_back(test->error);
   }
-  return std::max(trend.scatter, misses.empty() ? 0 : quantile_of(misses, kErrorQuantile));
+  if (errors.empty()) return trend.scatter;
+  return std::max(trend.scatter, quantile_of(errors, kErrorQuantile));
 }
 
 }  // namespace
 
 std::optional<Growth> fit_growth(const std::vector<Maybe>& weekly_peaks) {
-  std::vector<Week> weeks;
-  for (size_t i = 0; i < weekly_peaks.size(); ++i) {
-    if (weekly_peaks[i] > 0.0) weeks.push_back({static_cast<double>(i), std::log(*weekly_peaks[i])});
+  std::vector<WeeklyPeak> peaks;
+  for (size_t week = 0; week < weekly_peaks.size(); ++week) {
+    if (weekly_peaks[week] > 0.0) peaks.push_back({static_cast<double>(week), std::log(*weekly_peaks[week])});
   }
-  if (weeks.size() < kLeastWeeks) return std::nullopt;
-  Growth growth{.weeks = static_cast<double>(weeks.size()),
-                .horizon_weeks = std::min(13.0, std::floor(weeks.size() / 4.0))};
-  std::vector<Backtest> backtests;
-  for (size_t known = kLeastToFit; known < weeks.size(); ++known) {
-    const double now = weeks[known - 1].index;
-    const auto later = std::ranges::find(weeks, now + growth.horizon_weeks, &Week::index);
-    if (later == weeks.end()) continue;
-    const Trend trend = fit_trend(std::span(weeks).first(known));
-    growth.inside += trend.miss(*later) <= stated_error(trend, backtests, now) + kTolerance ? 1 : 0;
-    backtests.push_back({later->index, trend.miss(*later)});
+  if (peaks.size() < kLeastWeeksForGrowth) return std::nullopt;
+  Growth growth{.weeks = static_cast<double>(peaks.size()),
+                .horizon_weeks = std::min(kLongestHorizonWeeks, std::floor(peaks.size() / 4.0))};
+
+  // Forecast from each week in turn, with only what was known then.
+  std::vector<GrowthBacktest> backtests;
+  for (size_t known = kLeastWeeksForBacktest; known < peaks.size(); ++known) {
+    const double now = peaks[known - 1].week;
+    const auto actual = std::ranges::find(peaks, now + growth.horizon_weeks, &WeeklyPeak::week);
+    if (actual == peaks.end()) continue;
+    const PeakTrend earlier_trend = fit_peak_trend(std::span(peaks).first(known));
+    const double error = earlier_trend.error_at(*actual);
+    if (error <= estimate_forecast_error(earlier_trend, backtests, now) + kTolerance) growth.inside += 1;
+    backtests.push_back({actual->week, error});
   }
-  const Trend trend = fit_trend(weeks);
+
+  const PeakTrend trend = fit_peak_trend(peaks);
   growth.backtests = backtests.size();
   growth.significant = trend.significant;
   growth.monthly = std::expm1(trend.slope * kDaysPerMonth / 7);
-  growth.error = std::expm1(stated_error(trend, backtests, weeks.back().index));
+  growth.error = std::expm1(estimate_forecast_error(trend, backtests, peaks.back().week));
   return growth;
 }
 

@@ -1,6 +1,9 @@
 // Tells the nights and weekends of a service with opening hours from an outage of its log.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "capplan/logs/profile/profile.h"
 
 namespace capplan::logs {
@@ -9,7 +12,7 @@ namespace capplan::logs {
 /// half of them.
 class IdleHours {
  public:
-  /// `profile` has its span, and `silences` are all the periods in it without requests.
+  /// `profile` must have its span, and `silences` are all the periods in it without requests.
   IdleHours(const Profile& profile, const std::vector<Gap>& silences);
 
   /// Returns the part of a silence that the usual idle time does not explain, or nothing if it explains all of it.
@@ -20,6 +23,7 @@ class IdleHours {
 
  private:
   [[nodiscard]] bool is_idle(Count minute) const;
+  [[nodiscard]] Count count_idle_minutes(Count first, Count end) const;
 
   Gap span_;
   std::vector<bool> idle_;  ///< for each minute of the week

@@ -1,5 +1,7 @@
-// What a profile's totals say about the tokens in its windows.
+// Estimates the tokens in a profile's windows from its totals.
 #pragma once
+
+#include <vector>
 
 #include "capplan/logs/profile/profile.h"
 

@@ -2,60 +2,96 @@
 
 #include <fmt/format.h>
 
+#include <string>
+#include <utility>
+
 #include "capplan/util/show.h"
 
 namespace capplan {
+namespace {
+
+Finding& add_log_finding(Findings& findings, FindingCode code, std::string message) {
+  findings.push_back(finding(code, "traffic.from"_key, std::move(message)));
+  return findings.back();
+}
+
+void check_log_length(const Profile& profile, Findings& findings) {
+  // The first and the last request of a whole week's or day's log are a little less than that apart.
+  const double covered = profile.span_seconds - profile.gap_seconds;
+  if (covered >= kWeek - kHour) return;
+  const bool is_under_a_day = covered < kDay - 15 * kMinute;
+
+  std::string message = fmt::format("The log covers only {}, so it may miss the busiest {}. Use a week or more.",
+                                    show::duration(covered), is_under_a_day ? "hour of the day" : "day of the week");
+  add_log_finding(findings, FindingCode::kShortLog, std::move(message)).withholds_order = is_under_a_day;
+}
+
+void check_log_gaps(const Profile& profile, Findings& findings) {
+  if (profile.gaps.empty()) return;
+  const Gap& longest = profile.gaps[0];
+  add_log_finding(findings, FindingCode::kLogGaps,
+                  fmt::format("The log has {}, {} in all; the longest is {} from {}. They are left out of the mean, "
+                              "and the true peak may lie in one.",
+                              show::plural(profile.gap_count, "gap"), show::duration(profile.gap_seconds),
+                              show::duration(longest.seconds), profile.moment(longest.start)));
+}
+
+std::string describe_skipped_row(const BadRow& row) {
+  if (row.line > 0) return fmt::format("{} line {} ({})", row.file, row.line, row.problem);
+  return fmt::format("{} ({})", row.file, row.problem);
+}
+
+void check_skipped_rows(const Profile& profile, Findings& findings) {
+  if (profile.skipped <= 0) return;
+  Strings rows;
+  for (const BadRow& row : profile.bad_rows) rows.push_back(describe_skipped_row(row));
+  const bool lists_only_some = profile.skipped > rows.size();
+  add_log_finding(findings, FindingCode::kRowsSkipped,
+                  fmt::format("Skipped {}, so demand may read low{} {}.", show::plural(profile.skipped, "bad row"),
+                              lists_only_some ? ". The first are" : ":", listed(rows)));
+}
+
+void check_rows_left_out(const Profile& profile, Findings& findings) {
+  constexpr double kLargeShare = 0.2;
+  const double share = profile.not_demand / (profile.not_demand + profile.requests);
+  if (!(share > kLargeShare)) return;  // a profile without rows has no share
+  add_log_finding(
+      findings, FindingCode::kRowsLeftOut,
+      fmt::format("{} of the log's rows are not counted as demand, because they are health checks, other calls that "
+                  "reached no model, or answers from a gateway's cache. If a model did serve them, demand reads low.",
+                  show::percent(share, 2)));
+}
+
+void check_log_steps(const Profile& profile, Findings& findings) {
+  if (!profile.coarse()) return;
+  std::string message =
+      fmt::format("Steps of {} hide the busiest {}, so the peak reads low. State traffic.burst, or use a finer log.",
+                  show::duration(profile.step_seconds), show::duration(profile.window));
+  add_log_finding(findings, FindingCode::kCoarseSeries, std::move(message)).withholds_order =
+      profile.step_seconds > kHour;
+}
+
+void check_cache_hit_source(const Profile& profile, Findings& findings) {
+  if (!profile.cache_from_hashes) return;
+  add_log_finding(
+      findings, FindingCode::kCacheUpperBound,
+      fmt::format("The log's prefix hashes allow a cache hit rate of {}, in one unbounded cache. Real replicas reach "
+                  "far less, so a plan credits only the rate that traffic.prefix_cache_hit states.",
+                  show::percent(profile.cache_hit)));
+}
+
+}  // namespace
 
 Findings log_findings(const Profile& profile, bool burst_is_stated) {
-  constexpr double kLargeShareLeftOut = 0.2;
   Findings findings;
-  const auto add = [&](FindingCode code, std::string message) {
-    findings.push_back(finding(code, "traffic.from"_key, std::move(message)));
-  };
-  if (const double covered = profile.span_seconds - profile.gap_seconds; covered < kWeek - kHour) {
-    // The first and the last request of a whole day's log are a little less than a day apart.
-    const bool is_under_a_day = covered < kDay - 15 * kMinute;
-    add(FindingCode::kShortLog,
-        fmt::format("The log covers only {}, so it may miss the busiest {}. Use a week or more.",
-                    show::duration(covered), is_under_a_day ? "hour of the day" : "day of the week"));
-    findings.back().withholds_order = is_under_a_day;
-  }
-  if (!profile.gaps.empty()) {
-    add(FindingCode::kLogGaps,
-        fmt::format("The log has {}, {} in all; the longest is {} from {}. They are left out of the mean, "
-                    "and the true peak may lie in one.",
-                    show::plural(profile.gap_count, "gap"), show::duration(profile.gap_seconds),
-                    show::duration(profile.gaps[0].seconds), profile.moment(profile.gaps[0].start)));
-  }
-  if (profile.skipped > 0) {
-    Strings rows;
-    for (const BadRow& row : profile.bad_rows)
-      rows.push_back(row.line > 0 ? fmt::format("{} line {} ({})", row.file, row.line, row.problem)
-                                  : fmt::format("{} ({})", row.file, row.problem));
-    add(FindingCode::kRowsSkipped,
-        fmt::format("Skipped {}, so demand may read low{} {}.", show::plural(profile.skipped, "bad row"),
-                    profile.skipped > rows.size() ? ". The first are" : ":", listed(rows)));
-  }
-  if (const double share = profile.not_demand / (profile.not_demand + profile.requests); share > kLargeShareLeftOut) {
-    add(FindingCode::kRowsLeftOut,
-        fmt::format("{} of the log's rows are not counted as demand, because they are health checks, other calls that "
-                    "reached no model, or answers from a gateway's cache. If a model did serve them, demand reads low.",
-                    show::percent(share, 2)));
-  }
-  for (const std::string& doubt : profile.doubts) add(FindingCode::kLogDoubtful, doubt);
-  for (const std::string& repair : profile.repairs) add(FindingCode::kLogRepaired, repair);
-  if (profile.coarse() && !burst_is_stated) {
-    add(FindingCode::kCoarseSeries,
-        fmt::format("Steps of {} hide the busiest {}, so the peak reads low. State traffic.burst, or use a finer log.",
-                    show::duration(profile.step_seconds), show::duration(profile.window)));
-    findings.back().withholds_order = profile.step_seconds > kHour;
-  }
-  if (profile.cache_from_hashes) {
-    add(FindingCode::kCacheUpperBound,
-        fmt::format("The log's prefix hashes allow a cache hit rate of {}, in one unbounded cache. Real replicas reach "
-                    "far less, so a plan credits only the rate that traffic.prefix_cache_hit states.",
-                    show::percent(profile.cache_hit)));
-  }
+  check_log_length(profile, findings);
+  check_log_gaps(profile, findings);
+  check_skipped_rows(profile, findings);
+  check_rows_left_out(profile, findings);
+  for (const std::string& warning : profile.doubts) add_log_finding(findings, FindingCode::kLogDoubtful, warning);
+  for (const std::string& repair : profile.repairs) add_log_finding(findings, FindingCode::kLogRepaired, repair);
+  if (!burst_is_stated) check_log_steps(profile, findings);
+  check_cache_hit_source(profile, findings);
   return findings;
 }
 

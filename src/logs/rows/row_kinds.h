@@ -1,3 +1,4 @@
+// Tells the rows of a log that are demand on a model from those that are not.
 #pragma once
 
 #include "logs/rows/rows.h"
@@ -5,8 +6,9 @@
 
 namespace capplan::logs {
 
-/// Whether the row is a request that a model had to serve, and not a cache hit, a client's error, a tool call, a health
-/// check or a span that only wraps others. `expects_tokens` says that a request of this log would have token counts.
+/// Returns whether the row is a request that a model had to serve, and not a cache hit, a client's error, a tool call,
+/// a health check or a span that only wraps others. `expects_tokens` says that a request of this log would have token
+/// counts.
 bool is_demand(const Cells& cells, const Row& row, LoggedStatus status, bool expects_tokens);
 
 }  // namespace capplan::logs

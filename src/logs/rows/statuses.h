@@ -1,11 +1,12 @@
-// What the status and error columns of a log say became of a request.
+// Reads what the status and error columns of a log say became of a request.
 #pragma once
 
 #include "logs/columns/columns.h"
 
 namespace capplan::logs {
 
-/// Where a row's columns differ, the later value in this list is believed, because it says more.
+/// What became of a request. Where a row's columns differ, the later value in this list is believed, because it says
+/// more.
 enum class LoggedStatus {
   kServed,
   kFailed,
@@ -13,7 +14,8 @@ enum class LoggedStatus {
   kRejected,     ///< turned away for lack of capacity
 };
 
-/// Reads HTTP codes, and the names that gRPC, the providers and the gateways have for them.
+/// Reads HTTP codes, and the names that gRPC, the providers and the gateways have for them. Returns kServed for a row
+/// without a status, and for a status that is unknown.
 LoggedStatus read_status(const Cells& cells);
 
 }  // namespace capplan::logs

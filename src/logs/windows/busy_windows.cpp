@@ -1,17 +1,26 @@
 #include "logs/windows/busy_windows.h"
 
+#include <algorithm>
+#include <cassert>
+#include <cstdlib>
+#include <tuple>
+#include <utility>
+
 #include "capplan/util/random.h"
 
 namespace capplan::logs {
 namespace {
 
+// A replay warms the server up before the window, and keeps it loaded until the window's requests have ended. Both
+// lengths are in windows.
 constexpr double kLeadInWindows = 1;
 constexpr double kTailWindows = 0.5;
-constexpr double kMostKept = 30'000;        // requests of one window, with its lead-in and tail
-constexpr double kMostCollected = 400'000;  // before they are thinned to that
+// The most requests of one window with its lead-in and tail, and the most that are collected before thinning to that.
+constexpr double kMostKeptRequests = 30'000;
+constexpr double kMostCollectedRequests = 400'000;
 
-/// A number that depends on the request alone, so that neither the order of the rows nor the threads change it.
-std::uint64_t scatter_of(const LoggedRequest& request) {
+/// Returns a number that depends on the request alone, so that neither the order of the rows nor the threads change it.
+std::uint64_t hash_logged_request(const LoggedRequest& request) {
   return scrambled(scrambled(scrambled(request.micros) + request.prompt) + request.output);
 }
 
@@ -23,101 +32,130 @@ void spread_over_their_seconds(std::vector<LoggedRequest>& requests) {
 }
 
 void thin_evenly(std::vector<LoggedRequest>& requests) {
-  if (requests.size() <= kMostKept) return;
+  if (requests.size() <= kMostKeptRequests) return;
+  const double stride = requests.size() / kMostKeptRequests;
   std::vector<LoggedRequest> kept;
-  const double stride = requests.size() / kMostKept;
-  while (kept.size() < kMostKept) kept.push_back(requests[static_cast<size_t>(kept.size() * stride)]);
+  while (kept.size() < kMostKeptRequests) kept.push_back(requests[static_cast<size_t>(kept.size() * stride)]);
   requests = std::move(kept);
 }
 
-/// Among the requests that are in the window itself: the uncached prompt tokens a second, or the output tokens.
-double tokens_per_second(const BusyWindow& window, bool in_prompts) {
+/// Puts the collected requests into an order that does not depend on how they were read, and cuts them down to size.
+void prepare_for_replay(std::vector<LoggedRequest>& requests) {
+  std::ranges::sort(requests, {}, [](const LoggedRequest& request) {
+    return std::tuple(request.micros, hash_logged_request(request), request.cached);
+  });
+  const auto is_whole_second = [](const LoggedRequest& request) { return request.micros % kMicros == 0; };
+  if (std::ranges::all_of(requests, is_whole_second)) spread_over_their_seconds(requests);
+  thin_evenly(requests);
+}
+
+/// Returns the uncached prompt tokens a second, or else the output tokens, of the window without its lead-in and tail.
+double estimate_window_tps(const BusyWindow& window, bool in_prompts) {
   double tokens = 0;
-  double requests = 0;
+  double sampled = 0;
   for (const LoggedRequest& request : window.sample) {
     if (request.micros < 0 || request.micros >= window.seconds * kMicros) continue;
-    tokens += std::max<Count>(0, in_prompts ? request.prompt - std::max<Count>(0, request.cached) : request.output);
-    requests += 1;
+    const Count uncached = request.prompt - std::max<Count>(0, request.cached);
+    tokens += std::max<Count>(0, in_prompts ? uncached : request.output);
+    sampled += 1;
   }
-  return over(tokens * window.requests, requests * window.seconds).value_or(0);
+  return over(tokens * window.requests, sampled * window.seconds).value_or(0);
+}
+
+/// The busiest window may itself hold nearly as many tokens, and a second replay would then show nothing new.
+bool is_clearly_heavier(const BusyWindow& heaviest, const BusyWindow& busiest, bool in_prompts) {
+  constexpr double kMargin = 1.02;
+  return estimate_window_tps(heaviest, in_prompts) > kMargin * estimate_window_tps(busiest, in_prompts);
 }
 
 }  // namespace
 
 WindowCollector::WindowCollector(const Profile& profile, const Timeline& timeline, const PeakPlaces& places)
     : profile_(profile) {
-  want(WindowRole::kBusiest, profile.peak_start, timeline);
+  assert(!profile.rollup);
+  add_target(WindowRole::kBusiest, profile.peak_start, timeline);
   if (profile.span_seconds < profile.window) return;
-  if (const auto peak = token_peak_of(profile))
-    want(WindowRole::kHeaviest, peak->in_prompts ? places.most_uncached_start : places.most_output_start, timeline);
-  want_next_busiest(timeline, places.busiest);
+
+  if (const std::optional<TokenPeak> peak = token_peak_of(profile)) {
+    const Count start = peak->in_prompts ? places.most_uncached_start : places.most_output_start;
+    add_target(WindowRole::kHeaviest, start, timeline);
+  }
+  add_next_busiest_targets(timeline, places.busiest);
 }
 
-void WindowCollector::want(WindowRole role, Count start, const Timeline& timeline) {
-  const bool whole_log = profile_.span_seconds < profile_.window;
+void WindowCollector::add_target(WindowRole role, Count start, const Timeline& timeline) {
   const double seconds = profile_.peak_window;
-  Wanted wanted{.window = {.role = role, .start = start, .seconds = seconds}, .zero_micros = start * kMicros};
-  if (whole_log) {
-    wanted.zero_micros = timeline.first_micros();
-    wanted.window.seconds += seconds / profile_.requests;  // its last request is in it too
+  Target target{.window = {.role = role, .start = start, .seconds = seconds}, .zero_micros = start * kMicros};
+  target.from = std::max(profile_.first, start - round_up(kLeadInWindows * seconds));
+  target.until = std::min(profile_.last + 1, start + round_up((1 + kTailWindows) * seconds) + 1);
+  target.requests = timeline.requests_between(target.from, target.until);
+
+  BusyWindow& window = target.window;
+  window.lead_in_seconds = start - target.from;
+  Count end = target.until;
+  if (profile_.span_seconds < profile_.window) {
+    // The window is the whole log. It starts with the first request, and one more mean interval puts the last in it
+    // too.
+    target.zero_micros = timeline.first_micros();
+    window.seconds += seconds / profile_.requests;
+    window.tail_seconds = 0;
+  } else {
+    window.tail_seconds = std::max(0.0, target.until - start - seconds);
+    end = std::min(end, start + round_up(seconds));
   }
-  wanted.from = std::max(profile_.first, start - round_up(kLeadInWindows * seconds));
-  wanted.until = std::min(profile_.last + 1, start + round_up((1 + kTailWindows) * seconds) + 1);
-  wanted.window.lead_in_seconds = start - wanted.from;
-  wanted.window.tail_seconds = whole_log ? 0 : std::max(0.0, wanted.until - start - seconds);
-  wanted.around = timeline.requests_between(wanted.from, wanted.until);
-  wanted.window.requests = timeline.requests_between(
-      std::max(start, wanted.from), whole_log ? wanted.until : std::min(wanted.until, start + round_up(seconds)));
-  wanted_.push_back(std::move(wanted));
+  window.requests = timeline.requests_between(std::max(start, target.from), end);
+  targets_.push_back(std::move(target));
 }
 
 /// These matter only for a log with so little traffic that a replica can take all of it.
-void WindowCollector::want_next_busiest(const Timeline& timeline, const std::vector<Stretch>& busiest) {
-  const auto is_free = [&](const Stretch& stretch) {
-    return std::ranges::none_of(wanted_, [&](const Wanted& other) {
-      return other.window.role != WindowRole::kHeaviest &&
-             std::abs(stretch.start - other.window.start) < profile_.peak_window;
+void WindowCollector::add_next_busiest_targets(const Timeline& timeline, const std::vector<WindowTotal>& busiest) {
+  const auto overlaps_a_target = [&](const WindowTotal& candidate) {
+    return std::ranges::any_of(targets_, [&](const Target& target) {
+      if (target.window.role == WindowRole::kHeaviest) return false;
+      return std::abs(candidate.start - target.window.start) < profile_.peak_window;
     });
   };
-  double kept = wanted_[0].around;
-  for (size_t found = 0; found < PeakPlaces::kMostNextBusiest && kept + wanted_[0].around <= kMostKept; ++found) {
-    const auto next = std::ranges::find_if(busiest, is_free);
+
+  const double busiest_requests = targets_[0].requests;
+  double kept = busiest_requests;
+  for (size_t added = 0; added < PeakPlaces::kMostNextBusiest; ++added) {
+    if (kept + busiest_requests > kMostKeptRequests) return;
+    const auto next = std::ranges::find_if_not(busiest, overlaps_a_target);
     if (next == busiest.end()) return;
-    want(WindowRole::kNextBusiest, next->start, timeline);
-    kept += wanted_.back().around;
+    add_target(WindowRole::kNextBusiest, next->start, timeline);
+    kept += targets_.back().requests;
   }
 }
 
 bool WindowCollector::wants(Count first, Count last) const {
-  return std::ranges::any_of(wanted_, [&](const Wanted& one) { return first < one.until && last >= one.from; });
+  return std::ranges::any_of(targets_,
+                             [&](const Target& target) { return first < target.until && last >= target.from; });
 }
 
 void WindowCollector::add(const Batch& batch) {
   const std::scoped_lock lock(mutex_);
-  for (Wanted& wanted : wanted_) {
+  for (Target& target : targets_) {
     for (const Row& row : batch.rows) {
-      if (row.second < wanted.from || row.second >= wanted.until) continue;
-      const LoggedRequest request{row.micros - wanted.zero_micros, row.prompt, row.output,
+      if (row.second < target.from || row.second >= target.until) continue;
+      const LoggedRequest request{row.micros - target.zero_micros, row.prompt, row.output,
                                   std::max(row.cached, kUnknownTokens)};
-      if (share_from(scatter_of(request)) * wanted.around < kMostCollected) wanted.window.sample.push_back(request);
+      // In a very busy window the hash picks a sample, which bounds the memory.
+      const bool is_sampled = share_from(hash_logged_request(request)) * target.requests < kMostCollectedRequests;
+      if (is_sampled) target.window.sample.push_back(request);
     }
   }
 }
 
 std::vector<BusyWindow> WindowCollector::finish() {
   std::vector<BusyWindow> windows;
-  for (Wanted& wanted : wanted_) {
-    std::vector<LoggedRequest>& sample = wanted.window.sample;
-    std::ranges::sort(sample, {}, [](const LoggedRequest& r) { return std::tuple(r.micros, scatter_of(r), r.cached); });
-    if (std::ranges::all_of(sample, [](const LoggedRequest& r) { return r.micros % kMicros == 0; }))
-      spread_over_their_seconds(sample);
-    thin_evenly(sample);
-    // The busiest window may itself hold nearly as many tokens, and a second replay would then show nothing new.
-    if (wanted.window.role == WindowRole::kHeaviest) {
-      const bool in_prompts = token_peak_of(profile_)->in_prompts;
-      if (tokens_per_second(wanted.window, in_prompts) <= 1.02 * tokens_per_second(windows[0], in_prompts)) continue;
+  for (Target& target : targets_) {
+    BusyWindow& window = target.window;
+    prepare_for_replay(window.sample);
+    if (window.role == WindowRole::kHeaviest &&
+        !is_clearly_heavier(window, windows[0], token_peak_of(profile_)->in_prompts)) {
+      continue;
     }
-    windows.push_back(std::move(wanted.window));
+    windows.push_back(std::move(window));
   }
   return windows;
 }

@@ -1,6 +1,8 @@
+// Keeps the times and lengths of the requests in a log's busiest windows, which `capplan measure` replays.
 #pragma once
 
 #include <mutex>
+#include <vector>
 
 #include "logs/tally/timeline.h"
 #include "logs/windows/stretches.h"
@@ -11,31 +13,32 @@ namespace capplan::logs {
 /// a second one, of only the chunks that reach into them, brings the requests.
 class WindowCollector {
  public:
-  /// `profile` is complete, and of single requests.
+  /// Chooses the windows. `profile` must be complete and of single requests, and has to outlive the collector.
   WindowCollector(const Profile& profile, const Timeline& timeline, const PeakPlaces& places);
 
-  /// Whether any request from `first` through `last`, in epoch seconds, would be kept.
+  /// Returns whether any request from `first` through `last`, in epoch seconds, would be kept.
   [[nodiscard]] bool wants(Count first, Count last) const;
-  /// Safe to call from several threads, in any order.
+  /// Keeps the rows of a batch that lie in a window. It is safe to call from several threads, in any order.
   void add(const Batch& batch);
-  /// The busiest window comes first.
+  /// Returns the windows with their requests in order of time. The busiest window comes first. Call it once.
   std::vector<BusyWindow> finish();
 
  private:
-  struct Wanted {
+  /// A window whose requests are being collected.
+  struct Target {
     BusyWindow window;
-    Count zero_micros = 0;  ///< the moment that its requests' times count from
+    Count zero_micros = 0;  ///< the time that its requests' times count from
     Count from = 0;         ///< epoch seconds, with the lead-in
-    Count until = 0;
-    double around = 0;  ///< requests of the log from `from` to `until`
+    Count until = 0;        ///< epoch seconds, with the tail
+    double requests = 0;    ///< those of the log from `from` up to `until`
   };
 
-  void want(WindowRole role, Count start, const Timeline& timeline);
-  void want_next_busiest(const Timeline& timeline, const std::vector<Stretch>& busiest);
+  void add_target(WindowRole role, Count start, const Timeline& timeline);
+  void add_next_busiest_targets(const Timeline& timeline, const std::vector<WindowTotal>& busiest);
 
   const Profile& profile_;
   std::mutex mutex_;
-  std::vector<Wanted> wanted_;
+  std::vector<Target> targets_;
 };
 
 }  // namespace capplan::logs

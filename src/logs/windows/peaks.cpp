@@ -1,8 +1,11 @@
 #include "logs/windows/peaks.h"
 
+#include <cassert>
 #include <future>
+#include <utility>
 
-#include "logs/profile/idle_hours.h"
+#include "capplan/logs/read_logs.h"
+#include "logs/windows/gap_finder.h"
 #include "logs/windows/sample_times.h"
 #include "logs/windows/sliding_sum.h"
 #include "logs/windows/token_windows.h"
@@ -10,227 +13,167 @@
 namespace capplan::logs {
 namespace {
 
-/// Finds the silences of a log, and tells those that are abrupt from the lulls of thin traffic.
-class GapFinder {
- public:
-  GapFinder(const Profile& profile, double unit)
-      : step_(static_cast<Count>(profile.step_seconds)),
-        unit_(unit),
-        mean_(profile.requests / profile.span_seconds),
-        is_rollup_(profile.rollup) {}
-
-  /// A second without requests is ignored, and a step without any is not.
-  void add(Count second, std::uint64_t weight) {
-    const bool counts = weight > 0 || is_rollup_;
-    const Count silence = previous_ == kNoneYet ? 0 : second - previous_ - step_;
-    if ((step_ >= 60 ? silence > step_ / 2 : silence >= kSide) && counts)
-      silences_.push_back({{previous_ + step_, silence}, recent_requests(), 0});
-    for (auto open = silences_.rbegin();
-         open != silences_.rend() && second < open->gap.start + open->gap.seconds + kSide; ++open) {
-      open->after += weight * unit_;
-    }
-    // Two half-open blocks stand in for a sliding sum, which would cost as much again as the peak's.
-    if (second >= block_start_ + kSide / 2 && counts) {
-      earlier_block_ = second < block_start_ + kSide ? block_ : 0;
-      block_ = 0;
-      block_start_ = second;
-    }
-    block_ += weight;
-    previous_ = counts ? second : previous_;
-  }
-
-  [[nodiscard]] std::vector<Gap> silences() const {
-    std::vector<Gap> all;
-    all.reserve(silences_.size());
-    for (const Silence& silence : silences_) all.push_back(silence.gap);
-    return all;
-  }
-
-  /// Returns the silences that are gaps unless they recur. A missing step of a minute or more is one. Otherwise it
-  /// takes a silence of 15 minutes between busy stretches that would have held 30 requests, or one of over a day.
-  [[nodiscard]] std::vector<Gap> abrupt_silences() const {
-    std::vector<Gap> gaps;
-    for (const auto& [gap, before, after] : silences_) {
-      const double beside = std::min(before, after);
-      const bool abrupt = beside >= 5 && beside / kSide * gap.seconds >= 30;
-      if (step_ >= 60 || abrupt || (gap.seconds > kDay && mean_ * gap.seconds >= 30)) gaps.push_back(gap);
-    }
-    return gaps;
-  }
-
- private:
-  struct Silence {
-    Gap gap;
-    double before;
-    double after;
-  };
-  static constexpr Count kSide = 900;
-  static constexpr Count kNoneYet = std::numeric_limits<Count>::min();
-
-  [[nodiscard]] double recent_requests() const { return (earlier_block_ + block_) * unit_; }
-
-  Count step_;
-  double unit_;
-  double mean_;
-  bool is_rollup_;
-  Count previous_ = kNoneYet;
-  Count block_start_ = kNoneYet;
-  std::uint64_t block_ = 0;
-  std::uint64_t earlier_block_ = 0;
-  std::vector<Silence> silences_;
-};
-
-/// How much more the seconds of a minute differ from each other than those of a Poisson stream would.
+/// Measures how much more the seconds of a minute differ from each other than those of a Poisson stream would.
 class Dispersion {
  public:
-  void add(Count seconds_in, double requests) {
-    if (seconds_in >= minute_end_) {
-      variance_ += (squares_ - sum_ * sum_ / 60) / 59;
-      mean_ += sum_ / 60;
-      sum_ = squares_ = 0;
-      minute_end_ = (seconds_in / 60 + 1) * 60;
+  /// Adds the requests of one second, which is `offset` seconds into the log. Seconds without any may be left out.
+  void add(Count offset, double requests) {
+    if (offset >= minute_end_) {
+      variances_ += (squares_ - sum_ * sum_ / 60) / 59;
+      means_ += sum_ / 60;
+      sum_ = 0;
+      squares_ = 0;
+      minute_end_ = (offset / 60 + 1) * 60;
     }
     sum_ += requests;
     squares_ += requests * requests;
   }
-  /// Without the last minute, which is not whole.
-  [[nodiscard]] Maybe index() const { return over(variance_, mean_); }
+
+  /// Returns the variance over the mean. It leaves out the last minute, which is not whole.
+  [[nodiscard]] Maybe index() const { return over(variances_, means_); }
 
  private:
   Count minute_end_ = 0;
-  double sum_ = 0;
-  double squares_ = 0;
-  double variance_ = 0;
-  double mean_ = 0;
+  double sum_ = 0;        ///< of the current minute
+  double squares_ = 0;    ///< of the current minute
+  double variances_ = 0;  ///< summed over the earlier minutes
+  double means_ = 0;      ///< summed over the earlier minutes
 };
 
-/// Makes the series unknown in a gap.
-void clear_gap(Series& series, const Gap& gap) {
-  const auto index = [&](Count second) {
-    return std::clamp<Count>(std::llround(static_cast<double>(second - series.start) / series.step), 0,
-                             std::ssize(series.requests));
-  };
-  std::fill(series.requests.begin() + index(gap.start), series.requests.begin() + index(gap.start + gap.seconds),
-            std::nullopt);
-}
+/// Keeps the highest sum of each whole week. Weeks are counted back from the end of the log.
+class WeeklyPeaks {
+ public:
+  // A log that is up to an hour short of a whole week still has that week.
+  explicit WeeklyPeaks(const Profile& profile)
+      : weeks_(static_cast<Count>((profile.span_seconds + kHour) / kWeek)),
+        next_week_(profile.last + 1 - weeks_ * kWeekSeconds) {}
 
-/// Fills in the gaps and the mean, and marks the gaps in the series. Idle time counts in the mean, and gaps do not.
-void describe_gaps(Profile& profile, const GapFinder& finder) {
-  const IdleHours idle_hours(profile, finder.silences());
-  std::vector<Gap> gaps;
-  bool closes = false;
-  for (const Gap& silence : finder.abrupt_silences()) {
-    const std::optional<Gap> outage = idle_hours.find_outage(silence);
-    closes = closes || !outage;
-    if (!outage) continue;
-    gaps.push_back(*outage);
-    profile.gap_seconds += outage->seconds;
-    clear_gap(profile.series, *outage);
+  /// Adds the sum of the window that ends with `second`, in order of time.
+  void add(Count second, std::uint64_t sum) {
+    for (; second >= next_week_; next_week_ += kWeekSeconds) highest_.push_back(0);
+    highest_.back() = std::max(highest_.back(), sum);
   }
-  profile.gap_count = gaps.size();
-  std::ranges::stable_sort(gaps, std::greater(), &Gap::seconds);
-  gaps.resize(std::min<size_t>(gaps.size(), 3));
-  profile.gaps = std::move(gaps);
-  const double seconds =
-      profile.span_seconds - profile.gap_seconds + (closes ? idle_hours.idle_seconds_after_log() : 0);
-  profile.mean_rps = profile.requests / std::max(1.0, seconds);
+
+  /// Returns the requests in each week's busiest window, oldest first. A week without requests is unknown.
+  [[nodiscard]] std::vector<Maybe> requests(double unit) const {
+    std::vector<Maybe> peaks(weeks_);
+    for (size_t week = 1; week < highest_.size(); ++week) {
+      if (highest_[week] > 0) peaks[week - 1] = highest_[week] * unit;
+    }
+    return peaks;
+  }
+
+ private:
+  static constexpr auto kWeekSeconds = static_cast<Count>(kWeek);
+
+  Count weeks_;
+  Count next_week_;
+  std::vector<std::uint64_t> highest_ = {0};  ///< the first is for the time before the whole weeks
+};
+
+void describe_token_peaks(Profile& profile, TokenWindows tokens, PeakPlaces& places) {
+  profile.heavy_windows = std::move(tokens.heavy);
+  profile.peak_uncached_tps = tokens.most_uncached.uncached_tps;
+  profile.peak_output_tps = tokens.most_output.output_tps;
+  profile.series.uncached_tokens = std::move(tokens.uncached_series);
+  profile.series.output_tokens = std::move(tokens.output_series);
+  places.most_uncached_start = tokens.most_uncached.start;
+  places.most_output_start = tokens.most_output.start;
 }
 
-void describe_tokens(Profile& profile, TokenWindows found, PeakPlaces& places) {
-  profile.heavy_windows = std::move(found.heavy);
-  profile.peak_uncached_tps = found.most_uncached.uncached_tps;
-  profile.peak_output_tps = found.most_output.output_tps;
-  profile.series.uncached_tokens = std::move(found.uncached_series);
-  profile.series.output_tokens = std::move(found.output_series);
-  places.most_uncached_start = found.most_uncached.start;
-  places.most_output_start = found.most_output.start;
-}
-
-/// The busiest hour, and how much the seconds differ. `sum_over(window)` makes a sliding sum.
-template <typename SumOver>
-[[gnu::flatten]] void describe_bursts(Profile& profile, const Timeline& timeline, double unit, SumOver sum_over) {
+/// Fills in the busiest hour and the dispersion. `make_sum(length)` returns a sliding sum of that length.
+template <typename MakeSum>
+[[gnu::flatten]] void describe_bursts(Profile& profile, const Timeline& timeline, double unit, MakeSum make_sum) {
   const auto step = static_cast<Count>(profile.step_seconds);
   const Count hour = usable_window(kHour, step);
-  auto in_hour = sum_over(hour);
+  const Count first = profile.first;
+  auto in_hour = make_sum(hour);
   std::uint64_t busiest_hour = 0;
   Dispersion dispersion;
-  const Count first = profile.first;
   timeline.each_second([&](Count second, const Load& load) {
     busiest_hour = std::max(busiest_hour, in_hour.add(second, load.weight));
     dispersion.add(second - first, static_cast<Count>(load.weight) * unit);
   });
+
   if (step == 1 && dispersion.index() >= 0.0) profile.dispersion = dispersion.index();
   if (step <= kHour && profile.span_seconds >= kHour) profile.busiest_hour_rps = busiest_hour * unit / hour;
 }
 
-/// `sum_over(window)` makes a sliding sum. Returns the busiest windows.
-template <typename SumOver>
-[[gnu::flatten]] std::vector<Stretch> describe_rates(Profile& profile, const Timeline& timeline, Count window,
-                                                     double unit, SumOver sum_over) {
-  auto in_window = sum_over(window);
-  // Each window that is taken rules out the starts within its length, on either side.
-  HighestStretches highest(profile.rollup ? 1 : 2 * PeakPlaces::kMostNextBusiest * window + 1);
+/// Fills in the peak, the series, the gaps, the mean and the growth in one walk over the timeline, and returns the
+/// busiest windows. `make_sum(length)` returns a sliding sum of that length.
+template <typename MakeSum>
+[[gnu::flatten]] std::vector<WindowTotal> describe_rates(Profile& profile, const Timeline& timeline, Count window,
+                                                         double unit, MakeSum make_sum) {
+  auto in_window = make_sum(window);
+  // Each window that is kept for a replay rules out the starts within its length, on either side. A rollup has no
+  // requests to replay.
+  HighestWindows highest(profile.rollup ? 1 : 2 * PeakPlaces::kMostNextBusiest * window + 1);
   GapFinder gap_finder(profile, unit);
+  WeeklyPeaks weekly_peaks(profile);
   SampleTimes samples(profile, window);
   Series series{samples.start(), samples.step(), profile.peak_window};
   const auto take_sample = [&](Count end) { series.requests.emplace_back(in_window.until(end) * unit); };
-  // Whole weeks, counted back from the end. A log that is a few minutes short of its last week still has it.
-  constexpr auto kWeekSeconds = static_cast<Count>(kWeek);
-  const auto weeks = static_cast<Count>((profile.span_seconds + kHour) / kWeek);
-  Count next_week = profile.last + 1 - weeks * kWeekSeconds;
-  std::vector<std::uint64_t> by_week(1);  // the first is for the time before them
+
   timeline.each_second([&](Count second, const Load& load) {
     const std::uint64_t weight = load.weight;
     samples.take_before(second, take_sample);
     const std::uint64_t sum = in_window.add(second, weight);
-    if (highest.wants(sum) && weight > 0) highest.add({in_window.from(), sum});
     gap_finder.add(second, weight);
-    for (; second >= next_week; next_week += kWeekSeconds) by_week.push_back(0);
-    by_week.back() = std::max(by_week.back(), weight > 0 ? sum : 0);
+    if (weight == 0) return;
+    if (highest.wants(sum)) highest.add({in_window.from(), sum});
+    weekly_peaks.add(second, sum);
   });
+  samples.take_rest(take_sample);
 
-  std::vector<Stretch> busiest = highest.take();
-  const Stretch peak = busiest.empty() ? Stretch() : busiest[0];
+  std::vector<WindowTotal> busiest = highest.take();
+  WindowTotal peak;
+  if (!busiest.empty()) peak = busiest[0];
   profile.peak_rps = snapped(peak.sum * unit) / profile.peak_window;
   profile.peak_start = peak.start;
-  samples.take_rest(take_sample);
   profile.series = std::move(series);
   describe_gaps(profile, gap_finder);
-  std::vector<Maybe> weekly(weeks);
-  for (size_t week = 1; week < by_week.size(); ++week) {
-    if (by_week[week] > 0) weekly[week - 1] = by_week[week] * unit;
-  }
-  profile.growth = fit_growth(weekly);
+  profile.growth = fit_growth(weekly_peaks.requests(unit));
   return busiest;
 }
 
 }  // namespace
 
 void describe_span(Profile& profile, const Timeline& timeline) {
+  // Times before 1979 are taken to count from the start of a trace.
+  constexpr Count kLatestRelativeTime = 300'000'000;
   profile.first = divide_down(timeline.first_micros(), kMicros);
   profile.last = divide_down(timeline.last_micros(), kMicros);
-  profile.dated = profile.first > 300'000'000;  // 1979
-  const double between = static_cast<double>(timeline.last_micros() - timeline.first_micros()) / kMicros;
-  profile.span_seconds = profile.rollup ? profile.last - profile.first + profile.step_seconds : std::max(1.0, between);
+  profile.dated = profile.first > kLatestRelativeTime;
+
+  if (profile.rollup) {
+    profile.span_seconds = profile.last - profile.first + profile.step_seconds;
+  } else {
+    const double between = static_cast<double>(timeline.last_micros() - timeline.first_micros()) / kMicros;
+    profile.span_seconds = std::max(1.0, between);
+  }
 }
 
 PeakPlaces describe_time(Profile& profile, const Timeline& timeline, double unit) {
+  assert(profile.step_seconds >= 1 && profile.span_seconds >= 1);
   const auto step = static_cast<Count>(profile.step_seconds);
   Count window = usable_window(profile.window, step);
   profile.peak_window = std::min<double>(window, profile.span_seconds);
-  if (profile.span_seconds < window) window += step;  // The whole log is one window.
-  PeakPlaces places;
-  const auto describe_with = [&](auto sum_over) {
-    places.busiest = describe_rates(profile, timeline, window, unit, sum_over);
-    describe_bursts(profile, timeline, unit, sum_over);
-  };
+  // A short log is one window, and the extra step makes sure that its first and last requests are both in it.
+  if (profile.span_seconds < window) window += step;
+
+  // The other thread reads only the members of the profile that are filled in already.
   auto tokens = std::async([&] { return find_token_windows(profile, timeline, window, unit); });
+  PeakPlaces places;
+  const auto describe_requests = [&](auto make_sum) {
+    places.busiest = describe_rates(profile, timeline, window, unit, make_sum);
+    describe_bursts(profile, timeline, unit, make_sum);
+  };
   if (profile.rollup) {
-    describe_with([&](Count length) { return SlidingSum<std::uint64_t>(length, step); });
+    describe_requests([&](Count length) { return SlidingSum<std::uint64_t>(length, step); });
   } else {
-    describe_with([&](Count length) { return SumOfSeconds(length, profile.first); });
+    describe_requests([&](Count length) { return SumOfSeconds(length, profile.first); });
   }
-  describe_tokens(profile, tokens.get(), places);
+  describe_token_peaks(profile, tokens.get(), places);
   return places;
 }
 

@@ -1,3 +1,4 @@
+// Says how far the profile of a log can be trusted, as findings for a report.
 #pragma once
 
 #include "capplan/catalog/finding.h"
@@ -5,7 +6,8 @@
 
 namespace capplan {
 
-/// How far a log can be trusted.
+/// Returns a finding for each weakness of a log, such as being short, having gaps or needing repairs. Steps that are
+/// longer than the peak window are no weakness if `burst_is_stated`, which says that the plan sets `traffic.burst`.
 Findings log_findings(const Profile& profile, bool burst_is_stated);
 
 }  // namespace capplan

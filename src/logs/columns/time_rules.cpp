@@ -1,0 +1,112 @@
+// The rules of the schema inference that choose the column with the time of a row.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "logs/columns/column_names.h"
+#include "logs/columns/inference_rules.h"
+#include "logs/rows/timestamps.h"
+
+namespace capplan::logs {
+namespace {
+
+constexpr Count kMinuteGrid = 60;
+constexpr Count kHourGrid = 3600;
+constexpr Count kDayGrid = 86400;
+
+/// Returns whether a column could say when each request came.
+bool may_be_arrival_time(const SchemaDraft& draft, const ColumnStats& column) {
+  const std::optional<Binding> binding = draft.binding(column);
+  if (binding && !is_time_slot(binding->slot) && binding->slot != kEnd) return false;
+  if (!column.is_dated() || column.dates.size() < ColumnStats::kNearlyAll * draft.sample().rows) return false;
+  if (has_word(column.words, "time timestamp ts at date datetime epoch start started when bucket minute hour day")) {
+    return true;
+  }
+
+  // A large number may be anything, and a time that never changes describes something else, such as when a key was
+  // made.
+  const bool is_constant = std::ranges::count(column.dates, column.dates[0]) == std::ssize(column.dates);
+  return !column.is_numeric() && !is_constant;
+}
+
+/// Returns the column that most likely says when a request came, or null. That is the earliest one that does not hold
+/// whole days.
+const ColumnStats* find_likely_arrival_time(const SchemaDraft& draft) {
+  const auto order = [](const ColumnStats& column) { return std::pair(column.is_on_grid(kDayGrid), column.dates[0]); };
+  const ColumnStats* best = nullptr;
+  for (const ColumnStats& column : draft.stats()) {
+    if (!may_be_arrival_time(draft, column)) continue;
+    if (best == nullptr || order(column) < order(*best)) best = &column;
+  }
+  return best;
+}
+
+void use_as_time(SchemaDraft& draft, const ColumnStats& column) {
+  const std::optional<Binding> before = draft.binding(column);
+  const bool is_end = before && before->slot == kEnd;
+  draft.bind(column, {.slot = kTime, .rank = kInferredRank, .is_end = is_end});
+  draft.schema().is_stamped_at_end = is_end;
+}
+
+/// Uses `better` in place of the column whose name says that it is the time, and tells the user why.
+void replace_time_column(SchemaDraft& draft, const ColumnStats& named, const ColumnStats& better,
+                         std::string_view why) {
+  use_as_time(draft, better);
+  draft.unbind(named);
+  draft.result().repairs.push_back(
+      fmt::format("The time is taken from {}, because {} {}.", better.path(), named.path(), why));
+}
+
+/// Returns whether a column such as "created_at" holds odd times, which cannot be those of a rollup's steps.
+bool is_time_of_writing(const ColumnStats& column) {
+  return column.is_dated() && !column.is_on_grid(kMinuteGrid) && has_word(column.words, "created updated");
+}
+
+/// Returns whether `named` is only the day or the hour of a partition, beside the time itself in `likely`.
+bool is_coarser_time(const ColumnStats& named, const ColumnStats& likely, bool is_rollup, bool is_hour_of_date) {
+  constexpr Count kFinestStepGrid = 5;
+  const Count grid = named.is_on_grid(kDayGrid) ? kDayGrid : kHourGrid;
+  if (likely.is_on_grid(grid)) return false;
+  if (is_rollup && !likely.is_on_grid(kFinestStepGrid)) return false;
+  if (is_hour_of_date) return true;
+
+  if (!named.is_dated() || !named.is_on_grid(grid)) return false;
+  return std::abs(likely.dates[0] - named.dates[0]) < 2 * kDay * kMicros;
+}
+
+/// Replaces the column that is named as the time, if `likely` is better.
+void compare_time_columns(SchemaDraft& draft, const ColumnStats& named, const ColumnStats& likely) {
+  const bool is_hour_of_date = draft.is_filled(kTime) && draft.is_filled(kDate) && draft.binding(named)->is_hour;
+  const bool holds_other_numbers = named.is_numeric() && !named.is_dated() && !is_hour_of_date;
+  if (holds_other_numbers && !likely.is_on_grid(kDayGrid)) {
+    replace_time_column(draft, named, likely, "holds no dates");
+  } else if (is_coarser_time(named, likely, draft.schema().is_rollup, is_hour_of_date)) {
+    replace_time_column(draft, named, likely, "is coarser");
+  }
+}
+
+}  // namespace
+
+void choose_time_column(SchemaDraft& draft) {
+  if (draft.is_settled(kTime) || draft.sample().rows < 2) return;
+  const ColumnStats* time = draft.column_in(kTime);
+  const ColumnStats* date = draft.column_in(kDate);
+  const bool has_both = time != nullptr && date != nullptr;
+  if (draft.schema().is_rollup && has_both && is_time_of_writing(*time) && date->is_dated()) {
+    replace_time_column(draft, *time, *date, "says when a row of this rollup was written");
+    return;
+  }
+
+  const ColumnStats* named = time != nullptr ? time : date;
+  const ColumnStats* likely = find_likely_arrival_time(draft);
+  if (likely == nullptr || likely == named) return;
+  if (named == nullptr) {
+    use_as_time(draft, *likely);
+  } else {
+    compare_time_columns(draft, *named, *likely);
+  }
+}
+
+}  // namespace capplan::logs
