@@ -2,55 +2,78 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <string>
+
 #include "capplan/util/show.h"
 
 namespace capplan {
 namespace {
 
-Placement placement_of(const Model& model, const Replica& replica, Maybe context) {
+Placement evaluate_placement(const Model& model, const Replica& replica, Maybe context) {
   const KvPool pool = kv_pool_of(model, replica);
   return {replica, pool, fits(model, pool, context).value_or(false), may_not_fit(model, pool, context)};
 }
 
+/// Spreads a replica over `gpus`, with tensor parallelism within a node, and pipeline stages beyond it or where the
+/// heads do not divide. Returns nothing if no such split works.
+std::optional<Replica> spread_over_gpus(const Model& model, Replica replica, Count gpus) {
+  constexpr Count kGpusInNode = 8;
+  replica.gpus = gpus;
+  replica.data_parallel = 1;
+  // A pool that the engine reported holds only for the GPUs that it was started on.
+  replica.kv_tokens.reset();
+  replica.kv_memory.reset();
+
+  for (Count stages = std::max<Count>(1, gpus / kGpusInNode); stages <= gpus; stages *= 2) {
+    replica.pipeline_parallel = stages;
+    if (parallelism_problem(model, replica).empty()) return replica;
+  }
+  return std::nullopt;
+}
+
+std::string explain_lack_of_memory(const Model& model, const KvPool& pool, Maybe context) {
+  if (pool.pool_bytes != 0.0) {
+    return fmt::format("The KV pool holds {} tokens{}, too few for one request of {}.",
+                       show::count(over(pool.tokens, pool.ranks)), pool.ranks > 1 ? " in each rank" : "",
+                       show::count(either(model.max_context, context)));
+  }
+  if (pool.measured) return "The engine had no memory left for a KV pool.";
+  return fmt::format("Each GPU would hold {} of weights and {} of overhead, and has {} for them.",
+                     show::gib(pool.weight_bytes), show::gib(pool.overhead.bytes), show::gib(pool.budget_bytes));
+}
+
+std::string advise_on_fitting(const Model& model, const Replica& replica, Maybe context) {
+  const std::vector<Placement> smallest = find_placements(model, replica, context, 1);
+  if (smallest.empty() || smallest[0].replica.gpus <= replica.gpus) {
+    return "Use more or larger GPUs, smaller weights or a shorter context.";
+  }
+  return fmt::format("It fits on {} of these GPUs; measure the capacity there.", smallest[0].replica.gpus);
+}
+
 }  // namespace
 
-std::vector<Placement> placements_that_fit(const Model& model, const Replica& replica, Maybe context, size_t most) {
-  std::vector<Placement> found;
-  Replica other = replica;
-  other.kv_tokens = other.kv_memory = std::nullopt;
-  other.data_parallel = 1;
-  for (other.gpus = 1; other.gpus <= 256 && found.size() < most; other.gpus *= 2) {
-    // Tensor parallelism within a node of eight, and pipeline stages beyond it or where the heads do not divide.
-    other.pipeline_parallel = std::max<Count>(1, other.gpus / 8);
-    while (other.pipeline_parallel < other.gpus && !parallelism_problem(model, other).empty())
-      other.pipeline_parallel *= 2;
-    if (!parallelism_problem(model, other).empty()) continue;
-    if (const Placement placement = placement_of(model, other, context); placement.fits) found.push_back(placement);
+std::vector<Placement> find_placements(const Model& model, const Replica& replica, Maybe context, size_t most) {
+  constexpr Count kMostGpus = 256;
+  std::vector<Placement> placements;
+  for (Count gpus = 1; gpus <= kMostGpus && placements.size() < most; gpus *= 2) {
+    const std::optional<Replica> candidate = spread_over_gpus(model, replica, gpus);
+    if (!candidate) continue;
+    const Placement placement = evaluate_placement(model, *candidate, context);
+    if (placement.fits) placements.push_back(placement);
   }
-  return found;
+  return placements;
 }
 
 Finding does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context) {
-  const std::string why =
-      pool.pool_bytes != 0.0
-          ? fmt::format("The KV pool holds {} tokens{}, too few for one request of {}.",
-                        show::count(over(pool.tokens, pool.ranks)), pool.ranks > 1 ? " in each rank" : "",
-                        show::count(either(model.max_context, context)))
-      : pool.measured
-          ? "The engine had no memory left for a KV pool."
-          : fmt::format("Each GPU would hold {} of weights and {} of overhead, and has {} for them.",
-                        show::gib(pool.weight_bytes), show::gib(pool.overhead.bytes), show::gib(pool.budget_bytes));
-  const auto others = placements_that_fit(model, replica, context, 1);
-  const std::string advice =
-      others.empty() || others[0].replica.gpus <= replica.gpus
-          ? "Use more or larger GPUs, smaller weights or a shorter context."
-          : fmt::format("It fits on {} of these GPUs; measure the capacity there.", others[0].replica.gpus);
   return finding(FindingCode::kModelDoesNotFit, "replica.gpus"_key,
-                 fmt::format("The model does not fit on {}. {} {}", show::plural(replica.gpus, "GPU"), why, advice));
+                 fmt::format("The model does not fit on {}. {} {}", show::plural(replica.gpus, "GPU"),
+                             explain_lack_of_memory(model, pool, context), advise_on_fitting(model, replica, context)));
 }
 
 std::optional<Finding> small_pool_finding(const KvPool& pool) {
-  if (pool.measured || !pool.tokens || pool.pool_bytes >= 10 * kGiB) return std::nullopt;
+  constexpr double kRoomyPoolBytes = 10 * kGiB;
+  if (pool.measured || !pool.tokens || pool.pool_bytes >= kRoomyPoolBytes) return std::nullopt;
   return finding(
       FindingCode::kKvTight, "replica.kv_tokens"_key,
       fmt::format("The KV pool is only {} a GPU, and an estimate: it may be anything from {} to {} tokens. "
@@ -67,10 +90,12 @@ Finding may_not_fit_finding(const KvPool& pool) {
 }
 
 Fit fit_of(const Model& model, const Replica& replica, Maybe context) {
-  Fit fit{model, placement_of(model, replica, context)};
+  constexpr size_t kListedPlacements = 3;
+  Fit fit{model, evaluate_placement(model, replica, context)};
   const KvPool& pool = fit.asked.pool;
   if (pool.tokens) fit.longest_context = pool.longest_context(*pool.tokens);
-  fit.smallest = placements_that_fit(model, replica, context, 3);
+  fit.smallest = find_placements(model, replica, context, kListedPlacements);
+
   if (!fit.asked.fits) {
     fit.findings.push_back(does_not_fit_finding(model, replica, pool, context));
     return fit;

@@ -1,14 +1,19 @@
 #include "capplan/model/model_shape.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace capplan {
 
 void ModelShape::add_layer(const LayerShape& layer) {
-  layers.push_back(static_cast<int>(std::ranges::find(kinds, layer) - kinds.begin()));
-  if (layers.back() == std::ssize(kinds)) kinds.push_back(layer);
+  const auto kind = static_cast<int>(std::ranges::find(kinds, layer) - kinds.begin());
+  if (kind == std::ssize(kinds)) kinds.push_back(layer);
+  layers.push_back(kind);
 }
 
 double ModelShape::parameters() const {
-  double total = hidden * vocabulary * (tied_head ? 1 : 2) + other_parameters;
+  const double embeddings = tied_head ? 1 : 2;  // for the input, and for the output
+  double total = hidden * vocabulary * embeddings + other_parameters;
   for (const int kind : layers) total += kinds[kind].parameters();
   return total;
 }
@@ -18,8 +23,9 @@ Count ModelShape::count_of(Cache cache) const {
 }
 
 bool EngineLog::shows_a_hybrid() const {
+  constexpr double kRoundingError = 0.05;
   const Maybe ratio = over(times(concurrency, concurrency_context), tokens);
-  return ratio && std::abs(*ratio - 1) > 0.05;
+  return ratio && std::abs(*ratio - 1) > kRoundingError;
 }
 
 }  // namespace capplan

@@ -1,3 +1,4 @@
+// Sizing a model from its config or its engine's log, against pools that real engines reported.
 #include "capplan/model/gpus.h"
 #include "support.h"
 
@@ -37,7 +38,7 @@ TEST_CASE("KV heads are copied past their number and an MLA cache is whole on ev
       "vocab_size": 102400, "kv_lora_rank": 512, "q_lora_rank": null, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64, "v_head_dim": 128,
       "n_routed_experts": 64, "n_shared_experts": 2, "moe_intermediate_size": 1408, "first_k_dense_replace": 1})",
       {"--gpus", "4"});
-  CHECK(latent_bytes_of(*parse_dtype("fp8_ds_mla"), 576) == 656);
+  CHECK(compute_latent_bytes(*parse_dtype("fp8_ds_mla"), 576) == 656);
   CHECK(mla["parameters"] == 15'706'484'224);
   CHECK(mla["bytes_per_token_per_gpu"] == 27 * 576 * 2);
   CHECK(mla.number("pool_tokens") == Approx(2'199'888).epsilon(0.03));
@@ -99,7 +100,7 @@ TEST_CASE("a new model of known parts reads, and an unknown part is refused") {
         R"({"layer_types": ["folded_attention"]})", R"({"mamba_d_conv": 4})", R"({"compress_ratios": [4, 128]})",
         R"({"linear_attn_config": {"novelty": 1}})", R"({"expert_total": 64})"}) {
     INFO(changes);
-    CHECK(fitted(changes).says("not understood"));
+    CHECK(fitted(changes).code == kCouldNotBeDone);
   }
 }
 

@@ -1,3 +1,4 @@
+// The GPUs whose memory capplan knows, and the many ways in which tools and people write their names.
 #pragma once
 
 #include <span>
@@ -6,20 +7,27 @@
 
 namespace capplan {
 
+/// One model of GPU in the catalogue.
 struct Gpu {
   std::string_view name;
   double gib;  ///< the total that CUDA reports, which is less than the box says
 };
 
+/// Returns all GPUs whose memory is known.
 std::span<const Gpu> gpu_catalogue();
-/// Those that a name may mean, as nvidia-smi, a Kubernetes label or a person writes it.
+
+/// Returns the GPUs that a name may mean, as nvidia-smi, a Kubernetes label or a person writes it. For example, "A100"
+/// gives both of its sizes, and an unknown name gives none.
 std::vector<const Gpu*> gpus_named(std::string_view name);
-/// Null for a name that is unknown or ambiguous.
+
+/// Returns the one GPU that a name means, or null if the name is unknown or ambiguous.
 const Gpu* find_gpu(std::string_view name);
-/// Whether the text names exactly one chip that capplan knows of, even one that the catalogue lacks.
+
+/// Returns whether the text names exactly one chip that capplan knows of, even one that the catalogue lacks.
 bool names_one_chip(std::string_view text);
-/// False only when the names surely mean different GPUs: other chips, or other boards or sizes that both spell out.
-/// A name that is empty or unknown may mean any GPU, and a plain "H100" any H100.
+
+/// Returns false only when the names surely mean different GPUs: other chips, or other boards or sizes that both spell
+/// out. A name that is empty or unknown may mean any GPU, and a plain "H100" any H100.
 bool may_be_same_gpu(std::string_view a, std::string_view b);
 
 }  // namespace capplan

@@ -1,15 +1,21 @@
+// Computes a replica's KV pool, which is the memory that is left for the KV cache after the weights and the engine's
+// overhead, and how many tokens that holds.
 #pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
 
 #include "capplan/model/overhead.h"
 
 namespace capplan {
 
-/// The memory of a replica's tightest GPU.
+/// The memory of a replica's tightest GPU. A figure is unknown where the plan lacks an input for it.
 struct KvPool {
-  Maybe budget_bytes;
+  Maybe budget_bytes;  ///< what the engine may use
   Maybe weight_bytes;
   Overhead overhead;
-  Maybe pool_bytes;
+  Maybe pool_bytes;       ///< 0 where the weights and the overhead leave nothing
   Maybe bytes_per_token;  ///< for a context shorter than any sliding window
   double padding = 1;     ///< the engine groups unlike layers, and pays for the empty places in the last group
   Maybe tokens;           ///< of all ranks
@@ -20,23 +26,31 @@ struct KvPool {
   double window = 0;
   double state_tokens = 0;  ///< a request's fixed state, as tokens of the pool
 
-  /// What a request with this context takes of `tokens`.
+  /// Returns how many of `tokens` a request with this context takes.
   [[nodiscard]] double tokens_held(double context) const {
     return context - sliding_share * std::max(0.0, context - window) + state_tokens;
   }
-  /// The longest context that takes no more than a rank's part of `room`; unknown when windows hold any context in it.
+  /// Returns the longest context that takes no more than one rank's part of `room` tokens. Returns nothing if there is
+  /// no limit, because all layers are sliding and their window fits.
   [[nodiscard]] Maybe longest_context(double room) const;
-  /// The ends of an estimate's range. A measured pool is both.
+  /// Returns the pool with the most overhead that the estimate allows. A measured pool does not change.
   [[nodiscard]] KvPool at_worst() const;
+  /// Returns the pool with the least overhead that the estimate allows. A measured pool does not change.
   [[nodiscard]] KvPool at_best() const;
 };
 
+/// Computes the pool of the pipeline stage that holds the fewest tokens. A size that the engine reported, in
+/// `replica.kv_tokens` or `replica.kv_memory`, replaces the estimate.
 KvPool kv_pool_of(const Model& model, const Replica& replica);
-/// Whether the weights fit and the pool holds one request of `context` tokens; unknown without the inputs.
+
+/// Returns whether the weights fit and the pool holds one request. That request has the model's longest context where
+/// the plan states it, and otherwise `context` tokens. Returns nothing if the pool is unknown.
 std::optional<bool> fits(const Model& model, const KvPool& pool, Maybe context);
-/// It fits by the estimate, and not at the low end of its range.
+
+/// Returns whether the model fits by the estimate, but not with the most overhead that the estimate allows.
 bool may_not_fit(const Model& model, const KvPool& pool, Maybe context);
-/// Why these GPUs cannot split this model, or "".
+
+/// Returns why the replica's GPUs cannot split this model, as a part of a sentence, or "" if they can.
 std::string parallelism_problem(const Model& model, const Replica& replica);
 
 }  // namespace capplan

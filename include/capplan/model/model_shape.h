@@ -1,5 +1,7 @@
+// What capplan keeps of a model's config and of an engine's start-up log: the figures that decide its use of memory.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,9 +11,16 @@
 namespace capplan {
 
 /// What a layer keeps for each request.
-enum class Cache { kNone, kFull, kSliding, kLatent, kState };
+enum class Cache {
+  kNone,     ///< nothing, as in a feed-forward layer
+  kFull,     ///< keys and values for every token
+  kSliding,  ///< keys and values for the tokens in a window
+  kLatent,   ///< one compressed vector for every token, as in multi-head latent attention (MLA)
+  kState,    ///< a recurrent state of fixed size, as in Mamba
+};
 
-/// The bytes of a parameter, where a checkpoint treats a layer unlike the rest; otherwise 0.
+/// The bytes of a parameter in each group of a layer, where a checkpoint treats it unlike the rest. Otherwise they are
+/// 0.
 struct StoredBytes {
   double attention = 0;
   double mlp = 0;
@@ -35,42 +44,46 @@ struct LayerShape {
   double head_dim = 0;     ///< likewise
   StoredBytes stored;
 
+  /// Returns the parameters of all groups together.
   [[nodiscard]] double parameters() const { return attention + key_value + copied + mlp + experts + plain; }
   bool operator==(const LayerShape&) const = default;
 };
 
 /// How a checkpoint's linear layers are stored.
 struct Quantization {
-  double bytes = 0;  ///< a parameter with its share of the scales; 0 when nothing is quantized
-  bool attention = true;
-  bool mlp = true;
+  double bytes = 0;       ///< a parameter with its share of the scales; 0 when nothing is quantized
+  bool attention = true;  ///< whether attention is quantized
+  bool mlp = true;        ///< whether dense layers are; routed experts always are
 
   bool operator==(const Quantization&) const = default;
 };
 
 /// A model's config, reduced to what decides its memory.
 struct ModelShape {
-  std::string family;
+  std::string family;  ///< the config's model_type
   std::vector<LayerShape> kinds;
   std::vector<int> layers;  ///< an index into `kinds` for each layer
-  double hidden = 0;
+  double hidden = 0;        ///< the width of the model
   double vocabulary = 0;
-  double expert_width = 0;
-  bool tied_head = false;
+  double expert_width = 0;      ///< 0 for a dense model
+  bool tied_head = false;       ///< the output layer shares the weights of the embedding
   double other_parameters = 0;  ///< the final norm and any vision tower
   double heads = 0;
   double kv_heads = 0;
   double head_dim = 0;
   double latent_dim = 0;  ///< values that an MLA layer keeps for a token
-  double window = 0;
+  double window = 0;      ///< the tokens that a sliding layer keeps; 0 without such layers
   Maybe max_context;
   Dtype dtype = Dtype::kBf16;
   Quantization quantization;
-  bool fp8_cache = false;
+  bool fp8_cache = false;  ///< the checkpoint asks for a KV cache in fp8
   Maybe checkpoint_bytes;  ///< where the checkpoint itself was there to tell
 
+  /// Appends a layer. Equal layers share one entry in `kinds`.
   void add_layer(const LayerShape& layer);
+  /// Returns the parameters of the whole model, with its embeddings.
   [[nodiscard]] double parameters() const;
+  /// Returns the number of layers with this kind of cache.
   [[nodiscard]] Count count_of(Cache cache) const;
   bool operator==(const ModelShape&) const = default;
 };
@@ -92,7 +105,8 @@ struct EngineLog {
   std::optional<Dtype> kv_dtype;
   bool kv_dtype_is_auto = false;
 
-  /// The requests that fit do not add up to the count of tokens, so the layers are not all alike.
+  /// Returns whether the requests that fit differ by over 5% from what the count of tokens allows. That shows that the
+  /// model's layers are not all alike.
   [[nodiscard]] bool shows_a_hybrid() const;
 };
 

@@ -1,3 +1,4 @@
+// Estimates the GPU memory that an engine uses for itself, which is the least certain part of a KV pool's size.
 #pragma once
 
 #include "capplan/model/replica.h"
@@ -11,7 +12,8 @@ struct Overhead {
   double most = 0;
 };
 
-/// `replica.overhead`, or an estimate. tests/bench/kv_pools.py fits its constants and scores them.
-Overhead overhead_of(const Model& model, const Replica& replica);
+/// Returns the overhead on each GPU. That is `replica.overhead` where the plan states it, and otherwise an estimate.
+/// tests/bench/kv_pools.py fits the constants of the estimate to public start-up logs, and scores them.
+Overhead estimate_overhead(const Model& model, const Replica& replica);
 
 }  // namespace capplan

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
 #include "capplan/io/text_stream.h"
 #include "capplan/model/config/read_model.h"
 
@@ -9,10 +13,12 @@ namespace capplan {
 namespace model {
 
 Maybe Config::find(std::string_view key) const {
-  if (at(json_, key).is_null()) return std::nullopt;
+  constexpr double kLargestSize = 1e8;
+  if (!contains(key)) return std::nullopt;
   const Maybe value = number_at(json_, key);
-  if (!value || *value < 0 || *value > 1e8 || *value != std::floor(*value))
+  if (!value || *value < 0 || *value > kLargestSize || *value != std::floor(*value)) {
     not_understood(fmt::format("\"{}\" is not a size", key));
+  }
   return value;
 }
 
@@ -24,8 +30,9 @@ double Config::size(std::string_view key) const {
 
 bool Config::flag(std::string_view key, bool otherwise) const {
   const std::string value = lower(text(key));
-  if (!is_one_of(value, {"", "true", "false"})) not_understood(fmt::format("\"{}\" is neither true nor false", key));
-  return value.empty() ? otherwise : value == "true";
+  if (value.empty()) return otherwise;
+  if (value != "true" && value != "false") not_understood(fmt::format("\"{}\" is neither true nor false", key));
+  return value == "true";
 }
 
 void Config::not_understood(const std::string& what) const {
@@ -45,11 +52,12 @@ Json read_config_json(const InputFile& file) {
   return parse_json(read_text(file, 64 * kMiB, "a model config"), file.path, options);
 }
 
-/// A checkpoint may have further configs in its subfolders.
-const InputFile& config_among(const InputFiles& files) {
+/// Returns the only file, or else the config.json that lies highest. A checkpoint may have further ones in subfolders.
+const InputFile& choose_config_file(const InputFiles& files) {
   if (files.size() == 1) return files[0];
-  const auto depth = [](const InputFile& file) {
-    return file.name() == "config.json" ? std::ranges::count(file.path, '/') : PTRDIFF_MAX;
+  const auto depth = [](const InputFile& file) -> std::ptrdiff_t {
+    if (file.name() != "config.json") return PTRDIFF_MAX;
+    return std::ranges::count(file.path, '/');
   };
   const auto config = std::ranges::min_element(files, {}, depth);
   if (config->name() != "config.json" || std::ranges::count(files, depth(*config), depth) != 1) {
@@ -59,33 +67,49 @@ const InputFile& config_among(const InputFiles& files) {
   return *config;
 }
 
+/// Returns the config of the language model, which in a multimodal model is a part of the whole.
+Config find_language_config(const Config& config) {
+  for (const char* key : {"text_config", "llm_config", "language_config"}) {
+    if (config[key].is_object()) return config.part(key);
+  }
+  return config;
+}
+
+/// ModelOpt keeps its settings in a file beside the config, so this reads that too where it is there.
+void read_quantization_with_side_file(const Config& config, const InputFile& file, ModelShape& shape) {
+  const auto path = std::filesystem::path(file.path).replace_filename("hf_quant_config.json");
+  Json side_file;
+  std::error_code error;
+  if (file.name() == "config.json" && std::filesystem::is_regular_file(path, error)) {
+    side_file = read_config_json(InputFile::at(path.string()));
+  }
+  read_quantization(config, {at(side_file, "quantization"), path.string()}, shape);
+}
+
 }  // namespace
 }  // namespace model
 
 ModelShape read_model_config(const InputFiles& files) {
-  const InputFile& file = model::config_among(files);
+  const InputFile& file = model::choose_config_file(files);
   const Json json = model::read_config_json(file);
-  const model::Config top(json, file.path);
-  if (top.text("model_type").empty())
-    top.not_understood("it has no \"model_type\", so it may not be a Hugging Face config.json");
-  const model::Config text = top.part(top["text_config"].is_object()       ? "text_config"
-                                      : top["llm_config"].is_object()      ? "llm_config"
-                                      : top["language_config"].is_object() ? "language_config"
-                                                                           : "");
-  ModelShape shape{.family = text.text("model_type").empty() ? top.text("model_type") : text.text("model_type")};
-  model::read_architecture(text, shape);
-  shape.tied_head = top.flag("tie_word_embeddings", shape.tied_head);
-  if (top["vision_config"].is_object())
-    shape.other_parameters += model::vision_parameters(top.part("vision_config"), shape.hidden);
+  const model::Config config(json, file.path);
+  if (config.text("model_type").empty()) {
+    config.not_understood("it has no \"model_type\", so it may not be a Hugging Face config.json");
+  }
 
-  const auto side_path = std::filesystem::path(file.path).replace_filename("hf_quant_config.json");
-  std::error_code error;
-  const bool has_side_file = file.name() == "config.json" && std::filesystem::is_regular_file(side_path, error);
-  const Json side = has_side_file ? model::read_config_json(InputFile::at(side_path.string())) : Json();
-  model::read_quantization(top, {at(side, "quantization"), side_path.string()}, shape);
+  const model::Config language = model::find_language_config(config);
+  ModelShape shape{.family = language.text("model_type")};
+  if (shape.family.empty()) shape.family = config.text("model_type");
+  model::read_architecture(language, shape);
+  shape.tied_head = config.flag("tie_word_embeddings", shape.tied_head);
+  if (config["vision_config"].is_object()) {
+    shape.other_parameters += model::count_vision_parameters(config.part("vision_config"), shape.hidden);
+  }
+
+  model::read_quantization_with_side_file(config, file, shape);
   if (file.in_folder) {
-    const bool is_fp32 = text.text("torch_dtype") == "float32" || text.text("dtype") == "float32";
-    shape.checkpoint_bytes = model::checkpoint_bytes(side_path.parent_path(), shape, is_fp32);
+    const bool is_fp32 = language.text("torch_dtype") == "float32" || language.text("dtype") == "float32";
+    shape.checkpoint_bytes = model::measure_checkpoint(std::filesystem::path(file.path).parent_path(), shape, is_fp32);
   }
   return shape;
 }

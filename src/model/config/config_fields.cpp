@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cassert>
 #include <map>
 
 #include "capplan/model/config/read_model.h"
@@ -11,15 +13,15 @@ namespace capplan {
 namespace model {
 namespace {
 
-struct PartRow {
-  Part part;
+struct FieldNames {
+  ConfigField field;
   std::string_view names;  ///< the first that a config has counts
   std::string_view meaning;
 };
 
-const std::vector<PartRow>& parts() {
-  using enum Part;
-  static const std::vector<PartRow> rows = {
+const std::vector<FieldNames>& known_fields() {
+  using enum ConfigField;
+  static const std::vector<FieldNames> rows = {
       {kLayers, "num_hidden_layers", "layers"},
       {kHidden, "hidden_size", "the width of the model"},
       {kVocabulary, "vocab_size", "words"},
@@ -85,21 +87,19 @@ constexpr std::string_view kCacheWords =
     "attention attentions attn kv key value query head heads cache window windows sliding swa local global chunk mla "
     "lora latent linear mamba ssm conv recurrent lightning hybrid index indexer sparse compress compression pattern "
     "loop loops";
-/// Unless it has one of these too.
+/// It does not if it has one of these words too.
 constexpr std::string_view kHarmlessWords =
     "flash dropout pdrop bias softcap softcapping scale scalar scaling multiplier norm layernorm eps implementation "
-    "init "
-    "initializer rope rotary theta temperature mtp nextn token act activation kernels topk loss gate sink sinks clip "
-    "lm router "
-    "moe";
-/// Or is one of these, which choose among what is stored, or repeat what a part says.
+    "init initializer rope rotary theta temperature mtp nextn token act activation kernels topk loss gate sink sinks "
+    "clip lm router moe";
+/// Nor do these keys, which choose among what is stored, or repeat what a known field says.
 constexpr std::string_view kHarmlessKeys =
     "use_cache ignore_index output_attentions chunk_size mamba_chunk_size mamba_expand chunk_size_feed_forward "
     "qk_head_dim use_bidirectional_attention indexer_types mla_use_nope attn_res_block_size full_attn_layers "
     "sparse_block_size sparse_disable_index_value sparse_local_block sparse_num_index_heads sparse_score_type "
     "use_sparse_attention dual_chunk_attention_config full_attn_mod";
 
-const std::map<std::string, Family>& families() {
+const std::map<std::string, Family>& known_families() {
   static const Family gemma3{
       .tied = true, .qk_norm = true, .norms = 4, .full_every = 6, .head_dim = 256, .vocabulary = 262208};
   static const Family gemma4{.tied = true, .qk_norm = true, .norms = 4, .full_every = 6};
@@ -140,41 +140,74 @@ const std::map<std::string, Family>& families() {
   return all;
 }
 
-bool is_off(const Json& value) { return value.empty() || value == false || value == 0; }
+/// Returns whether a key needs no closer look, because its feature is switched off or because it is known.
+bool is_known_or_off(const std::string& path, const std::string& key, const Json& value) {
+  if (value.empty() || value == false || value == 0) return true;
+  if (has_word({key}, kHarmlessKeys)) return true;
+  return std::ranges::any_of(known_fields(), [&](const FieldNames& row) { return has_word({path}, row.names); });
+}
 
-void refuse_unknown_keys(const Config& config, const Json& object, const std::string& prefix, bool has_experts) {
+/// Returns whether a key at the top of a config suggests that it shapes the cache, or that the layers differ.
+bool may_shape_cache(const std::string& key, const Strings& words, const Json& value) {
+  if (has_word(words, kCacheWords) || key == "block_configs") return true;
+  return has_word(words, "layer layers") && value.is_array() && key != "moe_layers";
+}
+
+/// Checks the top of a config, where `prefix` is empty, or an object in it that may shape the cache. In such an
+/// object, every key is suspect.
+void refuse_unknown_keys_in(const Config& config, const Json& object, const std::string& prefix, bool has_experts) {
+  const bool is_top = prefix.empty();
   for (const auto& entry : object.items()) {
     const std::string path = prefix + entry.key();
-    const auto names_it = [&](const PartRow& row) { return has_word({path}, row.names); };
-    if (is_off(entry.value()) || has_word({entry.key()}, kHarmlessKeys) || std::ranges::any_of(parts(), names_it))
-      continue;
+    const Json& value = entry.value();
+    if (is_known_or_off(path, entry.key(), value)) continue;
+
     const Strings words = words_of(entry.key());
-    if (!has_experts && has_word(words, "expert experts moe") && entry.value().is_number_integer())
+    if (!has_experts && has_word(words, "expert experts moe") && value.is_number_integer()) {
       config.not_understood(fmt::format("it has \"{}\", and no number of experts", clipped(path, 60)));
-    const bool is_suspect = !prefix.empty() || has_word(words, kCacheWords) || path == "block_configs" ||
-                            (has_word(words, "layer layers") && entry.value().is_array() && path != "moe_layers");
-    if (!is_suspect || has_word(words, kHarmlessWords)) continue;
-    if (!entry.value().is_object() || !prefix.empty())
+    }
+    if (is_top && !may_shape_cache(path, words, value)) continue;
+    if (has_word(words, kHarmlessWords)) continue;
+    if (!is_top || !value.is_object()) {
       config.not_understood(fmt::format("\"{}\" may change the cache, in a way that is unknown", clipped(path, 60)));
-    refuse_unknown_keys(config, entry.value(), path + ".", has_experts);
+    }
+    refuse_unknown_keys_in(config, value, path + ".", has_experts);
   }
 }
 
 }  // namespace
 
-std::string key_of(const Config& config, Part part) {
-  const Strings names = split(std::ranges::find(parts(), part, &PartRow::part)->names, ' ');
-  const auto found = std::ranges::find_if(names, [&](const std::string& name) { return !config[name].is_null(); });
-  return found == names.end() ? names[0] : *found;
+std::string FieldReader::key(ConfigField field) const {
+  const auto row = std::ranges::find(known_fields(), field, &FieldNames::field);
+  assert(row != known_fields().end());
+  const Strings names = split(row->names, ' ');
+  for (const std::string& name : names) {
+    if (config_.contains(name)) return name;
+  }
+  return names[0];
+}
+
+bool FieldReader::lists(ConfigField field, size_t number) const {
+  const Json& list = value(field);
+  return std::find(list.begin(), list.end(), Json(number)) != list.end();
+}
+
+bool FieldReader::marks_layer(ConfigField field, size_t index) const {
+  const Json& list = value(field);
+  if (!list.is_array() || index >= list.size()) {
+    config_.not_understood(fmt::format("\"{}\" lacks layer {}", key(field), index));
+  }
+  return list[index] != 0 && list[index] != "dense";
 }
 
 void refuse_unknown_keys(const Config& config) {
-  refuse_unknown_keys(config, config[""], "", !config[key_of(config, Part::kExperts)].is_null());
+  refuse_unknown_keys_in(config, config.json(), "", FieldReader(config).has(ConfigField::kExperts));
 }
 
-Family family_named(const std::string& model_type) {
-  const auto found = families().find(model_type);
-  return found != families().end() ? found->second : Family{.experts_are_as_wide = true};
+Family find_family(const std::string& model_type) {
+  const auto found = known_families().find(model_type);
+  if (found == known_families().end()) return {.experts_are_as_wide = true};
+  return found->second;
 }
 
 }  // namespace model
@@ -183,8 +216,9 @@ KnownConfigs known_configs() {
   KnownConfigs known{.cache_words = split(model::kCacheWords, ' '),
                      .harmless_words = split(model::kHarmlessWords, ' '),
                      .harmless_keys = split(model::kHarmlessKeys, ' ')};
-  for (const model::PartRow& row : model::parts()) known.fields.emplace_back(split(row.names, ' '), row.meaning);
-  for (const auto& [name, family] : model::families()) known.families.push_back(name);
+  for (const model::FieldNames& row : model::known_fields())
+    known.fields.emplace_back(split(row.names, ' '), row.meaning);
+  for (const auto& [name, family] : model::known_families()) known.families.push_back(name);
   return known;
 }
 

@@ -1,4 +1,9 @@
+// Reads the KV pool and the settings that vLLM and SGLang write to their logs when they start.
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <vector>
 
 #include "capplan/io/cell_numbers.h"
 #include "capplan/io/text_stream.h"
@@ -8,165 +13,209 @@
 namespace capplan {
 namespace {
 
+/// Texts to look for in a log. One without spaces is the name of a setting, and any other is a phrase.
 using Markers = std::initializer_list<std::string_view>;
 
-/// What follows each `marker` that starts a word, to the end of the text.
-std::vector<std::string_view> texts_after(std::string_view text, std::string_view marker) {
+/// Returns the rest of the text after each `marker`. A marker that begins with a letter has to begin a word, so that
+/// "dp_size" is not found in "attn_dp_size".
+std::vector<std::string_view> find_texts_after(std::string_view text, std::string_view marker) {
   std::vector<std::string_view> texts;
-  for (size_t at = 0; (at = text.find(marker, at)) != std::string_view::npos; at += marker.size()) {
-    if (at == 0 || !is_letter(marker[0]) || (!is_alnum(text[at - 1]) && text[at - 1] != '_'))
-      texts.push_back(text.substr(at + marker.size()));
+  for (size_t at = text.find(marker); at != std::string_view::npos; at = text.find(marker, at + marker.size())) {
+    const bool is_inside_word = at > 0 && is_letter(marker[0]) && (is_alnum(text[at - 1]) || text[at - 1] == '_');
+    if (!is_inside_word) texts.push_back(text.substr(at + marker.size()));
   }
   return texts;
 }
 
-/// The same for a setting, whether it is written as an argument, in a dict or in JSON. A name has no spaces.
-std::vector<std::string_view> values_of(std::string_view text, std::string_view marker) {
-  if (has(marker, " ")) return texts_after(text, marker);
+/// Returns the text from the start of each value of a marker. A setting may be written as an argument, in a Python dict
+/// or in JSON.
+std::vector<std::string_view> find_logged_values(std::string_view text, std::string_view marker) {
+  if (has(marker, " ")) return find_texts_after(text, marker);
   std::vector<std::string_view> values;
-  for (const std::string_view rest : texts_after(text, marker)) {
-    for (const std::string_view sign : {"=", "': ", "\": ", "\":"}) {
-      if (!rest.starts_with(sign)) continue;
-      values.push_back(rest.substr(sign.size()));
+  for (const std::string_view rest : find_texts_after(text, marker)) {
+    for (const std::string_view assignment : {"=", "': ", "\": ", "\":"}) {
+      if (!rest.starts_with(assignment)) continue;
+      values.push_back(rest.substr(assignment.size()));
       break;
     }
   }
   return values;
 }
 
-/// Those above 0.
-std::vector<double> numbers_after(std::string_view text, std::string_view marker) {
+/// Returns the values of a marker that are numbers above 0.
+std::vector<double> find_logged_numbers(std::string_view text, std::string_view marker) {
+  constexpr size_t kLongestNumber = 30;
   std::vector<double> numbers;
-  for (const std::string_view rest : values_of(text, marker)) {
-    const size_t end = rest.substr(0, 30).find_first_not_of("0123456789,.");
-    if (end == std::string_view::npos) continue;  // cut off inside the number
-    std::string_view digits = rest.substr(0, end);
+  for (const std::string_view value : find_logged_values(text, marker)) {
+    const size_t end = value.substr(0, kLongestNumber).find_first_not_of("0123456789,.");
+    if (end == std::string_view::npos) continue;  // the log is cut off inside the number
+    std::string_view digits = value.substr(0, end);
     while (digits.ends_with(',') || digits.ends_with('.')) digits.remove_suffix(1);
-    if (const CellNumber number = read_cell_number(digits, {}); number.value > 0) numbers.push_back(number.value);
+    const CellNumber number = read_cell_number(digits, {});
+    if (number.value > 0) numbers.push_back(number.value);
   }
   return numbers;
 }
 
-Maybe least_after(std::string_view text, Markers markers) {
+/// Returns the least number of the first of these markers that has any.
+Maybe find_least_number(std::string_view text, Markers markers) {
   for (const std::string_view marker : markers) {
-    if (const auto numbers = numbers_after(text, marker); !numbers.empty()) return std::ranges::min(numbers);
+    const std::vector<double> numbers = find_logged_numbers(text, marker);
+    if (!numbers.empty()) return std::ranges::min(numbers);
   }
   return std::nullopt;
 }
 
-/// The last value of the first of these settings that the log has, without its quotes.
-std::string word_of(std::string_view text, Markers names) {
+/// Returns the last value of the first of these settings that the log has, without its quotes, or else "".
+std::string find_last_word(std::string_view text, Markers names) {
+  constexpr size_t kLongestWord = 200;
   for (const std::string_view name : names) {
-    const auto values = values_of(text, name);
+    const std::vector<std::string_view> values = find_logged_values(text, name);
     if (values.empty()) continue;
-    std::string_view value = values.back().substr(0, 200);
+    std::string_view value = values.back().substr(0, kLongestWord);
     if (value.starts_with('\'') || value.starts_with('"')) value.remove_prefix(1);
     return valid_utf8(value.substr(0, value.find_first_of("'\",)} \r\n")));
   }
   return "";
 }
 
-/// Whether the last start failed for want of room for any pool.
-bool had_no_room(std::string_view text) {
-  const auto last_of = [&](Markers markers) {
-    size_t last = 0;
-    for (const std::string_view marker : markers) last = std::max(last, text.rfind(marker) + 1);
-    return last;
-  };
-  const size_t failure = last_of(
-      {"KV cache memory: -", "KV cache memory: 0.00", "KV cache memory: 0.0 ", "KV cache size: 0 ", "# GPU blocks: 0,",
-       "max_total_num_tokens=-", "max_total_num_tokens=0,", "No available memory for the cache", "Not enough memory."});
-  return failure > 0 &&
-         !least_after(text.substr(failure), {"GPU KV cache size: ", "max_total_num_tokens", "# GPU blocks: "});
+/// Returns whether the last start failed for want of room for any pool.
+bool has_failed_for_memory(std::string_view text) {
+  size_t after_failure = 0;  // one past the start of the last such message
+  for (const std::string_view message :
+       {"KV cache memory: -", "KV cache memory: 0.00", "KV cache memory: 0.0 ", "KV cache size: 0 ", "# GPU blocks: 0,",
+        "max_total_num_tokens=-", "max_total_num_tokens=0,", "No available memory for the cache",
+        "Not enough memory."}) {
+    const size_t at = text.rfind(message);
+    if (at != std::string_view::npos) after_failure = std::max(after_failure, at + 1);
+  }
+  if (after_failure == 0) return false;
+  // A later start may have succeeded.
+  return !find_least_number(text.substr(after_failure),
+                            {"GPU KV cache size: ", "max_total_num_tokens", "# GPU blocks: "});
 }
 
-/// The lines that can matter. A server's log may run to gigabytes after its start.
-std::string lines_of_interest(const InputFile& file, size_t most_bytes) {
+bool is_start_up_line(std::string_view line) {
+  const Markers markers = {
+      "KV cache",          "blocks: ",     "max_total_num_tokens", "p_size",           "parallel_size",
+      "block_size",        "max_seq_len=", "Maximum concurrency",  "non-default args", "available memory for",
+      "Not enough memory."};
+  return std::ranges::any_of(markers, [&](std::string_view marker) { return has(line, marker); });
+}
+
+/// Returns the lines that can matter among the first `most_bytes`. A server's log may run to gigabytes after its start.
+std::string read_start_up_lines(const InputFile& file, size_t most_bytes) {
+  constexpr size_t kMostKeptBytes = 16 * kMiB;
   const auto stream = open_text(file);
   std::string kept;
-  for (size_t read = 0; read < most_bytes && kept.size() < 16 * kMiB;) {
+  for (size_t bytes_read = 0; bytes_read < most_bytes && kept.size() < kMostKeptBytes;) {
     std::string_view block = stream->peek(kMiB);
     if (block.empty()) break;
     if (block.size() == kMiB && has(block, "\n")) block = block.substr(0, block.rfind('\n') + 1);
+
     for (const std::string& line : split(block, '\n')) {
-      const bool matters =
-          std::ranges::any_of(Markers{"KV cache", "blocks: ", "max_total_num_tokens", "p_size", "parallel_size",
-                                      "block_size", "max_seq_len=", "Maximum concurrency", "non-default args",
-                                      "available memory for", "Not enough memory."},
-                              [&](std::string_view marker) { return has(line, marker); });
-      if (matters) kept += line + (block.ends_with(line) ? "" : "\n");
+      if (!is_start_up_line(line)) continue;
+      kept += line;
+      // A last line that was cut off gets no line end, so that half a number is not taken for a whole one.
+      if (!block.ends_with(line)) kept += '\n';
     }
     stream->skip(block.size());
-    read += block.size();
+    bytes_read += block.size();
   }
   return kept;
 }
 
-/// With attention in data-parallel ranks, SGLang's tp_size counts the GPUs of all ranks.
-void read_parallelism(std::string_view text, EngineLog& log) {
-  log.pipeline_parallel = least_after(text, {"pipeline_parallel_size", "pp_size"});
-  const double attention_ranks = least_after(text, {"attn_dp_size"}).value_or(1);
-  log.data_parallel = std::max(attention_ranks, least_after(text, {"data_parallel_size", "dp_size"}).value_or(1));
-  Maybe tensor_parallel = least_after(text, {"tensor_parallel_size", "tp_size"});
-  if (!tensor_parallel && log.data_parallel > 1) tensor_parallel = 1;
-  const bool counts_all = attention_ranks > 1 || lower(word_of(text, {"enable_dp_attention"})) == "true";
-  log.gpus = times(tensor_parallel, log.pipeline_parallel.value_or(1) * (counts_all ? 1 : log.data_parallel));
+/// Older versions of vLLM give the pool in blocks.
+Maybe read_pool_tokens(std::string_view text) {
+  constexpr double kDefaultBlockTokens = 16;
+  if (const Maybe tokens = find_least_number(text, {"GPU KV cache size: ", "max_total_num_tokens"})) return tokens;
+  const Maybe blocks = find_least_number(text, {"# GPU blocks: ", "# cuda blocks: ", "# rocm blocks: "});
+  return times(blocks, find_least_number(text, {"block_size"}).value_or(kDefaultBlockTokens));
 }
 
-EngineLog engine_log_of(std::string_view text) {
-  const double block = least_after(text, {"block_size"}).value_or(16);
-  EngineLog log{.is_sglang = has(text, "max_total_num_tokens") || has(text, "server_args="),
-                .model = word_of(text, {"model_path", "model"})};
-  log.tokens = either(least_after(text, {"GPU KV cache size: ", "max_total_num_tokens"}),
-                      times(least_after(text, {"# GPU blocks: ", "# cuda blocks: ", "# rocm blocks: "}), block));
-  log.bytes_per_gpu = times(least_after(text, {"Available KV cache memory: "}), kGiB);
-  for (const std::string_view rest : texts_after(text, "Maximum concurrency for ")) {
-    const std::string line = "for " + std::string(rest.substr(0, std::min<size_t>(rest.find('\n'), 80)));
-    const Maybe context = least_after(line, {"for "});
-    const Maybe requests = least_after(line, {"per request: "});
-    if (!context || !requests ||
-        (log.concurrency && times(log.concurrency, log.concurrency_context) <= *context * *requests))
-      continue;
+/// Reads lines such as "Maximum concurrency for 8,192 tokens per request: 12.5x", and keeps the one with fewest tokens.
+void read_logged_concurrency(std::string_view text, EngineLog& log) {
+  constexpr size_t kLongestLine = 80;
+  for (const std::string_view rest : find_texts_after(text, "Maximum concurrency for ")) {
+    const std::string line = "for " + std::string(rest.substr(0, std::min(rest.find('\n'), kLongestLine)));
+    const Maybe context = find_least_number(line, {"for "});
+    const Maybe requests = find_least_number(line, {"per request: "});
+    if (!context || !requests) continue;
+    if (log.concurrency && times(log.concurrency, log.concurrency_context) <= *context * *requests) continue;
     log.concurrency = requests;
     log.concurrency_context = context;
   }
-  if (had_no_room(text)) {
-    log.tokens = log.concurrency = std::nullopt;
+}
+
+void read_logged_parallelism(std::string_view text, EngineLog& log) {
+  const double attention_ranks = find_least_number(text, {"attn_dp_size"}).value_or(1);
+  const double ranks = find_least_number(text, {"data_parallel_size", "dp_size"}).value_or(1);
+  log.data_parallel = std::max(attention_ranks, ranks);
+  log.pipeline_parallel = find_least_number(text, {"pipeline_parallel_size", "pp_size"});
+  Maybe tensor_parallel = find_least_number(text, {"tensor_parallel_size", "tp_size"});
+  if (!tensor_parallel && log.data_parallel > 1) tensor_parallel = 1;
+
+  // With attention in data-parallel ranks, SGLang's tp_size counts the GPUs of all ranks already.
+  const bool counts_all_ranks = attention_ranks > 1 || lower(find_last_word(text, {"enable_dp_attention"})) == "true";
+  double groups = log.pipeline_parallel.value_or(1);
+  if (!counts_all_ranks) groups *= log.data_parallel;
+  log.gpus = times(tensor_parallel, groups);
+}
+
+EngineLog parse_engine_log(std::string_view text) {
+  EngineLog log{.is_sglang = has(text, "max_total_num_tokens") || has(text, "server_args="),
+                .model = find_last_word(text, {"model_path", "model"})};
+  log.tokens = read_pool_tokens(text);
+  log.bytes_per_gpu = times(find_least_number(text, {"Available KV cache memory: "}), kGiB);
+  read_logged_concurrency(text, log);
+  if (has_failed_for_memory(text)) {
+    log.tokens.reset();
+    log.concurrency.reset();
     log.bytes_per_gpu = 0;
   }
-  read_parallelism(text, log);
-  log.max_context = least_after(text, {"max_seq_len", "context_len"});
-  log.memory_utilization = least_after(text, {"gpu_memory_utilization", "mem_fraction_static"});
-  log.weight_dtype = parse_dtype(word_of(text, {"quantization"}));
-  log.kv_dtype = parse_dtype(word_of(text, {"kv_cache_dtype"}));
-  log.kv_dtype_is_auto = word_of(text, {"kv_cache_dtype"}) == "auto";
+
+  read_logged_parallelism(text, log);
+  log.max_context = find_least_number(text, {"max_seq_len", "context_len"});
+  log.memory_utilization = find_least_number(text, {"gpu_memory_utilization", "mem_fraction_static"});
+  log.weight_dtype = parse_dtype(find_last_word(text, {"quantization"}));
+  const std::string kv_dtype = find_last_word(text, {"kv_cache_dtype"});
+  log.kv_dtype = parse_dtype(kv_dtype);
+  log.kv_dtype_is_auto = kv_dtype == "auto";
   return log;
+}
+
+bool has_starts_of_different_sizes(std::string_view text) {
+  const Markers settings = {"tensor_parallel_size", "tp_size", "data_parallel_size", "dp_size"};
+  return std::ranges::any_of(settings, [&](std::string_view setting) {
+    const std::vector<double> sizes = find_logged_numbers(text, setting);
+    return !sizes.empty() && std::ranges::max(sizes) != std::ranges::min(sizes);
+  });
 }
 
 }  // namespace
 
 EngineLog read_engine_log(const InputFiles& files) {
   std::string text;
-  for (const InputFile& file : files) text += lines_of_interest(file, 256 * kMiB);
-  EngineLog log = engine_log_of(text);
+  for (const InputFile& file : files) text += read_start_up_lines(file, 256 * kMiB);
+
+  EngineLog log = parse_engine_log(text);
   if (!log.tokens && !log.bytes_per_gpu && !log.concurrency) {
     refuse(files[0].path, "found no KV cache size in the first 256 MiB of this log",
            "give a start-up log with \"GPU KV cache size\" (vLLM) or \"max_total_num_tokens\" (SGLang), or type "
            "replica.kv_tokens");
   }
-  for (const char* marker : {"tensor_parallel_size", "tp_size", "data_parallel_size", "dp_size"}) {
-    if (const auto sizes = numbers_after(text, marker);
-        !sizes.empty() && std::ranges::max(sizes) != std::ranges::min(sizes)) {
-      refuse(files[0].path, "the engine starts with different numbers of GPUs in this log, which is ambiguous",
-             "keep the start of one deployment");
-    }
+  if (has_starts_of_different_sizes(text)) {
+    refuse(files[0].path, "the engine starts with different numbers of GPUs in this log, which is ambiguous",
+           "keep the start of one deployment");
   }
   return log;
 }
 
 bool looks_like_engine_log(const InputFile& file) {
-  const EngineLog log = engine_log_of(lines_of_interest(file, 4 * kMiB));
-  return log.tokens || (log.bytes_per_gpu && log.gpus) || log.bytes_per_gpu > 0.0;
+  const EngineLog log = parse_engine_log(read_start_up_lines(file, 4 * kMiB));
+  if (log.tokens || log.bytes_per_gpu > 0.0) return true;
+  // Any program may say that it has not enough memory, so a failed start has to name its GPUs too.
+  return log.bytes_per_gpu && log.gpus;
 }
 
 }  // namespace capplan
