@@ -24,8 +24,14 @@ Count read_two_digits(const char* at) {
   return (at[0] - '0') * 10 + at[1] - '0';
 }
 
+/// Returns whether the text after the seconds is like ".250Z", which is how most programs end a time.
+[[gnu::always_inline]] inline bool is_millis_and_z(std::string_view text) {
+  if (text.size() != 5 || text[0] != '.' || text[4] != 'Z') return false;
+  return is_digit(text[1]) && is_digit(text[2]) && is_digit(text[3]);
+}
+
 /// Removes the digits of a decimal fraction from the front of `text`, and returns them as millionths.
-Count take_millionths(std::string_view& text) {
+[[gnu::always_inline]] inline Count take_millionths(std::string_view& text) {
   static constexpr std::array<Count, 6> kPlaces = {100'000, 10'000, 1000, 100, 10, 1};
   Count millionths = 0;
   size_t place = 0;
@@ -38,7 +44,7 @@ Count take_millionths(std::string_view& text) {
 
 /// Reads a date that is exactly YYYY-MM-DD.
 MaybeDate read_iso_day(std::string_view text) {
-  const Count century = read_two_digits(text.data());
+  const Count century = read_two_digits(&text.front());
   const Count year = read_two_digits(text.data() + 2);
   if (text[4] != '-' || text[7] != '-' || century == kNotTwoDigits || year == kNotTwoDigits) return std::nullopt;
   return Date::from_civil(static_cast<int>(100 * century + year), static_cast<int>(read_two_digits(text.data() + 5)),
@@ -115,7 +121,7 @@ struct TimeNumber {
 }
 
 /// Converts a spreadsheet's count of days, which is a local time, to microseconds since 1970.
-Count excel_days_to_micros(std::string_view text) {
+[[gnu::noinline]] Count excel_days_to_micros(std::string_view text) {
   constexpr double kDaysBefore1970 = 25569;
   const double days = std::strtod(replaced(std::string(text), ",", ".").c_str(), nullptr) - kDaysBefore1970;
   // A sheet's digits hold no more than hundredths of a second.
@@ -123,7 +129,7 @@ Count excel_days_to_micros(std::string_view text) {
 }
 
 /// Reads a date such as 20261001. `value` is the text as a number.
-MaybeDate parse_compact_date(std::string_view text, Count value) {
+[[gnu::noinline]] MaybeDate parse_compact_date(std::string_view text, Count value) {
   if (text.size() != 8 || !text.starts_with("20") || !all_digits(text)) return std::nullopt;
   const auto digits = static_cast<int>(value);
   return Date::from_civil(digits / 10000, digits / 100 % 100, digits % 100);
@@ -151,7 +157,7 @@ void TimeReader::apply_default_zone(Count& micros) {
   }
 }
 
-bool TimeReader::apply_zone_name(std::string_view name, Count& micros) {
+[[gnu::noinline]] bool TimeReader::apply_zone_name(std::string_view name, Count& micros) {
   // Each new name costs a look into the database and some memory, and a column of junk has any number of them.
   constexpr size_t kMostZones = 1000;
   auto known = named_zones_.find(name);
@@ -181,6 +187,7 @@ bool TimeReader::apply_abbreviation(std::string_view letters, Count& micros) {
 
 /// `text` is what follows the clock time: an offset, a zone's abbreviation or name, or nothing.
 [[gnu::noinline]] bool TimeReader::apply_zone(std::string_view text, Count& micros) {
+  if (text == "+00:00") return true;  // Python writes this for UTC
   text = trim(text);
   if (text.empty()) {
     apply_default_zone(micros);
@@ -209,7 +216,7 @@ bool TimeReader::apply_abbreviation(std::string_view letters, Count& micros) {
   const bool has_separators = (text[10] == 'T' || text[10] == ' ') && text[13] == ':';
   if (!has_separators || hour > 23 || minute > 59) return false;
 
-  if (std::memcmp(text.data(), last_minute_.data(), kIsoDayLength) != 0) {
+  if (!last_minute_.starts_with(text.substr(0, kIsoDayLength))) {
     const MaybeDate day = read_iso_day(text);
     if (!day) return false;
     last_day_seconds_ = day->seconds();
@@ -228,19 +235,16 @@ bool TimeReader::apply_abbreviation(std::string_view letters, Count& micros) {
   if (second > 60) return false;  // 60 is a leap second
   micros = (last_minute_seconds_ + second) * kMicros;
 
-  // Most programs end a time with milliseconds and a Z, as in ".250Z".
-  std::string_view rest = text.substr(kIsoSecondLength);
-  if (rest.size() == 5 && rest[0] == '.' && rest[4] == 'Z' && is_digit(rest[1])) {
-    if (const Count last_two = read_two_digits(rest.data() + 2); last_two != kNotTwoDigits) {
-      micros += (Count{rest[1] - '0'} * 100 + last_two) * 1000;
-      return true;
-    }
+  std::string_view rest(text.data() + kIsoSecondLength, text.size() - kIsoSecondLength);
+  if (is_millis_and_z(rest)) {
+    micros += (Count{rest[1] - '0'} * 100 + read_two_digits(rest.data() + 2)) * 1000;
+    return true;
   }
   if (rest.starts_with('.')) {
     rest.remove_prefix(1);
     micros += take_millionths(rest);
   }
-  return rest == "Z" || apply_zone(rest, micros);
+  return (rest.size() == 1 && rest[0] == 'Z') || apply_zone(rest, micros);
 }
 
 /// Reads a date in any of the known formats, with any clock time and zone after it.
@@ -268,7 +272,8 @@ bool TimeReader::apply_abbreviation(std::string_view letters, Count& micros) {
 }
 
 /// The unit is the user's, or else that of an epoch time of this magnitude, or else that of the file's format.
-TimeReader::Outcome TimeReader::read_number(std::string_view text, double format_unit, Count& micros) {
+[[gnu::always_inline]] inline TimeReader::Outcome TimeReader::read_number(std::string_view text, double format_unit,
+                                                                          Count& micros) {
   constexpr Count kLatestExcelDay = 100'000;  // in 2173
   constexpr double kMostSeconds = 2e11;       // which keeps the year at four digits
   const std::optional<TimeNumber> number = parse_time_number(text);
@@ -296,7 +301,7 @@ TimeReader::Outcome TimeReader::read_number(std::string_view text, double format
 }
 
 [[gnu::noinline]] TimeReader::Outcome TimeReader::read_other(std::string_view text, double format_unit, Count& micros) {
-  text = trim(text);
+  if (text.empty() || !is_digit(text.front()) || !is_digit(text.back())) text = trim(text);
   const Outcome as_number = read_number(text, format_unit, micros);
   if (as_number != Outcome::kNotATime) return as_number;
 
