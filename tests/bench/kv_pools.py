@@ -1,4 +1,4 @@
-"""Fits the constants of the overhead in src/stages/overhead.cpp, and scores them on sources left out of the fit.
+"""Fits the constants of the overhead in src/model/overhead.cpp, and scores them on sources left out of the fit.
 
 Usage: kv_pools.py CAPPLAN FOLDER_OF_CONFIGS START_UPS.csv...
 A start-up has the columns model_config_file, gpu, gpu_count, pipeline_parallel, gpu_memory_utilization, kv_dtype,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "capplan/logs/read_logs.h"
+#include "capplan/util/line_fit.h"
 
 namespace capplan {
 namespace {
@@ -17,11 +18,8 @@ constexpr size_t kRememberedErrors = 104;  // the backtests of two years
 constexpr double kLongestHorizonWeeks = 13;
 constexpr double kErrorQuantile = 0.9;
 
-/// The peak of one week. Steady growth is a straight line in the logarithms.
-struct WeeklyPeak {
-  double week;
-  double log_peak;
-};
+/// The peak of one week: x is the week, and y the logarithm of the peak, in which steady growth is a straight line.
+using WeeklyPeak = LinePoint;
 
 /// A line through the logarithms of the peaks.
 struct PeakTrend {
@@ -30,20 +28,8 @@ struct PeakTrend {
   bool significant = false;
   double scatter = 0;  ///< the kErrorQuantile of the errors in the fitted weeks
 
-  [[nodiscard]] double error_at(const WeeklyPeak& peak) const {
-    return std::abs(peak.log_peak - level - slope * peak.week);
-  }
+  [[nodiscard]] double error_at(const WeeklyPeak& peak) const { return std::abs(peak.y - level - slope * peak.x); }
 };
-
-std::vector<double> list_pairwise_slopes(std::span<const WeeklyPeak> peaks) {
-  std::vector<double> slopes;
-  for (size_t a = 0; a < peaks.size(); ++a) {
-    for (size_t b = a + 1; b < peaks.size(); ++b) {
-      slopes.push_back((peaks[b].log_peak - peaks[a].log_peak) / (peaks[b].week - peaks[a].week));
-    }
-  }
-  return slopes;
-}
 
 /// Applies the Mann–Kendall test at 95% to the slopes between all pairs of `n` weeks. Without it, erratic traffic would
 /// get a confident trend.
@@ -62,12 +48,11 @@ bool is_significant_trend(const std::vector<double>& slopes, double n) {
 PeakTrend fit_peak_trend(std::span<const WeeklyPeak> peaks) {
   assert(peaks.size() >= kLeastWeeksForBacktest);
   peaks = peaks.last(std::min(peaks.size(), kFittedWeeks));
-  const std::vector<double> slopes = list_pairwise_slopes(peaks);
-  PeakTrend trend{.significant = is_significant_trend(slopes, static_cast<double>(peaks.size()))};
-  if (trend.significant) trend.slope = quantile_of(slopes, 0.5);
+  PeakTrend trend{.significant = is_significant_trend(list_pairwise_slopes(peaks), static_cast<double>(peaks.size()))};
+  if (trend.significant) trend.slope = *fit_median_slope(peaks);
 
   std::vector<double> levels;
-  for (const WeeklyPeak& peak : peaks) levels.push_back(peak.log_peak - trend.slope * peak.week);
+  for (const WeeklyPeak& peak : peaks) levels.push_back(peak.y - trend.slope * peak.x);
   trend.level = quantile_of(levels, 0.5);
 
   std::vector<double> errors;
@@ -106,20 +91,20 @@ std::optional<Growth> fit_growth(const std::vector<Maybe>& weekly_peaks) {
   // Forecast from each week in turn, with only what was known then.
   std::vector<GrowthBacktest> backtests;
   for (size_t known = kLeastWeeksForBacktest; known < peaks.size(); ++known) {
-    const double now = peaks[known - 1].week;
-    const auto actual = std::ranges::find(peaks, now + growth.horizon_weeks, &WeeklyPeak::week);
+    const double now = peaks[known - 1].x;
+    const auto actual = std::ranges::find(peaks, now + growth.horizon_weeks, &WeeklyPeak::x);
     if (actual == peaks.end()) continue;
     const PeakTrend earlier_trend = fit_peak_trend(std::span(peaks).first(known));
     const double error = earlier_trend.error_at(*actual);
     if (error <= estimate_forecast_error(earlier_trend, backtests, now) + kTolerance) growth.inside += 1;
-    backtests.push_back({actual->week, error});
+    backtests.push_back({actual->x, error});
   }
 
   const PeakTrend trend = fit_peak_trend(peaks);
   growth.backtests = backtests.size();
   growth.significant = trend.significant;
   growth.monthly = std::expm1(trend.slope * kDaysPerMonth / 7);
-  growth.error = std::expm1(estimate_forecast_error(trend, backtests, peaks.back().week));
+  growth.error = std::expm1(estimate_forecast_error(trend, backtests, peaks.back().x));
   return growth;
 }
 
