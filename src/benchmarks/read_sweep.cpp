@@ -72,7 +72,7 @@ bool may_be_json(std::string_view head) {
 Runs runs_in_json(const std::string& text, const InputFile& file, const Where& columns) {
   // These are the lists with an item for each request or run. Any other large list is of no use here.
   const JsonOptions options{
-      .large_keys = {"input_lens", "output_lens", "ttfts", "itls", "errors", "benchmarks", "successful"}};
+      .large_keys = {"input_lens", "output_lens", "ttfts", "itls", "errors", "benchmarks", "successful", "metrics"}};
   const std::vector<Json> values = parse_json_values(text, file.path, options);
   Runs runs;
   std::vector<const Json*> rows;
@@ -89,8 +89,9 @@ Runs runs_in_json(const std::string& text, const InputFile& file, const Where& c
 Runs runs_in(const InputFile& file, const Where& columns) {
   std::unique_ptr<TextStream> stream = open_text(file);
   const std::string head(stream->peek(kHeadBytes));
-  if (may_be_json(head) && has(head, "\"benchmarks\"")) stream = transformed(std::move(stream), guidellm_slimmer());
   const auto whole = [&] { return read_text(*stream, file.path, kMaxResultBytes, "a benchmark result"); };
+  if (may_be_json(head) && has(head, "\"benchmarks\""))
+    return runs_in_json(slim_guidellm_report(whole()), file, columns);
   if (may_be_json(head)) return runs_in_json(whole(), file, columns);
   const bool is_table =
       !read_plain_csv(head.substr(0, head.size() < kHeadBytes ? head.size() : head.rfind('\n')), file, columns).empty();

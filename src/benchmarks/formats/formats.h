@@ -39,10 +39,7 @@ Runs read_json_table(const std::vector<const Json*>& rows, const InputFile& file
 /// Whether the text starts with a table of runs that could not be a series of traffic.
 bool is_plainly_a_table_of_runs(std::string_view head);
 
-/// The places in the list that stands for a request of GuideLLM.
-enum SlimFigure : size_t { kFirstTokenMs, kGapMs, kLatency, kOutputTokens, kStart, kTargetedStart, kSlimFigures };
-/// A GuideLLM report without its prompts, answers and distributions, and with a short list for each request.
-Transform guidellm_slimmer();
+std::string slim_guidellm_report(std::string report);
 
 /// Adds the scalars of an object to the run's labels, but for secrets.
 void add_labels(const Json& object, Run& run);

@@ -22,13 +22,16 @@ void read_guidellm_requests(const Json& benchmark, Run& run) {
   const Maybe until = has_more ? number_at(benchmark, "scheduler_metrics.measure_end_time") : std::nullopt;
   double late = 0;
   for (const Json& request : successful) {
-    const auto figure = [&](SlimFigure which) {
-      return request.is_array() && which < request.size() ? number_at(request[which], "") : std::nullopt;
-    };
-    if (minus(figure(kStart), until) > 0.0 || minus(from, plus(figure(kStart), figure(kLatency))) > 0.0) continue;
-    late += minus(figure(kStart), figure(kTargetedStart)) > 1.0 ? 1 : 0;
-    const Maybe tpot = figure(kOutputTokens) == 1.0 ? 0.0 : figure(kGapMs);
-    run.requests.push_back({false, {over(figure(kFirstTokenMs), 1000.0), over(tpot, 1000.0), figure(kLatency)}});
+    const Maybe start =
+        either(number_at(request, "info.timings.request_start"), number_at(request, "scheduler_info.request_start"));
+    const Maybe due = either(number_at(request, "info.timings.targeted_start"),
+                             number_at(request, "scheduler_info.targeted_start_time"));
+    const Maybe latency = number_at(request, "request_latency");
+    if (minus(start, until) > 0.0 || minus(from, plus(start, latency)) > 0.0) continue;
+    late += minus(start, due) > 1.0 ? 1 : 0;
+    const Maybe tpot = number_at(request, "output_tokens") == 1.0 ? 0.0 : number_at(request, "inter_token_latency_ms");
+    run.requests.push_back(
+        {false, {over(number_at(request, "time_to_first_token_ms"), 1000.0), over(tpot, 1000.0), latency}});
   }
   const Maybe mean_delay = number_at(first_present(benchmark, {"scheduler_metrics.request_targeted_start_delay_avg",
                                                                "run_stats.request_start_time_targeted_delay_avg"}),

@@ -1,125 +1,119 @@
-// A report keeps every prompt and answer, and can have hundreds of megabytes. It is cut down as it is read.
+// Cuts the unused parts out of a GuideLLM report. A report keeps every prompt and answer, and can have hundreds of
+// megabytes, of which capplan needs a few numbers for each request. simdjson's On-Demand parser finds the rest without
+// building any values.
+#include <fmt/format.h>
 #include <simdjson.h>
 
 #include "benchmarks/formats/formats.h"
-#include "capplan/util/encoding.h"
-#include "capplan/util/show.h"
 
 namespace capplan::benchmark {
 namespace {
 
-class Slimmer {
- public:
-  size_t operator()(std::string_view input, std::string& output) {
-    for (size_t at = 0; at < input.size();) {
-      const size_t end = in_string_ ? end_of_text(input, at) : at + 1;
-      const bool was_in_string = std::exchange(in_string_, in_string_ ? !closed_ : input[at] == '"');
-      const std::string_view piece = input.substr(at, end - at);
-      at = end;
-      if (was_in_string) {
-        add_text(piece, output);
-      } else if (piece[0] != ' ' && (piece[0] != '\n' || held_depth_ == 0)) {
-        add_mark(piece[0], output);
-      }
+namespace ondemand = simdjson::ondemand;
+
+/// Python's NaN and Infinity have no JSON type, so values are told apart by their first character.
+bool starts_with(ondemand::value& value, char bracket) { return value.raw_json_token().starts_with(bracket); }
+
+/// Whether `read_guidellm` reads this key, in a request or in an object inside a request.
+bool is_used_request_key(std::string_view key) {
+  return is_one_of(key, {"time_to_first_token_ms", "inter_token_latency_ms", "request_latency", "output_tokens", "info",
+                         "timings", "scheduler_info", "request_start", "targeted_start", "targeted_start_time"});
+}
+
+/// Returns the text of the object with only the members that are used.
+std::string copy_used_members(ondemand::object object, int depth) {
+  constexpr int kDeepestUsedObject = 2;  // The deepest figures are in `info.timings`.
+  Strings members;
+  for (ondemand::field field : object) {
+    const std::string_view key = field.unescaped_key();
+    if (!is_used_request_key(key)) continue;
+
+    ondemand::value value = field.value();
+    if (starts_with(value, '{')) {
+      if (depth == kDeepestUsedObject) continue;
+      members.push_back(fmt::format("\"{}\":{}", key, copy_used_members(value.get_object(), depth + 1)));
+    } else if (!starts_with(value, '[')) {
+      members.push_back(fmt::format("\"{}\":{}", key, trim(value.raw_json_token())));
     }
-    return input.size();
+  }
+  return "{" + join(members, ",") + "}";
+}
+
+/// Copies the text of a report, and puts something short in place of each part that is not used.
+class ReportSlimmer {
+ public:
+  explicit ReportSlimmer(std::string_view report) : uncopied_(report) {}
+
+  /// Looks for unused parts anywhere in `value`, which stands under `key` in an object that stands under `parent_key`.
+  void visit(ondemand::value value, std::string_view parent_key, std::string_view key, int depth) {
+    if (depth > kMaxJsonDepth) return;  // The JSON reader refuses such a text later.
+
+    if (starts_with(value, '{')) {
+      for (ondemand::field field : value.get_object()) {
+        const std::string_view member_key = field.unescaped_key();
+        visit(field.value(), key, member_key, depth + 1);
+      }
+    } else if (starts_with(value, '[')) {
+      visit_list(value.get_array(), parent_key, key, depth);
+    }
+  }
+
+  /// Returns the copy, with all the text that follows the last cut.
+  std::string finish() {
+    copy_ += uncopied_;
+    return std::move(copy_);
   }
 
  private:
-  static constexpr size_t kLongestText = 500;
-
-  /// Past the closing quote, or at the end of the input.
-  size_t end_of_text(std::string_view input, size_t at) {
-    closed_ = false;
-    if (std::exchange(escaped_, false)) ++at;
-    for (size_t from = at; at < input.size(); ++at) {
-      at = std::min(input.find('"', at), input.size());
-      size_t slashes = 0;
-      while (at - slashes > from && input[at - slashes - 1] == '\\') ++slashes;
-      escaped_ = at == input.size() && slashes % 2 == 1;
-      closed_ = at < input.size() && slashes % 2 == 0;
-      if (closed_) return at + 1;
+  void visit_list(ondemand::array list, std::string_view parent_key, std::string_view key, int depth) {
+    const bool holds_requests = parent_key == "requests";
+    const bool is_unused = is_one_of(key, {"pdf", "cumulative_distribution_function"}) ||
+                           (holds_requests && is_one_of(key, {"errored", "incomplete", "total"}));
+    if (is_unused) {
+      replace(list.raw_json(), "[]");
+      return;
     }
-    return input.size();
-  }
 
-  std::string& target(std::string& output) { return held_depth_ > 0 ? held_ : output; }
-
-  void add_text(std::string_view piece, std::string& output) {
-    if (text_.size() <= kLongestText) text_ += piece.substr(0, kLongestText + 1);
-    if (in_string_) return;
-    if (text_.size() > kLongestText) text_ = "\"";
-    if (!is_dropped_) (target(output) += '"') += text_;
-  }
-
-  void add_mark(char mark, std::string& output) {
-    if (mark == '"') return text_.clear();
-    const bool opens = mark == '{' || mark == '[';
-    if (opens) open(mark);
-    if (!is_dropped_) target(output) += mark;
-    if (mark != '}' && mark != ']') return;
-    if (!keys_.empty()) keys_.pop_back();
-    if (keys_.size() + 1 != held_depth_) return;
-    output += std::exchange(is_dropped_, false) ? "null" : figures_of(held_);
-    held_.clear();
-    held_depth_ = 0;
-  }
-
-  void open(char bracket) {
-    const size_t depth = keys_.size();
-    const bool is_request = bracket == '{' && depth >= 2 && keys_[depth - 2] == "requests\"" &&
-                            is_one_of(keys_[depth - 1], {"successful\"", "errored\"", "incomplete\"", "total\""}) &&
-                            last_bracket_is_list_;
-    const bool is_distribution = bracket == '[' && is_one_of(text_, {"pdf\"", "cumulative_distribution_function\""});
-    if (depth > kMaxJsonDepth)
-      refuse("", "the report is nested more than 100 deep", "check that this is the right file");
-    keys_.push_back(held_depth_ > 0 ? "" : text_);
-    if (held_depth_ > 0) return;
-    last_bracket_is_list_ = bracket == '[' || is_request;
-    if (is_request || is_distribution) held_depth_ = keys_.size();
-    is_dropped_ = is_distribution;
-  }
-
-  std::string figures_of(std::string& request) {
-    static constexpr std::array<std::array<const char*, 2>, kSlimFigures> kPaths = {
-        {{"/time_to_first_token_ms"},
-         {"/inter_token_latency_ms"},
-         {"/request_latency"},
-         {"/output_tokens"},
-         {"/info/timings/request_start", "/scheduler_info/request_start"},
-         {"/info/timings/targeted_start", "/scheduler_info/targeted_start_time"}}};
-    request.reserve(request.size() + simdjson::SIMDJSON_PADDING);
-    simdjson::dom::element root;
-    if (parser_->parse(request).get(root) != simdjson::SUCCESS) {
-      // Python writes these, and JSON does not have them.
-      request = replaced(replaced(replaced(request, ":NaN", ":null"), ":Infinity", ":null"), ":-Infinity", ":null");
-      if (parser_->parse(valid_utf8(request)).get(root) != simdjson::SUCCESS) return "[]";
+    for (ondemand::value item : list) {
+      if (holds_requests && key == "successful" && starts_with(item, '{')) {
+        slim_request(item.get_object());
+      } else {
+        visit(item, key, "", depth + 1);
+      }
     }
-    std::string list;
-    for (const auto& paths : kPaths) {
-      double value = 0;
-      const auto has_it = [&](const char* path) {
-        return path != nullptr && root.at_pointer(path).get(value) == simdjson::SUCCESS;
-      };
-      list += (list.empty() ? "[" : ",") + (std::ranges::any_of(paths, has_it) ? show::exact(value) : "null");
-    }
-    return list + "]";
   }
 
-  std::shared_ptr<simdjson::dom::parser> parser_ = std::make_shared<simdjson::dom::parser>();
-  Strings keys_;      ///< of each open container, with its closing quote
-  std::string text_;  ///< the last string, likewise
-  std::string held_;  ///< the request in hand
-  size_t held_depth_ = 0;
-  bool is_dropped_ = false;
-  bool last_bracket_is_list_ = false;
-  bool in_string_ = false;
-  bool closed_ = false;
-  bool escaped_ = false;
+  void slim_request(ondemand::object request) {
+    const std::string_view text = request.raw_json();
+    if (const auto error = request.reset().error()) throw simdjson::simdjson_error(error);
+    replace(text, copy_used_members(request, 0));
+  }
+
+  /// `part` is a piece of the report that lies after all earlier cuts.
+  void replace(std::string_view part, std::string_view replacement) {
+    const size_t offset = part.data() - uncopied_.data();
+    copy_ += uncopied_.substr(0, offset);
+    copy_ += replacement;
+    uncopied_.remove_prefix(offset + trim(part).size());
+  }
+
+  std::string_view uncopied_;
+  std::string copy_;
 };
 
 }  // namespace
 
-Transform guidellm_slimmer() { return Slimmer(); }
+std::string slim_guidellm_report(std::string report) {
+  report.reserve(report.size() + simdjson::SIMDJSON_PADDING);
+  ReportSlimmer slimmer(report);
+  try {
+    ondemand::parser parser;
+    ondemand::document document = parser.iterate(report.data(), report.size(), report.capacity());
+    slimmer.visit(document.get_value(), "", "", 0);
+  } catch (const simdjson::simdjson_error&) {  // NOLINT(bugprone-empty-catch)
+    // The rest stays as it is. The JSON reader accepts more than simdjson does, and names the line of a real error.
+  }
+  return slimmer.finish();
+}
 
 }  // namespace capplan::benchmark
