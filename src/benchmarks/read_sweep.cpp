@@ -12,19 +12,25 @@ namespace {
 /// One load generator's JSON.
 struct Format {
   std::string_view tools;
-  std::array<std::string_view, 2> telltales;  ///< keys that come early in its files, and not together in a log
   bool (*is_one)(const Json&);
   Runs (*read)(const Json&, const InputFile&);
 };
 
 constexpr std::array<Format, 6> kFormats = {{
-    {"vLLM, SGLang", {"\"request_rate\"", "\"completed\":"}, is_bench_serve, read_bench_serve},
-    {"GuideLLM", {"\"benchmarks\"", ""}, is_guidellm, read_guidellm},
-    {"inference-perf", {"\"load_summary\"", ""}, is_inference_perf, read_inference_perf},
-    {"AIPerf, GenAI-Perf", {"\"request_throughput\"", ""}, is_aiperf, read_aiperf},
-    {"LLMPerf", {"\"num_concurrent_requests\"", "\"results_"}, is_llmperf, read_llmperf},
-    {"InferenceMAX", {"\"tput_per_gpu\"", "\"conc\""}, is_inferencemax, read_inferencemax},
+    {"vLLM, SGLang", is_bench_serve, read_bench_serve},
+    {"GuideLLM", is_guidellm, read_guidellm},
+    {"inference-perf", is_inference_perf, read_inference_perf},
+    {"AIPerf, GenAI-Perf", is_aiperf, read_aiperf},
+    {"LLMPerf", is_llmperf, read_llmperf},
+    {"InferenceMAX", is_inferencemax, read_inferencemax},
 }};
+
+bool is_result_or_part(const Json& json) {
+  const Json& benchmarks = at(json, "benchmarks");
+  return std::ranges::any_of(kFormats, [&](const Format& format) { return format.is_one(json); }) ||
+         (benchmarks.is_array() && !benchmarks.empty() && benchmarks[0].contains("type_")) ||
+         at(json, "request_throughput.unit").is_string() || at(json, "load_summary").is_object();
+}
 
 std::string known_formats_advice() {
   Strings tools;
@@ -267,10 +273,11 @@ MeasurementRecord read_measurement(const InputFile& file) {
 bool is_benchmark_head(std::string_view head) {
   if (has(head, "= Serving Benchmark Result =") || has(head.substr(0, 500), "MLPerf Results Summary")) return true;
   if (!benchmark::may_be_json(head)) return benchmark::is_plainly_a_table_of_runs(head);
-  // A key inside a logged prompt has its quotes escaped, and so does not match.
-  return std::ranges::any_of(benchmark::kFormats, [&](const benchmark::Format& format) {
-    return has(head, std::string(format.telltales[0]) + ":") && has(head, format.telltales[1]);
-  });
+  for (const Json& value : benchmark::parse_json_head(head)) {
+    if (benchmark::is_result_or_part(value) || std::any_of(value.begin(), value.end(), benchmark::is_result_or_part))
+      return true;
+  }
+  return false;
 }
 
 bool looks_like_benchmark(const InputFile& file) { return is_measurement(file) || is_benchmark_head(read_head(file)); }

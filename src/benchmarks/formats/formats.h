@@ -39,6 +39,7 @@ Runs read_json_table(const std::vector<const Json*>& rows, const InputFile& file
 /// Whether the text starts with a table of runs that could not be a series of traffic.
 bool is_plainly_a_table_of_runs(std::string_view head);
 
+Json parse_json_head(std::string_view head);
 std::string slim_guidellm_report(std::string report);
 
 /// Adds the scalars of an object to the run's labels, but for secrets.
