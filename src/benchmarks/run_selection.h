@@ -1,10 +1,17 @@
+// Picks the runs of one experiment out of a sweep, so that results of different servers or lengths are never mixed.
 #pragma once
+
+#include <vector>
 
 #include "capplan/benchmarks/sweep.h"
 
 namespace capplan {
 
-/// The runs that `where` selects. Refuses none, and runs of different models, labels or mixes.
-std::vector<const Run*> select_runs(const Sweep& sweep, const Where& where);
+/// Some runs of a Sweep, which has to outlive the list.
+using RunList = std::vector<const Run*>;
+
+/// Returns the runs whose labels match `where`. Throws InputError if there are none, or if their labels or their mean
+/// lengths show them to belong to different experiments.
+RunList select_runs(const Sweep& sweep, const Where& where);
 
 }  // namespace capplan

@@ -1,7 +1,10 @@
 #include "capplan/benchmarks/run_verdict.h"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <cassert>
+#include <vector>
 
+#include "benchmarks/slo_clauses.h"
 #include "capplan/util/histogram.h"
 #include "capplan/util/show.h"
 
@@ -10,189 +13,233 @@ namespace {
 
 using Repeats = std::span<const Run* const>;
 
-/// The share of the successful requests that miss one limit lies in [least, most].
-struct Misses {
+/// Bounds on the share of the successful requests that are past one limit.
+struct LateShare {
   double least = 0;
   double most = 1;
-  bool more_than_least = false;  ///< the percentile that gave `least` is itself past the limit
+  bool is_above_least = false;  ///< The percentile that gave `least` is itself past the limit.
 };
 
-std::vector<double> samples_of(const Run& run, Metric metric) {
-  std::vector<double> values;
-  if (metric == kItl) return values;
+/// Bounds on the share of all requests that meet every limit.
+struct AttainmentBounds {
+  double low = 0;
+  double high = 1;
+};
+
+/// Returns the latency of each successful request, or nothing unless all of them are known.
+std::vector<double> list_latencies(const Run& run, Metric metric) {
+  if (metric == kItl) return {};
+
+  std::vector<double> latencies;
   for (const RequestSample& request : run.requests) {
     if (request.failed) continue;
     if (!request.seconds.at(metric)) return {};
-    values.push_back(*request.seconds.at(metric));
+    latencies.push_back(*request.seconds.at(metric));
   }
-  return values;
+  return latencies;
 }
 
-Misses misses_of(const Run& run, Metric metric, double limit) {
-  if (const auto values = samples_of(run, metric); !values.empty()) {
-    const double late = std::ranges::count_if(values, [&](double value) { return exceeds(value, limit); });
-    return {late / values.size(), late / values.size()};
+/// Counts the late requests if each is known, and otherwise bounds them by the percentiles. For example, with p95
+/// within the limit and p99 past it, more than 1% and at most 5% are late.
+LateShare bound_late_share(const Run& run, Metric metric, double limit) {
+  const std::vector<double> latencies = list_latencies(run, metric);
+  if (!latencies.empty()) {
+    const double late_count = std::ranges::count_if(latencies, [&](double seconds) { return exceeds(seconds, limit); });
+    const double share = late_count / latencies.size();
+    return {share, share};
   }
-  Misses misses;
-  for (const auto& [percentile, value] : run.latency[metric].percentiles) {
-    const double rest = 1 - percentile / 100;
-    if (!exceeds(value, limit)) {
-      misses.most = std::min(misses.most, rest);
-    } else if (rest >= misses.least) {
-      misses.least = rest;
-      misses.more_than_least = true;
+
+  LateShare late;
+  for (const auto& [percentile, seconds] : run.latency[metric].percentiles) {
+    const double share_above = 1 - percentile / 100;
+    if (!exceeds(seconds, limit)) {
+      late.most = std::min(late.most, share_above);
+    } else if (share_above >= late.least) {
+      late.least = share_above;
+      late.is_above_least = true;
     }
   }
-  return misses;
+  return late;
 }
 
-double weight_of(const Run& run) { return run.completed ? std::max(1.0, *run.completed + run.failed.value_or(0)) : 1; }
+/// Returns the mean of a figure over the repeats, weighted by their requests. It is unknown if any repeat lacks it.
+template <typename GetFigure>
+Maybe weighted_mean(Repeats repeats, GetFigure get_figure) {
+  if (repeats.size() == 1) return get_figure(*repeats[0]);
 
-/// The mean over the repeats, by their requests.
-template <typename Get>
-Maybe pooled(Repeats repeats, Get get) {
-  if (repeats.size() == 1) return get(*repeats[0]);
   Maybe sum = 0.0;
-  double weights = 0;
+  double total_weight = 0;
   for (const Run* run : repeats) {
-    sum = plus(sum, times(get(*run), weight_of(*run)));
-    weights += weight_of(*run);
+    const double weight = std::max(1.0, run->sent().value_or(1));
+    sum = plus(sum, times(get_figure(*run), weight));
+    total_weight += weight;
   }
-  return over(sum, weights);
+  return over(sum, total_weight);
 }
 
-double failed_share(const Run& run) {
+double compute_failed_share(const Run& run) {
   return std::max(run.failed_share, over(run.failed, plus(run.failed, run.completed))).value_or(0);
 }
 
-/// The share of all requests that meet every limit, where each request is known.
-Maybe exact_attainment(const Run& run, const Slo& slo) {
-  double good = 0;
+/// Returns the share of all requests that meet every limit, if the run has the latencies of each request.
+Maybe count_attainment(const Run& run, const Slo& slo) {
+  double good_count = 0;
   for (const RequestSample& request : run.requests) {
-    bool meets = !request.failed;
-    for (const Metric metric : {kTtft, kTpot, kE2e}) {
-      if (request.failed || !slo.limits[metric]) continue;
+    if (request.failed) continue;
+
+    bool is_good = true;
+    for (const Metric metric : kRequestMetrics) {
+      if (!slo.limits[metric]) continue;
       if (!request.seconds.at(metric)) return std::nullopt;
-      meets = meets && !exceeds(*request.seconds.at(metric), *slo.limits[metric]);
+      if (exceeds(*request.seconds.at(metric), *slo.limits[metric])) is_good = false;
     }
-    good += meets ? 1 : 0;
+    if (is_good) good_count += 1;
   }
-  return over(good, run.requests.size());
+  return over(good_count, run.requests.size());
 }
 
-std::pair<double, double> attainment_bounds(const Run& run, const Slo& slo) {
-  if (const Maybe exact = exact_attainment(run, slo)) return {*exact, *exact};
-  double most = 0;
-  double least = 0;
-  for (const Metric metric : {kTtft, kTpot, kE2e}) {
+AttainmentBounds bound_attainment(const Run& run, const Slo& slo) {
+  if (const Maybe exact = count_attainment(run, slo)) return {*exact, *exact};
+
+  // At worst, different requests miss each limit. At best, the same ones miss all of them.
+  double most_late = 0;
+  double least_late = 0;
+  for (const Metric metric : kRequestMetrics) {
     if (!slo.limits[metric]) continue;
-    const Misses misses = misses_of(run, metric, *slo.limits[metric]);
-    most += misses.most;
-    least = std::max(least, misses.least);
+    const LateShare late = bound_late_share(run, metric, *slo.limits[metric]);
+    most_late += late.most;
+    least_late = std::max(least_late, late.least);
   }
-  return {std::max(0.0, 1 - most - failed_share(run)), (1 - least) * (1 - failed_share(run))};
+
+  const double failed_share = compute_failed_share(run);
+  return {.low = std::max(0.0, 1 - most_late - failed_share), .high = (1 - least_late) * (1 - failed_share)};
 }
 
-Maybe tail_of(Repeats repeats, Metric metric, double percentile) {
-  Maybe worst;
-  for (const Run* run : repeats) {
-    const auto& reported = run->latency[metric].percentiles;
-    if (auto values = samples_of(*run, metric); !values.empty()) {
-      worst = std::max(worst, Maybe(quantile_of(std::move(values), percentile / 100)));
-    } else if (const auto found = reported.find(percentile); found != reported.end()) {
-      worst = std::max(worst, Maybe(found->second));
-    }
-  }
-  return worst;
+/// Returns the run's latency at the SLO's percentile, if it has the requests or reports that very percentile.
+Maybe find_tail_latency(const Run& run, Metric metric, const Slo& slo) {
+  const double percentile = slo.percentile.value_or(kDefaultPercentile);
+  std::vector<double> latencies = list_latencies(run, metric);
+  if (!latencies.empty()) return quantile_of(std::move(latencies), percentile / 100);
+
+  const auto& reported = run.latency[metric].percentiles;
+  if (!reported.contains(percentile)) return std::nullopt;
+  return reported.at(percentile);
 }
 
+/// Takes the verdict and its reason if it is worse than the one that the rate has.
 void worsen(JudgedRate& rate, RunVerdict verdict, std::string because) {
   if (verdict <= rate.verdict) return;
   rate.verdict = verdict;
   rate.because = std::move(because);
 }
 
-void judge_percentile(JudgedRate& rate, Repeats repeats, Metric metric, double limit, double percentile,
-                      double coverage) {
-  const double allowed = 1 - percentile / 100;
-  const double most = *pooled(repeats, [&](const Run& run) { return Maybe(misses_of(run, metric, limit).most); });
-  const double least = *pooled(repeats, [&](const Run& run) {
-    const Misses misses = misses_of(run, metric, limit);
-    return Maybe(misses.least + (misses.more_than_least ? 1e-7 : 0));
-  });
-  const std::string name = fmt::format("p{} {}", percentile, kMetricNames[metric]);
-  if (exceeds(least * coverage, allowed)) worsen(rate, RunVerdict::kFail, name + " past its limit");
-  if (exceeds(most, allowed)) worsen(rate, RunVerdict::kUndecided, name + " not shown");
-}
-
-/// Whether one repeat is three times as slow as another, and near enough to a limit for that to matter.
-bool disagree(Repeats repeats, const Slo& slo) {
+/// Whether one repeat is over three times as slow as another, and near enough to a limit for that to matter.
+bool do_repeats_disagree(Repeats repeats, const Slo& slo) {
+  constexpr double kWidestRatio = 3;
   if (repeats.size() < 2) return false;
-  return std::ranges::any_of(kMetrics, [&](Metric metric) {
+
+  for (const Metric metric : kMetrics) {
+    if (!slo.limits[metric]) continue;
+
     std::vector<double> tails;
-    if (!slo.limits[metric]) return false;
-    for (size_t i = 0; i < repeats.size(); ++i) {
-      const Maybe tail = either(tail_of(repeats.subspan(i, 1), metric, slo.percentile.value_or(kDefaultPercentile)),
-                                repeats[i]->latency[metric].mean);
+    for (const Run* run : repeats) {
+      const Maybe tail = either(find_tail_latency(*run, metric, slo), run->latency[metric].mean);
       if (tail) tails.push_back(*tail);
     }
-    return !tails.empty() && std::ranges::max(tails) > std::max(3 * std::ranges::min(tails), *slo.limits[metric] / 2);
-  });
+    if (tails.empty()) continue;
+
+    const auto [fastest, slowest] = std::ranges::minmax(tails);
+    if (slowest > kWidestRatio * fastest && slowest > *slo.limits[metric] / 2) return true;
+  }
+  return false;
 }
 
-/// The requests of the repeats over those that the SLO needs, and at most 1. Runs that give neither a count nor a
-/// duration are taken to have enough.
-double request_coverage(Repeats repeats, const Slo& slo) {
+/// Returns the requests of the repeats as a share of those that the SLO needs, and at most 1. Runs that give neither a
+/// count nor a duration are taken to have enough.
+double compute_coverage(Repeats repeats, const Slo& slo) {
   Maybe requests = 0.0;
   for (const Run* run : repeats) {
     const Maybe by_duration = times(run->seconds, either(run->achieved_rps, run->offered_rps));
-    requests = plus(requests, either(plus(run->completed, run->failed.value_or(0)), by_duration));
+    requests = plus(requests, either(run->sent(), by_duration));
   }
   return std::min(1.0, snapped(over(requests, fewest_requests_for(slo)).value_or(1)));
 }
 
-/// `coverage` scales each share of misses to what it would be in a run that is long enough.
-void judge(JudgedRate& rate, Repeats repeats, const Slo& slo, double coverage) {
-  rate.verdict = RunVerdict::kPass;
-  if (std::ranges::any_of(repeats, &Run::fell_behind)) worsen(rate, RunVerdict::kFail, "fell behind its schedule");
-  if (!slo.has_limit()) worsen(rate, RunVerdict::kUndecided, "no SLO given");
-  const double percentile = slo.percentile.value_or(kDefaultPercentile);
-  const double lost = *pooled(repeats, [](const Run& run) { return Maybe(failed_share(run)); });
-  if (exceeds(lost * coverage, 1 - slo.attainment.value_or(percentile / 100))) {
-    worsen(rate, RunVerdict::kFail, show::percent(lost) + " of requests failed");
-  }
-  if (slo.attainment && exceeds(*slo.attainment, 1 - (1 - rate.attainment_high) * coverage))
-    worsen(rate, RunVerdict::kFail, "too few meet the SLO");
-  if (slo.attainment && exceeds(*slo.attainment, rate.attainment_low)) {
-    worsen(rate, RunVerdict::kUndecided, "summaries prove too little");
-  }
-  for (const Metric metric : kMetrics) {
-    if (slo.limits[metric] && (metric == kItl || !slo.attainment)) {
-      // Even a few requests have many gaps between tokens.
-      judge_percentile(rate, repeats, metric, *slo.limits[metric], percentile, metric == kItl ? 1 : coverage);
-    }
-  }
+void judge_failures(JudgedRate& rate, Repeats repeats, const SloClause& clause, double coverage) {
+  const double failed_share = *weighted_mean(repeats, compute_failed_share);
+  const double scaled_share = failed_share * coverage;
+  worsen(rate, judge_misses(scaled_share, scaled_share, clause.allowance),
+         show::percent(failed_share) + " of requests failed");
 }
 
-JudgedRate pool_and_judge(Repeats repeats, const Slo& slo, double coverage) {
+void judge_attainment(JudgedRate& rate, const SloClause& clause, double coverage) {
+  const double least = (1 - rate.attainment_high) * coverage;
+  const RunVerdict verdict = judge_misses(least, 1 - rate.attainment_low, clause.allowance);
+  worsen(rate, verdict, verdict == RunVerdict::kFail ? clause.describe_breach() : "summaries prove too little");
+}
+
+void judge_percentile(JudgedRate& rate, Repeats repeats, const SloClause& clause, double limit, double coverage) {
+  // A p99 past its limit means that more than 1% are late, which has to fail where exactly 1% would pass.
+  constexpr double kJustAbove = 1e-7;
+  const double most =
+      *weighted_mean(repeats, [&](const Run& run) { return bound_late_share(run, clause.metric, limit).most; });
+  double least = *weighted_mean(repeats, [&](const Run& run) {
+    const LateShare late = bound_late_share(run, clause.metric, limit);
+    return late.is_above_least ? late.least + kJustAbove : late.least;
+  });
+  if (!clause.counts_gaps()) least *= coverage;  // Even a few requests have many gaps between tokens.
+
+  const RunVerdict verdict = judge_misses(least, most, clause.allowance);
+  worsen(rate, verdict,
+         verdict == RunVerdict::kFail ? clause.describe_breach() : clause.percentile_name() + " not shown");
+}
+
+/// Returns the figures of the repeats taken together, without a verdict.
+JudgedRate combine_repeats(Repeats repeats, const Slo& slo) {
   JudgedRate rate{
       .offered_rps = repeats[0]->offered_rps.value_or(0), .repeats = std::ssize(repeats), .sent = 0.0, .failed = 0.0};
   for (const Run* run : repeats) {
-    rate.sent = plus(rate.sent, plus(run->completed, run->failed.value_or(0)));
+    rate.sent = plus(rate.sent, run->sent());
     rate.failed = plus(rate.failed, run->failed);
+    for (const Metric metric : kMetrics) {
+      rate.tail[metric] = std::max(rate.tail[metric], find_tail_latency(*run, metric, slo));
+    }
   }
-  rate.achieved_rps = pooled(repeats, [](const Run& run) { return run.achieved_rps; });
-  rate.mix.prompt = pooled(repeats, [](const Run& run) { return run.mean_prompt_tokens; });
-  rate.mix.output = pooled(repeats, [](const Run& run) { return run.mean_output_tokens; });
-  rate.mean_seconds = pooled(repeats, [](const Run& run) { return run.mean_seconds(); });
+
+  rate.achieved_rps = weighted_mean(repeats, [](const Run& run) { return run.achieved_rps; });
+  rate.mix.prompt = weighted_mean(repeats, [](const Run& run) { return run.mean_prompt_tokens; });
+  rate.mix.output = weighted_mean(repeats, [](const Run& run) { return run.mean_output_tokens; });
+  rate.mean_seconds = weighted_mean(repeats, [](const Run& run) { return run.mean_seconds(); });
   for (const Metric metric : kMetrics) {
-    rate.mean[metric] = pooled(repeats, [&](const Run& run) { return run.latency[metric].mean; });
-    rate.tail[metric] = tail_of(repeats, metric, slo.percentile.value_or(kDefaultPercentile));
+    rate.mean[metric] = weighted_mean(repeats, [&](const Run& run) { return run.latency[metric].mean; });
   }
-  rate.exact = pooled(repeats, [&](const Run& run) { return exact_attainment(run, slo); }).has_value();
-  rate.attainment_low = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).first); });
-  rate.attainment_high = *pooled(repeats, [&](const Run& run) { return Maybe(attainment_bounds(run, slo).second); });
-  judge(rate, repeats, slo, coverage);
+
+  rate.exact = std::ranges::all_of(repeats, [&](const Run* run) { return count_attainment(*run, slo).has_value(); });
+  rate.attainment_low = *weighted_mean(repeats, [&](const Run& run) { return bound_attainment(run, slo).low; });
+  rate.attainment_high = *weighted_mean(repeats, [&](const Run& run) { return bound_attainment(run, slo).high; });
+  return rate;
+}
+
+/// `coverage` scales each share of known misses down to what it would be in a run that is long enough.
+JudgedRate judge_together(Repeats repeats, const Slo& slo, double coverage) {
+  JudgedRate rate = combine_repeats(repeats, slo);
+  rate.verdict = RunVerdict::kPass;
+  if (std::ranges::any_of(repeats, &Run::fell_behind)) worsen(rate, RunVerdict::kFail, "fell behind its schedule");
+  if (!slo.has_limit()) worsen(rate, RunVerdict::kUndecided, "no SLO given");
+
+  for (const SloClause& clause : list_slo_clauses(slo)) {
+    switch (clause.kind) {
+      case SloClause::Kind::kFailures:
+        judge_failures(rate, repeats, clause, coverage);
+        break;
+      case SloClause::Kind::kAttainment:
+        judge_attainment(rate, clause, coverage);
+        break;
+      case SloClause::Kind::kPercentile:
+        judge_percentile(rate, repeats, clause, *slo.limits[clause.metric], coverage);
+        break;
+    }
+  }
   return rate;
 }
 
@@ -205,7 +252,14 @@ std::string_view name_of(RunVerdict verdict) {
 
 Count fewest_requests_for(const Slo& slo) {
   constexpr Count kForNoMisses = 1000;  // No number of requests can show 100%.
-  return slo.allowance() > 0 ? round_up(1 / slo.allowance()) : kForNoMisses;
+  if (slo.allowance() <= 0) return kForNoMisses;
+  return round_up(1 / slo.allowance());
+}
+
+double requests_to_rule_out_luck(const Slo& slo) {
+  constexpr double kAllowedMisses = 10;
+  constexpr double kLeastAllowance = 0.001;
+  return kAllowedMisses / std::max(kLeastAllowance, slo.allowance());
 }
 
 void mark_too_few_requests(JudgedRate& rate) {
@@ -216,13 +270,18 @@ void mark_too_few_requests(JudgedRate& rate) {
 }
 
 JudgedRate judge_rate(Repeats repeats, const Slo& slo) {
-  const double coverage = request_coverage(repeats, slo);
-  JudgedRate rate = pool_and_judge(repeats, slo, coverage);
-  rate.repeats_disagree = disagree(repeats, slo);
-  for (size_t i = 0; rate.repeats_disagree && i < repeats.size(); ++i) {
-    const JudgedRate alone = pool_and_judge(repeats.subspan(i, 1), slo, coverage);
-    worsen(rate, alone.verdict, "in one of its repeats, " + alone.because);
+  assert(!repeats.empty());
+  const double coverage = compute_coverage(repeats, slo);
+  JudgedRate rate = judge_together(repeats, slo, coverage);
+
+  rate.repeats_disagree = do_repeats_disagree(repeats, slo);
+  if (rate.repeats_disagree) {
+    for (size_t i = 0; i < repeats.size(); ++i) {
+      const JudgedRate alone = judge_together(repeats.subspan(i, 1), slo, coverage);
+      worsen(rate, alone.verdict, "in one of its repeats, " + alone.because);
+    }
   }
+
   if (coverage < 1 && slo.has_limit()) mark_too_few_requests(rate);
   return rate;
 }

@@ -1,24 +1,32 @@
-// Results that are lines of "label: number": what vLLM and SGLang print, and MLPerf's summary.
+// Reads results that are lines of "label: number": what vLLM and SGLang print, and MLPerf's summary.
+#include <initializer_list>
+#include <map>
+#include <utility>
+
 #include "benchmarks/formats/formats.h"
 #include "capplan/io/cell_numbers.h"
 
 namespace capplan::benchmark {
 namespace {
 
-/// By folded label. The first of two wins.
-using Figures = std::map<std::string, std::string>;
+/// The text after each label. Labels are folded, so "Mean TTFT (ms)" is "meanttftms".
+using PrintedFigures = std::map<std::string, std::string>;
 
-void add_figure(Figures& figures, std::string_view line) {
+/// Adds the line's figure, unless its label has been seen before.
+void add_printed_figure(PrintedFigures& figures, std::string_view line) {
   const size_t colon = line.rfind(':');
   if (colon == std::string_view::npos) return;
-  // A log may put its own time before each line.
+
+  // A log may put its own time, in brackets, before each line.
   std::string_view label = line.substr(0, colon);
-  if (const size_t bracket = label.rfind(']'); bracket != std::string_view::npos) label.remove_prefix(bracket + 1);
+  const size_t bracket = label.rfind(']');
+  if (bracket != std::string_view::npos) label.remove_prefix(bracket + 1);
   figures.emplace(folded(label), trim(line.substr(colon + 1)));
 }
 
-Maybe figure_of(const Figures& figures, std::initializer_list<const char*> labels) {
-  for (const char* label : labels) {
+/// Returns the number under the first of the labels that has one.
+Maybe find_figure(const PrintedFigures& figures, std::initializer_list<std::string> labels) {
+  for (const std::string& label : labels) {
     if (!figures.contains(label)) continue;
     const CellNumber number = read_cell_number(figures.at(label), {});
     if (number.state == CellNumber::State::kNumber) return number.value;
@@ -26,91 +34,111 @@ Maybe figure_of(const Figures& figures, std::initializer_list<const char*> label
   return std::nullopt;
 }
 
-void read_printed_latencies(const Figures& figures, Run& run) {
-  for (const auto& [suffix, metric] : {std::pair<std::string_view, Metric>("ttftms", kTtft),
-                                       {"tpotms", kTpot},
-                                       {"itlms", kItl},
-                                       {"e2elms", kE2e},
-                                       {"e2elatencyms", kE2e}}) {
+void read_printed_latencies(const PrintedFigures& figures, Run& run) {
+  static const std::vector<std::pair<std::string_view, Metric>> suffixes = {
+      {"ttftms", kTtft}, {"tpotms", kTpot}, {"itlms", kItl}, {"e2elms", kE2e}, {"e2elatencyms", kE2e}};
+  for (const auto& [suffix, metric] : suffixes) {
     for (const auto& [label, text] : figures) {
-      const Maybe seconds = label.ends_with(suffix) ? over(figure_of(figures, {label.c_str()}), 1000.0) : std::nullopt;
-      if (!seconds) continue;
+      if (!label.ends_with(suffix)) continue;
       const std::string statistic = label.substr(0, label.size() - suffix.size());
-      if (statistic == "mean") run.latency[metric].mean = seconds;
-      if (const Maybe percentile = percentile_named(statistic)) run.latency[metric].percentiles[*percentile] = *seconds;
+      const Maybe seconds = over(find_figure(figures, {label}), kMillisPerSecond);
+      if (seconds) set_latency_statistic(run.latency[metric], statistic, *seconds);
     }
   }
 }
 
-Run printed_run(const Figures& figures) {
-  constexpr double kStandsForInfinite = 10'000;
-  Run run{.tool = figures.contains("backend") || figures.contains("meane2elatencyms") ? "SGLang" : "vLLM",
-          .is_printed = true};
-  run.offered_rps = figure_of(figures, {"requestrateconfiguredrps", "trafficrequestrate"});
-  run.completed = figure_of(figures, {"successfulrequests"});
-  run.failed = figure_of(figures, {"failedrequests"});
-  run.achieved_rps = either(over(run.completed, figure_of(figures, {"benchmarkdurations"})),
-                            figure_of(figures, {"requestthroughputreqs"}));
-  run.mean_prompt_tokens = over(figure_of(figures, {"totalinputtokens"}), run.completed);
-  run.mean_output_tokens = over(figure_of(figures, {"totalgeneratedtokens"}), run.completed);
-  read_printed_latencies(figures, run);
+void read_printed_load(const PrintedFigures& figures, Run& run) {
+  constexpr double kRateThatMeansInfinite = 10'000;
+  run.offered_rps = find_figure(figures, {"requestrateconfiguredrps", "trafficrequestrate"});
+  if (run.offered_rps >= kRateThatMeansInfinite) run.offered_rps.reset();
+
+  const Maybe cap = find_figure(figures, {"maximumrequestconcurrency", "maxrequestconcurrency"});
+  if (run.offered_rps) {
+    check_client_cap(run, cap);
+  } else if (cap) {
+    set_concurrency(run, cap);
+  } else if (figures.contains("trafficrequestrate")) {
+    run.closed_because = kSentAtOnce;
+  } else {
+    run.closed_because = "no rate in the text";
+  }
+}
+
+Run make_printed_run(const PrintedFigures& figures) {
+  const bool is_sglang = figures.contains("backend") || figures.contains("meane2elatencyms");
+  Run run{.tool = is_sglang ? "SGLang" : "vLLM", .is_printed = true};
   if (figures.contains("backend")) run.labels["backend"] = figures.at("backend");
 
-  const Maybe cap = figure_of(figures, {"maximumrequestconcurrency", "maxrequestconcurrency"});
-  if (run.offered_rps >= kStandsForInfinite) run.offered_rps.reset();
-  if (!run.offered_rps)
-    run.closed_because = figures.contains("trafficrequestrate") ? "everything sent at once" : "no rate in the text";
-  if (!run.offered_rps && cap) set_concurrency(run, cap);
-  check_client_cap(run, cap);
+  run.completed = find_figure(figures, {"successfulrequests"});
+  run.failed = find_figure(figures, {"failedrequests"});
+  const Maybe seconds = find_figure(figures, {"benchmarkdurations"});
+  run.achieved_rps = either(over(run.completed, seconds), find_figure(figures, {"requestthroughputreqs"}));
+  run.mean_prompt_tokens = over(find_figure(figures, {"totalinputtokens"}), run.completed);
+  run.mean_output_tokens = over(find_figure(figures, {"totalgeneratedtokens"}), run.completed);
+  read_printed_latencies(figures, run);
+  read_printed_load(figures, run);
+
   if (!run.failed) run.caveats.emplace_back("The text does not count failed requests, so none is assumed.");
   run.caveats.emplace_back("Printed results do not name their server, so they are taken to be of one.");
   return run;
 }
 
-/// What comes before a block belongs to it too, since vLLM prints its settings there.
-Runs printed_runs(const Strings& lines) {
+/// Reads a run from each block of results. The lines before a block belong to it too, since vLLM prints its settings
+/// there.
+Runs read_printed_runs(const Strings& lines) {
   Runs runs;
-  Figures figures;
-  bool inside = false;
-  const auto finish = [&] {
-    if (std::exchange(inside, false)) runs.push_back(printed_run(std::exchange(figures, {})));
+  PrintedFigures figures;
+  bool is_in_block = false;
+  const auto end_block = [&] {
+    if (!is_in_block) return;
+    runs.push_back(make_printed_run(figures));
+    figures.clear();
+    is_in_block = false;
   };
+
   for (const std::string& line : lines) {
     if (has(line, "Serving Benchmark Result")) {
-      finish();
-      inside = true;
-    } else if (inside && has(line, "==========")) {
-      finish();
+      end_block();
+      is_in_block = true;
+    } else if (is_in_block && has(line, "==========")) {
+      end_block();
     } else {
-      if (!inside && has(line, "Traffic request rate")) figures.clear();
-      add_figure(figures, line);
+      // New settings replace those of a run that printed no results.
+      if (!is_in_block && has(line, "Traffic request rate")) figures.clear();
+      add_printed_figure(figures, line);
     }
   }
-  finish();
+  end_block();
   return runs;
 }
 
-Run mlperf_run(const Strings& lines) {
-  Figures figures;
-  for (const std::string& line : lines) add_figure(figures, line);
-  Run run{.tool = "MLPerf"};
-  run.offered_rps = figure_of(figures, {"targetqps"});
-  run.sent_rps = figure_of(figures, {"scheduledsamplespersecond"});
-  run.achieved_rps = figure_of(figures, {"completedsamplespersecond", "samplespersecond"});
-  run.mean_output_tokens = over(figure_of(figures, {"completedtokenspersecond"}), run.achieved_rps);
-  if (figures["scenario"] != "Server") run.closed_because = "another scenario than Server";
-  // Its ttft_latency and tpot_latency are limits, not results.
-  for (const auto& [name, metric] : {std::pair<std::string, Metric>("firsttokenlatencyns", kTtft),
-                                     {"timetooutputtokenns", kTpot},
-                                     {"latencyns", kE2e}}) {
-    Latency& latency = run.latency[metric];
-    latency.mean = over(figure_of(figures, {("mean" + name).c_str()}), 1e9);
-    for (const int hundredths : {5000, 9000, 9500, 9700, 9900, 9990}) {
-      const std::string label = std::to_string(hundredths) + "percentile" + name;
-      if (const Maybe nanos = figure_of(figures, {label.c_str()}))
-        latency.percentiles[hundredths / 100.0] = *nanos / 1e9;
-    }
+/// Reads lines such as "Mean latency (ns)" and "99.00 percentile latency (ns)". `name` is what follows the statistic.
+Latency read_mlperf_latency(const PrintedFigures& figures, const std::string& name) {
+  constexpr double kNanosPerSecond = 1e9;
+  Latency latency{.mean = over(find_figure(figures, {"mean" + name}), kNanosPerSecond)};
+  for (const int hundredths : {5000, 9000, 9500, 9700, 9900, 9990}) {
+    const Maybe nanos = find_figure(figures, {std::to_string(hundredths) + "percentile" + name});
+    if (nanos) latency.percentiles[hundredths / 100.0] = *nanos / kNanosPerSecond;
   }
+  return latency;
+}
+
+Run read_mlperf_run(const Strings& lines) {
+  PrintedFigures figures;
+  for (const std::string& line : lines) add_printed_figure(figures, line);
+
+  Run run{.tool = "MLPerf"};
+  run.offered_rps = find_figure(figures, {"targetqps"});
+  run.sent_rps = find_figure(figures, {"scheduledsamplespersecond"});
+  run.achieved_rps = find_figure(figures, {"completedsamplespersecond", "samplespersecond"});
+  run.mean_output_tokens = over(find_figure(figures, {"completedtokenspersecond"}), run.achieved_rps);
+  if (figures["scenario"] != "Server") run.closed_because = "another scenario than Server";
+
+  // Its ttft_latency and tpot_latency are limits, not results.
+  run.latency[kTtft] = read_mlperf_latency(figures, "firsttokenlatencyns");
+  run.latency[kTpot] = read_mlperf_latency(figures, "timetooutputtokenns");
+  run.latency[kE2e] = read_mlperf_latency(figures, "latencyns");
+
   run.caveats.emplace_back(
       "MLPerf measures a whole system, so take all of its GPUs for one replica. Its summary has no prompt lengths.");
   if (figures["resultis"] != "VALID") run.caveats.emplace_back("MLPerf does not call this result valid.");
@@ -122,9 +150,11 @@ Run mlperf_run(const Strings& lines) {
 Runs read_console_text(const std::string& text) {
   const bool is_mlperf = has(text, "MLPerf Results Summary");
   if (!is_mlperf && !has(text, "Serving Benchmark Result")) return {};
-  // The text may be a string in JSON, or a notebook's output.
+
+  // The text may be a string in JSON, or a notebook's output, in which line ends are escaped.
   const Strings lines = split(replaced(text, "\\n", "\n"), '\n');
-  return is_mlperf ? Runs{mlperf_run(lines)} : printed_runs(lines);
+  if (is_mlperf) return {read_mlperf_run(lines)};
+  return read_printed_runs(lines);
 }
 
 }  // namespace capplan::benchmark

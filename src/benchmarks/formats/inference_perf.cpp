@@ -1,20 +1,44 @@
+// Reads the stage_N_lifecycle_metrics.json files of inference-perf, each of which is one run.
 #include "benchmarks/formats/formats.h"
 
 namespace capplan::benchmark {
 namespace {
 
-/// Old versions divide by the lines of the stream, blank ones too, and the files do not name their version.
-void cross_check_tpot(Run& run) {
-  if (!(run.mean_output_tokens > 1.0)) return;
-  const Maybe implied = over(minus(run.latency[kE2e].mean, run.latency[kTtft].mean), *run.mean_output_tokens - 1);
-  const Maybe factor = over(implied, run.latency[kTpot].mean);
-  if (!(factor > 1.25)) return;
-  run.latency[kTpot].mean = implied;
-  for (auto& [percentile, seconds] : run.latency[kTpot].percentiles) seconds *= *factor;
+/// Old versions understate TPOT, because they divide by the lines of the stream, blank ones too. The files do not name
+/// their version, so the fault is recognised by a TPOT that is well below what the other figures imply.
+void correct_understated_tpot(Run& run) {
+  constexpr double kLargestHonestFactor = 1.25;
+  if (run.mean_output_tokens <= 1.0) return;
+
+  const Maybe decoding_seconds = minus(run.latency[kE2e].mean, run.latency[kTtft].mean);
+  const Maybe implied_tpot = over(decoding_seconds, *run.mean_output_tokens - 1);
+  const double factor = over(implied_tpot, run.latency[kTpot].mean).value_or(1);
+  if (factor <= kLargestHonestFactor) return;
+
+  run.latency[kTpot].mean = implied_tpot;
+  for (auto& [percentile, seconds] : run.latency[kTpot].percentiles) seconds *= factor;
   run.latency[kItl] = {};
   run.caveats.emplace_back(
       "The TPOT in these files is well below what their E2E, TTFT and output length imply, a known fault of old "
       "inference-perf. It is scaled up to agree, which makes it an estimate, and their ITL is not used.");
+}
+
+void read_load_summary(const Json& load, Run& run) {
+  run.offered_rps = number_at(load, "requested_rate");
+  run.sent_rps = number_at(load, "achieved_rate");
+  if (const Maybe concurrency = number_at(load, "concurrency")) set_concurrency(run, concurrency);
+
+  const Json& delay = at(load, "schedule_delay");
+  const Maybe tail_delay = either(number_at(delay, "p99"), number_at(delay, "p90"));
+  run.fell_behind = either(tail_delay, number_at(delay, "mean")) > kMaxStartDelaySeconds;
+}
+
+/// The statistics of the lengths have one of two names, depending on the version.
+void read_inference_perf_lengths(const Json& successes, Run& run) {
+  run.mean_prompt_tokens = either(number_at(successes, "prompt_len.mean"), number_at(successes, "prompt_tokens.mean"));
+  run.mean_output_tokens = either(number_at(successes, "output_len.mean"), number_at(successes, "output_tokens.mean"));
+  run.fixed_prompts = is_fixed_length(at(successes, successes.contains("prompt_len") ? "prompt_len" : "prompt_tokens"));
+  run.fixed_outputs = is_fixed_length(at(successes, successes.contains("output_len") ? "output_len" : "output_tokens"));
 }
 
 }  // namespace
@@ -24,26 +48,20 @@ bool is_inference_perf(const Json& json) {
 }
 
 Runs read_inference_perf(const Json& json, const InputFile& /*file*/) {
-  Run run{.tool = "inference-perf"};
-  const Json& load = at(json, "load_summary");
   const Json& successes = at(json, "successes");
-  run.offered_rps = number_at(load, "requested_rate");
-  if (const Maybe concurrency = number_at(load, "concurrency")) set_concurrency(run, concurrency);
-  run.fell_behind = either(number_at(load, "schedule_delay.p99"),
-                           either(number_at(load, "schedule_delay.p90"), number_at(load, "schedule_delay.mean"))) > 1.0;
-  run.sent_rps = number_at(load, "achieved_rate");
+
+  Run run{.tool = "inference-perf"};
+  read_load_summary(at(json, "load_summary"), run);
   run.completed = number_at(successes, "count");
   run.failed = number_at(json, "failures.count");
   run.achieved_rps = number_at(successes, "throughput.requests_per_sec");
-  run.mean_prompt_tokens = either(number_at(successes, "prompt_len.mean"), number_at(successes, "prompt_tokens.mean"));
-  run.mean_output_tokens = either(number_at(successes, "output_len.mean"), number_at(successes, "output_tokens.mean"));
-  run.fixed_prompts = is_fixed_length(at(successes, successes.contains("prompt_len") ? "prompt_len" : "prompt_tokens"));
-  run.fixed_outputs = is_fixed_length(at(successes, successes.contains("output_len") ? "output_len" : "output_tokens"));
-  run.latency = {latency_of(at(successes, "latency.time_to_first_token"), 1),
-                 latency_of(at(successes, "latency.time_per_output_token"), 1),
-                 latency_of(at(successes, "latency.request_latency"), 1),
-                 latency_of(at(successes, "latency.inter_token_latency"), 1)};
-  cross_check_tpot(run);
+  read_inference_perf_lengths(successes, run);
+
+  run.latency[kTtft] = read_latency(at(successes, "latency.time_to_first_token"), 1);
+  run.latency[kTpot] = read_latency(at(successes, "latency.time_per_output_token"), 1);
+  run.latency[kE2e] = read_latency(at(successes, "latency.request_latency"), 1);
+  run.latency[kItl] = read_latency(at(successes, "latency.inter_token_latency"), 1);
+  correct_understated_tpot(run);
   return {run};
 }
 

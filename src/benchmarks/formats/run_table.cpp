@@ -1,306 +1,204 @@
-// A table with one row for each run, for tools that have no reader of their own.
+// Reads a table with one row for each run, for tools that have no reader of their own. This file finds the header and
+// the rows, and table_row.cpp reads each row.
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <optional>
+#include <utility>
 
-#include "benchmarks/formats/table_columns.h"
-#include "capplan/io/cell_numbers.h"
+#include "benchmarks/formats/table_row.h"
 #include "capplan/io/csv.h"
 #include "capplan/util/encoding.h"
 
 namespace capplan::benchmark {
 namespace {
 
-struct TableRow {
-  Strings cells;
-  long line = 0;
-  bool well_quoted = true;
+/// The columns of a table and the rows below its header. A text without a header of runs gives no columns.
+struct RunTable {
+  TableColumns columns;
+  std::vector<TableRow> rows;
+  NumberNotation notation;
 };
 
-/// What the numbers of a whole table show about their points and commas.
-struct Notation {
-  char separator = ',';
-  bool has_decimal_commas = false;
-  bool has_decimal_points = false;
-
-  void learn(std::string_view cell) {
-    const size_t mark = cell.find_last_of(".,");
-    if (mark == std::string_view::npos || !all_digits(cell.substr(mark + 1)) || !is_digit(cell[0])) return;
-    const bool may_be_thousands = cell.size() - mark == 4 && cell[0] != '0' && mark <= 3;
-    if (!may_be_thousands && cell.find(cell[mark]) == mark)
-      (cell[mark] == ',' ? has_decimal_commas : has_decimal_points) = true;
-  }
-};
-
-class RowReader {
- public:
-  RowReader(const Notation& notation, Place place) : notation_(notation), place_(std::move(place)) {}
-
-  Run read(const TableColumns& columns, const TableRow& row) {
-    const auto is_named = [](const TableColumn& column) { return !column.name.empty(); };
-    const size_t named = columns.rend() - std::find_if(columns.rbegin(), columns.rend(), is_named);
-    const Strings& cells = row.cells;
-    if (!row.well_quoted || cells.size() < named ||
-        std::any_of(cells.begin() + std::min(cells.size(), columns.size()), cells.end(),
-                    [](const std::string& cell) { return !cell.empty(); })) {
-      refuse(place_, fmt::format("this row has {} fields and the header {}", cells.size(), named),
-             "complete the row, and quote fields that hold the separator");
-    }
-    for (size_t i = 0; i < named; ++i) read_cell(columns[i], std::string(trim(cells[i])));
-    settle_counts();
-    settle_load();
-    return std::move(run_);
-  }
-
- private:
-  using Role = TableColumn::Role;
-
-  [[nodiscard]] CellNumber number_in(const TableColumn& column, const std::string& cell) const {
-    const bool commas = notation_.separator != ',';
-    // Beside decimal commas, a point before three digits marks thousands.
-    const bool has_thousands = notation_.has_decimal_commas && has(cell, ".");
-    const CellNumber number = read_cell_number(cell, {commas, column.is_count() || has_thousands});
-    const bool differs = read_cell_number(cell, {commas, true}).value != number.value ||
-                         read_cell_number(cell, {}).value != number.value;
-    const bool is_settled =
-        notation_.has_decimal_commas ||
-        (has(cell, ".") ? notation_.has_decimal_points || notation_.separator != ';' : notation_.separator == ';');
-    if (commas && !column.is_count() && differs && !is_settled) {
-      refuse(place_,
-             fmt::format("{}: the {} in \"{}\" is ambiguous", column.name, has(cell, ".") ? "point" : "comma",
-                         clipped(cell, 20)),
-             "write it with a decimal point and no thousands mark");
-    }
-    return number;
-  }
-
-  void read_strategy(const std::string& name) {
-    const std::string kind = run_.labels["strategy"] = name.substr(0, name.find('@'));
-    const Maybe load = has(name, "@") ? number_at(Json(name.substr(kind.size() + 1)), "") : 1.0;
-    run_.tool = "GuideLLM";
-    if (kind == "constant") run_.caveats.emplace_back("Arrivals were evenly spaced, so real traffic will queue more.");
-    if (kind == "poisson" || kind == "constant") figures_[Role::kOffered] = load;
-    if (kind == "concurrent" || kind == "synchronous") figures_[Role::kConcurrency] = load;
-    is_unlimited_ = kind == "throughput";
-  }
-
-  void read_latency(const TableColumn& column, Maybe percentile, const CellNumber& number) {
-    const double seconds = number.unit.empty() ? column.seconds : seconds_named(number.unit);
-    if (seconds == 0) {
-      refuse(place_, fmt::format("{} does not say its unit, which is ambiguous", column.name),
-             fmt::format("name it {0}_ms or {0}_s, or give --column {1}", column.name,
-                         shell_word(fmt::format("{}_{}_ms={}", percentile ? fmt::format("p{}", *percentile) : "mean",
-                                                kMetricKeys[column.metric], column.name))));
-    }
-    Latency& latency = run_.latency[column.metric];
-    if (percentile) {
-      latency.percentiles[*percentile] = number.value * seconds;
-    } else {
-      latency.mean = number.value * seconds;
-    }
-  }
-
-  void read_list(const TableColumn& column, std::string cell) {
-    std::erase_if(cell, [](char c) { return c == '[' || c == ']'; });
-    const Strings items = split(cell, ',');
-    for (size_t i = 0; i < items.size() && items.size() == column.listed.size(); ++i) {
-      if (const CellNumber number = read_cell_number(items[i], {}); number.state == CellNumber::State::kNumber)
-        read_latency(column, column.listed[i], number);
-    }
-  }
-
-  void read_cell(const TableColumn& column, const std::string& cell) {
-    if (column.role == Role::kIgnored) return;
-    if (column.role == Role::kStrategy) return read_strategy(cell);
-    if (!column.listed.empty()) return read_list(column, cell);
-    if (column.role == Role::kLabel) {
-      const bool is_known =
-          is_one_of(folded(column.name), {"model", "label", "gpu", "gpus", "tp"}) && !has(column.name, "%");
-      return add_labels({{is_known ? folded(column.name) : column.name, cell}}, run_);
-    }
-    if (column.role == Role::kOffered && lower(cell).starts_with("inf")) return static_cast<void>(is_unlimited_ = true);
-    const CellNumber number = number_in(column, cell);
-    if (number.state == CellNumber::State::kMissing) return;
-    const bool is_share = column.role == Role::kErrorRate || column.role == Role::kSuccessRate;
-    const bool unit_fits =
-        number.unit.empty() || (is_share && number.unit == "%") ||
-        ((column.role == Role::kLatency || column.role == Role::kDuration) && seconds_named(number.unit) > 0);
-    if (number.state == CellNumber::State::kBad || !unit_fits) {
-      refuse(place_, fmt::format("{}: expected a number of 0 or more, found \"{}\"", column.name, clipped(cell, 20)),
-             "write it as digits alone");
-    }
-    if (column.role == Role::kLatency) return read_latency(column, column.percentile, number);
-    const double value =
-        is_share && (column.is_percent || number.unit == "%" || number.value > 1) ? number.value / 100 : number.value;
-    // Failures may be counted by kind. Of any other figure, the first column counts.
-    Maybe& figure = figures_[column.role];
-    const bool is_another_kind = column.role == Role::kFailed && has_word(words_of(column.name), "timeout timeouts");
-    figure = is_another_kind                ? figure.value_or(0) + value
-             : column.role == Role::kFailed ? std::max(figure, Maybe(value))
-                                            : either(figure, value);
-  }
-
-  void settle_counts() {
-    const Maybe sent = figures_[Role::kSent];
-    const Maybe lost = either(figures_[Role::kErrorRate], minus(1.0, figures_[Role::kSuccessRate]));
-    run_.completed = either(figures_[Role::kCompleted],
-                            either(minus(sent, figures_[Role::kFailed]), times(sent, 1 - lost.value_or(0))));
-    run_.failed = figures_[Role::kCompleted] ? std::max(figures_[Role::kFailed], minus(sent, run_.completed))
-                                             : figures_[Role::kFailed];
-    if (run_.failed < 0.0) run_.failed.reset();
-    if (lost && !(run_.failed > 0.0))
-      run_.failed = *lost < 1 ? times(run_.completed, *lost / (1 - *lost)) : sent.value_or(1);
-    run_.failed_share = lost;
-    if (run_.failed > 0.0 && !run_.completed && !lost)
-      refuse(place_, "failures are counted, but not the completed requests", "add a column named completed");
-    if (!run_.failed && !lost)
-      run_.caveats.emplace_back("The table has no column of failed requests, so none is assumed.");
-    run_.seconds = figures_[Role::kDuration];
-    run_.achieved_rps = either(figures_[Role::kAchieved], over(run_.completed, figures_[Role::kDuration]));
-    run_.mean_prompt_tokens = either(over(figures_[Role::kAllPrompts], run_.completed), figures_[Role::kPrompt]);
-    run_.mean_output_tokens = either(over(figures_[Role::kAllOutputs], run_.completed), figures_[Role::kOutput]);
-  }
-
-  void settle_load() {
-    const Maybe cap = figures_[Role::kConcurrency];
-    run_.offered_rps = figures_[Role::kOffered];
-    if (!run_.offered_rps && !cap && !is_unlimited_)
-      refuse(place_, "this row has no rate", "fill it in, or remove the row");
-    if (!run_.offered_rps) run_.closed_because = "everything sent at once";
-    if (!run_.offered_rps && cap) set_concurrency(run_, cap);
-    check_client_cap(run_, cap);
-  }
-
-  const Notation& notation_;
-  Place place_;
-  Run run_{.tool = "CSV"};
-  std::map<Role, Maybe> figures_;
-  bool is_unlimited_ = false;
-};
-
-bool has_a_number(const Strings& cells) {
+/// Whether the cells are data and not names. A name such as "99%ile" starts with a digit too.
+bool has_number_cell(const Strings& cells) {
   return std::ranges::any_of(
       cells, [](const std::string& cell) { return !cell.empty() && is_digit(cell[0]) && !has(cell, "%ile"); });
 }
 
-/// A heading over several columns stands in the first of them.
-Strings joined_header(const Strings& upper, const Strings& lower_line) {
-  Strings names(std::max(upper.size(), lower_line.size()));
+/// Joins the two lines of a header. A heading over several columns stands in the first of them.
+Strings join_header_lines(Strings upper_names, Strings lower_names) {
+  const size_t width = std::max(upper_names.size(), lower_names.size());
+  upper_names.resize(width);
+  lower_names.resize(width);
+
+  Strings names;
   std::string heading;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const std::string below = i < lower_line.size() ? lower_line[i] : "";
-    if (const std::string above = i < upper.size() ? upper[i] : ""; !above.empty() || below.empty()) heading = above;
-    names[i] = trim(heading + " " + below);
+  for (size_t i = 0; i < width; ++i) {
+    if (!upper_names[i].empty() || lower_names[i].empty()) heading = upper_names[i];
+    names.emplace_back(trim(heading + " " + lower_names[i]));
   }
   return names;
 }
 
-/// The rows from the header on, and its columns. No columns where the first lines have no header of runs.
-struct RunTable {
-  TableColumns columns;
-  std::vector<TableRow> rows;
-  Notation notation;
-};
+/// Returns the columns if `names` and the line below them together make a header of runs.
+std::optional<TableColumns> read_two_line_header(const Strings& names, const std::string& next_line, char separator,
+                                                 const Where& given) {
+  if (folded(next_line).empty() || next_line.starts_with('#')) return std::nullopt;
+  const Strings lower_names = split_csv_line(next_line, separator);
+  if (lower_names.size() < 2 || lower_names == names || has_number_cell(lower_names)) return std::nullopt;
 
-RunTable find_table(std::string text, const Where& given) {
-  text += '\n';
-  RunTable table;
-  char* at = text.data();
-  char* const end = at + text.size();
-  const auto next_line = [&](const char* from) { return std::string(from, std::find<const char*>(from, end, '\n')); };
-  long line = 1;
-  for (; !is_run_header(table.columns); ++line) {
-    if (at == end || line > 50) return {};
-    const std::string header = next_line(at);
-    at += header.size() + 1;
-    const char separator = table.notation.separator =
-        *std::ranges::max_element(kCsvSeparators, {}, [&](char c) { return std::ranges::count(header, c); });
-    const Strings names = split_csv_line(header, separator);
-    table.columns = table_columns(names, given);
-    const std::string second = next_line(at);
-    const Strings below = split_csv_line(second, separator);
-    if (at == end || has_a_number(below) || folded(second).empty() || below == names || second.starts_with('#') ||
-        below.size() < 2)
-      continue;
-    // A title above a whole header is no part of it.
-    TableColumns joined = table_columns(joined_header(names, below), given);
-    if (!is_run_header(joined) || (is_run_header(table_columns(below, given)) && !is_run_header(table.columns)))
-      continue;
-    table.columns = std::move(joined);
-    at += second.size() + 1;
-    ++line;
-  }
-  for (CsvRecord record; at < end; line += record.lines) {
-    at = read_csv_record(at, end, table.notation.separator, record);
-    const bool is_blank = std::ranges::all_of(
-        record.fields, [](std::string_view cell) { return cell.find_first_not_of(" -:=") == std::string_view::npos; });
-    const bool is_comment = record.fields[0].starts_with("# ") ||
-                            (record.fields[0].starts_with('#') && record.fields.size() == 1);  // and not #REF!
-    if (!is_blank && !is_comment)
-      table.rows.push_back({{record.fields.begin(), record.fields.end()}, line, record.well_quoted});
-  }
-  return table;
+  // A title above a whole header is no part of it.
+  const bool is_title =
+      is_run_header(classify_columns(lower_names, given)) && !is_run_header(classify_columns(names, given));
+  TableColumns columns = classify_columns(join_header_lines(names, lower_names), given);
+  if (is_title || !is_run_header(columns)) return std::nullopt;
+  return columns;
 }
 
-Runs runs_of(RunTable table, const InputFile& file, const Where& given) {
-  for (const auto& [role, names] : given) {
-    if (std::ranges::count(table.columns, folded(names[0]), [](const TableColumn& one) { return folded(one.name); }) ==
-            0 &&
-        !table.columns.empty())
-      refuse(file.path, fmt::format("no column is named \"{}\"", names[0]), "correct the name in --column");
+/// Whether the record is empty, a rule such as Markdown's "---|---", or a comment. A spreadsheet's "#REF!" is none.
+bool is_non_data_record(const CsvRecord& record) {
+  const auto is_rule = [](std::string_view cell) { return cell.find_first_not_of(" -:=") == std::string_view::npos; };
+  if (std::ranges::all_of(record.fields, is_rule)) return true;
+
+  const std::string_view first_cell = record.fields[0];
+  return first_cell.starts_with("# ") || (first_cell.starts_with('#') && record.fields.size() == 1);
+}
+
+/// Splits a delimited text into a header, which may come after some lines of other text, and rows.
+class RunTableParser {
+ public:
+  RunTableParser(std::string text, const Where& given) : text_(std::move(text)), given_(given) { text_ += '\n'; }
+
+  RunTable parse() {
+    constexpr long kLastLineOfHeader = 50;
+    while (!is_run_header(table_.columns)) {
+      if (offset_ == text_.size() || line_ > kLastLineOfHeader) return {};
+      read_possible_header();
+    }
+    read_rows();
+    return std::move(table_);
   }
-  for (const TableRow& row : table.rows) {
-    for (size_t i = 0; i < std::min(row.cells.size(), table.columns.size()); ++i) {
-      if (table.columns[i].role != TableColumn::Role::kLabel && table.notation.separator != ',')
-        table.notation.learn(row.cells[i]);
+
+ private:
+  [[nodiscard]] std::string peek_line() const { return text_.substr(offset_, text_.find('\n', offset_) - offset_); }
+
+  void skip_line() {
+    offset_ = text_.find('\n', offset_) + 1;
+    ++line_;
+  }
+
+  void read_possible_header() {
+    const std::string header = peek_line();
+    skip_line();
+
+    const auto count_in_header = [&](char c) { return std::ranges::count(header, c); };
+    const char separator = *std::ranges::max_element(kCsvSeparators, {}, count_in_header);
+    const Strings names = split_csv_line(header, separator);
+    table_.notation.separator = separator;
+    table_.columns = classify_columns(names, given_);
+
+    if (std::optional<TableColumns> joined = read_two_line_header(names, peek_line(), separator, given_)) {
+      table_.columns = std::move(*joined);
+      skip_line();
     }
   }
+
+  void read_rows() {
+    char* next = text_.data() + offset_;
+    char* const end = text_.data() + text_.size();
+    CsvRecord record;
+    while (next < end) {
+      next = read_csv_record(next, end, table_.notation.separator, record);
+      if (!is_non_data_record(record)) {
+        table_.rows.push_back({Strings(record.fields.begin(), record.fields.end()), line_, record.well_quoted});
+      }
+      line_ += record.lines;
+    }
+  }
+
+  std::string text_;
+  const Where& given_;
+  size_t offset_ = 0;  ///< The start of the next line.
+  long line_ = 1;      ///< The number of that line.
+  RunTable table_;
+};
+
+void check_given_columns_exist(const TableColumns& columns, const Where& given, const InputFile& file) {
+  const auto folded_name = [](const TableColumn& column) { return folded(column.name); };
+  for (const auto& [role, names] : given) {
+    if (std::ranges::count(columns, folded(names[0]), folded_name) > 0) continue;
+    refuse(file.path, fmt::format("no column is named \"{}\"", names[0]), "correct the name in --column");
+  }
+}
+
+void learn_number_notation(RunTable& table) {
+  if (table.notation.separator == ',') return;  // Such a table has no decimal commas.
+
+  for (const TableRow& row : table.rows) {
+    for (size_t i = 0; i < std::min(row.cells.size(), table.columns.size()); ++i) {
+      if (table.columns[i].role != TableColumn::Role::kLabel) table.notation.learn(row.cells[i]);
+    }
+  }
+}
+
+Runs read_table_runs(RunTable table, const InputFile& file, const Where& given) {
+  if (!is_run_header(table.columns)) return {};
+  check_given_columns_exist(table.columns, given, file);
+  learn_number_notation(table);
+
   Runs runs;
   for (const TableRow& row : table.rows) {
-    // A script that appends writes its header again.
-    if (!has_a_number(row.cells)) {
-      if (TableColumns again = table_columns(row.cells, given); is_run_header(again)) {
-        table.columns = std::move(again);
+    // A script that appends to the file writes its header again.
+    if (!has_number_cell(row.cells)) {
+      TableColumns new_columns = classify_columns(row.cells, given);
+      if (is_run_header(new_columns)) {
+        table.columns = std::move(new_columns);
         continue;
       }
     }
-    runs.push_back(RowReader(table.notation, {file.path, row.line}).read(table.columns, row));
+    runs.push_back(read_table_row(table.columns, row, table.notation, file.path));
   }
   return runs;
 }
 
 }  // namespace
 
-Runs read_plain_csv(const std::string& text, const InputFile& file, const Where& columns) {
-  return runs_of(find_table(decode_text(text), columns), file, columns);
+Runs read_csv_table(const std::string& text, const InputFile& file, const Where& columns) {
+  return read_table_runs(RunTableParser(decode_text(text), columns).parse(), file, columns);
 }
 
 Runs read_json_table(const std::vector<const Json*>& rows, const InputFile& file, const Where& columns) {
   if (rows.empty() || !rows[0]->is_object()) return {};
+
   Strings names;
-  for (const auto& entry : rows[0]->items()) names.push_back(entry.key());
-  RunTable table{table_columns(names, columns)};
+  for (const auto& member : rows[0]->items()) names.push_back(member.key());
+  RunTable table{.columns = classify_columns(names, columns)};
   if (!is_run_header(table.columns)) return {};
+
   for (const Json* row : rows) {
     Strings& cells = table.rows.emplace_back().cells;
     for (const std::string& name : names) cells.push_back(text_at(*row, name));
   }
-  return runs_of(std::move(table), file, columns);
+  return read_table_runs(std::move(table), file, columns);
 }
 
-bool is_plainly_a_table_of_runs(std::string_view head) {
+bool is_run_table_head(std::string_view head) {
   using enum TableColumn::Role;
-  const TableColumns columns =
-      find_table(std::string(head.substr(0, std::min<size_t>(head.rfind('\n'), 32'768))), {}).columns;
-  // A dashboard's export has a rate and a latency too, and a time.
-  const auto is_a_time = [](const TableColumn& one) {
-    return one.role == kLabel && has_word(words_of(one.name), "time timestamp ts date");
+  constexpr size_t kMostBytes = 32'768;
+  const std::string start(head.substr(0, std::min(head.rfind('\n'), kMostBytes)));
+  const TableColumns columns = RunTableParser(start, {}).parse().columns;
+  if (columns.empty()) return false;
+
+  // A dashboard's export has a rate and a latency too. So a table with a time needs a column that only runs have.
+  const auto is_time = [](const TableColumn& column) {
+    return column.role == kLabel && has_word(words_of(column.name), "time timestamp ts date");
   };
-  const auto is_a_setting = [](const TableColumn& one) {
-    return one.role == kOffered && has_word(words_of(one.name), "offered target");
+  const auto is_only_in_runs = [](const TableColumn& column) {
+    if (column.role == kOffered) return has_word(words_of(column.name), "offered target");
+    return column.role == kStrategy || column.role == kCompleted;
   };
-  return !columns.empty() && (std::ranges::none_of(columns, is_a_time) || has_role(columns, kStrategy) ||
-                              has_role(columns, kCompleted) || std::ranges::any_of(columns, is_a_setting));
+  return std::ranges::none_of(columns, is_time) || std::ranges::any_of(columns, is_only_in_runs);
 }
 
 }  // namespace capplan::benchmark

@@ -2,109 +2,197 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+#include <optional>
+
 namespace capplan::benchmark {
 namespace {
 
 using Role = TableColumn::Role;
 
-/// A latency's name has its metric, statistic and unit in any order: p99_ttft_ms, "TTFT p99 (ms)".
-bool read_latency_name(const std::string& name, TableColumn& column) {
-  std::string spaced = lower(name);
-  std::ranges::replace_if(spaced, [](char c) { return !is_alnum(c) && c != '.'; }, ' ');
-  const Strings words = split(spaced, ' ');
-  if (has_word(words, "ttft") || has(spaced, "first token")) {
-    column.metric = kTtft;
-  } else if (has_word(words, "tpot") || has(spaced, "per output token")) {
-    column.metric = kTpot;
-  } else if (has_word(words, "itl") || has(spaced, "inter token")) {
-    column.metric = kItl;
-  } else if (has_word(words, "e2e e2el latency") && !has_word(words, "token queue chunk normalized")) {
-    column.metric = kE2e;
-  } else {
-    return false;
-  }
-  for (const std::string& word : words) {
-    // In ttft_p95_median, the median is over repeats.
-    if (!column.percentile || word[0] == 'p') column.percentile = either(percentile_named(word), column.percentile);
-    if (seconds_named(word) > 0) column.seconds = seconds_named(word);
-  }
-  const bool is_result =
-      !has_word(words, "slo limit target std stddev") && (column.percentile || has_word(words, "mean avg average"));
-  column.role = is_result ? Role::kLatency : Role::kIgnored;
-  return true;
+/// `name` is in lower case, with spaces between its `words`.
+std::optional<Metric> find_metric_in_name(const std::string& name, const Strings& words) {
+  if (has_word(words, "ttft") || has(name, "first token")) return kTtft;
+  if (has_word(words, "tpot") || has(name, "per output token")) return kTpot;
+  if (has_word(words, "itl") || has(name, "inter token")) return kItl;
+  if (has_word(words, "e2e e2el latency") && !has_word(words, "token queue chunk normalized")) return kE2e;
+  return std::nullopt;
 }
 
-Role role_by_words(const std::string& name) {
-  const Strings words = words_of(name);
-  const auto says = [&](std::string_view any) { return has_word(words, any); };
-  const std::string key = folded(name);
-  const bool is_share = says("rate ratio pct percent share fraction") || has(name, "%");
-  if (says("fail failed failure failures error errors errored err timeouts timeout"))
-    return is_share ? Role::kErrorRate : Role::kFailed;
-  if (says("success") && is_share) return Role::kSuccessRate;
-  if (says("token tokens tok toks len length isl osl")) {
-    if (says("per s sec throughput max min p50 p90 p99 median std")) return Role::kIgnored;
-    if (says("prompt input isl")) return says("total") ? Role::kAllPrompts : Role::kPrompt;
-    if (says("output generated completion osl")) return says("total") ? Role::kAllOutputs : Role::kOutput;
-    return Role::kLabel;
+/// A latency's name has its metric, statistic and unit in any order, as in p99_ttft_ms and "TTFT p99 (ms)". Returns
+/// nothing for a name without a metric.
+std::optional<TableColumn> classify_latency_column(const std::string& name) {
+  std::string spaced_name = lower(name);
+  std::ranges::replace_if(spaced_name, [](char c) { return !is_alnum(c) && c != '.'; }, ' ');
+  const Strings words = split(spaced_name, ' ');
+  const std::optional<Metric> metric = find_metric_in_name(spaced_name, words);
+  if (!metric) return std::nullopt;
+
+  TableColumn column{.name = name, .role = Role::kIgnored, .metric = *metric};
+  for (const std::string& word : words) {
+    // In ttft_p95_median, the median is over repeats.
+    const Maybe percentile = parse_percentile_name(word);
+    if (percentile && (!column.percentile || word.starts_with('p'))) column.percentile = percentile;
+    if (parse_latency_unit(word) > 0) column.unit_seconds = parse_latency_unit(word);
   }
-  const bool is_rate = says("rps qps rate") || (says("req reqs request requests") && says("s sec second throughput"));
-  if (is_rate && says("achieved actual completed measured observed effective throughput successful"))
-    return Role::kAchieved;
-  if (is_rate && (says("offered target arrival requested configured input load") ||
-                  is_one_of(key, {"requestrate", "rate", "rps", "qps", "reqs", "requestss", "requestspersecond"})))
-    return Role::kOffered;
-  if (is_rate) return Role::kIgnored;
-  if (says("completed successful successes succeeded success ok")) return Role::kCompleted;
-  if (is_one_of(key, {"numprompts", "sent", "requests", "totalrequests", "numrequests", "nrequests", "requestssent",
-                      "attempted", "total"}))
-    return Role::kSent;
-  if (is_one_of(key, {"duration", "durations", "durationsec", "durationseconds", "benchmarkdurations"}))
-    return Role::kDuration;
-  if (is_one_of(key, {"concurrency", "maxconcurrency", "conc", "virtualusers", "users", "vus", "concurrentusers"}))
-    return Role::kConcurrency;
+
+  const bool has_statistic = column.percentile || has_word(words, "mean avg average");
+  if (has_statistic && !has_word(words, "slo limit target std stddev")) column.role = Role::kLatency;
+  return column;
+}
+
+Role classify_token_column(const Strings& words) {
+  if (has_word(words, "per s sec throughput max min p50 p90 p99 median std")) return Role::kIgnored;
+
+  const bool is_total = has_word(words, "total");
+  if (has_word(words, "prompt input isl")) return is_total ? Role::kAllPrompts : Role::kPrompt;
+  if (has_word(words, "output generated completion osl")) return is_total ? Role::kAllOutputs : Role::kOutput;
   return Role::kLabel;
 }
 
-/// Its columns come four times, for the successful, errored, incomplete and all requests.
-TableColumn guidellm_column(const std::string& name) {
+bool names_a_request_rate(const Strings& words) {
+  if (has_word(words, "rps qps rate")) return true;
+  return has_word(words, "req reqs request requests") && has_word(words, "s sec second throughput");
+}
+
+Role classify_rate_column(const Strings& words, const std::string& folded_name) {
+  if (has_word(words, "achieved actual completed measured observed effective throughput successful")) {
+    return Role::kAchieved;
+  }
+  if (has_word(words, "offered target arrival requested configured input load") ||
+      is_one_of(folded_name, {"requestrate", "rate", "rps", "qps", "reqs", "requestss", "requestspersecond"})) {
+    return Role::kOffered;
+  }
+  return Role::kIgnored;
+}
+
+/// The words of these names are too common to count by themselves, so only the whole name does.
+Role classify_whole_name(const std::string& folded_name) {
+  if (is_one_of(folded_name, {"numprompts", "sent", "requests", "totalrequests", "numrequests", "nrequests",
+                              "requestssent", "attempted", "total"})) {
+    return Role::kSent;
+  }
+  if (is_one_of(folded_name, {"duration", "durations", "durationsec", "durationseconds", "benchmarkdurations"})) {
+    return Role::kDuration;
+  }
+  if (is_one_of(folded_name,
+                {"concurrency", "maxconcurrency", "conc", "virtualusers", "users", "vus", "concurrentusers"})) {
+    return Role::kConcurrency;
+  }
+  return Role::kLabel;
+}
+
+/// Finds the role of a column that is not a latency.
+Role find_column_role(const std::string& name) {
+  const Strings words = words_of(name);
+  const bool is_share = has_word(words, "rate ratio pct percent share fraction") || has(name, "%");
+  if (has_word(words, "fail failed failure failures error errors errored err timeouts timeout")) {
+    return is_share ? Role::kErrorRate : Role::kFailed;
+  }
+  if (has_word(words, "success") && is_share) return Role::kSuccessRate;
+  if (has_word(words, "token tokens tok toks len length isl osl")) return classify_token_column(words);
+  if (names_a_request_rate(words)) return classify_rate_column(words, folded(name));
+  if (has_word(words, "completed successful successes succeeded success ok")) return Role::kCompleted;
+  return classify_whole_name(folded(name));
+}
+
+TableColumn classify_column(const std::string& name) {
+  if (std::optional<TableColumn> latency = classify_latency_column(name)) return std::move(*latency);
+
+  const Strings words = words_of(name);
+  TableColumn column{.name = name, .role = find_column_role(name)};
+  column.is_percent = has(name, "%") || has_word(words, "pct percent");
+  column.is_ambiguous_rate =
+      column.role == Role::kOffered && !has_word(words, "offered target arrival requested configured rate");
+  return column;
+}
+
+/// Parses the end of a column name such as "[min, 0.1, 50, max]".
+std::vector<double> parse_percentile_list(std::string_view list) {
+  std::vector<double> percentiles;
+  for (const std::string& item : split(list.substr(1, list.size() - 2), ',')) {
+    const std::string name(trim(item));
+    percentiles.push_back(either(parse_percentile_name(name), parse_percentile_name("p" + name)).value_or(0));
+  }
+  return percentiles;
+}
+
+/// GuideLLM's CSV has each column four times: for the successful, errored, incomplete and all requests.
+TableColumn classify_guidellm_column(const std::string& name) {
   static const std::map<std::string, Role> roles = {{"Name", Role::kStrategy},
                                                     {"Successful Requests", Role::kCompleted},
                                                     {"Errored Requests", Role::kFailed},
                                                     {"Successful Requests per second mean", Role::kAchieved},
                                                     {"Successful Prompt token count mean", Role::kPrompt},
                                                     {"Successful Output token count mean", Role::kOutput}};
-  TableColumn column{name, roles.contains(name) ? roles.at(name) : Role::kIgnored};
-  // Its own "time per output token" includes the wait for the first token.
-  for (const auto& [prefix, metric] : {std::pair<std::string_view, Metric>("Successful Time to first token ms ", kTtft),
-                                       {"Successful Inter token latency ms ", kTpot},
-                                       {"Successful Request latency ", kE2e}}) {
+  // Its own "time per output token" includes the wait for the first token, so it is not TPOT.
+  static const std::map<std::string, Metric> latency_prefixes = {{"Successful Time to first token ms ", kTtft},
+                                                                 {"Successful Inter token latency ms ", kTpot},
+                                                                 {"Successful Request latency ", kE2e}};
+  if (roles.contains(name)) return {.name = name, .role = roles.at(name)};
+
+  for (const auto& [prefix, metric] : latency_prefixes) {
     if (!name.starts_with(prefix) || name.ends_with("std dev")) continue;
-    column = {name, Role::kLatency,           metric, percentile_named(name.substr(prefix.size())),
-              {},   metric == kE2e ? 1 : 1e-3};
-    if (!name.ends_with(']')) continue;
-    for (const std::string& item : split(name.substr(prefix.size() + 1, name.size() - prefix.size() - 2), ','))
-      column.listed.push_back(
-          either(percentile_named(trim(item)), percentile_named(fmt::format("p{}", trim(item)))).value_or(0));
+
+    const std::string statistic = name.substr(prefix.size());
+    TableColumn column{.name = name, .role = Role::kLatency, .metric = metric};
+    column.percentile = parse_percentile_name(statistic);
+    column.unit_seconds = metric == kE2e ? 1 : 1e-3;
+    if (statistic.ends_with(']')) column.listed_percentiles = parse_percentile_list(statistic);
+    return column;
   }
-  return column;
+  return {.name = name, .role = Role::kIgnored};
 }
 
-TableColumn column_named(const std::string& name) {
-  TableColumn column{name};
-  if (read_latency_name(name, column)) return column;
-  column.role = role_by_words(name);
-  column.is_percent = has(name, "%") || has_word(words_of(name), "pct percent");
-  column.is_vague =
-      column.role == Role::kOffered && !has_word(words_of(name), "offered target arrival requested configured rate");
-  return column;
+/// Beside a rate that says it was offered, or beside a fixed concurrency, a plain "rps" is the rate that was achieved.
+void resolve_ambiguous_rate(TableColumns& columns) {
+  const auto states_the_load = [](const TableColumn& column) {
+    if (column.role == Role::kOffered) return !column.is_ambiguous_rate;
+    return column.role == Role::kConcurrency && !has(folded(column.name), "max");
+  };
+  if (has_role(columns, Role::kAchieved) || std::ranges::none_of(columns, states_the_load)) return;
+
+  const auto ambiguous = std::ranges::find_if(columns, &TableColumn::is_ambiguous_rate);
+  if (ambiguous != columns.end()) ambiguous->role = Role::kAchieved;
+}
+
+bool hold_same_figure(const TableColumn& a, const TableColumn& b) {
+  if (a.role != b.role) return false;
+  return a.role != Role::kLatency || (a.metric == b.metric && a.percentile == b.percentile);
+}
+
+/// Gives the role to the column that the user named, and takes it from any other column.
+void assign_given_role(TableColumns& columns, const std::string& role_name, const std::string& column_name) {
+  TableColumn assigned = classify_column(role_name);
+  if (assigned.role == Role::kLabel || assigned.role == Role::kIgnored) {
+    refuse("", fmt::format("\"{}\" is no role of a column of runs", role_name),
+           "the roles are offered_rps, achieved_rps, completed, failed, sent, error_rate, concurrency, "
+           "prompt_tokens, output_tokens, and latencies such as p99_ttft_ms");
+  }
+
+  for (TableColumn& column : columns) {
+    if (folded(column.name) == folded(column_name)) {
+      assigned.name = column.name;
+      assigned.is_percent = column.is_percent;
+      column = assigned;
+    } else if (hold_same_figure(column, assigned)) {
+      column.role = Role::kIgnored;
+    }
+  }
 }
 
 }  // namespace
 
-double seconds_named(std::string_view unit) {
+bool TableColumn::is_count() const {
+  return role == Role::kCompleted || role == Role::kFailed || role == Role::kSent || role == Role::kAllPrompts ||
+         role == Role::kAllOutputs;
+}
+
+double parse_latency_unit(std::string_view unit) {
   if (is_one_of(unit, {"ms", "msec", "millis"})) return 1e-3;
-  return is_one_of(unit, {"s", "sec", "secs", "seconds"}) ? 1 : 0;
+  if (is_one_of(unit, {"s", "sec", "secs", "seconds"})) return 1;
+  return 0;
 }
 
 bool has_role(const TableColumns& columns, Role role) {
@@ -117,40 +205,16 @@ bool is_run_header(const TableColumns& columns) {
   return has_load && has_role(columns, Role::kLatency);
 }
 
-TableColumns table_columns(const Strings& names, const Where& given) {
-  const bool is_guidellm = std::ranges::count(names, "Successful Requests per second mean") > 0;
+TableColumns classify_columns(const Strings& names, const Where& given) {
+  const bool is_guidellm_csv = std::ranges::count(names, "Successful Requests per second mean") > 0;
   TableColumns columns;
   columns.reserve(names.size());
-  for (const std::string& name : names) columns.push_back(is_guidellm ? guidellm_column(name) : column_named(name));
-  // Beside a rate that says it was offered, or beside a concurrency alone, "rps" is what came of it.
-  const bool has_other_load = std::ranges::any_of(columns, [](const TableColumn& one) {
-    return (one.role == Role::kOffered && !one.is_vague) ||
-           (one.role == Role::kConcurrency && !has(folded(one.name), "max"));
-  });
-  for (TableColumn& column : columns) {
-    if (column.is_vague && has_other_load && !has_role(columns, Role::kAchieved)) column.role = Role::kAchieved;
+  for (const std::string& name : names) {
+    columns.push_back(is_guidellm_csv ? classify_guidellm_column(name) : classify_column(name));
   }
 
-  for (const auto& [role, wanted] : given) {
-    TableColumn meant = column_named(role);
-    if (meant.role == Role::kLabel || meant.role == Role::kIgnored) {
-      refuse("", fmt::format("\"{}\" is no role of a column of runs", role),
-             "the roles are offered_rps, achieved_rps, completed, failed, sent, error_rate, concurrency, "
-             "prompt_tokens, output_tokens, and latencies such as p99_ttft_ms");
-    }
-    for (TableColumn& column : columns) {
-      const bool is_rival =
-          column.role == meant.role &&
-          (meant.role != Role::kLatency || (column.metric == meant.metric && column.percentile == meant.percentile));
-      if (folded(column.name) == folded(wanted[0])) {
-        meant.name = column.name;
-        meant.is_percent = column.is_percent;
-        column = meant;
-      } else if (is_rival) {
-        column.role = Role::kIgnored;
-      }
-    }
-  }
+  resolve_ambiguous_rate(columns);
+  for (const auto& [role_name, column_names] : given) assign_given_role(columns, role_name, column_names[0]);
   return columns;
 }
 

@@ -2,201 +2,261 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+
+#include "benchmarks/curve_advice.h"
 #include "capplan/benchmarks/measured/measured_rates.h"
 #include "capplan/util/show.h"
 
 namespace capplan {
 namespace {
 
-void add_finding(Curve& curve, FindingCode code, std::string message) {
-  curve.findings.push_back(finding(code, "capacity.from"_key, std::move(message)));
-}
-
-/// The traffic's own mix, unless the server counted less work than was meant. The plan then derates the rate.
-void set_measured_mix(Curve& curve, const RunPool& pool) {
-  constexpr double kLengthSlack = 0.02;
-  constexpr double kHitSlack = 0.05;
+TokenTotals sum_prompt_tokens(const RunPool& group) {
   TokenTotals sum;
-  for (const MeasuredRun* run : pool.runs) {
+  for (const MeasuredRun* run : group.runs) {
     sum.prompt_asked += run->tokens.prompt_asked;
     sum.cached_asked += run->tokens.cached_asked;
     sum.prompt += run->tokens.prompt;
     if (run->tokens.cached) sum.cached = sum.cached.value_or(0) + *run->tokens.cached;
   }
-  if (const double ratio = over(sum.prompt, sum.prompt_asked).value_or(1); std::abs(ratio - 1) > kLengthSlack) {
-    add_finding(curve, FindingCode::kBenchmarkCaveat,
-                fmt::format("The server counted {} of the prompt tokens that were meant, so {}.", show::percent(ratio),
-                            ratio < 1 ? "the rate holds only for prompts that much shorter" : "the rate reads low"));
-    if (ratio < 1) curve.mix.prompt = times(curve.mix.prompt, ratio);
-  }
-  const double meant = over(sum.cached_asked, sum.prompt_asked).value_or(0);
-  const Maybe reported = over(sum.cached, sum.prompt);
-  if (!reported && meant > 0) {
-    add_finding(curve, FindingCode::kBenchmarkCaveat,
-                fmt::format("{} of the prompt tokens were shared, and the server does not say how many it had cached. "
-                            "vLLM does with --enable-prompt-tokens-details, and SGLang with --enable-cache-report.",
-                            show::percent(meant)));
-  }
-  if (!reported || std::abs(*reported - meant) <= kHitSlack) return;
-  add_finding(curve, FindingCode::kBenchmarkCaveat,
-              fmt::format("The server had {} of the prompt tokens cached where {} were shared, so {}.",
-                          show::percent(reported), show::percent(meant),
-                          *reported > meant ? "the rate holds only for that hit rate" : "the rate may read low"));
-  if (*reported > meant) curve.mix.cache_hit = std::min(0.99, curve.mix.cache_hit.value_or(0) + *reported - meant);
+  return sum;
 }
 
-std::string hopeless_text(const IdleProbe& probe) {
+/// If the server counted shorter prompts than were meant, the curve's mix says so, and a plan then derates the rate.
+void check_counted_prompts(Curve& curve, const TokenTotals& tokens) {
+  constexpr double kLengthSlack = 0.02;
+  const double counted_share = over(tokens.prompt, tokens.prompt_asked).value_or(1);
+  if (std::abs(counted_share - 1) <= kLengthSlack) return;
+
+  const char* consequence = "the rate reads low";
+  if (counted_share < 1) {
+    consequence = "the rate holds only for prompts that much shorter";
+    curve.mix.prompt = times(curve.mix.prompt, counted_share);
+  }
+  add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
+                    fmt::format("The server counted {} of the prompt tokens that were meant, so {}.",
+                                show::percent(counted_share), consequence));
+}
+
+/// If the server had more cached than was meant, the curve's mix says so, and a plan then derates the rate.
+void check_cache_hits(Curve& curve, const TokenTotals& tokens) {
+  constexpr double kHitSlack = 0.05;
+  constexpr double kHighestHitRate = 0.99;
+  const double meant = over(tokens.cached_asked, tokens.prompt_asked).value_or(0);
+  const Maybe reported = over(tokens.cached, tokens.prompt);
+  if (!reported && meant > 0) {
+    add_curve_finding(
+        curve, FindingCode::kBenchmarkCaveat,
+        fmt::format("{} of the prompt tokens were shared, and the server does not say how many it had cached. "
+                    "vLLM does with --enable-prompt-tokens-details, and SGLang with --enable-cache-report.",
+                    show::percent(meant)));
+  }
+  if (!reported || std::abs(*reported - meant) <= kHitSlack) return;
+
+  const char* consequence = "the rate may read low";
+  if (*reported > meant) {
+    consequence = "the rate holds only for that hit rate";
+    curve.mix.cache_hit = std::min(kHighestHitRate, curve.mix.cache_hit.value_or(0) + *reported - meant);
+  }
+  add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
+                    fmt::format("The server had {} of the prompt tokens cached where {} were shared, so {}.",
+                                show::percent(reported), show::percent(meant), consequence));
+}
+
+std::string explain_hopeless_probe(const IdleProbe& probe) {
   const MeasuredRequest& result = probe.result;
-  const std::string which = probe.by_output ? fmt::format("Answers of {} tokens", show::count(result.output))
-                                            : fmt::format("Prompts of {} tokens", show::count(probe.prompt));
-  const std::string how =
-      result.failed()
-          ? fmt::format("{}{}", traits_of(result.ending).meaning, probe.error.empty() ? "" : ": " + probe.error)
-          : fmt::format("TTFT {}, TPOT {}, E2E {}", show::duration(result.seconds(kTtft)),
-                        show::duration(result.seconds(kTpot)), show::duration(result.seconds(kE2e)));
+  std::string requests = fmt::format("Prompts of {} tokens", show::count(probe.prompt));
+  if (probe.by_output) requests = fmt::format("Answers of {} tokens", show::count(result.output));
+
+  std::string outcome;
+  std::string remedy;
+  if (result.failed()) {
+    outcome = traits_of(result.ending).meaning;
+    if (!probe.error.empty()) outcome += ": " + probe.error;
+    remedy = "Raise the server's context limit, or plan those requests as a pool of their own.";
+  } else {
+    outcome = fmt::format("TTFT {}, TPOT {}, E2E {}", show::duration(result.seconds(kTtft)),
+                          show::duration(result.seconds(kTpot)), show::duration(result.seconds(kE2e)));
+    remedy = "Loosen the SLO, use a faster replica, or plan those requests as a pool of their own.";
+  }
   return fmt::format(
       "No fleet will meet this SLO. {} miss it even on an idle replica ({}), and {} of the requests are that long or "
       "longer. {}",
-      which, how, show::percent(probe.share_as_long),
-      result.failed() ? "Raise the server's context limit, or plan those requests as a pool of their own."
-                      : "Loosen the SLO, use a faster replica, or plan those requests as a pool of their own.");
+      requests, outcome, show::percent(probe.share_as_long), remedy);
 }
 
-/// Where every window has a pass, finds a highest one that has too few requests. Returns null otherwise.
+/// If every window has a pass, returns a window's highest pass that has too few requests. Otherwise returns null.
 const RunPool* find_short_pass(const Bracket& bracket) {
-  const RunPool* found = nullptr;
+  const RunPool* short_pass = nullptr;
   for (const WindowRole window : bracket.windows) {
     const RunPool* pass = bracket.highest_pass(window);
     if (pass == nullptr) return nullptr;
-    if (!bracket.has_enough_requests(*pass)) found = pass;
+    if (!bracket.has_enough_requests(*pass)) short_pass = pass;
   }
-  return found;
+  return short_pass;
 }
 
-void explain_no_measured_capacity(Curve& curve, const Bracket& bracket) {
-  const RunPool* failure = bracket.lowest_failure();
-  std::string why;
-  if (!curve.slo.has_limit()) {
-    why = "No SLO was given. State a limit on TTFT, TPOT, E2E or ITL.";
-  } else if (const IdleProbe* probe = hopeless_probe(*curve.record, curve.slo)) {
-    why = hopeless_text(*probe);
-  } else if (const RunPool* pass = find_short_pass(bracket)) {
-    why = fmt::format(
+std::string explain_lowest_failure(const RunPool& failure) {
+  const std::string summary = fmt::format("No rate meets the SLO, down to {} requests/s ({}).",
+                                          show::number(failure.rps), failure.tally.why_lost());
+  const std::string& error = failure.runs.back()->first_error;
+  if (error.empty()) return summary + " Run capplan measure again to try lower rates, or loosen the SLO.";
+  return fmt::format("{} The first error there: {}. Run capplan measure again once that is mended.", summary, error);
+}
+
+std::string explain_no_measured_capacity(const Curve& curve, const Bracket& bracket) {
+  if (!curve.slo.has_limit()) return kNoSloGiven;
+  if (const IdleProbe* probe = hopeless_probe(*curve.record, curve.slo)) return explain_hopeless_probe(*probe);
+  if (const RunPool* pass = find_short_pass(bracket)) {
+    return fmt::format(
         "At {} requests/s the SLO was met, but in only {}, and it takes at least {} to show what {} of them do. Run "
         "capplan measure again in the same way, or with more --time, and it adds to them.",
         show::number(pass->rps), show::plural(pass->tally.expected(), "request"), show::count(bracket.fewest_requests),
         show::percent(1 - curve.slo.allowance(), 6));
-  } else if (failure == nullptr) {
-    why = "No run shows the SLO met. Run capplan measure again, with more --time if it ran out.";
-  } else {
-    const std::string& error = failure->runs.back()->first_error;
-    why = fmt::format("No rate meets the SLO, down to {} requests/s ({}).{} Run capplan measure again{}.",
-                      show::number(failure->rps), failure->tally.why_lost(),
-                      error.empty() ? "" : fmt::format(" The first error there: {}.", error),
-                      error.empty() ? " to try lower rates, or loosen the SLO" : " once that is mended");
   }
-  add_finding(curve, FindingCode::kNoCapacity, why);
+  if (const RunPool* failure = bracket.lowest_failure()) return explain_lowest_failure(*failure);
+  return "No run shows the SLO met. Run capplan measure again, with more --time if it ran out.";
 }
 
-void check_proof(Curve& curve, const Bracket& bracket, const RunPool& pool) {
-  const double requests = pool.tally.expected();
-  const Count least = round_up(10 / std::max(0.001, curve.slo.allowance()));
-  if (requests < least) {
-    add_finding(
-        curve, FindingCode::kShortRuns,
-        fmt::format("At {} requests/s the measurement has {} in {}, too few to rule out luck. Run capplan "
-                    "measure again in the same way, and it adds to them.",
-                    show::number(pool.rps), show::plural(requests, "request"), show::plural(pool.runs.size(), "run")));
-  } else if (bracket.clear_of_failure && exceeds(pool.rps, *bracket.clear_of_failure)) {
-    add_finding(
-        curve, FindingCode::kShortRuns,
-        fmt::format("The only pass, at {} requests/s, is so close to a failure that it may be luck. Run capplan "
-                    "measure again with this SLO.",
-                    show::number(pool.rps)));
+void check_for_luck(Curve& curve, const Bracket& bracket, const RunPool& capacity) {
+  const double requests = capacity.tally.expected();
+  if (requests < round_up(requests_to_rule_out_luck(curve.slo))) {
+    add_curve_finding(curve, FindingCode::kShortRuns,
+                      fmt::format("At {} requests/s the measurement has {} in {}, too few to rule out luck. Run "
+                                  "capplan measure again in the same way, and it adds to them.",
+                                  show::number(capacity.rps), show::plural(requests, "request"),
+                                  show::plural(capacity.runs.size(), "run")));
+  } else if (bracket.clear_of_failure && exceeds(capacity.rps, *bracket.clear_of_failure)) {
+    add_curve_finding(curve, FindingCode::kShortRuns,
+                      fmt::format("The only pass, at {} requests/s, is so close to a failure that it may be luck. Run "
+                                  "capplan measure again with this SLO.",
+                                  show::number(capacity.rps)));
   }
+}
+
+void check_window_length(Curve& curve) {
+  constexpr double kFewestWaitsInWindow = 4;
+  const double window_seconds = curve.record->window_seconds;
   const Maybe longest_wait = either(curve.slo.limits[kTtft], curve.slo.limits[kE2e]);
-  if (longest_wait > curve.record->window_seconds / 4) {
-    add_finding(curve, FindingCode::kBenchmarkCaveat,
-                fmt::format("The SLO lets a request wait {}, so a queue can grow for all of a window of {} and still "
-                            "pass. If the peak lasts longer than that, lengthen traffic.window.",
-                            show::duration(longest_wait), show::duration(curve.record->window_seconds)));
-  }
+  if (longest_wait <= window_seconds / kFewestWaitsInWindow) return;
+
+  add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
+                    fmt::format("The SLO lets a request wait {}, so a queue can grow for all of a window of {} and "
+                                "still pass. If the peak lasts longer than that, lengthen traffic.window.",
+                                show::duration(longest_wait), show::duration(window_seconds)));
+}
+
+void check_gap_to_failure(Curve& curve, double capacity_rps) {
+  constexpr double kWidestRatio = 1.25;
   if (!curve.lowest_failing_rps) {
-    add_finding(
-        curve, FindingCode::kCliffNotReached,
-        fmt::format("No rate has failed, so the true capacity may be above {} requests/s.", show::number(pool.rps)));
-  } else if (*curve.lowest_failing_rps > 1.25 * pool.rps) {
-    add_finding(curve, FindingCode::kBenchmarkCaveat,
-                fmt::format("Nothing between {} and {} requests/s is decided, so the capacity may be up to {} higher. "
-                            "Run capplan measure again with this SLO.",
-                            show::number(pool.rps), show::number(curve.lowest_failing_rps),
-                            show::percent(*curve.lowest_failing_rps / pool.rps - 1, 2)));
+    add_curve_finding(curve, FindingCode::kCliffNotReached,
+                      fmt::format("No rate has failed, so the true capacity may be above {} requests/s.",
+                                  show::number(capacity_rps)));
+  } else if (*curve.lowest_failing_rps > kWidestRatio * capacity_rps) {
+    add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
+                      fmt::format("Nothing between {} and {} requests/s is decided, so the capacity may be up to {} "
+                                  "higher. Run capplan measure again with this SLO.",
+                                  show::number(capacity_rps), show::number(curve.lowest_failing_rps),
+                                  show::percent(*curve.lowest_failing_rps / capacity_rps - 1, 2)));
   }
 }
 
-void check_conduct(Curve& curve) {
+void check_interruptions(Curve& curve) {
   const MeasurementRecord& record = *curve.record;
   if (!record.finished) {
-    add_finding(curve, FindingCode::kMeasurementUnfinished,
-                fmt::format("The measurement was cut short after {}. Run capplan measure again in the same way, and "
-                            "it goes on from them.",
-                            show::plural(record.runs.size(), "run")));
+    add_curve_finding(curve, FindingCode::kMeasurementUnfinished,
+                      fmt::format("The measurement was cut short after {}. Run capplan measure again in the same way, "
+                                  "and it goes on from them.",
+                                  show::plural(record.runs.size(), "run")));
   }
   if (!record.crash_rates.empty()) {
-    add_finding(curve, FindingCode::kBenchmarkCaveat,
-                fmt::format("The server stopped answering during a run at {} requests/s. If overload crashed it, "
-                            "production needs a limit on admission.",
-                            show::number(std::ranges::min(record.crash_rates))));
+    add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
+                      fmt::format("The server stopped answering during a run at {} requests/s. If overload crashed "
+                                  "it, production needs a limit on admission.",
+                                  show::number(std::ranges::min(record.crash_rates))));
   }
-  const auto late = std::ranges::count_if(record.runs, &MeasuredRun::client_late);
-  if (late == 0) return;
-  double worst = 0;
-  bool limits_the_result = !curve.capacity;
-  for (const MeasuredRun& run : record.runs) {
+}
+
+void check_late_client(Curve& curve) {
+  Count late_runs = 0;
+  double worst_lateness = 0;
+  double highest_late_rps = 0;
+  for (const MeasuredRun& run : curve.record->runs) {
     if (!run.client_late) continue;
-    if (!run.too_many_in_flight) worst = std::max(worst, run.worst_lateness_seconds);
-    limits_the_result = limits_the_result || (run.rps > curve.capacity_rps() && !curve.lowest_failing_rps);
+    ++late_runs;
+    highest_late_rps = std::max(highest_late_rps, run.rps);
+    if (!run.too_many_in_flight) worst_lateness = std::max(worst_lateness, run.worst_lateness_seconds);
   }
-  add_finding(curve, FindingCode::kClientLate,
-              fmt::format("In {} {}. Such a run proves nothing and is left out.", show::plural(late, "run"),
-                          worst > 0 ? fmt::format("capplan itself fell behind its schedule, by up to {}, so measure "
-                                                  "from a machine that has nothing else to do",
-                                                  show::duration(worst))
-                                    : "more requests were in flight than capplan can hold"));
-  if (!limits_the_result) curve.findings.back().severity = Severity::kNote;
+  if (late_runs == 0) return;
+
+  std::string cause = "more requests were in flight than capplan can hold";
+  if (worst_lateness > 0) {
+    cause = fmt::format(
+        "capplan itself fell behind its schedule, by up to {}, so measure from a machine that has nothing else to do",
+        show::duration(worst_lateness));
+  }
+  Finding& late = add_curve_finding(
+      curve, FindingCode::kClientLate,
+      fmt::format("In {} {}. Such a run proves nothing and is left out.", show::plural(late_runs, "run"), cause));
+
+  // The late runs matter only if they kept the search from finding a capacity, or from finding a failure above it.
+  const bool hid_higher_rate = !curve.lowest_failing_rps && highest_late_rps > curve.capacity_rps();
+  if (curve.capacity && !hid_higher_rate) late.severity = Severity::kNote;
+}
+
+std::string digest_measured_runs(const MeasurementRecord& record) {
+  std::string figures = record.settings_digest;
+  for (const MeasuredRun& run : record.runs) figures += fmt::format(",{} {}", run.rps, run.seconds);
+  return digest_of(figures);
+}
+
+/// Adds a rate for each group of runs. `capacity` is one of the groups, or null.
+void add_measured_rates(Curve& curve, const Bracket& bracket, const RunPool* capacity) {
+  for (const RunPool& group : bracket.pools) {
+    JudgedRate rate = summarize_group(group, *curve.record, curve.slo);
+    if (group.verdict == RunVerdict::kPass) {
+      if (!bracket.has_enough_requests(group)) mark_too_few_requests(rate);
+      curve.peak_throughput_rps = std::max(curve.peak_throughput_rps, rate.achieved_rps);
+    }
+    if (&group == capacity) curve.capacity = rate;
+    curve.rates.push_back(std::move(rate));
+  }
+  if (const RunPool* failure = bracket.lowest_failure()) curve.lowest_failing_rps = failure->rps;
 }
 
 }  // namespace
 
-Curve measured_curve(const Sweep& sweep, const Slo& slo) {
+Curve build_measured_curve(const Sweep& sweep, const Slo& slo) {
+  assert(sweep.record != nullptr);
   const MeasurementRecord& record = *sweep.record;
   Curve curve{.slo = slo, .tool = "capplan measure", .model = record.model, .mix = record.mix};
   curve.record = sweep.record;
   curve.files = {sweep.record_file};
-  curve.fixed_prompts = curve.fixed_outputs = record.fixed_lengths;
-  std::string figures = record.settings_digest;
-  for (const MeasuredRun& run : record.runs) figures += fmt::format(",{} {}", run.rps, run.seconds);
-  curve.digest = digest_of(figures);
+  curve.fixed_prompts = record.fixed_lengths;
+  curve.fixed_outputs = record.fixed_lengths;
+  curve.digest = digest_measured_runs(record);
 
   const Bracket bracket(record, slo);
-  const RunPool* capacity = hopeless_probe(record, slo) == nullptr ? bracket.capacity() : nullptr;
-  for (const RunPool& pool : bracket.pools) {
-    JudgedRate& rate = curve.rates.emplace_back(judged(pool, record, slo));
-    if (pool.verdict == RunVerdict::kPass && !bracket.has_enough_requests(pool)) mark_too_few_requests(rate);
-    if (&pool == capacity) curve.capacity = rate;
-    if (pool.verdict == RunVerdict::kPass)
-      curve.peak_throughput_rps = std::max(curve.peak_throughput_rps, rate.achieved_rps);
-  }
-  if (const RunPool* failure = bracket.lowest_failure()) curve.lowest_failing_rps = failure->rps;
+  const RunPool* capacity = nullptr;
+  if (hopeless_probe(record, slo) == nullptr) capacity = bracket.capacity();
+  add_measured_rates(curve, bracket, capacity);
+
   if (capacity == nullptr) {
-    explain_no_measured_capacity(curve, bracket);
+    add_curve_finding(curve, FindingCode::kNoCapacity, explain_no_measured_capacity(curve, bracket));
   } else {
     curve.next_rps = curve.lowest_failing_rps;
     curve.mean_seconds = curve.capacity->mean_seconds;
-    set_measured_mix(curve, *capacity);
-    check_proof(curve, bracket, *capacity);
+    const TokenTotals tokens = sum_prompt_tokens(*capacity);
+    check_counted_prompts(curve, tokens);
+    check_cache_hits(curve, tokens);
+    check_for_luck(curve, bracket, *capacity);
+    check_window_length(curve);
+    check_gap_to_failure(curve, capacity->rps);
   }
-  check_conduct(curve);
+  check_interruptions(curve);
+  check_late_client(curve);
   return curve;
 }
 

@@ -1,57 +1,94 @@
 #include "capplan/benchmarks/measured/measured_rates.h"
 
+#include <algorithm>
+#include <cassert>
+#include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace capplan {
 namespace {
 
-constexpr double kZ95 = 1.959964;
-constexpr double kWidestGap = 0.1;  // between a failure and a pass that counts
-
-/// Wilson's score interval for a share of `count` independent trials.
-std::pair<double, double> wilson_interval(double share, double count) {
+/// Returns Wilson's 95% score interval for a share of `count` independent trials.
+std::pair<double, double> compute_wilson_interval(double share, double count) {
+  constexpr double kZ95 = 1.959964;
   const double pull = kZ95 * kZ95 / count;
   const double middle = (share + pull / 2) / (1 + pull);
-  const double reach = kZ95 * std::sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull);
-  return {std::max(0.0, middle - reach), std::min(1.0, middle + reach)};
+  const double half_width = kZ95 * std::sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull);
+  return {std::max(0.0, middle - half_width), std::min(1.0, middle + half_width)};
 }
 
 /// Misses come in clumps, so requests are worth fewer independent trials than they number. How many fewer shows in
 /// how much more the runs differ than independent requests would.
-double independent_trials(const RunPool& pool, const Slo& slo) {
-  const double count = pool.tally.expected();
-  const double share = pool.tally.met() / count;
-  const auto runs = static_cast<double>(pool.runs.size());
-  if (runs < 2 || share == 0 || share == 1) return count;
-  double squares = 0;
-  for (const MeasuredRun* run : pool.runs) {
-    MissTally own(slo);
-    own.add(*run);
-    squares += std::pow(own.met() - share * own.expected(), 2);
+double count_independent_trials(const RunPool& group, const Slo& slo) {
+  const double requests = group.tally.expected();
+  const double attainment = group.tally.met() / requests;
+  const auto run_count = static_cast<double>(group.runs.size());
+  if (run_count < 2 || attainment == 0 || attainment == 1) return requests;
+
+  double squared_deviations = 0;
+  for (const MeasuredRun* run : group.runs) {
+    MissTally run_tally(slo);
+    run_tally.add(*run);
+    squared_deviations += std::pow(run_tally.met() - attainment * run_tally.expected(), 2);
   }
-  const double inflation = squares * runs / (runs - 1) / (count * share * (1 - share));
-  return count / std::max(1.0, inflation);
+
+  const double observed_variance = squared_deviations * run_count / (run_count - 1);
+  const double independent_variance = requests * attainment * (1 - attainment);
+  return requests / std::max(1.0, observed_variance / independent_variance);
 }
 
-void add_latencies(JudgedRate& rate, const RunPool& pool, const Slo& slo) {
-  const double tail = slo.percentile.value_or(kDefaultPercentile) / 100;
-  for (const Metric metric : kRequestMetrics) {
-    std::vector<double> seconds;
-    for (const MeasuredRun* run : pool.runs) {
-      for (const MeasuredRequest& request : run->requests) {
-        if (!request.failed()) seconds.push_back(request.seconds(metric));
-      }
+std::vector<double> list_measured_latencies(const RunPool& group, Metric metric) {
+  std::vector<double> latencies;
+  for (const MeasuredRun* run : group.runs) {
+    for (const MeasuredRequest& request : run->requests) {
+      if (!request.failed()) latencies.push_back(request.seconds(metric));
     }
-    if (seconds.empty()) return;
-    rate.mean[metric] = std::accumulate(seconds.begin(), seconds.end(), 0.0) / seconds.size();
-    rate.tail[metric] = quantile_of(std::move(seconds), tail);
+  }
+  return latencies;
+}
+
+void summarize_latencies(JudgedRate& rate, const RunPool& group, const Slo& slo) {
+  const double tail_share = slo.percentile.value_or(kDefaultPercentile) / 100;
+  for (const Metric metric : kRequestMetrics) {
+    std::vector<double> latencies = list_measured_latencies(group, metric);
+    if (latencies.empty()) return;  // Every request failed.
+    rate.mean[metric] = std::accumulate(latencies.begin(), latencies.end(), 0.0) / latencies.size();
+    rate.tail[metric] = quantile_of(std::move(latencies), tail_share);
   }
   rate.mean_seconds = rate.mean[kE2e];
+
   Histogram gaps;
-  for (const MeasuredRun* run : pool.runs) gaps.add(run->gaps);
-  rate.mean[kItl] = over(gaps.mean(), 1e6);
-  rate.tail[kItl] = over(gaps.quantile(tail), 1e6);
+  for (const MeasuredRun* run : group.runs) gaps.add(run->gaps);
+  rate.mean[kItl] = over(gaps.mean(), kMeasuredMicrosPerSecond);
+  rate.tail[kItl] = over(gaps.quantile(tail_share), kMeasuredMicrosPerSecond);
+}
+
+void summarize_requests(JudgedRate& rate, const RunPool& group) {
+  TokenTotals tokens;
+  double sent = 0;
+  double answered = 0;
+  for (const MeasuredRun* run : group.runs) {
+    tokens.prompt += run->tokens.prompt;
+    tokens.output += run->tokens.output;
+    sent += run->requests.size();
+    answered += std::ranges::count(run->requests, Ending::kAnswered, &MeasuredRequest::ending);
+  }
+  rate.sent = sent;
+  rate.failed = group.tally.failed();
+  rate.mix = {over(tokens.prompt, answered), over(tokens.output, answered)};
+}
+
+/// Returns the highest rate below a window's failures at which that window passed with enough requests.
+Maybe find_proven_rate(const Bracket& bracket, WindowRole window) {
+  Maybe proven_rps;
+  for (const RunPool& group : bracket.pools) {
+    if (group.window != window) continue;
+    if (group.verdict == RunVerdict::kFail) break;
+    if (group.verdict == RunVerdict::kPass && bracket.has_enough_requests(group)) proven_rps = group.rps;
+  }
+  return proven_rps;
 }
 
 }  // namespace
@@ -59,27 +96,30 @@ void add_latencies(JudgedRate& rate, const RunPool& pool, const Slo& slo) {
 Bracket::Bracket(const MeasurementRecord& record, const Slo& slo)
     : windows{WindowRole::kBusiest}, fewest_requests(fewest_requests_for(slo)) {
   if (record.has_heaviest_window) windows.push_back(WindowRole::kHeaviest);
-  std::map<std::pair<double, WindowRole>, std::vector<const MeasuredRun*>> grouped;
+
+  std::map<std::pair<double, WindowRole>, std::vector<const MeasuredRun*>> by_rate_and_window;
   for (const MeasuredRun& run : record.runs) {
-    if (!run.client_late && run.planned > 0) grouped[{run.rps, run.window}].push_back(&run);
+    if (!run.client_late && run.planned > 0) by_rate_and_window[{run.rps, run.window}].push_back(&run);
   }
-  for (const auto& [key, runs] : grouped) {
-    RunPool& pool = pools.emplace_back(RunPool{key.first, key.second, runs, MissTally(slo)});
-    for (const MeasuredRun* run : runs) pool.tally.add(*run);
-    if (!pool.tally.why_lost().empty()) pool.verdict = RunVerdict::kFail;
-    if (pool.tally.is_won()) pool.verdict = RunVerdict::kPass;
+  for (const auto& [key, runs] : by_rate_and_window) {
+    RunPool& group = pools.emplace_back(RunPool{key.first, key.second, runs, MissTally(slo)});
+    for (const MeasuredRun* run : runs) group.tally.add(*run);
+    if (!group.tally.why_lost().empty()) group.verdict = RunVerdict::kFail;
+    if (group.tally.is_slo_met()) group.verdict = RunVerdict::kPass;
   }
+
+  // The margin below a failure is half the standard error of the mean prompt length in one run's sample.
+  constexpr double kWidestMargin = 0.1;
   if (const RunPool* failure = lowest_failure()) {
-    // The standard error of the prompt tokens in one run's share. The gap is half of that.
-    const double noise = record.prompt_spread / std::sqrt(failure->runs[0]->planned);
-    clear_of_failure = failure->rps / (1 + std::min(kWidestGap, noise / 2));
+    const double standard_error = record.prompt_spread / std::sqrt(failure->runs[0]->planned);
+    clear_of_failure = failure->rps / (1 + std::min(kWidestMargin, standard_error / 2));
   }
 }
 
-double Bracket::count_supporting_requests(const RunPool& pool) const {
+double Bracket::count_supporting_requests(const RunPool& group) const {
   double requests = 0;
   for (const RunPool& other : pools) {
-    if (other.window != pool.window || other.rps < pool.rps) continue;
+    if (other.window != group.window || other.rps < group.rps) continue;
     if (other.verdict == RunVerdict::kFail) break;
     if (other.verdict == RunVerdict::kPass) requests += other.tally.expected();
   }
@@ -87,88 +127,83 @@ double Bracket::count_supporting_requests(const RunPool& pool) const {
 }
 
 const RunPool* Bracket::pool_at(double rps, WindowRole window) const {
-  const auto found =
-      std::ranges::find_if(pools, [&](const RunPool& pool) { return pool.rps == rps && pool.window == window; });
-  return found == pools.end() ? nullptr : &*found;
+  for (const RunPool& group : pools) {
+    if (group.rps == rps && group.window == window) return &group;
+  }
+  return nullptr;
 }
 
 const RunPool* Bracket::lowest_failure() const {
-  const auto found = std::ranges::find(pools, RunVerdict::kFail, &RunPool::verdict);
-  return found == pools.end() ? nullptr : &*found;
+  for (const RunPool& group : pools) {
+    if (group.verdict == RunVerdict::kFail) return &group;
+  }
+  return nullptr;
 }
 
 const RunPool* Bracket::highest_pass(WindowRole window) const {
   const RunPool* highest = nullptr;
-  for (const RunPool& pool : pools) {
-    if (pool.window != window) continue;
-    if (pool.verdict == RunVerdict::kFail) break;
-    if (pool.verdict == RunVerdict::kPass) highest = &pool;
+  for (const RunPool& group : pools) {
+    if (group.window != window) continue;
+    if (group.verdict == RunVerdict::kFail) break;
+    if (group.verdict == RunVerdict::kPass) highest = &group;
   }
   return highest;
 }
 
 const RunPool* Bracket::capacity() const {
-  Maybe proven;  // in every window
+  // An unknown rate compares below any other, so it is the result if any window has no proven rate.
+  Maybe proven_in_every_window = find_proven_rate(*this, windows.front());
   for (const WindowRole window : windows) {
-    const RunPool* pass = highest_pass(window);
-    if (pass == nullptr) return nullptr;
-    Maybe shown;
-    for (const RunPool& pool : pools) {
-      const bool counts = pool.window == window && pool.verdict == RunVerdict::kPass && pool.rps <= pass->rps;
-      if (counts && has_enough_requests(pool)) shown = pool.rps;
-    }
-    if (!shown) return nullptr;
-    proven = std::min(*shown, proven.value_or(*shown));
+    proven_in_every_window = std::min(proven_in_every_window, find_proven_rate(*this, window));
   }
+  if (!proven_in_every_window) return nullptr;
+
   const RunPool* best = nullptr;
-  for (const RunPool& pool : pools) {
-    if (pool.verdict != RunVerdict::kPass || pool.rps > proven) continue;
-    const bool is_clear = !clear_of_failure || !exceeds(pool.rps, *clear_of_failure);
-    const bool is_tighter =
-        best != nullptr && pool.rps == best->rps && pool.tally.share_of_allowance() > best->tally.share_of_allowance();
-    if (best == nullptr || (is_clear && pool.rps > best->rps) || is_tighter) best = &pool;
+  for (const RunPool& group : pools) {
+    if (group.verdict != RunVerdict::kPass || group.rps > *proven_in_every_window) continue;
+
+    if (best != nullptr && group.rps == best->rps) {
+      // Of two windows at one rate, the one that came closer to failing is reported.
+      if (group.tally.share_of_allowance() > best->tally.share_of_allowance()) best = &group;
+      continue;
+    }
+    const bool is_clear = !clear_of_failure || !exceeds(group.rps, *clear_of_failure);
+    if (best == nullptr || is_clear) best = &group;
   }
   return best;
 }
 
-JudgedRate judged(const RunPool& pool, const MeasurementRecord& record, const Slo& slo) {
-  const MissTally& tally = pool.tally;
-  JudgedRate rate{.offered_rps = pool.rps, .repeats = std::ssize(pool.runs), .failed = tally.failed(), .exact = true};
-  rate.window = pool.window;
-  rate.verdict = pool.verdict;
+JudgedRate summarize_group(const RunPool& group, const MeasurementRecord& record, const Slo& slo) {
+  const MissTally& tally = group.tally;
+  assert(tally.expected() > 0);
+
+  JudgedRate rate{.offered_rps = group.rps, .repeats = std::ssize(group.runs), .exact = true};
+  rate.window = group.window;
+  rate.verdict = group.verdict;
   rate.because = tally.why_lost();
-  if (pool.verdict == RunVerdict::kUndecided) rate.because = slo.has_limit() ? "stopped too early" : "no SLO given";
+  if (group.verdict == RunVerdict::kUndecided) rate.because = slo.has_limit() ? "stopped too early" : "no SLO given";
   rate.attainment_low = tally.met() / tally.expected();
   rate.attainment_high = 1 - tally.missed() / tally.expected();
+  summarize_requests(rate, group);
+  summarize_latencies(rate, group, slo);
 
-  TokenTotals tokens;
-  double sent = 0;
-  double answered = 0;
-  for (const MeasuredRun* run : pool.runs) {
-    tokens.prompt += run->tokens.prompt;
-    tokens.output += run->tokens.output;
-    sent += run->requests.size();
-    answered += std::ranges::count(run->requests, Ending::kAnswered, &MeasuredRequest::ending);
-    rate.stopped = rate.stopped || run->stopped;
+  rate.stopped = std::ranges::any_of(group.runs, &MeasuredRun::stopped);
+  if (!rate.stopped) {
+    const double replica_seconds = record.window_seconds * record.replicas * rate.repeats;
+    rate.achieved_rps = (*rate.sent - tally.failed()) / replica_seconds;
+    rate.interval = compute_wilson_interval(rate.attainment_low, count_independent_trials(group, slo));
   }
-  rate.sent = sent;
-  rate.mix = {over(tokens.prompt, answered), over(tokens.output, answered)};
-  add_latencies(rate, pool, slo);
-  if (rate.stopped) return rate;
-  rate.achieved_rps = (sent - tally.failed()) / (record.window_seconds * record.replicas * rate.repeats);
-  rate.interval = wilson_interval(rate.attainment_low, independent_trials(pool, slo));
   return rate;
 }
 
 bool misses_when_idle(const IdleProbe& probe, const Slo& slo) {
-  MeasuredRequest result = probe.result;
-  if (probe.by_output) return misses(result, slo);
-  // Its answer may be longer than a real one, so only the wait for the first token counts towards E2E.
+  if (probe.by_output) return misses(probe.result, slo);
+
   Slo without_e2e = slo;
   without_e2e.limits[kE2e].reset();
-  if (misses(result, without_e2e)) return true;
-  result.last_micros = result.first_micros;
-  return misses(result, slo);
+  MeasuredRequest until_first_token = probe.result;
+  until_first_token.last_micros = until_first_token.first_micros;
+  return misses(probe.result, without_e2e) || misses(until_first_token, slo);
 }
 
 const IdleProbe* hopeless_probe(const MeasurementRecord& record, const Slo& slo) {

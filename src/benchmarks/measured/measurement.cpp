@@ -1,5 +1,7 @@
 #include "capplan/benchmarks/measured/measurement.h"
 
+#include <cassert>
+
 namespace capplan {
 
 const std::vector<EndingTraits>& ending_traits() {
@@ -34,10 +36,11 @@ const std::vector<EndingTraits>& ending_traits() {
 const EndingTraits& traits_of(Ending ending) { return ending_traits().at(static_cast<size_t>(ending)); }
 
 double MeasuredRequest::seconds(Metric metric) const {
-  constexpr double kMicrosPerSecond = 1e6;
-  if (metric == kTtft) return first_micros / kMicrosPerSecond;
-  if (metric == kE2e) return last_micros / kMicrosPerSecond;
-  return output > 1 ? (last_micros - first_micros) / kMicrosPerSecond / (output - 1) : 0;
+  assert(metric != kItl);
+  if (metric == kTtft) return first_micros / kMeasuredMicrosPerSecond;
+  if (metric == kE2e) return last_micros / kMeasuredMicrosPerSecond;
+  if (output <= 1) return 0;
+  return (last_micros - first_micros) / kMeasuredMicrosPerSecond / (output - 1);
 }
 
 }  // namespace capplan

@@ -1,34 +1,40 @@
 #include "capplan/benchmarks/measured/miss_tally.h"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
 
-#include "capplan/util/show.h"
+#include "benchmarks/slo_clauses.h"
 
 namespace capplan {
 namespace {
 
-bool is_past(const MeasuredRequest& request, const Slo& slo, Metric metric) {
+bool is_past_limit(const MeasuredRequest& request, const Slo& slo, Metric metric) {
   return slo.limits[metric] && exceeds(request.seconds(metric), *slo.limits[metric]);
 }
 
-/// The TTFT of a request that was hung up on is known once its answer has begun.
-bool is_final(const MeasuredRequest& request, Metric metric) {
-  return request.ending == Ending::kAnswered || (metric == kTtft && request.last_micros > request.first_micros);
+/// Whether the latency is the real one, and not a lower bound. The TTFT of a request that was hung up on is known once
+/// its answer has begun.
+bool is_latency_final(const MeasuredRequest& request, Metric metric) {
+  if (request.ending == Ending::kAnswered) return true;
+  return metric == kTtft && request.last_micros > request.first_micros;
 }
 
 }  // namespace
 
 bool misses(const MeasuredRequest& request, const Slo& slo) {
   return request.failed() ||
-         std::ranges::any_of(kRequestMetrics, [&](Metric metric) { return is_past(request, slo, metric); });
+         std::ranges::any_of(kRequestMetrics, [&](Metric metric) { return is_past_limit(request, slo, metric); });
 }
 
 bool is_settled(const MeasuredRequest& request, const Slo& slo) {
   if (request.ending != Ending::kHungUp) return true;
   if (!misses(request, slo)) return false;
-  return slo.attainment || std::ranges::all_of(kRequestMetrics, [&](Metric metric) {
-           return !slo.limits[metric] || is_final(request, metric) || is_past(request, slo, metric);
-         });
+
+  // One miss decides a request's part in an attainment. Percentiles count each limit by itself.
+  if (slo.attainment) return true;
+  return std::ranges::all_of(kRequestMetrics, [&](Metric metric) {
+    return !slo.limits[metric] || is_latency_final(request, metric) || is_past_limit(request, slo, metric);
+  });
 }
 
 void MissTally::expect(double requests, double gaps) {
@@ -38,15 +44,17 @@ void MissTally::expect(double requests, double gaps) {
 
 void MissTally::add(const MeasuredRequest& request) {
   if (request.failed()) failed_ += 1;
+
   if (misses(request, slo_)) {
-    all_.missed += 1;
+    every_limit_.missed += 1;
   } else if (request.ending == Ending::kAnswered) {
-    all_.met += 1;
+    every_limit_.met += 1;
   }
+
   for (const Metric metric : kRequestMetrics) {
-    if (request.failed() || is_past(request, slo_, metric)) {
+    if (request.failed() || is_past_limit(request, slo_, metric)) {
       by_metric_[metric].missed += 1;
-    } else if (is_final(request, metric)) {
+    } else if (is_latency_final(request, metric)) {
       by_metric_[metric].met += 1;
     }
   }
@@ -54,49 +62,56 @@ void MissTally::add(const MeasuredRequest& request) {
 
 void MissTally::add_gaps(const Histogram& gaps) {
   if (!slo_.limits[kItl]) return;
-  const double late = std::round(gaps.share_above(*slo_.limits[kItl] * 1e6).value_or(0) * gaps.total());
-  by_metric_[kItl].missed += late;
-  by_metric_[kItl].met += gaps.total() - late;
+
+  const double late_share = gaps.share_above(*slo_.limits[kItl] * kMeasuredMicrosPerSecond).value_or(0);
+  const double late_count = std::round(late_share * gaps.total());
+  by_metric_[kItl].missed += late_count;
+  by_metric_[kItl].met += gaps.total() - late_count;
 }
 
 void MissTally::add(const MeasuredRun& run) {
-  expect(run.planned, run.stopped ? std::max(run.planned_gaps, run.gaps.total()) : run.gaps.total());
+  // A run that was stopped would have had more gaps than it recorded.
+  double gap_count = run.gaps.total();
+  if (run.stopped) gap_count = std::max(run.planned_gaps, gap_count);
+
+  expect(run.planned, gap_count);
   for (const MeasuredRequest& request : run.requests) add(request);
   add_gaps(run.gaps);
 }
 
-std::vector<MissTally::Promise> MissTally::promises() const {
-  const double percentile = slo_.percentile.value_or(kDefaultPercentile);
-  const double allowed = slo_.allowance() * expected_;
-  std::vector<Promise> all;
-  all.push_back({"too many requests failed", {expected_ - failed_, failed_}, expected_, allowed});
-  if (slo_.attainment) all.push_back({"too few meet the SLO", all_, expected_, allowed});
-  for (const Metric metric : kMetrics) {
-    if (!slo_.limits[metric] || (slo_.attainment && metric != kItl)) continue;
-    const double total = metric == kItl ? expected_gaps_ : expected_;
-    all.push_back({fmt::format("p{} {} past its limit", percentile, kMetricNames[metric]), by_metric_[metric], total,
-                   (1 - percentile / 100) * total});
-  }
-  return all;
+MissTally::ClauseMisses MissTally::count_misses(const SloClause& clause) const {
+  Counts counts{.met = expected_ - failed_, .missed = failed_};
+  if (clause.kind == SloClause::Kind::kAttainment) counts = every_limit_;
+  if (clause.kind == SloClause::Kind::kPercentile) counts = by_metric_[clause.metric];
+
+  const double total = clause.counts_gaps() ? expected_gaps_ : expected_;
+  return {.least = counts.missed, .most = total - counts.met, .allowed = clause.allowance * total};
 }
 
 std::string MissTally::why_lost() const {
-  for (const Promise& promise : promises()) {
-    if (exceeds(promise.counts.missed, promise.allowed)) return promise.broken;
+  for (const SloClause& clause : list_slo_clauses(slo_)) {
+    const auto [least, most, allowed] = count_misses(clause);
+    if (judge_misses(least, most, allowed) == RunVerdict::kFail) return clause.describe_breach();
   }
   return "";
 }
 
-bool MissTally::is_won() const {
-  return expected_ > 0 && slo_.has_limit() && std::ranges::none_of(promises(), [](const Promise& promise) {
-           return exceeds(promise.total - promise.counts.met, promise.allowed);
-         });
+bool MissTally::is_slo_met() const {
+  if (expected_ == 0 || !slo_.has_limit()) return false;
+
+  for (const SloClause& clause : list_slo_clauses(slo_)) {
+    const auto [least, most, allowed] = count_misses(clause);
+    if (judge_misses(least, most, allowed) != RunVerdict::kPass) return false;
+  }
+  return true;
 }
 
 double MissTally::share_of_allowance() const {
   double highest = 0;
-  for (const Promise& promise : promises())
-    highest = std::max(highest, over(promise.counts.missed, promise.allowed).value_or(0));
+  for (const SloClause& clause : list_slo_clauses(slo_)) {
+    const ClauseMisses counted = count_misses(clause);
+    highest = std::max(highest, over(counted.least, counted.allowed).value_or(0));
+  }
   return highest;
 }
 

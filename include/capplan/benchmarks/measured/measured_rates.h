@@ -1,12 +1,15 @@
+// Judges the runs of `capplan measure`. The search for the capacity and every later reader of its file use these same
+// verdicts, so they cannot disagree.
 #pragma once
+
+#include <vector>
 
 #include "capplan/benchmarks/measured/miss_tally.h"
 #include "capplan/benchmarks/run_verdict.h"
 
-/// Verdicts on the runs of `capplan measure`. The search and every later reader of its file use these same ones.
 namespace capplan {
 
-/// The runs of one window at one rate, in which the client kept its schedule. They are judged as one.
+/// The runs of one window at one rate, which are judged as one. Runs in which the client was late are left out.
 struct RunPool {
   double rps = 0;
   WindowRole window = WindowRole::kBusiest;
@@ -15,42 +18,51 @@ struct RunPool {
   RunVerdict verdict = RunVerdict::kUndecided;
 };
 
-/// What the runs so far say. It points into the record.
+/// The passes and failures so far, between which the capacity lies. It points into the record, which has to outlive it.
 struct Bracket {
-  std::vector<RunPool> pools;       ///< by rising rate
-  std::vector<WindowRole> windows;  ///< that have to pass
+  std::vector<RunPool> pools;       ///< The groups of runs, by rising rate.
+  std::vector<WindowRole> windows;  ///< The windows that all have to pass.
 
-  /// The highest rate that a pass can count for. One run's share may be lighter than the next one's, so a pass just
-  /// below a failure may be luck. Unknown while nothing has failed.
+  /// The highest rate at which a pass counts, which is unknown while nothing has failed. Each run replays a different
+  /// sample of the requests, and may pass by luck. So a pass has to be a margin below the lowest failure.
   Maybe clear_of_failure;
 
-  Count fewest_requests = 0;  ///< that can show the SLO's target
+  Count fewest_requests = 0;  ///< The fewest requests that can show the SLO's target.
 
+  /// Groups the record's runs and judges each group against `slo`.
   Bracket(const MeasurementRecord& record, const Slo& slo);
 
-  /// The requests that speak for a passing pool: its own, and those that passed at higher rates of its window, up to
-  /// the next failure. A pass with too few steers the search, but is no capacity.
-  [[nodiscard]] double count_supporting_requests(const RunPool& pool) const;
-  [[nodiscard]] bool has_enough_requests(const RunPool& pool) const {
-    return count_supporting_requests(pool) >= fewest_requests;
+  /// Returns the requests that speak for a passing group: its own, and those that passed at higher rates of its
+  /// window, up to the next failure.
+  [[nodiscard]] double count_supporting_requests(const RunPool& group) const;
+  /// Returns whether those are enough to show the target. A pass with too few steers the search, but is no capacity.
+  [[nodiscard]] bool has_enough_requests(const RunPool& group) const {
+    return count_supporting_requests(group) >= fewest_requests;
   }
 
-  /// Null where there is none, here and below.
+  /// Returns the group at exactly this rate and window, or null.
   [[nodiscard]] const RunPool* pool_at(double rps, WindowRole window) const;
+  /// Returns the failing group with the lowest rate in any window, or null.
   [[nodiscard]] const RunPool* lowest_failure() const;
-  /// The highest passing rate of a window that lies below that window's own failures.
+  /// Returns the highest pass of a window that lies below that window's own failures, or null.
   [[nodiscard]] const RunPool* highest_pass(WindowRole window) const;
-  /// The highest pass that is clear of every failure, and that each window has matched with enough requests.
-  /// Where none is clear, the lowest pass below the failures.
+  /// Returns the highest pass that is clear of every failure, and that each window has matched with enough requests.
+  /// If none is clear, returns the lowest pass below the failures. Returns null if a window has no such pass.
   [[nodiscard]] const RunPool* capacity() const;
 };
 
-/// The pool's latencies and its attainment with a 95% interval, for a report.
-JudgedRate judged(const RunPool& pool, const MeasurementRecord& record, const Slo& slo);
+/// Returns the group's latencies, and its attainment with a 95% interval, for a report.
+JudgedRate summarize_group(const RunPool& group, const MeasurementRecord& record, const Slo& slo);
+/// Another name for `summarize_group`.
+inline JudgedRate judged(const RunPool& group, const MeasurementRecord& record, const Slo& slo) {
+  return summarize_group(group, record, slo);
+}
 
-/// The idle probe that shows that no rate can meet the SLO, with the shortest length; null if none does.
+/// Returns the shortest idle probe which shows that no rate can meet the SLO, or null. A probe shows that if it missed,
+/// and more requests are as long as it than the SLO allows to miss.
 const IdleProbe* hopeless_probe(const MeasurementRecord& record, const Slo& slo);
-/// Whether an idle probe's request missed the SLO. One that stands for a prompt length has a short answer.
+/// Returns whether an idle probe missed the SLO. A probe of a prompt length has an answer of arbitrary length, so only
+/// its wait for the first token counts towards E2E.
 bool misses_when_idle(const IdleProbe& probe, const Slo& slo);
 
 }  // namespace capplan

@@ -1,3 +1,5 @@
+// The record of what `capplan measure` saw. It holds latencies and no verdicts, so that it can later be judged against
+// any SLO.
 #pragma once
 
 #include <string>
@@ -8,13 +10,15 @@
 #include "capplan/requests/slo.h"
 #include "capplan/util/histogram.h"
 
-/// What `capplan measure` saw. It holds latencies and no verdicts, so that it can be judged against any SLO.
 namespace capplan {
 
-/// How a request ended. Saved files hold these numbers, so a new one goes last.
+/// A measurement keeps its times in whole microseconds.
+constexpr double kMeasuredMicrosPerSecond = 1e6;
+
+/// How a request ended. Older saved files hold these as numbers, so the order must not change.
 enum class Ending {
   kAnswered,
-  kHungUp,  ///< by capplan, at the end of its run: its latencies are lower bounds
+  kHungUp,  ///< capplan closed the connection at the end of its run, so the latencies are lower bounds.
   kNoConnection,
   kUnauthorized,
   kNotFound,
@@ -31,86 +35,91 @@ enum class Ending {
   kShortPrompt,
 };
 
+/// How a request's status is saved and explained.
 struct EndingTraits {
-  std::string_view name;
-  std::string_view meaning;
-  std::string_view fix;
-  bool at_any_load;  ///< a lower rate would not help
+  std::string_view name;     ///< The name in saved files, such as "timed-out".
+  std::string_view meaning;  ///< What happened, as a clause for a message.
+  std::string_view fix;      ///< What the user can do about it.
+  bool at_any_load;          ///< It would happen at a lower rate too.
 };
 
-/// In the order of the enum.
+/// Returns the traits of every status, in the order of the enum.
 const std::vector<EndingTraits>& ending_traits();
+/// Returns the traits of one status.
 const EndingTraits& traits_of(Ending ending);
 
-/// One request. Times count from the moment that it was due, in microseconds.
+/// One request. Its times count from the moment when it was due to be sent.
 struct MeasuredRequest {
   Ending ending = Ending::kAnswered;
-  Count first_micros = 0;  ///< to its first text; without any, as long as it lasted
-  Count last_micros = 0;
-  Count output = 0;  ///< tokens, as the server counted them or else as they were asked for
+  Count first_micros = 0;  ///< The time to its first text. If none came, this is as long as the request lasted.
+  Count last_micros = 0;   ///< The time to its end.
+  Count output = 0;        ///< Its output tokens as the server counted them, or else as they were asked for.
 
+  /// Returns whether the request failed. One that capplan hung up on did not.
   [[nodiscard]] bool failed() const { return ending != Ending::kAnswered && ending != Ending::kHungUp; }
-  /// TTFT, TPOT or E2E. An answer of one token has a TPOT of 0.
+  /// Returns the request's TTFT, TPOT or E2E. An answer of one token has a TPOT of 0.
   [[nodiscard]] double seconds(Metric metric) const;
 };
 
-/// Sums over the answered requests of a run: what capplan meant to send beside what the server counted.
+/// Sums of tokens over the answered requests of a run: what capplan meant to send, and what the server counted.
 struct TokenTotals {
   double prompt_asked = 0;
-  double cached_asked = 0;
+  double cached_asked = 0;  ///< The prompt tokens that were meant to be found in the prefix cache.
   double prompt = 0;
   double output = 0;
-  Maybe cached;  ///< unknown where the server never says
+  Maybe cached;  ///< Unknown if the server never reports cached tokens.
 };
 
-/// One share of one window at one rate.
+/// One run, which replays a sample of the requests of one traffic window at one rate.
 struct MeasuredRun {
-  double rps = 0;  ///< offered to each replica
+  double rps = 0;  ///< The rate that was offered to each replica.
   WindowRole window = WindowRole::kBusiest;
-  double seconds = 0;  ///< that it took, with its lead-in and tail
-  Count planned = 0;   ///< requests to judge; `requests` has fewer if it was stopped
-  bool stopped = false;
-  bool client_late = false;         ///< capplan did not keep to the schedule, so the run proves nothing
-  bool too_many_in_flight = false;  ///< which is then why
+  double seconds = 0;               ///< How long the run took, with its lead-in and the wait for the last answers.
+  Count planned = 0;                ///< The requests to judge. `requests` has fewer if the run was stopped.
+  bool stopped = false;             ///< The run was ended early.
+  bool client_late = false;         ///< capplan did not keep to the schedule, so the run proves nothing.
+  bool too_many_in_flight = false;  ///< It was late because it could not hold more open requests.
   double worst_lateness_seconds = 0;
-  double answered_rps = 0;  ///< answers that each replica began a second, late in the run
+  double answered_rps = 0;  ///< The answers that each replica began in a second, late in the run.
   TokenTotals tokens;
-  Histogram gaps;           ///< between the chunks of the answers, in microseconds
-  double planned_gaps = 0;  ///< had every token come in a chunk of its own
-  std::string first_error;  ///< in the server's words
+  Histogram gaps;           ///< The microseconds between the chunks of the answers.
+  double planned_gaps = 0;  ///< The number of gaps, had every token come in a chunk of its own.
+  std::string first_error;  ///< The first failure, in the server's words.
   std::vector<MeasuredRequest> requests;
 };
 
-/// One request to a server that had nothing else to do.
+/// One long request to a server that had nothing else to do. If it misses the SLO, no lower rate can help such
+/// requests.
 struct IdleProbe {
-  bool by_output = false;  ///< it stands for the requests with answers this long, and not with such prompts
-  Count prompt = 0;
-  double share_as_long = 0;  ///< of the window's requests
+  bool by_output = false;    ///< It stands for requests with answers this long, and not with prompts this long.
+  Count prompt = 0;          ///< Its prompt tokens.
+  double share_as_long = 0;  ///< The share of the window's requests that are at least as long.
   MeasuredRequest result;
-  std::string error;
+  std::string error;  ///< The failure in the server's words, if there was one.
 };
 
+/// Everything that one measurement saw, over one or more calls of `capplan measure`.
 struct MeasurementRecord {
-  std::string model;        ///< that answered
-  std::string measured_on;  ///< the date of its first run, in UTC; "" where a file has none
-  std::string api;          ///< completions, chat or embeddings
+  std::string model;        ///< The model that answered.
+  std::string measured_on;  ///< The date of the first run in UTC, or "" if the file has none.
+  std::string api;          ///< "completions", "chat" or "embeddings".
   Count replicas = 1;
-  bool own_router = false;  ///< the replicas were behind the team's router, and not capplan's
-  Slo slo;                  ///< that the search aimed at
-  std::string log_digest;   ///< of the log whose requests were replayed; "" for synthetic traffic
-  std::string traffic;      ///< what was sent, in words
-  Mix mix;                  ///< of the traffic that the windows stand for
+  bool own_router = false;  ///< The replicas were behind the team's router, and not capplan's.
+  Slo slo;                  ///< The SLO that the search aimed at.
+  std::string log_digest;   ///< The fingerprint of the log that was replayed, or "" for synthetic traffic.
+  std::string traffic;      ///< What was sent, in words.
+  Mix mix;                  ///< The mean lengths of the traffic that the windows stand for.
   double window_seconds = 0;
-  bool has_heaviest_window = false;
+  bool has_heaviest_window = false;  ///< The window with the most work was measured beside the busiest one.
   bool fixed_lengths = false;
-  double prompt_spread = 0;     ///< the standard deviation of the uncached prompt lengths, over their mean
-  std::string settings_digest;  ///< of all that has to be the same for a later call to go on
+  double prompt_spread = 0;     ///< The standard deviation of the uncached prompt lengths, over their mean.
+  std::string settings_digest;  ///< The fingerprint of all that has to be the same for a later call to continue.
   std::string urls_digest;
   bool finished = false;
-  MeasuredRequest idle_baseline;  ///< a request of mean length on the idle server
+  MeasuredRequest idle_baseline;  ///< A request of mean length on the idle server.
   std::vector<IdleProbe> idle_probes;
-  std::vector<double> crash_rates;  ///< of the runs after which the server no longer answered
-  std::vector<MeasuredRun> runs;    ///< in the order that they were made
+  std::vector<double> crash_rates;  ///< The rates of the runs after which the server no longer answered.
+  std::vector<MeasuredRun> runs;    ///< The runs in the order in which they were made.
 };
 
 }  // namespace capplan
