@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
 #include "capplan/findings/grade.h"
 #include "capplan/sizing/erlang.h"
 #include "capplan/sizing/forecast.h"
@@ -10,41 +14,46 @@
 namespace capplan {
 namespace {
 
+std::string format_step_factor(double factor) { return "× " + show::number(factor, 3); }
+
+/// Retells a finished sizing as a list of steps. A step that changes nothing is left out.
 class StepWriter {
  public:
   StepWriter(const Resolved& resolved, const Result& result)
-      : resolved_(resolved), in_(resolved.inputs), result_(result), sizing_(*result.sizing) {}
+      : resolved_(resolved), inputs_(resolved.inputs), result_(result), sizing_(*result.sizing) {}
 
-  std::vector<SizingStep> steps() {
+  std::vector<SizingStep> write_steps() {
     add_base();
-    add_failure();
+    add_failure_case();
     add_margins();
-    if (in_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.chain) {
-      steps_.push_back({"Round once", "the fewest that survive", static_cast<double>(sizing_.minimum),
-                        reason("factors.rounding"_key)});
-    } else if (sizing_.minimum > sizing_.chain) {
-      steps_.push_back({"Survive in whole replicas", "the fewest that do", static_cast<double>(sizing_.minimum),
-                        "the steps alone fall short"});
-    }
+    add_events();
+    add_rounding();
     add_failover();
-    if (sizing_.replicas > round_up(steps_.back().replicas)) {
-      steps_.push_back({"Smallest fleet", fmt::format("at least {}", in_.fleet.min_replicas),
-                        static_cast<double>(sizing_.replicas), reason("fleet.min_replicas"_key)});
-    }
-    for (SizingStep& step : steps_) step.gpus = step.replicas * in_.replica.gpus;
+    add_smallest_fleet();
+    for (SizingStep& step : steps_) step.gpus = step.replicas * inputs_.replica.gpus;
     return std::move(steps_);
   }
 
  private:
-  [[nodiscard]] std::string reason(const std::string& key, const std::string& other = "") const {
-    const std::string text = reason_of(resolved_.settings, key);
-    return !text.empty() ? text : other.empty() ? "no reason given" : reason(other);
+  void add_step(std::string name, std::string working, double replicas, std::string reason) {
+    steps_.push_back({std::move(name), std::move(working), replicas, std::move(reason)});
   }
 
-  [[nodiscard]] const char* origin_text() const {
+  [[nodiscard]] double replicas_so_far() const { return steps_.back().replicas; }
+
+  /// Returns the reason that the plan gives for the first of the keys that has one.
+  [[nodiscard]] std::string find_reason(std::initializer_list<std::string> keys) const {
+    for (const std::string& key : keys) {
+      std::string reason = reason_of(resolved_.settings, key);
+      if (!reason.empty()) return reason;
+    }
+    return "no reason given";
+  }
+
+  [[nodiscard]] const char* describe_rate_origin() const {
     if (result_.kv_bound) return "limited by the KV cache";
     if (result_.capacity.is_estimate()) return "capacity estimated for this mix";
-    if (in_.capacity.basis == Basis::kThroughput) return "raw throughput, not at the SLO";
+    if (inputs_.capacity.basis == Basis::kThroughput) return "raw throughput, not at the SLO";
     switch (*grade_of(resolved_, result_)) {
       case Grade::kReplayed:
         return "capacity at the SLO, replayed on this log";
@@ -58,148 +67,210 @@ class StepWriter {
     return "capacity estimated from closed loops";
   }
 
-  [[nodiscard]] std::string window_text() const {
+  [[nodiscard]] std::string name_peak_step() const {
+    if (inputs_.traffic.peak_is_coarse && inputs_.traffic.burst == 1) return "Busiest step of the log";
+    return "Busiest " + show::duration(inputs_.traffic.window);
+  }
+
+  [[nodiscard]] std::string describe_heaviest_window() const {
     const HeaviestWindow& window = *result_.window;
     return fmt::format("{}/s of {} + {} tokens", show::number(window.requests * result_.demand.peak_rps, 3),
                        show::count(window.mix.prompt), show::count(window.mix.output));
   }
 
+  /// Adds the steps that lead to the replicas for today's peak with nothing down.
   void add_base() {
-    const ReplicaRate& replica_rate = *result_.replica_rate;
-    const double peak = result_.demand.peak_rps;
-    const double held_back = result_.kv_bound ? 1 : 1 - in_.factors.kv_overhead;
-    const double heavier = result_.window_factor();
-    const double rate = *result_.rate();
-    const bool more = heavier != 1 || held_back < 1 || replica_rate.by_erlang() || in_.factors.target_utilization;
-    steps_.push_back({in_.traffic.peak_is_coarse && in_.traffic.burst == 1
-                          ? "Busiest step of the log"
-                          : "Busiest " + show::duration(in_.traffic.window),
-                      fmt::format("{} / {} requests/s", show::number(peak), show::number(rate / held_back)),
-                      more ? peak / rate * held_back : sizing_.base, origin_text()});
-    if (heavier != 1)
-      multiply("Heaviest " + show::duration(in_.traffic.window), "× " + show::number(heavier, 3), heavier,
-               window_text());
-    if (held_back < 1)
-      multiply("Capacity held back", "/ " + show::percent(held_back), 1 / held_back, reason("factors.kv_overhead"_key));
-    if (in_.factors.target_utilization)
-      steps_.push_back({"Utilization target", "/ " + show::percent(in_.factors.target_utilization), 0,
-                        reason("factors.target_utilization"_key)});
-    if (replica_rate.by_erlang())
-      steps_.push_back({"Queueing", "Erlang C", 0,
-                        fmt::format("at most {} of requests wait", show::percent(in_.factors.max_wait_probability))});
+    const Factors& factors = inputs_.factors;
+    const double peak_rps = result_.demand.peak_rps;
+    const double usable_rps = *result_.rate();
+    // The result's rate already lacks the capacity that is held back, which is shown as a step of its own.
+    const double usable_share = result_.kv_bound ? 1 : 1 - factors.kv_overhead;
+    add_step(name_peak_step(),
+             fmt::format("{} / {} requests/s", show::number(peak_rps), show::number(usable_rps / usable_share)),
+             peak_rps / usable_rps * usable_share, describe_rate_origin());
+
+    if (const double factor = result_.window_factor(); factor != 1) {
+      add_step("Heaviest " + show::duration(inputs_.traffic.window), format_step_factor(factor),
+               replicas_so_far() * factor, describe_heaviest_window());
+    }
+    if (usable_share < 1) {
+      add_step("Capacity held back", "/ " + show::percent(usable_share), replicas_so_far() * (1 / usable_share),
+               find_reason({"factors.kv_overhead"_key}));
+    }
+    if (factors.target_utilization) {
+      add_step("Utilization target", "/ " + show::percent(factors.target_utilization), sizing_.base,
+               find_reason({"factors.target_utilization"_key}));
+    }
+    if (result_.replica_rate->by_erlang()) {
+      add_step("Queueing", "Erlang C", sizing_.base,
+               fmt::format("at most {} of requests wait", show::percent(factors.max_wait_probability)));
+    }
+
+    // Whichever of these steps comes last also rounds up to whole replicas.
     steps_.back().replicas = sizing_.base;
   }
 
-  void add_failure() {
-    const Factors& factors = in_.factors;
+  void add_failure_case() {
+    const Factors& factors = inputs_.factors;
     if (sizing_.with_redundancy > sizing_.base) {
-      const bool doubled = factors.redundancy.doubled;
-      steps_.push_back({"Redundancy " + text_of(resolved_.settings, "factors.redundancy"_key),
-                        doubled ? "× 2" : fmt::format("+ {}", factors.redundancy.spares),
-                        static_cast<double>(sizing_.with_redundancy), reason("factors.redundancy"_key)});
+      const std::string working = factors.redundancy.doubled ? "× 2" : fmt::format("+ {}", factors.redundancy.spares);
+      add_step("Redundancy " + text_of(resolved_.settings, "factors.redundancy"_key), working, sizing_.with_redundancy,
+               find_reason({"factors.redundancy"_key}));
     }
     if (factors.lost() > 0) {
-      steps_.push_back({fmt::format("Lose {} of {} zones", factors.lost(), factors.zones),
-                        fmt::format("× {}/{}", factors.zones, factors.zones - factors.lost()),
-                        static_cast<double>(sizing_.after_failure),
-                        reason("factors.zones"_key, "factors.zones_lost"_key)});
+      add_step(fmt::format("Lose {} of {} zones", factors.lost(), factors.zones),
+               fmt::format("× {}/{}", factors.zones, factors.zones - factors.lost()), sizing_.after_failure,
+               find_reason({"factors.zones"_key, "factors.zones_lost"_key}));
     }
   }
 
-  [[nodiscard]] std::string horizon_text() const {
-    if (horizon_months(in_) == in_.factors.horizon_months) return show::plural(in_.factors.horizon_months, "month");
-    return "the lead time of " + show::duration(in_.fleet.lead_time);
+  /// A plan looks at least as far ahead as its lead time, even if its horizon is shorter.
+  [[nodiscard]] std::string describe_horizon() const {
+    const auto stated_months = inputs_.factors.horizon_months;
+    if (horizon_months(inputs_) == stated_months) return show::plural(stated_months, "month");
+    return "the lead time of " + show::duration(inputs_.fleet.lead_time);
   }
 
   void add_margins() {
     const Margin& margin = sizing_.margin;
-    const auto by = [](double factor) { return "× " + show::number(factor, 3); };
-    if (margin.forecast > 1)
-      multiply("Forecast error", by(margin.forecast), margin.forecast, reason("factors.forecast_error"_key));
+    if (margin.forecast > 1) {
+      add_step("Forecast error", format_step_factor(margin.forecast), replicas_so_far() * margin.forecast,
+               find_reason({"factors.forecast_error"_key}));
+    }
     if (margin.growth > 1) {
-      multiply(
-          "Growth",
-          fmt::format("{} ({} for {})", by(margin.growth), show::percent(in_.factors.monthly_growth), horizon_text()),
-          margin.growth, reason("factors.monthly_growth"_key));
+      const std::string working = fmt::format("{} ({} for {})", format_step_factor(margin.growth),
+                                              show::percent(inputs_.factors.monthly_growth), describe_horizon());
+      add_step("Growth", working, replicas_so_far() * margin.growth, find_reason({"factors.monthly_growth"_key}));
     }
-    if (margin.events == 1) return;
-    Strings launches;
-    for (const auto& [name, event] : in_.events) {
-      const Count day = *event.date - *in_.as_of;
-      if (day < 0 || day > horizon_day(in_)) continue;
-      const std::string why = reason_of(resolved_.settings, "events."_key + name + ".scale");
-      launches.push_back(why.empty() ? fmt::format("{} on {}", name, event.date->text()) : why);
+  }
+
+  void add_events() {
+    const double factor = sizing_.margin.events;
+    if (factor == 1) return;
+
+    Strings reasons;
+    bool has_fall = false;
+    for (const auto& [name, event] : inputs_.events) {
+      if (event.scale < 1) has_fall = true;
+      const Count day = *event.date - *inputs_.as_of;
+      if (day < 0 || day > horizon_day(inputs_)) continue;
+
+      std::string reason = reason_of(resolved_.settings, "events."_key + name + ".scale");
+      if (reason.empty()) reason = fmt::format("{} on {}", name, event.date->text());
+      reasons.push_back(std::move(reason));
     }
-    const bool falls = std::ranges::any_of(in_.events, [](const auto& event) { return event.second.scale < 1; });
-    multiply("Events", by(margin.events) + (falls ? " at the highest point" : ""), margin.events, join(launches, "; "));
+
+    std::string working = format_step_factor(factor);
+    if (has_fall) working += " at the highest point";
+    add_step("Events", working, replicas_so_far() * factor, join(reasons, "; "));
+  }
+
+  void add_rounding() {
+    if (inputs_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.chain) {
+      add_step("Round once", "the fewest that survive", sizing_.minimum, find_reason({"factors.rounding"_key}));
+    } else if (sizing_.minimum > sizing_.chain) {
+      add_step("Survive in whole replicas", "the fewest that do", sizing_.minimum, "the steps alone fall short");
+    }
   }
 
   void add_failover() {
     const auto worst = std::ranges::max_element(result_.failovers, {}, &Failover::replicas);
-    if (worst == result_.failovers.end() || worst->replicas() <= round_up(steps_.back().replicas)) return;
-    steps_.push_back({"Take over from " + in_.inflows[worst - result_.failovers.begin()].pool,
-                      fmt::format("{} / {} requests/s", show::number(worst->rps()),
-                                  show::number(worst->service.replica_rate->effective_rps())),
-                      static_cast<double>(*worst->replicas()), "that pool is lost, and nothing else"});
+    if (worst == result_.failovers.end() || worst->replicas() <= round_up(replicas_so_far())) return;
+
+    const Inflow& inflow = inputs_.inflows[worst - result_.failovers.begin()];
+    const std::string working = fmt::format("{} / {} requests/s", show::number(worst->rps()),
+                                            show::number(worst->service.replica_rate->effective_rps()));
+    add_step("Take over from " + inflow.pool, working, *worst->replicas(), "that pool is lost, and nothing else");
   }
 
-  void multiply(std::string name, std::string working, double factor, std::string why) {
-    steps_.push_back({std::move(name), std::move(working), steps_.back().replicas * factor, std::move(why)});
+  void add_smallest_fleet() {
+    if (sizing_.replicas <= round_up(replicas_so_far())) return;
+    add_step("Smallest fleet", fmt::format("at least {}", inputs_.fleet.min_replicas), sizing_.replicas,
+             find_reason({"fleet.min_replicas"_key}));
   }
 
   const Resolved& resolved_;
-  const Inputs& in_;
+  const Inputs& inputs_;
   const Result& result_;
   const Sizing& sizing_;
   std::vector<SizingStep> steps_;
 };
 
-std::vector<SurvivorLoad> survivor_loads(const Inputs& inputs, const Result& result) {
-  std::vector<SurvivorLoad> loads;
-  const auto add = [&](const char* lost, Count replicas) {
-    const double capacity = replicas * result.replica_rate->rate();
-    loads.push_back({lost, replicas, result.replica_rate->carries(replicas), over(result.demand.peak_rps, capacity),
-                     over(result.sizing->horizon_rps, capacity)});
-  };
-  add("Nothing", result.sizing->replicas);
-  const Count left = survivors(inputs.factors, result.sizing->replicas);
-  const bool same = left == result.sizing->replicas - 1;
-  add(same ? "One replica, the failure case" : "One replica", result.sizing->replicas - 1);
-  if (inputs.factors.has_failure_case() && !same) add("The failure case", left);
+SurvivorLoad compute_survivor_load(const Result& result, const char* lost, Count replicas) {
+  const double capacity_rps = replicas * result.replica_rate->rate();
+  return {.lost = lost,
+          .replicas = replicas,
+          .carries_rps = result.replica_rate->carries(replicas),
+          .today = over(result.demand.peak_rps, capacity_rps),
+          .at_horizon = over(result.sizing->horizon_rps, capacity_rps)};
+}
+
+std::vector<SurvivorLoad> list_survivor_loads(const Inputs& inputs, const Result& result) {
+  const Count replicas = result.sizing->replicas;
+  const Count after_failure = survivors(inputs.factors, replicas);
+
+  std::vector<SurvivorLoad> loads = {compute_survivor_load(result, "Nothing", replicas)};
+  if (after_failure == replicas - 1) {
+    loads.push_back(compute_survivor_load(result, "One replica, the failure case", after_failure));
+    return loads;
+  }
+  loads.push_back(compute_survivor_load(result, "One replica", replicas - 1));
+  if (inputs.factors.has_failure_case())
+    loads.push_back(compute_survivor_load(result, "The failure case", after_failure));
   return loads;
 }
 
-}  // namespace
+std::vector<PoolingRow> list_pooling_rows(const Inputs& inputs, const Result& result) {
+  const double max_wait = inputs.factors.max_wait_probability;
+  std::vector<PoolingRow> rows;
+  for (const double load : {4, 16, 64, 256}) rows.push_back({load, erlang_servers(load, max_wait), false});
 
-Explanation explanation_of(const Resolved& resolved, const Result& result) {
+  if (result.sizing) {
+    constexpr double kLeastLoad = 1e-12;  // Even a pool without traffic has one server.
+    const double load = std::max(result.demand.peak_rps / result.replica_rate->rate(), kLeastLoad);
+    rows.push_back({load, erlang_servers(load, max_wait), true});
+  }
+  return rows;
+}
+
+/// Adds the sizes that the pool would have had with other rates for a replica.
+void add_other_sizes(Explanation& explanation, const Resolved& resolved, const Result& result) {
   const Inputs& inputs = resolved.inputs;
-  Explanation explanation;
-  const Capacity& capacity = result.capacity;
-  explanation.capacity_prompt_tps = times(capacity.measured_rps, capacity.measured_with.prompt);
-  explanation.capacity_output_tps = times(capacity.measured_rps, capacity.measured_with.output);
-  explanation.median_prompt_shortfall = minus(1.0, over(inputs.traffic.median_prompt, result.demand.mix.prompt));
-  explanation.median_output_shortfall = minus(1.0, over(inputs.traffic.median_output, result.demand.mix.output));
-  const auto pool = [&](double load, bool own) {
-    explanation.pooling.push_back({load, erlang_servers(load, inputs.factors.max_wait_probability), own});
-  };
-  for (const double load : {4, 16, 64, 256}) pool(load, false);
-  if (!result.sizing) return explanation;
+  const Maybe measured_rps = result.capacity.measured_rps;
 
-  pool(std::max(result.demand.peak_rps / result.replica_rate->rate(), 1e-12), true);
-  explanation.steps = StepWriter(resolved, result).steps();
-  explanation.survivors = survivor_loads(inputs, result);
-  Inputs unsplit = inputs;  // whatever the split of the work between prompts and output
-  unsplit.capacity.prefill_share.reset();
-  explanation.fewest_replicas = evaluate_size(unsplit, WorkEnd::kLow).replicas();
-  explanation.most_replicas = evaluate_size(unsplit).replicas();
-  if (inputs.capacity.basis == Basis::kSlo && inputs.capacity.peak_throughput_rps > capacity.measured_rps) {
+  // The range has to hold however the work is split between prompts and output, so a stated split is dropped.
+  Inputs any_split = inputs;
+  any_split.capacity.prefill_share.reset();
+  explanation.fewest_replicas = evaluate_size(any_split, WorkEnd::kLow).replicas();
+  explanation.most_replicas = evaluate_size(any_split).replicas();
+
+  if (inputs.capacity.basis == Basis::kSlo && inputs.capacity.peak_throughput_rps > measured_rps) {
     explanation.base_from_throughput = round_up(result.demand.peak_rps / *inputs.capacity.peak_throughput_rps);
   }
-  if (resolved.curve && resolved.curve->next_run && resolved.curve->next_run->rps > capacity.measured_rps) {
+  if (resolved.curve && resolved.curve->next_run && resolved.curve->next_run->rps > measured_rps) {
     Inputs faster = inputs;
     faster.capacity.rps = resolved.curve->next_run->rps;
     explanation.gpus_saved_at_next_rate = minus(result.gpus(), evaluate_size(faster).gpus());
   }
+}
+
+}  // namespace
+
+Explanation explain_result(const Resolved& resolved, const Result& result) {
+  const Inputs& inputs = resolved.inputs;
+  const Capacity& capacity = result.capacity;
+
+  Explanation explanation;
+  explanation.capacity_prompt_tps = times(capacity.measured_rps, capacity.measured_with.prompt);
+  explanation.capacity_output_tps = times(capacity.measured_rps, capacity.measured_with.output);
+  explanation.median_prompt_shortfall = minus(1.0, over(inputs.traffic.median_prompt, result.demand.mix.prompt));
+  explanation.median_output_shortfall = minus(1.0, over(inputs.traffic.median_output, result.demand.mix.output));
+  explanation.pooling = list_pooling_rows(inputs, result);
+  if (!result.sizing) return explanation;
+
+  explanation.steps = StepWriter(resolved, result).write_steps();
+  explanation.survivors = list_survivor_loads(inputs, result);
+  add_other_sizes(explanation, resolved, result);
   return explanation;
 }
 

@@ -1,13 +1,41 @@
 #include "capplan/analysis/snapshot.h"
 
-#include <tuple>
 #include "capplan/analysis/plan_result.h"
 
 namespace capplan {
+namespace {
+
+Recorded record_pool(const PoolResult& pool) {
+  const Result& result = pool.result;
+  Recorded recorded{
+      .replicas = result.replicas(), .gpus = result.gpus(), .cost_per_month = result.cost.loaded.per_month};
+  recorded.from_closed_loops = rests_on_closed_loops(pool.resolved.base);
+  recorded.has_fleet_in_service = result.replicas_in_service > 0;
+  recorded.payments = Payments::of(pool);
+
+  if (result.order) {
+    recorded.runs_out = result.order->runway.runs_out;
+    recorded.order_by = result.order->runway.order_by;
+  }
+  if (pool.replay) {
+    for (const ReplayedFleet& fleet : pool.replay->fleets) recorded.minutes_over[fleet.id] = fleet.today.minutes_over;
+  }
+  return recorded;
+}
+
+/// Compares what two settings say, and not where they were written.
+bool is_same_setting(const Setting& a, const Setting& b) {
+  return a.value == b.value && a.reason == b.reason && a.low == b.low && a.high == b.high &&
+         a.from_evidence() == b.from_evidence();
+}
+
+}  // namespace
 
 Payments Payments::of(const PoolEvaluation& pool) {
   const Result& result = pool.result;
-  Payments payments{result.replicas_in_service == 0 ? 0.0 : result.bill_per_month, pool.spend(), pool.commitment()};
+  Payments payments{.spend = pool.spend(), .commitment = pool.commitment()};
+  if (result.replicas_in_service != 0) payments.bill_per_month = result.bill_per_month;
+
   if (!result.order) {
     payments.next_commitment.reset();
   } else if (const Order* next = result.order->next_forecast()) {
@@ -20,17 +48,7 @@ Snapshot snapshot_of(const PlanResult& result) {
   Snapshot snapshot{.plan = result.plan, .findings = result.findings};
   for (const PoolResult& pool : result.pools) {
     snapshot.plan.pools.push_back(pool.resolved);
-    Recorded& recorded = snapshot.recorded[pool.resolved.name] = {pool.result.replicas(), pool.result.gpus(),
-                                                                  pool.result.cost.loaded.per_month};
-    recorded.from_closed_loops = rests_on_closed_loops(pool.resolved.base);
-    recorded.has_fleet_in_service = pool.result.replicas_in_service > 0;
-    recorded.payments = Payments::of(pool);
-    if (pool.result.order) {
-      recorded.runs_out = pool.result.order->runway.runs_out;
-      recorded.order_by = pool.result.order->runway.order_by;
-    }
-    if (!pool.replay) continue;
-    for (const ReplayedFleet& fleet : pool.replay->fleets) recorded.minutes_over[fleet.id] = fleet.today.minutes_over;
+    snapshot.recorded[pool.resolved.name] = record_pool(pool);
   }
   return snapshot;
 }
@@ -41,11 +59,8 @@ std::map<std::string, const Setting*> changes_of(const Resolved& base, const Res
     if (!variant.settings.contains(key)) changes[key] = nullptr;
   }
   for (const auto& [key, setting] : variant.settings) {
-    const Setting* old = find_setting(base.settings, key);
-    const auto facts = [](const Setting& one) {
-      return std::tuple(one.value, one.reason, one.low, one.high, one.from_evidence());
-    };
-    if (old == nullptr || facts(*old) != facts(setting)) changes[key] = &setting;
+    const Setting* base_setting = find_setting(base.settings, key);
+    if (base_setting == nullptr || !is_same_setting(*base_setting, setting)) changes[key] = &setting;
   }
   return changes;
 }

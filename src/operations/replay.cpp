@@ -1,5 +1,9 @@
 #include "capplan/operations/replay.h"
-#include <functional>
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+#include <utility>
 
 #include "capplan/inputs/log_windows.h"
 #include "capplan/plan/failover.h"
@@ -8,191 +12,313 @@
 namespace capplan {
 namespace {
 
-/// `excess` gives the requests a second over capacity at a tick, or 0.
-template <typename Excess>
-Outcome overload(const Load& load, Excess excess) {
+/// A log's demand in two measures. An autoscaler sees the requests, whatever their lengths, and has to carry the work.
+struct LoggedDemand {
+  DemandTrace requests;
+  DemandTrace work;  ///< Counted in the requests that would need as many replicas at the rate that the plan counts on.
+
+  [[nodiscard]] LoggedDemand slice(size_t first, size_t end) const {
+    return {requests.slice(first, end), work.slice(first, end)};
+  }
+};
+
+/// Converts the rate at each step of the log into work. The heaviest window comes to the log's peak.
+std::vector<Maybe> compute_work_by_step(const Resolved& resolved, const Result& result, std::vector<Maybe> rps) {
+  if (!result.window) return rps;
+
+  const Profile& log = *resolved.profile;
+  const Inputs inputs = with_mix_measured_at(resolved.inputs, resolved.inputs);
+  for (size_t step = 0; step < rps.size(); ++step) {
+    if (rps[step] <= 0.0) continue;  // The step is empty or in a gap.
+
+    const Mix mix = relative_window_at(log, step).mix(result.demand.mix);
+    const double weight = *result.rate() / *service_at_mean(inputs, mix).rate();
+    // A measurement that replayed heavy windows has already paid for some of the weight.
+    const double unmeasured_weight = std::max(weight / result.window->measured_factor, std::min(weight, 1.0));
+    rps[step] = std::min(log.peak_rps, *rps[step] * unmeasured_weight / result.window->factor);
+  }
+  return rps;
+}
+
+/// Returns the factor from the log's rates to the plan's traffic today.
+double compute_log_scale(const Resolved& resolved) {
+  const Inputs& inputs = resolved.inputs;
+  double scale = inputs.traffic.scale;
+  if (is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) scale *= resolved.grown_by;
+  if (resolved.profile->coarse()) scale *= inputs.traffic.burst;
+  return scale;
+}
+
+/// Adds up the ticks over capacity, but not those in a gap. `excess_at` gives a tick's requests a second over capacity.
+template <typename ExcessAt>
+Outcome measure_overload(const DemandTrace& demand, ExcessAt excess_at) {
   Outcome outcome;
-  double episode = 0;
-  for (size_t i = 0; i < load.rps.size(); ++i) {
-    const double rps = load.known[i] ? excess(i) : 0;
-    if (rps == 0) {
-      episode = 0;
+  double unbroken_minutes = 0;
+  for (size_t tick = 0; tick < demand.rps.size(); ++tick) {
+    const double excess_rps = demand.known[tick] ? excess_at(tick) : 0;
+    if (excess_rps == 0) {
+      unbroken_minutes = 0;
       continue;
     }
-    outcome.minutes_over += load.tick / kMinute;
-    outcome.requests_over += rps * load.tick;
-    episode += load.tick / kMinute;
-    if (episode > outcome.worst_minutes) {
-      outcome.worst_minutes = episode;
-      outcome.worst_start = load.time_of(i + 1) - std::llround(episode * kMinute);
+
+    outcome.minutes_over += demand.tick / kMinute;
+    outcome.requests_over += excess_rps * demand.tick;
+    unbroken_minutes += demand.tick / kMinute;
+    if (unbroken_minutes > outcome.worst_minutes) {
+      outcome.worst_minutes = unbroken_minutes;
+      outcome.worst_start = demand.time_at(tick + 1) - std::llround(unbroken_minutes * kMinute);
     }
   }
   return outcome;
 }
 
-/// A log's demand in two measures.
-struct ReplayedLoad {
-  Load requests;
-  Load work;  ///< as the requests that would need as many replicas at the rate that the plan counts on
+double compute_excess(double rps, double carried_rps) { return exceeds(rps, carried_rps) ? rps - carried_rps : 0; }
 
-  [[nodiscard]] ReplayedLoad part(size_t first, size_t end) const {
-    return {requests.part(first, end), work.part(first, end)};
-  }
-};
-
-/// The work at each step of the log. The heaviest window comes to the log's peak.
-std::vector<Maybe> work_by_step(const Resolved& resolved, const Result& result, std::vector<Maybe> rps) {
-  if (!result.window) return rps;
-  const Profile& log = *resolved.profile;
-  const Inputs inputs = with_mix_measured_at(resolved.inputs, resolved.inputs);
-  for (size_t i = 0; i < rps.size(); ++i) {
-    if (!(rps[i] > 0.0)) continue;
-    const Mix mix = relative_window_at(log, i).mix(result.demand.mix);
-    const double heavier = *result.rate() / *service_at_mean(inputs, mix).rate();
-    const double unmeasured = std::max(heavier / result.window->measured_factor, std::min(heavier, 1.0));
-    rps[i] = std::min(log.peak_rps, *rps[i] * unmeasured / result.window->factor);
-  }
-  return rps;
-}
-
-/// The pool's own work with that of a pool that is lost, against the planned fleet with nothing down.
-Outcome replay_failover(const Resolved& resolved, const Result& result, size_t number, Load own, bool at_horizon) {
-  const Inflow& inflow = resolved.inputs.inflows[number];
-  const Failover& failover = result.failovers[number];
-  const double other_peak = failover.incoming_peak_rps * (at_horizon ? margin_of(*inflow.from).total() : 1);
-  std::vector<double> other_shares = own.rps;
+/// Returns the load of the pool that is lost at each tick of `work`, as a share of that pool's peak.
+std::vector<double> compute_inflow_shares(const Resolved& resolved, const Inflow& inflow, const DemandTrace& work) {
   if (resolved.digest.joint_loads.contains(inflow.pool)) {
-    std::vector<Count> seconds(own.rps.size());
-    for (size_t i = 0; i < seconds.size(); ++i) seconds[i] = own.time_of(i);
-    other_shares = loads_at(*resolved.sender_profiles.at(inflow.pool), seconds);
-  } else {
-    // Without two logs of the same dates, both pools are taken to be busy at the same times.
-    const double highest = std::ranges::max(own.rps);
-    for (double& share : other_shares) share = over(share, highest).value_or(0);
+    std::vector<Count> tick_times(work.rps.size());
+    for (size_t tick = 0; tick < tick_times.size(); ++tick) tick_times[tick] = work.time_at(tick);
+    return loads_at(*resolved.sender_profiles.at(inflow.pool), tick_times);
   }
-  const std::optional<ReplicaRate>& rate = failover.service.replica_rate;
-  const double carried = rate ? rate->carries(result.sizing->replicas) : 0;
-  return overload(own, [&](size_t i) {
-    const double rps = own.rps[i] * result.window_factor() + other_shares[i] * other_peak;
-    return exceeds(rps, carried) ? rps - carried : 0;
-  });
+
+  // Without two logs of the same dates, both pools are taken to be busy at the same times.
+  const double peak = std::ranges::max(work.rps);
+  std::vector<double> shares = work.rps;
+  for (double& share : shares) share = over(share, peak).value_or(0);
+  return shares;
 }
 
-/// The failover in which the fleet is over capacity for longest. It costs what the planned fleet does.
-Outcome worst_failover(const Resolved& resolved, const Result& result, const Load& own, bool at_horizon,
-                       const Outcome& planned) {
-  Outcome worst;
-  for (size_t number = 0; number < result.failovers.size(); ++number) {
-    const Outcome outcome = replay_failover(resolved, result, number, own, at_horizon);
-    if (outcome.minutes_over > worst.minutes_over) worst = outcome;
-  }
-  worst.gpu_hours = planned.gpu_hours;
-  worst.cost = planned.cost;
-  return worst;
+/// Replays a fleet of several kinds as it is on `day`, at its own prices.
+Outcome replay_holdings(const DemandTrace& work, const FleetTimeline& fleet, Count day, double carried_rps) {
+  Outcome outcome = measure_overload(work, [&](size_t tick) { return compute_excess(work.rps[tick], carried_rps); });
+  const double hours = work.rps.size() * work.tick / kHour;
+  outcome.gpu_hours = fleet.billed_gpus(day) * hours;
+  outcome.cost = times(fleet.gpu_bill_per_hour(day), hours);
+  return outcome;
 }
 
-class Replayer {
+/// Replays one pool's log against each fleet in turn.
+class LogReplayer {
  public:
-  Replayer(const Inputs& inputs, const Result& result)
-      : in_(inputs), planned_(result.sizing->replicas), sizer_(*result.replica_rate) {}
+  LogReplayer(const Resolved& resolved, const Result& result)
+      : resolved_(resolved),
+        inputs_(resolved.inputs),
+        result_(result),
+        planned_replicas_(result.sizing->replicas),
+        growth_(result.sizing->margin.total()),
+        stated_{stated_autoscaling(inputs_), std::max<Count>(1, inputs_.fleet.min_replicas)},
+        rate_(*result.replica_rate) {}
 
-  Outcome fixed(const Load& load, Count ready) {
-    return judge(load, {std::vector(load.rps.size(), ready), std::vector(load.rps.size(), planned_)});
-  }
-  /// An autoscaler sees requests, whatever their lengths, and has to carry their work.
-  Outcome scaled(const ReplayedLoad& load, const Policy& policy) {
-    return judge(load.work, autoscale(load.requests, sizer_, policy));
-  }
+  Replay run() {
+    build_demand();
+    replay_.seconds = today_.work.rps.size() * today_.work.tick;
+    replay_.advice = recommend(today_);
+    const FleetTrace autoscaled = simulate_autoscaler(today_.requests, rate_, stated_);
 
-  Advice advice(const ReplayedLoad& load, const Policy& stated) {
-    Load higher = load.requests;
-    for (size_t i = 0; i < higher.rps.size(); ++i) higher.rps[i] = std::max(higher.rps[i], load.work.rps[i]);
-    return advise(higher, sizer_, stated);
-  }
-  Sizer& sizer() { return sizer_; }
+    add_fixed_fleet("planned", planned_replicas_);
+    add_fixed_fleet("failure", survivors(inputs_.factors, planned_replicas_));
+    if (!result_.failovers.empty()) add_failover();
+    add_autoscaled_fleets(autoscaled);
+    if (inputs_.fleet.has_own_terms()) add_holdings();
 
-  std::vector<Count> needs(const Load& load) {
-    std::vector<Count> needed;
-    for (size_t i = 0; i < load.rps.size(); ++i) {
-      if (load.known[i]) needed.push_back(sizer_.needed(load.rps[i]));
-    }
-    return needed;
-  }
-
-  /// A fleet of several kinds as it is on `day`, at its own prices.
-  static Outcome held(const Load& load, const FleetTimeline& fleet, Count day, double carries) {
-    Outcome outcome =
-        overload(load, [&](size_t i) { return exceeds(load.rps[i], carries) ? load.rps[i] - carries : 0; });
-    const double hours = load.rps.size() * load.tick / kHour;
-    outcome.gpu_hours = fleet.billed_gpus(day) * hours;
-    outcome.cost = times(fleet.gpu_bill_per_hour(day), hours);
-    return outcome;
-  }
-
-  Outcome judge(const Load& load, const FleetTrace& trace) {
-    Outcome outcome = overload(load, [&](size_t i) {
-      return sizer_.needed(load.rps[i]) <= trace.ready[i] ? 0 : load.rps[i] - sizer_.carries(trace.ready[i]);
-    });
-    double gpus = 0;
-    double gpu_ticks = 0;
-    for (size_t i = 0; i < load.rps.size(); ++i) {
-      if (i == 0 || trace.billed[i] != trace.billed[i - 1]) gpus = gpus_for(in_, trace.billed[i]);
-      gpu_ticks += gpus;
-    }
-    outcome.gpu_hours = gpu_ticks * load.tick / kHour;
-    outcome.cost = times(outcome.gpu_hours, in_.cost.hourly());
-    return outcome;
+    const double recommended_hours = replay_.fleet("recommended").today.gpu_hours;
+    replay_.autoscaling_saves = minus(1.0, over(recommended_hours, replay_.fleet("planned").today.gpu_hours));
+    test_advice_on_unseen_half();
+    add_idle_time_and_purchase();
+    add_chart_points(autoscaled);
+    return std::move(replay_);
   }
 
  private:
-  const Inputs& in_;
-  Count planned_;
-  Sizer sizer_;
-};
+  void build_demand() {
+    const Series& series = resolved_.profile->series;
+    std::vector<Maybe> rps(series.requests.size());
+    for (size_t step = 0; step < rps.size(); ++step) rps[step] = series.rate(step);
+    const std::vector<Maybe> work = compute_work_by_step(resolved_, result_, rps);
 
-Purchase purchase_of(const Inputs& inputs, const std::vector<Count>& needed) {
-  const Prices& prices = inputs.cost;
-  const Count most = std::ranges::max(needed);
-  const auto month_of = [&](double replicas, Maybe price) {
-    return times(replicas * inputs.replica.gpus * kHoursPerMonth, price);
-  };
-  Purchase purchase{.committed = prices.on_demand_gpu_hour
-                                     ? replicas_to_commit(needed, *prices.hourly() / *prices.on_demand_gpu_hour)
-                                     : most};
-  purchase.most_on_demand = most - purchase.committed;
-  purchase.redundant = fewest_surviving(inputs.factors, most) - most;
-  double rented = 0;
-  for (const Count replicas : needed) rented += std::max<Count>(0, replicas - purchase.committed);
-  purchase.committed_cost = month_of(purchase.committed, prices.hourly());
-  purchase.on_demand_cost = month_of(rented / needed.size(), prices.on_demand_gpu_hour.value_or(0));
-  purchase.redundant_cost = month_of(purchase.redundant, either(prices.spot_gpu_hour, prices.hourly()));
-  purchase.total = plus(purchase.committed_cost, plus(purchase.on_demand_cost, purchase.redundant_cost));
-  purchase.all_committed = month_of(most + purchase.redundant, prices.hourly());
-  return purchase;
-}
-
-void add_chart_points(Replay& replay, const Load& load, Sizer& sizer, const FleetTrace& trace) {
-  const size_t stretch = load.rps.size() / 400 + 1;
-  replay.start = load.start;
-  replay.point_seconds = stretch * load.tick;
-  for (size_t first = 0; first < load.rps.size(); first += stretch) {
-    size_t worst = first;
-    const auto strain = [&](size_t i) { return std::pair(load.rps[i] > sizer.carries(trace.ready[i]), load.rps[i]); };
-    for (size_t i = first; i < std::min(first + stretch, load.rps.size()); ++i)
-      worst = strain(i) > strain(worst) ? i : worst;
-    replay.demand_rps.push_back(load.rps[worst]);
-    replay.autoscaled_rps.push_back(sizer.carries(trace.ready[worst]));
+    const auto scaled_by = [&](double factor) {
+      return LoggedDemand{DemandTrace::from_series(series, rps, factor),
+                          DemandTrace::from_series(series, work, factor)};
+    };
+    const double scale = compute_log_scale(resolved_);
+    today_ = scaled_by(scale);
+    horizon_ = scaled_by(scale * growth_);
   }
-}
+
+  /// The recommended policy has to hold whether a tick has more requests or more work.
+  Advice recommend(const LoggedDemand& demand) {
+    DemandTrace higher = demand.requests;
+    for (size_t tick = 0; tick < higher.rps.size(); ++tick) {
+      higher.rps[tick] = std::max(higher.rps[tick], demand.work.rps[tick]);
+    }
+    return recommend_autoscaling(higher, rate_, stated_);
+  }
+
+  Outcome judge_fleet(const DemandTrace& work, const FleetTrace& fleet) {
+    Outcome outcome = measure_overload(work, [&](size_t tick) {
+      if (rate_.needed(work.rps[tick]) <= fleet.ready[tick]) return 0.0;
+      return work.rps[tick] - rate_.carries(fleet.ready[tick]);
+    });
+
+    double gpus = 0;
+    double gpu_ticks = 0;
+    for (size_t tick = 0; tick < work.rps.size(); ++tick) {
+      const bool has_changed = tick == 0 || fleet.billed[tick] != fleet.billed[tick - 1];
+      if (has_changed) gpus = gpus_for(inputs_, fleet.billed[tick]);
+      gpu_ticks += gpus;
+    }
+    outcome.gpu_hours = gpu_ticks * work.tick / kHour;
+    outcome.cost = times(outcome.gpu_hours, inputs_.cost.hourly());
+    return outcome;
+  }
+
+  Outcome judge_policy(const LoggedDemand& demand, const Policy& policy) {
+    return judge_fleet(demand.work, simulate_autoscaler(demand.requests, rate_, policy));
+  }
+
+  /// Without growth the horizon is the same as today, and `replay_horizon` is not called.
+  template <typename ReplayHorizon>
+  void add_fleet(const char* id, const Outcome& today, ReplayHorizon replay_horizon) {
+    replay_.fleets.push_back({id, today, growth_ == 1 ? today : replay_horizon()});
+  }
+
+  /// All the planned replicas are paid for, however many of them are `ready`.
+  void add_fixed_fleet(const char* id, Count ready) {
+    const size_t ticks = today_.work.rps.size();
+    const FleetTrace fleet{std::vector<Count>(ticks, ready), std::vector<Count>(ticks, planned_replicas_)};
+    add_fleet(id, judge_fleet(today_.work, fleet), [&] { return judge_fleet(horizon_.work, fleet); });
+  }
+
+  void add_autoscaled_fleets(const FleetTrace& autoscaled) {
+    add_fleet("autoscaled", judge_fleet(today_.work, autoscaled), [&] { return judge_policy(horizon_, stated_); });
+
+    Policy other_signal = stated_;
+    other_signal.settings.signal = Signal::kArrivals;
+    const char* other_id = "autoscaled-on-arrivals";
+    if (stated_.settings.signal == Signal::kArrivals) {
+      other_signal.settings.signal = Signal::kCompleted;
+      other_id = "autoscaled-on-completed";
+    }
+    add_fleet(other_id, judge_policy(today_, other_signal), [&] { return judge_policy(horizon_, other_signal); });
+
+    add_fleet("recommended", judge_policy(today_, replay_.advice.policy),
+              [&] { return judge_policy(horizon_, recommend(horizon_).policy); });
+  }
+
+  /// Replays the pool's own work together with that of one pool that is lost, against the whole planned fleet.
+  [[nodiscard]] Outcome replay_failover(size_t index, const DemandTrace& work, bool at_horizon) const {
+    const Inflow& inflow = inputs_.inflows[index];
+    const Failover& failover = result_.failovers[index];
+    double inflow_peak_rps = failover.incoming_peak_rps;
+    if (at_horizon) inflow_peak_rps *= margin_of(*inflow.from).total();
+    const std::vector<double> inflow_shares = compute_inflow_shares(resolved_, inflow, work);
+
+    double carried_rps = 0;
+    if (failover.service.replica_rate) carried_rps = failover.service.replica_rate->carries(planned_replicas_);
+    return measure_overload(work, [&](size_t tick) {
+      const double rps = work.rps[tick] * result_.window_factor() + inflow_shares[tick] * inflow_peak_rps;
+      return compute_excess(rps, carried_rps);
+    });
+  }
+
+  /// Returns the failover in which the fleet is over capacity for longest. It costs what the planned fleet does.
+  [[nodiscard]] Outcome find_worst_failover(const DemandTrace& work, bool at_horizon) const {
+    Outcome worst;
+    for (size_t index = 0; index < result_.failovers.size(); ++index) {
+      const Outcome outcome = replay_failover(index, work, at_horizon);
+      if (outcome.minutes_over > worst.minutes_over) worst = outcome;
+    }
+
+    const Outcome& planned = replay_.fleet("planned").today;
+    worst.gpu_hours = planned.gpu_hours;
+    worst.cost = planned.cost;
+    return worst;
+  }
+
+  void add_failover() {
+    const Outcome today = find_worst_failover(today_.work, /*at_horizon=*/false);
+    const Outcome at_horizon = find_worst_failover(horizon_.work, /*at_horizon=*/true);
+    replay_.fleets.push_back({"failover", today, at_horizon});
+  }
+
+  /// At the horizon, the holdings include the orders that the plan says to sign.
+  void add_holdings() {
+    const FleetTimeline now = FleetTimeline::of(inputs_, result_);
+    const FleetTimeline later = with_orders(now, result_.order->orders_to_sign());
+    const Count day = horizon_day(inputs_);
+    replay_.fleets.push_back({"held", replay_holdings(today_.work, now, 0, now.carries_unharmed(0)),
+                              replay_holdings(horizon_.work, later, day, later.carries_unharmed(day))});
+    replay_.fleets.push_back({"held-failure", replay_holdings(today_.work, now, 0, now.carries(0)),
+                              replay_holdings(horizon_.work, later, day, later.carries(day))});
+  }
+
+  /// A policy always holds on the demand that it came from, so only other days can test it. Each half needs two days.
+  void test_advice_on_unseen_half() {
+    const size_t ticks = today_.work.rps.size();
+    const size_t half = ticks / 2;
+    if (replay_.seconds < 4 * kDay || half <= 1) return;
+
+    const Policy policy = recommend(today_.slice(0, half)).policy;
+    replay_.held_out = judge_policy(today_.slice(half, ticks), policy);
+  }
+
+  void add_idle_time_and_purchase() {
+    const DemandTrace& work = today_.work;
+    std::vector<Count> needed;
+    for (size_t tick = 0; tick < work.rps.size(); ++tick) {
+      if (work.known[tick]) needed.push_back(rate_.needed(work.rps[tick]));
+    }
+
+    for (const Count replicas : needed) {
+      const Count idle_replicas = std::max<Count>(0, planned_replicas_ - replicas);
+      replay_.idle_gpu_hours += idle_replicas * inputs_.replica.gpus * work.tick / kHour;
+    }
+
+    const Prices& prices = inputs_.cost;
+    const bool has_choice_of_prices = prices.hourly() && (prices.on_demand_gpu_hour || prices.spot_gpu_hour);
+    if (has_choice_of_prices && !needed.empty()) replay_.purchase = split_purchase(inputs_, needed);
+  }
+
+  /// Each point shows the busiest tick of its period that was over capacity, or else the busiest tick.
+  void add_chart_points(const FleetTrace& autoscaled) {
+    constexpr size_t kMostPoints = 400;
+    const DemandTrace& work = today_.work;
+    const size_t ticks_per_point = work.rps.size() / kMostPoints + 1;
+    replay_.start = work.start;
+    replay_.point_seconds = ticks_per_point * work.tick;
+
+    const auto strain_at = [&](size_t tick) {
+      const bool is_over_capacity = work.rps[tick] > rate_.carries(autoscaled.ready[tick]);
+      return std::pair(is_over_capacity, work.rps[tick]);
+    };
+    for (size_t first = 0; first < work.rps.size(); first += ticks_per_point) {
+      size_t worst = first;
+      for (size_t tick = first; tick < std::min(first + ticks_per_point, work.rps.size()); ++tick) {
+        if (strain_at(tick) > strain_at(worst)) worst = tick;
+      }
+      replay_.demand_rps.push_back(work.rps[worst]);
+      replay_.autoscaled_rps.push_back(rate_.carries(autoscaled.ready[worst]));
+    }
+  }
+
+  const Resolved& resolved_;
+  const Inputs& inputs_;
+  const Result& result_;
+  Count planned_replicas_;
+  double growth_;  ///< The factor from today's demand to that at the horizon.
+  Policy stated_;
+  CachedReplicaRate rate_;
+  LoggedDemand today_;
+  LoggedDemand horizon_;
+  Replay replay_;
+};
 
 }  // namespace
 
-Count replicas_to_commit(std::vector<Count> needed, double price_ratio) {
-  // The k-th replica is needed for more than that share exactly when the tick ranked just past the share needs it.
-  const auto rank = static_cast<size_t>(round_down(std::min(1.0, price_ratio) * needed.size()));
-  if (rank >= needed.size()) return 0;
-  std::ranges::nth_element(needed, needed.begin() + rank, std::greater());
-  return needed[rank];
+Replay replay_pool_log(const Resolved& resolved, const Result& result) {
+  assert(resolved.profile && !resolved.profile->series.requests.empty() && result.sizing);
+  return LogReplayer(resolved, result).run();
 }
 
 Autoscaling stated_autoscaling(const Inputs& inputs) {
@@ -201,78 +327,9 @@ Autoscaling stated_autoscaling(const Inputs& inputs) {
   return settings;
 }
 
-Watermarks watermarks_of(const Autoscaling& settings, const Result& result) {
-  const double each = planned_rps_each(result);
-  return {each * settings.scale_out_at, each * settings.scale_in_at};
-}
-
-Replay replay_of(const Resolved& resolved, const Result& result) {
-  const Inputs& inputs = resolved.inputs;
-  const Series& series = resolved.profile->series;
-  std::vector<Maybe> rps(series.requests.size());
-  for (size_t i = 0; i < rps.size(); ++i) rps[i] = series.rate(i);
-  const std::vector<Maybe> work = work_by_step(resolved, result, rps);
-  const auto scaled_by = [&](double factor) {
-    return ReplayedLoad{Load::of(series, rps, factor), Load::of(series, work, factor)};
-  };
-  const bool follows_log = is_from_evidence(resolved.settings, "traffic.peak_rps"_key);
-  const double scale = inputs.traffic.scale * (follows_log ? resolved.grown_by : 1) *
-                       (resolved.profile->coarse() ? inputs.traffic.burst : 1);
-  const ReplayedLoad now = scaled_by(scale);
-  const ReplayedLoad horizon = scaled_by(scale * result.sizing->margin.total());
-  const Load& today = now.work;
-  const Count planned = result.sizing->replicas;
-  const Policy stated{stated_autoscaling(inputs), std::max<Count>(1, inputs.fleet.min_replicas)};
-  Policy other = stated;
-  other.settings.signal = stated.settings.signal == Signal::kArrivals ? Signal::kCompleted : Signal::kArrivals;
-
-  Replayer replayer(inputs, result);
-  Replay replay{.seconds = today.rps.size() * today.tick, .advice = replayer.advice(now, stated)};
-  const auto add = [&](const char* id, const auto& run) {
-    const Outcome outcome = run(now);
-    replay.fleets.push_back({id, outcome, result.sizing->margin.total() == 1 ? outcome : run(horizon)});
-  };
-  add("planned", [&](const ReplayedLoad& load) { return replayer.fixed(load.work, planned); });
-  add("failure",
-      [&](const ReplayedLoad& load) { return replayer.fixed(load.work, survivors(inputs.factors, planned)); });
-  if (!result.failovers.empty()) {
-    const Outcome unharmed = replay.fleet("planned").today;
-    replay.fleets.push_back({"failover", worst_failover(resolved, result, today, false, unharmed),
-                             worst_failover(resolved, result, horizon.work, true, unharmed)});
-  }
-  const FleetTrace autoscaled = autoscale(now.requests, replayer.sizer(), stated);
-  add("autoscaled", [&](const ReplayedLoad& load) {
-    return &load == &now ? replayer.judge(today, autoscaled) : replayer.scaled(load, stated);
-  });
-  add(other.settings.signal == Signal::kCompleted ? "autoscaled-on-completed" : "autoscaled-on-arrivals",
-      [&](const ReplayedLoad& load) { return replayer.scaled(load, other); });
-  add("recommended", [&](const ReplayedLoad& load) {
-    return replayer.scaled(load, &load == &now ? replay.advice.policy : replayer.advice(load, stated).policy);
-  });
-  if (inputs.fleet.has_own_terms()) {
-    const FleetTimeline held = FleetTimeline::of(inputs, result);
-    const FleetTimeline later = with_orders(held, result.order->orders_to_sign());
-    const Count day = horizon_day(inputs);
-    replay.fleets.push_back({"held", Replayer::held(today, held, 0, held.carries_unharmed(0)),
-                             Replayer::held(horizon.work, later, day, later.carries_unharmed(day))});
-    replay.fleets.push_back({"held-failure", Replayer::held(today, held, 0, held.carries(0)),
-                             Replayer::held(horizon.work, later, day, later.carries(day))});
-  }
-  replay.autoscaling_saves =
-      minus(1.0, over(replay.fleet("recommended").today.gpu_hours, replay.fleet("planned").today.gpu_hours));
-  if (const size_t half = today.rps.size() / 2; replay.seconds >= 4 * kDay && half > 1)
-    replay.held_out =
-        replayer.scaled(now.part(half, today.rps.size()), replayer.advice(now.part(0, half), stated).policy);
-
-  const std::vector<Count> needed = replayer.needs(today);
-
-  for (const Count replicas : needed)
-    replay.idle_gpu_hours += std::max<Count>(0, planned - replicas) * inputs.replica.gpus * today.tick / kHour;
-  const Prices& prices = inputs.cost;
-  if (!needed.empty() && prices.hourly() && (prices.on_demand_gpu_hour || prices.spot_gpu_hour))
-    replay.purchase = purchase_of(inputs, needed);
-  add_chart_points(replay, today, replayer.sizer(), autoscaled);
-  return replay;
+Watermarks compute_watermarks(const Autoscaling& settings, const Result& result) {
+  const double replica_rps = planned_rps_each(result);
+  return {replica_rps * settings.scale_out_at, replica_rps * settings.scale_in_at};
 }
 
 }  // namespace capplan

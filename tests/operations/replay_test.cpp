@@ -59,16 +59,16 @@ TEST_CASE("scaling in waits and a guessed peak does not rescale the log") {
 TEST_CASE("the recommended policy holds on the load that it came from") {
   Random random(13);
   for (int i = 0; i < 24; ++i) {
-    Load load{.start = random.whole(0, 86'400)};
+    DemandTrace load{.start = random.whole(0, 86'400)};
     for (double rps = 50; load.rps.size() < (i % 3 == 0 ? 3000U : 500U);) {
       rps = random.chance(0.01) ? random.real(0, 300) * random.whole(0, 1) : std::max(0.0, rps + random.real(-3, 3));
       load.rps.push_back(rps);
     }
     const ReplicaRate replica_rate({.capacity = {.basis = i % 2 == 0 ? Basis::kSlo : Basis::kThroughput}}, 7);
-    Sizer sizer(replica_rate);
+    CachedReplicaRate sizer(replica_rate);
     const Policy stated{
         {.cold_start = random.real(0, 5000), .metric_lag = random.real(0, 300), .scale_in_after = random.real(0, 900)}};
-    const FleetTrace trace = autoscale(load, sizer, advise(load, sizer, stated).policy);
+    const FleetTrace trace = simulate_autoscaler(load, sizer, recommend_autoscaling(load, sizer, stated).policy);
     size_t over_capacity = 0;
     for (size_t tick = 0; tick < load.rps.size(); ++tick)
       over_capacity += replica_rate.needed(load.rps[tick]) > trace.ready[tick] ? 1 : 0;

@@ -1,4 +1,10 @@
+// Everything that capplan works out about a plan, which the reports and the saved artifact are written from.
 #pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "capplan/analysis/explanation.h"
 #include "capplan/findings/grade.h"
@@ -13,7 +19,7 @@
 
 namespace capplan {
 
-/// Everything that is said about one pool.
+/// One pool's evaluation, with every analysis of it. An optional part is empty if the plan lacks what it needs.
 struct PoolResult : PoolEvaluation {
   ResolvedPool resolved;
   std::optional<Grade> grade;
@@ -25,34 +31,39 @@ struct PoolResult : PoolEvaluation {
   std::optional<Replay> replay;
   std::optional<Watermarks> watermarks;
   std::optional<Admission> admission;
-  bool is_provisional = false;  ///< the order of the whole plan is withheld, for this pool or another
+  bool is_provisional = false;  ///< The order of the whole plan is withheld, because of this pool or another.
 
+  /// Returns the pool's own inputs, without any scenario or option.
   [[nodiscard]] const Inputs& inputs() const { return resolved.base.inputs; }
+  /// Returns the settings that those inputs came from.
   [[nodiscard]] const Settings& settings() const { return resolved.base.settings; }
 };
 
-/// An order with the pool that it is for.
+/// An order, with the pool that it is for.
 struct PoolOrder : Order {
   std::string pool;
   std::string gpu;
-  bool has_lead_time = false;  ///< without one, it is only taken to arrive at once
+  bool has_lead_time = false;  ///< Without a lead time, the order is assumed to arrive at once.
 };
 
+/// The results for all the pools of a plan, and their totals.
 struct PlanResult {
-  ResolvedPlan plan;  ///< its pools have moved into `pools`
+  ResolvedPlan plan;  ///< The plan without its pools, which have moved into `pools`.
   std::vector<PoolResult> pools;
   Totals totals;
   std::map<std::string, Totals> by_gpu;
   std::vector<SpendMonth> spend_by_month;
   std::vector<ApiSpend> apis;
-  std::vector<PlanOffer> offers;  ///< across the pools, where there are several
-  std::vector<PoolOrder> orders;  ///< by the day that they are due
-  Findings findings;
+  std::vector<PlanOffer> offers;  ///< The options compared across the pools, if there are several pools.
+  std::vector<PoolOrder> orders;  ///< The orders of all pools, by the day on which they are due.
+  Findings findings;              ///< The findings of the plan and all pools, with the most severe first.
 
+  /// Returns whether a finding withholds the order.
   [[nodiscard]] bool is_provisional() const { return find_withholding(findings) != nullptr; }
 };
 
-/// Evaluates the plan, and then everything that is said around it. Pure.
+/// Evaluates the plan, and then runs every analysis of it. It reads no file and no clock. A plan that cannot work gives
+/// a result with an error finding.
 PlanResult analyze(ResolvedPlan plan);
 
 }  // namespace capplan

@@ -1,4 +1,10 @@
+// The part of a plan's result that a saved artifact keeps. The commands diff, check and export work from it, so that
+// they treat a plan file and its artifact alike.
 #pragma once
+
+#include <array>
+#include <map>
+#include <string>
 
 #include "capplan/fleet/evaluate_plan.h"
 #include "capplan/plan/resolved.h"
@@ -7,14 +13,18 @@ namespace capplan {
 
 struct PlanResult;
 
-/// The money that is really paid, beside the planned fleet's month.
+/// The money that is really paid for a pool, as opposed to the monthly cost of its planned fleet.
 struct Payments {
-  Maybe bill_per_month = 0.0;  ///< 0 with nothing in service
-  Maybe spend = 0.0;
-  Maybe commitment = 0.0;       ///< of the orders to sign
-  Maybe next_commitment = 0.0;  ///< of the first order that is only a forecast; 0 without one
+  Maybe bill_per_month = 0.0;   ///< Today's bill, which is 0 with nothing in service.
+  Maybe spend = 0.0;            ///< The total over the plan's period.
+  Maybe commitment = 0.0;       ///< What the orders to sign commit to.
+  Maybe next_commitment = 0.0;  ///< The same for the first order that is only a forecast, or 0 if there is none.
+
+  /// Collects the payments of an evaluated pool.
   static Payments of(const PoolEvaluation& pool);
 };
+
+/// The members of Payments, for code that treats them all alike.
 inline constexpr std::array kPayments = {&Payments::bill_per_month, &Payments::spend, &Payments::commitment,
                                          &Payments::next_commitment};
 
@@ -23,24 +33,26 @@ struct Recorded {
   Maybe replicas;
   Maybe gpus;
   Maybe cost_per_month;
-  MaybeDate runs_out;
+  MaybeDate runs_out;  ///< The day on which the fleet in service stops being enough.
   MaybeDate order_by;
-  std::map<std::string, double> minutes_over;  ///< by replayed fleet
-  bool from_closed_loops = false;
+  std::map<std::string, double> minutes_over;  ///< The minutes over capacity in the log, by the id of a replayed fleet.
+  bool from_closed_loops = false;              ///< The capacity is an estimate from closed-loop benchmarks.
   bool has_fleet_in_service = false;
   Payments payments;
 };
 
-/// What diff, check and export work from. A plan and its artifact give the same one.
+/// A plan's settings with its recorded results. A plan and its artifact give the same snapshot.
 struct Snapshot {
   ResolvedPlan plan;
-  std::map<std::string, Recorded> recorded;  ///< by pool
+  std::map<std::string, Recorded> recorded;  ///< Keyed by the pool's name.
   Findings findings;
 };
 
+/// Returns what an artifact would keep of the result.
 Snapshot snapshot_of(const PlanResult& result);
 
-/// The settings in which a scenario or an option differs from its pool; null for one that it removes.
+/// Returns the settings in which a scenario or an option differs from its pool, by key. They point into `variant`, and
+/// a setting that the variant removes is null.
 std::map<std::string, const Setting*> changes_of(const Resolved& base, const Resolved& variant);
 
 }  // namespace capplan

@@ -1,73 +1,77 @@
+// Replays a pool's log against the planned fleet and against autoscalers, to show when each would have been over
+// capacity and what it would have cost.
 #pragma once
+
+#include <algorithm>
+#include <cassert>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "capplan/fleet/evaluate.h"
 #include "capplan/operations/autoscaler.h"
+#include "capplan/operations/purchase.h"
 #include "capplan/plan/resolved.h"
 
 namespace capplan {
 
-/// How one fleet did against one load.
+/// How one fleet did against one trace of demand.
 struct Outcome {
-  double minutes_over = 0;
-  double requests_over = 0;
-  double worst_minutes = 0;  ///< the longest unbroken stretch over capacity
-  Count worst_start = 0;
+  double minutes_over = 0;   ///< The time during which demand was over the fleet's capacity.
+  double requests_over = 0;  ///< The requests beyond its capacity in that time.
+  double worst_minutes = 0;  ///< The longest unbroken period over capacity.
+  Count worst_start = 0;     ///< When that period began, in seconds since the epoch.
   double gpu_hours = 0;
-  Maybe cost;  ///< of the GPUs alone
+  Maybe cost;  ///< The cost of the GPUs alone.
 };
 
+/// How one fleet did against the log as it is, and against the log grown to the end of the plan's horizon.
 struct ReplayedFleet {
   std::string id;
   Outcome today;
   Outcome at_horizon;
 };
 
-/// The cheapest way to buy what the log needed, beside owning the planned fleet. Costs are for a month.
-struct Purchase {
-  Count committed = 0;
-  Count most_on_demand = 0;
-  Count redundant = 0;
-  Maybe committed_cost;
-  Maybe on_demand_cost;
-  Maybe redundant_cost;
-  Maybe total;
-  Maybe all_committed;  ///< the same load and redundancy, with nothing on demand or on spot
-};
-
+/// The results of replaying one pool's log.
 struct Replay {
-  double seconds = 0;
-  std::vector<ReplayedFleet> fleets;  ///< planned, failure, failover, autoscaled, the same on the other signal,
-                                      ///< recommended; held and held-failure
+  double seconds = 0;  ///< The length of the replayed part of the log.
+  /// In this order: "planned", "failure", "failover" if the pool takes over from another, "autoscaled", the same
+  /// autoscaler on the other signal, "recommended", and "held" and "held-failure" if the holdings have their own terms.
+  std::vector<ReplayedFleet> fleets;
   Advice advice;
-  std::optional<Outcome> held_out;  ///< the policy from the first half of the log, on the second
-  Maybe autoscaling_saves;          ///< the recommended policy's share of the planned fleet's GPU-hours
-  double idle_gpu_hours = 0;
+  std::optional<Outcome> held_out;  ///< How the policy from the first half of the log did on the second half.
+  Maybe autoscaling_saves;          ///< The share of the planned fleet's GPU-hours that the recommended policy saves.
+  double idle_gpu_hours = 0;        ///< The planned fleet's GPU-hours that the demand did not need.
   std::optional<Purchase> purchase;
 
-  // For charts: a few hundred points, each the worst of its stretch.
+  // A few hundred points for a chart, each of which is the worst tick of its period.
   Count start = 0;
   double point_seconds = 0;
   std::vector<double> demand_rps;
   std::vector<double> autoscaled_rps;
 
+  /// Returns the fleet with this id, which has to be among `fleets`.
   [[nodiscard]] const ReplayedFleet& fleet(std::string_view id) const {
-    return *std::ranges::find(fleets, id, &ReplayedFleet::id);
+    const auto found = std::ranges::find(fleets, id, &ReplayedFleet::id);
+    assert(found != fleets.end());
+    return *found;
   }
 };
 
-/// `resolved` has a log with a series, and `result` a sizing.
-Replay replay_of(const Resolved& resolved, const Result& result);
-/// `needed` has the replicas for each tick. Commits to a replica that is needed for more than `price_ratio` of them.
-Count replicas_to_commit(std::vector<Count> needed, double price_ratio);
+/// Replays the pool's log. `resolved` has to have a log with a series, and `result` a sizing.
+Replay replay_pool_log(const Resolved& resolved, const Result& result);
 
-/// The stated watermarks, in requests a second for each ready replica.
+/// An autoscaler's watermarks, in requests a second for each ready replica.
 struct Watermarks {
   double scale_out_rps = 0;
   double scale_in_rps = 0;
 };
 
-Watermarks watermarks_of(const Autoscaling& settings, const Result& result);
-/// The plan's settings, with a scale-in watermark that was left at its default kept below the other.
+/// Converts the watermarks from shares of a replica's planned rate. `result` has to have a sizing.
+Watermarks compute_watermarks(const Autoscaling& settings, const Result& result);
+/// Returns the plan's autoscaling settings. If the scale-in watermark was left at a default that is not below the
+/// scale-out watermark, it becomes half of that.
 Autoscaling stated_autoscaling(const Inputs& inputs);
 
 }  // namespace capplan

@@ -1,0 +1,159 @@
+#include "analysis/plan_findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+
+#include "capplan/findings/findings.h"
+#include "capplan/findings/remeasure.h"
+#include "capplan/plan/keys/fields.h"
+#include "capplan/util/show.h"
+
+namespace capplan {
+namespace {
+
+Findings gather_scenario_findings(const PoolResult& pool) {
+  Findings all_findings;
+  for (const auto& [name, scenario] : pool.resolved.scenarios) {
+    Findings findings = blocking_findings(scenario, evaluate_size(scenario.inputs));
+    const Unmeasured changes = unmeasured_in_variant(pool.resolved.base, scenario);
+    if (changes.any()) findings.push_back(remeasure_finding(changes, ""));
+
+    for (Finding& found : findings) found.variant = name;
+    append(all_findings, findings);
+  }
+  return all_findings;
+}
+
+/// If the planned fleet would have failed in its own log, that is the better way to say that the peak is too low.
+void check_replayed_fleet(Findings& findings, const Replay& replay) {
+  const double minutes_over = replay.fleet("planned").today.minutes_over;
+  if (minutes_over == 0) return;
+
+  std::erase_if(findings, [](const Finding& found) { return found.is(FindingCode::kPeakBelowLog); });
+  findings.push_back(
+      finding(FindingCode::kReplayOverCapacity, "traffic.peak_rps"_key,
+              fmt::format("The planned fleet would have been over capacity for {} of its own log. Remove "
+                          "the stated peak to plan on the log's.",
+                          show::duration(minutes_over * kMinute))));
+}
+
+void check_replayed_autoscaler(Findings& findings, const Replay& replay, const Settings& settings) {
+  const double minutes_over = replay.fleet("autoscaled").today.minutes_over;
+  if (minutes_over == 0) return;
+
+  const bool states_autoscaling = std::ranges::any_of(
+      settings, [](const auto& entry) { return is_under(entry.first, "autoscaling") && !entry.second.is_default(); });
+  findings.push_back(finding(
+      FindingCode::kAutoscalerTooSlow, "autoscaling.scale_out_at"_key,
+      fmt::format("An autoscaler with {} settings would have been over capacity for {}: it takes {} to react, and "
+                  "demand rose by up to {} requests/s in that time. If you autoscale, use the recommended policy.",
+                  states_autoscaling ? "these" : "the default", show::duration(minutes_over * kMinute),
+                  show::duration(replay.advice.reaction_seconds), show::number(replay.advice.steepest_rise_rps, 3))));
+  // A fleet that does not autoscale is not at fault.
+  if (!states_autoscaling) findings.back().severity = Severity::kNote;
+}
+
+/// Judges the pool's budget again with its orders, which count towards it too.
+void check_pool_budget(Findings& findings, const PoolResult& pool) {
+  const Prices& prices = pool.inputs().cost;
+  if (!prices.max_per_month) return;
+  std::erase_if(findings, [](const Finding& found) { return found.key == "cost.max_per_month"_key; });
+
+  MonthlyCosts costs{pool.result.cost.loaded.per_month, pool.result.bill_per_month,
+                     months_as_signed(pool.inputs(), pool.result)};
+  if (pool.schedule) costs.scheduled = pool.schedule->spend.months;
+  if (const auto over_budget = budget_finding(costs, prices.max_per_month, prices.currency)) {
+    findings.push_back(*over_budget);
+  }
+}
+
+Findings gather_pool_findings(const PoolResult& pool, const PoolResult& first_pool) {
+  const Resolved& base = pool.resolved.base;
+  Findings findings = findings_of(base, pool.result);
+  check_pool_budget(findings, pool);
+  append(findings, fleet_findings(base, pool.result));
+
+  // A later pool may inherit a rate that was measured for the first pool's replica.
+  const Resolved* compared_pool = &pool == &first_pool ? nullptr : &first_pool.resolved.base;
+  const Unmeasured changes = unmeasured_in_layers(base, compared_pool);
+  if (changes.any() && !other_gpus_finding(base)) findings.push_back(remeasure_finding(changes, ""));
+
+  if (pool.replay) {
+    check_replayed_fleet(findings, *pool.replay);
+    check_replayed_autoscaler(findings, *pool.replay, base.settings);
+  }
+  apply_acceptances(findings, base.settings);
+
+  append(findings, gather_scenario_findings(pool));
+  append(findings, pool.options.findings);
+  for (Finding& found : findings) found.pool = pool.resolved.name;
+  return findings;
+}
+
+/// An amount at the top level is each pool's own, which is easily mistaken for one that they share. A reason settles
+/// that for a cost. It does not for a fleet, where it usually says how the replicas were counted.
+bool may_be_meant_as_shared(const std::string& key, const Setting& setting) {
+  if (!has_trait(key, kOwnAmount) || !setting.is_for_all_pools() || setting.value == Value(0.0)) return false;
+  return is_under(key, "fleet"_key) || setting.reason.empty();
+}
+
+void check_repeated_amounts(PlanResult& plan) {
+  std::map<std::string, Count> pools_by_key;
+  for (const PoolResult& pool : plan.pools) {
+    for (const auto& [key, setting] : pool.settings()) {
+      if (may_be_meant_as_shared(key, setting)) ++pools_by_key[key];
+    }
+  }
+
+  for (const auto& [key, pool_count] : pools_by_key) {
+    if (pool_count == 1) continue;
+
+    const bool is_fleet = is_under(key, "fleet"_key);
+    const char* fix = "Move it into one pool, or give a reason if that is meant.";
+    if (is_fleet) fix = "State in each pool the replicas that it has.";
+    plan.findings.push_back(
+        finding(FindingCode::kCountedInEachPool, key,
+                fmt::format("{} stands at the top level, so it is counted {} times, once in each pool. {}", key,
+                            pool_count, fix)));
+    plan.findings.back().withholds_order = is_fleet;
+  }
+}
+
+/// Judges all pools together against the budget at the top level. That takes the place of each pool's own finding.
+void check_total_budget(PlanResult& plan) {
+  const Maybe budget = plan.plan.max_per_month;
+  if (!budget) return;
+
+  MonthlyCosts costs{plan.totals.cost_per_month, plan.totals.bill_per_month(), {}, plan.spend_by_month};
+  std::set<std::string> pools_with_same_budget;
+  for (const PoolResult& pool : plan.pools) {
+    add_months(costs.as_signed, months_as_signed(pool.inputs(), pool.result));
+    if (pool.inputs().cost.max_per_month == budget) pools_with_same_budget.insert(pool.resolved.name);
+  }
+  const std::optional<Finding> total = budget_finding(costs, budget, plan.plan.currency);
+  if (!total) return;
+
+  std::erase_if(plan.findings, [&](const Finding& found) {
+    const bool says_no_more = found.key == total->key && found.severity >= total->severity;
+    return says_no_more && found.variant.empty() && pools_with_same_budget.contains(found.pool);
+  });
+  plan.findings.push_back(*total);
+}
+
+}  // namespace
+
+void gather_plan_findings(PlanResult& plan) {
+  check_repeated_amounts(plan);
+  // So far there are only findings about the whole plan, which any pool may accept.
+  for (const PoolResult& pool : plan.pools) apply_acceptances(plan.findings, pool.settings());
+
+  for (const PoolResult& pool : plan.pools) append(plan.findings, gather_pool_findings(pool, plan.pools[0]));
+  check_total_budget(plan);
+  sort_by_severity(plan.findings);
+}
+
+}  // namespace capplan
