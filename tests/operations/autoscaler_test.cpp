@@ -1,0 +1,107 @@
+// The autoscaler's simulation and the advice for it, on traces that can be followed by hand.
+#include "capplan/operations/autoscaler.h"
+
+#include "support.h"
+
+namespace capplan::test {
+namespace {
+
+using ReplicaCounts = std::vector<Count>;
+
+CachedReplicaRate ten_rps_each() { return CachedReplicaRate(ReplicaRate({}, 10)); }
+
+/// An autoscaler that sees demand a tick late, starts a replica in two ticks, and scales in after two low ticks.
+Policy make_test_policy() {
+  return {{.cold_start = 120, .metric_lag = 60, .scale_out_at = 1, .scale_in_at = 0.5, .scale_in_after = 120}};
+}
+
+FleetTrace simulate_minutes(const std::vector<double>& rps, const Policy& policy, Count start = 0) {
+  CachedReplicaRate rate = ten_rps_each();
+  return simulate_autoscaler({.start = start, .rps = rps}, rate, policy);
+}
+
+}  // namespace
+
+TEST_CASE("a log's steps become minutes, and a gap keeps the last rate") {
+  Series series{.start = 600, .step = 120, .requests = {1.0, std::nullopt, 1.0}};
+  const std::vector<Maybe> rates = {2.0, std::nullopt, 4.0};
+  const DemandTrace demand = DemandTrace::from_series(series, rates, 10);
+  CHECK((demand.tick == 60 && demand.rps == std::vector<double>{20, 20, 20, 20, 40, 40}));
+  const DemandTrace part = demand.slice(3, 5);
+  CHECK((part.start == 780 && part.rps == std::vector<double>{20, 40} && part.known == std::vector<bool>{false, true}));
+  CHECK((demand.ticks_in(60) == 1 && demand.ticks_in(61) == 2 && DemandTrace{.start = -1}.hour_at(0) == 23));
+
+  for (const auto& [step, tick] : std::vector<std::pair<Count, double>>{{90, 90}, {3600, 60}, {7200, 7200}}) {
+    series.step = step;
+    CHECK(DemandTrace::from_series(series, rates, 1).tick == tick);
+  }
+  series = {.step = 3600, .requests = std::vector<Maybe>(9601, 1.0)};
+  CHECK(DemandTrace::from_series(series, series.requests, 1).start == 3600);
+}
+
+TEST_CASE("the cached replica rate answers as Erlang C does") {
+  const ReplicaRate exact({.capacity = {.basis = Basis::kThroughput}}, 7);
+  CachedReplicaRate cached(exact);
+  Random random(32);
+  int differences = 0;
+  for (int i = 0; i < 1000; ++i) {
+    const double rps = random.real(0, 100);
+    if (cached.needed(rps) != exact.needed(rps) || cached.carries(1 + i % 9) != exact.carries(1 + i % 9)) ++differences;
+  }
+  CHECK(differences == 0);
+}
+
+TEST_CASE("a replica is billed when it is asked for, and is ready a cold start later") {
+  Policy policy = make_test_policy();
+  const std::vector<double> spike = {10, 30, 30, 30, 30, 10, 10, 10, 10, 10};
+  const FleetTrace fleet = simulate_minutes(spike, policy);
+  CHECK(fleet.billed == ReplicaCounts{1, 1, 3, 3, 3, 3, 3, 3, 1, 1});
+  CHECK(fleet.ready == ReplicaCounts{1, 1, 1, 1, 3, 3, 3, 3, 1, 1});
+  CHECK(simulate_minutes({30, 15, 15, 15, 15, 15}, policy).ready.back() == 3);
+  CHECK(simulate_minutes({}, policy).ready.empty());
+
+  // Counting completed requests, it sees a full fleet and no more, so it doubles at best.
+  policy.settings.scale_out_at = 0.5;
+  policy.settings.signal = Signal::kCompleted;
+  CHECK(simulate_minutes({5, 90, 90, 90, 90, 90, 90}, policy).billed == ReplicaCounts{1, 1, 2, 2, 2, 4, 4});
+}
+
+TEST_CASE("headroom, a least size and floors each add replicas") {
+  Policy policy = make_test_policy();
+  policy.headroom_rps = 15;
+  CHECK(simulate_minutes({10}, policy).ready == ReplicaCounts{3});
+  policy.least = 4;
+  CHECK(simulate_minutes({10}, policy).ready == ReplicaCounts{4});
+  policy.floors[1] = 6;
+  CHECK(simulate_minutes({10, 10, 10, 10}, policy, 3600 - 180).ready == ReplicaCounts{4, 4, 4, 6});
+}
+
+TEST_CASE("the advice covers the steepest rise within the reaction time in the cheaper way") {
+  CachedReplicaRate rate = ten_rps_each();
+  const Advice ramp = recommend_autoscaling({.rps = {20, 30, 40, 50, 60, 60}}, rate, make_test_policy());
+  CHECK((ramp.reaction_seconds == 180 && ramp.steepest_rise_rps == 30 && ramp.warm_replicas == 3));
+  CHECK(ramp.safe_watermark == 0.4);
+  CHECK((ramp.policy.headroom_rps == 30 && ramp.policy.settings.scale_out_at == 0.9 &&
+         ramp.policy.settings.scale_in_at == 0.67));
+
+  const Advice gentle = recommend_autoscaling({.rps = {80, 80, 80, 100}}, rate, make_test_policy());
+  CHECK((gentle.policy.headroom_rps == 0 && gentle.policy.settings.scale_out_at == 0.8 && !gentle.policy.has_floors()));
+  CHECK(recommend_autoscaling({.rps = {0, 50}}, rate, make_test_policy()).safe_watermark == 0);
+  CHECK(recommend_autoscaling({.rps = {0, 10}}, rate, make_test_policy()).safe_watermark == 1);
+}
+
+TEST_CASE("floors are what each hour needs on the median day, given two days") {
+  CachedReplicaRate rate = ten_rps_each();
+  DemandTrace demand{.tick = 3600, .rps = std::vector<double>(72, 10)};
+  demand.rps[9] = 30;
+  demand.rps[33] = 50;
+  demand.rps[57] = 200;
+  const HourlyReplicas floors = recommend_autoscaling(demand, rate, make_test_policy()).policy.floors;
+  CHECK((floors[8] == 1 && floors[9] == 5));
+  demand.rps.resize(48);
+  CHECK(recommend_autoscaling(demand, rate, make_test_policy()).policy.floors[9] == 4);
+  demand.rps.resize(47);
+  CHECK(!recommend_autoscaling(demand, rate, make_test_policy()).policy.has_floors());
+}
+
+}  // namespace capplan::test
