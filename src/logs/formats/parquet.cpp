@@ -18,16 +18,6 @@ constexpr const char* kQuery =
     "SET autoinstall_known_extensions = false; SET enable_progress_bar = false; "
     "COPY (SELECT * FROM read_parquet('/dev/fd/3')) TO '/dev/stdout' (FORMAT json, USE_TMP_FILE false)";
 
-/// On the PATH, or where its own installer or this project's scripts put it.
-Strings duckdb_programs() {
-  Strings programs = {"duckdb"};
-  if (const char* home = std::getenv("HOME")) {
-    for (const char* path : {"/.duckdb/cli/latest/duckdb", "/.cache/capplan/duckdb/bin/duckdb"})
-      programs.push_back(home + std::string(path));
-  }
-  return programs;
-}
-
 class DuckDbRows : public ByteSource {
  public:
   explicit DuckDbRows(std::string path) : path_(std::move(path)) {
@@ -41,13 +31,9 @@ class DuckDbRows : public ByteSource {
     posix_spawn_file_actions_addopen(&actions, 3, path_.c_str(), O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);  // its errors may quote rows
-    for (const std::string& program : duckdb_programs()) {
-      std::array<const char*, 8> arguments = {"duckdb", "-init", "/dev/null", "-batch", "-bail", "-c", kQuery, nullptr};
-      if (posix_spawnp(&child_, program.c_str(), &actions, nullptr, const_cast<char* const*>(arguments.data()),
-                       environ) == 0)
-        break;
+    std::array<const char*, 8> arguments = {"duckdb", "-init", "/dev/null", "-batch", "-bail", "-c", kQuery, nullptr};
+    if (posix_spawnp(&child_, "duckdb", &actions, nullptr, const_cast<char* const*>(arguments.data()), environ) != 0)
       child_ = 0;
-    }
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (child_ != 0) return;
