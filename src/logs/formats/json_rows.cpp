@@ -35,16 +35,19 @@ class JsonRows::Walker {
   Walker(const Columns& columns, RowSink& sink) : columns_(columns), sink_(sink) {}
 
   size_t read(Chunk& chunk) {
-    end_ = chunk.end();
+    std::string_view text(chunk.begin(), chunk.size);
+    // Text in another encoding is no reason to lose a row.
+    if (!simdjson::validate_utf8(text.data(), text.size())) text = sink_.keep(valid_utf8(text));
+    end_ = text.data() + text.size();
     size_t line = 0;
-    for (const char* at = chunk.begin(); at < chunk.end();) {
+    for (const char* at = text.data(); at < end_;) {
       const char* next = read_by_shape(at);
       if (next != at) {
         table_.first_line = std::exchange(line, line + table_.lines);
-        sink_.accept_all(table_, chunk.cut && next == chunk.end());
+        sink_.accept_all(table_, chunk.cut && next == end_);
       } else {
-        next = static_cast<const char*>(std::memchr(at, '\n', chunk.end() - at)) + 1;
-        read_line({at, next - 1}, line++, chunk.cut && next == chunk.end());
+        next = static_cast<const char*>(std::memchr(at, '\n', end_ - at)) + 1;
+        read_line({at, next - 1}, line++, chunk.cut && next == end_);
       }
       at = next;
     }
@@ -111,14 +114,6 @@ class JsonRows::Walker {
     if (read_whole(text)) {
       learn_shape(whole_line);
       return sink_.accept(cells_, line, cut);
-    }
-    // Text in another encoding is no reason to lose the row.
-    if (!simdjson::validate_utf8(text.data(), text.size())) {
-      const std::string_view padded = sink_.keep(valid_utf8(text));
-      const char* const outer_end = std::exchange(end_, padded.data() + padded.size());
-      const bool read = read_whole(padded);
-      end_ = outer_end;
-      if (read) return sink_.accept(cells_, line, cut);
     }
     sink_.reject(kNotJson, line, cut);
   }
