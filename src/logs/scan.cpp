@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "logs/formats/json_rows.h"
+#include "logs/formats/json/json_rows.h"
 
 namespace capplan::logs {
 namespace {

@@ -10,7 +10,7 @@
 #include "capplan/util/encoding.h"
 #include "capplan/util/text.h"
 #include "logs/columns/survey.h"
-#include "logs/formats/csv_header.h"
+#include "logs/formats/csv/csv_header.h"
 
 namespace capplan::logs {
 namespace {

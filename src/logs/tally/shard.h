@@ -1,8 +1,8 @@
 #pragma once
 
-#include "logs/columns/value_ids.h"
 #include "logs/tally/bins.h"
 #include "logs/tally/sums.h"
+#include "logs/tally/value_ids.h"
 
 namespace capplan::logs {
 

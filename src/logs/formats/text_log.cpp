@@ -1,4 +1,4 @@
-#include "logs/formats/log_file.h"
+#include "logs/formats/text_log.h"
 
 #include <fmt/format.h>
 
@@ -9,9 +9,9 @@
 #include "capplan/util/show.h"
 #include "logs/columns/survey.h"
 #include "logs/formats/access_log.h"
-#include "logs/formats/csv_header.h"
-#include "logs/formats/csv_rows.h"
-#include "logs/formats/json_records.h"
+#include "logs/formats/csv/csv_header.h"
+#include "logs/formats/csv/csv_rows.h"
+#include "logs/formats/json/json_records.h"
 #include "logs/formats/parquet.h"
 #include "logs/formats/range_reply.h"
 #include "logs/rows/words.h"

@@ -1,4 +1,4 @@
-#include "logs/columns/value_ids.h"
+#include "logs/tally/value_ids.h"
 
 #include "capplan/util/encoding.h"
 #include "logs/rows/words.h"

@@ -1,4 +1,4 @@
-#include "logs/formats/json_records.h"
+#include "logs/formats/json/json_records.h"
 
 #include <nlohmann/json.hpp>
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "logs/formats/log_file.h"
+#include "logs/formats/text_log.h"
 #include "logs/rows/rows.h"
 
 namespace capplan::logs {

@@ -1,12 +1,12 @@
-#include "logs/formats/json_rows.h"
+#include "logs/formats/json/json_rows.h"
 
 #include <simdjson.h>
 
 #include <cstring>
 
 #include "capplan/util/encoding.h"
-#include "logs/formats/json_records.h"
-#include "logs/formats/json_shape.h"
+#include "logs/formats/json/json_records.h"
+#include "logs/formats/json/json_shape.h"
 #include "logs/rows/words.h"
 
 namespace capplan::logs {

@@ -1,4 +1,4 @@
-#include "logs/formats/csv_rows.h"
+#include "logs/formats/csv/csv_rows.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 
 #include "capplan/io/csv.h"
 #include "logs/columns/column_names.h"
-#include "logs/formats/csv_header.h"
+#include "logs/formats/csv/csv_header.h"
 #include "logs/formats/sixteen_bytes.h"
 
 namespace capplan::logs {

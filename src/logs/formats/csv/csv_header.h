@@ -1,6 +1,6 @@
 #pragma once
 
-#include "logs/formats/log_file.h"
+#include "logs/formats/text_log.h"
 
 namespace capplan::logs {
 

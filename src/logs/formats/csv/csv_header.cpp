@@ -1,4 +1,4 @@
-#include "logs/formats/csv_header.h"
+#include "logs/formats/csv/csv_header.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "logs/formats/json_shape.h"
+#include "logs/formats/json/json_shape.h"
 
 #include "logs/formats/sixteen_bytes.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "logs/formats/json_rows.h"
+#include "logs/formats/json/json_rows.h"
 
 namespace capplan::logs {
 
