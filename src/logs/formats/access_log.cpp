@@ -2,57 +2,97 @@
 
 #include <fmt/format.h>
 
+#include <optional>
+
 namespace capplan::logs {
 namespace {
 
-/// The row of a line, or nothing.
-std::optional<std::string> access_row(std::string_view line) {
-  const size_t close = line.find("] \"");
-  const size_t open = line.substr(0, close).rfind('[');
-  if (close == std::string_view::npos || open == std::string_view::npos || !is_digit(line[open + 1]))
-    return std::nullopt;
-  const std::string_view rest = line.substr(close + 3);
-  const size_t quote = rest.find("\" ");
-  if (quote == std::string_view::npos) return std::nullopt;
-  const Strings request = split(rest.substr(0, quote), ' ');
-  const std::string_view status = rest.substr(quote + 2, rest.find(' ', quote + 2) - quote - 2);
-  if (!all_digits(trim(status))) return std::nullopt;
-  const auto cell = [](std::string text) {
-    std::erase_if(text, [](char c) { return c == ',' || c == '"'; });
-    return text;
-  };
-  // What is no HTTP at all is a scanner's, and counts as little as a GET.
-  const bool is_http = request.size() == 3;
-  return fmt::format(
-      "{},{},{},{}", cell(std::string(line.substr(open + 1, close - open - 1))), is_http ? cell(request[0]) : "GET",
-      is_http ? cell(request[1].substr(0, request[1].find('?'))) : "", trim(status) == "0" ? "499" : trim(status));
+/// This stands between the time and the request.
+constexpr std::string_view kAccessTimeEnd = "] \"";
+
+std::string remove_commas_and_quotes(std::string_view text) {
+  std::string cell(text);
+  std::erase_if(cell, [](char c) { return c == ',' || c == '"'; });
+  return cell;
 }
+
+/// Returns the method and the path, without its query, of a request such as "POST /v1/completions?x=1 HTTP/1.1".
+std::string format_method_and_path(std::string_view request) {
+  const Strings parts = split(request, ' ');
+  // What is not HTTP at all comes from a port scanner, and counts as little as a GET.
+  if (parts.size() != 3) return "GET,";
+  const std::string path = parts[1].substr(0, parts[1].find('?'));
+  return fmt::format("{},{}", remove_commas_and_quotes(parts[0]), remove_commas_and_quotes(path));
+}
+
+/// Returns the CSV row for a line, or nothing if the line does not record a request.
+std::optional<std::string> parse_access_line(std::string_view line) {
+  const size_t time_end = line.find(kAccessTimeEnd);
+  if (time_end == std::string_view::npos) return std::nullopt;
+  const size_t bracket = line.rfind('[', time_end);
+  if (bracket == std::string_view::npos || !is_digit(line[bracket + 1])) return std::nullopt;
+  const std::string_view time = line.substr(bracket + 1, time_end - bracket - 1);
+
+  const std::string_view rest = line.substr(time_end + kAccessTimeEnd.size());
+  const size_t request_end = rest.find("\" ");
+  if (request_end == std::string_view::npos) return std::nullopt;
+
+  std::string_view status = rest.substr(request_end + 2);
+  status = trim(status.substr(0, status.find(' ')));
+  if (!all_digits(status)) return std::nullopt;
+  if (status == "0") status = "499";  // Envoy writes 0 where the client left, for which nginx has this code.
+
+  return fmt::format("{},{},{}", remove_commas_and_quotes(time), format_method_and_path(rest.substr(0, request_end)),
+                     status);
+}
+
+std::string convert_access_line(std::string_view line) {
+  if (std::optional<std::string> row = parse_access_line(line)) return std::move(*row);
+  // A row with too few fields is a bad one.
+  const bool is_broken_request = has(line, " HTTP/") && has(line, kAccessTimeEnd);
+  return is_broken_request ? "0" : "";
+}
+
+class AccessLogConverter {
+ public:
+  size_t operator()(std::string_view input, std::string& output) {
+    if (!has_written_header_) output += "time,method,path,status\n";
+    has_written_header_ = true;
+
+    // The last line may lack its line end, and an endless one is broken up.
+    pending_ += input;
+    if ((input.empty() && !pending_.empty()) || pending_.size() > kMiB) pending_ += '\n';
+
+    size_t start = 0;
+    for (size_t end = pending_.find('\n'); end != std::string::npos; end = pending_.find('\n', start)) {
+      output += convert_access_line(std::string_view(pending_).substr(start, end - start));
+      output += '\n';
+      start = end + 1;
+    }
+    pending_.erase(0, start);
+    return input.size();
+  }
+
+ private:
+  bool has_written_header_ = false;
+  std::string pending_;  ///< the start of a line whose end has not come yet
+};
 
 }  // namespace
 
 bool is_access_log(std::string_view head) {
-  Strings lines = split(head.substr(0, 8192), '\n');
-  lines.resize(std::min<size_t>(lines.size(), 20));
-  const auto is_request = [](const std::string& line) { return has(line, " HTTP/") && access_row(line); };
-  // A table may have such lines in one of its columns.
-  return is_request(lines[0]) ||
-         (lines[0].find_first_of(",;\t") == std::string::npos && std::ranges::any_of(lines, is_request));
+  constexpr size_t kMostBytes = 8192;
+  constexpr size_t kMostLines = 20;
+  Strings lines = split(head.substr(0, kMostBytes), '\n');
+  lines.resize(std::min(lines.size(), kMostLines));
+
+  const auto is_request = [](const std::string& line) { return has(line, " HTTP/") && parse_access_line(line); };
+  if (is_request(lines[0])) return true;
+  // The proxy's own messages may come first. But a table may have such lines in one of its columns.
+  const bool may_be_table = lines[0].find_first_of(",;\t") != std::string::npos;
+  return !may_be_table && std::ranges::any_of(lines, is_request);
 }
 
-Transform access_log_as_table() {
-  return [held = std::string(), started = false](std::string_view input, std::string& output) mutable {
-    if (!std::exchange(started, true)) output += "time,method,path,status\n";
-    held += input;
-    if ((input.empty() && !held.empty()) || held.size() > kMiB) held += '\n';
-    size_t start = 0;
-    for (size_t end = 0; (end = held.find('\n', start)) != std::string::npos; start = end + 1) {
-      const std::string_view line = std::string_view(held).substr(start, end - start);
-      // The proxy's own messages share the stream. A line of a request that cannot be read is a bad row.
-      output += access_row(line).value_or(has(line, " HTTP/") && has(line, "] \"") ? "0" : "") + "\n";
-    }
-    held.erase(0, start);
-    return input.size();
-  };
-}
+Transform make_access_log_converter() { return AccessLogConverter(); }
 
 }  // namespace capplan::logs

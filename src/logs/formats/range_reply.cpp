@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <set>
 
 #include "capplan/io/text_stream.h"
 #include "capplan/prometheus/matrix.h"
@@ -15,17 +14,19 @@
 namespace capplan::logs {
 namespace {
 
-/// The column that the metric's name justifies. `rate` and `increase` both drop the name, and leave "value".
-std::string value_column(const std::vector<TimeSeries>& matrix) {
-  const std::string name = matrix[0].label("__name__");
-  if (name.ends_with("_total") || name.ends_with("_count")) return "requests";
-  return has(name, ":rate") || name.ends_with("_rps") || name.ends_with("per_second") ? "rps" : "value";
+/// Returns the column name that the metric's name justifies. PromQL's rate() and increase() both drop that name, which
+/// leaves "value", and the user has to say which it is.
+std::string name_value_column(const TimeSeries& series) {
+  const std::string metric = series.label("__name__");
+  if (metric.ends_with("_total") || metric.ends_with("_count")) return "requests";
+  if (has(metric, ":rate") || metric.ends_with("_rps") || metric.ends_with("per_second")) return "rps";
+  return "value";
 }
 
-/// Without those that would be taken for the time or the value.
-Strings label_columns(const std::vector<TimeSeries>& matrix) {
+/// Returns the labels of all series in order, without those that would be taken for the time or the value.
+Strings list_label_columns(const Matrix& reply) {
   std::set<std::string> labels;
-  for (const TimeSeries& series : matrix) {
+  for (const TimeSeries& series : reply.series) {
     for (const auto& [label, value] : series.labels) {
       if (!is_one_of(folded(label), {"name", "time", "timestamp", "value", "requests", "rps"})) labels.insert(label);
     }
@@ -33,42 +34,51 @@ Strings label_columns(const std::vector<TimeSeries>& matrix) {
   return {labels.begin(), labels.end()};
 }
 
-/// A counter that fell has restarted from 0. What it gained over missing samples belongs to no one step.
-std::vector<Sample> gains_of(const TimeSeries& counter) {
+/// Returns what a counter gained in each step. A counter that fell has restarted from 0. What it gained over missing
+/// samples belongs to no one step, and is left out.
+std::vector<Sample> compute_counter_gains(const TimeSeries& counter) {
+  constexpr double kStepsInAGap = 1.5;
   std::vector<Sample> gains;
   for (size_t i = 1; i < counter.samples.size(); ++i) {
     const Sample& before = counter.samples[i - 1];
-    const Sample& now = counter.samples[i];
-    if (now.time - before.time < 1.5 * counter.least_step)
-      gains.push_back({before.time, now.value >= before.value ? now.value - before.value : now.value});
+    const Sample& after = counter.samples[i];
+    const double gain = after.value >= before.value ? after.value - before.value : after.value;
+    if (after.time - before.time < kStepsInAGap * counter.least_step) gains.push_back({before.time, gain});
   }
   return gains;
 }
 
-class SampleRows : public RowSource {
+/// The samples of a reply, as a table whose columns are the time, the value and then the labels.
+class RangeReplyRows : public RowSource {
  public:
-  SampleRows(const Matrix& reply, const Columns& columns, const std::string& path, SeenSamples& seen) {
-    const std::vector<TimeSeries>& matrix = reply.series;
-    for (const std::string& warning : reply.warnings)
-      doubts_.push_back(
-          fmt::format("Prometheus warned of this reply, so it may lack requests: {}", clipped(warning, 200)));
-    const Strings labels = label_columns(matrix);
-    Strings names = {"timestamp_s", value_column(matrix)};
+  RangeReplyRows(const Matrix& reply, const Columns& columns, const std::string& path, SeenSamples& seen) {
+    constexpr size_t kLongestWarning = 200;
+    for (const std::string& warning : reply.warnings) {
+      reply_warnings_.push_back(fmt::format("Prometheus warned of this reply, so it may lack requests: {}",
+                                            clipped(warning, kLongestWarning)));
+    }
+
+    const Strings labels = list_label_columns(reply);
+    Strings names = {"timestamp_s", name_value_column(reply.series[0])};
     names.insert(names.end(), labels.begin(), labels.end());
-    layout_ = checked_layout(names, columns, {path, 1});
-    for (const TimeSeries& series : matrix) {
+    layout_ = build_checked_layout(names, columns, {path, 1});
+
+    const bool is_counter = names[kValueField] == "requests";
+    for (const TimeSeries& series : reply.series) {
+      const size_t series_index = label_values_.size();
       Strings& values = label_values_.emplace_back();
       for (const std::string& label : labels) values.push_back(series.label(label));
-      std::set<double>& times = seen[series.labels];
-      for (const Sample& sample : names[1] == "requests" ? gains_of(series) : series.samples) {
-        if (times.insert(sample.time).second) rows_.emplace_back(label_values_.size() - 1, sample);
+
+      std::set<double>& seen_times = seen[series.labels];
+      for (const Sample& sample : is_counter ? compute_counter_gains(series) : series.samples) {
+        if (seen_times.insert(sample.time).second) rows_.push_back({series_index, sample});
       }
     }
   }
 
   bool next(Chunk& chunk) override {
     constexpr size_t kRowsInAChunk = 4096;
-    chunk.index = chunks_++;
+    chunk.index = next_index_++;
     chunk.offset = chunk.index * kRowsInAChunk;
     if (chunk.offset >= rows_.size()) return false;
     chunk.size = std::min(kRowsInAChunk, rows_.size() - chunk.offset);
@@ -84,54 +94,67 @@ class SampleRows : public RowSource {
     Cells cells{};
     for (const auto& [field, binding] : layout_.bound) {
       cells[binding.slot].binding = &binding;
-      sink.saw(binding.slot);
+      sink.note_column(binding.slot);
     }
+
     for (size_t line = 0; line < chunk.size; ++line) {
-      const auto& [series, sample] = rows_[chunk.offset + line];
-      for (const auto& [field, binding] : layout_.bound)
-        cells[binding.slot].text = sink.keep(text_of(field, series, sample));
-      const std::string labels = join(label_values_[series], ", ");
-      cells[kSeries].text = labels;
+      const SampleRow& row = rows_[chunk.offset + line];
+      for (const auto& [field, binding] : layout_.bound) cells[binding.slot].text = sink.keep(format_field(row, field));
+      const std::string series_name = join(label_values_[row.series], ", ");
+      cells[kSeries].text = series_name;
       sink.accept(cells, line, false);
     }
     return chunk.size;
   }
 
   void add_first_rows(RowSample& sample) override {
-    for (size_t field = 0; field < layout_.names.size() && !rows_.empty(); ++field)
-      sample.add(layout_.names[field], text_of(field, rows_[0].first, rows_[0].second));
+    for (size_t field = 0; field < layout_.names.size() && !rows_.empty(); ++field) {
+      sample.add(layout_.names[field], format_field(rows_[0], field));
+    }
     sample.end_row();
   }
 
-  [[nodiscard]] Strings doubts() const override { return doubts_; }
+  [[nodiscard]] Strings list_warnings() const override { return reply_warnings_; }
 
  private:
-  [[nodiscard]] std::string text_of(size_t field, size_t series, const Sample& sample) const {
-    if (field == 0) return fmt::format("{:.3f}", sample.time);
-    if (field == 1) return fmt::format("{:.6f}", sample.value);
-    return label_values_[series][field - 2];
+  static constexpr size_t kTimeField = 0;
+  static constexpr size_t kValueField = 1;
+  static constexpr size_t kFirstLabelField = 2;
+
+  struct SampleRow {
+    size_t series = 0;
+    Sample sample;
+  };
+
+  [[nodiscard]] std::string format_field(const SampleRow& row, size_t field) const {
+    if (field == kTimeField) return fmt::format("{:.3f}", row.sample.time);
+    if (field == kValueField) return fmt::format("{:.6f}", row.sample.value);
+    return label_values_[row.series][field - kFirstLabelField];
   }
 
   CsvLayout layout_;
-  Strings doubts_;
-  std::vector<Strings> label_values_;            ///< by series
-  std::vector<std::pair<size_t, Sample>> rows_;  ///< each with its series
-  std::atomic<size_t> chunks_ = 0;
+  Strings reply_warnings_;
+  std::vector<Strings> label_values_;  ///< by series
+  std::vector<SampleRow> rows_;
+  std::atomic<size_t> next_index_ = 0;
 };
 
 }  // namespace
 
 bool is_range_reply(std::string_view head) {
-  head = head.substr(0, 4096);
-  return trim(head).starts_with('{') && (has(head, "\"resultType\"") || has(head, "\"errorType\"") ||
-                                         (has(head, "\"metric\"") && has(head, "\"values\"")));
+  constexpr size_t kSearchedBytes = 4096;
+  head = head.substr(0, kSearchedBytes);
+  if (!trim(head).starts_with('{')) return false;
+  return has(head, "\"resultType\"") || has(head, "\"errorType\"") ||
+         (has(head, "\"metric\"") && has(head, "\"values\""));
 }
 
-std::unique_ptr<RowSource> range_reply_rows(const InputFile& file, const Columns& columns, SeenSamples& seen) {
-  const Matrix matrix = read_matrix(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path);
-  if (matrix.series.empty())
+std::unique_ptr<RowSource> open_range_reply(const InputFile& file, const Columns& columns, SeenSamples& seen) {
+  const Matrix reply = read_matrix(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path);
+  if (reply.series.empty()) {
     refuse(file.path, "this Prometheus reply holds no series, so no requests", "check the query and its dates");
-  return std::make_unique<SampleRows>(matrix, columns, file.path, seen);
+  }
+  return std::make_unique<RangeReplyRows>(reply, columns, file.path, seen);
 }
 
 }  // namespace capplan::logs

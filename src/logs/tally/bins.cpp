@@ -1,79 +1,95 @@
 #include "logs/tally/bins.h"
 
-#include "logs/rows/words.h"
-#include "logs/tally/brief_lock.h"
+#include <cassert>
+
+#include "logs/tally/scatter.h"
 
 namespace capplan::logs {
 
-void Bins::Interval::add_listed_to(std::vector<Bin>& bins) const {
-  for (const auto& [id, row] : listed) {
-    if (id < bins.size()) bins[id].add(row);
-  }
-}
-
-void BinnedRows::assign(std::span<const Row> rows, Count seconds) {
+void BinnedRows::assign(std::span<const Row> rows, Count bin_seconds) {
+  assert(bin_seconds > 0);
   runs.clear();
-  amounts.resize(rows.size());
-  Bin* const amount = amounts.data();
-  for (size_t i = 0; i < rows.size();) {
-    const Count start = divide_down(rows[i].second, seconds) * seconds;
-    for (; i < rows.size() && rows[i].second >= start && rows[i].second < start + seconds; ++i)
-      amount[i] = {rows[i].weight, rows[i].tokens()};
-    runs.push_back({start, i});
+  loads.resize(rows.size());
+  BinLoad* const row_loads = loads.data();
+  for (size_t row = 0; row < rows.size();) {
+    const size_t first_row = row;
+    const Count start = divide_down(rows[row].second, bin_seconds) * bin_seconds;
+    for (; row < rows.size() && rows[row].second >= start && rows[row].second < start + bin_seconds; ++row) {
+      row_loads[row] = {rows[row].weight, rows[row].tokens()};
+    }
+    runs.push_back({start, first_row, row - first_row});
   }
 }
 
-void Bins::add(const BinnedRows& rows, std::span<const std::uint16_t> ids, size_t slices) {
-  const auto lock = lock_briefly(mutex_);
-  size_t next = 0;
-  for (const auto& [start, end] : rows.runs) {
-    const size_t first = std::exchange(next, end);
-    Interval& interval = bins_[start];
-    if (interval.by_slice.empty() && 3 * (interval.listed.size() + end - first) < slices) {
-      for (size_t i = first; i < end; ++i) interval.listed.emplace_back(ids[i], rows.amounts[i]);
-      continue;
-    }
-    if (interval.by_slice.size() < slices) {
-      interval.by_slice.reserve(slices);
-      interval.by_slice.resize(slices);
-    }
-    each_place(ids.subspan(first, end - first), [bins = interval.by_slice.data(), amounts = &rows.amounts[first]](
-                                                    size_t i, size_t id) { bins[id].add(amounts[i]); });
-    // Another thread may have listed a slice that this one has not met yet.
-    if (std::ranges::any_of(interval.listed, [&](const auto& row) { return row.first >= interval.by_slice.size(); }))
-      continue;
-    interval.add_listed_to(interval.by_slice);
-    interval.listed = decltype(interval.listed)();
+void SliceBins::Bin::add_listed_to(std::vector<BinLoad>& totals) const {
+  for (const auto& [id, load] : listed) {
+    if (id < totals.size()) totals[id].add(load);
   }
 }
 
-void Bins::describe(Slicing& slicing, double unit) {
-  std::vector<Bin> highest(slicing.slices.size());
-  std::vector<Bin> bins(highest.size());
-  std::uint64_t highest_together = 0;
-  for (const auto& [start, interval] : std::exchange(bins_, {})) {
-    std::uint64_t together = 0;
-    const auto take = [&](size_t id) {
-      const Bin bin = std::exchange(bins[id], {});
-      together += bin.weight;
-      highest[id] = {std::max(highest[id].weight, bin.weight), std::max(highest[id].tokens, bin.tokens)};
-      if (!slicing.is_tenant || bin.weight == 0) return;
-      slicing.slices[id].requests_per_bin.add(to_count(bin.weight * unit + 0.5));
-      if (bin.tokens > 0) slicing.slices[id].tokens_per_bin.add(bin.tokens);
-    };
-    const size_t dense = std::min(interval.by_slice.size(), bins.size());
-    std::copy_n(interval.by_slice.begin(), dense, bins.begin());
-    interval.add_listed_to(bins);
-    for (size_t id = 0; id < dense; ++id) take(id);
-    for (const auto& [id, row] : interval.listed) {
-      if (id < bins.size()) take(id);
-    }
-    highest_together = std::max(highest_together, together);
+void SliceBins::Bin::add(std::span<const BinLoad> loads, std::span<const std::uint16_t> row_ids, size_t slices) {
+  // With its id and the vector's spare room, a listed row takes up to three times the memory of a slice's total.
+  constexpr size_t kTotalsPerListedRow = 3;
+  if (by_slice.empty() && kTotalsPerListedRow * (listed.size() + loads.size()) < slices) {
+    for (size_t row = 0; row < loads.size(); ++row) listed.emplace_back(row_ids[row], loads[row]);
+    return;
   }
-  slicing.peak_of_sum = highest_together * unit / slicing.bin_seconds;
-  for (size_t id = 0; id < highest.size(); ++id) {
-    slicing.slices[id].peak_rps = highest[id].weight * unit / slicing.bin_seconds;
-    if (highest[id].tokens > 0) slicing.slices[id].peak_tps = highest[id].tokens / slicing.bin_seconds;
+
+  if (by_slice.size() < slices) {
+    by_slice.reserve(slices);  // Resizing alone might allocate twice as much.
+    by_slice.resize(slices);
+  }
+  scatter_rows(row_ids, [totals = by_slice.data(), loads](size_t row, size_t id) { totals[id].add(loads[row]); });
+
+  // Another thread may have listed a slice that this one has not met yet. The list then stays.
+  if (std::ranges::any_of(listed, [&](const auto& entry) { return entry.first >= by_slice.size(); })) return;
+  add_listed_to(by_slice);
+  listed = decltype(listed)();
+}
+
+void SliceBins::add(const BinnedRows& rows, std::span<const std::uint16_t> row_ids, size_t slices) {
+  assert(row_ids.size() == rows.loads.size());
+  const std::scoped_lock lock(mutex_);
+  for (const BinnedRows::Run& run : rows.runs) {
+    bins_[run.bin_start].add(std::span(rows.loads).subspan(run.first_row, run.rows),
+                             row_ids.subspan(run.first_row, run.rows), slices);
+  }
+}
+
+void SliceBins::fill_peaks(Slicing& slicing, double unit) {
+  const size_t slices = slicing.slices.size();
+  std::vector<BinLoad> peaks(slices);
+  std::vector<BinLoad> totals(slices);  // These are of the current bin, and all zero between bins.
+  std::uint64_t peak_weight_of_all = 0;
+
+  // This moves one slice's total into its peak and histograms, and returns its weight.
+  const auto take_total = [&](size_t id) {
+    const BinLoad total = std::exchange(totals[id], {});
+    peaks[id] = {std::max(peaks[id].weight, total.weight), std::max(peaks[id].tokens, total.tokens)};
+    if (slicing.is_tenant && total.weight > 0) {
+      slicing.slices[id].requests_per_bin.add(to_count(total.weight * unit + 0.5));
+      if (total.tokens > 0) slicing.slices[id].tokens_per_bin.add(total.tokens);
+    }
+    return total.weight;
+  };
+
+  for (const auto& [start, bin] : std::exchange(bins_, {})) {
+    const size_t dense_slices = std::min(bin.by_slice.size(), slices);
+    std::copy_n(bin.by_slice.begin(), dense_slices, totals.begin());
+    bin.add_listed_to(totals);
+
+    std::uint64_t weight_of_all = 0;
+    for (size_t id = 0; id < dense_slices; ++id) weight_of_all += take_total(id);
+    for (const auto& [id, load] : bin.listed) {
+      if (id < slices) weight_of_all += take_total(id);
+    }
+    peak_weight_of_all = std::max(peak_weight_of_all, weight_of_all);
+  }
+
+  slicing.peak_of_sum = peak_weight_of_all * unit / slicing.bin_seconds;
+  for (size_t id = 0; id < slices; ++id) {
+    slicing.slices[id].peak_rps = peaks[id].weight * unit / slicing.bin_seconds;
+    if (peaks[id].tokens > 0) slicing.slices[id].peak_tps = peaks[id].tokens / slicing.bin_seconds;
   }
 }
 

@@ -1,54 +1,64 @@
+// Counts the traffic of each slice in fixed bins of time, from which the slices' peaks are read.
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 #include <span>
 #include <unordered_map>
+#include <vector>
 
 #include "logs/rows/rows.h"
 
 namespace capplan::logs {
 
-struct Bin {
+/// The requests and tokens of one row, or of one slice in one bin.
+struct BinLoad {
   std::uint64_t weight = 0;
   std::uint64_t tokens = 0;
 
-  void add(Bin more) { *this = {weight + more.weight, tokens + more.tokens}; }
+  void add(BinLoad more) { *this = {weight + more.weight, tokens + more.tokens}; }
 };
 
-/// The rows of a batch as every column's Bins take them.
+/// The rows of a batch, grouped by their bins. This is worked out once, and serves all sliced columns.
 struct BinnedRows {
-  /// Neighbouring rows of one bin of time.
+  /// Neighbouring rows that lie in one bin. A log that is in order has few runs.
   struct Run {
-    Count start;
-    size_t end;  ///< the row after its last
+    Count bin_start = 0;  ///< in epoch seconds
+    size_t first_row = 0;
+    size_t rows = 0;
   };
 
-  void assign(std::span<const Row> rows, Count seconds);
+  /// Replaces the contents by those of `rows`, for bins of so many seconds.
+  void assign(std::span<const Row> rows, Count bin_seconds);
 
   std::vector<Run> runs;
-  std::vector<Bin> amounts;
+  std::vector<BinLoad> loads;  ///< by row
 };
 
-/// The requests and tokens of each slice in fixed bins of time, for all threads.
-class Bins {
+/// The load of each slice of one column in each bin, for all threads.
+class SliceBins {
  public:
-  /// `ids` has each row's slice, below `slices`.
-  void add(const BinnedRows& rows, std::span<const std::uint16_t> ids, size_t slices);
-  /// Fills in the peaks of `slicing`, whose slices are in the order of their ids. `unit` is the requests in one of a
-  /// row's weight.
-  /// Once only: it frees the bins, while this thread has the time.
-  void describe(Slicing& slicing, double unit);
+  /// Adds each row to the slice that `row_ids` gives for it, which is below `slices`. It is safe to call from several
+  /// threads.
+  void add(const BinnedRows& rows, std::span<const std::uint16_t> row_ids, size_t slices);
+
+  /// Fills in the peaks of `slicing`, whose slices are in the order of their ids, and for tenants also the histograms
+  /// of their bins. `unit` is the requests in a weight of 1. Call it only once: it frees the bins, because it runs on a
+  /// thread that has time to spare.
+  void fill_peaks(Slicing& slicing, double unit);
 
  private:
-  /// One bin of time. With few rows for its slices, it only lists them.
-  struct Interval {
-    std::vector<Bin> by_slice;
-    std::vector<std::pair<std::uint16_t, Bin>> listed;
-    void add_listed_to(std::vector<Bin>& bins) const;
+  /// One bin. While it has few rows for the number of slices, it only lists them, which takes less memory.
+  struct Bin {
+    std::vector<BinLoad> by_slice;
+    std::vector<std::pair<std::uint16_t, BinLoad>> listed;  ///< each with its slice's id
+
+    void add(std::span<const BinLoad> loads, std::span<const std::uint16_t> row_ids, size_t slices);
+    void add_listed_to(std::vector<BinLoad>& totals) const;
   };
 
   std::mutex mutex_;
-  std::unordered_map<Count, Interval> bins_;
+  std::unordered_map<Count, Bin> bins_;  ///< by their start
 };
 
 }  // namespace capplan::logs

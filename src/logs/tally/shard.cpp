@@ -1,166 +1,216 @@
 #include "logs/tally/shard.h"
 
-#include "logs/rows/words.h"
+#include <cassert>
+
+#include "logs/tally/scatter.h"
 
 namespace capplan::logs {
 namespace {
 
-constexpr size_t kUnknownLength = LengthCounts<6>::kUnknown;
+/// What a band of each kind of length adds to an index into Shard::by_bands.
+constexpr std::array<size_t, kLengthKinds> kBandStrides = {1, kBands, kBands* kBands};
 
-/// Histogram::bucket_of(tokens, 6), which is looked up for all but the longest.
-class FineBuckets {
+/// Tables that give the buckets and the band of a length, which is faster than working them out.
+class LengthBuckets {
  public:
-  FineBuckets() {
-    for (size_t tokens = 0; tokens < table_.size(); ++tokens) table_.at(tokens) = Histogram::bucket_of(tokens, 6);
+  /// The wider groups that a fine bucket lies in.
+  struct Wider {
+    std::uint8_t coarse_bucket = 0;
+    std::uint8_t band = 0;
+  };
+
+  static const LengthBuckets& get() {
+    static const LengthBuckets tables;
+    return tables;
   }
-  [[nodiscard]] size_t of(Count tokens) const {
-    if (static_cast<size_t>(tokens) < table_.size()) return table_[tokens];
-    return tokens < 0 ? kUnknownLength : Histogram::bucket_of(tokens, 6);
+
+  [[nodiscard]] size_t find_fine_bucket(Count tokens) const {
+    // The cast makes an unknown length, which is negative, too large for the table.
+    if (static_cast<size_t>(tokens) < fine_buckets_.size()) return fine_buckets_[tokens];
+    return tokens < 0 ? kUnknownBucket : Histogram::bucket_of(tokens, kFineBits);
   }
+  [[nodiscard]] Wider widen(size_t fine_bucket) const { return wider_[fine_bucket]; }
 
  private:
-  std::array<std::uint16_t, 32'768> table_{};
-};
+  static constexpr size_t kUnknownBucket = LengthCounts<kFineBits>::kUnknownBucket;
 
-const FineBuckets& fine_buckets() {
-  static const FineBuckets buckets;
-  return buckets;
-}
-
-struct WiderBuckets {
-  std::uint8_t coarse;
-  std::uint8_t band;
-};
-
-/// For each fine bucket.
-const auto& wider_buckets() {
-  static const auto table = [] {
-    std::array<WiderBuckets, kUnknownLength + 1> all{};
-    const Histogram fine{.largest = ~std::uint64_t{0}};
-    for (size_t bucket = 0; bucket < kUnknownLength; ++bucket) {
-      const auto tokens = static_cast<std::uint64_t>(fine.value_of(bucket));
-      all.at(bucket) = {static_cast<std::uint8_t>(Histogram::bucket_of(tokens, 2)),
-                        std::min<std::uint8_t>((std::bit_width(tokens | 0x80) - 7) / 2, kBands - 2)};
-    }
-    all.back() = {LengthCounts<2>::kUnknown, kBands - 1};
-    return all;
-  }();
-  return table;
-}
-
-template <typename Length>
-void count_lengths(std::span<const Row> rows, Length length_of, size_t which, LengthCounts<6>& counts,
-                   Shard::Places& places) {
-  for (auto* each : {&places.ids, &places.coarse.at(which), &places.bands.at(which)}) each->resize(rows.size());
-  std::uint16_t* const fine = places.ids.data();
-  std::uint16_t* const coarse = places.coarse.at(which).data();
-  std::uint16_t* const bands = places.bands.at(which).data();
-  const FineBuckets& buckets = fine_buckets();
-  Count largest = counts.largest;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const Count tokens = length_of(rows[i]);
-    largest = std::max(largest, tokens);
-    fine[i] = buckets.of(tokens);
+  static std::uint8_t find_band(std::uint64_t tokens) {
+    constexpr std::array<std::uint64_t, kBands - 2> kBandEnds = {256, 1024, 4096, 16'384, 65'536};
+    return std::ranges::upper_bound(kBandEnds, tokens) - kBandEnds.begin();
   }
-  counts.largest = largest;
-  each_place(places.ids, [&, &wider = wider_buckets()](size_t row, size_t bucket) {
-    const WiderBuckets found = wider[bucket];
-    ++counts.counts[bucket];
-    coarse[row] = found.coarse;
-    bands[row] = found.band;
+
+  [[gnu::noinline]] LengthBuckets() {
+    for (size_t tokens = 0; tokens < fine_buckets_.size(); ++tokens) {
+      fine_buckets_.at(tokens) = Histogram::bucket_of(tokens, kFineBits);
+    }
+
+    const Histogram fine{.bits = kFineBits, .largest = std::numeric_limits<std::uint64_t>::max()};
+    for (size_t bucket = 0; bucket < kUnknownBucket; ++bucket) {
+      const auto tokens = static_cast<std::uint64_t>(fine.value_of(bucket));
+      wider_.at(bucket) = {static_cast<std::uint8_t>(Histogram::bucket_of(tokens, kCoarseBits)), find_band(tokens)};
+    }
+    wider_.back() = {LengthCounts<kCoarseBits>::kUnknownBucket, kBands - 1};
+  }
+
+  std::array<std::uint16_t, 32'768> fine_buckets_{};  ///< by length, for all but the longest
+  std::array<Wider, kUnknownBucket + 1> wider_{};     ///< by fine bucket
+};
+
+/// Counts one kind of length, which `get_length(row)` returns, and leaves its coarse buckets and bands in `scratch`.
+template <typename GetLength>
+void count_lengths(std::span<const Row> rows, LengthKind kind, GetLength get_length, Shard& shard,
+                   Shard::Places& scratch) {
+  const LengthBuckets& tables = LengthBuckets::get();
+  LengthCounts<kFineBits>& histogram = shard.lengths.at(kind);
+  scratch.coarse_buckets.at(kind).resize(rows.size());
+  scratch.bands.at(kind).resize(rows.size());
+
+  std::uint16_t* const fine_buckets = scratch.indexes.data();
+  Count largest = histogram.largest;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const Count tokens = get_length(rows[row]);
+    largest = std::max(largest, tokens);
+    fine_buckets[row] = tables.find_fine_bucket(tokens);
+  }
+  histogram.largest = largest;
+
+  std::uint16_t* const coarse_buckets = scratch.coarse_buckets.at(kind).data();
+  std::uint16_t* const bands = scratch.bands.at(kind).data();
+  scatter_rows(scratch.indexes, [&](size_t row, size_t fine_bucket) {
+    const LengthBuckets::Wider wider = tables.widen(fine_bucket);
+    ++histogram.counts[fine_bucket];
+    coarse_buckets[row] = wider.coarse_bucket;
+    bands[row] = wider.band;
   });
+}
+
+void count_request_lengths(std::span<const Row> rows, Shard& shard, Shard::Places& scratch) {
+  const auto get_prompt = [](const Row& row) { return row.prompt; };
+  const auto get_output = [](const Row& row) { return row.output; };
+  const auto get_context = [](const Row& row) { return row.has_lengths() ? row.prompt + row.output : kUnknownTokens; };
+  count_lengths(rows, kPromptLength, get_prompt, shard, scratch);
+  count_lengths(rows, kOutputLength, get_output, shard, scratch);
+  count_lengths(rows, kContextLength, get_context, shard, scratch);
+}
+
+/// The tokens of a step are a sum, which says nothing about the length of any one request.
+void count_steps_as_unknown(std::span<const Row> rows, Shard& shard, Shard::Places& scratch) {
+  const auto get_unknown = [](const Row& /*row*/) { return kUnknownTokens; };
+  for (const LengthKind kind : kAllLengthKinds) count_lengths(rows, kind, get_unknown, shard, scratch);
 }
 
 }  // namespace
 
-[[gnu::flatten]] void Shard::add_lengths(const Batch& batch, bool rollup, Places& places) {
-  const std::span rows(batch.rows);
-  if (rollup) {
-    for (size_t which = 0; which < lengths.size(); ++which)
-      count_lengths(rows, [](const Row& /*row*/) { return kUnknownTokens; }, which, lengths.at(which), places);
-  } else {
-    const auto both = [](const Row& row) { return row.has_lengths() ? row.prompt + row.output : kUnknownTokens; };
-    count_lengths(rows, [](const Row& row) { return row.prompt; }, 0, lengths[0], places);
-    count_lengths(rows, [](const Row& row) { return row.output; }, 1, lengths[1], places);
-    count_lengths(rows, both, 2, lengths[2], places);
+inline void LogCounts::add_row(const Row& row) {
+  failed += row.failed;
+  if (row.has_lengths()) context_tokens += row.prompt + row.output;
+  if (row.cached == kUnknownTokens) return;
+
+  if (row.cached == kNullTokens) {
+    prompt_with_null += row.prompt;
+    return;
   }
-  places.sums.resize(rows.size());
-  Sums* const sums = places.sums.data();
-  RowCounts more;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const Row& row = rows[i];
-    if (!rollup && row.prompt > 0 && row.output > 0 && row.cached == kUnknownTokens &&
-        row.failed == 0) {  // the same, but faster
-      const Row plain{.weight = row.weight, .prompt = row.prompt, .output = row.output};
-      sums[i] = Sums::of(plain, false);
-      more.context += plain.tokens();
-      continue;
-    }
-    sums[i] = Sums::of(row, rollup);
-    more.failed += row.failed;
-    more.context += row.has_lengths() ? row.tokens() : 0;
-    if (row.cached == kNullTokens) more.prompt_with_null += row.prompt;
-    if (row.cached < 0) continue;
-    more.stated_misses += row.cached == 0 ? 1 : 0;
-    more.cached += row.cached;
-    more.prompt_with_cache += row.prompt;
-  }
-  counts.add(more);
-  places.ids.resize(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i)
-    places.ids[i] = places.bands[0][i] + kBands * (places.bands[1][i] + kBands * places.bands[2][i]);
-  each_place(places.ids, [totals = by_bands.data(), sums](size_t i, size_t bands) { totals[bands].add(sums[i]); });
+  if (row.cached == 0) ++stated_misses;
+  cached_tokens += row.cached;
+  prompt_with_cache += row.prompt;
 }
 
-[[gnu::flatten]] void Shard::add_column(const Batch& batch, size_t index, ValueIds& ids, Places& places) {
-  const std::span rows(batch.rows);
-  Column& column = columns[index];
-  places.ids.resize(rows.size());
-  column.cache.find(batch, index, columns.size(), ids, places.ids);
-  column.values.resize(std::max<size_t>(column.values.size(), std::ranges::max(places.ids) + 1));
-  const std::uint16_t* const id_of = places.ids.data();
-  Value* const values = column.values.data();
-  const Sums* const sums = places.sums.data();
-  const std::array coarse = {places.coarse[0].data(), places.coarse[1].data()};
-  for (size_t i = 0; i < rows.size(); ++i) {
-    Value& value = values[id_of[i]];
-    const auto [prompt, output] = std::pair(coarse[0][i], coarse[1][i]);
-    value.sums.add(sums[i]);
-    ++value.prompts.counts[prompt];
-    ++value.outputs.counts[output];
-    if (rows[i].prompt > value.prompts.largest) [[unlikely]]
-      value.prompts.largest = rows[i].prompt;
-    if (rows[i].output > value.outputs.largest) [[unlikely]]
-      value.outputs.largest = rows[i].output;
-  }
-}
-
-void RowCounts::add(const RowCounts& more) {
+void LogCounts::add(const LogCounts& more) {
   failed += more.failed;
   rejected += more.rejected;
   not_demand += more.not_demand;
-  cached += more.cached;
+  context_tokens += more.context_tokens;
+  cached_tokens += more.cached_tokens;
   prompt_with_cache += more.prompt_with_cache;
   prompt_with_null += more.prompt_with_null;
   stated_misses += more.stated_misses;
-  context += more.context;
+}
+
+[[gnu::flatten]] void Shard::add_rows(std::span<const Row> rows, bool is_rollup, Places& scratch) {
+  scratch.indexes.resize(rows.size());
+  scratch.sums.resize(rows.size());
+  if (is_rollup) {
+    count_steps_as_unknown(rows, *this, scratch);
+  } else {
+    count_request_lengths(rows, *this, scratch);
+  }
+
+  // The counts are gathered in a local variable, which can stay in registers.
+  Sums* const row_sums = scratch.sums.data();
+  LogCounts batch_counts;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Row row = rows[i];
+    batch_counts.add_row(row);
+    row_sums[i] = Sums::from_row(row, is_rollup);
+  }
+  counts.add(batch_counts);
+
+  for (size_t row = 0; row < rows.size(); ++row) {
+    size_t combination = 0;
+    for (const LengthKind kind : kAllLengthKinds) combination += kBandStrides[kind] * scratch.bands[kind][row];
+    scratch.indexes[row] = combination;
+  }
+  scatter_rows(scratch.indexes, [totals = by_bands.data(), row_sums](size_t row, size_t combination) {
+    totals[combination].add(row_sums[row]);
+  });
+}
+
+void Shard::add_to_column(const Batch& batch, size_t column, ValueIds& ids, Places& scratch) {
+  assert(!batch.rows.empty() && scratch.sums.size() == batch.rows.size());
+  columns[column].id_cache.find_all(batch, column, columns.size(), ids, scratch.indexes);
+  std::vector<SliceTotals>& slices = columns[column].slices;
+  slices.resize(std::max<size_t>(slices.size(), std::ranges::max(scratch.indexes) + 1));
+
+  const std::span rows(batch.rows);
+  const std::span row_ids(scratch.indexes);
+  const std::span row_sums(scratch.sums);
+  const std::span prompt_buckets(scratch.coarse_buckets[kPromptLength]);
+  const std::span output_buckets(scratch.coarse_buckets[kOutputLength]);
+  SliceTotals* const totals = slices.data();
+  for (size_t row = 0; row < rows.size(); ++row) {
+    // All indexes are loaded before the first store.
+    SliceTotals& slice = totals[row_ids[row]];
+    const size_t prompt_bucket = prompt_buckets[row];
+    const size_t output_bucket = output_buckets[row];
+
+    slice.sums.add(row_sums[row]);
+    ++slice.prompts.counts[prompt_bucket];
+    ++slice.outputs.counts[output_bucket];
+    if (rows[row].prompt > slice.prompts.largest) [[unlikely]] {
+      slice.prompts.largest = rows[row].prompt;
+    }
+    if (rows[row].output > slice.outputs.largest) [[unlikely]] {
+      slice.outputs.largest = rows[row].output;
+    }
+  }
 }
 
 void Shard::add(const Shard& other) {
+  assert(other.columns.size() <= columns.size());
   counts.add(other.counts);
-  for (size_t length = 0; length < lengths.size(); ++length) lengths.at(length).add(other.lengths.at(length));
-  for (size_t combination = 0; combination < by_bands.size(); ++combination)
+  for (const LengthKind kind : kAllLengthKinds) lengths.at(kind).add(other.lengths.at(kind));
+  for (size_t combination = 0; combination < by_bands.size(); ++combination) {
     by_bands[combination].add(other.by_bands[combination]);
-  for (size_t index = 0; index < other.columns.size(); ++index) {
-    const std::vector<Value>& more = other.columns[index].values;
-    std::vector<Value>& values = columns[index].values;
-    values.resize(std::max(values.size(), more.size()));
+  }
+
+  for (size_t column = 0; column < other.columns.size(); ++column) {
+    const std::vector<SliceTotals>& more = other.columns[column].slices;
+    std::vector<SliceTotals>& slices = columns[column].slices;
+    slices.resize(std::max(slices.size(), more.size()));
     for (size_t id = 0; id < more.size(); ++id) {
-      values[id].sums.add(more[id].sums);
-      values[id].prompts.add(more[id].prompts);
-      values[id].outputs.add(more[id].outputs);
+      slices[id].sums.add(more[id].sums);
+      slices[id].prompts.add(more[id].prompts);
+      slices[id].outputs.add(more[id].outputs);
     }
   }
+}
+
+std::array<Sums, kBands> Shard::sum_bands(LengthKind kind) const {
+  std::array<Sums, kBands> bands{};
+  for (size_t combination = 0; combination < by_bands.size(); ++combination) {
+    bands.at(combination / kBandStrides.at(kind) % kBands).add(by_bands[combination]);
+  }
+  return bands;
 }
 
 }  // namespace capplan::logs

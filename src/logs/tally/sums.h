@@ -1,31 +1,35 @@
+// The totals that are kept for a whole log, and for each of its slices.
 #pragma once
+
+#include <cstdint>
 
 #include "logs/rows/rows.h"
 
 namespace capplan::logs {
 
-__extension__ using Wide = unsigned __int128;
+__extension__ using Uint128 = unsigned __int128;
 
-/// Exact totals of some rows. Integers only, so that neither the order of the rows nor the threads change them.
+/// Exact totals of some rows. They are integers, so that neither the order of the rows nor the threads change them.
 struct Sums {
   std::uint64_t weight = 0;
   std::uint64_t prompt = 0;
-  std::uint64_t with_prompt = 0;  ///< the weight behind `prompt`
+  std::uint64_t with_prompt = 0;  ///< the weight of the requests whose prompt length is known
   std::uint64_t output = 0;
-  std::uint64_t with_output = 0;
+  std::uint64_t with_output = 0;  ///< the weight of the requests whose output length is known
   std::uint64_t uncached = 0;
-  Wide residency = 0;  ///< Σ output × (prompt + output)
+  Uint128 residency = 0;  ///< the sum of output × (prompt + output), which a rollup cannot tell
 
-  /// What one row adds.
-  static Sums of(const Row& row, bool rollup) {
-    const std::uint64_t served = rollup ? row.weight - row.failed : 1;
-    return {row.weight,
-            row.tokens() - row.generated(),
-            row.prompt >= 0 ? served : 0,
-            row.generated(),
-            row.output >= 0 ? served : 0,
-            row.uncached(),
-            !rollup && row.has_lengths() ? row.generated() * row.tokens() : 0};
+  /// Returns what one row adds. The tokens of a rollup's step are those of the requests that did not fail.
+  static Sums from_row(const Row& row, bool is_rollup) {
+    const std::uint64_t requests = is_rollup ? row.weight - row.failed : 1;
+    const std::uint64_t residency = !is_rollup && row.has_lengths() ? row.generated() * row.tokens() : 0;
+    return {.weight = row.weight,
+            .prompt = row.tokens() - row.generated(),
+            .with_prompt = row.prompt >= 0 ? requests : 0,
+            .output = row.generated(),
+            .with_output = row.output >= 0 ? requests : 0,
+            .uncached = row.uncached(),
+            .residency = residency};
   }
 
   void add(Sums more) {
@@ -38,8 +42,9 @@ struct Sums {
     residency += more.residency;
   }
 
-  /// `unit` is the requests in one of `weight`.
+  /// Returns the mean prompt length, or nothing if none is known. `unit` is the requests in a weight of 1.
   [[nodiscard]] Maybe mean_prompt(double unit) const { return over(prompt, with_prompt * unit); }
+  /// Returns the mean output length in the same way.
   [[nodiscard]] Maybe mean_output(double unit) const { return over(output, with_output * unit); }
 };
 

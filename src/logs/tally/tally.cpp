@@ -1,43 +1,62 @@
 #include "logs/tally/tally.h"
 
-#include "logs/tally/brief_lock.h"
+#include <cassert>
 
 namespace capplan::logs {
+namespace {
 
-Tally::Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool rollup)
-    : rollup_(rollup), bin_seconds_(plan.bin_seconds), bins_(sliced.size() + 3) {
-  for (const size_t slot : sliced)
-    values_.emplace_back(plan.kept.contains(slot) ? std::optional(plan.kept.at(slot)) : std::nullopt);
+void drop_empty_slices(Slicing& slicing) {
+  std::erase_if(slicing.slices, [](const Slice& slice) { return slice.requests == 0; });
+}
+
+void add_up_slice_peaks(Slicing& slicing) {
+  for (const Slice& slice : slicing.slices) slicing.sum_of_peaks += *slice.peak_rps;
+}
+
+}  // namespace
+
+Tally::Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool is_rollup)
+    : is_rollup_(is_rollup), bin_seconds_(plan.bin_seconds), column_bins_(sliced.size()) {
+  for (const size_t slot : sliced) {
+    std::optional<KeptValues> kept;
+    if (plan.kept_values.contains(slot)) kept = plan.kept_values.at(slot);
+    value_ids_.emplace_back(std::move(kept));
+  }
   merged_.columns.resize(sliced.size());
 }
 
-void Tally::add_blocks(const Batch& batch) {
-  const std::scoped_lock lock(blocks_mutex_);
-  for (const auto& [id, tokens] : batch.blocks) {
-    std::uint32_t& known = blocks_[id];
-    known = std::max(known, tokens);
-  }
-  hashed_tokens_ += batch.hashed_tokens;
-}
-
-void Tally::add(const Batch& batch, Shard& shard, Shard::Places& places) {
+void Tally::add(const Batch& batch, Shard& shard, Shard::Places& scratch) {
   shard.counts.not_demand += batch.not_demand;
   shard.counts.rejected += batch.rejected;
   if (batch.rows.empty()) return;
-  shard.add_lengths(batch, rollup_, places);
-  places.binned.assign(batch.rows, bin_seconds_);
-  for (size_t length = 0; length < 3 && !rollup_; ++length)
-    bins_[values_.size() + length].add(places.binned, places.bands.at(length), kBands);
-  shard.columns.resize(values_.size());
-  for (size_t index = 0; index < values_.size(); ++index) {
-    shard.add_column(batch, index, values_[index], places);
-    // With unnumbered values, this reading's bins will not be used.
-    if (const size_t slices = shard.columns[index].values.size(); slices <= ValueIds::kUnnumbered)
-      bins_[index].add(places.binned, places.ids, slices);
+
+  shard.add_rows(batch.rows, is_rollup_, scratch);
+  scratch.binned.assign(batch.rows, bin_seconds_);
+  if (!is_rollup_) {
+    for (const LengthKind kind : kAllLengthKinds)
+      band_bins_.at(kind).add(scratch.binned, scratch.bands.at(kind), kBands);
   }
-  add_blocks(batch);
-  const auto lock = lock_briefly(timeline_mutex_);
-  timeline_.add(batch, rollup_);
+
+  shard.columns.resize(value_ids_.size());
+  for (size_t column = 0; column < value_ids_.size(); ++column) {
+    shard.add_to_column(batch, column, value_ids_[column], scratch);
+    // Once a value has been left without a number, the bins of this pass will not be used.
+    const size_t slices = shard.columns[column].slices.size();
+    if (slices <= ValueIds::kUnnumbered) column_bins_[column].add(scratch.binned, scratch.indexes, slices);
+  }
+
+  add_blocks(batch.blocks);
+  const std::scoped_lock lock(timeline_mutex_);
+  timeline_.add(batch, is_rollup_);
+}
+
+void Tally::add_blocks(const std::vector<PrefixBlock>& blocks) {
+  const std::scoped_lock lock(blocks_mutex_);
+  for (const PrefixBlock& block : blocks) {
+    std::uint32_t& most_tokens = block_tokens_[block.id];
+    most_tokens = std::max(most_tokens, block.tokens);
+    tokens_in_blocks_ += block.tokens;
+  }
 }
 
 void Tally::merge(const Shard& shard) {
@@ -45,63 +64,89 @@ void Tally::merge(const Shard& shard) {
   for (const Sums& sums : shard.by_bands) sums_.add(sums);
 }
 
-std::optional<KeptValues> Tally::largest_values(size_t column) const {
+std::optional<KeptValues> Tally::find_largest_values(size_t column) const {
   std::vector<std::uint64_t> weights;
-  for (const Shard::Value& value : merged_.columns[column].values) weights.push_back(value.sums.weight);
-  return values_[column].largest(weights);
+  for (const SliceTotals& slice : merged_.columns[column].slices) weights.push_back(slice.sums.weight);
+  return value_ids_[column].find_largest(weights);
 }
 
-void Tally::describe_lengths(Profile& profile, double unit) const {
-  const Histogram contexts = merged_.lengths[2].histogram();
+void Tally::fill_totals(Profile& profile, double unit) const {
+  const LogCounts& counts = merged_.counts;
   profile.requests = snapped(sums_.weight * unit);
-  profile.failed = snapped(merged_.counts.failed * unit);
-  profile.rejected = snapped(merged_.counts.rejected * unit);
-  profile.not_demand = snapped(merged_.counts.not_demand * unit);
-  profile.prompt = {sums_.mean_prompt(unit), merged_.lengths[0].histogram()};
-  profile.output = {sums_.mean_output(unit), merged_.lengths[1].histogram()};
-  profile.context = {over(merged_.counts.context, contexts.total()), contexts};
+  profile.failed = snapped(counts.failed * unit);
+  profile.rejected = snapped(counts.rejected * unit);
+  profile.not_demand = snapped(counts.not_demand * unit);
+
+  const Histogram contexts = merged_.lengths[kContextLength].to_histogram();
+  profile.prompt = {sums_.mean_prompt(unit), merged_.lengths[kPromptLength].to_histogram()};
+  profile.output = {sums_.mean_output(unit), merged_.lengths[kOutputLength].to_histogram()};
+  profile.context = {over(counts.context_tokens, contexts.total()), contexts};
   profile.mean_output_times_context = over(static_cast<double>(sums_.residency), contexts.total());
-  // Beside hits, a null is a miss. So is a missing field, where no row has a 0: that writer leaves zeros out.
-  std::uint64_t known = merged_.counts.prompt_with_cache;
-  if (merged_.counts.cached > 0)
-    known = merged_.counts.stated_misses == 0 ? sums_.prompt : known + merged_.counts.prompt_with_null;
-  if (known > merged_.counts.prompt_with_cache)
+
+  fill_stated_cache_hit(profile);
+  if (!profile.cache_hit && tokens_in_blocks_ > 0) fill_cache_hit_from_blocks(profile);
+}
+
+void Tally::fill_stated_cache_hit(Profile& profile) const {
+  const LogCounts& counts = merged_.counts;
+
+  // Beside hits, a null is a miss. So is a missing field if no row has a 0, because that writer leaves zeros out.
+  std::uint64_t covered_tokens = counts.prompt_with_cache;
+  if (counts.cached_tokens > 0) {
+    covered_tokens = counts.stated_misses == 0 ? sums_.prompt : counts.prompt_with_cache + counts.prompt_with_null;
+  }
+  if (covered_tokens > counts.prompt_with_cache) {
     profile.repairs.emplace_back(
         "Rows without a count of cached tokens are taken for cache misses, since others have hits.");
-  profile.cache_hit = over(merged_.counts.cached, known);
-  if (profile.cache_hit) profile.cache_coverage = over(known, sums_.prompt);
-  if (profile.cache_hit || hashed_tokens_ == 0) return;
-  // A cache that never evicts computes each block once, whichever request brings it first.
-  std::uint64_t computed = 0;
-  for (const auto& [id, tokens] : blocks_) computed += tokens;
-  profile.cache_hit = over(hashed_tokens_ - computed, sums_.prompt);
+  }
+
+  profile.cache_hit = over(counts.cached_tokens, covered_tokens);
+  if (profile.cache_hit) profile.cache_coverage = over(covered_tokens, sums_.prompt);
+}
+
+/// A cache that never evicts computes each block once, whichever request brings it first.
+void Tally::fill_cache_hit_from_blocks(Profile& profile) const {
+  std::uint64_t computed_tokens = 0;
+  for (const auto& [id, tokens] : block_tokens_) computed_tokens += tokens;
+  profile.cache_hit = over(tokens_in_blocks_ - computed_tokens, sums_.prompt);
   profile.cache_from_hashes = true;
 }
 
-void Tally::describe_slices(Slicing& slicing, size_t index, double unit) {
-  const bool band = slicing.is_length_band = index >= values_.size();
-  std::vector<Shard::Value> values = band ? std::vector<Shard::Value>(kBands) : merged_.columns[index].values;
-  const size_t stride = index == values_.size() ? 1 : index == values_.size() + 1 ? kBands : kBands * kBands;
-  for (size_t combination = 0; band && combination < merged_.by_bands.size(); ++combination)
-    values[combination / stride % kBands].sums.add(merged_.by_bands[combination]);
-  for (size_t id = 0; id < values.size(); ++id) {
-    const auto& [sums, prompts, outputs] = values[id];
-    slicing.slices.push_back({band ? kBandNames.at(id) : values_[index].names()[id],
-                              snapped(sums.weight * unit),
-                              std::nullopt,
-                              std::nullopt,
-                              over(sums.uncached, sums_.uncached),
-                              over(sums.output, sums_.output),
-                              over(static_cast<double>(sums.residency), static_cast<double>(sums_.residency)),
-                              {sums.mean_prompt(unit), prompts.histogram()},
-                              {sums.mean_output(unit), outputs.histogram()}});
+/// Returns a slice with all but its peaks.
+Slice Tally::build_slice(std::string name, const SliceTotals& totals, double unit) const {
+  const Sums& sums = totals.sums;
+  return {.name = std::move(name),
+          .requests = snapped(sums.weight * unit),
+          .prefill_share = over(sums.uncached, sums_.uncached),
+          .decode_share = over(sums.output, sums_.output),
+          .residency_share = over(static_cast<double>(sums.residency), static_cast<double>(sums_.residency)),
+          .prompt = {sums.mean_prompt(unit), totals.prompts.to_histogram()},
+          .output = {sums.mean_output(unit), totals.outputs.to_histogram()}};
+}
+
+void Tally::fill_column_slices(Slicing& slicing, size_t column, double unit) {
+  const std::vector<SliceTotals>& totals = merged_.columns[column].slices;
+  const Strings& names = value_ids_[column].names();
+  assert(totals.size() <= names.size());
+  for (size_t id = 0; id < totals.size(); ++id) slicing.slices.push_back(build_slice(names[id], totals[id], unit));
+  column_bins_[column].fill_peaks(slicing, unit);
+
+  drop_empty_slices(slicing);
+  std::ranges::sort(slicing.slices, {},
+                    [](const Slice& slice) { return std::pair(-slice.requests, std::string_view(slice.name)); });
+  add_up_slice_peaks(slicing);
+}
+
+void Tally::fill_band_slices(Slicing& slicing, LengthKind kind) {
+  assert(!is_rollup_);
+  const std::array<Sums, kBands> bands = merged_.sum_bands(kind);
+  for (size_t band = 0; band < kBands; ++band) {
+    slicing.slices.push_back(build_slice(kBandNames.at(band), {.sums = bands.at(band)}, 1));
   }
-  bins_[index].describe(slicing, unit);
-  std::erase_if(slicing.slices, [](const Slice& slice) { return slice.requests == 0; });
-  if (!band)
-    std::ranges::sort(slicing.slices, {},
-                      [](const Slice& s) { return std::pair(-s.requests, std::string_view(s.name)); });
-  for (const Slice& slice : slicing.slices) slicing.sum_of_peaks += *slice.peak_rps;
+  band_bins_.at(kind).fill_peaks(slicing, 1);
+
+  drop_empty_slices(slicing);
+  add_up_slice_peaks(slicing);
 }
 
 }  // namespace capplan::logs

@@ -1,4 +1,13 @@
+// Adds up the rows that one filter takes, and fills in the totals and the slices of their profile. Only integers are
+// added, so neither the order of the rows nor the number of threads can change a result.
 #pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
 
 #include "logs/tally/bins.h"
 #include "logs/tally/shard.h"
@@ -6,48 +15,63 @@
 
 namespace capplan::logs {
 
-/// What an earlier reading taught about one filter's rows.
+/// How one filter's rows are tallied, as far as earlier passes have shown.
 struct TallyPlan {
-  Count bin_seconds = 0;
-  std::map<size_t, KeptValues> kept;  ///< by slot
-  std::map<size_t, size_t> folded;
+  Count bin_seconds = 0;                     ///< the length of the bins in which the slices' peaks are measured
+  std::map<size_t, KeptValues> kept_values;  ///< by slot, for each column with more than kMostSlices values
+  std::map<size_t, size_t> folded_values;    ///< by slot, how many values of such a column are in "other"
 };
 
-/// Everything that is counted about one filter's rows. What grows with the time covered is shared between the
-/// threads, so that memory does not grow with their number.
+/// Everything that is counted about one filter's rows. What grows with the time covered is shared between the threads,
+/// so that memory does not grow with their number. The rest is in each thread's `Shard`.
+///
+/// A `unit` below is the requests that a row's weight of 1 stands for.
 class Tally {
  public:
-  Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool rollup);
+  /// `sliced` has the slots of the columns to slice by. A `column` below is an index into it.
+  Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool is_rollup);
 
-  void add(const Batch& batch, Shard& shard, Shard::Places& places);
-  /// Once for each thread, when all have finished.
+  /// Adds a batch. Several threads may call this at once, each with its own `shard` and `scratch`. Throws InputError as
+  /// Timeline::add does.
+  void add(const Batch& batch, Shard& shard, Shard::Places& scratch);
+  /// Takes in a thread's shard, when all threads have finished. The functions below need all shards.
   void merge(const Shard& shard);
 
-  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  /// Returns whether there were no requests.
   [[nodiscard]] bool empty() const { return sums_.weight == 0; }
-  [[nodiscard]] const ValueIds& values(size_t column) const { return values_[column]; }
-  [[nodiscard]] std::optional<KeptValues> largest_values(size_t column) const;
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  [[nodiscard]] const ValueIds& value_ids(size_t column) const { return value_ids_[column]; }
+  /// Returns the values that another pass should keep, or nothing if all values of the column have a slice.
+  [[nodiscard]] std::optional<KeptValues> find_largest_values(size_t column) const;
 
-  // `unit` is the requests in one of a row's weight.
-  /// Fills in the counts, lengths and cache hit rate.
-  void describe_lengths(Profile& profile, double unit) const;
-  /// Fills in the slices of a column, or past the columns, of the prompt, output or context length. Once for each.
-  void describe_slices(Slicing& slicing, size_t index, double unit);
+  /// Fills in the counts, the lengths and the cache hit rate.
+  void fill_totals(Profile& profile, double unit) const;
+  /// Fills in the slices of a column, those with the most requests first. Call it only once for each column.
+  void fill_column_slices(Slicing& slicing, size_t column, double unit);
+  /// Fills in the slices by one kind of length, the shortest first. Call it only once for each, and not for a rollup.
+  void fill_band_slices(Slicing& slicing, LengthKind kind);
 
  private:
-  void add_blocks(const Batch& batch);
+  void add_blocks(const std::vector<PrefixBlock>& blocks);
+  void fill_stated_cache_hit(Profile& profile) const;
+  void fill_cache_hit_from_blocks(Profile& profile) const;
+  [[nodiscard]] Slice build_slice(std::string name, const SliceTotals& totals, double unit) const;
 
-  bool rollup_;
+  bool is_rollup_;
   Count bin_seconds_;
+  std::deque<ValueIds> value_ids_;     ///< by column
+  std::deque<SliceBins> column_bins_;  ///< by column
+  std::array<SliceBins, kLengthKinds> band_bins_;
+
   std::mutex timeline_mutex_;
   Timeline timeline_;
-  std::deque<ValueIds> values_;
-  std::deque<Bins> bins_;  ///< for the columns, then for the lengths
+
   std::mutex blocks_mutex_;
-  std::unordered_map<std::uint64_t, std::uint32_t> blocks_;
-  std::uint64_t hashed_tokens_ = 0;
+  std::unordered_map<std::uint64_t, std::uint32_t> block_tokens_;  ///< by the id of a prefix block
+  std::uint64_t tokens_in_blocks_ = 0;                             ///< with each use of a block counted
+
   Shard merged_;
-  Sums sums_;
+  Sums sums_;  ///< of all rows
 };
 
 }  // namespace capplan::logs

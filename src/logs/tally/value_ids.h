@@ -1,71 +1,104 @@
+// Gives a small number to each value of a sliced column, such as each tenant, so that the tallies can be arrays.
 #pragma once
 
+#include <array>
+#include <boost/intrusive/unordered_set.hpp>
+#include <cstdint>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <span>
+#include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "logs/rows/rows.h"
 
 namespace capplan::logs {
 
+/// A column has at most so many slices, and one more for all its other values.
 constexpr size_t kMostSlices = 1000;
+
+/// The values that get a slice of their own, in a column that has too many for all to get one.
 using KeptValues = std::set<std::string, std::less<>>;
 
-/// Numbers the values of one column, for all threads. Values past the first kMostSlices share one number and are
-/// only counted, which tells a second reading which to keep.
+/// Numbers the values of one column from 0, for all threads. Values past the first kMostSlices share one number. Only
+/// their weights are kept, which tell the next pass which values to keep.
 class ValueIds {
  public:
-  static constexpr std::uint32_t kUnnumbered = kMostSlices + 1;
+  /// The number that those later values share.
+  static constexpr std::uint16_t kUnnumbered = kMostSlices + 1;
 
-  /// With `kept`, every other value is "other".
+  /// With `kept`, every value that is not in it is called "other".
   explicit ValueIds(std::optional<KeptValues> kept) : kept_(std::move(kept)) {}
 
-  std::uint32_t id_of(std::string_view text, std::uint64_t weight);
+  /// Returns the number of a value, which is trimmed and clipped first. A blank one is called "(none)". `weight` is
+  /// that of its row. It is safe to call from several threads, unlike the functions below.
+  std::uint16_t find_or_add(std::string_view text, std::uint64_t weight);
 
+  /// Returns the values by their numbers.
   [[nodiscard]] const Strings& names() const { return names_; }
-  [[nodiscard]] size_t unnumbered() const { return unnumbered_.size(); }
-  [[nodiscard]] bool has_too_many() const { return too_many_; }
-  /// The largest values, if there are unnumbered ones. `weights` are those of the numbered.
-  [[nodiscard]] std::optional<KeptValues> largest(std::span<const std::uint64_t> weights) const;
+  /// Returns how many different values were left without a number.
+  [[nodiscard]] size_t unnumbered_count() const { return unnumbered_weights_.size(); }
+  /// Returns whether there were over a million values, as in a column of ids. Such a column is not sliced.
+  [[nodiscard]] bool has_too_many() const { return has_too_many_; }
+  /// Returns the kMostSlices values with the most weight, or nothing if no value was left without a number. `weights`
+  /// are those of the numbered values.
+  [[nodiscard]] std::optional<KeptValues> find_largest(std::span<const std::uint64_t> weights) const;
 
  private:
   std::mutex mutex_;
   std::optional<KeptValues> kept_;
-  std::unordered_map<std::string, std::uint32_t> ids_;
+  std::unordered_map<std::string, std::uint16_t> ids_;
   Strings names_;
-  std::unordered_map<std::string, std::uint64_t> unnumbered_;
-  bool too_many_ = false;
+  std::unordered_map<std::string, std::uint64_t> unnumbered_weights_;
+  bool has_too_many_ = false;
 };
 
-/// One thread's memory of those numbers, by open addressing.
-class IdCache {
+/// One thread's memory of those numbers, which spares it a lock and a copy of the text for each row.
+class ValueIdCache {
  public:
-  /// Puts in `found` the number of each row's value in one of the batch's `columns`.
-  void find(const Batch& batch, size_t column, size_t columns, ValueIds& ids, std::span<std::uint16_t> found);
+  /// Sets `row_ids` to the number of each row's value in one of the batch's sliced columns, of which it has `columns`.
+  void find_all(const Batch& batch, size_t column, size_t columns, ValueIds& ids, std::span<std::uint16_t> row_ids);
 
  private:
-  struct Entry {
-    std::array<std::uint64_t, 2> head{};  ///< the first 16 bytes
-    const char* text = nullptr;
-    std::uint32_t size = 0;
-    std::uint32_t id = 0;
+  /// A value as it is written. Most are no longer than `head`, and are hashed and compared as two words, several times
+  /// as fast as a string is.
+  struct Key {
+    std::array<std::uint64_t, 2> head{};  ///< the first 16 bytes, filled up with zeros
+    std::string_view text;
 
-    [[nodiscard]] bool starts_as(std::array<std::uint64_t, 2> other, size_t other_size) const {
-      return ((head[0] ^ other[0]) | (head[1] ^ other[1]) | (size ^ other_size)) == 0;
-    }
+    static Key from_padded(std::string_view text);
+    bool operator==(const Key& other) const;
   };
-  /// Few of the places are taken, because each collision is a mispredicted branch.
-  static constexpr int kPlaceBits = 14;
+  struct KeyHash {
+    size_t operator()(const Key& key) const noexcept;
+  };
 
-  static size_t first_place(std::uint64_t hash);
-  std::uint16_t& place_of(std::string_view text);
-  std::uint32_t id_of(std::string_view text, std::uint64_t weight, ValueIds& ids);
+  struct Entry : boost::intrusive::unordered_set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
+    Key key;  ///< points into `text`
+    std::uint16_t id = 0;
+    std::string text;
+  };
+  struct KeyOfEntry {
+    using type = Key;
+    const Key& operator()(const Entry& entry) const { return entry.key; }
+  };
 
-  std::vector<std::uint16_t> places_ = std::vector<std::uint16_t>(1 << kPlaceBits);  ///< an entry's index; 0 is free
-  std::vector<Entry> entries_ = std::vector<Entry>(1);
-  std::deque<std::string> texts_;
+  /// Every row is looked up here for every sliced column. This container takes a fixed number of buckets that is a
+  /// power of two, and so needs no division and fewer loads than std::unordered_map.
+  using Table =
+      boost::intrusive::unordered_set<Entry, boost::intrusive::key_of_value<KeyOfEntry>,
+                                      boost::intrusive::hash<KeyHash>, boost::intrusive::power_2_buckets<true>>;
+  /// Most buckets stay empty, because each collision is a mispredicted branch.
+  static constexpr size_t kBuckets = 4096;
+
+  std::uint16_t find_and_remember(std::string_view text, std::uint64_t weight, ValueIds& ids);
+
+  std::deque<Entry> entries_;
+  std::vector<Table::bucket_type> buckets_ = std::vector<Table::bucket_type>(kBuckets);
+  Table table_{Table::bucket_traits(buckets_.data(), kBuckets)};
 };
 
 }  // namespace capplan::logs

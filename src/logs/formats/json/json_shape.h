@@ -1,49 +1,70 @@
+// Reads JSON lines that differ from an earlier line only in their values, without parsing them.
+//
+// A program writes the same keys in the same order on nearly every line. For the line {"time":17,"model":"a"}, the
+// shape is the three texts {"time": and ,"model": and } with a value between each two. Comparing a line with those
+// takes less time than simdjson needs just to index it. A line that differs in any other way is parsed by simdjson.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "logs/formats/field_table.h"
+#include "logs/formats/json/json_keys.h"
+#include "logs/rows/row_sink.h"
 
 namespace capplan::logs {
 
-/// Where the parser found a column in a line.
-struct FoundValue {
-  const char* start;
-  const std::vector<Binding>* bindings;
+/// A place among the lines of a chunk, which are padded and are valid UTF-8.
+struct JsonLineCursor {
+  const char* next = nullptr;  ///< the start of a line, or `end`
+  const char* end = nullptr;
+  size_t line = 0;               ///< the index of the line at `next`
+  bool is_last_cut_off = false;  ///< the file ends with this chunk, and without a line end
 };
 
-/// The text between the scalar values of a line that simdjson has accepted. A log's lines mostly repeat it, and
-/// comparing takes a third of the time of parsing. Whatever does not compare equal is parsed.
+/// The text around the scalar values of a line that simdjson has accepted, and the cells that those values go to.
 class JsonShape {
  public:
-  /// Nothing for a line of over 64 values, or where a column is not a plain scalar.
-  static std::optional<JsonShape> of(std::string_view line, const std::vector<FoundValue>& found);
+  /// Returns the shape of a line, which is followed by its line feed in a padded chunk. `found` has the values that
+  /// simdjson put into cells. Returns nothing if one of those is an array, or if the line has over 64 values.
+  static std::optional<JsonShape> learn(std::string_view line, const std::vector<FoundValue>& found);
 
-  /// Puts in `table`, which is empty, the lines from `at` on that have this shape, as many as it takes. Returns what
-  /// follows them. They are in a padded chunk.
-  const char* read(const char* at, const char* end, FieldTable& table) const;
+  /// Gives the sink the next lines for as long as they have this shape, and moves past them. A line in which a column's
+  /// string has an escape does not count as having it.
+  void read_lines(JsonLineCursor& cursor, RowSink& sink);
 
  private:
-  /// The text before a value.
-  struct Part {
-    std::string text;
-    std::array<char, 32> head{};
-    std::uint32_t head_bits = 0;  ///< for the bytes of `head` that are in `text`
-    bool is_wanted = false;
+  /// Text that every line of the shape has.
+  class Literal {
+   public:
+    explicit Literal(std::string_view text);
+    /// Returns whether the text is at `position`, which is within a line.
+    [[nodiscard]] bool is_at(const char* position, const char* end) const;
+    [[nodiscard]] size_t size() const { return text_.size(); }
 
-    /// `at` is within a line, whose line feed only the last part can match.
-    [[nodiscard]] bool is_at(const char* at, const char* end) const;
+   private:
+    std::string text_;
+    std::array<char, 32> head_{};  ///< the start of the text, padded so that it can be compared at once
+    std::uint32_t head_bits_ = 0;  ///< a bit for each byte of `head_` that is not padding
   };
 
-  void add_part(std::string_view before, const std::vector<Binding>* bindings);
-  /// Returns the next line, or null if this one has another shape.
-  const char* read_line(const char* at, const char* end, std::string_view* fields) const;
+  /// A scalar value, with the text before it.
+  struct Value {
+    Literal before;
+    const JsonKey* key = nullptr;  ///< null if it is not a column
+    /// The slot of its one cell, if no other value competes for that. This is the usual case, and the fast one.
+    std::optional<size_t> own_slot;
+  };
 
-  std::vector<Part> parts_;  ///< the last has no value
-  std::vector<std::pair<size_t, Binding>> bound_;
-  size_t width_ = 0;  ///< the values that are wanted
+  void assign_slots();
+  const char* match(const char* line, const char* end);
+
+  std::vector<Value> values_;
+  std::vector<size_t> shared_slots_;  ///< those of the other columns, which are cleared before each line
+  Literal ending_{""};                ///< what follows the last value, with the line feed
+  Cells cells_{};
 };
 
 }  // namespace capplan::logs

@@ -1,0 +1,28 @@
+// Recognises the format of a log file. A new format is added to `open_rows`, in log_formats.cpp, in one of three ways:
+//
+// - If it is CSV or JSON with new names for its columns, it needs no code here. Add the names in logs/columns.
+// - If it is other text, write a `Transform` that turns it into CSV or JSON Lines, as access_log.h does.
+// - Otherwise implement `RowSource`, as range_reply.h does.
+//
+// Either way the format only finds each row's cells. The rules about what they mean are in `RowSink`.
+#pragma once
+
+#include <memory>
+
+#include "logs/formats/range_reply.h"
+#include "logs/formats/row_source.h"
+
+namespace capplan::logs {
+
+/// How one pass wants a file to be read.
+struct SourceOptions {
+  size_t chunk_bytes = 0;  ///< needed only by RowSource::next
+  bool realigns = false;   ///< the file is a table whose header changes further down
+};
+
+/// Opens a file as the format that its content shows, whatever its name. `seen` is shared by all files of a pass.
+/// Throws InputError if the file cannot be opened, is a saved document or a benchmark, or is a table without a time.
+std::unique_ptr<RowSource> open_rows(const InputFile& file, const Columns& columns, const SourceOptions& options,
+                                     SeenSamples& seen);
+
+}  // namespace capplan::logs
