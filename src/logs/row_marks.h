@@ -47,8 +47,9 @@ struct RowMark {
 /// The marks of one thread, or those of all. Each time that the rows double beyond 100,000, the sample is halved.
 class RowMarks {
  public:
+  RowMarks() = default;
   /// With `keeps_every_id`, only the rows without an id are sampled.
-  explicit RowMarks(bool keeps_every_id = false) : keeps_every_id_(keeps_every_id) {}
+  explicit RowMarks(bool keeps_every_id) : keeps_every_id_(keeps_every_id) {}
 
   /// Marks a row, if it is in the sample. `mark` has all but its key and kind. A row without an id is marked only if
   /// the log `has_several_files`, which may overlap.
@@ -65,7 +66,7 @@ class RowMarks {
   void keep_if_sampled(const RowMark& mark);
   void thin_out();
 
-  bool keeps_every_id_;
+  bool keeps_every_id_ = false;
   int halvings_ = 0;  ///< a key is sampled if it starts with so many zero bits
   std::uint64_t rows_ = 0;
   std::vector<RowMark> marks_;

@@ -1,9 +1,10 @@
+// Whole logs of each format, through `capplan profile`.
 #include "support.h"
 
 namespace capplan::test {
 namespace {
 
-Ran profile(const std::string& log, Strings flags = {}) {
+Ran profile_log_text(const std::string& log, Strings flags = {}) {
   flags.insert(flags.begin(), {"profile", "-"});
   return capplan_json(flags, log);
 }
@@ -44,7 +45,7 @@ TEST_CASE("each log format gives the same two requests") {
           header + two("\"Oct 1, 2026 @T\",\"@P\",50", "09:00:00", "09:00:10"),
           header + "1790812800,1000,50\n" + header + "1790812810,\"3,000\",50\n1790812"}) {
     INFO(log);
-    const Ran ran = profile(log);
+    const Ran ran = profile_log_text(log);
     CHECK(ran["requests"] == 2);
     CHECK(ran["span_seconds"] == 10);
     CHECK(ran["prompt_tokens/mean"] == 2000);
@@ -64,16 +65,16 @@ TEST_CASE("cached tokens are counted as each format means them") {
        "startTime,prompt_tokens,metadata\n1790812800,1000,\"{\"\"usage_object\"\": {\"\"prompt_tokens_details\"\": "
        "{\"\"cached_tokens\"\": 800}}}\""}) {
     INFO(log);
-    CHECK(profile(log)["prompt_tokens/mean"] == 1000);
-    CHECK(profile(log)["prefix_cache_hit"] == 0.8);
+    CHECK(profile_log_text(log)["prompt_tokens/mean"] == 1000);
+    CHECK(profile_log_text(log)["prefix_cache_hit"] == 0.8);
   }
   // Blocks 0 and 1 are computed once: 1,024 of 2,560 tokens come from the cache.
-  CHECK(profile("{\"timestamp\": 0, \"input_length\": 1024, \"hash_ids\": [0, 1]}\n{\"timestamp\": 9, "
-                "\"input_length\": 1536, \"hash_ids\": [0, 1, 2]}")["prefix_cache_hit"] == 0.4);
+  CHECK(profile_log_text("{\"timestamp\": 0, \"input_length\": 1024, \"hash_ids\": [0, 1]}\n{\"timestamp\": 9, "
+                         "\"input_length\": 1536, \"hash_ids\": [0, 1, 2]}")["prefix_cache_hit"] == 0.4);
 }
 
 TEST_CASE("a failure is demand without lengths and a gateway's cached answer is no demand") {
-  const Ran ran = profile(
+  const Ran ran = profile_log_text(
       "time,status,cache_hit,prompt_tokens,output_tokens\n1790812800,success,False,100,40\n1790812801,failure,None,0,"
       "0\n"
       "1790812802,429,,,\n1790812803,success,True,999,999\n");
@@ -83,8 +84,8 @@ TEST_CASE("a failure is demand without lengths and a gateway's cached answer is 
   CHECK(ran["output_tokens/mean"] == 40);
 }
 
-TEST_CASE("rollups and series") {
-  const Ran counts = profile(
+TEST_CASE("rollups, Prometheus replies and Grafana exports give their peaks and means") {
+  const Ran counts = profile_log_text(
       "time,tenant,requests,prompt_tokens\n2026-10-01 00:00,a,600,60000\n2026-10-01 00:00,b,300,120000\n2026-10-01 "
       "00:05,a,300,60000\n2026-10-01 00:15,b,600,120000\n");
   CHECK(counts["peak_rps"] == 3);
@@ -94,10 +95,11 @@ TEST_CASE("rollups and series") {
   CHECK(counts.found("log-gaps"));
   const std::string reply =
       R"({"status":"success","data":{"resultType":"matrix","result":[{"metric":{@},"values":[[1790812800,"300"],[1790813100,"900"],[1790813400,"300"],[1790813700,"NaN"]]}]}})";
-  CHECK(profile(replaced(reply, "@", ""), {"--column", "rps=value"})["peak_rps"] == 900);
-  CHECK(profile(replaced(reply, "@", R"("__name__":"requests_total")"))["requests"] ==
+  CHECK(profile_log_text(replaced(reply, "@", ""), {"--column", "rps=value"})["peak_rps"] == 900);
+  CHECK(profile_log_text(replaced(reply, "@", R"("__name__":"requests_total")"))["requests"] ==
         900);  // 600, then 300 after a restart
-  CHECK(profile("\"Time\",\"a\",\"b\"\r\n2026-10-01 00:00:00,1.5K req/s,500 req/s\r\n2026-10-01 00:05:00,1 req/s,")
+  CHECK(profile_log_text(
+            "\"Time\",\"a\",\"b\"\r\n2026-10-01 00:00:00,1.5K req/s,500 req/s\r\n2026-10-01 00:05:00,1 req/s,")
             ["peak_rps"] == 2000);
 }
 
@@ -107,12 +109,13 @@ TEST_CASE("a series is read at its true rate however it is labelled") {
         "time,calls,prompt_tokens\n2026-10-01 00:00,1500,9\n2026-10-01 00:05,1,9\n",
         "Time,sum(increase(requests_total[10m]))\n2026-10-01 00:00,3000\n2026-10-01 00:05,3000\n"}) {
     INFO(log);
-    CHECK(profile(log)["peak_rps"] == 5);
+    CHECK(profile_log_text(log)["peak_rps"] == 5);
   }
-  CHECK(profile("time,api_reqs,prompt_tokens\n2026-10-01 00:00,1500,9\n2026-10-01 00:05,1,9\n")
+  CHECK(profile_log_text("time,api_reqs,prompt_tokens\n2026-10-01 00:00,1500,9\n2026-10-01 00:05,1,9\n")
             .says("requests=api_reqs"));
-  CHECK(profile("{\"time\": 1790812800, \"span_id\": \"a\", \"gen_ai.request.model\": \"m\"}\n{\"time\": 1790812800, "
-                "\"span_id\": \"b\"}")["requests"] == 1);
+  CHECK(profile_log_text(
+            "{\"time\": 1790812800, \"span_id\": \"a\", \"gen_ai.request.model\": \"m\"}\n{\"time\": 1790812800, "
+            "\"span_id\": \"b\"}")["requests"] == 1);
   const Folder folder;
   const std::string reply =
       R"({"data":{"resultType":"matrix","result":[{"metric":{},"values":[[1790812800,"5"],[@,"5"]]}]}})";
@@ -124,20 +127,20 @@ TEST_CASE("a series is read at its true rate however it is labelled") {
 TEST_CASE("a streamed answer is one request and a cached one is none") {
   const std::string chunk = R"({"object": "chat.completion.chunk", "created": 1790812800, "usage": @})"
                             "\n";
-  CHECK(profile(replaced(chunk + chunk, "@", "null") + replaced(chunk, "@", R"({"prompt_tokens": 9})"))["requests"] ==
-        1);
-  CHECK(profile("request_id,startTime\na,1790812800\na_cache_hit17,1790812801\n")["requests"] == 1);
+  CHECK(profile_log_text(replaced(chunk + chunk, "@", "null") +
+                         replaced(chunk, "@", R"({"prompt_tokens": 9})"))["requests"] == 1);
+  CHECK(profile_log_text("request_id,startTime\na,1790812800\na_cache_hit17,1790812801\n")["requests"] == 1);
 }
 
 TEST_CASE("a column is found inside its wrapper and months are no steps") {
-  CHECK(profile(R"({"time": 1790812800, "attributes": {"app.region": "eu"}})",
-                {"--where", "app.region=eu"})["requests"] == 1);
-  CHECK(profile("date,requests\n2026-01-01,9\n2026-02-01,9\n2026-03-01,9\n").says("by the day or finer"));
+  CHECK(profile_log_text(R"({"time": 1790812800, "attributes": {"app.region": "eu"}})",
+                         {"--where", "app.region=eu"})["requests"] == 1);
+  CHECK(profile_log_text("date,requests\n2026-01-01,9\n2026-02-01,9\n2026-03-01,9\n").says("by the day or finer"));
 }
 
 TEST_CASE("the one column of dates is the time, whatever its name") {
-  CHECK(profile("when\n2026-10-01\n2026-10-02\n")["span_seconds"] == 86400);
-  CHECK(profile("when\nsoon\nlater\n").says("--column"));
+  CHECK(profile_log_text("when\n2026-10-01\n2026-10-02\n")["span_seconds"] == 86400);
+  CHECK(profile_log_text("when\nsoon\nlater\n").says("--column"));
 }
 
 TEST_CASE("what is ambiguous is refused with the flag that settles it") {
@@ -148,24 +151,25 @@ TEST_CASE("what is ambiguous is refused with the flag that settles it") {
            {"time,hits\n2026-10-01 00:00,5\n2026-10-01 12:00,5\n", "--column", "rps=hits"},
            {"time\n2026-10-01\nsecret prompt\n2026-10-02\n", "--max-bad-rows", "50%"}}) {
     INFO(log);
-    CHECK(profile(log).code == kCouldNotBeDone);
-    CHECK(profile(log).says(flag));
-    CHECK_FALSE(profile(log).says("secret"));
-    CHECK(profile(log, {flag, value})["span_seconds"] == 86400);
+    CHECK(profile_log_text(log).code == kCouldNotBeDone);
+    CHECK(profile_log_text(log).says(flag));
+    CHECK_FALSE(profile_log_text(log).says("secret"));
+    CHECK(profile_log_text(log, {flag, value})["span_seconds"] == 86400);
   }
-  CHECK(profile("time\n04/12/2026 10:00\n04/13/2026 10:00\n")["span_seconds"] == 86400);  // a later row settles it
+  CHECK(profile_log_text("time\n04/12/2026 10:00\n04/13/2026 10:00\n")["span_seconds"] ==
+        86400);  // a later row settles it
 }
 
 TEST_CASE("bad rows and strays and gaps are counted and left out") {
   std::string log = "time,prompt_tokens\n";
   for (int i = 0; i < 400; ++i) log += fmt::format("{},100\n", 1'790'812'800 + i + (i < 200 ? 0 : 7200));
-  const Ran ran = profile(log + "1970-01-02,999999\n17908128OO,5\n");
+  const Ran ran = profile_log_text(log + "1970-01-02,999999\n17908128OO,5\n");
   CHECK(ran["skipped"] == 2);
   CHECK(ran["bad_rows/0/line"] == 402);
   CHECK(ran["prompt_tokens/mean"] == 100);
   CHECK(ran["gap_seconds"] == 7200);
   CHECK(ran.number("mean_rps") == Approx(400.0 / 399));
-  CHECK(profile(replaced(log, "1790812801,", "1790812801,\"")).code == kCouldNotBeDone);
+  CHECK(profile_log_text(replaced(log, "1790812801,", "1790812801,\"")).code == kCouldNotBeDone);
 }
 
 }  // namespace capplan::test

@@ -1,3 +1,4 @@
+// Properties that hold for every log, on logs that are drawn at random.
 #include <zlib.h>
 #include <zstd.h>
 
@@ -8,14 +9,14 @@
 namespace capplan::test {
 namespace {
 
-struct MadeUpLog {
+struct DrawnLog {
   std::vector<Count> seconds;
   Strings csv;
   Strings json;
 };
 
-MadeUpLog made_up_log(Random& random, int rows, Count tenants) {
-  MadeUpLog log;
+DrawnLog draw_log(Random& random, int rows, Count tenants) {
+  DrawnLog log;
   const Count span = random.whole(400, 9000);
   for (int i = 0; i < rows; ++i) {
     const Count second = 1'790'812'800 + (random.chance(0.3) ? random.whole(100, 350) : random.whole(0, span));
@@ -34,7 +35,7 @@ MadeUpLog made_up_log(Random& random, int rows, Count tenants) {
   return log;
 }
 
-Json profile_of_files(const Strings& paths, const Machine& machine = {}) {
+Json read_profile_json(const Strings& paths, const Machine& machine = {}) {
   InputFiles files;
   for (const std::string& path : paths) files.push_back(InputFile::at(path));
   Json json = saved_json(*read_logs(files, {}, {{}}, machine).profiles[0]);
@@ -50,26 +51,26 @@ std::string write_gzip(const std::string& path, const std::string& text) {
   return path;
 }
 
-std::string zstd_of(const std::string& text) {
+std::string compress_with_zstd(const std::string& text) {
   std::string packed(ZSTD_compressBound(text.size()), '\0');
   packed.resize(ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), 1));
   return packed;
 }
 
-const std::string kHeader = "time,tenant,prompt_tokens,completion_tokens,note\n";
+const std::string kDrawnLogHeader = "time,tenant,prompt_tokens,completion_tokens,note\n";
 
 }  // namespace
 
 TEST_CASE("the sliding peak agrees with trying every window") {
   Random random(5);
   for (int i = 0; i < 10; ++i) {
-    const MadeUpLog log = made_up_log(random, 500, 3);
+    const DrawnLog log = draw_log(random, 500, 3);
     const Count window = random.whole(1, 390);
     Count most = 0;
     for (const Count start : log.seconds)
       most = std::max<Count>(
           most, std::ranges::count_if(log.seconds, [&](Count t) { return t >= start && t < start + window; }));
-    CHECK(capplan_json({"profile", "-", "--window", fmt::format("{}s", window)}, kHeader + join(log.csv, ""))
+    CHECK(capplan_json({"profile", "-", "--window", fmt::format("{}s", window)}, kDrawnLogHeader + join(log.csv, ""))
               .number("peak_rps") == Approx(static_cast<double>(most) / window));
   }
 }
@@ -78,21 +79,21 @@ TEST_CASE("order and splitting and compression and format and threads change not
   Random random(6);
   for (const Count tenants : {4, 40, 1500}) {
     const Folder folder;
-    MadeUpLog log = made_up_log(random, 3000, tenants);
-    const std::string text = kHeader + join(log.csv, "");
-    const Json expected = profile_of_files({folder.write("a", text)}, {.threads = 1});
+    DrawnLog log = draw_log(random, 3000, tenants);
+    const std::string text = kDrawnLogHeader + join(log.csv, "");
+    const Json expected = read_profile_json({folder.write("a", text)}, {.threads = 1});
     CHECK(expected["requests"] == 3000);
     CHECK(expected["slices"]["tenant"].size() <= 1001);
     CHECK((expected["slicings"][0]["folded"] > 0) == (tenants > 1000));
-    CHECK(profile_of_files({folder.path("a")}, {.threads = 4, .chunk_bytes = 700}) == expected);
-    CHECK(profile_of_files({folder.write("j", join(log.json, ""))}, {.threads = 3, .chunk_bytes = 999}) == expected);
-    CHECK(profile_of_files({folder.write("z", zstd_of(text))}) == expected);
+    CHECK(read_profile_json({folder.path("a")}, {.threads = 4, .chunk_bytes = 700}) == expected);
+    CHECK(read_profile_json({folder.write("j", join(log.json, ""))}, {.threads = 3, .chunk_bytes = 999}) == expected);
+    CHECK(read_profile_json({folder.write("z", compress_with_zstd(text))}) == expected);
     write_gzip(folder.path("g"), text.substr(0, 5000));
-    CHECK(profile_of_files({write_gzip(folder.path("g"), text.substr(5000))}) == expected);
+    CHECK(read_profile_json({write_gzip(folder.path("g"), text.substr(5000))}) == expected);
     for (Count i = 1; i < std::ssize(log.csv); ++i) std::swap(log.csv[i], log.csv[random.whole(0, i)]);
     const auto cut = log.csv.begin() + random.whole(1, 2999);
-    CHECK(profile_of_files({folder.write("1", kHeader + join({log.csv.begin(), cut}, "")),
-                            folder.write("2", kHeader + join({cut, log.csv.end()}, ""))}) == expected);
+    CHECK(read_profile_json({folder.write("1", kDrawnLogHeader + join({log.csv.begin(), cut}, "")),
+                             folder.write("2", kDrawnLogHeader + join({cut, log.csv.end()}, ""))}) == expected);
   }
 }
 
@@ -123,9 +124,10 @@ TEST_CASE("a column that says nothing changes nothing, whatever odd rows there a
 TEST_CASE("each window that is kept is the busiest of those clear of the ones before") {
   Random random(9);
   for (int i = 0; i < 5; ++i) {
-    const MadeUpLog log = made_up_log(random, 400, 3);
+    const DrawnLog log = draw_log(random, 400, 3);
     const Count window = random.whole(5, 40);
-    const Ran ran = capplan_json({"profile", "-", "--window", fmt::format("{}s", window)}, kHeader + join(log.csv, ""));
+    const Ran ran =
+        capplan_json({"profile", "-", "--window", fmt::format("{}s", window)}, kDrawnLogHeader + join(log.csv, ""));
     const auto requests_from = [&](Count start) {
       return std::ranges::count_if(log.seconds, [&](Count t) { return t >= start && t < start + window; });
     };
@@ -148,7 +150,7 @@ TEST_CASE("each window that is kept is the busiest of those clear of the ones be
 }
 
 TEST_CASE("the heaviest window is looked for at its full length, also where that is no multiple of ten seconds") {
-  std::string log = kHeader;
+  std::string log = kDrawnLogHeader;
   const auto add = [&](Count second, Count prompt) {
     log += fmt::format("{},t,{},1,x\n", 1'790'812'800 + second, prompt);
   };
@@ -165,8 +167,8 @@ TEST_CASE("the heaviest window is looked for at its full length, also where that
 TEST_CASE("a cut-off archive is refused") {
   Random random(7);
   const Folder folder;
-  const std::string text = kHeader + join(made_up_log(random, 2000, 3).csv, "");
-  for (const std::string& packed : {zstd_of(text), contents_of(write_gzip(folder.path("g"), text))}) {
+  const std::string text = kDrawnLogHeader + join(draw_log(random, 2000, 3).csv, "");
+  for (const std::string& packed : {compress_with_zstd(text), contents_of(write_gzip(folder.path("g"), text))}) {
     CHECK(capplan({"profile", "-"}, packed.substr(0, packed.size() - 9)).says("damaged or cut off"));
   }
 }
