@@ -193,7 +193,7 @@ Sweep read_sweep(const InputFiles& files, const std::string& name, const Where& 
   return benchmark::SweepReader(name, columns).read(files);
 }
 
-bool is_measurement(const InputFile& file) { return document_kind(read_head(file)) == "measurement"; }
+bool is_measurement(const InputFile& file) { return read_document_kind(file) == "measurement"; }
 
 MeasurementRecord read_measurement(const InputFile& file) {
   constexpr size_t kMaxMeasurementBytes = 64 * kMiB;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
+#include "capplan/io/json.h"
 #include "capplan/io/text_stream.h"
 #include "capplan/report/reports.h"
 #include "capplan/util/encoding.h"
@@ -12,10 +15,11 @@ namespace {
 
 /// A plan may be written in JSON too, so an opening brace alone does not tell.
 bool looks_like_artifact(const InputFile& file) {
-  const std::string head = read_head(file);
-  if (!trim(head).starts_with('{')) return false;
-  const bool starts_with_kind = trim(trim(head).substr(1)).starts_with("\"kind\"");
-  return starts_with_kind || has(head, "\"format_version\"") || has(head, "\"origin\"");
+  if (!read_document_kind(file).empty()) return true;
+
+  // A damaged artifact may lack one of these, and should still be refused as an artifact. No plan has either key.
+  const Json start = parse_json_head(read_head(file));
+  return start.contains("kind") || start.contains("format_version");
 }
 
 }  // namespace

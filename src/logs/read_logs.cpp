@@ -25,7 +25,7 @@ LogReading read_logs(const InputFiles& files, const LogOptions& options, const s
   return logs::LogReader(log_files, options, filters, machine).read();
 }
 
-bool is_saved_profile(const InputFile& file) { return document_kind(read_head(file)) == "profile"; }
+bool is_saved_profile(const InputFile& file) { return read_document_kind(file) == "profile"; }
 
 Profile read_saved_profile(const InputFile& file) {
   const Json json = parse_json(read_text(file, 64 * kMiB, "a saved profile"), file.path);

@@ -14,7 +14,7 @@ double estimate_request_seconds(const Workload& workload, const MeasurementRecor
   double seconds = 2 * (idle.seconds(kTtft) + idle.seconds(kTpot) * workload.mean_request().output);
   for (const WindowRole window : bracket.windows) {
     if (const RunPool* pass = bracket.highest_pass(window)) {
-      seconds = std::max(seconds, judged(*pass, record, record.slo).mean_seconds.value_or(0));
+      seconds = std::max(seconds, summarize_group(*pass, record, record.slo).mean_seconds.value_or(0));
     }
   }
   return seconds;

@@ -111,7 +111,7 @@ class RunChooser {
   /// Says whether the requests took hardly longer than on the idle server, for the tokens that they had.
   [[nodiscard]] bool was_nearly_idle(const RunPool& pool) const {
     constexpr double kMostSlowdown = 1.25;
-    const JudgedRate rate = judged(pool, record_, record_.slo);
+    const JudgedRate rate = summarize_group(pool, record_, record_.slo);
     return std::ranges::all_of(std::array{kTtft, kTpot}, [&](Metric metric) {
       return rate.mean[metric] <= kMostSlowdown * record_.idle_baseline.seconds(metric);
     });

@@ -196,10 +196,6 @@ JudgedRate summarize_group(const RunPool& group, const MeasurementRecord& record
   return rate;
 }
 
-JudgedRate judged(const RunPool& group, const MeasurementRecord& record, const Slo& slo) {
-  return summarize_group(group, record, slo);
-}
-
 bool misses_when_idle(const IdleProbe& probe, const Slo& slo) {
   if (probe.by_output) return misses(probe.result, slo);
 

@@ -48,7 +48,7 @@ int deliver_check(Session& session, const Check& check) {
 void check_plan_is_writable(const Session& session, const CheckFlags& flags) {
   const bool is_file = flags.plan != "-" && !is_stream(flags.plan);
   const bool has_clashing_flags = !flags.assignments.empty() || session.output.options().verify;
-  if (is_file && !has_clashing_flags && document_kind(read_head(InputFile::at(flags.plan))).empty()) return;
+  if (is_file && !has_clashing_flags && read_document_kind(InputFile::at(flags.plan)).empty()) return;
   refuse("", "--write changes a plan file, and takes no artifact, standard input, --set or --verify",
          "give the plan's YAML file");
 }

@@ -12,10 +12,10 @@
 namespace capplan::logs {
 namespace {
 
-void refuse_saved_document(std::string_view head, const std::string& path) {
-  if (document_kind(head).empty()) return;
-  refuse(path, fmt::format("this is a saved {}, not a log", document_kind(head)),
-         "give a saved profile alone, or give logs");
+void refuse_saved_document(const InputFile& file) {
+  const std::string kind = read_document_kind(file);
+  if (kind.empty()) return;
+  refuse(file.path, fmt::format("this is a saved {}, not a log", kind), "give a saved profile alone, or give logs");
 }
 
 /// This is checked only at the first look at a file, and not at all if the user has named its time column.
@@ -33,7 +33,7 @@ std::unique_ptr<RowSource> open_rows(const InputFile& file, const Columns& colum
   if (is_parquet(*stream)) stream = open_parquet_as_json_lines(file);
   const std::string_view head = stream->peek(kHeadBytes);
 
-  refuse_saved_document(head, file.path);
+  refuse_saved_document(file);
   if (is_range_reply(head)) return open_range_reply(file, columns, seen);
   refuse_benchmark_results(head, file.path, columns);
 

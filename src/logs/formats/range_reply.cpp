@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <nlohmann/json.hpp>
 
+#include "capplan/io/json.h"
 #include "capplan/io/text_stream.h"
 #include "capplan/prometheus/matrix.h"
 #include "capplan/util/encoding.h"
@@ -142,11 +144,9 @@ class RangeReplyRows : public RowSource {
 }  // namespace
 
 bool is_range_reply(std::string_view head) {
-  constexpr size_t kSearchedBytes = 4096;
-  head = head.substr(0, kSearchedBytes);
-  if (!trim(head).starts_with('{')) return false;
-  return has(head, "\"resultType\"") || has(head, "\"errorType\"") ||
-         (has(head, "\"metric\"") && has(head, "\"values\""));
+  const Json start = parse_json_head(head);
+  const bool is_error_reply = start.contains("errorType");
+  return is_error_reply || at(start, "data").contains("resultType") || at(start, "data.result").is_array();
 }
 
 std::unique_ptr<RowSource> open_range_reply(const InputFile& file, const Columns& columns, SeenSamples& seen) {

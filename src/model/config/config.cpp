@@ -115,9 +115,9 @@ ModelShape read_model_config(const InputFiles& files) {
 }
 
 bool looks_like_model_config(const InputFile& file) {
-  const std::string head(open_text(file)->peek(kMiB / 4));
-  return trim(head).starts_with('{') && has(head, "\"model_type\"") &&
-         (has(head, "\"architectures\"") || has(head, "\"hidden_size\""));
+  const Json start = parse_json_head(open_text(file)->peek(kMiB / 4));
+  if (!start.contains("model_type")) return false;
+  return start.contains("architectures") || start.contains("hidden_size") || start.contains("text_config");
 }
 
 }  // namespace capplan

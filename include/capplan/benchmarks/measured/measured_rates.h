@@ -53,8 +53,6 @@ struct Bracket {
 
 /// Returns the group's latencies, and its attainment with a 95% interval, for a report.
 JudgedRate summarize_group(const RunPool& group, const MeasurementRecord& record, const Slo& slo);
-/// Another name for `summarize_group`.
-JudgedRate judged(const RunPool& group, const MeasurementRecord& record, const Slo& slo);
 
 /// Returns the shortest idle probe which shows that no rate can meet the SLO, or null. A probe shows that if it missed,
 /// and more requests are as long as it than the SLO allows to miss.
