@@ -36,6 +36,7 @@ struct Repeats {
   std::multimap<size_t, std::pair<Count, Count>> overlaps;
   Strings repairs;  ///< sentences that tell the user of all this
 
+  /// Returns whether every row counts as it stands.
   [[nodiscard]] bool empty() const { return time_by_place.empty() && overlaps.empty(); }
   /// Returns the time at which the row at `place` counts, which is mostly its own `micros`, or else kDropped.
   [[nodiscard]] Count find_time(RowPlace place, Count micros) const;

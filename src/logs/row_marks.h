@@ -18,6 +18,7 @@ struct RowPlace {
   RowPlace() = default;
   RowPlace(size_t file, size_t chunk, size_t line)
       : packed((std::uint64_t{file} << kChunkBits | chunk) << kLineBits | line) {}
+  /// Returns the index of the file.
   [[nodiscard]] size_t file() const { return packed >> (kChunkBits + kLineBits); }
 
   std::uint64_t packed = 0;
@@ -59,6 +60,7 @@ class RowMarks {
 
   /// Returns whether every row with an id is marked.
   [[nodiscard]] bool is_complete() const { return keeps_every_id_ || halvings_ == 0; }
+  /// Returns the marks, in no particular order.
   [[nodiscard]] std::vector<RowMark>& all() { return marks_; }
 
  private:

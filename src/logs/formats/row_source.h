@@ -23,6 +23,7 @@ struct Chunk {
   size_t offset = 0;        ///< the bytes of the records before it
   bool is_cut_off = false;  ///< the file ended without a line end, and one was added
 
+  /// These delimit the text.
   char* begin() { return buffer.data(); }
   char* end() { return buffer.data() + size; }
 };

@@ -15,6 +15,7 @@ namespace capplan::logs {
 /// A log of text. One of the two `read_as_` functions has to be called before anything else.
 class TextLog : public RowSource {
  public:
+  /// `path` names the file in messages. A chunk has about `chunk_bytes`, unless one record is longer.
   TextLog(std::string path, std::unique_ptr<TextStream> stream, size_t chunk_bytes);
 
   /// `convert` may turn the text into JSON Lines first. Rows are then known by their number, and not by their line.

@@ -56,6 +56,7 @@ struct TimeRange {
     first_micros = std::min(first_micros, other.first_micros);
     last_micros = std::max(last_micros, other.last_micros);
   }
+  /// Returns whether no time has been added.
   [[nodiscard]] bool empty() const { return first_micros > last_micros; }
 };
 

@@ -16,6 +16,7 @@ struct BinLoad {
   std::uint64_t weight = 0;
   std::uint64_t tokens = 0;
 
+  /// Adds another load.
   void add(BinLoad more) { *this = {weight + more.weight, tokens + more.tokens}; }
 };
 

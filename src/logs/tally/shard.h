@@ -35,6 +35,7 @@ struct LengthCounts {
   Count largest = 0;
   std::array<std::uint64_t, kUnknownBucket + 1> counts{};
 
+  /// Adds the lengths that another thread has counted.
   void add(const LengthCounts& other) {
     for (size_t bucket = 0; bucket < counts.size(); ++bucket) counts[bucket] += other.counts[bucket];
     largest = std::max(largest, other.largest);
@@ -61,7 +62,9 @@ struct LogCounts {
   std::uint64_t prompt_with_null = 0;   ///< those of the rows whose cached tokens are null
   std::uint64_t stated_misses = 0;      ///< the rows that give 0 cached tokens
 
+  /// Counts one row. The weights that are rejected or are no demand come from its batch.
   void add_row(const Row& row);
+  /// Adds the counts of other rows.
   void add(const LogCounts& more);
 };
 

@@ -32,6 +32,7 @@ struct Sums {
             .residency = residency};
   }
 
+  /// Adds the totals of other rows.
   void add(Sums more) {
     weight += more.weight;
     prompt += more.prompt;

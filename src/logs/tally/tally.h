@@ -39,7 +39,9 @@ class Tally {
 
   /// Returns whether there were no requests.
   [[nodiscard]] bool empty() const { return sums_.weight == 0; }
+  /// Returns the load of each second.
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  /// Returns the values that a column has had.
   [[nodiscard]] const ValueIds& value_ids(size_t column) const { return value_ids_[column]; }
   /// Returns the values that another pass should keep, or nothing if all values of the column have a slice.
   [[nodiscard]] std::optional<KeptValues> find_largest_values(size_t column) const;

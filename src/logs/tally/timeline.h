@@ -71,7 +71,9 @@ class Timeline {
   /// Returns how the times are spaced. The result is all zeros for a log that is too busy to consist of steps.
   [[nodiscard]] Spacing measure_spacing() const;
 
+  /// Returns the time of the earliest row.
   [[nodiscard]] Count first_micros() const { return range_.first_micros; }
+  /// Returns the time of the latest row.
   [[nodiscard]] Count last_micros() const { return range_.last_micros; }
 
  private:

@@ -63,8 +63,7 @@ class ValueIdCache {
   void find_all(const Batch& batch, size_t column, size_t columns, ValueIds& ids, std::span<std::uint16_t> row_ids);
 
  private:
-  /// A value as it is written. Most are no longer than `head`, and are hashed and compared as two words, several times
-  /// as fast as a string is.
+  /// A value as it is written. Most are no longer than `head`, and so are hashed and compared as just two words.
   struct Key {
     std::array<std::uint64_t, 2> head{};  ///< the first 16 bytes, filled up with zeros
     std::string_view text;
