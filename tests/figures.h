@@ -45,22 +45,22 @@ inline Inputs make_pool(double peak_rps, double rps) {
 }
 
 /// Returns a holding that serves from the day `starts` up to the day before `ends`.
-inline Contract make_holding(Count replicas, std::optional<Count> starts = {}, std::optional<Count> ends = {}) {
-  Contract holding{.replicas = replicas};
+inline StatedHolding make_holding(Count replicas, std::optional<Count> starts = {}, std::optional<Count> ends = {}) {
+  StatedHolding holding{.replicas = replicas};
   if (starts) holding.starts = kPlanDate + *starts;
   if (ends) holding.ends = kPlanDate + *ends;
   return holding;
 }
 
 /// Returns a holding in service whose replicas serve `rps` each.
-inline Contract make_holding_at_rate(Count replicas, double rps) {
+inline StatedHolding make_holding_at_rate(Count replicas, double rps) {
   return {.replicas = replicas, .overlay = std::make_shared<Inputs>(make_pool(0, rps)), .has_own_kind = true};
 }
 
 /// Loads a plan from its text. Throws InputError if it is not valid.
 inline ResolvedPlan resolve_yaml(const std::string& yaml) {
   std::istringstream in(yaml);
-  return load_plan(read_plan_file(InputFile::of_stream(in)), {});
+  return load_plan(read_plan_file(InputFile::from_stream(in)), {});
 }
 
 }  // namespace capplan::test

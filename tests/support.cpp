@@ -10,7 +10,9 @@
 
 namespace capplan::test {
 
-bool Ran::says(std::string_view text) const { return has(replaced(replaced(out + err, "\n  ", " "), "\n", " "), text); }
+bool Ran::says(std::string_view text) const {
+  return has(replace_all(replace_all(out + err, "\n  ", " "), "\n", " "), text);
+}
 
 Json Ran::json() const {
   INFO(err);
@@ -30,7 +32,7 @@ Json Ran::operator[](const std::string& path) const {
     const auto named = std::find_if(node.begin(), node.end(), [&](const Json& item) {
       return is_one_of(part, {text_at(item, "id"), text_at(item, "name"), text_at(item, "key")});
     });
-    REQUIRE((named != node.end() || (all_digits(part) && std::stoul(part) < node.size())));
+    REQUIRE((named != node.end() || (is_all_digits(part) && std::stoul(part) < node.size())));
     node = Json(named != node.end() ? *named : node[std::stoul(part)]);
   }
   return node;
@@ -66,7 +68,7 @@ Ran plan(const std::string& yaml, const Strings& assignments) {
 
 Inputs inputs_from(const std::string& yaml) {
   std::istringstream in(yaml);
-  return load_plan(read_plan_file(InputFile::of_stream(in)), {}).pools[0].base.inputs;
+  return load_plan(read_plan_file(InputFile::from_stream(in)), {}).pools[0].base.inputs;
 }
 
 std::string source_path(const std::string& relative) { return std::string(CAPPLAN_SOURCE) + "/" + relative; }

@@ -19,7 +19,7 @@ std::string format_step_factor(double factor) { return "× " + show::number(fact
 /// Retells a finished sizing as a list of steps. A step that changes nothing is left out.
 class StepWriter {
  public:
-  StepWriter(const Resolved& resolved, const Result& result)
+  StepWriter(const ResolvedConfig& resolved, const Result& result)
       : resolved_(resolved), inputs_(resolved.inputs), result_(result), sizing_(*result.sizing) {}
 
   std::vector<SizingStep> write_steps() {
@@ -54,7 +54,7 @@ class StepWriter {
     if (result_.kv_bound) return "limited by the KV cache";
     if (result_.capacity.is_estimate()) return "capacity estimated for this mix";
     if (inputs_.capacity.basis == Basis::kThroughput) return "raw throughput, not at the SLO";
-    switch (*grade_of(resolved_, result_)) {
+    switch (*grade_capacity(resolved_, result_)) {
       case Grade::kReplayed:
         return "capacity at the SLO, replayed on this log";
       case Grade::kBenchmarked:
@@ -101,7 +101,7 @@ class StepWriter {
       add_step("Utilization target", "/ " + show::percent(factors.target_utilization), sizing_.base,
                find_reason({"factors.target_utilization"_key}));
     }
-    if (result_.replica_rate->by_erlang()) {
+    if (result_.replica_rate->uses_erlang()) {
       add_step("Queueing", "Erlang C", sizing_.base,
                fmt::format("at most {} of requests wait", show::percent(factors.max_wait_probability)));
     }
@@ -166,9 +166,9 @@ class StepWriter {
   }
 
   void add_rounding() {
-    if (inputs_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.chain) {
+    if (inputs_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.with_margin) {
       add_step("Round once", "the fewest that survive", sizing_.minimum, find_reason({"factors.rounding"_key}));
-    } else if (sizing_.minimum > sizing_.chain) {
+    } else if (sizing_.minimum > sizing_.with_margin) {
       add_step("Survive in whole replicas", "the fewest that do", sizing_.minimum, "the steps alone fall short");
     }
   }
@@ -189,7 +189,7 @@ class StepWriter {
              find_reason({"fleet.min_replicas"_key}));
   }
 
-  const Resolved& resolved_;
+  const ResolvedConfig& resolved_;
   const Inputs& inputs_;
   const Result& result_;
   const Sizing& sizing_;
@@ -201,8 +201,8 @@ SurvivorLoad compute_survivor_load(const Result& result, const char* lost, Count
   return {.lost = lost,
           .replicas = replicas,
           .carries_rps = result.replica_rate->carries(replicas),
-          .today = over(result.demand.peak_rps, capacity_rps),
-          .at_horizon = over(result.sizing->horizon_rps, capacity_rps)};
+          .today = safe_divide(result.demand.peak_rps, capacity_rps),
+          .at_horizon = safe_divide(result.sizing->horizon_rps, capacity_rps)};
 }
 
 std::vector<SurvivorLoad> list_survivor_loads(const Inputs& inputs, const Result& result) {
@@ -234,7 +234,7 @@ std::vector<PoolingRow> list_pooling_rows(const Inputs& inputs, const Result& re
 }
 
 /// Adds the sizes that the pool would have had with other rates for a replica.
-void add_other_sizes(Explanation& explanation, const Resolved& resolved, const Result& result) {
+void add_other_sizes(Explanation& explanation, const ResolvedConfig& resolved, const Result& result) {
   const Inputs& inputs = resolved.inputs;
   const Maybe measured_rps = result.capacity.measured_rps;
 
@@ -256,15 +256,15 @@ void add_other_sizes(Explanation& explanation, const Resolved& resolved, const R
 
 }  // namespace
 
-Explanation explain_result(const Resolved& resolved, const Result& result) {
+Explanation explain_result(const ResolvedConfig& resolved, const Result& result) {
   const Inputs& inputs = resolved.inputs;
   const Capacity& capacity = result.capacity;
 
   Explanation explanation;
   explanation.capacity_prompt_tps = times(capacity.measured_rps, capacity.measured_with.prompt);
   explanation.capacity_output_tps = times(capacity.measured_rps, capacity.measured_with.output);
-  explanation.median_prompt_shortfall = minus(1.0, over(inputs.traffic.median_prompt, result.demand.mix.prompt));
-  explanation.median_output_shortfall = minus(1.0, over(inputs.traffic.median_output, result.demand.mix.output));
+  explanation.median_prompt_shortfall = minus(1.0, safe_divide(inputs.traffic.median_prompt, result.demand.mix.prompt));
+  explanation.median_output_shortfall = minus(1.0, safe_divide(inputs.traffic.median_output, result.demand.mix.output));
   explanation.pooling = list_pooling_rows(inputs, result);
   if (!result.sizing) return explanation;
 

@@ -18,9 +18,9 @@ namespace {
 Findings gather_scenario_findings(const PoolResult& pool) {
   Findings all_findings;
   for (const auto& [name, scenario] : pool.resolved.scenarios) {
-    Findings findings = blocking_findings(scenario, evaluate_size(scenario.inputs));
-    const Unmeasured changes = unmeasured_in_variant(pool.resolved.base, scenario);
-    if (changes.any()) findings.push_back(remeasure_finding(changes, ""));
+    Findings findings = find_blocking_findings(scenario, evaluate_size(scenario.inputs));
+    const UnmeasuredChanges changes = find_unmeasured_in_variant(pool.resolved.base, scenario);
+    if (changes.any()) findings.push_back(make_remeasure_finding(changes, ""));
 
     for (Finding& found : findings) found.variant = name;
     append(all_findings, findings);
@@ -64,23 +64,23 @@ void check_pool_budget(Findings& findings, const PoolResult& pool) {
   std::erase_if(findings, [](const Finding& found) { return found.key == "cost.max_per_month"_key; });
 
   MonthlyCosts costs{pool.result.cost.loaded.per_month, pool.result.bill_per_month,
-                     months_as_signed(pool.inputs(), pool.result)};
+                     list_months_as_signed(pool.inputs(), pool.result)};
   if (pool.schedule) costs.scheduled = pool.schedule->spend.months;
-  if (const auto over_budget = budget_finding(costs, prices.max_per_month, prices.currency)) {
+  if (const auto over_budget = check_budget(costs, prices.max_per_month, prices.currency)) {
     findings.push_back(*over_budget);
   }
 }
 
 Findings gather_pool_findings(const PoolResult& pool, const PoolResult& first_pool) {
-  const Resolved& base = pool.resolved.base;
-  Findings findings = findings_of(base, pool.result);
+  const ResolvedConfig& base = pool.resolved.base;
+  Findings findings = review_pool(base, pool.result);
   check_pool_budget(findings, pool);
-  append(findings, fleet_findings(base, pool.result));
+  append(findings, review_fleet(base, pool.result));
 
   // A later pool may inherit a rate that was measured for the first pool's replica.
-  const Resolved* compared_pool = &pool == &first_pool ? nullptr : &first_pool.resolved.base;
-  const Unmeasured changes = unmeasured_in_layers(base, compared_pool);
-  if (changes.any() && !other_gpus_finding(base)) findings.push_back(remeasure_finding(changes, ""));
+  const ResolvedConfig* compared_pool = &pool == &first_pool ? nullptr : &first_pool.resolved.base;
+  const UnmeasuredChanges changes = find_unmeasured_in_layers(base, compared_pool);
+  if (changes.any() && !check_benchmark_gpus(base)) findings.push_back(make_remeasure_finding(changes, ""));
 
   if (pool.replay) {
     check_replayed_fleet(findings, *pool.replay);
@@ -97,7 +97,7 @@ Findings gather_pool_findings(const PoolResult& pool, const PoolResult& first_po
 /// An amount at the top level is each pool's own, which is easily mistaken for one that they share. A reason settles
 /// that for a cost. It does not for a fleet, where it usually says how the replicas were counted.
 bool may_be_meant_as_shared(const std::string& key, const Setting& setting) {
-  if (!has_trait(key, kOwnAmount) || !setting.is_for_all_pools() || setting.value == Value(0.0)) return false;
+  if (!has_trait(key, kCountedPerPool) || !setting.is_for_all_pools() || setting.value == Value(0.0)) return false;
   return is_under(key, "fleet"_key) || setting.reason.empty();
 }
 
@@ -131,10 +131,10 @@ void check_total_budget(PlanResult& plan) {
   MonthlyCosts costs{plan.totals.cost_per_month, plan.totals.bill_per_month(), {}, plan.spend_by_month};
   std::set<std::string> pools_with_same_budget;
   for (const PoolResult& pool : plan.pools) {
-    add_months(costs.as_signed, months_as_signed(pool.inputs(), pool.result));
+    add_months(costs.as_signed, list_months_as_signed(pool.inputs(), pool.result));
     if (pool.inputs().cost.max_per_month == budget) pools_with_same_budget.insert(pool.resolved.name);
   }
-  const std::optional<Finding> total = budget_finding(costs, budget, plan.plan.currency);
+  const std::optional<Finding> total = check_budget(costs, budget, plan.plan.currency);
   if (!total) return;
 
   std::erase_if(plan.findings, [&](const Finding& found) {

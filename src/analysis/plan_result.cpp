@@ -14,18 +14,18 @@ namespace {
 PoolResult analyze_pool(ResolvedPool resolved, PoolEvaluation evaluation) {
   PoolResult pool{std::move(evaluation), std::move(resolved)};
   const Result& result = pool.result;
-  const Resolved& base = pool.resolved.base;
+  const ResolvedConfig& base = pool.resolved.base;
 
-  pool.grade = grade_of(base, result);
+  pool.grade = grade_capacity(base, result);
   pool.explanation = explain_result(base, result);
-  pool.sensitivity = sensitivity_of(pool.resolved, result);
-  pool.triggers = triggers_of(base, result.replicas());
+  pool.sensitivity = compute_sensitivity(pool.resolved, result);
+  pool.triggers = find_triggers(base, result.replicas());
   pool.options = rank_options(pool.resolved, pool);
-  pool.risk = risk_of(base, result);
+  pool.risk = simulate_risk(base, result);
   pool.admission = compute_admission_limits(base, result);
   if (!result.sizing) return pool;
 
-  pool.watermarks = compute_watermarks(stated_autoscaling(base.inputs), result);
+  pool.watermarks = compute_watermarks(effective_autoscaling(base.inputs), result);
   if (base.profile && !base.profile->series.requests.empty()) pool.replay = replay_pool_log(base, result);
   return pool;
 }
@@ -52,7 +52,7 @@ std::vector<PlanOffer> compare_offers_across_pools(const std::vector<PoolResult>
   std::vector<PoolOffers> offers;
   offers.reserve(pools.size());
   for (const PoolResult& pool : pools) offers.push_back({&pool.inputs(), &pool, &pool.options});
-  return plan_offers(offers);
+  return rank_plan_offers(offers);
 }
 
 std::vector<PoolOrder> list_pool_orders(const std::vector<PoolResult>& pools) {

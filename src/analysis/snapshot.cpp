@@ -5,9 +5,9 @@
 namespace capplan {
 namespace {
 
-Recorded record_pool(const PoolResult& pool) {
+RecordedResult record_pool(const PoolResult& pool) {
   const Result& result = pool.result;
-  Recorded recorded{
+  RecordedResult recorded{
       .replicas = result.replicas(), .gpus = result.gpus(), .cost_per_month = result.cost.loaded.per_month};
   recorded.from_closed_loops = rests_on_closed_loops(pool.resolved.base);
   recorded.has_fleet_in_service = result.replicas_in_service > 0;
@@ -44,7 +44,7 @@ Payments Payments::of(const PoolEvaluation& pool) {
   return payments;
 }
 
-Snapshot snapshot_of(const PlanResult& result) {
+Snapshot take_snapshot(const PlanResult& result) {
   Snapshot snapshot{.plan = result.plan, .findings = result.findings};
   for (const PoolResult& pool : result.pools) {
     snapshot.plan.pools.push_back(pool.resolved);
@@ -53,7 +53,7 @@ Snapshot snapshot_of(const PlanResult& result) {
   return snapshot;
 }
 
-std::map<std::string, const Setting*> changes_of(const Resolved& base, const Resolved& variant) {
+std::map<std::string, const Setting*> find_changed_settings(const ResolvedConfig& base, const ResolvedConfig& variant) {
   std::map<std::string, const Setting*> changes;
   for (const auto& [key, setting] : base.settings) {
     if (!variant.settings.contains(key)) changes[key] = nullptr;

@@ -27,7 +27,7 @@ void record_sources(Curve& curve, const RunList& runs) {
     figures.insert(fmt::format("{} {}", run->achieved_rps.value_or(0), run->latency[kTtft].mean.value_or(0)));
   }
   curve.files.assign(files.begin(), files.end());
-  curve.digest = digest_of(join({figures.begin(), figures.end()}, ","));
+  curve.digest = compute_digest(join({figures.begin(), figures.end()}, ","));
 }
 
 void record_peak_throughput(Curve& curve, const RunList& runs) {
@@ -74,7 +74,7 @@ void note_closed_loops(Curve& curve, const RunList& runs) {
       curve, FindingCode::kClosedLoop,
       fmt::format("{} of {} cannot show a capacity at the SLO ({}): such a client slows down with the server, and "
                   "users do not. They give only a peak throughput, or an estimate.",
-                  curve.closed_runs, show::plural(runs.size(), "run"), listed({reasons.begin(), reasons.end()})));
+                  curve.closed_runs, show::plural(runs.size(), "run"), format_list({reasons.begin(), reasons.end()})));
   // It withholds an order only in a plan that takes its rate from these runs.
   closed_loops.withholds_order = false;
 }
@@ -168,7 +168,7 @@ void record_capacity(Curve& curve, const JudgedRate* capacity) {
 
 }  // namespace
 
-Curve curve_of(const Sweep& sweep, const Where& where, const Slo& slo) {
+Curve build_curve(const Sweep& sweep, const LabelFilter& where, const Slo& slo) {
   if (sweep.record) return build_measured_curve(sweep, slo);
 
   const RunList runs = select_runs(sweep, where);

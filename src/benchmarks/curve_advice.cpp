@@ -51,7 +51,7 @@ std::string advise_on_closed_loops(Curve& curve) {
   }
 
   constexpr double kRateIfNothingIsKnown = 1;
-  const double rps = over(curve.peak_throughput_rps, 2.0).value_or(kRateIfNothingIsKnown);
+  const double rps = safe_divide(curve.peak_throughput_rps, 2.0).value_or(kRateIfNothingIsKnown);
   curve.next_run = {rps, "an open loop at half the highest throughput seen"};
 
   std::string reason = "No run is an open loop at a fixed rate.";
@@ -124,7 +124,7 @@ void check_request_counts(Curve& curve) {
 void check_run_duration(Curve& curve) {
   constexpr double kLatenciesToBuildQueue = 10;
   const JudgedRate& rate = *curve.capacity;
-  const Maybe arrival_seconds = over(rate.sent, rate.offered_rps * rate.repeats);
+  const Maybe arrival_seconds = safe_divide(rate.sent, rate.offered_rps * rate.repeats);
   const Maybe needed_seconds = times(kLatenciesToBuildQueue, rate.mean_seconds);
   if (!arrival_seconds || !needed_seconds || *arrival_seconds >= *needed_seconds) return;
 

@@ -67,7 +67,7 @@ std::vector<const Json*> list_json_rows(const std::vector<Json>& values) {
   return rows;
 }
 
-Runs read_json_text(const std::string& text, const InputFile& file, const Where& columns) {
+Runs read_json_text(const std::string& text, const InputFile& file, const LabelFilter& columns) {
   // These hold an item for each request, run or metric. Any other large list or object is of no use here.
   const JsonOptions options{
       .large_keys = {"input_lens", "output_lens", "ttfts", "itls", "errors", "benchmarks", "successful", "metrics"}};
@@ -83,13 +83,13 @@ Runs read_json_text(const std::string& text, const InputFile& file, const Where&
   return runs;
 }
 
-bool starts_with_table_rows(const std::string& head, const InputFile& file, const Where& columns) {
+bool starts_with_table_rows(const std::string& head, const InputFile& file, const LabelFilter& columns) {
   // The last line of a full head may be cut off.
   const size_t whole_lines_size = head.size() < kHeadBytes ? head.size() : head.rfind('\n');
   return !read_csv_table(head.substr(0, whole_lines_size), file, columns).empty();
 }
 
-Runs read_result_file(const InputFile& file, const Where& columns) {
+Runs read_result_file(const InputFile& file, const LabelFilter& columns) {
   constexpr size_t kMostSearchedBytes = 16 * kMiB;
   const std::unique_ptr<TextStream> stream = open_text(file);
   const std::string head(stream->peek(kHeadBytes));
@@ -120,7 +120,7 @@ bool is_empty_json_file(const InputFile& file) {
 /// Gathers the runs, or the one measurement, of a list of files.
 class SweepReader {
  public:
-  SweepReader(const std::string& name, const Where& columns) : sweep_{name}, columns_(columns) {}
+  SweepReader(const std::string& name, const LabelFilter& columns) : sweep_{name}, columns_(columns) {}
 
   Sweep read(const InputFiles& files) {
     const bool is_vllm_sweep = std::ranges::count(files, "run=0.json", &InputFile::name) > 0;
@@ -181,7 +181,7 @@ class SweepReader {
   }
 
   Sweep sweep_;
-  const Where& columns_;
+  const LabelFilter& columns_;
   /// Console text in a folder often repeats a result file, so these runs count only if there are no others.
   Runs printed_runs_;
 };
@@ -189,7 +189,7 @@ class SweepReader {
 }  // namespace
 }  // namespace benchmark
 
-Sweep read_sweep(const InputFiles& files, const std::string& name, const Where& columns) {
+Sweep read_sweep(const InputFiles& files, const std::string& name, const LabelFilter& columns) {
   return benchmark::SweepReader(name, columns).read(files);
 }
 

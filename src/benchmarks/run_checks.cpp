@@ -54,7 +54,7 @@ double compute_rate_slack(Maybe sent) {
 
 bool took_too_long(const Run& run, double slack) {
   const double offered_rps = *run.offered_rps;
-  if (const Maybe seconds = over(run.completed, run.achieved_rps)) {
+  if (const Maybe seconds = safe_divide(run.completed, run.achieved_rps)) {
     return *seconds > *run.sent() / offered_rps * slack + estimate_drain_seconds(run);
   }
   // Without a count, only the rates can be compared. Waiting for the last answers takes 30% of a short run.
@@ -69,7 +69,7 @@ void check_delivered_rate(Run& run) {
   const double offered_rps = *run.offered_rps;
   const double slack = compute_rate_slack(run.sent());
 
-  const bool sent_too_fast = either(run.sent_rps, run.achieved_rps) > offered_rps * slack * slack;
+  const bool sent_too_fast = coalesce(run.sent_rps, run.achieved_rps) > offered_rps * slack * slack;
   if (sent_too_fast && run.sent() >= kFewestToShowExcess) {
     run.closed_because = "more requests than its rate, as with several turns or a trace";
     return;

@@ -23,7 +23,7 @@ bool is_deployment_label(const std::string& key) {
 /// Labels that follow from the load, count repeats or are results tell no experiments apart.
 bool is_incidental_label(const std::string& key) {
   return is_one_of(key, {"file", "folder", "strategy", "request_rate", "num_prompts", "conc", "accept_length", "n"}) ||
-         has_word(words_of(key),
+         has_word(split_words(key),
                   "date time timestamp duration seed run repeat repetition rep trial iteration round attempt completed "
                   "failed concurrency concurrent goodput per tput intvty mean median std p50 p90 p95 p99 ttft tpot itl "
                   "e2el rtfx port pid status result verdict pass passed slo saturated note notes comment util "
@@ -44,7 +44,7 @@ std::set<std::string> collect_label_keys(const RunList& runs) {
   return keys;
 }
 
-bool matches_where(const Run& run, const Where& where) {
+bool matches_where(const Run& run, const LabelFilter& where) {
   for (const auto& [key, globs] : where) {
     const std::string value = label_of(run, key);
     if (std::ranges::none_of(globs, [&](const std::string& glob) { return glob_match(glob, value); })) return false;
@@ -105,7 +105,7 @@ std::vector<RunList> split_by_length(const RunList& runs, Maybe Run::* length) {
       parts.emplace_back();
       shortest.reset();
     }
-    shortest = either(shortest, run->*length);
+    shortest = coalesce(shortest, run->*length);
     parts.back().push_back(run);
   }
 
@@ -113,19 +113,19 @@ std::vector<RunList> split_by_length(const RunList& runs, Maybe Run::* length) {
   return parts;
 }
 
-[[noreturn]] void refuse_empty_selection(const Sweep& sweep, const RunList& all_runs, const Where& where) {
+[[noreturn]] void refuse_empty_selection(const Sweep& sweep, const RunList& all_runs, const LabelFilter& where) {
   constexpr size_t kMostValuesShown = 8;
   const std::set<std::string> keys = collect_label_keys(all_runs);
 
   Strings hints;
   for (const auto& [key, globs] : where) {
     if (!keys.contains(key)) {
-      hints.push_back(fmt::format("no run has {}; they have {}", key, listed({keys.begin(), keys.end()})));
+      hints.push_back(fmt::format("no run has {}; they have {}", key, format_list({keys.begin(), keys.end()})));
       continue;
     }
     std::set<std::string> values;
     for (const Run* run : all_runs) values.insert(label_of(*run, key));
-    hints.push_back(fmt::format("{} is {}", key, listed_first({values.begin(), values.end()}, kMostValuesShown)));
+    hints.push_back(fmt::format("{} is {}", key, format_short_list({values.begin(), values.end()}, kMostValuesShown)));
   }
   refuse(sweep.name, "`where` matches no run", join(hints, "; "));
 }
@@ -163,7 +163,7 @@ std::string describe_run_group(const RunList& group, const std::vector<RunList>&
 
 }  // namespace
 
-RunList select_runs(const Sweep& sweep, const Where& where) {
+RunList select_runs(const Sweep& sweep, const LabelFilter& where) {
   RunList all_runs;
   RunList runs;
   for (const Run& run : sweep.runs) {

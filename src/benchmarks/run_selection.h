@@ -12,6 +12,6 @@ using RunList = std::vector<const Run*>;
 
 /// Returns the runs whose labels match `where`. Throws InputError if there are none, or if their labels or their mean
 /// lengths show them to belong to different experiments.
-RunList select_runs(const Sweep& sweep, const Where& where);
+RunList select_runs(const Sweep& sweep, const LabelFilter& where);
 
 }  // namespace capplan

@@ -74,11 +74,11 @@ Maybe weighted_mean(Repeats repeats, GetFigure get_figure) {
     sum = plus(sum, times(get_figure(*run), weight));
     total_weight += weight;
   }
-  return over(sum, total_weight);
+  return safe_divide(sum, total_weight);
 }
 
 double compute_failed_share(const Run& run) {
-  return std::max(run.failed_share, over(run.failed, plus(run.failed, run.completed))).value_or(0);
+  return std::max(run.failed_share, safe_divide(run.failed, plus(run.failed, run.completed))).value_or(0);
 }
 
 /// Returns the share of all requests that meet every limit, if the run has the latencies of each request.
@@ -95,7 +95,7 @@ Maybe count_attainment(const Run& run, const Slo& slo) {
     }
     if (is_good) good_count += 1;
   }
-  return over(good_count, run.requests.size());
+  return safe_divide(good_count, run.requests.size());
 }
 
 AttainmentBounds bound_attainment(const Run& run, const Slo& slo) {
@@ -119,7 +119,7 @@ AttainmentBounds bound_attainment(const Run& run, const Slo& slo) {
 Maybe find_tail_latency(const Run& run, Metric metric, const Slo& slo) {
   const double percentile = slo.percentile.value_or(kDefaultPercentile);
   std::vector<double> latencies = list_latencies(run, metric);
-  if (!latencies.empty()) return quantile_of(std::move(latencies), percentile / 100);
+  if (!latencies.empty()) return compute_quantile(std::move(latencies), percentile / 100);
 
   const auto& reported = run.latency[metric].percentiles;
   if (!reported.contains(percentile)) return std::nullopt;
@@ -143,7 +143,7 @@ bool do_repeats_disagree(Repeats repeats, const Slo& slo) {
 
     std::vector<double> tails;
     for (const Run* run : repeats) {
-      const Maybe tail = either(find_tail_latency(*run, metric, slo), run->latency[metric].mean);
+      const Maybe tail = coalesce(find_tail_latency(*run, metric, slo), run->latency[metric].mean);
       if (tail) tails.push_back(*tail);
     }
     if (tails.empty()) continue;
@@ -159,10 +159,10 @@ bool do_repeats_disagree(Repeats repeats, const Slo& slo) {
 double compute_coverage(Repeats repeats, const Slo& slo) {
   Maybe requests = 0.0;
   for (const Run* run : repeats) {
-    const Maybe by_duration = times(run->seconds, either(run->achieved_rps, run->offered_rps));
-    requests = plus(requests, either(run->sent(), by_duration));
+    const Maybe by_duration = times(run->seconds, coalesce(run->achieved_rps, run->offered_rps));
+    requests = plus(requests, coalesce(run->sent(), by_duration));
   }
-  return std::min(1.0, snapped(over(requests, fewest_requests_for(slo)).value_or(1)));
+  return std::min(1.0, snap_to_whole(safe_divide(requests, fewest_requests_for(slo)).value_or(1)));
 }
 
 void judge_failures(JudgedRate& rate, Repeats repeats, const SloClause& clause, double coverage) {

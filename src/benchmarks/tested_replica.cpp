@@ -71,7 +71,7 @@ std::map<std::string, ReplicaLabel> index_label_spellings() {
 /// Whole names are matched, without case or marks, so that gpu_util is no GPU and kv_cache_dtype no dtype of weights.
 std::optional<ReplicaLabel> classify_label(const std::string& label) {
   static const std::map<std::string, ReplicaLabel> kinds = index_label_spellings();
-  const auto found = kinds.find(folded(label));
+  const auto found = kinds.find(normalize_name(label));
   if (found == kinds.end() || has(label, "%")) return std::nullopt;
   return found->second;
 }
@@ -99,7 +99,7 @@ struct Hardware {
 /// Whether the name is that of a single GPU. In "2x DGX H100" it is a machine's, and "2x8xH100" has a second factor.
 bool is_single_gpu_name(std::string_view name) {
   if (has_any_mark(lower(name), {"dgx", "hgx", "node", "nvl72", " x", "+", "*", "("})) return false;
-  return !gpus_named(name).empty() || (names_one_chip(name) && !is_digit(name[0]));
+  return !find_matching_gpus(name).empty() || (names_one_chip(name) && !is_digit(name[0]));
 }
 
 Hardware parse_hardware(const std::string& text) {
@@ -109,7 +109,7 @@ Hardware parse_hardware(const std::string& text) {
   if (is_bare_number) return {.count = parse_whole_number(text, 1, kMostGpusTested)};
 
   // A name such as MI300X has an "x" of its own, so each possible multiplication sign is tried.
-  const std::string plain = replaced(text, "×", "x");
+  const std::string plain = replace_all(text, "×", "x");
   for (size_t sign = 0; sign < plain.size(); ++sign) {
     if (!has("xX*:", plain.substr(sign, 1))) continue;
     const std::string before(trim(std::string_view(plain).substr(0, sign)));
@@ -125,7 +125,7 @@ Hardware parse_hardware(const std::string& text) {
 
 /// "w8a8" is used for both INT8 and FP8, and "fp4" for both NVFP4 and MXFP4, so they stay unknown.
 std::optional<Dtype> parse_weight_dtype(const std::string& text) {
-  const std::string name = folded(text);
+  const std::string name = normalize_name(text);
   if (is_one_of(name, {"w8a8fp8", "modeloptfp8"})) return Dtype::kFp8;
   if (name == "w8a8int8") return Dtype::kInt8;
   if (is_one_of(name, {"w8a8", "w8a16", "fp8dsmla"})) return std::nullopt;
@@ -137,8 +137,9 @@ class ReplicaLabels {
  public:
   explicit ReplicaLabels(const Run& run) : is_server_info_(run.tool == "SGLang"), is_sglang_(is_server_info_) {
     for (const auto& [label, value] : run.labels) {
-      const std::string word = folded(value);
-      if (is_one_of(folded(label), {"framework", "engine", "backend"}) && has(word, "sglang")) is_sglang_ = true;
+      const std::string word = normalize_name(value);
+      if (is_one_of(normalize_name(label), {"framework", "engine", "backend"}) && has(word, "sglang"))
+        is_sglang_ = true;
 
       const std::optional<ReplicaLabel> kind = classify_label(label);
       if (!kind || word.empty()) continue;
@@ -195,7 +196,7 @@ class ReplicaLabels {
     const bool ranks_can_share = std::fmod(*degree(kTensorParallel), *degree(kDataParallel)) == 0;
     if (!ranks_can_share) return {*all_ranks};
     if (is_stated(kDpAttention)) {
-      const bool has_dp_attention = is_one_of(folded(first_value(kDpAttention)), {"true", "1", "yes", "on"});
+      const bool has_dp_attention = is_one_of(normalize_name(first_value(kDpAttention)), {"true", "1", "yes", "on"});
       return {has_dp_attention ? *one_rank : *all_ranks};
     }
     if (is_sglang_ || is_count_stated) return {*one_rank, *all_ranks};

@@ -60,7 +60,7 @@ void sort_by_severity(Findings& findings) {
   });
 }
 
-bool any_at_least(const Findings& findings, Severity least) {
+bool has_finding_at_least(const Findings& findings, Severity least) {
   return std::ranges::any_of(
       findings, [&](const Finding& candidate) { return !is_about_variant(candidate) && candidate.severity <= least; });
 }

@@ -51,14 +51,14 @@ Surplus find_surplus(const Inputs& now, const Result& result) {
   const FleetTimeline whole = FleetTimeline::of(now, result);
   FleetTimeline reduced = whole;
   const auto suffices = [&] {
-    return replicas_to_buy(reduced, Promise(now, result), {0, horizon_day(now)}, result, *result.sizing) == 0;
+    return replicas_to_buy(reduced, RequiredCapacity(now, result), {0, horizon_day(now)}, result, *result.sizing) == 0;
   };
   if (!suffices()) return {};
 
   for (const size_t index : sort_by_cost_per_request(whole)) {
     const Holding& holding = whole.holdings()[index];
     if (!holding.serves(0)) continue;
-    const Count fewest = fewest_that(0, holding.replicas, [&](Count replicas) {
+    const Count fewest = find_smallest_passing(0, holding.replicas, [&](Count replicas) {
       reduced.resize(index, replicas);
       return suffices();
     });
@@ -114,15 +114,15 @@ void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
     findings.push_back(finding(FindingCode::kEarlierPeriodTripped, keys[0],
                                fmt::format("In the period to {}, {} tripped. Only the peak of an earlier period counts "
                                            "when the plan is made again, so plan for the rest if it can recur.",
-                                           show::date(date), listed(keys))));
+                                           show::date(date), format_list(keys))));
   }
 }
 
 /// Without an observed peak, the fleet's row rests on the forecast one, which a higher mean puts in doubt.
 void warn_of_unobserved_peak(const PoolCheck& check, const Replan& replan, Findings& findings) {
   if (has_row(check.rows, "traffic.peak_rps"_key)) return;
-  const Demand forecast = demand_of(replan.forecast.inputs.traffic);
-  const Maybe rise = over(check.replan.demand.mean_rps, forecast.mean_rps);
+  const Demand forecast = compute_demand(replan.forecast.inputs.traffic);
+  const Maybe rise = safe_divide(check.replan.demand.mean_rps, forecast.mean_rps);
   if (!(rise > kSuspiciousMeanRatio)) return;
   const double risen_peak = forecast.peak_rps * *rise;
   if (!exceeds(risen_peak, check.replan.demand.peak_rps)) return;
@@ -142,7 +142,7 @@ Maybe fit_observed_growth(const Inputs& plan, const std::vector<TrendPoint>& tre
   if (!plan.as_of) return std::nullopt;
 
   // Steady growth is a straight line through the logarithms of the peaks.
-  std::vector<LinePoint> points = {{0, std::log(demand_of(plan.traffic).peak_rps)}};
+  std::vector<LinePoint> points = {{0, std::log(compute_demand(plan.traffic).peak_rps)}};
   for (const TrendPoint& point : trend) {
     const Count days = point.date.value_or(*plan.as_of) - *plan.as_of;
     if (days < kFewestDaysForGrowth) continue;
@@ -184,7 +184,7 @@ void add_surplus(PoolCheck& check, const Inputs& now, Findings& findings) {
 }
 
 void add_proven_saving(PoolCheck& check, const Inputs& now) {
-  const Maybe gain = over(check.production.proven_rps, check.capacity_rps);
+  const Maybe gain = safe_divide(check.production.proven_rps, check.capacity_rps);
   if (!(gain > 1.0) || check.production.refuted_rps) return;
 
   Inputs proven = now;

@@ -158,7 +158,7 @@ class PoolChecker {
 
     const RecentPeaks peaks = collect_recent_peaks(pool_, history_);
     check_.may_reduce = peaks.cover_three_months();
-    if (!exceeds(check_.replan.demand.peak_rps, demand_of(on_latest_peak_.traffic).peak_rps)) return;
+    if (!exceeds(check_.replan.demand.peak_rps, compute_demand(on_latest_peak_.traffic).peak_rps)) return;
 
     // An earlier peak was higher than the latest, and it is the one that decides when to order.
     check_.on_latest_peak = evaluate(on_latest_peak_);
@@ -216,10 +216,10 @@ CheckRow build_total_spend_row(const Snapshot& plan, MaybeDate date, double spen
     planned = plus(planned, compute_planned_spend(pool.base.inputs, plan.recorded.at(pool.name), date));
     budget = plus(budget, pool.base.inputs.cost.max_per_month);
   }
-  return build_spend_row(planned, spend, either(plan.plan.max_per_month, budget));
+  return build_spend_row(planned, spend, coalesce(plan.plan.max_per_month, budget));
 }
 
-Verdict find_worst_verdict(const Check& check) {
+Verdict find_worst_verdict(const CheckResult& check) {
   Verdict worst = Verdict::kOk;
   if (check.total_spend) worst = check.total_spend->verdict;
   for (const PoolCheck& pool : check.pools) {
@@ -243,9 +243,9 @@ bool has_row(const std::vector<CheckRow>& rows, std::string_view key) {
   return std::ranges::find(rows, key, &CheckRow::key) != rows.end();
 }
 
-Check check_of(const Snapshot& plan, std::vector<Observation> periods) {
+CheckResult check_actuals(const Snapshot& plan, std::vector<Observation> periods) {
   assert(!periods.empty());
-  Check check{plan.plan.name, plan.plan.currency, plan.plan.has_pools};
+  CheckResult check{plan.plan.name, plan.plan.currency, plan.plan.has_pools};
   Observation& last = periods.back();
   date_last_period(last, plan.plan, check.findings);
   check.date = last.date;

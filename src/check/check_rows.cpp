@@ -23,13 +23,15 @@ Verdict choose_verdict(bool trips, bool drifts) {
 }
 
 /// Returns the requests a second that are planned to be served within the SLO and to be of good quality.
-Maybe forecast_good_rps(const Inputs& forecast) { return good_rps_of(forecast, demand_of(forecast.traffic).mean_rps); }
+Maybe forecast_good_rps(const Inputs& forecast) {
+  return compute_good_rps(forecast, compute_demand(forecast.traffic).mean_rps);
+}
 
 /// Does the work of `build_check_rows`.
 class RowBuilder {
  public:
-  RowBuilder(const Resolved& plan, const Recorded& recorded, const Replan& replan, const PoolActuals& actuals,
-             const PlannedService& planned, const Production& production)
+  RowBuilder(const ResolvedConfig& plan, const RecordedResult& recorded, const Replan& replan,
+             const PoolActuals& actuals, const PlannedService& planned, const ProductionEvidence& production)
       : planned_(planned),
         production_(production),
         plan_(plan),
@@ -40,7 +42,7 @@ class RowBuilder {
         now_(replan.actual.inputs),
         result_(evaluate(now_)),
         fleet_(FleetTimeline::of(now_, result_)),
-        triggers_(triggers_of(plan, recorded.replicas, &now_)),
+        triggers_(find_triggers(plan, recorded.replicas, &now_)),
         planned_spend_(compute_planned_spend(plan.inputs, recorded, now_.as_of)) {}
 
   std::vector<CheckRow> build() {
@@ -107,9 +109,9 @@ class RowBuilder {
 
     // The limit on the peak is in requests, so it is lower in a month with a heavier window.
     if (key == "traffic.peak_rps"_key && !row.trigger.own && actuals_.log) {
-      const double heavier = result_.window_factor() / demand_and_capacity_of(plan_.inputs).window_factor();
-      row.trigger.above = over(row.trigger.above, heavier);
-      row.trigger.above_in_service = over(row.trigger.above_in_service, heavier);
+      const double heavier = result_.window_factor() / compute_demand_and_capacity(plan_.inputs).window_factor();
+      row.trigger.above = safe_divide(row.trigger.above, heavier);
+      row.trigger.above_in_service = safe_divide(row.trigger.above_in_service, heavier);
     }
 
     row.verdict = choose_verdict(row.actual && row.trigger.is_tripped_by(*row.actual), is_traffic_drifting(row));
@@ -182,20 +184,21 @@ class RowBuilder {
     if (attainment_) inputs.slo = {.attainment = attainment_};
     // An attainment from the log already counts the log's rejected requests as misses.
     const bool is_judged_by_log = production_.attainment && !observed_.contains("actual.attainment"_key);
-    const Maybe served = times(demand_of(now_.traffic).mean_rps, compute_observed_share(actuals_, is_judged_by_log));
-    return good_rps_of(inputs, served);
+    const Maybe served =
+        times(compute_demand(now_.traffic).mean_rps, compute_observed_share(actuals_, is_judged_by_log));
+    return compute_good_rps(inputs, served);
   }
 
   void add_unit_cost_row() {
     // Without observed traffic there is nothing to divide the spend by.
     if (!observed_.contains("cost.good_rps"_key) && !has_mean_rate(observed_)) return;
 
-    const Maybe spend = either(number_of(observed_, "actual.spend"_key), result_.bill_per_month);
-    CheckRow row{
-        .key = "cost.per_1k_good_requests",
-        .planned = per_1k_requests(over(planned_spend_, kHoursPerMonth), forecast_good_rps(replan_.forecast.inputs)),
-        .actual = per_1k_requests(over(spend, kHoursPerMonth), compute_observed_good_rps()),
-        .trigger = {.above = now_.cost.max_per_1k_good_requests}};
+    const Maybe spend = coalesce(number_of(observed_, "actual.spend"_key), result_.bill_per_month);
+    CheckRow row{.key = "cost.per_1k_good_requests",
+                 .planned = per_1k_requests(safe_divide(planned_spend_, kHoursPerMonth),
+                                            forecast_good_rps(replan_.forecast.inputs)),
+                 .actual = per_1k_requests(safe_divide(spend, kHoursPerMonth), compute_observed_good_rps()),
+                 .trigger = {.above = now_.cost.max_per_1k_good_requests}};
     if (!row.actual) return;
     if (row.trigger.is_tripped_by(*row.actual)) row.verdict = Verdict::kTripped;
     rows_.push_back(std::move(row));
@@ -203,7 +206,7 @@ class RowBuilder {
 
   /// Compares the replicas that are up in a trial with those that `rps` needs at the observed request lengths. A mixed
   /// fleet counts as what it is worth in replicas of the pool's own kind.
-  [[nodiscard]] CheckRow build_fleet_row(const char* key, Trial trial, double rps) const {
+  [[nodiscard]] CheckRow build_fleet_row(const char* key, FailureScenario trial, double rps) const {
     const std::optional<ReplicaRate>& rate = fleet_.deployment(0).rates[trial];
     const Count in_service = fleet_.in_service(0);
     CheckRow row{key, trial == kFailureCase ? survivors(now_.factors, in_service) : in_service};
@@ -215,7 +218,7 @@ class RowBuilder {
     }
 
     row.trigger.above = row.planned;
-    if (!rate || !fleet_.holds(rps, 0, trial)) row.verdict = Verdict::kTripped;
+    if (!rate || !fleet_.can_carry(rps, 0, trial)) row.verdict = Verdict::kTripped;
     return row;
   }
 
@@ -224,7 +227,7 @@ class RowBuilder {
     rows_.push_back(build_fleet_row("fleet", kFailureCase, result_.demand.peak_rps));
 
     std::vector<CheckRow> failovers;
-    for (Trial trial = 1; trial < fleet_.trials(); ++trial) {
+    for (FailureScenario trial = 1; trial < fleet_.scenario_count(); ++trial) {
       failovers.push_back(build_fleet_row("failover", trial, result_.failovers[trial - 1].rps_at(1, 1)));
     }
     if (failovers.empty()) return;
@@ -233,9 +236,9 @@ class RowBuilder {
   }
 
   const PlannedService& planned_;
-  const Production& production_;
-  const Resolved& plan_;
-  const Recorded& recorded_;
+  const ProductionEvidence& production_;
+  const ResolvedConfig& plan_;
+  const RecordedResult& recorded_;
   const Replan& replan_;
   const PoolActuals& actuals_;
   const Settings& observed_;
@@ -250,17 +253,17 @@ class RowBuilder {
 
 }  // namespace
 
-Maybe compute_planned_spend(const Inputs& plan, const Recorded& recorded, MaybeDate date) {
+Maybe compute_planned_spend(const Inputs& plan, const RecordedResult& recorded, MaybeDate date) {
   if (!plan.fleet.has_own_terms()) return recorded.cost_per_month;
 
   Days month;  // Without two dates, this is the plan's first day.
   if (plan.as_of && date > plan.as_of) {
-    month = {std::max<Count>(0, date->months_on(-1) - *plan.as_of), *date - *plan.as_of - 1};
+    month = {std::max<Count>(0, date->plus_months(-1) - *plan.as_of), *date - *plan.as_of - 1};
   }
 
-  const FleetTimeline fleet = FleetTimeline::of(plan, demand_and_capacity_of(plan));
+  const FleetTimeline fleet = FleetTimeline::of(plan, compute_demand_and_capacity(plan));
   Maybe per_hour = 0.0;
-  for (const Days& steady : fleet.steady_stretches(month)) {
+  for (const Days& steady : fleet.steady_periods(month)) {
     const double share_of_month = static_cast<double>(steady.count()) / month.count();
     per_hour = plus(per_hour, times(fleet.bill_per_hour(steady.first), share_of_month));
   }
@@ -273,7 +276,7 @@ CheckRow build_spend_row(Maybe planned, double actual, Maybe limit) {
   return row;
 }
 
-std::optional<CheckRow> build_order_row(const Recorded& recorded, const Result& result, MaybeDate today) {
+std::optional<CheckRow> build_order_row(const RecordedResult& recorded, const Result& result, MaybeDate today) {
   CheckRow row{.key = kOrderRow, .planned_date = recorded.order_by};
   if (result.order) row.actual_date = result.order->runway.order_by;
   if (!row.planned_date && !row.actual_date) return std::nullopt;
@@ -282,9 +285,9 @@ std::optional<CheckRow> build_order_row(const Recorded& recorded, const Result& 
   return row;
 }
 
-std::vector<CheckRow> build_check_rows(const Resolved& plan, const Recorded& recorded, const Replan& replan,
+std::vector<CheckRow> build_check_rows(const ResolvedConfig& plan, const RecordedResult& recorded, const Replan& replan,
                                        const PoolActuals& actuals, const PlannedService& planned,
-                                       const Production& production) {
+                                       const ProductionEvidence& production) {
   return RowBuilder(plan, recorded, replan, actuals, planned, production).build();
 }
 

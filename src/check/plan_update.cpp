@@ -6,7 +6,7 @@
 
 #include "capplan/plan/keys/fields.h"
 #include "capplan/plan/keys/values.h"
-#include "capplan/sizing/balance.h"
+#include "capplan/sizing/demand_and_capacity.h"
 #include "capplan/util/show.h"
 
 namespace capplan {
@@ -25,7 +25,7 @@ constexpr double kWrittenPrecision = 1e-5;
 /// Works out the settings that the plan file should have, and lists how they differ from those that it has.
 class PlanUpdate {
  public:
-  PlanUpdate(const Resolved& plan, const Replan& replan, const LatestPeriod& latest)
+  PlanUpdate(const ResolvedConfig& plan, const Replan& replan, const LatestPeriod& latest)
       : plan_(plan), replan_(replan), latest_(latest), stated_(plan.settings), wanted_(replan.actual.settings) {}
 
   std::vector<KeyChange> list_changes() {
@@ -48,7 +48,7 @@ class PlanUpdate {
   [[nodiscard]] const Settings& observed() const { return latest_.actuals.layer.settings; }
 
   /// Returns the earliest date that an entry of `recent_peaks` can have after the update.
-  [[nodiscard]] Date oldest_recent_peak() const { return replan_.actual.inputs.as_of.value_or(Date()).months_on(-3); }
+  [[nodiscard]] Date oldest_recent_peak() const { return replan_.actual.inputs.as_of.value_or(Date()).plus_months(-3); }
 
   void keep_as_stated(const std::string& key) {
     wanted_.erase(key);
@@ -63,12 +63,12 @@ class PlanUpdate {
     }
 
     for (const auto& [key, setting] : forecast) {
-      if (is_under(key, "traffic"_key) && rivals_of(key, wanted_).empty()) wanted_.try_emplace(key, setting);
+      if (is_under(key, "traffic"_key) && find_rivals(key, wanted_).empty()) wanted_.try_emplace(key, setting);
     }
 
     // The plan keeps its own lengths, so the peak has to count as the requests of those that would be as much work.
-    const Maybe heavier = over(demand_and_capacity_of(replan_.forecast.inputs).rate(),
-                               demand_and_capacity_of(replan_.actual.inputs).rate());
+    const Maybe heavier = safe_divide(compute_demand_and_capacity(replan_.forecast.inputs).rate(),
+                                      compute_demand_and_capacity(replan_.actual.inputs).rate());
     multiply_setting(wanted_, latest_peak_key(), std::max(1.0, heavier.value_or(1)));
   }
 
@@ -100,12 +100,12 @@ class PlanUpdate {
     for (const auto& [key, setting] : stated_) {
       if (!is_under(key, "traffic"_key) || !setting.from_evidence()) continue;
       const bool is_observed =
-          wanted_.contains(key) && !same_value(&wanted_.at(key), find_setting(replan_.forecast.settings, key));
+          wanted_.contains(key) && !is_same_value(&wanted_.at(key), find_setting(replan_.forecast.settings, key));
       if (key == kPeakKey || !is_observed) keep_as_stated(key);
     }
     if (!is_from_evidence(stated_, kPeakKey)) return;
 
-    for (const std::string& rival : rivals_of(kPeakKey, wanted_)) wanted_.erase(rival);
+    for (const std::string& rival : find_rivals(kPeakKey, wanted_)) wanted_.erase(rival);
     Date oldest_figure = oldest_recent_peak();
     if (plan_.profile && plan_.profile->last_day()) oldest_figure = std::min(oldest_figure, *plan_.profile->last_day());
     keep_launches_since(oldest_figure);
@@ -118,13 +118,13 @@ class PlanUpdate {
     Inputs inputs = replan_.actual.inputs;
     if (inputs.traffic.peak_is_coarse) multiply_setting(wanted_, kPeakKey, inputs.traffic.burst);
 
-    const double observed_factor = demand_and_capacity_of(inputs).window_factor();
+    const double observed_factor = compute_demand_and_capacity(inputs).window_factor();
     inputs.traffic.windows = plan_.inputs.traffic.windows;
-    const double planned_factor = demand_and_capacity_of(inputs).window_factor();
+    const double planned_factor = compute_demand_and_capacity(inputs).window_factor();
     multiply_setting(wanted_, kPeakKey, std::max(1.0, observed_factor / planned_factor));
 
     // The peak must not be below its own entry in `recent_peaks`, which a short log may have raised.
-    const Maybe remembered = over(number_of(wanted_, latest_peak_key()), planned_factor);
+    const Maybe remembered = safe_divide(number_of(wanted_, latest_peak_key()), planned_factor);
     const Maybe peak = number_of(wanted_, kPeakKey);
     if (peak && remembered > *peak * (1 + kWrittenPrecision)) wanted_[kPeakKey].value = *remembered;
   }
@@ -146,14 +146,15 @@ class PlanUpdate {
   void name_source() {
     const auto is_written = [&](const auto& entry) {
       const auto& [key, setting] = entry;
-      return is_under(key, "traffic"_key) && find_field(key)->is_numeric() && observed().contains(key) &&
-             !same_value(&setting, find_setting(stated_, key));
+      return is_under(key, "traffic"_key) && find_key_spec(key)->is_numeric() && observed().contains(key) &&
+             !is_same_value(&setting, find_setting(stated_, key));
     };
     if (std::ranges::none_of(wanted_, is_written)) return keep_source_of_entered_figures();
 
     const std::string earlier = find_users_own_source();
-    std::string source = fmt::format("{}{}, up to {}", kWrittenSource, listed_first(latest_.sources, kMostNamedSources),
-                                     show::date(replan_.actual.inputs.as_of));
+    std::string source =
+        fmt::format("{}{}, up to {}", kWrittenSource, format_short_list(latest_.sources, kMostNamedSources),
+                    show::date(replan_.actual.inputs.as_of));
     if (!earlier.empty()) source += std::string(kEarlierSource) + earlier;
     wanted_["traffic.source"_key].value = source;
   }
@@ -176,11 +177,11 @@ class PlanUpdate {
   /// Writes down the request lengths that the benchmark was assumed to have had, where the traffic's have changed.
   /// Otherwise the new lengths would pass for those that were measured.
   void pin_measured_mix() {
-    const Measurement& capacity = replan_.actual.inputs.capacity;
-    const Mix now = demand_of(replan_.actual.inputs.traffic).mix;
+    const MeasuredCapacity& capacity = replan_.actual.inputs.capacity;
+    const RequestMix now = compute_demand(replan_.actual.inputs.traffic).mix;
     for (const auto& [figure, name] :
-         {std::pair(&Mix::prompt, "mean_prompt_tokens"), std::pair(&Mix::output, "mean_output_tokens"),
-          std::pair(&Mix::cache_hit, "prefix_cache_hit")}) {
+         {std::pair(&RequestMix::prompt, "mean_prompt_tokens"), std::pair(&RequestMix::output, "mean_output_tokens"),
+          std::pair(&RequestMix::cache_hit, "prefix_cache_hit")}) {
       const Maybe assumed = capacity.assumed_mix.*figure;
       if (capacity.measured_with.*figure || !assumed || assumed == now.*figure) continue;
       wanted_[std::string("capacity.measured_with."_key) + name].value = *assumed;
@@ -189,8 +190,9 @@ class PlanUpdate {
 
   /// Records the lowest rate that production has refuted, converted to the lengths that the capacity was measured at.
   void record_refutation() {
-    const Capacity planned = demand_and_capacity_of(plan_.inputs).capacity;
-    const Maybe at_measured_lengths = times(latest_.refuted_rps, over(planned.measured_rps, planned.derated_rps));
+    const Capacity planned = compute_demand_and_capacity(plan_.inputs).capacity;
+    const Maybe at_measured_lengths =
+        times(latest_.refuted_rps, safe_divide(planned.measured_rps, planned.derated_rps));
     if (!at_measured_lengths) return;
     const Maybe known = number_of(stated_, "capacity.refuted_rps"_key);
     wanted_["capacity.refuted_rps"_key].value = std::min(*at_measured_lengths, known.value_or(*at_measured_lengths));
@@ -205,13 +207,13 @@ class PlanUpdate {
       const Setting* before = find_setting(stated_, key);
       const Setting* after = find_setting(wanted_, key);
       // A value that the file does not hold cannot be removed from it.
-      if (same_value(before, after) || (after == nullptr && !before->is_typed())) continue;
+      if (is_same_value(before, after) || (after == nullptr && !before->is_typed())) continue;
       edits.push_back(KeyChange::of(key, stated_, wanted_));
     }
     return edits;
   }
 
-  const Resolved& plan_;
+  const ResolvedConfig& plan_;
   const Replan& replan_;
   const LatestPeriod& latest_;
   const Settings& stated_;
@@ -220,7 +222,7 @@ class PlanUpdate {
 
 }  // namespace
 
-std::vector<KeyChange> list_edits(const Resolved& plan, const Replan& replan, const LatestPeriod& latest) {
+std::vector<KeyChange> list_edits(const ResolvedConfig& plan, const Replan& replan, const LatestPeriod& latest) {
   return PlanUpdate(plan, replan, latest).list_changes();
 }
 

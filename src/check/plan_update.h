@@ -1,4 +1,4 @@
-// Decides which keys of a plan file have to change after a check. `edited_plan` then changes the text.
+// Decides which keys of a plan file have to change after a check. `apply_plan_edits` then changes the text.
 #pragma once
 
 #include <vector>
@@ -15,6 +15,6 @@ struct LatestPeriod {
 };
 
 /// Returns what to change in the plan file for it to become `replan.actual`. A plan that reads a log goes on doing so.
-std::vector<KeyChange> list_edits(const Resolved& plan, const Replan& replan, const LatestPeriod& latest);
+std::vector<KeyChange> list_edits(const ResolvedConfig& plan, const Replan& replan, const LatestPeriod& latest);
 
 }  // namespace capplan

@@ -30,9 +30,9 @@ Count count_replicas_on_day(const FleetTimeline& planned, Count day, Count last_
   return ended_since + std::max(observed - arrived_since, std::min(observed, throughout));
 }
 
-Finding describe_unjudged_requests(const Served& total, const Production& production) {
-  const Maybe unjudged_share = over(total.requests - total.judged, total.requests);
-  const Maybe lowest_attainment = times(production.attainment.value_or(0), over(total.judged, total.requests));
+Finding describe_unjudged_requests(const SloCounts& total, const ProductionEvidence& production) {
+  const Maybe unjudged_share = safe_divide(total.requests - total.judged, total.requests);
+  const Maybe lowest_attainment = times(production.attainment.value_or(0), safe_divide(total.judged, total.requests));
   Finding warning = finding(
       FindingCode::kActualsCaveat, "actual.attainment"_key,
       fmt::format("{} of the requests lack a latency that the SLO limits, and are not judged. If they failed, the "
@@ -44,8 +44,8 @@ Finding describe_unjudged_requests(const Served& total, const Production& produc
 
 }  // namespace
 
-PlannedService build_planned_service(const Resolved& plan, const Replan& replan) {
-  const DemandAndCapacity sized = demand_and_capacity_of(plan.inputs);
+PlannedService build_planned_service(const ResolvedConfig& plan, const Replan& replan) {
+  const DemandAndCapacity sized = compute_demand_and_capacity(plan.inputs);
   const FleetTimeline planned = FleetTimeline::of(plan.inputs, sized);
   const MaybeDate start = plan.inputs.as_of;
   const Count last_day = start ? *replan.actual.inputs.as_of - *start : 0;
@@ -66,8 +66,8 @@ PlannedService build_planned_service(const Resolved& plan, const Replan& replan)
           .is_mixed = std::ranges::any_of(planned.changes(), was_mixed)};
 }
 
-Findings list_service_caveats(const ServiceRecord& record, const PlannedService& planned,
-                              const Production& production) {
+Findings list_service_caveats(const SloCountsByMinute& record, const PlannedService& planned,
+                              const ProductionEvidence& production) {
   Findings findings;
   const auto add = [&](const std::string& key, const std::string& message) {
     findings.push_back(finding(FindingCode::kActualsCaveat, key, message));
@@ -76,7 +76,7 @@ Findings list_service_caveats(const ServiceRecord& record, const PlannedService&
   if (!record.columns_without_unit.empty() && !record.unseen.empty()) {
     add("traffic.latency_unit"_key, fmt::format("The log has {}, in an unknown unit. Set traffic.latency_unit to s or "
                                                 "ms, and the check judges the SLO from it.",
-                                                listed(record.columns_without_unit)));
+                                                format_list(record.columns_without_unit)));
   }
   if (record.minutes.empty()) return findings;
 
@@ -85,10 +85,10 @@ Findings list_service_caveats(const ServiceRecord& record, const PlannedService&
   if (!unseen.empty()) {
     add("actual.attainment"_key,
         fmt::format("The log cannot show {}, so the true attainment may be lower, and no rate is proven.",
-                    listed(unseen)));
+                    format_list(unseen)));
   }
 
-  const Served total = record.total();
+  const SloCounts total = record.total();
   if (total.requests - total.judged > kNotableShareOfAllowance * planned.slo.allowance() * total.requests) {
     findings.push_back(describe_unjudged_requests(total, production));
   }

@@ -7,9 +7,10 @@
 namespace capplan {
 
 /// Returns the plan's SLO, request lengths and capacity, with the number of replicas that served on each day.
-PlannedService build_planned_service(const Resolved& plan, const Replan& replan);
+PlannedService build_planned_service(const ResolvedConfig& plan, const Replan& replan);
 
 /// Returns a finding for each thing that keeps a log's latencies from telling more, such as a missing unit.
-Findings list_service_caveats(const ServiceRecord& record, const PlannedService& planned, const Production& production);
+Findings list_service_caveats(const SloCountsByMinute& record, const PlannedService& planned,
+                              const ProductionEvidence& production);
 
 }  // namespace capplan

@@ -20,29 +20,29 @@ constexpr double kAllowedMissesInBand = 10;
 /// One minute of the log, in its band.
 struct LoadedMinute {
   Count minute = 0;
-  const Served* served = nullptr;
+  const SloCounts* served = nullptr;
   bool can_refute = false;  ///< Its requests were no heavier than planned, and its rate was below the plan's capacity.
 };
 
-Served sum_minutes(const std::vector<LoadedMinute>& minutes) {
-  Served sum;
+SloCounts sum_minutes(const std::vector<LoadedMinute>& minutes) {
+  SloCounts sum;
   for (const LoadedMinute& minute : minutes) sum.add(*minute.served);
   return sum;
 }
 
-bool has_enough_requests(const Served& served, const Slo& slo) {
+bool has_enough_requests(const SloCounts& served, const Slo& slo) {
   return !exceeds(kAllowedMissesInBand / slo.allowance(), served.judged);
 }
 
-bool fails_slo(const Served& served, const Slo& slo) {
+bool fails_slo(const SloCounts& served, const Slo& slo) {
   return exceeds(1 - slo.allowance(), served.attainment(slo).value_or(1));
 }
 
 /// Finds the window with the lowest attainment. Of several that are equal, the first counts.
-void find_worst_window(const ServiceRecord& record, const PlannedService& plan, Production& production) {
+void find_worst_window(const SloCountsByMinute& record, const PlannedService& plan, ProductionEvidence& production) {
   const Count length = std::max<Count>(1, round_up(plan.window / kMinute));
   for (auto first = record.minutes.begin(); first != record.minutes.end(); ++first) {
-    Served window;
+    SloCounts window;
     for (auto next = first; next != record.minutes.end() && next->first < first->first + length; ++next) {
       window.add(next->second);
     }
@@ -57,14 +57,17 @@ void find_worst_window(const ServiceRecord& record, const PlannedService& plan, 
 
 /// Groups the minutes by their load, where band n starts at `kBandWidth` to the power of n. A minute of lighter
 /// requests than planned counts for less than its rate, and one of heavier requests for no more.
-std::map<Count, std::vector<LoadedMinute>> group_into_bands(const ServiceRecord& record, const PlannedService& plan) {
+std::map<Count, std::vector<LoadedMinute>> group_into_bands(const SloCountsByMinute& record,
+                                                            const PlannedService& plan) {
   const Maybe planned_uncached = times(plan.mix.prompt, 1 - plan.mix.cache_hit.value_or(0));
   std::map<Count, std::vector<LoadedMinute>> bands;
   for (const auto& [minute, served] : record.minutes) {
     const Maybe replicas = served.replicas > 0 ? Maybe(served.replicas) : plan.replicas(minute * kSecondsPerMinute);
-    const Maybe rps = over(served.requests / kMinute, replicas);
-    const double prompt_ratio = over(over(served.uncached_tokens, served.with_prompt), planned_uncached).value_or(1);
-    const double output_ratio = over(over(served.output_tokens, served.with_output), plan.mix.output).value_or(1);
+    const Maybe rps = safe_divide(served.requests / kMinute, replicas);
+    const double prompt_ratio =
+        safe_divide(safe_divide(served.uncached_tokens, served.with_prompt), planned_uncached).value_or(1);
+    const double output_ratio =
+        safe_divide(safe_divide(served.output_tokens, served.with_output), plan.mix.output).value_or(1);
     const double load = rps.value_or(0) * std::min({1.0, prompt_ratio, output_ratio});
     if (load <= 0) continue;
 
@@ -75,7 +78,7 @@ std::map<Count, std::vector<LoadedMinute>> group_into_bands(const ServiceRecord&
 }
 
 /// Maps each failing minute to the first minute of its incident, which is a run of failing minutes at any load.
-std::map<Count, Count> find_incidents(const ServiceRecord& record, const Slo& slo) {
+std::map<Count, Count> find_incidents(const SloCountsByMinute& record, const Slo& slo) {
   std::map<Count, Count> incidents;
   for (const auto& [minute, served] : record.minutes) {
     if (!fails_slo(served, slo)) continue;
@@ -109,8 +112,8 @@ bool refutes_capacity(std::vector<LoadedMinute> minutes, const std::map<Count, C
 
 }  // namespace
 
-Production judge_production(const ServiceRecord& record, const PlannedService& plan) {
-  Production production{.attainment = record.total().attainment(plan.slo)};
+ProductionEvidence judge_production(const SloCountsByMinute& record, const PlannedService& plan) {
+  ProductionEvidence production{.attainment = record.total().attainment(plan.slo)};
   find_worst_window(record, plan, production);
   if (plan.is_mixed) return production;
 
@@ -118,7 +121,7 @@ Production judge_production(const ServiceRecord& record, const PlannedService& p
   // A limit that the log cannot show may have been missed at any load.
   bool can_prove = record.unseen.empty();
   for (const auto& [band, minutes] : group_into_bands(record, plan)) {
-    const Served served = sum_minutes(minutes);
+    const SloCounts served = sum_minutes(minutes);
     if (!has_enough_requests(served, plan.slo)) continue;
 
     const double lower_edge = std::pow(kBandWidth, band);

@@ -34,7 +34,7 @@ void forecast_fleet(Settings& settings, const Inputs& plan, const Inputs& later,
 }
 
 /// Returns the settings that the plan would have on `date` had all gone as forecast.
-Settings forecast_settings(const Resolved& plan, MaybeDate date, Maybe planned_replicas) {
+Settings forecast_settings(const ResolvedConfig& plan, MaybeDate date, Maybe planned_replicas) {
   Settings settings = plan.settings;
   for (auto& [key, setting] : settings) setting.from.tier = kNoTier;
   settings.erase("review"_key);
@@ -44,7 +44,7 @@ Settings forecast_settings(const Resolved& plan, MaybeDate date, Maybe planned_r
     const double growth =
         forecast_growth(plan.inputs, DemandDate::before_launches(*start), DemandDate::after_launches(*date));
     grow_demand(settings, growth, growth);
-    later = advanced(plan.inputs, *date - *start);
+    later = advance_inputs(plan.inputs, *date - *start);
   }
 
   // The launches that have passed are now part of the demand.
@@ -78,7 +78,7 @@ Layer convert_to_plan_terms(const PoolActuals& actuals, double plan_scale) {
 }
 
 /// Corrects two ways in which observed counts of replicas could be misread beside holdings.
-void reconcile_fleet(Layer& observed, const Resolved& forecast) {
+void reconcile_fleet(Layer& observed, const ResolvedConfig& forecast) {
   // A holding that has ended is not brought back by its count.
   std::erase_if(observed.settings, [&](const auto& entry) {
     return is_under(entry.first, "fleet.holdings"_key) && !forecast.settings.contains(entry.first);
@@ -103,16 +103,16 @@ EvidenceDigest update_digest(EvidenceDigest digest, const PoolActuals& actuals) 
 
 /// A peak that was not observed takes the forecast, but it cannot be below an observed mean.
 void raise_peak_to_mean(Settings& settings, const EvidenceDigest& digest) {
-  const Demand demand = demand_of(inputs_of(settings, digest).traffic);
+  const Demand demand = compute_demand(build_inputs(settings, digest).traffic);
   if (demand.mean_rps > demand.peak_rps) {
     multiply_setting(settings, "traffic.peak_rps"_key, *demand.mean_rps / demand.peak_rps);
   }
 }
 
 /// Builds the inputs for changed settings. The benchmark keeps the request lengths that it had in the plan.
-Resolved resolve_changed_settings(Settings settings, const EvidenceDigest& digest, const Resolved& plan) {
-  Resolved resolved{std::move(settings), digest};
-  resolved.inputs = with_mix_measured_at(inputs_of(resolved.settings, digest), plan.inputs);
+ResolvedConfig resolve_changed_settings(Settings settings, const EvidenceDigest& digest, const ResolvedConfig& plan) {
+  ResolvedConfig resolved{std::move(settings), digest};
+  resolved.inputs = with_mix_measured_at(build_inputs(resolved.settings, digest), plan.inputs);
   return resolved;
 }
 
@@ -135,13 +135,13 @@ double compute_observed_share(const PoolActuals& actuals, bool is_from_log) {
 }
 
 void add_inflow(Replan& replan, Inflow inflow, const Replan& sender) {
-  inflow.from = as_sender(sender.forecast.inputs);
+  inflow.from = make_inflow_source(sender.forecast.inputs);
   replan.forecast.inputs.inflows.push_back(inflow);
-  inflow.from = as_sender(sender.actual.inputs);
+  inflow.from = make_inflow_source(sender.actual.inputs);
   replan.actual.inputs.inflows.push_back(std::move(inflow));
 }
 
-Replan build_replan(const Resolved& plan, Maybe planned_replicas, MaybeDate date, const PoolActuals& actuals) {
+Replan build_replan(const ResolvedConfig& plan, Maybe planned_replicas, MaybeDate date, const PoolActuals& actuals) {
   Replan replan;
   Settings settings = forecast_settings(plan, date, planned_replicas);
   replan.forecast = resolve_changed_settings(settings, plan.digest, plan);
@@ -158,7 +158,7 @@ Replan build_replan(const Resolved& plan, Maybe planned_replicas, MaybeDate date
   if (!observed.settings.contains("traffic.peak_rps"_key)) raise_peak_to_mean(settings, digest);
 
   replan.actual = resolve_changed_settings(std::move(settings), digest, plan);
-  refuse_if_any(problems_of(replan.actual.settings, replan.actual.inputs, {}));
+  refuse_if_any(validate_settings(replan.actual.settings, replan.actual.inputs, {}));
   return replan;
 }
 

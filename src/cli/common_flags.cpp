@@ -12,8 +12,8 @@ void add_set_flag(FlagParser& parser, Strings& assignments, const std::string& h
 
 void add_key_flag(FlagParser& parser, KeyFlags& flags, const std::string& key, const std::string& form,
                   const std::string& help) {
-  assert(find_field(key) != nullptr);
-  parser.add_option(format_flag_name(key), flags[key], form, help.empty() ? find_field(key)->help : help);
+  assert(find_key_spec(key) != nullptr);
+  parser.add_option(format_flag_name(key), flags[key], form, help.empty() ? find_key_spec(key)->help : help);
 }
 
 void add_text_output_flag(FlagParser& parser) {

@@ -22,7 +22,7 @@ void check_flags_are_known(const CLI::App& app, const Strings& arguments) {
   for (const std::string& argument : arguments) {
     const std::string flag = argument.substr(0, argument.find('='));
     if (!flag.starts_with("--") || flag == "--" || std::ranges::find(known, flag) != known.end()) continue;
-    const std::string meant = closest(flag, known);
+    const std::string meant = find_closest_name(flag, known);
     refuse("", "unknown flag " + flag, meant.empty() ? point_to_help(app) : fmt::format("did you mean {}?", meant));
   }
 }

@@ -10,7 +10,7 @@
 namespace capplan::cli {
 
 std::string format_flag_name(const std::string& key) {
-  return "--" + replaced(key.substr(key.rfind('.') + 1), "_", "-");
+  return "--" + replace_all(key.substr(key.rfind('.') + 1), "_", "-");
 }
 
 Place locate_flag(const std::string& flag, const std::string& text) { return Place::in_line(flag, 0, text, 0); }
@@ -20,7 +20,7 @@ Layer parse_key_flags(const KeyFlags& flags) {
   Diagnostics errors;
   for (const auto& [key, text] : flags) {
     if (text.empty()) continue;
-    const ParsedValue parsed = parse_value(*find_field(key), text);
+    const ParsedValue parsed = parse_value(*find_key_spec(key), text);
     const Place place = locate_flag(format_flag_name(key), text);
     if (parsed.value) {
       layer.settings[key] = {.value = *parsed.value, .from = {.place = place}};
@@ -30,7 +30,7 @@ Layer parse_key_flags(const KeyFlags& flags) {
   }
 
   for (const auto& [key, setting] : layer.settings) {
-    for (const std::string& rival : rivals_of(key, layer.settings)) {
+    for (const std::string& rival : find_rivals(key, layer.settings)) {
       if (rival <= key) continue;  // Each pair is reported once.
       errors.push_back({setting.from.place, "",
                         fmt::format("this and {} are two ways to say one thing", format_flag_name(rival)),
@@ -42,20 +42,20 @@ Layer parse_key_flags(const KeyFlags& flags) {
 }
 
 Setting parse_flag_like_key(const std::string& flag, const std::string& text, const std::string& key) {
-  assert(find_field(key) != nullptr);
-  const ParsedValue parsed = parse_value(*find_field(key), text);
+  assert(find_key_spec(key) != nullptr);
+  const ParsedValue parsed = parse_value(*find_key_spec(key), text);
   if (!parsed.value) refuse(locate_flag(flag, text), parsed.problem, parsed.fix);
   return {.value = *parsed.value, .sign = parsed.sign};
 }
 
 double parse_duration_flag(const std::string& flag, const std::string& text) {
-  const Parsed parsed = parse_duration(text);
+  const ParsedQuantity parsed = parse_duration(text);
   if (parsed.value > 0.0) return *parsed.value;
   refuse(locate_flag(flag, text), parsed.value ? "it has to be above 0" : parsed.problem, "write it like 60s");
 }
 
-Where parse_pair_flags(const std::string& flag, const Strings& pairs) {
-  Where values_by_name;
+LabelFilter parse_pair_flags(const std::string& flag, const Strings& pairs) {
+  LabelFilter values_by_name;
   for (const std::string& pair : pairs) {
     const size_t equals = pair.find('=');
     if (equals == std::string::npos || equals == 0) {
@@ -82,7 +82,7 @@ const ResolvedPool& choose_pool(const ResolvedPlan& plan, const std::string& nam
     names.push_back(pool.name);
   }
 
-  const std::string fix = "give --pool with " + listed(names, "or");
+  const std::string fix = "give --pool with " + format_list(names, "or");
   if (name.empty()) refuse("", "the plan has several pools, and each is another deployment", fix);
   refuse("", "the plan has no pool " + name, fix);
 }

@@ -30,7 +30,7 @@ double parse_duration_flag(const std::string& flag, const std::string& text);
 
 /// Reads the values of a repeated flag of the form NAME=VALUE. A name that repeats gets all of its values. Throws
 /// InputError if one has no name or no equals sign.
-Where parse_pair_flags(const std::string& flag, const Strings& pairs);
+LabelFilter parse_pair_flags(const std::string& flag, const Strings& pairs);
 
 /// Reads them likewise, and adds them to `layer` as the entries of a map such as `traffic.where`.
 void add_pair_flags(Layer& layer, const std::string& key, const std::string& flag, const Strings& pairs);

@@ -33,7 +33,7 @@ InputFile InputReader::open_file(const std::string& argument) {
   if (has_read_stdin_) refuse("", "standard input can be read only once", "give a file in place of one -");
   has_read_stdin_ = true;
   paths_read_.push_back(console_.in_path);
-  return InputFile::of_stream(console_.in);
+  return InputFile::from_stream(console_.in);
 }
 
 InputFiles InputReader::open_files(const Strings& arguments) {
@@ -45,29 +45,31 @@ InputFiles InputReader::open_files(const Strings& arguments) {
   return files;
 }
 
-ResolvedPlan InputReader::load_opened_plan(const InputFile& file, const Strings& assignments, Purpose purpose) {
+ResolvedPlan InputReader::load_opened_plan(const InputFile& file, const Strings& assignments, LoadPurpose purpose) {
   ResolvedPlan plan = load_plan(read_plan_file(file), read_assignments(assignments), make_machine(), purpose);
   note_paths_read(plan.files_read);
   return plan;
 }
 
-ResolvedPlan InputReader::read_plan(const std::string& argument, const Strings& assignments, Purpose purpose) {
+ResolvedPlan InputReader::read_plan(const std::string& argument, const Strings& assignments, LoadPurpose purpose) {
   return load_opened_plan(open_file(argument), assignments, purpose);
 }
 
-Snapshot InputReader::read_plan_or_artifact(const std::string& argument, const Strings& assignments, Purpose purpose) {
+Snapshot InputReader::read_plan_or_artifact(const std::string& argument, const Strings& assignments,
+                                            LoadPurpose purpose) {
   const InputFile file = open_file(argument);
-  if (!looks_like_artifact(file)) return snapshot_of(analyze(load_opened_plan(file, assignments, purpose)));
+  if (!looks_like_artifact(file)) return take_snapshot(analyze(load_opened_plan(file, assignments, purpose)));
   if (!assignments.empty()) refuse(file.path, "--set cannot change a saved artifact", "give the plan itself");
   return read_artifact(file);
 }
 
-Machine InputReader::make_machine() const {
+LogReadTuning InputReader::make_machine() const {
   constexpr size_t kLongestPathShown = 50;
   if (!console_.err_is_terminal) return {};
   return {.progress = [this](const std::string& path, double bytes) {
-    progress_.update(
-        [&] { return fmt::format("reading {}: {} MiB", clipped(path, kLongestPathShown), show::count(bytes / kMiB)); });
+    progress_.update([&] {
+      return fmt::format("reading {}: {} MiB", truncate_text(path, kLongestPathShown), show::count(bytes / kMiB));
+    });
   }};
 }
 

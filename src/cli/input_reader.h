@@ -21,14 +21,15 @@ class InputReader {
   InputFiles open_files(const Strings& arguments);
 
   /// Loads a plan and its evidence, with the `assignments` of --set on top. Throws InputError if it is not valid.
-  ResolvedPlan read_plan(const std::string& argument, const Strings& assignments, Purpose purpose = Purpose::kSizing);
+  ResolvedPlan read_plan(const std::string& argument, const Strings& assignments,
+                         LoadPurpose purpose = LoadPurpose::kSizing);
 
   /// Loads and analyses a plan, or reads a saved artifact. Throws InputError also if an artifact gets `assignments`.
   Snapshot read_plan_or_artifact(const std::string& argument, const Strings& assignments = {},
-                                 Purpose purpose = Purpose::kSizing);
+                                 LoadPurpose purpose = LoadPurpose::kSizing);
 
   /// Returns settings for the log reader with which it shows its progress on a terminal.
-  [[nodiscard]] Machine make_machine() const;
+  [[nodiscard]] LogReadTuning make_machine() const;
 
   /// Records files that were read without this class, such as those which an actuals file names.
   void note_paths_read(const Strings& paths) { paths_read_.insert(paths_read_.end(), paths.begin(), paths.end()); }
@@ -36,7 +37,7 @@ class InputReader {
   [[nodiscard]] const Strings& paths_read() const { return paths_read_; }
 
  private:
-  ResolvedPlan load_opened_plan(const InputFile& file, const Strings& assignments, Purpose purpose);
+  ResolvedPlan load_opened_plan(const InputFile& file, const Strings& assignments, LoadPurpose purpose);
 
   const Console& console_;
   ProgressLine& progress_;

@@ -13,10 +13,10 @@ namespace capplan {
 namespace {
 
 /// Evaluates a pool as far as a diff compares it.
-Recorded evaluate_compared_figures(const Inputs& inputs) {
-  const PoolEvaluation pool = evaluate_pool(inputs, Detail::kOrdersAndSpend);
+RecordedResult evaluate_compared_figures(const Inputs& inputs) {
+  const PoolEvaluation pool = evaluate_pool(inputs, ScheduleDetail::kOrdersAndSpend);
   // GCC 12 crashes when it optimizes a designated initializer here.
-  Recorded figures;
+  RecordedResult figures;
   figures.replicas = pool.result.replicas();
   figures.gpus = pool.result.gpus();
   figures.cost_per_month = pool.result.cost.loaded.per_month;
@@ -30,16 +30,17 @@ std::optional<Value> describe_inflows(const std::vector<Inflow>& inflows) {
 
   Strings parts;
   for (const Inflow& inflow : inflows) {
-    const double rps = inflow.share * demand_of(inflow.from->traffic).peak_rps * margin_of(*inflow.from).total();
+    const double rps =
+        inflow.share * compute_demand(inflow.from->traffic).peak_rps * compute_margin(*inflow.from).total();
     parts.push_back(fmt::format("{} requests/s from {}", show::number(rps), inflow.pool));
   }
-  return listed(parts);
+  return format_list(parts);
 }
 
 /// Moves the senders of some inflows to another date. A plan has one date, so its other pools move with it.
 std::vector<Inflow> move_inflows_to(std::vector<Inflow> inflows, MaybeDate as_of) {
   for (Inflow& inflow : inflows) {
-    const auto sender = as_sender(*inflow.from);
+    const auto sender = make_inflow_source(*inflow.from);
     if (as_of) sender->as_of = as_of;
     inflow.from = sender;
   }
@@ -51,8 +52,10 @@ bool has_any_effect(const Cause& cause) {
 }
 
 /// Returns a step without a key, whose effects lead from `before` to `after`.
-Cause subtract_figures(const Recorded& before, const Recorded& after) {
-  const auto change_in_cents = [](Maybe from, Maybe to) { return in_cents(minus(in_cents(to), in_cents(from))); };
+Cause subtract_figures(const RecordedResult& before, const RecordedResult& after) {
+  const auto change_in_cents = [](Maybe from, Maybe to) {
+    return round_to_cents(minus(round_to_cents(to), round_to_cents(from)));
+  };
   Cause cause{.replicas = minus(after.replicas, before.replicas),
               .gpus = minus(after.gpus, before.gpus),
               .cost_per_month = change_in_cents(before.cost_per_month, after.cost_per_month)};
@@ -66,9 +69,9 @@ Cause combine_into_tool_step(const Cause& old_side, const Cause& new_side) {
   Cause cause{.change = {kToolCause},
               .replicas = plus(old_side.replicas, new_side.replicas),
               .gpus = plus(old_side.gpus, new_side.gpus),
-              .cost_per_month = in_cents(plus(old_side.cost_per_month, new_side.cost_per_month))};
+              .cost_per_month = round_to_cents(plus(old_side.cost_per_month, new_side.cost_per_month))};
   for (const auto part : kPayments) {
-    cause.payments.*part = in_cents(plus(old_side.payments.*part, new_side.payments.*part));
+    cause.payments.*part = round_to_cents(plus(old_side.payments.*part, new_side.payments.*part));
   }
   return cause;
 }
@@ -82,7 +85,7 @@ struct PartlyEditedPool {
 /// Walks from the old plan to the new one, a group of keys at a time.
 class CauseFinder {
  public:
-  CauseFinder(const Resolved& old_plan, const Resolved& new_plan)
+  CauseFinder(const ResolvedConfig& old_plan, const ResolvedConfig& new_plan)
       : old_(old_plan),
         new_(new_plan),
         are_both_sized_(evaluate_size(old_plan.inputs).sizing && evaluate_size(new_plan.inputs).sizing),
@@ -93,7 +96,7 @@ class CauseFinder {
     for (auto& [key, setting] : pool_.settings) setting.from.tier = kNoTier;
   }
 
-  std::vector<Cause> find(const Recorded& old_result, const Recorded& new_result) {
+  std::vector<Cause> find(const RecordedResult& old_result, const RecordedResult& new_result) {
     const Cause unexplained_in_old = subtract_figures(old_result, figures_);
 
     std::vector<Cause> causes;
@@ -109,7 +112,7 @@ class CauseFinder {
   /// Applies the next keys. The other pools keep their old demand, which changes in a step of its own.
   Cause take_key_step() {
     const KeyGroup keys = apply_next_keys();
-    Inputs inputs = pending_.empty() ? new_.inputs : inputs_of(pool_.settings, pool_.digest);
+    Inputs inputs = pending_.empty() ? new_.inputs : build_inputs(pool_.settings, pool_.digest);
     inputs.inflows = move_inflows_to(old_.inputs.inflows, inputs.as_of);
 
     Cause cause = advance_to(evaluate_compared_figures(inputs));
@@ -129,11 +132,11 @@ class CauseFinder {
 
   /// Returns the effects of moving on to `next`. A payment that is unknown on the way keeps its last known value, so
   /// that its change is counted in the step that makes it known again.
-  Cause advance_to(const Recorded& next) {
+  Cause advance_to(const RecordedResult& next) {
     Cause cause = subtract_figures(figures_, next);
     const Payments last_known = figures_.payments;
     figures_ = next;
-    for (const auto part : kPayments) figures_.payments.*part = either(next.payments.*part, last_known.*part);
+    for (const auto part : kPayments) figures_.payments.*part = coalesce(next.payments.*part, last_known.*part);
     return cause;
   }
 
@@ -177,17 +180,17 @@ class CauseFinder {
 
   /// Returns whether the keys are valid together, and give a size if both ends of the diff have one.
   [[nodiscard]] bool can_evaluate(const PartlyEditedPool& pool) const {
-    const Inputs inputs = inputs_of(pool.settings, pool.digest);
-    if (!problems_of(pool.settings, inputs, {}).empty()) return false;
+    const Inputs inputs = build_inputs(pool.settings, pool.digest);
+    if (!validate_settings(pool.settings, inputs, {}).empty()) return false;
     return !are_both_sized_ || evaluate_size(inputs).sizing;
   }
 
-  const Resolved& old_;
-  const Resolved& new_;
+  const ResolvedConfig& old_;
+  const ResolvedConfig& new_;
   bool are_both_sized_;
   std::vector<KeyGroup> pending_;
   PartlyEditedPool pool_;
-  Recorded figures_;  ///< of `pool_`
+  RecordedResult figures_;  ///< of `pool_`
 };
 
 }  // namespace
@@ -204,15 +207,15 @@ bool Cause::moves_money() const {
   return std::ranges::any_of(kPayments, [&](auto part) { return (payments.*part).value_or(0) != 0; });
 }
 
-Maybe in_cents(Maybe amount) {
+Maybe round_to_cents(Maybe amount) {
   if (!amount) return std::nullopt;
   return std::round(*amount * 100) / 100;
 }
 
-bool is_plan_wide(const std::string& key) { return has_trait(key, kAboutThePlan); }
+bool is_plan_wide(const std::string& key) { return has_trait(key, kPlanMetadata); }
 
-std::vector<Cause> causes_of(const Resolved& old_plan, const Recorded& old_result, const Resolved& new_plan,
-                             const Recorded& new_result) {
+std::vector<Cause> find_causes(const ResolvedConfig& old_plan, const RecordedResult& old_result,
+                               const ResolvedConfig& new_plan, const RecordedResult& new_result) {
   return CauseFinder(old_plan, new_plan).find(old_result, new_result);
 }
 

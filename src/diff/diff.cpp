@@ -21,13 +21,13 @@ const ResolvedPool* find_snapshot_pool(const Snapshot& snapshot, const std::stri
 }
 
 /// Returns the step that adds a whole pool if `sign` is 1, or that removes it if `sign` is -1.
-Cause make_whole_pool_step(const std::string& pool, const Recorded& figures, double sign) {
+Cause make_whole_pool_step(const std::string& pool, const RecordedResult& figures, double sign) {
   Cause cause{.pool = pool,
               .change = {"pools." + pool},
               .replicas = times(sign, figures.replicas),
               .gpus = times(sign, figures.gpus),
-              .cost_per_month = times(sign, in_cents(figures.cost_per_month))};
-  for (const auto part : kPayments) cause.payments.*part = times(sign, in_cents(figures.payments.*part));
+              .cost_per_month = times(sign, round_to_cents(figures.cost_per_month))};
+  for (const auto part : kPayments) cause.payments.*part = times(sign, round_to_cents(figures.payments.*part));
 
   if (sign > 0) {
     cause.change.new_value = pool;
@@ -57,7 +57,7 @@ Findings subtract_findings(const Findings& findings, const Findings& others) {
 /// Forgets every change of money, since amounts in two currencies cannot be compared.
 void forget_money_changes(Diff& diff) {
   diff.currency_changed = true;
-  for (Moved* amount :
+  for (ComparedTotal* amount :
        {&diff.cost_per_month, &diff.bill_per_month, &diff.spend, &diff.commitment, &diff.next_commitment}) {
     amount->old_value.reset();
   }
@@ -101,10 +101,10 @@ class PlanComparer {
   void compare_pool(const ResolvedPool& before, const ResolvedPool& after) {
     const auto count_entries = [&] { return diff_.causes.size() + diff_.dates.size() + diff_.remarks.size(); };
     const size_t earlier_entries = count_entries();
-    const Recorded& old_figures = old_.recorded.at(before.name);
-    const Recorded& new_figures = new_.recorded.at(after.name);
+    const RecordedResult& old_figures = old_.recorded.at(before.name);
+    const RecordedResult& new_figures = new_.recorded.at(after.name);
 
-    for (Cause& cause : causes_of(before.base, old_figures, after.base, new_figures)) {
+    for (Cause& cause : find_causes(before.base, old_figures, after.base, new_figures)) {
       cause.pool = after.name;
       diff_.causes.push_back(std::move(cause));
     }
@@ -118,7 +118,7 @@ class PlanComparer {
   }
 
   void add_removed_pool(const ResolvedPool& pool) {
-    const Recorded& figures = old_.recorded.at(pool.name);
+    const RecordedResult& figures = old_.recorded.at(pool.name);
     diff_.causes.push_back(make_whole_pool_step(pool.name, figures, -1));
     count_freed_gpus(pool.base.inputs, figures.gpus, 0.0);
   }
@@ -129,7 +129,7 @@ class PlanComparer {
 
     std::vector<const ResolvedPool*> with_same_rate;
     for (const ResolvedPool* removed : removed_pools_) {
-      if (same_measurement(removed->base, pool.base)) with_same_rate.push_back(removed);
+      if (has_same_measurement(removed->base, pool.base)) with_same_rate.push_back(removed);
     }
     if (with_same_rate.empty()) {
       if (removed_pools_.size() == 1) add_weakened_targets(*removed_pools_[0], pool);
@@ -138,7 +138,7 @@ class PlanComparer {
 
     add_weakened_targets(*with_same_rate.front(), pool);
     const bool differs_from_all = std::ranges::all_of(with_same_rate, [&](const ResolvedPool* removed) {
-      return unmeasured_in_edit(removed->base, pool.base).any();
+      return find_unmeasured_in_edit(removed->base, pool.base).any();
     });
     if (differs_from_all) check_pool_was_remeasured(*with_same_rate.back(), pool);
   }
@@ -152,18 +152,19 @@ class PlanComparer {
   /// Counts the GPUs that the new plan no longer needs, and that are already being paid for.
   void count_freed_gpus(const Inputs& old_inputs, Maybe old_gpus, Maybe new_gpus) {
     if (!old_gpus || !new_gpus) return;
-    const Count billed = FleetTimeline::of(old_inputs, demand_and_capacity_of(old_inputs)).billed_gpus(0);
+    const Count billed = FleetTimeline::of(old_inputs, compute_demand_and_capacity(old_inputs)).billed_gpus(0);
     const Count billed_and_needed = std::min(billed, to_count(*old_gpus));
     diff_.freed_gpus += std::max<Count>(0, billed_and_needed - to_count(*new_gpus));
   }
 
-  void add_remeasure_finding(const std::string& pool, const Unmeasured& changes, const std::string& consequence) {
-    diff_.findings.push_back(remeasure_finding(changes, consequence));
+  void add_remeasure_finding(const std::string& pool, const UnmeasuredChanges& changes,
+                             const std::string& consequence) {
+    diff_.findings.push_back(make_remeasure_finding(changes, consequence));
     diff_.findings.back().pool = pool;
   }
 
   void check_pool_was_remeasured(const ResolvedPool& before, const ResolvedPool& after) {
-    const Unmeasured changes = unmeasured_in_edit(before.base, after.base);
+    const UnmeasuredChanges changes = find_unmeasured_in_edit(before.base, after.base);
     if (!changes.any()) return;
     if (!changes.deployment.empty()) diff_.cost_is_unproven = true;
 
@@ -185,7 +186,7 @@ class PlanComparer {
     inputs.capacity.measured_with = before.base.inputs.capacity.measured_with;
     const Result result = evaluate_size(inputs);
 
-    const Recorded& stated = new_.recorded.at(after.name);
+    const RecordedResult& stated = new_.recorded.at(after.name);
     const auto rise = [](Maybe from, Maybe to) { return std::max(0.0, minus(to, from).value_or(0)); };
     extra_gpus_ = extra_gpus_.value_or(0) + rise(stated.gpus, result.gpus());
     extra_cost_ += rise(stated.cost_per_month, result.cost.loaded.per_month);
@@ -194,14 +195,14 @@ class PlanComparer {
 
   /// Checks each holding that has its own kind of replica, and so its own capacity.
   void check_holdings_were_remeasured(const ResolvedPool& before, const ResolvedPool& after) {
-    const Named<Layer> old_layers = holding_layers(before.base.settings);
-    for (const auto& [holding, layer] : holding_layers(after.base.settings)) {
+    const Named<Layer> old_layers = collect_holding_layers(before.base.settings);
+    for (const auto& [holding, layer] : collect_holding_layers(after.base.settings)) {
       if (!old_layers.contains(holding) || !after.base.inputs.fleet.holdings.at(holding).has_own_kind) continue;
 
-      const Resolved old_kind{holding_settings(before.base.settings, old_layers.at(holding))};
-      const Resolved new_kind{holding_settings(after.base.settings, layer)};
-      Unmeasured changes;
-      for (const std::string& key : unmeasured_in_edit(old_kind, new_kind).deployment) {
+      const ResolvedConfig old_kind{build_holding_settings(before.base.settings, old_layers.at(holding))};
+      const ResolvedConfig new_kind{build_holding_settings(after.base.settings, layer)};
+      UnmeasuredChanges changes;
+      for (const std::string& key : find_unmeasured_in_edit(old_kind, new_kind).deployment) {
         changes.deployment.push_back(fmt::format("{}.{}", holding, key));
       }
       if (changes.any()) add_remeasure_finding(after.name, changes, " What that holding carries is unproven.");
@@ -209,9 +210,9 @@ class PlanComparer {
   }
 
   /// Adds up one side of each total, in whole cents.
-  void add_side(const Snapshot& snapshot, Maybe Moved::* side) {
-    const auto add_money = [&](Moved& total, Maybe amount) {
-      total.*side = in_cents(plus(total.*side, in_cents(amount)));
+  void add_side(const Snapshot& snapshot, Maybe ComparedTotal::* side) {
+    const auto add_money = [&](ComparedTotal& total, Maybe amount) {
+      total.*side = round_to_cents(plus(total.*side, round_to_cents(amount)));
     };
     for (const auto& [name, figures] : snapshot.recorded) {
       diff_.replicas.*side = plus(diff_.replicas.*side, figures.replicas);
@@ -222,18 +223,19 @@ class PlanComparer {
       add_money(diff_.commitment, figures.payments.commitment);
       add_money(diff_.next_commitment, figures.payments.next_commitment);
 
-      const bool was_only_planned = side == &Moved::old_value && !figures.has_fleet_in_service;
+      const bool was_only_planned = side == &ComparedTotal::old_value && !figures.has_fleet_in_service;
       add_money(diff_.expected_bill, was_only_planned ? figures.cost_per_month : figures.payments.bill_per_month);
       if (figures.has_fleet_in_service) is_any_in_service_ = true;
     }
     if (!snapshot.plan.pools.empty()) {
-      diff_.spend_per_month.*side = over(diff_.spend.*side, snapshot.plan.pools[0].base.inputs.cost.budget_months);
+      diff_.spend_per_month.*side =
+          safe_divide(diff_.spend.*side, snapshot.plan.pools[0].base.inputs.cost.budget_months);
     }
   }
 
   void compare_totals() {
-    add_side(old_, &Moved::old_value);
-    add_side(new_, &Moved::new_value);
+    add_side(old_, &ComparedTotal::old_value);
+    add_side(new_, &ComparedTotal::new_value);
     if (extra_gpus_) {
       diff_.gpus_at_measured_mix = plus(diff_.gpus.new_value, extra_gpus_);
       diff_.cost_at_measured_mix = plus(diff_.cost_per_month.new_value, extra_cost_);
@@ -271,6 +273,8 @@ bool Diff::changed() const {
   return !causes.empty() || !dates.empty() || !remarks.empty() || !findings.empty() || !resolved.empty();
 }
 
-Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan) { return PlanComparer(old_plan, new_plan).compare(); }
+Diff compare_plans(const Snapshot& old_plan, const Snapshot& new_plan) {
+  return PlanComparer(old_plan, new_plan).compare();
+}
 
 }  // namespace capplan

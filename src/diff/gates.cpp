@@ -10,12 +10,13 @@ namespace {
 /// An amount that a gate judges, and the words for it.
 struct GatedAmount {
   std::string_view name;
-  Moved amount;
+  ComparedTotal amount;
   std::string_view suffix;  ///< follows the rise, as in " a month"
 };
 
 /// Returns why the first amount that rises too much is not allowed, or "" if all of them are.
-std::string find_first_breach(const Diff& diff, const std::vector<GatedAmount>& amounts, const Allowance& allowance) {
+std::string find_first_breach(const Diff& diff, const std::vector<GatedAmount>& amounts,
+                              const IncreaseLimit& allowance) {
   if (!diff.changed()) return "";
   if (diff.cost_is_unproven) return "the deployment changed without a new measurement, so its cost is unknown";
   if (diff.currency_changed) return "the two sides are in different currencies, so no rise can be ruled out";
@@ -35,7 +36,7 @@ std::string find_first_breach(const Diff& diff, const std::vector<GatedAmount>& 
 
 }  // namespace
 
-std::string Diff::breach_of(const Allowance& allowance) const {
+std::string Diff::find_cost_breach(const IncreaseLimit& allowance) const {
   GatedAmount planned_month{"the monthly cost", cost_per_month, ""};
   if (cost_at_measured_mix) {
     planned_month.amount.new_value = cost_at_measured_mix;
@@ -48,7 +49,7 @@ std::string Diff::breach_of(const Allowance& allowance) const {
   return find_first_breach(*this, amounts, allowance);
 }
 
-std::string Diff::commitment_breach_of(const Allowance& allowance) const {
+std::string Diff::find_commitment_breach(const IncreaseLimit& allowance) const {
   if (changed() && gpus_at_measured_mix > gpus.new_value) {
     return "the mix changed without a new measurement, so the order may commit more than it shows";
   }

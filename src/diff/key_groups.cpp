@@ -16,8 +16,8 @@ bool was_entered_by_hand(const Setting* setting) { return setting != nullptr && 
 
 /// Returns whether `key` says how the files under `files_key` are read or judged.
 bool steers_reading(const std::string& key, const std::string& files_key) {
-  if (files_key == kBenchmarkKey && has_trait(key, kOfTheSlo)) return true;
-  return evidence_key_for(key) == files_key && has_trait(key, kSteersReading);
+  if (files_key == kBenchmarkKey && has_trait(key, kDescribesSlo)) return true;
+  return evidence_key_for(key) == files_key && has_trait(key, kAffectsReading);
 }
 
 /// Returns whether `key` says how a log's figures are brought up to the plan's date.
@@ -28,7 +28,7 @@ bool steers_growth(const std::string& key) {
 
 class KeyGrouper {
  public:
-  KeyGrouper(const Resolved& old_plan, const Resolved& new_plan) : old_(old_plan), new_(new_plan) {
+  KeyGrouper(const ResolvedConfig& old_plan, const ResolvedConfig& new_plan) : old_(old_plan), new_(new_plan) {
     Settings both = new_.settings;
     both.insert(old_.settings.begin(), old_.settings.end());
     keys_ = ordered_keys(both);
@@ -57,7 +57,7 @@ class KeyGrouper {
   [[nodiscard]] const Setting* new_setting(const std::string& key) const { return find_setting(new_.settings, key); }
 
   [[nodiscard]] bool has_same_value(const std::string& key) const {
-    return same_value(old_setting(key), new_setting(key));
+    return is_same_value(old_setting(key), new_setting(key));
   }
 
   /// Returns whether the key has another value, or the same value with another meaning.
@@ -120,7 +120,7 @@ class KeyGrouper {
     }
 
     // A key can be replaced by a rival, which states the same thing in another way.
-    const Strings rivals = rivals_of(key, new_.settings);
+    const Strings rivals = find_rivals(key, new_.settings);
     const bool is_replaced = new_setting(key) == nullptr && !rivals.empty();
 
     const std::string source_key = evidence_key_for(key, new_.settings);
@@ -136,15 +136,15 @@ class KeyGrouper {
     return key;
   }
 
-  const Resolved& old_;
-  const Resolved& new_;
+  const ResolvedConfig& old_;
+  const ResolvedConfig& new_;
   Strings keys_;         ///< of both plans, in the order of the stages
   Strings edited_keys_;  ///< those that differ, and that were entered by hand on either side
 };
 
 }  // namespace
 
-std::vector<KeyGroup> group_changed_keys(const Resolved& old_plan, const Resolved& new_plan) {
+std::vector<KeyGroup> group_changed_keys(const ResolvedConfig& old_plan, const ResolvedConfig& new_plan) {
   return KeyGrouper(old_plan, new_plan).group();
 }
 

@@ -10,6 +10,6 @@ namespace capplan {
 using KeyGroup = Strings;
 
 /// Returns the groups of changed keys, in the order of the sizing stages.
-std::vector<KeyGroup> group_changed_keys(const Resolved& old_plan, const Resolved& new_plan);
+std::vector<KeyGroup> group_changed_keys(const ResolvedConfig& old_plan, const ResolvedConfig& new_plan);
 
 }  // namespace capplan

@@ -29,7 +29,7 @@ void compare_reasons_and_ranges(Diff& diff, const std::string& pool, const Setti
 
     const Setting& new_setting = after.at(key);
     const Setting* found = find_setting(before, key);
-    if (same_value(found, &new_setting) && !new_setting.is_default()) ++diff.unchanged_inputs;
+    if (is_same_value(found, &new_setting) && !new_setting.is_default()) ++diff.unchanged_inputs;
 
     const Setting& old_setting = found == nullptr ? unset : *found;
     add_if_changed(diff.remarks, {pool, "reason for " + key, old_setting.reason, new_setting.reason});
@@ -41,9 +41,9 @@ void compare_reasons_and_ranges(Diff& diff, const std::string& pool, const Setti
 }
 
 /// Describes how a scenario or an option differs from its pool, as in "traffic.scale 2 (a launch), no slo.e2e".
-std::string describe_variant_keys(const Resolved& base, const Resolved& variant) {
+std::string describe_variant_keys(const ResolvedConfig& base, const ResolvedConfig& variant) {
   Strings parts;
-  for (const auto& [key, setting] : changes_of(base, variant)) {
+  for (const auto& [key, setting] : find_changed_settings(base, variant)) {
     if (setting == nullptr) {
       parts.push_back("no " + key);
       continue;
@@ -93,7 +93,8 @@ void add_input_remarks(Diff& diff, const ResolvedPool& before, const ResolvedPoo
   compare_variants(diff, before, after);
 }
 
-void add_result_remarks(Diff& diff, const std::string& pool, const Recorded& before, const Recorded& after) {
+void add_result_remarks(Diff& diff, const std::string& pool, const RecordedResult& before,
+                        const RecordedResult& after) {
   add_if_changed(diff.dates,
                  {pool, "order by", format_remark_date(before.order_by), format_remark_date(after.order_by)});
   add_if_changed(diff.dates,

@@ -13,6 +13,6 @@ void add_plan_remarks(Diff& diff, const ResolvedPlan& before, const ResolvedPlan
 void add_input_remarks(Diff& diff, const ResolvedPool& before, const ResolvedPool& after);
 
 /// Adds the changes of a pool's dates to `diff.dates`, and those of its replay to `diff.remarks`.
-void add_result_remarks(Diff& diff, const std::string& pool, const Recorded& before, const Recorded& after);
+void add_result_remarks(Diff& diff, const std::string& pool, const RecordedResult& before, const RecordedResult& after);
 
 }  // namespace capplan

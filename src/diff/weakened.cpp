@@ -79,7 +79,7 @@ bool has_fewer_spares(const Inputs& before, const Inputs& after) {
 }
 
 /// Lists the keys that would weaken the plan if they had changed. It may name a key twice.
-Strings list_suspect_keys(const Resolved& before, const Resolved& after) {
+Strings list_suspect_keys(const ResolvedConfig& before, const ResolvedConfig& after) {
   Strings keys;
   for (const PlanTarget& target : plan_targets()) {
     if (is_weakened(target, before.inputs, after.inputs))
@@ -107,10 +107,10 @@ Strings list_suspect_keys(const Resolved& before, const Resolved& after) {
 
 }  // namespace
 
-std::vector<KeyChange> find_weakened_targets(const Resolved& before, const Resolved& after) {
+std::vector<KeyChange> find_weakened_targets(const ResolvedConfig& before, const ResolvedConfig& after) {
   std::vector<KeyChange> changes;
   for (const std::string& key : list_suspect_keys(before, after)) {
-    const bool is_unchanged = same_value(find_setting(before.settings, key), find_setting(after.settings, key));
+    const bool is_unchanged = is_same_value(find_setting(before.settings, key), find_setting(after.settings, key));
     const bool is_listed = std::ranges::find(changes, key, &KeyChange::key) != changes.end();
     if (!is_unchanged && !is_listed) changes.push_back(KeyChange::of(key, before.settings, after.settings));
   }

@@ -7,6 +7,6 @@ namespace capplan {
 
 /// Returns the changed keys that give a pool a looser SLO, a smaller failure case or a smaller margin, that accept a
 /// finding, or that remove its failover.
-std::vector<KeyChange> find_weakened_targets(const Resolved& before, const Resolved& after);
+std::vector<KeyChange> find_weakened_targets(const ResolvedConfig& before, const ResolvedConfig& after);
 
 }  // namespace capplan

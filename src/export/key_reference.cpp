@@ -28,18 +28,19 @@ std::string choose_key_heading(const std::string& section, size_t headings_so_fa
   return headings_so_far > 1 ? "In a pool" : "The top level";
 }
 
-std::vector<Text> make_key_row(const Field& field, const std::string& section) {
+std::vector<Text> make_key_row(const KeySpec& field, const std::string& section) {
   std::string key = field.key;
   if (!section.empty()) key.erase(0, section.size() + 1);
-  key = replaced(replaced(key, "**", "KEY"), "*", "NAME");
+  key = replace_all(replace_all(key, "**", "KEY"), "*", "NAME");
 
   const bool is_in_both_files = (field.rules.scope & kInActuals) != 0 && (field.rules.scope & kInPlan) != 0;
-  return {say("`{}`{}", key, is_in_both_files ? " †" : ""), describe(field), field.fallback, field.help};
+  return {say("`{}`{}", key, is_in_both_files ? " †" : ""), describe_allowed_values(field), field.default_text,
+          field.help};
 }
 
 std::vector<KeySection> tabulate_keys() {
   std::vector<KeySection> sections;
-  for (const Field& field : fields()) {
+  for (const KeySpec& field : key_table()) {
     // A holding may restate keys of its pool. Those are listed once, for the pool.
     if (field.restates != nullptr) continue;
 
@@ -66,7 +67,7 @@ std::string key_reference() {
   for (const Gpu& gpu : gpu_catalogue()) gpus.add({gpu.name, fmt::format("{:.2f}", gpu.gib)});
   document.heading("The GPU catalogue");
   document.table(gpus);
-  return markdown_of(document);
+  return render_markdown(document);
 }
 
 }  // namespace capplan

@@ -51,9 +51,9 @@ void check_target_can_be_tested(const TestTarget& target, const Result& result) 
 }
 
 /// Returns the comments that say how to run one target's test and how to read its result.
-std::string write_test_comments(const TestTarget& target, const Mix& mix, Maybe planned_rps) {
+std::string write_test_comments(const TestTarget& target, const RequestMix& mix, Maybe planned_rps) {
   std::string text =
-      fmt::format("# One replica on {}, with {}.\n", show::plural(target.inputs.replica.gpus, "GPU"), mix_text(mix));
+      fmt::format("# One replica on {}, with {}.\n", show::plural(target.inputs.replica.gpus, "GPU"), format_mix(mix));
   if (planned_rps) {
     text += fmt::format("# The plan is refuted if the last command finds less than {} requests/s.\n", *planned_rps);
   } else {
@@ -74,7 +74,7 @@ std::string write_test_comments(const TestTarget& target, const Mix& mix, Maybe 
 /// Returns the `capplan capacity` command that judges the results in the folder against the plan's SLO.
 std::string write_judging_command(const Inputs& inputs, const std::string& folder) {
   const Slo& slo = inputs.slo;
-  std::string command = "capplan capacity " + shell_word(folder);
+  std::string command = "capplan capacity " + shell_quote(folder);
   for (const Metric metric : kMetrics) {
     // A replica that only reads prompts has no say in any latency but the first token's.
     const bool applies = metric == kTtft || inputs.capacity.writes_answers();
@@ -90,11 +90,11 @@ std::string write_target_test(const TestTarget& target) {
   const Result result = evaluate_size(target.inputs);
   check_target_can_be_tested(target, result);
 
-  const LoadTest test = load_test_of(target.inputs, result, target.dispersion);
+  const LoadTest test = design_load_test(target.inputs, result, target.dispersion);
   const std::string folder = "load-test/" + target.name;
   std::string script = write_test_comments(target, result.demand.mix, test.planned_rps);
-  script += fmt::format("mkdir -p {}\n", shell_word(folder));
-  for (size_t run = 0; run < test.runs.size(); ++run) script += bench_command(test, run, folder);
+  script += fmt::format("mkdir -p {}\n", shell_quote(folder));
+  for (size_t run = 0; run < test.runs.size(); ++run) script += format_bench_command(test, run, folder);
   return script + write_judging_command(target.inputs, folder);
 }
 
@@ -106,7 +106,8 @@ std::string write_choice_of_tests(const std::vector<TestTarget>& targets) {
     names.push_back(target.name);
     script += fmt::format("'{}')\n{};;\n", target.name, write_target_test(target));
   }
-  return script + fmt::format("*)\necho \"give the pool to test: {}\" >&2\nexit 2\n;;\nesac\n", listed(names, "or"));
+  return script +
+         fmt::format("*)\necho \"give the pool to test: {}\" >&2\nexit 2\n;;\nesac\n", format_list(names, "or"));
 }
 
 }  // namespace

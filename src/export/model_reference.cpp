@@ -6,7 +6,7 @@
 namespace capplan {
 
 std::string model_reference() {
-  const KnownConfigs known = known_configs();
+  const KnownConfigs known = list_known_configs();
   Document document{.title = "What is known of model configs"};
   document.summary = {
       say("`capplan schema models` writes this page. A model of any `model_type` is read if it is made "
@@ -18,16 +18,16 @@ std::string model_reference() {
 
   document.heading("What is refused");
   document.paragraph(
-      say("Any other key that is switched on and has one of these words: {}.", listed(known.cache_words, "or")));
-  document.paragraph(say("Unless it also has one of these: {}.", listed(known.harmless_words, "or")));
-  document.paragraph(say("Or is one of these keys, which change no size: {}.", listed(known.harmless_keys, "or")));
+      say("Any other key that is switched on and has one of these words: {}.", format_list(known.cache_words, "or")));
+  document.paragraph(say("Unless it also has one of these: {}.", format_list(known.harmless_words, "or")));
+  document.paragraph(say("Or is one of these keys, which change no size: {}.", format_list(known.harmless_keys, "or")));
 
   document.heading("Families with defaults");
   document.paragraph(
       say("The code of these does things that their configs leave out, such as tying the head or "
           "alternating windows, and those are applied: {}.",
-          listed(known.families)));
-  return markdown_of(document);
+          format_list(known.families)));
+  return render_markdown(document);
 }
 
 }  // namespace capplan

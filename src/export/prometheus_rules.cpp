@@ -41,7 +41,9 @@ struct WatchedSeries {
 
 std::string format_threshold(double value) { return fmt::format("{:.6g}", value); }
 
-std::string single_quote_for_yaml(const std::string& text) { return "'" + replaced(printable(text), "'", "''") + "'"; }
+std::string single_quote_for_yaml(const std::string& text) {
+  return "'" + replace_all(printable(text), "'", "''") + "'";
+}
 
 /// Returns the metrics of the plan's engine, or those of the first engine if it names none.
 const EngineMetrics& find_monitored_engine(const Settings& settings) {
@@ -74,7 +76,7 @@ class RuleWriter {
     record_load();
     record_latencies();
     alert_on_missing_metrics();
-    for (const Trigger& trigger : triggers_of(pool_.base, signed_replicas_)) alert_on_trigger(trigger);
+    for (const Trigger& trigger : find_triggers(pool_.base, signed_replicas_)) alert_on_trigger(trigger);
     alert_on_high_watermark();
     alert_on_low_watermark();
     return std::move(out_);
@@ -148,7 +150,7 @@ class RuleWriter {
   /// The metrics do not tell the kinds of replica apart, so a mixed fleet has the mean rate of its replicas.
   [[nodiscard]] double compute_replica_rps() const {
     const FleetTimeline fleet = FleetTimeline::of(inputs_, result_);
-    if (fleet.is_mixed(0)) return fleet.carries_unharmed(0) / fleet.in_service(0);
+    if (fleet.is_mixed(0)) return fleet.carries_without_failure(0) / fleet.in_service(0);
     return planned_rps_each(result_);
   }
 
@@ -248,7 +250,7 @@ class RuleWriter {
   }
 
   void alert_on_high_watermark() {
-    const double watermark = stated_autoscaling(inputs_).scale_out_at;
+    const double watermark = effective_autoscaling(inputs_).scale_out_at;
     std::string is_busy = fmt::format("{} > {}", recorded("utilization:ratio"), format_threshold(watermark));
     std::string cause = "utilization is above " + show::percent(watermark);
     if (inputs_.slo.has_limit()) {
@@ -267,7 +269,7 @@ class RuleWriter {
   }
 
   void alert_on_low_watermark() {
-    const Autoscaling settings = stated_autoscaling(inputs_);
+    const Autoscaling settings = effective_autoscaling(inputs_);
     const Count fewest_replicas = std::max<Count>(1, inputs_.fleet.min_replicas);
     add_alert({.name = "CapplanScaleIn",
                .condition = fmt::format("{} < {} and {} == 0 and {} > {}", recorded("utilization:ratio"),

@@ -34,9 +34,9 @@ void allow_dotted_keys(Json& section, std::string_view name_pattern) {
   section["patternProperties"][fmt::format("^{}\\.", name_pattern)] = true;
 }
 
-Strings list_example_values(const Field& field) {
-  if (field.type == Type::kDtype) return dtype_names();
-  if (field.type == Type::kWord) return split(field.rules.words, ' ');
+Strings list_example_values(const KeySpec& field) {
+  if (field.type == ValueType::kDtype) return dtype_names();
+  if (field.type == ValueType::kWord) return split(field.rules.words, ' ');
 
   Strings examples;
   if (field.key == "replica.gpu"_key) {
@@ -45,15 +45,15 @@ Strings list_example_values(const Field& field) {
   return examples;
 }
 
-const char* name_value_definition(const Field& field) {
-  if (field.type == Type::kList) return "list";
-  if (field.type == Type::kFlag) return "flag";
+const char* name_value_definition(const KeySpec& field) {
+  if (field.type == ValueType::kList) return "list";
+  if (field.type == ValueType::kFlag) return "flag";
   return "scalar";
 }
 
-Json make_key_schema(const Field& field) {
-  Json schema = {{"description", fmt::format("{} Takes {}.", field.help, describe(field))}};
-  if (!field.fallback.empty()) schema["default"] = field.fallback;
+Json make_key_schema(const KeySpec& field) {
+  Json schema = {{"description", fmt::format("{} Takes {}.", field.help, describe_allowed_values(field))}};
+  if (!field.default_text.empty()) schema["default"] = field.default_text;
   schema["anyOf"] = Json::array({refer_to_definition(name_value_definition(field)), refer_to_definition("explained")});
 
   const Strings examples = list_example_values(field);
@@ -63,7 +63,7 @@ Json make_key_schema(const Field& field) {
 
 /// Adds a key to a section, with the sections between them. `path` is what is left of the key below that section. In
 /// it, `*` stands for any name, and `**` for any key of a map.
-void add_key_schema(Json& section, std::span<const std::string> path, const Field& field) {
+void add_key_schema(Json& section, std::span<const std::string> path, const KeySpec& field) {
   const std::string& name = path.front();
   if (name == "**") {
     section["additionalProperties"] = true;
@@ -99,7 +99,7 @@ void add_named_levels(Json& parent, const std::string& key, const std::string& d
 /// Returns the schema of the keys that any level of a plan may have: the top, a pool, a scenario or an option.
 Json make_overlay_schema() {
   Json overlay = make_closed_section();
-  for (const Field& field : fields()) {
+  for (const KeySpec& field : key_table()) {
     const bool is_at_any_level = (field.rules.scope & kInPlan) != 0 && (field.rules.scope & kTopOnly) == 0;
     if (is_at_any_level && field.key != "fails_over_to.*"_key) add_key_schema(overlay, split(field.key, '.'), field);
   }
@@ -144,7 +144,7 @@ std::string plan_schema() {
   schema.update(pool);
   add_named_levels(schema, kPools, "pool",
                    "The plan is the sum of its pools, and the top level holds what they share.");
-  for (const Field& field : fields()) {
+  for (const KeySpec& field : key_table()) {
     if ((field.rules.scope & kTopOnly) != 0) add_key_schema(schema, Strings{field.key}, field);
   }
   schema["definitions"] = definitions;

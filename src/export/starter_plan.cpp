@@ -7,7 +7,7 @@
 #include <set>
 
 #include "capplan/export/exports.h"
-#include "capplan/findings/made_up.h"
+#include "capplan/findings/placeholders.h"
 #include "capplan/model/gpus.h"
 #include "capplan/plan/plan_file.h"
 #include "capplan/util/encoding.h"
@@ -65,10 +65,10 @@ void add_starter_slo(StarterLines& lines) {
 }
 
 void add_made_up_traffic(StarterLines& lines) {
-  for (const auto& [key, value] : kMadeUpFigures) {
+  for (const auto& [key, value] : kPlaceholderFigures) {
     const bool is_peak = std::string_view(key) == "traffic.peak_rps"_key;
     lines.push_back({.key = key,
-                     .value = fmt::format("{{value: {}, reason: {}}}", value, kMadeUpReason),
+                     .value = fmt::format("{{value: {}, reason: {}}}", value, kPlaceholderReason),
                      .comment = is_peak ? "TODO: your busiest five minutes, or read logs with `from: logs/`" : "TODO",
                      .kind = LineKind::kPlaceholder});
   }
@@ -169,11 +169,11 @@ std::string quote_value_for_yaml(std::string_view value) {
 
 /// Returns whether a line has to go because the user has set `key`. `settings` has what that assignment states.
 bool gives_way_to(const StarterLine& line, const std::string& key, const Settings& settings) {
-  if (is_under(line.key, key) || !rivals_of(line.key, settings).empty()) return true;
+  if (is_under(line.key, key) || !find_rivals(line.key, settings).empty()) return true;
   if (line.kind != LineKind::kPlaceholder) return false;
 
   const bool names_its_evidence = key == evidence_key_for(line.key);
-  const bool states_the_capacity = is_under(line.key, "capacity") && states_the_rate(key);
+  const bool states_the_capacity = is_under(line.key, "capacity") && is_measured_rate_key(key);
   return names_its_evidence || states_the_capacity;
 }
 

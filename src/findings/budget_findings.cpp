@@ -4,16 +4,16 @@
 
 namespace capplan {
 
-std::vector<SpendMonth> months_as_signed(const Inputs& inputs, const Result& result) {
+std::vector<SpendMonth> list_months_as_signed(const Inputs& inputs, const Result& result) {
   if (!result.order) return {};
 
   std::vector<Order> orders = result.order->orders_to_sign();
   for (Order& order : orders) ++order.serves.first;
   const FleetTimeline fleet = with_orders(FleetTimeline::of(inputs, result), orders);
-  return spend_of(fleet, result.demand).months;
+  return compute_spend(fleet, result.demand).months;
 }
 
-std::optional<Finding> budget_finding(const MonthlyCosts& costs, Maybe limit, const std::string& currency) {
+std::optional<Finding> check_budget(const MonthlyCosts& costs, Maybe limit, const std::string& currency) {
   if (!limit) return std::nullopt;
 
   constexpr const char* kKey = "cost.max_per_month"_key;

@@ -1,5 +1,5 @@
 // The rules about figures of demand that contradict each other or the log, or that nobody has observed.
-#include "capplan/findings/made_up.h"
+#include "capplan/findings/placeholders.h"
 #include "capplan/util/show.h"
 #include "findings/rules.h"
 
@@ -11,22 +11,22 @@ namespace {
 void review_placeholders(Findings& findings, const Settings& settings) {
   Strings unchanged;
   Strings marked;
-  for (const auto& [key, value] : kMadeUpFigures) {
+  for (const auto& [key, value] : kPlaceholderFigures) {
     if (number_of(settings, key) != value) continue;
     unchanged.emplace_back(key);
-    if (reason_of(settings, key) == kMadeUpReason) marked.emplace_back(key);
+    if (reason_of(settings, key) == kPlaceholderReason) marked.emplace_back(key);
   }
 
-  const Strings& keys = unchanged.size() == kMadeUpFigures.size() ? unchanged : marked;
+  const Strings& keys = unchanged.size() == kPlaceholderFigures.size() ? unchanged : marked;
   if (keys.empty()) return;
   add_finding(findings, FindingCode::kMadeUpFigures, keys[0],
               "The plan still has what capplan init made up for {}. Put your own figures there, or read a log with "
               "traffic.from.",
-              listed(keys));
+              format_list(keys));
 }
 
 /// Returns a finding if a peak that was entered by hand is below the peak of the plan's own log.
-std::optional<Finding> find_peak_below_log(const Resolved& resolved, const Demand& demand) {
+std::optional<Finding> find_peak_below_log(const ResolvedConfig& resolved, const Demand& demand) {
   // Somebody who copies the log's peak may round it.
   constexpr double kRoundingSlack = 1.005;
   // Growth is only a forecast, so a peak that has been observed since may be somewhat below it.
@@ -51,7 +51,7 @@ std::optional<Finding> find_peak_below_log(const Resolved& resolved, const Deman
 }
 
 /// Reports a peak that is below the log's, or else one that is below the plan's own mean.
-void review_peak(Findings& findings, const Resolved& resolved, const Demand& demand) {
+void review_peak(Findings& findings, const ResolvedConfig& resolved, const Demand& demand) {
   if (const auto below_log = find_peak_below_log(resolved, demand)) {
     findings.push_back(*below_log);
   } else if (exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) {
@@ -63,7 +63,7 @@ void review_peak(Findings& findings, const Resolved& resolved, const Demand& dem
 }
 
 /// Reports a log that shows growth, in a plan that says nothing about growth.
-void review_unstated_growth(Findings& findings, const Resolved& resolved) {
+void review_unstated_growth(Findings& findings, const ResolvedConfig& resolved) {
   if (!resolved.profile || is_stated(resolved.settings, "factors.monthly_growth"_key)) return;
   const std::optional<Growth>& growth = resolved.profile->growth;
   if (!growth || growth->monthly <= 0) return;
@@ -75,7 +75,7 @@ void review_unstated_growth(Findings& findings, const Resolved& resolved) {
 }
 
 /// Reports a burst that is missing where the peak is an hourly mean, or that is stated where it has no effect.
-void review_burst(Findings& findings, const Resolved& resolved) {
+void review_burst(Findings& findings, const ResolvedConfig& resolved) {
   const Traffic& traffic = resolved.inputs.traffic;
   const bool is_hourly_peak = !traffic.peak_rps && traffic.peak_hour_share;
   if (is_hourly_peak && !is_stated(resolved.settings, "traffic.burst"_key)) {
@@ -107,7 +107,7 @@ void review_median_for_mean(Findings& findings, const Settings& settings, std::s
 
 }  // namespace
 
-Findings demand_findings(const Resolved& resolved, const Result& result) {
+Findings review_demand(const ResolvedConfig& resolved, const Result& result) {
   Findings findings;
   review_placeholders(findings, resolved.settings);
   review_peak(findings, resolved, result.demand);
@@ -115,7 +115,7 @@ Findings demand_findings(const Resolved& resolved, const Result& result) {
   return findings;
 }
 
-void review_traffic_settings(Findings& findings, const Resolved& resolved) {
+void review_traffic_settings(Findings& findings, const ResolvedConfig& resolved) {
   review_burst(findings, resolved);
   review_median_for_mean(findings, resolved.settings, "prompt");
   review_median_for_mean(findings, resolved.settings, "output");

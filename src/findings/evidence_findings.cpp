@@ -11,10 +11,10 @@ namespace capplan {
 namespace {
 
 /// Takes over the log's own findings, as far as they concern what the plan reads from it.
-void review_log(Findings& findings, const Resolved& resolved) {
+void review_log(Findings& findings, const ResolvedConfig& resolved) {
   const Settings& settings = resolved.settings;
   const bool uses_logged_peak = is_from_evidence(settings, "traffic.peak_rps"_key);
-  for (Finding item : log_findings(*resolved.profile, is_stated(settings, "traffic.burst"_key))) {
+  for (Finding item : list_log_findings(*resolved.profile, is_stated(settings, "traffic.burst"_key))) {
     if (item.is(FindingCode::kCacheUpperBound) && is_stated(settings, "traffic.prefix_cache_hit"_key)) continue;
 
     // A log that is too short or too coarse to show the peak still shows the lengths.
@@ -25,7 +25,8 @@ void review_log(Findings& findings, const Resolved& resolved) {
 }
 
 /// Takes over the findings of the benchmark under `section`, unless a rate that was entered by hand replaces it.
-void review_benchmark(Findings& findings, const Resolved& resolved, const std::string& section, const Curve& curve) {
+void review_benchmark(Findings& findings, const ResolvedConfig& resolved, const std::string& section,
+                      const Curve& curve) {
   const Setting* rate = find_setting(resolved.settings, section + ".rps");
   if (rate != nullptr && !rate->from_evidence()) return;
 
@@ -46,8 +47,8 @@ void review_benchmark(Findings& findings, const Resolved& resolved, const std::s
 }
 
 /// Warns of a benchmark whose requests all had one length, for traffic whose lengths vary.
-void review_fixed_lengths(Findings& findings, const Resolved& resolved) {
-  if (!hides_varied_lengths(resolved) || benchmark_is_inherited(resolved)) return;
+void review_fixed_lengths(Findings& findings, const ResolvedConfig& resolved) {
+  if (!hides_varied_lengths(resolved) || is_benchmark_inherited(resolved)) return;
 
   std::string variation = "the traffic's vary, as its medians show";
   if (const Profile* log = resolved.profile.get()) {
@@ -58,12 +59,12 @@ void review_fixed_lengths(Findings& findings, const Resolved& resolved) {
                                "The benchmark has fixed lengths, and {}. Long requests stall the others, so the fleet "
                                "may be too small. Run capplan measure on this traffic.",
                                variation);
-  added.withholds_order = curve_in_use(resolved) != nullptr;
+  added.withholds_order = find_curve_in_use(resolved) != nullptr;
 }
 
 /// Warns if the plan counts on fewer replicas than `capplan measure` loaded together.
-void review_tested_replica_count(Findings& findings, const Resolved& resolved, const Result& result) {
-  const Curve* curve = curve_in_use(resolved);
+void review_tested_replica_count(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
+  const Curve* curve = find_curve_in_use(resolved);
   if (curve == nullptr || !curve->record || !result.sizing) return;
 
   const Factors& factors = resolved.inputs.factors;
@@ -93,14 +94,14 @@ std::optional<Finding> compare_benchmark_gpus(const Curve& curve, const Replica&
   constexpr size_t kLongestGpuName = 40;
   const bool are_both_named = !curve.gpu.empty() && !replica.gpu.empty();
   if (are_both_named && !may_be_same_gpu(curve.gpu, replica.gpu)) {
-    return report("replica.gpu"_key, clipped(curve.gpu, kLongestGpuName), replica.gpu);
+    return report("replica.gpu"_key, truncate_text(curve.gpu, kLongestGpuName), replica.gpu);
   }
   return std::nullopt;
 }
 
 /// Compares the GPUs of the pool, and of each holding that has a benchmark of its own, with those that were measured.
-void review_benchmark_gpus(Findings& findings, const Resolved& resolved) {
-  if (const auto difference = other_gpus_finding(resolved)) findings.push_back(*difference);
+void review_benchmark_gpus(Findings& findings, const ResolvedConfig& resolved) {
+  if (const auto difference = check_benchmark_gpus(resolved)) findings.push_back(*difference);
 
   for (const auto& [key, holding] : resolved.inputs.fleet.holdings) {
     const auto curve = resolved.other_curves.find(key + ".capacity");
@@ -112,7 +113,7 @@ void review_benchmark_gpus(Findings& findings, const Resolved& resolved) {
 }
 
 /// Reports a rate at which an earlier check saw production miss the SLO.
-void review_rate_refuted_in_production(Findings& findings, const Resolved& resolved, const Result& result) {
+void review_rate_refuted_in_production(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   const Maybe refuted_rps = number_of(resolved.settings, "capacity.refuted_rps"_key);
   if (!refuted_rps || result.capacity.measured_rps < refuted_rps) return;
 
@@ -123,17 +124,17 @@ void review_rate_refuted_in_production(Findings& findings, const Resolved& resol
 }
 
 /// Reports a rate that was entered by hand, and at which the plan's own benchmark missed the SLO.
-void review_rate_refuted_by_benchmark(Findings& findings, const Resolved& resolved, const Result& result) {
+void review_rate_refuted_by_benchmark(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   const Curve* curve = resolved.curve.get();
   const Maybe stated_rps = result.capacity.measured_rps;
-  if (curve == nullptr || !stated_rps || curve_in_use(resolved) != nullptr) return;
+  if (curve == nullptr || !stated_rps || find_curve_in_use(resolved) != nullptr) return;
   if (!curve->lowest_failing_rps || exceeds(*curve->lowest_failing_rps, *stated_rps)) return;
 
   // The failure proves nothing about raw throughput, another deployment or shorter requests.
-  if (resolved.inputs.capacity.basis != Basis::kSlo || benchmark_is_inherited(resolved)) return;
-  const Mix& stated_mix = result.capacity.measured_with;
-  if (over(curve->mix.prompt, stated_mix.prompt) > kMixSlack) return;
-  if (over(curve->mix.output, stated_mix.output) > kMixSlack) return;
+  if (resolved.inputs.capacity.basis != Basis::kSlo || is_benchmark_inherited(resolved)) return;
+  const RequestMix& stated_mix = result.capacity.measured_with;
+  if (safe_divide(curve->mix.prompt, stated_mix.prompt) > kMixSlack) return;
+  if (safe_divide(curve->mix.output, stated_mix.output) > kMixSlack) return;
 
   std::string alternative;
   if (curve->capacity) alternative = " to use their " + show::number(curve->capacity_rps());
@@ -152,7 +153,7 @@ void report_no_capacity(Findings& findings, const std::string& key, const Curve*
 
 }  // namespace
 
-void review_capacity_source(Findings& findings, const Resolved& resolved, const Result& result) {
+void review_capacity_source(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   if (!result.capacity.measured_rps) report_no_capacity(findings, "capacity.from"_key, resolved.curve.get());
   for (const auto& [section, curve] : resolved.other_curves) {
     if (resolved.settings.contains(section + ".from") && !resolved.settings.contains(section + ".rps")) {
@@ -162,13 +163,13 @@ void review_capacity_source(Findings& findings, const Resolved& resolved, const 
   review_rate_refuted_by_benchmark(findings, resolved, result);
 }
 
-std::optional<Finding> other_gpus_finding(const Resolved& resolved) {
-  const Curve* curve = curve_in_use(resolved);
+std::optional<Finding> check_benchmark_gpus(const ResolvedConfig& resolved) {
+  const Curve* curve = find_curve_in_use(resolved);
   if (curve == nullptr) return std::nullopt;
   return compare_benchmark_gpus(*curve, resolved.inputs.replica, "");
 }
 
-Findings evidence_findings(const Resolved& resolved, const Result& result) {
+Findings review_evidence(const ResolvedConfig& resolved, const Result& result) {
   Findings findings;
   if (resolved.profile) review_log(findings, resolved);
   if (resolved.curve) {

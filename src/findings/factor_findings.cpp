@@ -10,7 +10,7 @@ namespace capplan {
 namespace {
 
 /// Warns of a utilization target on top of a capacity that already met the SLO. With a reason, it is only a note.
-void review_utilization_target(Findings& findings, const Resolved& resolved, const Result& result) {
+void review_utilization_target(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   constexpr const char* kKey = "factors.target_utilization"_key;
   const Inputs& inputs = resolved.inputs;
   const Maybe target = inputs.factors.target_utilization;
@@ -103,18 +103,18 @@ void review_rounding(Findings& findings, const Inputs& inputs, const Result& res
 
   const Sizing& sizing = *result.sizing;
   const Count required = std::max({sizing.minimum, inputs.fleet.min_replicas, result.failover_replicas().value_or(0)});
-  if (sizing.minimum > sizing.chain) {
+  if (sizing.minimum > sizing.with_margin) {
     add_finding(findings, FindingCode::kRaisedToSurvive, "factors.rounding"_key,
                 "The steps give {}, but in whole replicas it takes {} to carry the peak at the horizon after the "
                 "failure case, so the plan has those.",
-                show::plural(sizing.chain, "replica"), sizing.minimum);
-  } else if (sizing.chain > required) {
+                show::plural(sizing.with_margin, "replica"), sizing.minimum);
+  } else if (sizing.with_margin > required) {
     report_rounding_surplus(findings, inputs, result);
   }
 }
 
 /// Lists the factors that change the size and have no reason.
-void review_reasons(Findings& findings, const Resolved& resolved) {
+void review_reasons(Findings& findings, const ResolvedConfig& resolved) {
   const Traffic& traffic = resolved.inputs.traffic;
   const Factors& factors = resolved.inputs.factors;
   const auto has_reason = [&](const char* key) { return !reason_of(resolved.settings, key).empty(); };
@@ -136,7 +136,7 @@ void review_reasons(Findings& findings, const Resolved& resolved) {
   add_finding(findings, FindingCode::kFactorWithoutReason, unexplained[0],
               "No reason is given for {}. Write a factor as {{value: X, reason: why}}, so that a reviewer can "
               "challenge it.",
-              listed(unexplained));
+              format_list(unexplained));
 }
 
 void review_average_utilization(Findings& findings, const Factors& factors, Maybe utilization) {
@@ -151,7 +151,7 @@ void review_average_utilization(Findings& findings, const Factors& factors, Mayb
 
 }  // namespace
 
-void review_factors(Findings& findings, const Resolved& resolved, const Result& result) {
+void review_factors(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   assert(result.sizing);
   review_utilization_target(findings, resolved, result);
   review_failure_case(findings, resolved.inputs, result);

@@ -19,33 +19,33 @@ std::string describe_extra_gpus(const Inputs& inputs, const Result& result,
   return "";
 }
 
-Findings blocking_findings(const Resolved& resolved, const Result& result) {
+Findings find_blocking_findings(const ResolvedConfig& resolved, const Result& result) {
   const Inputs& inputs = resolved.inputs;
   Findings findings;
   if (result.kv.fits == false) {
-    const Maybe context = either(result.kv.context, result.demand.mix.prompt);
-    findings.push_back(does_not_fit_finding(inputs.model, inputs.replica, result.kv.pool, context));
+    const Maybe context = coalesce(result.kv.context, result.demand.mix.prompt);
+    findings.push_back(make_does_not_fit_finding(inputs.model, inputs.replica, result.kv.pool, context));
   }
   review_capacity_source(findings, resolved, result);
 
   const MonthlyCosts costs{.planned = result.cost.loaded.per_month};
-  if (const auto over_budget = budget_finding(costs, inputs.cost.max_per_month, inputs.cost.currency)) {
+  if (const auto over_budget = check_budget(costs, inputs.cost.max_per_month, inputs.cost.currency)) {
     findings.push_back(*over_budget);
   }
   review_unit_cost(findings, inputs, result);
   return findings;
 }
 
-Findings findings_of(const Resolved& resolved, const Result& result) {
-  Findings findings = blocking_findings(resolved, result);
-  append(findings, demand_findings(resolved, result));
+Findings review_pool(const ResolvedConfig& resolved, const Result& result) {
+  Findings findings = find_blocking_findings(resolved, result);
+  append(findings, review_demand(resolved, result));
   if (result.sizing) {
     review_traffic_settings(findings, resolved);
     review_request_lengths(findings, resolved.inputs, result);
     review_memory(findings, resolved, result);
     review_factors(findings, resolved, result);
   }
-  append(findings, evidence_findings(resolved, result));
+  append(findings, review_evidence(resolved, result));
   review_model_identity(findings, resolved, result.kv.pool);
   return findings;
 }

@@ -9,8 +9,8 @@ namespace capplan {
 namespace {
 
 /// Reports a holding that has ended, or whose own kind of replica serves less than its benchmark says.
-void review_holding(Findings& findings, const Inputs& inputs, const Mix& mix, const std::string& key) {
-  const Contract& holding = inputs.fleet.holdings.at(key);
+void review_holding(Findings& findings, const Inputs& inputs, const RequestMix& mix, const std::string& key) {
+  const StatedHolding& holding = inputs.fleet.holdings.at(key);
   const std::string name = holding_name(key);
   if (holding.ends && holding.ends <= inputs.as_of) {
     add_finding(findings, FindingCode::kHoldingEnded, key + ".ends",
@@ -20,7 +20,7 @@ void review_holding(Findings& findings, const Inputs& inputs, const Mix& mix, co
   }
   if (!holding.has_own_kind || holding.replicas == 0) return;
 
-  const ReplicaService service = service_of(served_by(inputs, *holding.overlay), mix);
+  const ReplicaService service = compute_replica_service(served_by(inputs, *holding.overlay), mix);
   const Capacity& capacity = service.capacity;
   if (service.kv.fits == false) {
     add_finding(findings, FindingCode::kModelDoesNotFit, key,
@@ -90,7 +90,7 @@ class ShortageReviewer {
       const auto bridge = std::ranges::find(orders_.orders, MaybeDate(date), &Order::bridges_until);
       const bool is_bridged = bridge != orders_.orders.end() && bridge->to_sign;
       const bool is_too_soon_to_bridge = orders_.for_fleet_in_service && day <= lead_days(inputs_.fleet) &&
-                                         required_.first_short(fleet, {day - 1, day - 1});
+                                         required_.find_first_short_day(fleet, {day - 1, day - 1});
       if (!is_bridged && !is_too_soon_to_bridge) continue;
 
       report_late_delivery(findings, date, is_bridged);
@@ -141,12 +141,12 @@ class ShortageReviewer {
   const Inputs& inputs_;
   const OrderPlan& orders_;
   FleetTimeline holdings_;
-  Promise required_;
+  RequiredCapacity required_;
 };
 
 }  // namespace
 
-Findings fleet_findings(const Resolved& resolved, const Result& result) {
+Findings review_fleet(const ResolvedConfig& resolved, const Result& result) {
   const Inputs& inputs = resolved.inputs;
   Findings findings;
   for (const auto& [key, holding] : inputs.fleet.holdings) review_holding(findings, inputs, result.demand.mix, key);

@@ -10,12 +10,12 @@ bool has_long_tail(const Lengths& lengths) {
 }
 
 /// Returns whether lengths that were entered by hand vary, which shows in a mean that is well above the median.
-bool is_mean_above_median(Maybe mean, Maybe median) { return over(mean, median) > kMixSlack; }
+bool is_mean_above_median(Maybe mean, Maybe median) { return safe_divide(mean, median) > kMixSlack; }
 
 /// Returns whether both lengths are known, and the longer one is over 10% longer.
 bool are_lengths_apart(Maybe a, Maybe b) { return a && b && exceeds(std::max(*a, *b), kMixSlack * std::min(*a, *b)); }
 
-bool was_measured_on_own_log(const Resolved& resolved) {
+bool was_measured_on_own_log(const ResolvedConfig& resolved) {
   if (!resolved.curve || !resolved.curve->record) return false;
   const std::string& replayed_log = resolved.curve->record->log_digest;
   return !replayed_log.empty() && replayed_log == resolved.digest.series;
@@ -28,7 +28,7 @@ std::string_view name_of(Grade grade) {
   return kNames.at(static_cast<size_t>(grade));
 }
 
-std::optional<Grade> grade_of(const Resolved& resolved, const Result& result) {
+std::optional<Grade> grade_capacity(const ResolvedConfig& resolved, const Result& result) {
   if (!result.capacity.measured_rps) return std::nullopt;
 
   const bool is_extrapolated = result.capacity.is_far_from_measured() || is_window_far_from_measured(result);
@@ -38,13 +38,13 @@ std::optional<Grade> grade_of(const Resolved& resolved, const Result& result) {
   return Grade::kBenchmarked;
 }
 
-const Curve* curve_in_use(const Resolved& resolved) {
+const Curve* find_curve_in_use(const ResolvedConfig& resolved) {
   if (!is_from_evidence(resolved.settings, "capacity.rps"_key)) return nullptr;
   return resolved.curve.get();
 }
 
-bool rests_on_closed_loops(const Resolved& resolved) {
-  const Curve* curve = curve_in_use(resolved);
+bool rests_on_closed_loops(const ResolvedConfig& resolved) {
+  const Curve* curve = find_curve_in_use(resolved);
   return curve != nullptr && rests_on_closed_loops(*curve, resolved.inputs.capacity.basis);
 }
 
@@ -61,7 +61,7 @@ bool is_window_far_from_measured(const ReplicaService& service) {
   return exceeds(window.factor, kMixSlack) && exceeds(window.capacity.work, kUsualSwing * window.measured_factor);
 }
 
-bool hides_varied_lengths(const Resolved& resolved) {
+bool hides_varied_lengths(const ResolvedConfig& resolved) {
   if (!resolved.curve) return false;
 
   const Traffic& traffic = resolved.inputs.traffic;
@@ -74,11 +74,11 @@ bool hides_varied_lengths(const Resolved& resolved) {
   return (resolved.curve->fixed_prompts && prompts_vary) || (resolved.curve->fixed_outputs && outputs_vary);
 }
 
-bool is_unlike_the_benchmark(const Resolved& resolved, const Result& result) {
+bool is_unlike_the_benchmark(const ResolvedConfig& resolved, const Result& result) {
   if (!resolved.curve) return false;
 
-  const Mix& traffic = result.demand.mix;
-  const Mix& benchmark = resolved.curve->mix;
+  const RequestMix& traffic = result.demand.mix;
+  const RequestMix& benchmark = resolved.curve->mix;
   if (are_lengths_apart(traffic.prompt, benchmark.prompt)) return true;
   if (resolved.inputs.capacity.writes_answers() && are_lengths_apart(traffic.output, benchmark.output)) return true;
   return result.capacity.is_far_from_measured() || hides_varied_lengths(resolved);

@@ -9,7 +9,7 @@ namespace {
 constexpr const char* kMeasuredWithKey = "capacity.measured_with"_key;
 
 /// Warns when only the traffic or only the benchmark has lengths, because the other is then assumed to be the same.
-void review_unstated_lengths(Findings& findings, const Mix& traffic, const Mix& benchmark) {
+void review_unstated_lengths(Findings& findings, const RequestMix& traffic, const RequestMix& benchmark) {
   const bool has_traffic_lengths = traffic.prompt || traffic.output;
   if (has_traffic_lengths && !benchmark.prompt && !benchmark.output) {
     add_finding(findings, FindingCode::kMixUnstated, kMeasuredWithKey,
@@ -69,9 +69,9 @@ void review_lighter_traffic(Findings& findings, const Capacity& capacity) {
 void review_other_mixes(Findings& findings, const Inputs& inputs, const Capacity& capacity) {
   constexpr double kAllowedOverestimate = 1.1;
   for (const auto& [name, measured] : inputs.capacity.other_mixes) {
-    const Mix mix = measured_mix({.measured_with = measured.mix}, capacity.measured_with);
-    const Maybe derated_rps = capacity_of(with_mix_measured_at(inputs, inputs), mix).derated_rps;
-    const Maybe predicted_rps = over(derated_rps, 1 - inputs.factors.kv_overhead);
+    const RequestMix mix = measured_mix({.measured_with = measured.mix}, capacity.measured_with);
+    const Maybe derated_rps = derate_capacity(with_mix_measured_at(inputs, inputs), mix).derated_rps;
+    const Maybe predicted_rps = safe_divide(derated_rps, 1 - inputs.factors.kv_overhead);
     const bool is_overestimated = measured.rps && predicted_rps > kAllowedOverestimate * *measured.rps;
     if (!is_overestimated) continue;
 

@@ -8,7 +8,7 @@ namespace {
 
 /// Returns the share of the requests that are longer than `limit` tokens. Without a log, each class of traffic counts
 /// at its mean lengths.
-double compute_share_longer_than(const Resolved& resolved, const Mix& mean, double limit) {
+double compute_share_longer_than(const ResolvedConfig& resolved, const RequestMix& mean, double limit) {
   // A pool that only reads prompts never holds the answers.
   const bool counts_answers = resolved.inputs.capacity.writes_answers();
 
@@ -17,21 +17,21 @@ double compute_share_longer_than(const Resolved& resolved, const Mix& mean, doub
     if (const Maybe logged_share = lengths.histogram.share_above(limit)) return *logged_share;
   }
 
-  const auto is_too_long = [&](const Mix& mix) {
+  const auto is_too_long = [&](const RequestMix& mix) {
     const double answer = counts_answers ? mix.output.value_or(0) : 0;
     return plus(mix.prompt, answer) > limit;
   };
   const Traffic& traffic = resolved.inputs.traffic;
   double share = 0;
   for (const auto& [name, traffic_class] : traffic.classes) {
-    if (is_too_long(traffic_class.mix)) share += share_of(traffic, traffic_class);
+    if (is_too_long(traffic_class.mix)) share += class_share(traffic, traffic_class);
   }
   if (share == 0 && is_too_long(mean)) return 1;
   return share;
 }
 
 /// Reports the first context limit that would refuse more requests than the SLO lets miss.
-void review_context_limit(Findings& findings, const Resolved& resolved, const Result& result) {
+void review_context_limit(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   const Inputs& inputs = resolved.inputs;
   const std::array limits = {std::pair("replica.max_context"_key, inputs.replica.max_context),
                              std::pair("model.max_context"_key, inputs.model.max_context)};
@@ -94,17 +94,17 @@ void review_kv_cache(Findings& findings, const Inputs& inputs, const Result& res
   }
 
   // The warning about a tight pool already tells the reader to look at the memory.
-  const std::optional<Finding> small_pool = small_pool_finding(kv.pool);
+  const std::optional<Finding> small_pool = check_small_pool(kv.pool);
   if (small_pool && (result.kv_bound || !is_tight)) findings.push_back(*small_pool);
 
-  if (may_not_fit(inputs.model, kv.pool, either(kv.context, result.demand.mix.prompt))) {
-    findings.push_back(may_not_fit_finding(kv.pool));
+  if (may_not_fit(inputs.model, kv.pool, coalesce(kv.context, result.demand.mix.prompt))) {
+    findings.push_back(make_may_not_fit_finding(kv.pool));
   }
 }
 
 }  // namespace
 
-void review_memory(Findings& findings, const Resolved& resolved, const Result& result) {
+void review_memory(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   review_context_limit(findings, resolved, result);
   review_kv_cache(findings, resolved.inputs, result);
 }

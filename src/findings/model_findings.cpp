@@ -52,8 +52,8 @@ ModelClaim parse_model_name(const std::string& key, const std::string& path) {
   const size_t last_part = path.find_last_of('/', path.size() - 2) + 1;
   const std::string name = lower(path.substr(last_part));
 
-  ModelClaim claim{.key = key, .description = "\"" + clipped(path, kLongestShown) + "\""};
-  for (const std::string& word : split(replaced(name, "_", "-"), '-')) read_name_word(claim, word);
+  ModelClaim claim{.key = key, .description = "\"" + truncate_text(path, kLongestShown) + "\""};
+  for (const std::string& word : split(replace_all(name, "_", "-"), '-')) read_name_word(claim, word);
   const auto* family = std::ranges::find_if(kFamilies, [&](const char* candidate) { return has(name, candidate); });
   if (family != kFamilies.end()) claim.family = *family;
   return claim;
@@ -65,7 +65,7 @@ bool contradict(const ModelClaim& a, const ModelClaim& b) {
   // Quantized dtypes of one width differ a little in what they spend on scales.
   constexpr double kBytesSlack = 0.25;
 
-  const Maybe size_ratio = over(a.parameters, b.parameters);
+  const Maybe size_ratio = safe_divide(a.parameters, b.parameters);
   const bool are_sizes_comparable = size_ratio && !a.may_count_active_only && !b.may_count_active_only;
   if (are_sizes_comparable && std::max(*size_ratio, 1 / *size_ratio) > kSizeSlack) return true;
   if (!a.family.empty() && !b.family.empty() && a.family != b.family) return true;
@@ -73,7 +73,7 @@ bool contradict(const ModelClaim& a, const ModelClaim& b) {
 }
 
 /// Collects what each source says. The benchmark comes first, so that its differences are the ones that are reported.
-std::vector<ModelClaim> collect_model_claims(const Resolved& resolved, bool uses_engine_log) {
+std::vector<ModelClaim> collect_model_claims(const ResolvedConfig& resolved, bool uses_engine_log) {
   std::vector<ModelClaim> claims;
   if (const Curve* curve = resolved.curve.get()) {
     ModelClaim& benchmark = claims.emplace_back(parse_model_name("capacity.from"_key, curve->model));
@@ -140,8 +140,8 @@ std::optional<ModelDifference> find_cache_difference(const EngineLog& log, const
   const bool has_unlike_layers = log.shows_a_hybrid() || pool.sliding_share > 0 || pool.state_tokens > 0;
   if (has_unlike_layers || log.pipeline_parallel > 1.0) return std::nullopt;
 
-  const Maybe logged_bytes = over(log.bytes_per_gpu, log.tokens);
-  const Maybe ratio = over(logged_bytes, pool.bytes_per_token);
+  const Maybe logged_bytes = safe_divide(log.bytes_per_gpu, log.tokens);
+  const Maybe ratio = safe_divide(logged_bytes, pool.bytes_per_token);
   if (!ratio || std::abs(*ratio - 1) < kBytesPerTokenSlack) return std::nullopt;
   return ModelDifference{kKey, fmt::format("The engine's pool has {} bytes a token, and the plan's model {}.",
                                            show::count(logged_bytes), show::count(pool.bytes_per_token))};
@@ -149,7 +149,7 @@ std::optional<ModelDifference> find_cache_difference(const EngineLog& log, const
 
 }  // namespace
 
-void review_model_identity(Findings& findings, const Resolved& resolved, const KvPool& pool) {
+void review_model_identity(Findings& findings, const ResolvedConfig& resolved, const KvPool& pool) {
   const Model& model = resolved.inputs.model;
   const std::optional<EngineLog>& log = resolved.engine_log;
   const bool uses_engine_log = log && pool.measured;
@@ -161,7 +161,7 @@ void review_model_identity(Findings& findings, const Resolved& resolved, const K
     Finding& added = add_finding(findings, FindingCode::kModelsDiffer, difference->key,
                                  "{} Give the config, the log and the benchmark of the deployment that is planned.",
                                  difference->sentence);
-    added.withholds_order = difference->key == "capacity.from"_key && curve_in_use(resolved) != nullptr;
+    added.withholds_order = difference->key == "capacity.from"_key && find_curve_in_use(resolved) != nullptr;
   }
 
   if (uses_engine_log && log->shows_a_hybrid() && !model.shape) {

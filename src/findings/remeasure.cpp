@@ -12,25 +12,25 @@ namespace capplan {
 namespace {
 
 /// Each figure of a mix, with the key that states it for the traffic.
-constexpr std::array<std::pair<Maybe Mix::*, const char*>, 3> kMixKeys = {{
-    {&Mix::prompt, "traffic.mean_prompt_tokens"_key},
-    {&Mix::output, "traffic.mean_output_tokens"_key},
-    {&Mix::cache_hit, "traffic.prefix_cache_hit"_key},
+constexpr std::array<std::pair<Maybe RequestMix::*, const char*>, 3> kMixKeys = {{
+    {&RequestMix::prompt, "traffic.mean_prompt_tokens"_key},
+    {&RequestMix::output, "traffic.mean_output_tokens"_key},
+    {&RequestMix::cache_hit, "traffic.prefix_cache_hit"_key},
 }};
 
 /// Returns the setting that gives a replica's rate, in any of its units, or null.
-const Setting* find_rate_setting(const Resolved& resolved) {
+const Setting* find_rate_setting(const ResolvedConfig& resolved) {
   for (const auto& [key, setting] : resolved.settings) {
-    if (states_the_rate(key)) return &setting;
+    if (is_measured_rate_key(key)) return &setting;
   }
   return nullptr;
 }
 
 /// Returns whether the rate holds only for the present value of `key`. Result files are judged again against any SLO,
 /// so the SLO matters only for a rate that was entered by hand.
-bool does_rate_depend_on(const Resolved& resolved, const std::string& key) {
-  if (has_trait(key, kOfTheDeployment)) return true;
-  return has_trait(key, kOfTheSlo) && !find_rate_setting(resolved)->from_evidence();
+bool does_rate_depend_on(const ResolvedConfig& resolved, const std::string& key) {
+  if (has_trait(key, kDescribesDeployment)) return true;
+  return has_trait(key, kDescribesSlo) && !find_rate_setting(resolved)->from_evidence();
 }
 
 /// Returns whether the plan states anything in the top-level section of `key`.
@@ -43,7 +43,7 @@ bool is_section_stated(const Settings& settings, const std::string& key) {
 /// How to treat a key in a section of which the earlier settings say nothing.
 enum class NewSections { kAreChanges, kOnlyDescribe };
 
-Strings find_deployment_changes(const Resolved& before, const Resolved& after, NewSections new_sections) {
+Strings find_deployment_changes(const ResolvedConfig& before, const ResolvedConfig& after, NewSections new_sections) {
   Strings keys;
   for (const std::string& key : ordered_keys(after.settings)) {
     if (!does_rate_depend_on(after, key)) continue;
@@ -64,7 +64,7 @@ Strings find_deployment_changes(const Resolved& before, const Resolved& after, N
 
 /// Returns whether a figure of the mix has changed. Two logs never give the same mean, so a figure from a log may
 /// move by 2%.
-bool has_mix_figure_changed(Maybe before, Maybe after, const Resolved& resolved, const char* key) {
+bool has_mix_figure_changed(Maybe before, Maybe after, const ResolvedConfig& resolved, const char* key) {
   constexpr double kLogNoise = 0.02;
   if (!before || !after) return false;
 
@@ -73,18 +73,20 @@ bool has_mix_figure_changed(Maybe before, Maybe after, const Resolved& resolved,
 }
 
 /// Returns the mix that the plan claims its capacity was measured on.
-Mix find_claimed_mix(const Inputs& inputs) { return measured_mix(inputs.capacity, demand_of(inputs.traffic).mix); }
+RequestMix find_claimed_mix(const Inputs& inputs) {
+  return measured_mix(inputs.capacity, compute_demand(inputs.traffic).mix);
+}
 
 /// Returns whether the sibling uses the rate of the plan's top level, on the deployment that the top level states.
-bool does_sibling_vouch_for_rate(const Resolved& sibling, const Resolved& resolved) {
+bool does_sibling_vouch_for_rate(const ResolvedConfig& sibling, const ResolvedConfig& resolved) {
   const Setting* rate = find_rate_setting(sibling);
   if (rate == nullptr || rate->from.tier != kPlanTier) return false;
-  return same_measurement(sibling, resolved) && !unmeasured_in_layers(sibling, nullptr).any();
+  return has_same_measurement(sibling, resolved) && !find_unmeasured_in_layers(sibling, nullptr).any();
 }
 
 }  // namespace
 
-bool same_measurement(const Resolved& a, const Resolved& b) {
+bool has_same_measurement(const ResolvedConfig& a, const ResolvedConfig& b) {
   const Setting* first_rate = find_rate_setting(a);
   const Setting* second_rate = find_rate_setting(b);
   if (first_rate == nullptr || second_rate == nullptr || first_rate->value != second_rate->value) return false;
@@ -95,19 +97,19 @@ bool same_measurement(const Resolved& a, const Resolved& b) {
   return !has_new_source && !has_new_results;
 }
 
-bool benchmark_is_inherited(const Resolved& resolved) {
+bool is_benchmark_inherited(const ResolvedConfig& resolved) {
   const int benchmark_tier = resolved.settings.at("capacity.from"_key).from.tier;
   return std::ranges::any_of(resolved.settings, [&](const auto& entry) {
-    return has_trait(entry.first, kOfTheDeployment) && entry.second.from.since > benchmark_tier;
+    return has_trait(entry.first, kDescribesDeployment) && entry.second.from.since > benchmark_tier;
   });
 }
 
-Unmeasured unmeasured_in_variant(const Resolved& base, const Resolved& variant) {
-  if (!same_measurement(base, variant)) return {};
+UnmeasuredChanges find_unmeasured_in_variant(const ResolvedConfig& base, const ResolvedConfig& variant) {
+  if (!has_same_measurement(base, variant)) return {};
 
-  Unmeasured changes{.deployment = find_deployment_changes(base, variant, NewSections::kAreChanges)};
-  const Mix before = demand_of(base.inputs.traffic).mix;
-  const Mix after = demand_of(variant.inputs.traffic).mix;
+  UnmeasuredChanges changes{.deployment = find_deployment_changes(base, variant, NewSections::kAreChanges)};
+  const RequestMix before = compute_demand(base.inputs.traffic).mix;
+  const RequestMix after = compute_demand(variant.inputs.traffic).mix;
   for (const auto& [figure, key] : kMixKeys) {
     // If the plan says what was measured, the capacity is lowered for the difference, and nothing is stale.
     const bool is_measured_figure_stated = (variant.inputs.capacity.measured_with.*figure).has_value();
@@ -118,25 +120,25 @@ Unmeasured unmeasured_in_variant(const Resolved& base, const Resolved& variant) 
   return changes;
 }
 
-Unmeasured unmeasured_in_edit(const Resolved& old_plan, const Resolved& new_plan) {
-  if (!same_measurement(old_plan, new_plan)) return {};
+UnmeasuredChanges find_unmeasured_in_edit(const ResolvedConfig& old_plan, const ResolvedConfig& new_plan) {
+  if (!has_same_measurement(old_plan, new_plan)) return {};
 
-  Unmeasured changes{.deployment = find_deployment_changes(old_plan, new_plan, NewSections::kOnlyDescribe)};
-  const Mix before = find_claimed_mix(old_plan.inputs);
-  const Mix after = find_claimed_mix(new_plan.inputs);
+  UnmeasuredChanges changes{.deployment = find_deployment_changes(old_plan, new_plan, NewSections::kOnlyDescribe)};
+  const RequestMix before = find_claimed_mix(old_plan.inputs);
+  const RequestMix after = find_claimed_mix(new_plan.inputs);
   for (const auto& [figure, key] : kMixKeys) {
     if (!has_mix_figure_changed(before.*figure, after.*figure, new_plan, key)) continue;
 
     // Moving capacity.measured_with to longer requests, or to fewer cache hits, claims a measurement that nobody made.
     bool claims_more = after.*figure > before.*figure;
-    if (figure == &Mix::cache_hit) claims_more = after.*figure < before.*figure;
+    if (figure == &RequestMix::cache_hit) claims_more = after.*figure < before.*figure;
     const bool is_measured_figure_stated = (new_plan.inputs.capacity.measured_with.*figure).has_value();
     if (claims_more || !is_measured_figure_stated) changes.mix.emplace_back(key);
   }
   return changes;
 }
 
-Unmeasured unmeasured_in_layers(const Resolved& resolved, const Resolved* sibling) {
+UnmeasuredChanges find_unmeasured_in_layers(const ResolvedConfig& resolved, const ResolvedConfig* sibling) {
   const Setting* rate = find_rate_setting(resolved);
   if (rate == nullptr) return {};
 
@@ -146,7 +148,7 @@ Unmeasured unmeasured_in_layers(const Resolved& resolved, const Resolved* siblin
     measured_tier = std::max(measured_tier, source->from.tier);
   }
 
-  Unmeasured changes;
+  UnmeasuredChanges changes;
   for (const auto& [key, setting] : resolved.settings) {
     const bool overrides_later = setting.from.replaces && setting.from.tier > measured_tier;
     if (overrides_later && does_rate_depend_on(resolved, key)) changes.deployment.push_back(key);
@@ -159,7 +161,7 @@ Unmeasured unmeasured_in_layers(const Resolved& resolved, const Resolved* siblin
   return changes;
 }
 
-Finding remeasure_finding(const Unmeasured& changes, const std::string& consequence) {
+Finding make_remeasure_finding(const UnmeasuredChanges& changes, const std::string& consequence) {
   assert(changes.any());
   constexpr size_t kMostKeysNamed = 4;
   Strings keys = changes.deployment;
@@ -167,7 +169,7 @@ Finding remeasure_finding(const Unmeasured& changes, const std::string& conseque
   return finding(FindingCode::kCapacityNotRemeasured, keys[0],
                  fmt::format("{} changed, but the measured capacity did not.{} Benchmark it again; if the result is "
                              "the same, say so in capacity.source.",
-                             listed_first(keys, kMostKeysNamed), consequence));
+                             format_short_list(keys, kMostKeysNamed), consequence));
 }
 
 }  // namespace capplan

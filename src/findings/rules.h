@@ -25,23 +25,23 @@ std::string describe_extra_gpus(const Inputs& inputs, const Result& result, cons
 void review_unit_cost(Findings& findings, const Inputs& inputs, const Result& result);
 
 /// Checks that the pool has a capacity at all, and that its own benchmark does not contradict it.
-void review_capacity_source(Findings& findings, const Resolved& resolved, const Result& result);
+void review_capacity_source(Findings& findings, const ResolvedConfig& resolved, const Result& result);
 
 /// Checks that the config, the engine's log and the benchmark describe one model, with its weights stored in one way.
-void review_model_identity(Findings& findings, const Resolved& resolved, const KvPool& pool);
+void review_model_identity(Findings& findings, const ResolvedConfig& resolved, const KvPool& pool);
 
 // The rules below need a result that has a sizing.
 
 /// Checks the burst, and the lengths that were entered by hand.
-void review_traffic_settings(Findings& findings, const Resolved& resolved);
+void review_traffic_settings(Findings& findings, const ResolvedConfig& resolved);
 
 /// Compares the lengths of the traffic's requests with those of the benchmark.
 void review_request_lengths(Findings& findings, const Inputs& inputs, const Result& result);
 
 /// Checks that the requests fit in the context limit and in the KV cache.
-void review_memory(Findings& findings, const Resolved& resolved, const Result& result);
+void review_memory(Findings& findings, const ResolvedConfig& resolved, const Result& result);
 
 /// Checks that each margin is applied once and with a reason, and says what the rounding adds.
-void review_factors(Findings& findings, const Resolved& resolved, const Result& result);
+void review_factors(Findings& findings, const ResolvedConfig& resolved, const Result& result);
 
 }  // namespace capplan

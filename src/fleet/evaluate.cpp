@@ -12,16 +12,16 @@ std::string Result::obstacle() const {
 }
 
 Result evaluate_size(const Inputs& inputs, WorkEnd end) {
-  Result result{demand_and_capacity_of(inputs, end)};
+  Result result{compute_demand_and_capacity(inputs, end)};
   if (!result.replica_rate) return result;
 
-  const Sizing sizing = sizing_of(inputs, result);
+  const Sizing sizing = size_fleet(inputs, result);
   result.too_large = sizing.replicas > kMaxReplicas;
   if (result.too_large) return result;
 
   result.sizing = sizing;
-  result.cost = cost_of(inputs, result.demand, sizing.gpus);
-  result.average_utilization = over(result.demand.mean_rps, sizing.replicas * result.replica_rate->rate());
+  result.cost = compute_cost(inputs, result.demand, sizing.gpus);
+  result.average_utilization = safe_divide(result.demand.mean_rps, sizing.replicas * result.replica_rate->rate());
   return result;
 }
 

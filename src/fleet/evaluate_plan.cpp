@@ -36,7 +36,7 @@ std::vector<ApiSpend> sum_api_spends(const std::vector<PoolEvaluation>& pools, c
   for (const ApiSpend& api : pools.front().apis) {
     std::optional<ApiSpend> sum = sum_api_spend(pools, api.name);
     if (!sum) continue;
-    sum->break_even_mean_rps = times(mean_rps, over(totals.cost_per_month, sum->cost_per_month));
+    sum->break_even_mean_rps = times(mean_rps, safe_divide(totals.cost_per_month, sum->cost_per_month));
     sums.push_back(*sum);
   }
   return sums;
@@ -49,11 +49,11 @@ Maybe PoolEvaluation::commitment() const {
   return result.order->to_sign().commitment;
 }
 
-PoolEvaluation evaluate_pool(const Inputs& inputs, Detail detail) {
+PoolEvaluation evaluate_pool(const Inputs& inputs, ScheduleDetail detail) {
   PoolEvaluation pool{evaluate(inputs)};
   const Result& result = pool.result;
-  if (inputs.as_of && result.order) pool.schedule = schedule_of(inputs, result, detail);
-  if (detail == Detail::kAll && !inputs.cost.apis.empty()) {
+  if (inputs.as_of && result.order) pool.schedule = build_schedule(inputs, result, detail);
+  if (detail == ScheduleDetail::kAll && !inputs.cost.apis.empty()) {
     pool.apis = compute_api_spends(FleetTimeline::of(inputs, result), result, result.cost.loaded.per_month);
   }
   return pool;

@@ -17,7 +17,7 @@ std::string holding_name(const std::string& key) {
   return key.substr(key.rfind('.') + 1);
 }
 
-std::shared_ptr<Inputs> as_sender(const Inputs& pool) {
+std::shared_ptr<Inputs> make_inflow_source(const Inputs& pool) {
   auto source = std::make_shared<Inputs>();
   source->as_of = pool.as_of;
   source->traffic = pool.traffic;
@@ -27,9 +27,9 @@ std::shared_ptr<Inputs> as_sender(const Inputs& pool) {
   return source;
 }
 
-bool same_kind(const Inputs& a, const Inputs& b) {
+bool is_same_kind(const Inputs& a, const Inputs& b) {
   // These two members come from the pool's traffic, so they say nothing about the kind of replica.
-  Measurement comparable = b.capacity;
+  MeasuredCapacity comparable = b.capacity;
   comparable.assumed_mix = a.capacity.assumed_mix;
   comparable.windows = a.capacity.windows;
 

@@ -9,13 +9,13 @@ namespace {
 /// Returns the mean length in a window as a multiple of the log's mean length, or 1 if either is unknown.
 double relative_length(Maybe window_tps, double window_rps, Maybe mean_length) {
   const Maybe tps_at_mean_length = times(window_rps, mean_length);
-  return snapped(over(window_tps, tps_at_mean_length).value_or(1));
+  return snap_to_whole(safe_divide(window_tps, tps_at_mean_length).value_or(1));
 }
 
 RelativeWindow relative_to_log(const Profile& profile, const LoadWindow& window) {
   const double cached_share = times(profile.cache_hit, profile.cache_coverage).value_or(0);
   const Maybe mean_uncached_prompt = times(profile.prompt.mean, 1 - cached_share);
-  return {.requests = over(window.rps, profile.peak_rps).value_or(0),
+  return {.requests = safe_divide(window.rps, profile.peak_rps).value_or(0),
           .prompt = relative_length(window.uncached_tps, window.rps, mean_uncached_prompt),
           .output = relative_length(window.output_tps, window.rps, profile.output.mean)};
 }
@@ -27,7 +27,7 @@ RelativeWindows windows_to_replay(const Profile& log) {
   const RelativeWindow& busiest = windows.front();
 
   // Where tokens have a peak of their own, the measurement has replayed it too, or found the busiest to be as heavy.
-  const std::optional<TokenPeak> peak = token_peak_of(log);
+  const std::optional<TokenPeak> peak = find_token_peak(log);
   if (!peak) return {busiest};
   const auto relative_tokens = [&](const RelativeWindow& window) {
     const double length = peak->in_prompts ? window.prompt : window.output;
@@ -47,9 +47,9 @@ RelativeWindows windows_from_runs(const Curve& curve) {
     const auto run = std::ranges::find_if(curve.rates, proves_capacity);
     if (run == curve.rates.end()) break;
 
-    windows.push_back({.requests = std::min(1.0, over(run->achieved_rps, run->offered_rps).value_or(0)),
-                       .prompt = over(run->mix.prompt, curve.mix.prompt).value_or(1),
-                       .output = over(run->mix.output, curve.mix.output).value_or(1)});
+    windows.push_back({.requests = std::min(1.0, safe_divide(run->achieved_rps, run->offered_rps).value_or(0)),
+                       .prompt = safe_divide(run->mix.prompt, curve.mix.prompt).value_or(1),
+                       .output = safe_divide(run->mix.output, curve.mix.output).value_or(1)});
   }
   return windows;
 }
@@ -72,8 +72,8 @@ RelativeWindow relative_window_at(const Profile& profile, size_t step) {
   assert(series.rate(step));
 
   LoadWindow window{.rps = *series.rate(step)};
-  if (!series.uncached_tokens.empty()) window.uncached_tps = over(series.uncached_tokens[step], series.window);
-  if (!series.output_tokens.empty()) window.output_tps = over(series.output_tokens[step], series.window);
+  if (!series.uncached_tokens.empty()) window.uncached_tps = safe_divide(series.uncached_tokens[step], series.window);
+  if (!series.output_tokens.empty()) window.output_tps = safe_divide(series.output_tokens[step], series.window);
   return relative_to_log(profile, window);
 }
 

@@ -42,7 +42,7 @@ std::string take_digits(std::string_view& text) {
 /// Returns whether `mark` splits the digits into thousands, as the comma does in 12,345,678.
 bool has_thousands_groups(std::string_view digits, char mark) {
   const Strings groups = split(digits, mark);
-  if (groups.size() < 2 || !std::ranges::all_of(groups, all_digits)) return false;
+  if (groups.size() < 2 || !std::ranges::all_of(groups, is_all_digits)) return false;
   if (groups.front().size() > 3 || groups.front().starts_with('0')) return false;
   return std::all_of(groups.begin() + 1, groups.end(), [](const std::string& group) { return group.size() == 3; });
 }

@@ -53,7 +53,7 @@ size_t find_closing_quote(std::string_view text, size_t opening_quote) {
   return std::string_view::npos;
 }
 
-/// The Transform of `by_records`. It keeps the end of each block until the rest of that record has come.
+/// The Transform of `make_csv_transform`. It keeps the end of each block until the rest of that record has come.
 class RecordTransform {
  public:
   RecordTransform(char separator, RecordVisitor visit) : separator_(separator), visit_(std::move(visit)) {}
@@ -65,7 +65,7 @@ class RecordTransform {
 
     // After a quote that is never closed, no record would be whole and the rest of the file would pile up.
     const bool takes_all_lines = is_end || pending_.size() > kMaxPendingBytes;
-    const size_t length = takes_all_lines ? pending_.rfind('\n') + 1 : whole_csv_records(pending_, separator_);
+    const size_t length = takes_all_lines ? pending_.rfind('\n') + 1 : measure_whole_csv_records(pending_, separator_);
 
     visit_records(std::string_view(pending_).substr(0, length), output);
     pending_.erase(0, length);
@@ -126,7 +126,7 @@ Strings split_csv_line(std::string line, char separator) {
   return {record.fields.begin(), record.fields.end()};
 }
 
-size_t whole_csv_records(std::string_view text, char separator) {
+size_t measure_whole_csv_records(std::string_view text, char separator) {
   // It jumps from quote to quote, so text without quotes costs only one search.
   size_t length = 0;
   size_t outside_quotes = 0;
@@ -142,6 +142,8 @@ size_t whole_csv_records(std::string_view text, char separator) {
   }
 }
 
-Transform by_records(char separator, RecordVisitor visit) { return RecordTransform(separator, std::move(visit)); }
+Transform make_csv_transform(char separator, RecordVisitor visit) {
+  return RecordTransform(separator, std::move(visit));
+}
 
 }  // namespace capplan

@@ -136,17 +136,18 @@ void check_document(const Json& json, const std::string& kind, const std::string
 
   const std::string found_kind = text_at(json, "kind");
   if (found_kind != kind) {
-    refuse(
-        file,
-        fmt::format("this document is of kind \"{}\", and a {} is needed", clipped(found_kind, kMaxQuotedBytes), kind),
-        fmt::format("save one with `capplan {} ... -o FILE.json`", kind));
+    refuse(file,
+           fmt::format("this document is of kind \"{}\", and a {} is needed",
+                       truncate_text(found_kind, kMaxQuotedBytes), kind),
+           fmt::format("save one with `capplan {} ... -o FILE.json`", kind));
   }
 
   const std::string version = text_at(json, "format_version");
   const std::string major_version = version.substr(0, version.find('.'));
   if (major_version != "1") {
     refuse(file,
-           fmt::format("its format_version is \"{}\", and this capplan reads 1.x", clipped(version, kMaxQuotedBytes)),
+           fmt::format("its format_version is \"{}\", and this capplan reads 1.x",
+                       truncate_text(version, kMaxQuotedBytes)),
            "use a newer capplan");
   }
 }

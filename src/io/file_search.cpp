@@ -88,7 +88,7 @@ std::string resolve_path(const InputFile& file) {
 
 }  // namespace
 
-InputFiles files_at(const fs::path& base, const std::string& pattern) {
+InputFiles expand_path(const fs::path& base, const std::string& pattern) {
   InputFiles files;
   const fs::path parts(pattern);
   if (!pattern.empty()) add_matches(base, parts.begin(), parts.end(), files);
@@ -96,7 +96,7 @@ InputFiles files_at(const fs::path& base, const std::string& pattern) {
 }
 
 InputFiles find_files(const fs::path& base, const std::string& pattern, const Place& place) {
-  InputFiles files = files_at(base, pattern);
+  InputFiles files = expand_path(base, pattern);
   if (files.empty()) {
     refuse(place, fmt::format("no file at {}", (base / pattern).string()),
            "check the path; in a plan it starts at the plan's folder, on the command line at the working folder");

@@ -144,7 +144,7 @@ InputFile InputFile::at(const std::string& path) {
   return file;
 }
 
-InputFile InputFile::of_stream(std::istream& stream) {
+InputFile InputFile::from_stream(std::istream& stream) {
   return {.path = "<stdin>", .spool = std::make_shared<Spool>(stream)};
 }
 

@@ -18,7 +18,7 @@ void remove_through(std::string_view& text, std::string_view end) {
 
 JsonInput::JsonInput(std::string_view text) : text_(text) {
   if (!is_well_formed_utf8(text)) {
-    converted_ = valid_utf8(text);
+    converted_ = to_valid_utf8(text);
     text_ = converted_;
   }
   rest_ = text_;

@@ -114,11 +114,11 @@ void TextStream::discard(size_t bytes) {
   source_->discard(bytes - buffered);
 }
 
-std::unique_ptr<TextStream> transformed(std::unique_ptr<ByteSource> source, Transform transform) {
+std::unique_ptr<TextStream> transform_stream(std::unique_ptr<ByteSource> source, Transform transform) {
   return std::make_unique<TextStream>(std::make_unique<TransformSource>(std::move(source), std::move(transform)));
 }
 
-std::unique_ptr<TextStream> stream_of(std::string text) {
+std::unique_ptr<TextStream> open_string(std::string text) {
   return std::make_unique<TextStream>(std::make_unique<StringSource>(std::move(text)));
 }
 
@@ -129,14 +129,15 @@ std::unique_ptr<TextStream> open_text(const InputFile& file) {
   if (is_parquet) return stream;
 
   if (Transform decompress = find_decompressor(stream->peek(kMagicBytes), file.path)) {
-    stream = transformed(std::move(stream), std::move(decompress));
+    stream = transform_stream(std::move(stream), std::move(decompress));
   }
   if (std::optional<Utf16Decoder> decoder = Utf16Decoder::detect(stream->peek(kMagicBytes))) {
-    stream = transformed(std::move(stream), make_utf16_transform(std::move(*decoder)));
+    stream = transform_stream(std::move(stream), make_utf16_transform(std::move(*decoder)));
   }
 
   while (stream->peek(kByteOrderMark.size()) == kByteOrderMark) stream->skip(kByteOrderMark.size());
-  if (has_bare_cr_line_ends(stream->peek(kStreamBlockBytes))) return transformed(std::move(stream), replace_cr_with_lf);
+  if (has_bare_cr_line_ends(stream->peek(kStreamBlockBytes)))
+    return transform_stream(std::move(stream), replace_cr_with_lf);
   return stream;
 }
 

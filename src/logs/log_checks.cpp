@@ -17,7 +17,7 @@ struct DayGroup {
   double rows = 0;
 };
 
-Diagnostics list_first_bad_rows(const Scan& scan, const InputFiles& files) {
+Diagnostics list_first_bad_rows(const ScanResult& scan, const InputFiles& files) {
   const std::vector<Rejection>& rejections = scan.notes.first_bad;
   Diagnostics diagnostics;
   for (size_t i = 0; i < scan.bad_rows.size(); ++i) {
@@ -33,8 +33,8 @@ Diagnostics list_first_bad_rows(const Scan& scan, const InputFiles& files) {
 
 }  // namespace
 
-void check_bad_rows(const Scan& scan, const InputFiles& files, double max_bad_rows) {
-  const Notes& notes = scan.notes;
+void check_bad_rows(const ScanResult& scan, const InputFiles& files, double max_bad_rows) {
+  const PassNotes& notes = scan.notes;
   if (notes.good == 0) {
     refuse_if_any(list_first_bad_rows(scan, files));
     return;
@@ -51,7 +51,7 @@ void check_bad_rows(const Scan& scan, const InputFiles& files, double max_bad_ro
   refuse_if_any(diagnostics);
 }
 
-void check_named_columns(const Pass& pass, const Notes& notes, const std::string& source) {
+void check_named_columns(const Pass& pass, const PassNotes& notes, const std::string& source) {
   const auto require = [&](size_t slot, const std::string& name, const char* fix) {
     if (!notes.saw(slot)) refuse(source, fmt::format("no column is named \"{}\"", name), fix);
   };
@@ -99,10 +99,10 @@ void refuse_possible_count(const std::string& column, const std::string& source)
   constexpr size_t kLongestShownName = 60;
   refuse(source,
          fmt::format("the times are evenly spaced, and \"{}\" may be a count or a rate, which is ambiguous",
-                     clipped(column, kLongestShownName)),
+                     truncate_text(column, kLongestShownName)),
          fmt::format("say which with --column {} or --column {}; '*' for the name adds up all columns, and "
                      "requests=none says that each row is one request",
-                     shell_word("requests=" + column), shell_word("rps=" + column)));
+                     shell_quote("requests=" + column), shell_quote("rps=" + column)));
 }
 
 }  // namespace capplan::logs

@@ -12,10 +12,10 @@ namespace capplan::logs {
 
 /// Throws InputError, with the places of the first bad rows, if more than the share `max_bad_rows` of the rows are bad,
 /// or if all are. A last line that was still being written does not count against the limit.
-void check_bad_rows(const Scan& scan, const InputFiles& files, double max_bad_rows);
+void check_bad_rows(const ScanResult& scan, const InputFiles& files, double max_bad_rows);
 
 /// Throws InputError at `source` if no row had a column that `by`, `where` or --column names.
-void check_named_columns(const Pass& pass, const Notes& notes, const std::string& source);
+void check_named_columns(const Pass& pass, const PassNotes& notes, const std::string& source);
 
 /// Returns the first and the last day of the log without its strays, such as a row dated 1970. Days are grouped where
 /// they lie within half a year of each other. A group is a stray if it has under a third of the rows of the largest, or

@@ -9,7 +9,7 @@
 namespace capplan::logs {
 
 LogReader::LogReader(const InputFiles& files, LogOptions options, const std::vector<LogFilter>& filters,
-                     const Machine& machine)
+                     const LogReadTuning& machine)
     : files_(files),
       options_(std::move(options)),
       machine_(machine),
@@ -21,7 +21,7 @@ LogReader::LogReader(const InputFiles& files, LogOptions options, const std::vec
 
 bool LogReader::has_times() {
   survey_first_rows();
-  const Notes notes = probe_logs(files_, pass_);
+  const PassNotes notes = probe_logs(files_, pass_);
   return notes.saw(kTime) || notes.saw(kDate);
 }
 
@@ -49,8 +49,8 @@ std::string LogReader::describe_files() const {
 }
 
 void LogReader::survey_first_rows() {
-  survey_ = survey_of(sample_logs(files_, pass_), columns_, options_);
-  columns_.learn(survey_.lessons);
+  survey_ = infer_schema(sample_logs(files_, pass_), columns_, options_);
+  columns_.learn(survey_.inferred_schema);
   pass_.has_several_files = files_.size() > 1;
 }
 
@@ -69,7 +69,7 @@ void LogReader::check_rows() const {
 }
 
 void LogReader::add_rollup_to_tallies() {
-  rollup_ = repaired(scan_.rollup.take(), scan_.files, scan_.notes.assumed_utc, describe_files());
+  rollup_ = repair_rollup(scan_.rollup.take(), scan_.files, scan_.notes.assumed_utc, describe_files());
   tally_rollup(rollup_, pass_, tallies_, scan_.notes);
   rollup_.series.clear();
 }
@@ -93,7 +93,7 @@ bool LogReader::learn_date_order() {
   if (!options_.date_order.empty()) return false;
 
   constexpr const char* kFix = "say which with --date-order dmy or --date-order mdy (traffic.date_order in a plan)";
-  const OrderEvidence& order = scan_.notes.date_order;
+  const DateOrderEvidence& order = scan_.notes.date_order;
   if (order.day_first && order.month_first) {
     refuse(describe_files(), "some dates have the day first and others the month", kFix);
   }
@@ -114,7 +114,7 @@ bool LogReader::learn_headers() {
   return pass_.realigned_files.size() > known;
 }
 
-bool LogReader::learn_columns(const Notes& notes) {
+bool LogReader::learn_columns(const PassNotes& notes) {
   Strings names = options_.by;
   for (const char* role : {"model", "tenant", "priority"}) {
     if (notes.saw(columns_.slot_of(role))) names.emplace_back(role);
@@ -167,7 +167,7 @@ bool LogReader::learn_slices() {
     TallyPlan& plan = plans_[filter];
     // A bin has to hold the same number of steps every time. Any bin no longer than a step holds one.
     if (step > 0 && step < plan.bin_seconds && plan.bin_seconds % step != 0) {
-      plan.bin_seconds = usable_window(plan.bin_seconds, step);
+      plan.bin_seconds = round_window_to_steps(plan.bin_seconds, step);
       if (!pass_.sliced.empty()) has_changed = true;
     }
 

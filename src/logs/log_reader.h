@@ -24,7 +24,8 @@ namespace capplan::logs {
 class LogReader {
  public:
   /// The files, the filters and `machine` have to outlive the reader.
-  LogReader(const InputFiles& files, LogOptions options, const std::vector<LogFilter>& filters, const Machine& machine);
+  LogReader(const InputFiles& files, LogOptions options, const std::vector<LogFilter>& filters,
+            const LogReadTuning& machine);
 
   /// Returns whether the first rows have a time column. Throws InputError if the files are no logs.
   bool has_times();
@@ -41,7 +42,7 @@ class LogReader {
   bool learn_from_pass();
   bool learn_date_order();
   bool learn_headers();
-  bool learn_columns(const Notes& notes);
+  bool learn_columns(const PassNotes& notes);
   bool learn_strays();
   bool learn_repeats();
   bool learn_slices();
@@ -61,9 +62,9 @@ class LogReader {
 
   const InputFiles& files_;
   LogOptions options_;
-  const Machine& machine_;
+  const LogReadTuning& machine_;
   Columns columns_;
-  Survey survey_;
+  SchemaInference survey_;
 
   // What the next pass is told.
   Pass pass_;
@@ -74,7 +75,7 @@ class LogReader {
   bool knows_repeats_ = false;
 
   // What the last pass found.
-  Scan scan_;
+  ScanResult scan_;
   std::deque<Tally> tallies_;                 ///< one for each filter
   Rollup rollup_;                             ///< without its series, once those are in the tallies
   std::map<size_t, PeakPlaces> peak_places_;  ///< by filter

@@ -6,7 +6,7 @@
 #include "capplan/util/show.h"
 #include "logs/log_checks.h"
 #include "logs/log_reader.h"
-#include "logs/profile/doubts.h"
+#include "logs/profile/profile_warnings.h"
 
 namespace capplan::logs {
 namespace {
@@ -32,15 +32,15 @@ std::optional<Profile> LogReader::build_profile(size_t filter) {
   profile.service = scan_.service[filter];
   tally.fill_totals(profile, requests_per_weight());
 
-  if (!is_rollup_ && !survey_.maybe_count.empty() &&
-      looks_like_steps(tally.timeline().measure_spacing(), profile.requests, survey_.lessons.has_tokens)) {
-    refuse_possible_count(survey_.maybe_count, describe_files());
+  if (!is_rollup_ && !survey_.possible_count_column.empty() &&
+      looks_like_steps(tally.timeline().measure_spacing(), profile.requests, survey_.inferred_schema.has_tokens)) {
+    refuse_possible_count(survey_.possible_count_column, describe_files());
   }
 
   // The slices and the peaks fill different members, so they can be worked out at the same time.
   describe_span(profile, tally.timeline());
   auto slicings = std::async([&] { add_slicings(profile, filter); });
-  peak_places_[filter] = describe_time(profile, tally.timeline(), requests_per_weight());
+  peak_places_[filter] = describe_peaks(profile, tally.timeline(), requests_per_weight());
   slicings.get();
 
   add_repairs(profile);
@@ -93,20 +93,20 @@ void LogReader::add_repairs(Profile& profile) const {
 }
 
 void LogReader::add_warnings(Profile& profile, const Timeline& timeline) const {
-  const Notes& notes = scan_.notes;
+  const PassNotes& notes = scan_.notes;
   const bool rows_are_requests = columns_.is_settled(kRequests) || notes.saw(kRequestId);
-  profile.doubts = doubts_about(profile, {timeline.measure_spacing(), rollup_.longest_step, notes.assumed_utc,
-                                          rows_are_requests, notes.unreadable});
+  profile.warnings = find_profile_warnings(profile, {timeline.measure_spacing(), rollup_.longest_step,
+                                                     notes.assumed_utc, rows_are_requests, notes.unreadable});
   report_unreadable_tokens(profile);
-  append_sentences(profile.doubts, survey_.doubts);
-  append_sentences(profile.doubts, rollup_.doubts);
-  append_sentences(profile.doubts, scan_.file_warnings);
+  append_sentences(profile.warnings, survey_.warnings);
+  append_sentences(profile.warnings, rollup_.warnings);
+  append_sentences(profile.warnings, scan_.file_warnings);
 }
 
 /// A few unreadable counts do no harm, and are only a repair. Many are a warning, because they may be those of the long
 /// requests, as in a log where only those have a thousands separator.
 void LogReader::report_unreadable_tokens(Profile& profile) const {
-  const Notes& notes = scan_.notes;
+  const PassNotes& notes = scan_.notes;
   if (notes.unreadable == 0) return;
 
   const BadRow& first = scan_.first_unreadable;
@@ -120,7 +120,7 @@ void LogReader::report_unreadable_tokens(Profile& profile) const {
     profile.repairs.push_back(sentence);
     return;
   }
-  profile.doubts.push_back(
+  profile.warnings.push_back(
       fmt::format("{} That is {} of the rows, so the mean lengths may be wrong. Write counts as digits alone, or "
                   "accept these rows with --max-bad-rows {}% (traffic.max_bad_rows in a plan).",
                   sentence, show::percent(share), round_up(100 * share)));

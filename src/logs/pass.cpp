@@ -2,7 +2,7 @@
 
 namespace capplan::logs {
 
-void Notes::add(const Notes& other) {
+void PassNotes::add(const PassNotes& other) {
   good += other.good;
   bad += other.bad;
   cut_off += other.cut_off;
@@ -27,14 +27,14 @@ void Notes::add(const Notes& other) {
   for (const auto& [filters, weight] : other.weight_by_match) weight_by_match[filters] += weight;
 }
 
-Selection::Selection(const Pass& pass) {
+FilterMatcher::FilterMatcher(const Pass& pass) {
   for (const LogFilter& filter : pass.filters) {
     std::vector<Condition>& conditions = conditions_.emplace_back();
     for (const auto& [name, globs] : filter.where) conditions.push_back({pass.columns.slot_of(name), &globs});
   }
 }
 
-bool Selection::Condition::accepts(std::string_view text) const {
+bool FilterMatcher::Condition::accepts(std::string_view text) const {
   const std::string_view value = trim(text);
   return std::ranges::any_of(*globs, [&](const std::string& glob) { return glob_match(glob, value); });
 }

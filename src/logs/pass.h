@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "logs/repeats.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 
@@ -47,7 +47,7 @@ struct Rejection {
 };
 
 /// What the rows showed beside their figures. Each thread keeps its own notes, and they are added up at the end.
-struct Notes {
+struct PassNotes {
   /// The number of bad rows that are named to the user.
   static constexpr size_t kMostBadRowsShown = 5;
 
@@ -63,20 +63,20 @@ struct Notes {
   bool assumed_utc = false;
   bool has_requests = false;  ///< some row is a single request
   bool has_steps = false;     ///< some row is a step of a rollup
-  OrderEvidence date_order;
+  DateOrderEvidence date_order;
   std::map<std::vector<size_t>, std::uint64_t> weight_by_match;  ///< by the filters that took the rows
 
   /// Adds another thread's notes, and keeps the earliest bad rows of both.
-  void add(const Notes& other);
+  void add(const PassNotes& other);
   /// Returns whether any file had a column for the slot.
   [[nodiscard]] bool saw(size_t slot) const { return slots_seen[slot]; }
 };
 
 /// Tests rows against the `where` conditions of the filters.
-class Selection {
+class FilterMatcher {
  public:
   /// The filters of the pass have to outlive this object.
-  explicit Selection(const Pass& pass);
+  explicit FilterMatcher(const Pass& pass);
 
   /// Returns whether a row meets every condition of a filter. `text_in(slot)` returns the row's text in a slot.
   template <typename TextIn>

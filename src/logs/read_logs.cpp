@@ -18,7 +18,7 @@ bool is_note_in_log_folder(const InputFile& file) {
 }  // namespace
 
 LogReading read_logs(const InputFiles& files, const LogOptions& options, const std::vector<LogFilter>& filters,
-                     const Machine& machine) {
+                     const LogReadTuning& machine) {
   InputFiles log_files = files;
   std::erase_if(log_files, is_note_in_log_folder);
   if (log_files.empty()) log_files = files;
@@ -35,7 +35,7 @@ Profile read_saved_profile(const InputFile& file) {
 
 bool looks_like_log(const InputFile& file) {
   try {
-    return logs::LogReader({file}, LogOptions(), {LogFilter()}, Machine()).has_times();
+    return logs::LogReader({file}, LogOptions(), {LogFilter()}, LogReadTuning()).has_times();
   } catch (const InputError&) {
     return false;
   }

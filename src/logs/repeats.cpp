@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "capplan/util/show.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 namespace {

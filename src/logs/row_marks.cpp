@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "logs/rows/words.h"
+#include "logs/rows/padded_text.h"
 
 namespace capplan::logs {
 namespace {
@@ -54,7 +54,7 @@ void RowMarks::add(const Cells& cells, RowMark mark, bool has_several_files) {
   // time. A span's id is unique only within its trace.
   constexpr size_t kLongestRowNumber = 8;
   const bool is_row_number =
-      has_several_files && id.size() <= kLongestRowNumber && all_digits(id) && mark.has_lengths();
+      has_several_files && id.size() <= kLongestRowNumber && is_all_digits(id) && mark.has_lengths();
   std::uint64_t scope = is_row_number ? hash_mark_word(kRowNumberSeed, mark.micros) : kIdSeed;
   if (is_span) scope = hash_mark_text(scope, cells[kTraceId].text);
   mark.key = hash_mark_text(scope, id);

@@ -26,7 +26,7 @@ struct ScanWorker {
   RowSink sink;
   JsonRows json;
   Chunk chunk;
-  Shard::Places scratch;
+  Shard::Scratch scratch;
   std::vector<Shard> shards;  ///< one for each tally
 };
 
@@ -34,7 +34,7 @@ struct ScanWorker {
 class FileScan {
  public:
   FileScan(const InputFile& file, size_t index, std::unique_ptr<RowSource> source, std::deque<Tally>& tallies,
-           const Machine& machine)
+           const LogReadTuning& machine)
       : file_(file), index_(index), source_(std::move(source)), tallies_(tallies), machine_(machine) {}
 
   /// Reads the whole file, and throws the first exception that any thread met.
@@ -59,7 +59,7 @@ class FileScan {
   }
 
   /// Adds what is known of this file to `scan`, whose notes already include it.
-  void report_to(Scan& scan) const {
+  void report_to(ScanResult& scan) const {
     for (const Rejection& rejection : scan.notes.first_bad) {
       if (rejection.file == index_) scan.bad_rows.push_back(locate(rejection));
     }
@@ -117,7 +117,7 @@ class FileScan {
   size_t index_;
   std::unique_ptr<RowSource> source_;
   std::deque<Tally>& tallies_;
-  const Machine& machine_;
+  const LogReadTuning& machine_;
   std::mutex mutex_;  ///< guards the next two members
   std::vector<ChunkExtent> chunks_;
   double bytes_read_ = 0;
@@ -125,16 +125,16 @@ class FileScan {
   std::exception_ptr failure_;
 };
 
-unsigned count_scan_threads(const Machine& machine) {
+unsigned count_scan_threads(const LogReadTuning& machine) {
   constexpr unsigned kMostThreads = 16;  // More would only wait for the shared tallies.
   if (machine.threads > 0) return machine.threads;
   return std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
 }
 
 /// Moves what each thread has kept to itself into the tallies and `scan`.
-void merge_workers(std::deque<ScanWorker>& workers, std::deque<Tally>& tallies, Scan& scan) {
+void merge_workers(std::deque<ScanWorker>& workers, std::deque<Tally>& tallies, ScanResult& scan) {
   // Apart from their minutes, the service records of all threads are alike.
-  scan.service = std::exchange(workers[0].sink.service(), std::vector<ServiceRecord>(tallies.size()));
+  scan.service = std::exchange(workers[0].sink.service(), std::vector<SloCountsByMinute>(tallies.size()));
   for (ScanWorker& worker : workers) {
     for (size_t filter = 0; filter < tallies.size(); ++filter) {
       tallies[filter].merge(worker.shards[filter]);
@@ -149,12 +149,13 @@ void merge_workers(std::deque<ScanWorker>& workers, std::deque<Tally>& tallies, 
 
 }  // namespace
 
-Scan scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tallies, const Machine& machine) {
+ScanResult scan_logs(const InputFiles& files, const Pass& pass, std::deque<Tally>& tallies,
+                     const LogReadTuning& machine) {
   assert(tallies.size() == pass.filters.size());
   std::deque<ScanWorker> workers;
   for (unsigned left = count_scan_threads(machine); left > 0; --left) workers.emplace_back(pass);
 
-  Scan scan;
+  ScanResult scan;
   SeenSamples seen;
   for (size_t index = 0; index < files.size(); ++index) {
     const SourceOptions options{.chunk_bytes = machine.chunk_bytes, .realigns = pass.realigned_files.contains(index)};
@@ -182,20 +183,20 @@ RowSample sample_logs(const InputFiles& files, const Pass& pass) {
   return sample;
 }
 
-Notes probe_logs(const InputFiles& files, const Pass& pass) {
+PassNotes probe_logs(const InputFiles& files, const Pass& pass) {
   constexpr size_t kProbedBytes = size_t{32} * 1024;
   ScanWorker worker(pass);
   SeenSamples seen;
   for (const InputFile& file : files) {
     const auto source = open_rows(file, pass.columns, {.chunk_bytes = kProbedBytes}, seen);
     if (source->next(worker.chunk)) worker.parse(*source, 0);
-    const Notes notes = worker.sink.notes();
+    const PassNotes notes = worker.sink.notes();
     if (notes.has_requests || notes.has_steps) break;
   }
   return worker.sink.notes();
 }
 
-void collect_windows(const InputFiles& files, const Pass& pass, const Scan& scan,
+void collect_windows(const InputFiles& files, const Pass& pass, const ScanResult& scan,
                      const std::vector<std::unique_ptr<WindowCollector>>& collectors) {
   const auto is_wanted = [&](const ChunkExtent& extent) {
     if (extent.times.empty()) return false;

@@ -47,7 +47,7 @@ RequestSpec IdleProber::with_short_answer(RequestSpec spec) const {
 
 void IdleProber::sleep(double seconds) {
   const double until = std::min(deadline_, transport_.now() + seconds);
-  std::vector<Signal> ignored;
+  std::vector<StreamEvent> ignored;
   while (transport_.now() < until) {
     if (transport_.is_interrupted()) throw CutShort();
     transport_.wait(until, ignored);
@@ -154,9 +154,10 @@ std::optional<InFlightRequest> IdleProber::drain_address(size_t address) {
       if (request.result().seconds(kE2e) <= idle_e2e || waited > workload_.window / 2) return std::nullopt;
       continue;
     }
-    if (request.ending() == Ending::kTimedOut) return request;
+    if (request.status() == RequestStatus::kTimedOut) return request;
 
-    const bool seems_busy = request.ending() == Ending::kTooManyRequests || request.ending() == Ending::kServerError;
+    const bool seems_busy =
+        request.status() == RequestStatus::kTooManyRequests || request.status() == RequestStatus::kServerError;
     const double time_to_recover = seems_busy ? longest_wait : idle_timeout();
     ++failures;
     if (failures >= kProbeTries && waited > time_to_recover) return request;

@@ -10,28 +10,28 @@ namespace {
 Count to_microseconds(double seconds) { return round_up(std::max(0.0, seconds) * 1e6); }
 
 /// An answer counts only if the server did the work that was asked for.
-Ending judge_usage(const RequestSpec& spec, const std::optional<Usage>& usage) {
+RequestStatus judge_usage(const RequestSpec& spec, const std::optional<Usage>& usage) {
   constexpr double kLeastOutputShare = 0.9;
   constexpr double kLeastPromptShare = 0.7;
   // The length of a very short text cannot be set exactly, for one because of the chat template.
   constexpr Count kSlackTokens = 32;
 
-  if (!usage) return Ending::kNoUsage;
-  if (usage->output < kLeastOutputShare * spec.output - 1) return Ending::kShortAnswer;
-  if (usage->output > 2 * spec.output + kSlackTokens) return Ending::kEndless;
-  if (usage->prompt < kLeastPromptShare * spec.prompt - kSlackTokens) return Ending::kShortPrompt;
-  return Ending::kAnswered;
+  if (!usage) return RequestStatus::kNoUsage;
+  if (usage->output < kLeastOutputShare * spec.output - 1) return RequestStatus::kShortAnswer;
+  if (usage->output > 2 * spec.output + kSlackTokens) return RequestStatus::kEndless;
+  if (usage->prompt < kLeastPromptShare * spec.prompt - kSlackTokens) return RequestStatus::kShortPrompt;
+  return RequestStatus::kAnswered;
 }
 
 }  // namespace
 
-Maybe InFlightRequest::on_event(const Signal& event) {
+Maybe InFlightRequest::on_event(const StreamEvent& event) {
   // Some servers send a token in pieces, but none in as many as this.
   constexpr Count kMostChunksPerToken = 8;
   constexpr Count kSlackChunks = 64;
 
   if (has_ended()) return std::nullopt;
-  if (event.kind == Signal::Kind::kEnd) {
+  if (event.kind == StreamEvent::Kind::kEnd) {
     finish(event);
     return std::nullopt;
   }
@@ -39,30 +39,30 @@ Maybe InFlightRequest::on_event(const Signal& event) {
   Maybe gap;
   if (has_text()) {
     gap = event.time - last_event_time_;
-  } else if (event.kind == Signal::Kind::kText) {
+  } else if (event.kind == StreamEvent::Kind::kText) {
     first_text_time_ = event.time;
   }
   last_event_time_ = event.time;
 
   ++chunks_;
-  if (chunks_ > kMostChunksPerToken * spec_.output + kSlackChunks) ending_ = Ending::kEndless;
+  if (chunks_ > kMostChunksPerToken * spec_.output + kSlackChunks) status_ = RequestStatus::kEndless;
   return gap;
 }
 
-void InFlightRequest::finish(const Signal& event) {
+void InFlightRequest::finish(const StreamEvent& event) {
   last_event_time_ = event.time;
   usage_ = event.usage.value_or(Usage());
   error_ = event.error;
-  ending_ = event.ending;
+  status_ = event.status;
 
-  if (ending_ == Ending::kAnswered) ending_ = judge_usage(spec_, event.usage);
-  if (ending_ == Ending::kShortAnswer) error_ = fmt::format("{} tokens of {}", usage_.output, spec_.output);
-  if (ending_ == Ending::kShortPrompt) error_ = fmt::format("{} tokens of {}", usage_.prompt, spec_.prompt);
+  if (status_ == RequestStatus::kAnswered) status_ = judge_usage(spec_, event.usage);
+  if (status_ == RequestStatus::kShortAnswer) error_ = fmt::format("{} tokens of {}", usage_.output, spec_.output);
+  if (status_ == RequestStatus::kShortPrompt) error_ = fmt::format("{} tokens of {}", usage_.prompt, spec_.prompt);
 }
 
 void InFlightRequest::check_timeout(double now, double idle_timeout) {
   if (has_ended() || now - last_event_time_ <= idle_timeout) return;
-  ending_ = Ending::kTimedOut;
+  status_ = RequestStatus::kTimedOut;
   last_event_time_ = now;
 }
 
@@ -73,16 +73,16 @@ MeasuredRequest InFlightRequest::result() const {
 
 MeasuredRequest InFlightRequest::result_at(double now) const {
   const double end_time = has_ended() ? last_event_time_ : now;
-  const Count output = ending_ == Ending::kAnswered ? usage_.output : spec_.output;
-  return {ending_, to_microseconds(first_text_time_.value_or(end_time) - due_), to_microseconds(end_time - due_),
+  const Count output = status_ == RequestStatus::kAnswered ? usage_.output : spec_.output;
+  return {status_, to_microseconds(first_text_time_.value_or(end_time) - due_), to_microseconds(end_time - due_),
           output};
 }
 
-std::string InFlightRequest::describe_failure() const { return describe_request_failure(ending_, error_); }
+std::string InFlightRequest::describe_failure() const { return describe_request_failure(status_, error_); }
 
-std::string describe_request_failure(Ending ending, const std::string& error) {
-  if (error.empty()) return std::string(traits_of(ending).meaning);
-  return fmt::format("{} ({})", traits_of(ending).meaning, error);
+std::string describe_request_failure(RequestStatus status, const std::string& error) {
+  if (error.empty()) return std::string(traits_of(status).meaning);
+  return fmt::format("{} ({})", traits_of(status).meaning, error);
 }
 
 InFlightRequest send_and_wait(Transport& transport, size_t address, const RequestSpec& spec, double idle_timeout,
@@ -94,11 +94,11 @@ InFlightRequest send_and_wait(Transport& transport, size_t address, const Reques
   InFlightRequest request(spec, transport.now());
   transport.send(kRequestNumber, address, spec);
 
-  std::vector<Signal> events;
+  std::vector<StreamEvent> events;
   while (!request.has_ended() && transport.now() < deadline && !transport.is_interrupted()) {
     events.clear();
     transport.wait(std::min(deadline, transport.now() + idle_timeout / kChecksPerTimeout), events);
-    for (const Signal& event : events) request.on_event(event);
+    for (const StreamEvent& event : events) request.on_event(event);
     request.check_timeout(transport.now(), idle_timeout);
   }
 

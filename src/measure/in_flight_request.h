@@ -15,13 +15,13 @@ class InFlightRequest {
 
   /// Takes the next event. For a chunk that follows the first text, returns the seconds since the chunk before it.
   /// Events that come after the end are ignored.
-  Maybe on_event(const Signal& event);
+  Maybe on_event(const StreamEvent& event);
 
   /// Ends the request as timed out if it has been silent for longer than `idle_timeout` seconds.
   void check_timeout(double now, double idle_timeout);
 
-  [[nodiscard]] bool has_ended() const { return ending_ != Ending::kHungUp; }
-  [[nodiscard]] bool has_failed() const { return has_ended() && ending_ != Ending::kAnswered; }
+  [[nodiscard]] bool has_ended() const { return status_ != RequestStatus::kHungUp; }
+  [[nodiscard]] bool has_failed() const { return has_ended() && status_ != RequestStatus::kAnswered; }
   [[nodiscard]] bool has_text() const { return first_text_time_.has_value(); }
 
   /// Returns the latencies of a request that has ended.
@@ -34,25 +34,25 @@ class InFlightRequest {
   [[nodiscard]] std::string describe_failure() const;
 
   [[nodiscard]] const RequestSpec& spec() const { return spec_; }
-  [[nodiscard]] Ending ending() const { return ending_; }
+  [[nodiscard]] RequestStatus status() const { return status_; }
   [[nodiscard]] const Usage& usage() const { return usage_; }
   [[nodiscard]] const std::string& error() const { return error_; }
 
  private:
-  void finish(const Signal& event);
+  void finish(const StreamEvent& event);
 
   RequestSpec spec_;
   double due_;
   double last_event_time_;
   Maybe first_text_time_;
   Count chunks_ = 0;
-  Ending ending_ = Ending::kHungUp;  ///< An open request would end so if it were abandoned now.
+  RequestStatus status_ = RequestStatus::kHungUp;  ///< An open request would end so if it were abandoned now.
   Usage usage_;
   std::string error_;
 };
 
-/// Returns the meaning of `ending`, followed in brackets by the server's `error` if there is one.
-std::string describe_request_failure(Ending ending, const std::string& error);
+/// Returns the meaning of `status`, followed in brackets by the server's `error` if there is one.
+std::string describe_request_failure(RequestStatus status, const std::string& error);
 
 /// Sends one request and waits for it. No other request may be in flight. The result has not ended if `deadline`
 /// passed or the user interrupted.

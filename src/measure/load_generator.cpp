@@ -38,14 +38,14 @@ class LoadGenerator {
   }
 
   std::optional<MeasuredRun> generate(const ProgressCallback& on_progress) {
-    std::vector<Signal> events;
+    std::vector<StreamEvent> events;
     double next_review = run_start_;
     bool is_over = false;
     while (!is_over && transport_.now() < rules_.deadline && !transport_.is_interrupted()) {
       send_due_requests();
       events.clear();
       transport_.wait(std::min({next_due_time(), next_review, rules_.deadline}), events);
-      for (const Signal& event : events) on_event(event);
+      for (const StreamEvent& event : events) on_event(event);
 
       if (transport_.now() >= next_review || run_.client_late) {
         is_over = review(on_progress);
@@ -146,7 +146,7 @@ class LoadGenerator {
     if (late_ > late_allowed_) run_.client_late = true;
   }
 
-  void on_event(const Signal& event) {
+  void on_event(const StreamEvent& event) {
     assert(event.request < slots_.size());
     std::optional<OpenRequest>& slot = slots_[event.request];
     if (!slot) return;
@@ -157,7 +157,7 @@ class LoadGenerator {
     if (gap && slot->is_judged) run_.gaps.add(static_cast<std::uint64_t>(std::llround(*gap * 1e6)));
 
     // An embedding has no text, so its answer begins when it ends.
-    const bool has_begun = request.has_text() || request.ending() == Ending::kAnswered;
+    const bool has_begun = request.has_text() || request.status() == RequestStatus::kAnswered;
     if (has_begun && !had_text) ++answers_begun_;
     if (request.has_ended()) close(event.request, event.time);
   }
@@ -176,7 +176,7 @@ class LoadGenerator {
     tally_.add(result);
     if (misses(result, rules_.slo)) ++missed_;
     if (result.failed() && run_.first_error.empty()) run_.first_error = request.describe_failure();
-    if (result.ending != Ending::kAnswered) return;
+    if (result.status != RequestStatus::kAnswered) return;
 
     TokenTotals& tokens = run_.tokens;
     tokens.prompt_asked += request.spec().prompt;
@@ -214,7 +214,7 @@ class LoadGenerator {
                  .in_flight = count_in_flight(),
                  .judged = static_cast<double>(run_.requests.size()),
                  .missed = missed_});
-    run_.stopped = !is_complete && (run_.client_late || !so_far.why_lost().empty());
+    run_.stopped = !is_complete && (run_.client_late || !so_far.explain_slo_miss().empty());
     return is_complete || run_.stopped;
   }
 
@@ -230,7 +230,7 @@ class LoadGenerator {
   [[nodiscard]] double compute_answered_rps() const {
     const Review& halfway = reviews_[reviews_.size() / 2];
     const double seconds = reviews_.back().time - halfway.time;
-    return over(answers_begun_ - halfway.answers_begun, seconds * rules_.replicas).value_or(0);
+    return safe_divide(answers_begun_ - halfway.answers_begun, seconds * rules_.replicas).value_or(0);
   }
 
   Transport& transport_;

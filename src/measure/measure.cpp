@@ -23,9 +23,9 @@ struct ServerProblem {
   std::string fix;
 };
 
-[[noreturn]] void throw_server_problem(const std::string& what, Ending ending, const std::string& error) {
-  throw ServerProblem{fmt::format("{}: {}", what, describe_request_failure(ending, error)),
-                      std::string(traits_of(ending).fix)};
+[[noreturn]] void throw_server_problem(const std::string& what, RequestStatus status, const std::string& error) {
+  throw ServerProblem{fmt::format("{}: {}", what, describe_request_failure(status, error)),
+                      std::string(traits_of(status).fix)};
 }
 
 /// Returns the standard deviation of the uncached prompt lengths, over their mean.
@@ -48,14 +48,14 @@ std::string describe_run_progress(const RunProgress& progress) {
 }
 
 /// Gives the verdict on a run's rate, which all runs at that rate decide together.
-std::string describe_run_verdict(const MeasuredRun& run, const Bracket& bracket) {
+std::string describe_run_verdict(const MeasuredRun& run, const RateBracket& bracket) {
   if (run.too_many_in_flight) return "proves nothing, since more requests were in flight than capplan can hold";
   if (run.client_late) return "proves nothing, since capplan fell behind its schedule";
-  const RunPool* pool = bracket.pool_at(run.rps, run.window);
+  const RunGroup* pool = bracket.find_group(run.rps, run.window);
   if (pool == nullptr) return "this share had no request";
 
   if (pool->verdict == RunVerdict::kFail) {
-    std::string text = "fails, " + pool->tally.why_lost();
+    std::string text = "fails, " + pool->tally.explain_slo_miss();
     if (!run.first_error.empty()) text += "; first error: " + run.first_error;
     return text;
   }
@@ -84,7 +84,7 @@ class CapacityMeasurement {
     try {
       probe_idle_server(earlier);
       has_probed = true;
-      if (hopeless_probe(record_, record_.slo) == nullptr) search();
+      if (find_hopeless_probe(record_, record_.slo) == nullptr) search();
     } catch (const ServerProblem& problem) {
       stop = problem;
     } catch (const CutShort&) {
@@ -110,12 +110,12 @@ class CapacityMeasurement {
   void save() const { observer_.save(record_, resumed_); }
 
   /// Judges the runs so far, and keeps the rates that the status shows.
-  Bracket judge_runs() {
-    Bracket bracket(record_, record_.slo);
+  RateBracket judge_runs() {
+    RateBracket bracket(record_, record_.slo);
     passing_rps_.reset();
     failing_rps_.reset();
-    if (const RunPool* pass = bracket.capacity()) passing_rps_ = pass->rps;
-    if (const RunPool* failure = bracket.lowest_failure()) failing_rps_ = failure->rps;
+    if (const RunGroup* pass = bracket.capacity()) passing_rps_ = pass->rps;
+    if (const RunGroup* failure = bracket.lowest_failure()) failing_rps_ = failure->rps;
     return bracket;
   }
 
@@ -124,17 +124,17 @@ class CapacityMeasurement {
     prober_.warm_prefix_cache();
     const InFlightRequest baseline = prober_.measure_baseline();
     if (baseline.has_failed()) {
-      throw_server_problem("a request of mean length fails on the idle server", baseline.ending(), baseline.error());
+      throw_server_problem("a request of mean length fails on the idle server", baseline.status(), baseline.error());
     }
     record_.idle_baseline = baseline.result();
     if (earlier) try_to_resume(*earlier);
 
     // A prompt that is too slow or too long is a result, which the report explains. Any other failure is the server's.
     record_.idle_probes = prober_.probe_lengths();
-    const IdleProbe* hopeless = hopeless_probe(record_, record_.slo);
-    if (hopeless != nullptr && hopeless->result.failed() && hopeless->result.ending != Ending::kRefused) {
+    const IdleProbe* hopeless = find_hopeless_probe(record_, record_.slo);
+    if (hopeless != nullptr && hopeless->result.failed() && hopeless->result.status != RequestStatus::kRefused) {
       throw_server_problem(fmt::format("a prompt of {} tokens fails on the idle server", show::count(hopeless->prompt)),
-                           hopeless->result.ending, hopeless->error);
+                           hopeless->result.status, hopeless->error);
     }
 
     report_step(fmt::format("idle: a mean prompt has a TTFT of {}, and the longest common one of {}",
@@ -169,7 +169,7 @@ class CapacityMeasurement {
 
   void search() {
     for (bool is_first_run = true;; is_first_run = false) {
-      const Bracket bracket = judge_runs();
+      const RateBracket bracket = judge_runs();
       const RunTiming timing = estimate_run_timing(workload_, record_, bracket);
       const double runs_left = (deadline_ - transport_.now()) / timing.run_seconds;
       const std::optional<NextRun> next = choose_next_run(record_, bracket, {timing.first_rps, runs_left});
@@ -186,7 +186,8 @@ class CapacityMeasurement {
     }
   }
 
-  MeasuredRun make_run(const NextRun& next, const std::string& name, const Bracket& bracket, const RunTiming& timing) {
+  MeasuredRun make_run(const NextRun& next, const std::string& name, const RateBracket& bracket,
+                       const RunTiming& timing) {
     const RunSpec spec{.total_rps = next.rps * record_.replicas,
                        .window = next.window,
                        .number = record_.runs.size(),
@@ -198,7 +199,7 @@ class CapacityMeasurement {
                          .late_after = timing.late_after,
                          .deadline = deadline_};
     MissTally earlier_runs(record_.slo);
-    if (const RunPool* pool = bracket.pool_at(next.rps, next.window)) earlier_runs = pool->tally;
+    if (const RunGroup* pool = bracket.find_group(next.rps, next.window)) earlier_runs = pool->tally;
     const auto on_progress = [&](const RunProgress& progress) {
       report_progress(name + ": " + describe_run_progress(progress));
     };
@@ -212,15 +213,15 @@ class CapacityMeasurement {
 
   /// The runs that had such failures are dropped, so that they do not hold the rate down once the cause is mended.
   void stop_if_failures_are_hopeless() {
-    const std::optional<Ending> ending = find_hopeless_failure(record_);
-    if (!ending) return;
+    const std::optional<RequestStatus> status = find_hopeless_failure(record_);
+    if (!status) return;
 
     const std::string error = record_.runs.back().first_error;
     std::erase_if(record_.runs,
                   [](const MeasuredRun& run) { return std::ranges::any_of(run.requests, fails_at_any_load); });
     save();
     throw ServerProblem{"more requests fail than the SLO allows, and no lower rate would help: " + error,
-                        std::string(traits_of(*ending).fix)};
+                        std::string(traits_of(*status).fix)};
   }
 
   void drain_after_run() {
@@ -232,7 +233,7 @@ class CapacityMeasurement {
     record_.crash_rates.push_back(record_.runs.back().rps);
     if (!record_.runs.back().first_error.empty()) record_.runs.pop_back();
     save();
-    throw_server_problem("the server no longer answers", failure->ending(), failure->error());
+    throw_server_problem("the server no longer answers", failure->status(), failure->error());
   }
 
   Transport& transport_;

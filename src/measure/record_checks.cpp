@@ -31,17 +31,17 @@ std::string explain_why_not_resumable(const MeasurementRecord& earlier, const Me
   return "";
 }
 
-bool fails_at_any_load(const MeasuredRequest& request) { return traits_of(request.ending).at_any_load; }
+bool fails_at_any_load(const MeasuredRequest& request) { return traits_of(request.status).at_any_load; }
 
-std::optional<Ending> find_hopeless_failure(const MeasurementRecord& record) {
-  std::map<Ending, double> counts;
+std::optional<RequestStatus> find_hopeless_failure(const MeasurementRecord& record) {
+  std::map<RequestStatus, double> counts;
   double failures = 0;
   double ended = 0;
   for (const MeasuredRun& run : record.runs) {
     for (const MeasuredRequest& request : run.requests) {
-      if (request.ending != Ending::kHungUp) ended += 1;
+      if (request.status != RequestStatus::kHungUp) ended += 1;
       if (!fails_at_any_load(request)) continue;
-      counts[request.ending] += 1;
+      counts[request.status] += 1;
       failures += 1;
     }
   }

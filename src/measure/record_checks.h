@@ -16,6 +16,6 @@ std::string explain_why_not_resumable(const MeasurementRecord& earlier, const Me
 bool fails_at_any_load(const MeasuredRequest& request);
 
 /// Returns the commonest of those failures once they are clearly more than the SLO allows, and otherwise nothing.
-std::optional<Ending> find_hopeless_failure(const MeasurementRecord& record);
+std::optional<RequestStatus> find_hopeless_failure(const MeasurementRecord& record);
 
 }  // namespace capplan::measure

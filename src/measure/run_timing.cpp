@@ -9,11 +9,11 @@ namespace capplan::measure {
 namespace {
 
 /// Returns twice the time that a mean request takes on the idle server, or its time in the best passes if that is more.
-double estimate_request_seconds(const Workload& workload, const MeasurementRecord& record, const Bracket& bracket) {
+double estimate_request_seconds(const Workload& workload, const MeasurementRecord& record, const RateBracket& bracket) {
   const MeasuredRequest& idle = record.idle_baseline;
   double seconds = 2 * (idle.seconds(kTtft) + idle.seconds(kTpot) * workload.mean_request().output);
   for (const WindowRole window : bracket.windows) {
-    if (const RunPool* pass = bracket.highest_pass(window)) {
+    if (const RunGroup* pass = bracket.highest_pass(window)) {
       seconds = std::max(seconds, summarize_group(*pass, record, record.slo).mean_seconds.value_or(0));
     }
   }
@@ -27,17 +27,17 @@ Maybe find_median_run_seconds(const MeasurementRecord& record) {
     if (!run.stopped) seconds.push_back(run.seconds);
   }
   if (seconds.empty()) return std::nullopt;
-  return quantile_of(seconds, 0.5);
+  return compute_quantile(seconds, 0.5);
 }
 
 }  // namespace
 
-RunTiming estimate_run_timing(const Workload& workload, const MeasurementRecord& record, const Bracket& bracket) {
+RunTiming estimate_run_timing(const Workload& workload, const MeasurementRecord& record, const RateBracket& bracket) {
   constexpr double kManyInFlight = 128;
   constexpr double kHighestFirstRps = 1000;
 
   const double window = workload.window;
-  const Maybe longest_wait = either(record.slo.limits[kTtft], record.slo.limits[kE2e]);
+  const Maybe longest_wait = coalesce(record.slo.limits[kTtft], record.slo.limits[kE2e]);
   RunTiming timing;
   timing.request_seconds = estimate_request_seconds(workload, record, bracket);
   timing.late_after = std::min(longest_wait.value_or(window) / 4, window / 50);

@@ -17,6 +17,6 @@ struct RunTiming {
 };
 
 /// Estimates the timing from the record's idle baseline and its runs so far. `bracket` is the verdict on those.
-RunTiming estimate_run_timing(const Workload& workload, const MeasurementRecord& record, const Bracket& bracket);
+RunTiming estimate_run_timing(const Workload& workload, const MeasurementRecord& record, const RateBracket& bracket);
 
 }  // namespace capplan::measure

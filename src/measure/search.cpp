@@ -27,7 +27,7 @@ double round_rate(double rps) {
 
 /// Returns the highest rate that could still become the capacity, or nothing while there is no such limit. It lies
 /// below the lowest failure, and below rates that have no verdict and that it would be useless to try again.
-Maybe find_rate_ceiling(const MeasurementRecord& record, const Bracket& bracket) {
+Maybe find_rate_ceiling(const MeasurementRecord& record, const RateBracket& bracket) {
   Maybe ceiling = bracket.clear_of_failure;
   const auto stay_below = [&](double rps) { ceiling = std::min(0.99 * rps, ceiling.value_or(rps)); };
 
@@ -49,14 +49,14 @@ Maybe find_rate_ceiling(const MeasurementRecord& record, const Bracket& bracket)
 /// One decision of the search.
 class RunChooser {
  public:
-  RunChooser(const MeasurementRecord& record, const Bracket& bracket, const SearchLimits& limits)
+  RunChooser(const MeasurementRecord& record, const RateBracket& bracket, const SearchLimits& limits)
       : record_(record),
         bracket_(bracket),
         limits_(limits),
         failure_(bracket.lowest_failure()),
         lead_window_(failure_ != nullptr ? failure_->window : bracket.windows.back()),
         ceiling_(find_rate_ceiling(record, bracket)) {
-    for (const RunPool& pool : bracket.pools) {
+    for (const RunGroup& pool : bracket.groups) {
       if (is_pass_of_lead_window(pool) && !is_above_ceiling(pool.rps)) best_pass_ = &pool;
     }
   }
@@ -92,12 +92,12 @@ class RunChooser {
 
   [[nodiscard]] bool is_above_ceiling(double rps) const { return ceiling_ && rps > *ceiling_; }
 
-  [[nodiscard]] bool is_pass_of_lead_window(const RunPool& pool) const {
+  [[nodiscard]] bool is_pass_of_lead_window(const RunGroup& pool) const {
     return pool.window == lead_window_ && pool.verdict == RunVerdict::kPass;
   }
 
   [[nodiscard]] bool has_lower_pass() const {
-    return std::ranges::any_of(bracket_.pools, [&](const RunPool& pool) {
+    return std::ranges::any_of(bracket_.groups, [&](const RunGroup& pool) {
       return is_pass_of_lead_window(pool) && pool.rps < best_pass_->rps;
     });
   }
@@ -109,7 +109,7 @@ class RunChooser {
   }
 
   /// Says whether the requests took hardly longer than on the idle server, for the tokens that they had.
-  [[nodiscard]] bool was_nearly_idle(const RunPool& pool) const {
+  [[nodiscard]] bool was_nearly_idle(const RunGroup& pool) const {
     constexpr double kMostSlowdown = 1.25;
     const JudgedRate rate = summarize_group(pool, record_, record_.slo);
     return std::ranges::all_of(std::array{kTtft, kTpot}, [&](Metric metric) {
@@ -158,7 +158,7 @@ class RunChooser {
   /// Returns the best rate in a window that has not passed it yet, if there is one.
   [[nodiscard]] std::optional<NextRun> try_other_window() const {
     for (const WindowRole window : bracket_.windows) {
-      const RunPool* pass = bracket_.highest_pass(window);
+      const RunGroup* pass = bracket_.highest_pass(window);
       if (pass == nullptr || pass->rps < best_pass_->rps) return NextRun{best_pass_->rps, window, "the other window"};
     }
     return std::nullopt;
@@ -175,7 +175,7 @@ class RunChooser {
     WindowRole chosen = lead_window_;
     double highest_urgency = 0;
     for (const WindowRole window : bracket_.windows) {
-      const RunPool* pass = bracket_.highest_pass(window);
+      const RunGroup* pass = bracket_.highest_pass(window);
       assert(pass != nullptr);
       const double urgency = (kBaseUrgency + pass->tally.share_of_allowance()) / pass->runs.size();
       if (urgency > highest_urgency) {
@@ -187,19 +187,19 @@ class RunChooser {
   }
 
   const MeasurementRecord& record_;
-  const Bracket& bracket_;
+  const RateBracket& bracket_;
   const SearchLimits& limits_;
-  const RunPool* failure_;  ///< The lowest one, or null.
+  const RunGroup* failure_;  ///< The lowest one, or null.
   /// The window that failed lowest, or else the heavier one, is the likelier to limit the rate. The search bisects in
   /// that one, and the other only has to agree.
   WindowRole lead_window_;
   Maybe ceiling_;
-  const RunPool* best_pass_ = nullptr;
+  const RunGroup* best_pass_ = nullptr;
 };
 
 }  // namespace
 
-std::optional<NextRun> choose_next_run(const MeasurementRecord& record, const Bracket& bracket,
+std::optional<NextRun> choose_next_run(const MeasurementRecord& record, const RateBracket& bracket,
                                        const SearchLimits& limits) {
   assert(!bracket.windows.empty());
   return RunChooser(record, bracket, limits).choose();

@@ -24,7 +24,7 @@ struct NextRun {
 
 /// Returns the run to make next, or nothing if no further run could help. `bracket` is the verdict on `record`. The
 /// search keeps no state of its own, which is why a saved measurement can be resumed.
-std::optional<NextRun> choose_next_run(const MeasurementRecord& record, const Bracket& bracket,
+std::optional<NextRun> choose_next_run(const MeasurementRecord& record, const RateBracket& bracket,
                                        const SearchLimits& limits);
 
 }  // namespace capplan::measure

@@ -12,7 +12,7 @@ const Strings& dtype_names() {
 const std::string& name_of(Dtype dtype) { return dtype_names()[static_cast<size_t>(dtype)]; }
 
 std::optional<Dtype> parse_dtype(std::string_view text) {
-  const std::string name = folded(text);
+  const std::string name = normalize_name(text);
   if (is_one_of(name, {"fp32", "float32", "float"})) return Dtype::kFp32;
   if (is_one_of(name, {"bf16", "bfloat16"})) return Dtype::kBf16;
   if (is_one_of(name, {"fp16", "float16", "half"})) return Dtype::kFp16;

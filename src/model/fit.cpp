@@ -11,7 +11,7 @@ namespace capplan {
 namespace {
 
 Placement evaluate_placement(const Model& model, const Replica& replica, Maybe context) {
-  const KvPool pool = kv_pool_of(model, replica);
+  const KvPool pool = compute_kv_pool(model, replica);
   return {replica, pool, fits(model, pool, context).value_or(false), may_not_fit(model, pool, context)};
 }
 
@@ -27,7 +27,7 @@ std::optional<Replica> spread_over_gpus(const Model& model, Replica replica, Cou
 
   for (Count stages = std::max<Count>(1, gpus / kGpusInNode); stages <= gpus; stages *= 2) {
     replica.pipeline_parallel = stages;
-    if (parallelism_problem(model, replica).empty()) return replica;
+    if (find_parallelism_problem(model, replica).empty()) return replica;
   }
   return std::nullopt;
 }
@@ -35,8 +35,8 @@ std::optional<Replica> spread_over_gpus(const Model& model, Replica replica, Cou
 std::string explain_lack_of_memory(const Model& model, const KvPool& pool, Maybe context) {
   if (pool.pool_bytes != 0.0) {
     return fmt::format("The KV pool holds {} tokens{}, too few for one request of {}.",
-                       show::count(over(pool.tokens, pool.ranks)), pool.ranks > 1 ? " in each rank" : "",
-                       show::count(either(model.max_context, context)));
+                       show::count(safe_divide(pool.tokens, pool.ranks)), pool.ranks > 1 ? " in each rank" : "",
+                       show::count(coalesce(model.max_context, context)));
   }
   if (pool.measured) return "The engine had no memory left for a KV pool.";
   return fmt::format("Each GPU would hold {} of weights and {} of overhead, and has {} for them.",
@@ -65,13 +65,13 @@ std::vector<Placement> find_placements(const Model& model, const Replica& replic
   return placements;
 }
 
-Finding does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context) {
+Finding make_does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context) {
   return finding(FindingCode::kModelDoesNotFit, "replica.gpus"_key,
                  fmt::format("The model does not fit on {}. {} {}", show::plural(replica.gpus, "GPU"),
                              explain_lack_of_memory(model, pool, context), advise_on_fitting(model, replica, context)));
 }
 
-std::optional<Finding> small_pool_finding(const KvPool& pool) {
+std::optional<Finding> check_small_pool(const KvPool& pool) {
   constexpr double kRoomyPoolBytes = 10 * kGiB;
   if (pool.measured || !pool.tokens || pool.pool_bytes >= kRoomyPoolBytes) return std::nullopt;
   return finding(
@@ -81,7 +81,7 @@ std::optional<Finding> small_pool_finding(const KvPool& pool) {
                   show::gib(pool.pool_bytes), show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens)));
 }
 
-Finding may_not_fit_finding(const KvPool& pool) {
+Finding make_may_not_fit_finding(const KvPool& pool) {
   return finding(
       FindingCode::kMayNotFit, "replica.gpus"_key,
       fmt::format("The model may not fit. It does with the estimated {} of overhead a GPU, and not with {}, "
@@ -89,7 +89,7 @@ Finding may_not_fit_finding(const KvPool& pool) {
                   show::gib(pool.overhead.bytes), show::gib(pool.overhead.most)));
 }
 
-Fit fit_of(const Model& model, const Replica& replica, Maybe context) {
+Fit compute_fit(const Model& model, const Replica& replica, Maybe context) {
   constexpr size_t kListedPlacements = 3;
   Fit fit{model, evaluate_placement(model, replica, context)};
   const KvPool& pool = fit.asked.pool;
@@ -97,11 +97,11 @@ Fit fit_of(const Model& model, const Replica& replica, Maybe context) {
   fit.smallest = find_placements(model, replica, context, kListedPlacements);
 
   if (!fit.asked.fits) {
-    fit.findings.push_back(does_not_fit_finding(model, replica, pool, context));
+    fit.findings.push_back(make_does_not_fit_finding(model, replica, pool, context));
     return fit;
   }
-  if (fit.asked.may_not_fit) fit.findings.push_back(may_not_fit_finding(pool));
-  if (const auto small = small_pool_finding(pool)) fit.findings.push_back(*small);
+  if (fit.asked.may_not_fit) fit.findings.push_back(make_may_not_fit_finding(pool));
+  if (const auto small = check_small_pool(pool)) fit.findings.push_back(*small);
   return fit;
 }
 

@@ -68,9 +68,9 @@ std::optional<GpuDetails> parse_gpu_details(std::string_view text) {
 
 /// Folds a name, and drops the key of a Kubernetes label and the names of makers and product lines.
 std::string normalize_gpu_name(std::string_view name) {
-  std::string bare = folded(name.substr(name.rfind('=') + 1));
+  std::string bare = normalize_name(name.substr(name.rfind('=') + 1));
   for (const char* maker : {"nvidia", "amd", "tesla", "geforce", "instinct", "hgx", "dgx"}) {
-    bare = replaced(bare, maker, "");
+    bare = replace_all(bare, maker, "");
   }
   if (bare == "4090") return "rtx4090";
   return bare;
@@ -83,7 +83,7 @@ GpuBoard catalogue_board(const Gpu& gpu) {
   return GpuBoard::kSxm;
 }
 
-std::string catalogue_chip(const Gpu& gpu) { return folded(gpu.name.substr(0, gpu.name.find('-'))); }
+std::string catalogue_chip(const Gpu& gpu) { return normalize_name(gpu.name.substr(0, gpu.name.find('-'))); }
 
 /// A name may give what CUDA reports, or the size on the box, which is up to a tenth more.
 bool may_have_size(const Gpu& gpu, Maybe gigabytes) {
@@ -143,7 +143,7 @@ GpuDetails find_gpu_details(std::string_view name, const std::string& chip) {
 /// One name may give the size on the box, and the other what CUDA reports.
 bool may_be_same_size(Maybe gigabytes, Maybe other_gigabytes) {
   constexpr double kMostRatio = 1.15;
-  const Maybe ratio = over(gigabytes, other_gigabytes);
+  const Maybe ratio = safe_divide(gigabytes, other_gigabytes);
   return !ratio || std::max(*ratio, 1 / *ratio) <= kMostRatio;
 }
 
@@ -164,13 +164,13 @@ std::span<const Gpu> gpu_catalogue() {
   return kGpus;
 }
 
-std::vector<const Gpu*> gpus_named(std::string_view name) {
+std::vector<const Gpu*> find_matching_gpus(std::string_view name) {
   if (name.size() > kLongestGpuName) return {};
   const std::string wanted = normalize_gpu_name(name);
   std::vector<const Gpu*> found;
   GpuBoard board = GpuBoard::kUnstated;
   for (const Gpu& gpu : gpu_catalogue()) {
-    if (folded(gpu.name) == wanted) return {&gpu};
+    if (normalize_name(gpu.name) == wanted) return {&gpu};
     const std::optional<GpuDetails> details = parse_gpu_details_after(catalogue_chip(gpu), wanted);
     if (!details || !may_have_size(gpu, details->gigabytes)) continue;
     found.push_back(&gpu);
@@ -185,7 +185,7 @@ std::vector<const Gpu*> gpus_named(std::string_view name) {
 }
 
 const Gpu* find_gpu(std::string_view name) {
-  const std::vector<const Gpu*> found = gpus_named(name);
+  const std::vector<const Gpu*> found = find_matching_gpus(name);
   if (found.size() != 1) return nullptr;
   return found[0];
 }

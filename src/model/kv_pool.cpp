@@ -33,7 +33,7 @@ double compute_latent_bytes_per_token(const Model& model, const LayerShape& laye
 
 /// Returns the tokens of all ranks, from the bytes of one GPU.
 Maybe count_pool_tokens(const KvPool& pool) {
-  return times(over(pool.pool_bytes, times(pool.bytes_per_token, pool.padding)), pool.ranks);
+  return times(safe_divide(pool.pool_bytes, times(pool.bytes_per_token, pool.padding)), pool.ranks);
 }
 
 /// Returns the pool that is left beside `bytes` of overhead.
@@ -49,8 +49,8 @@ KvPool with_overhead(KvPool pool, double bytes) {
 /// The engine puts full and sliding layers into groups of equal size, which is the number of the rarer kind. Returns
 /// the places in those groups over the layers that fill them.
 double compute_group_padding(const ModelShape& shape) {
-  const Count full = shape.count_of(Cache::kFull);
-  const Count sliding = shape.count_of(Cache::kSliding);
+  const Count full = shape.count_layers(Cache::kFull);
+  const Count sliding = shape.count_layers(Cache::kSliding);
   if (full == 0 || sliding == 0) return 1;
   const Count group_size = std::min(full, sliding);
   const Count groups = divide_up(full, group_size) + divide_up(sliding, group_size);
@@ -78,8 +78,8 @@ void add_cache_layout(KvPool& pool, const Model& model, const Replica& replica, 
   pool.bytes_per_token = token_bytes * model.layers.value_or(shape.layers.size()) / shape.layers.size();
   pool.padding = compute_group_padding(shape);
   pool.window = shape.window;
-  pool.sliding_share = over(sliding_bytes, token_bytes).value_or(0);
-  pool.state_tokens = over(state_bytes, token_bytes).value_or(0);
+  pool.sliding_share = safe_divide(sliding_bytes, token_bytes).value_or(0);
+  pool.state_tokens = safe_divide(state_bytes, token_bytes).value_or(0);
 }
 
 KvPool compute_stage_pool(const Model& model, const Replica& replica, Count stage) {
@@ -130,13 +130,13 @@ Maybe KvPool::longest_context(double room) const {
   const double room_in_rank = std::max(0.0, room / ranks - state_tokens);
   if (room_in_rank <= window || sliding_share == 0) return room_in_rank;
   // Past the window, only the other layers take more room.
-  return plus(window, over(room_in_rank - window, 1 - sliding_share));
+  return plus(window, safe_divide(room_in_rank - window, 1 - sliding_share));
 }
 
 KvPool KvPool::at_worst() const { return with_overhead(*this, overhead.most); }
 KvPool KvPool::at_best() const { return with_overhead(*this, overhead.least); }
 
-KvPool kv_pool_of(const Model& model, const Replica& replica) {
+KvPool compute_kv_pool(const Model& model, const Replica& replica) {
   assert(replica.pipeline_parallel >= 1 && replica.data_parallel >= 1);
   KvPool pool = find_tightest_stage_pool(model, replica);
   pool.measured = replica.kv_tokens || replica.kv_memory;
@@ -153,7 +153,7 @@ KvPool kv_pool_of(const Model& model, const Replica& replica) {
 
 std::optional<bool> fits(const Model& model, const KvPool& pool, Maybe context) {
   if (pool.tokens) {
-    const double needed = pool.tokens_held(either(model.max_context, context).value_or(1));
+    const double needed = pool.tokens_held(coalesce(model.max_context, context).value_or(1));
     return *pool.tokens > 0 && *pool.tokens / pool.ranks >= needed;
   }
   if (pool.pool_bytes == 0.0) return false;
@@ -165,7 +165,7 @@ bool may_not_fit(const Model& model, const KvPool& pool, Maybe context) {
   return fits(model, pool, context) == true && fits(model, pool.at_worst(), context) == false;
 }
 
-std::string parallelism_problem(const Model& model, const Replica& replica) {
+std::string find_parallelism_problem(const Model& model, const Replica& replica) {
   if (replica.gpus % replica.pipeline_parallel != 0) {
     return fmt::format("{} GPUs do not divide into {} pipeline stages", replica.gpus, replica.pipeline_parallel);
   }

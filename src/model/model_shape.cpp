@@ -18,13 +18,13 @@ double ModelShape::parameters() const {
   return total;
 }
 
-Count ModelShape::count_of(Cache cache) const {
+Count ModelShape::count_layers(Cache cache) const {
   return std::ranges::count_if(layers, [&](int kind) { return kinds[kind].cache == cache; });
 }
 
 bool EngineLog::shows_a_hybrid() const {
   constexpr double kRoundingError = 0.05;
-  const Maybe ratio = over(times(concurrency, concurrency_context), tokens);
+  const Maybe ratio = safe_divide(times(concurrency, concurrency_context), tokens);
   return ratio && std::abs(*ratio - 1) > kRoundingError;
 }
 

@@ -96,7 +96,7 @@ double compute_stage_weight_bytes(const ModelShape& shape, Dtype dtype, const Re
 Maybe split_weights_evenly(const Model& model, const Replica& replica) {
   Maybe total = model.weights;
   if (!total && model.weight_dtype) total = times(model.parameters, bytes_of(*model.weight_dtype));
-  return over(total, static_cast<double>(replica.gpus) / replica.data_parallel);
+  return safe_divide(total, static_cast<double>(replica.gpus) / replica.data_parallel);
 }
 
 }  // namespace

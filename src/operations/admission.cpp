@@ -13,7 +13,7 @@ Maybe find_longest_request(const Inputs& kind, const ReplicaService& service) {
 
   // The KV check is made at the full rate, and a replica normally runs below that.
   const KvCheck& kv = service.kv;
-  const Maybe load_share = over(service.replica_rate->effective_rps(), service.capacity.derated_rps);
+  const Maybe load_share = safe_divide(service.replica_rate->effective_rps(), service.capacity.derated_rps);
   const Maybe free_tokens = minus(kv.pool.tokens, times(kv.tokens_in_flight, load_share));
   if (!free_tokens) return std::nullopt;
 
@@ -47,7 +47,7 @@ void limit_length_for_all_kinds(Admission& admission, const Inputs& inputs, cons
     if (!holding.has_own_kind || has_ended) continue;
 
     const Inputs kind = served_by(inputs, *holding.overlay);
-    limit_length(admission, kind, service_of(kind, result.demand.mix));
+    limit_length(admission, kind, compute_replica_service(kind, result.demand.mix));
   }
 }
 
@@ -72,9 +72,9 @@ void limit_tenants(Admission& admission, const Slicing& tenants, const Inputs& i
 
   for (const Slice& tenant : tenants.slices) {
     TenantLimit limit{.name = tenant.name, .peak_rps = times(tenant.peak_rps, scale)};
-    limit.limit_rps = admission.carries_rps * over(tenant.peak_rps, tenants.sum_of_peaks).value_or(0);
+    limit.limit_rps = admission.carries_rps * safe_divide(tenant.peak_rps, tenants.sum_of_peaks).value_or(0);
     limit.requests_refused = tenant.requests_per_bin.share_cut_at(per_logged_bin(limit.limit_rps));
-    limit.limit_tps = times(carries_tps, over(tenant.peak_tps, sum_of_token_peaks));
+    limit.limit_tps = times(carries_tps, safe_divide(tenant.peak_tps, sum_of_token_peaks));
     if (limit.limit_tps) limit.tokens_refused = tenant.tokens_per_bin.share_cut_at(per_logged_bin(*limit.limit_tps));
     admission.tenants.push_back(std::move(limit));
   }
@@ -82,7 +82,7 @@ void limit_tenants(Admission& admission, const Slicing& tenants, const Inputs& i
 
 }  // namespace
 
-std::optional<Admission> compute_admission_limits(const Resolved& resolved, const Result& result) {
+std::optional<Admission> compute_admission_limits(const ResolvedConfig& resolved, const Result& result) {
   if (!result.sizing) return std::nullopt;
   const Inputs& inputs = resolved.inputs;
 

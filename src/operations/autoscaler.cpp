@@ -15,7 +15,7 @@ constexpr Count kHoursInDay = 24;
 /// Runs one policy over a trace of demand, a tick at a time.
 class AutoscalerSimulation {
  public:
-  AutoscalerSimulation(const DemandTrace& demand, CachedReplicaRate& rate, const Policy& policy)
+  AutoscalerSimulation(const DemandTrace& demand, CachedReplicaRate& rate, const AutoscalingPolicy& policy)
       : demand_(demand),
         rate_(rate),
         policy_(policy),
@@ -51,7 +51,7 @@ class AutoscalerSimulation {
   double observe_demand(size_t tick) {
     const size_t seen_tick = tick - std::min(tick, lag_ticks_);
     const double arrived_rps = demand_.rps[seen_tick];
-    if (policy_.settings.signal == Signal::kArrivals) return arrived_rps;
+    if (policy_.settings.signal == ScalingSignal::kArrivals) return arrived_rps;
 
     const Count ready_then = seen_tick < tick ? trace_.ready[seen_tick] : ready_;
     return std::min(arrived_rps, rate_.carries(ready_then));
@@ -100,7 +100,7 @@ class AutoscalerSimulation {
 
   const DemandTrace& demand_;
   CachedReplicaRate& rate_;
-  const Policy& policy_;
+  const AutoscalingPolicy& policy_;
   bool has_floors_;
   size_t lag_ticks_;
   size_t cold_start_ticks_;
@@ -143,14 +143,14 @@ HourlyReplicas find_typical_floors(const DemandTrace& demand, CachedReplicaRate&
 
   for (size_t hour = 0; hour < floors.size(); ++hour) {
     const std::vector<double>& daily_peaks = daily_peaks_by_hour.at(hour);
-    if (!daily_peaks.empty()) floors.at(hour) = rate.needed(quantile_of(daily_peaks, 0.5));
+    if (!daily_peaks.empty()) floors.at(hour) = rate.needed(compute_quantile(daily_peaks, 0.5));
   }
   return floors;
 }
 
 /// Returns the highest watermark, in whole percent, at which the demand of each tick asks for enough replicas for the
 /// demand up to `reaction_ticks` later. Ticks that the policy's floors carry ask for nothing.
-double find_safe_watermark(const DemandTrace& demand, CachedReplicaRate& rate, const Policy& policy,
+double find_safe_watermark(const DemandTrace& demand, CachedReplicaRate& rate, const AutoscalingPolicy& policy,
                            size_t reaction_ticks) {
   std::vector<double> above_floor(demand.rps.size());
   for (size_t i = 0; i < demand.rps.size(); ++i) {
@@ -174,13 +174,13 @@ double find_steepest_rise(const DemandTrace& demand, size_t ticks) {
 }
 
 /// Sets the scale-out watermark, and the scale-in watermark to three quarters of it, in whole percent.
-void set_watermarks(Policy& policy, double scale_out_at) {
+void set_watermarks(AutoscalingPolicy& policy, double scale_out_at) {
   constexpr double kScaleInPercent = 75;
   policy.settings.scale_out_at = scale_out_at;
   policy.settings.scale_in_at = round_down(scale_out_at * kScaleInPercent) / 100.0;
 }
 
-double count_billed_ticks(const DemandTrace& demand, CachedReplicaRate& rate, const Policy& policy) {
+double count_billed_ticks(const DemandTrace& demand, CachedReplicaRate& rate, const AutoscalingPolicy& policy) {
   const std::vector<Count> billed = simulate_autoscaler(demand, rate, policy).billed;
   return std::accumulate(billed.begin(), billed.end(), 0.0);
 }
@@ -222,7 +222,7 @@ size_t DemandTrace::hour_at(size_t index) const {
 }
 
 Count CachedReplicaRate::needed(double rps) {
-  if (!replica_rate_.by_erlang()) return replica_rate_.needed(rps);
+  if (!replica_rate_.uses_erlang()) return replica_rate_.needed(rps);
 
   const auto above = ranges_.lower_bound(rps);
   if (above != ranges_.end() && above->second.lowest_rps <= rps) return above->second.replicas;
@@ -243,37 +243,38 @@ Count CachedReplicaRate::needed(double rps) {
 }
 
 double CachedReplicaRate::carries(Count replicas) {
-  if (!replica_rate_.by_erlang()) return replica_rate_.carries(replicas);
+  if (!replica_rate_.uses_erlang()) return replica_rate_.carries(replicas);
 
   const auto [entry, is_new] = carried_rps_.try_emplace(replicas);
   if (is_new) entry->second = replica_rate_.carries(std::min(replicas, kMaxReplicas));
   return entry->second;
 }
 
-FleetTrace simulate_autoscaler(const DemandTrace& demand, CachedReplicaRate& rate, const Policy& policy) {
+FleetTrace simulate_autoscaler(const DemandTrace& demand, CachedReplicaRate& rate, const AutoscalingPolicy& policy) {
   assert(policy.settings.scale_out_at > 0);
   return AutoscalerSimulation(demand, rate, policy).run();
 }
 
-Advice recommend_autoscaling(const DemandTrace& demand, CachedReplicaRate& rate, const Policy& stated) {
+AutoscalingAdvice recommend_autoscaling(const DemandTrace& demand, CachedReplicaRate& rate,
+                                        const AutoscalingPolicy& stated) {
   constexpr double kHighestWatermark = 0.9;  // A higher one leaves no room for a day unlike those in the log.
   constexpr double kLowestWatermark = 0.02;  // Below this, the scale-in watermark would be 0.
   const size_t reaction_ticks =
       demand.ticks_in(stated.settings.metric_lag) + demand.ticks_in(stated.settings.cold_start);
 
-  Advice advice{.reaction_seconds = reaction_ticks * demand.tick};
+  AutoscalingAdvice advice{.reaction_seconds = reaction_ticks * demand.tick};
   advice.steepest_rise_rps = find_steepest_rise(demand, reaction_ticks);
   advice.warm_replicas = rate.needed(advice.steepest_rise_rps);
   advice.safe_watermark = find_safe_watermark(demand, rate, stated, reaction_ticks);
 
   // A low watermark and warm headroom each keep up by themselves, so the cheaper of the two is taken.
-  Policy by_watermark = stated;
+  AutoscalingPolicy by_watermark = stated;
   by_watermark.floors = find_typical_floors(demand, rate);
-  by_watermark.settings.signal = Signal::kArrivals;
+  by_watermark.settings.signal = ScalingSignal::kArrivals;
   const double watermark = find_safe_watermark(demand, rate, by_watermark, reaction_ticks);
   set_watermarks(by_watermark, std::min(kHighestWatermark, watermark));
 
-  Policy by_headroom = by_watermark;
+  AutoscalingPolicy by_headroom = by_watermark;
   set_watermarks(by_headroom, kHighestWatermark);
   by_headroom.headroom_rps = advice.steepest_rise_rps;
 

@@ -22,7 +22,7 @@ Count count_requests_to_send(double rps, Maybe mean_seconds, const Slo& slo) {
   return round_up(std::max(rps * seconds, requests_to_rule_out_luck(slo)));
 }
 
-void set_lengths(LoadTest& test, const Mix& mix) {
+void set_lengths(LoadTest& test, const RequestMix& mix) {
   assert(mix.prompt && mix.output);
   const Count prompt_tokens = std::max<Count>(1, std::llround(*mix.prompt));
   test.prefix_tokens = round_down(prompt_tokens * mix.cache_hit.value_or(0));
@@ -56,7 +56,7 @@ std::set<double> choose_rates_to_test(const Result& result) {
 
 }  // namespace
 
-LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersion) {
+LoadTest design_load_test(const Inputs& inputs, const Result& result, Maybe dispersion) {
   LoadTest test{inputs.model.name, inputs.slo};
   set_lengths(test, result.demand.mix);
   if (!inputs.capacity.writes_answers()) test.output_tokens = 1;
@@ -76,7 +76,7 @@ LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersi
   return test;
 }
 
-std::optional<LoadTest> next_test_of(const Curve& curve) {
+std::optional<LoadTest> design_next_test(const Curve& curve) {
   const bool has_next_rate = curve.next_run && curve.next_run->rps > 0;
   if (!has_next_rate || !curve.mix.prompt || !curve.mix.output) return std::nullopt;
 

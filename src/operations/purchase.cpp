@@ -37,7 +37,7 @@ Purchase split_purchase(const Inputs& inputs, const std::vector<Count>& needed) 
   };
   purchase.committed_cost = monthly_cost(purchase.committed, prices.hourly());
   purchase.on_demand_cost = monthly_cost(mean_rented, prices.on_demand_gpu_hour.value_or(0));
-  purchase.redundant_cost = monthly_cost(purchase.redundant, either(prices.spot_gpu_hour, prices.hourly()));
+  purchase.redundant_cost = monthly_cost(purchase.redundant, coalesce(prices.spot_gpu_hour, prices.hourly()));
   purchase.total = plus(purchase.committed_cost, plus(purchase.on_demand_cost, purchase.redundant_cost));
   purchase.all_committed = monthly_cost(peak + purchase.redundant, prices.hourly());
   return purchase;

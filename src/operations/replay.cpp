@@ -23,7 +23,7 @@ struct LoggedDemand {
 };
 
 /// Converts the rate at each step of the log into work. The heaviest window comes to the log's peak.
-std::vector<Maybe> compute_work_by_step(const Resolved& resolved, const Result& result, std::vector<Maybe> rps) {
+std::vector<Maybe> compute_work_by_step(const ResolvedConfig& resolved, const Result& result, std::vector<Maybe> rps) {
   if (!result.window) return rps;
 
   const Profile& log = *resolved.profile;
@@ -31,8 +31,8 @@ std::vector<Maybe> compute_work_by_step(const Resolved& resolved, const Result& 
   for (size_t step = 0; step < rps.size(); ++step) {
     if (rps[step] <= 0.0) continue;  // The step is empty or in a gap.
 
-    const Mix mix = relative_window_at(log, step).mix(result.demand.mix);
-    const double weight = *result.rate() / *service_at_mean(inputs, mix).rate();
+    const RequestMix mix = relative_window_at(log, step).mix(result.demand.mix);
+    const double weight = *result.rate() / *compute_service_at_mean(inputs, mix).rate();
     // A measurement that replayed heavy windows has already paid for some of the weight.
     const double unmeasured_weight = std::max(weight / result.window->measured_factor, std::min(weight, 1.0));
     rps[step] = std::min(log.peak_rps, *rps[step] * unmeasured_weight / result.window->factor);
@@ -41,7 +41,7 @@ std::vector<Maybe> compute_work_by_step(const Resolved& resolved, const Result& 
 }
 
 /// Returns the factor from the log's rates to the plan's traffic today.
-double compute_log_scale(const Resolved& resolved) {
+double compute_log_scale(const ResolvedConfig& resolved) {
   const Inputs& inputs = resolved.inputs;
   double scale = inputs.traffic.scale;
   if (is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) scale *= resolved.grown_by;
@@ -51,8 +51,8 @@ double compute_log_scale(const Resolved& resolved) {
 
 /// Adds up the ticks over capacity, but not those in a gap. `excess_at` gives a tick's requests a second over capacity.
 template <typename ExcessAt>
-Outcome measure_overload(const DemandTrace& demand, ExcessAt excess_at) {
-  Outcome outcome;
+ReplayOutcome measure_overload(const DemandTrace& demand, ExcessAt excess_at) {
+  ReplayOutcome outcome;
   double unbroken_minutes = 0;
   for (size_t tick = 0; tick < demand.rps.size(); ++tick) {
     const double excess_rps = demand.known[tick] ? excess_at(tick) : 0;
@@ -75,23 +75,25 @@ Outcome measure_overload(const DemandTrace& demand, ExcessAt excess_at) {
 double compute_excess(double rps, double carried_rps) { return exceeds(rps, carried_rps) ? rps - carried_rps : 0; }
 
 /// Returns the load of the pool that is lost at each tick of `work`, as a share of that pool's peak.
-std::vector<double> compute_inflow_shares(const Resolved& resolved, const Inflow& inflow, const DemandTrace& work) {
+std::vector<double> compute_inflow_shares(const ResolvedConfig& resolved, const Inflow& inflow,
+                                          const DemandTrace& work) {
   if (resolved.digest.joint_loads.contains(inflow.pool)) {
     std::vector<Count> tick_times(work.rps.size());
     for (size_t tick = 0; tick < tick_times.size(); ++tick) tick_times[tick] = work.time_at(tick);
-    return loads_at(*resolved.sender_profiles.at(inflow.pool), tick_times);
+    return find_loads_at(*resolved.sender_profiles.at(inflow.pool), tick_times);
   }
 
   // Without two logs of the same dates, both pools are taken to be busy at the same times.
   const double peak = std::ranges::max(work.rps);
   std::vector<double> shares = work.rps;
-  for (double& share : shares) share = over(share, peak).value_or(0);
+  for (double& share : shares) share = safe_divide(share, peak).value_or(0);
   return shares;
 }
 
 /// Replays a fleet of several kinds as it is on `day`, at its own prices.
-Outcome replay_holdings(const DemandTrace& work, const FleetTimeline& fleet, Count day, double carried_rps) {
-  Outcome outcome = measure_overload(work, [&](size_t tick) { return compute_excess(work.rps[tick], carried_rps); });
+ReplayOutcome replay_holdings(const DemandTrace& work, const FleetTimeline& fleet, Count day, double carried_rps) {
+  ReplayOutcome outcome =
+      measure_overload(work, [&](size_t tick) { return compute_excess(work.rps[tick], carried_rps); });
   const double hours = work.rps.size() * work.tick / kHour;
   outcome.gpu_hours = fleet.billed_gpus(day) * hours;
   outcome.cost = times(fleet.gpu_bill_per_hour(day), hours);
@@ -101,13 +103,13 @@ Outcome replay_holdings(const DemandTrace& work, const FleetTimeline& fleet, Cou
 /// Replays one pool's log against each fleet in turn.
 class LogReplayer {
  public:
-  LogReplayer(const Resolved& resolved, const Result& result)
+  LogReplayer(const ResolvedConfig& resolved, const Result& result)
       : resolved_(resolved),
         inputs_(resolved.inputs),
         result_(result),
         planned_replicas_(result.sizing->replicas),
         growth_(result.sizing->margin.total()),
-        stated_{stated_autoscaling(inputs_), std::max<Count>(1, inputs_.fleet.min_replicas)},
+        stated_{effective_autoscaling(inputs_), std::max<Count>(1, inputs_.fleet.min_replicas)},
         rate_(*result.replica_rate) {}
 
   Replay run() {
@@ -123,7 +125,7 @@ class LogReplayer {
     if (inputs_.fleet.has_own_terms()) add_holdings();
 
     const double recommended_hours = replay_.fleet("recommended").today.gpu_hours;
-    replay_.autoscaling_saves = minus(1.0, over(recommended_hours, replay_.fleet("planned").today.gpu_hours));
+    replay_.autoscaling_saves = minus(1.0, safe_divide(recommended_hours, replay_.fleet("planned").today.gpu_hours));
     test_advice_on_unseen_half();
     add_idle_time_and_purchase();
     add_chart_points(autoscaled);
@@ -147,7 +149,7 @@ class LogReplayer {
   }
 
   /// The recommended policy has to hold whether a tick has more requests or more work.
-  Advice recommend(const LoggedDemand& demand) {
+  AutoscalingAdvice recommend(const LoggedDemand& demand) {
     DemandTrace higher = demand.requests;
     for (size_t tick = 0; tick < higher.rps.size(); ++tick) {
       higher.rps[tick] = std::max(higher.rps[tick], demand.work.rps[tick]);
@@ -155,8 +157,8 @@ class LogReplayer {
     return recommend_autoscaling(higher, rate_, stated_);
   }
 
-  Outcome judge_fleet(const DemandTrace& work, const FleetTrace& fleet) {
-    Outcome outcome = measure_overload(work, [&](size_t tick) {
+  ReplayOutcome judge_fleet(const DemandTrace& work, const FleetTrace& fleet) {
+    ReplayOutcome outcome = measure_overload(work, [&](size_t tick) {
       if (rate_.needed(work.rps[tick]) <= fleet.ready[tick]) return 0.0;
       return work.rps[tick] - rate_.carries(fleet.ready[tick]);
     });
@@ -173,13 +175,13 @@ class LogReplayer {
     return outcome;
   }
 
-  Outcome judge_policy(const LoggedDemand& demand, const Policy& policy) {
+  ReplayOutcome judge_policy(const LoggedDemand& demand, const AutoscalingPolicy& policy) {
     return judge_fleet(demand.work, simulate_autoscaler(demand.requests, rate_, policy));
   }
 
   /// Without growth the horizon is the same as today, and `replay_horizon` is not called.
   template <typename ReplayHorizon>
-  void add_fleet(const char* id, const Outcome& today, ReplayHorizon replay_horizon) {
+  void add_fleet(const char* id, const ReplayOutcome& today, ReplayHorizon replay_horizon) {
     replay_.fleets.push_back({id, today, growth_ == 1 ? today : replay_horizon()});
   }
 
@@ -193,11 +195,11 @@ class LogReplayer {
   void add_autoscaled_fleets(const FleetTrace& autoscaled) {
     add_fleet("autoscaled", judge_fleet(today_.work, autoscaled), [&] { return judge_policy(horizon_, stated_); });
 
-    Policy other_signal = stated_;
-    other_signal.settings.signal = Signal::kArrivals;
+    AutoscalingPolicy other_signal = stated_;
+    other_signal.settings.signal = ScalingSignal::kArrivals;
     const char* other_id = "autoscaled-on-arrivals";
-    if (stated_.settings.signal == Signal::kArrivals) {
-      other_signal.settings.signal = Signal::kCompleted;
+    if (stated_.settings.signal == ScalingSignal::kArrivals) {
+      other_signal.settings.signal = ScalingSignal::kCompleted;
       other_id = "autoscaled-on-completed";
     }
     add_fleet(other_id, judge_policy(today_, other_signal), [&] { return judge_policy(horizon_, other_signal); });
@@ -207,11 +209,11 @@ class LogReplayer {
   }
 
   /// Replays the pool's own work together with that of one pool that is lost, against the whole planned fleet.
-  [[nodiscard]] Outcome replay_failover(size_t index, const DemandTrace& work, bool at_horizon) const {
+  [[nodiscard]] ReplayOutcome replay_failover(size_t index, const DemandTrace& work, bool at_horizon) const {
     const Inflow& inflow = inputs_.inflows[index];
     const Failover& failover = result_.failovers[index];
     double inflow_peak_rps = failover.incoming_peak_rps;
-    if (at_horizon) inflow_peak_rps *= margin_of(*inflow.from).total();
+    if (at_horizon) inflow_peak_rps *= compute_margin(*inflow.from).total();
     const std::vector<double> inflow_shares = compute_inflow_shares(resolved_, inflow, work);
 
     double carried_rps = 0;
@@ -223,22 +225,22 @@ class LogReplayer {
   }
 
   /// Returns the failover in which the fleet is over capacity for longest. It costs what the planned fleet does.
-  [[nodiscard]] Outcome find_worst_failover(const DemandTrace& work, bool at_horizon) const {
-    Outcome worst;
+  [[nodiscard]] ReplayOutcome find_worst_failover(const DemandTrace& work, bool at_horizon) const {
+    ReplayOutcome worst;
     for (size_t index = 0; index < result_.failovers.size(); ++index) {
-      const Outcome outcome = replay_failover(index, work, at_horizon);
+      const ReplayOutcome outcome = replay_failover(index, work, at_horizon);
       if (outcome.minutes_over > worst.minutes_over) worst = outcome;
     }
 
-    const Outcome& planned = replay_.fleet("planned").today;
+    const ReplayOutcome& planned = replay_.fleet("planned").today;
     worst.gpu_hours = planned.gpu_hours;
     worst.cost = planned.cost;
     return worst;
   }
 
   void add_failover() {
-    const Outcome today = find_worst_failover(today_.work, /*at_horizon=*/false);
-    const Outcome at_horizon = find_worst_failover(horizon_.work, /*at_horizon=*/true);
+    const ReplayOutcome today = find_worst_failover(today_.work, /*at_horizon=*/false);
+    const ReplayOutcome at_horizon = find_worst_failover(horizon_.work, /*at_horizon=*/true);
     replay_.fleets.push_back({"failover", today, at_horizon});
   }
 
@@ -247,8 +249,8 @@ class LogReplayer {
     const FleetTimeline now = FleetTimeline::of(inputs_, result_);
     const FleetTimeline later = with_orders(now, result_.order->orders_to_sign());
     const Count day = horizon_day(inputs_);
-    replay_.fleets.push_back({"held", replay_holdings(today_.work, now, 0, now.carries_unharmed(0)),
-                              replay_holdings(horizon_.work, later, day, later.carries_unharmed(day))});
+    replay_.fleets.push_back({"held", replay_holdings(today_.work, now, 0, now.carries_without_failure(0)),
+                              replay_holdings(horizon_.work, later, day, later.carries_without_failure(day))});
     replay_.fleets.push_back({"held-failure", replay_holdings(today_.work, now, 0, now.carries(0)),
                               replay_holdings(horizon_.work, later, day, later.carries(day))});
   }
@@ -259,7 +261,7 @@ class LogReplayer {
     const size_t half = ticks / 2;
     if (replay_.seconds < 4 * kDay || half <= 1) return;
 
-    const Policy policy = recommend(today_.slice(0, half)).policy;
+    const AutoscalingPolicy policy = recommend(today_.slice(0, half)).policy;
     replay_.held_out = judge_policy(today_.slice(half, ticks), policy);
   }
 
@@ -302,12 +304,12 @@ class LogReplayer {
     }
   }
 
-  const Resolved& resolved_;
+  const ResolvedConfig& resolved_;
   const Inputs& inputs_;
   const Result& result_;
   Count planned_replicas_;
   double growth_;  ///< The factor from today's demand to that at the horizon.
-  Policy stated_;
+  AutoscalingPolicy stated_;
   CachedReplicaRate rate_;
   LoggedDemand today_;
   LoggedDemand horizon_;
@@ -316,12 +318,12 @@ class LogReplayer {
 
 }  // namespace
 
-Replay replay_pool_log(const Resolved& resolved, const Result& result) {
+Replay replay_pool_log(const ResolvedConfig& resolved, const Result& result) {
   assert(resolved.profile && !resolved.profile->series.requests.empty() && result.sizing);
   return LogReplayer(resolved, result).run();
 }
 
-Autoscaling stated_autoscaling(const Inputs& inputs) {
+Autoscaling effective_autoscaling(const Inputs& inputs) {
   Autoscaling settings = inputs.autoscaling;
   if (settings.scale_in_at >= settings.scale_out_at) settings.scale_in_at = settings.scale_out_at / 2;
   return settings;

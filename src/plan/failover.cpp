@@ -23,11 +23,11 @@ std::string suggest_other_pools(const ResolvedPlan& plan, const std::string& sen
     if (pool.name != sender) others.push_back(pool.name);
   }
   if (others.empty()) return "plan each region as an entry of pools";
-  return "its other pools are " + listed_first(others, kMostListedPools);
+  return "its other pools are " + format_short_list(others, kMostListedPools);
 }
 
 /// Returns the errors in the `fails_over_to` of the pool `sender`, or of one of its scenarios.
-Diagnostics validate_receivers(const ResolvedPlan& plan, const std::string& sender, const Resolved& resolved) {
+Diagnostics validate_receivers(const ResolvedPlan& plan, const std::string& sender, const ResolvedConfig& resolved) {
   Diagnostics errors;
   const auto report = [&](const std::string& receiver, std::string message, std::string fix) {
     std::string key = "fails_over_to"_key;
@@ -44,7 +44,7 @@ Diagnostics validate_receivers(const ResolvedPlan& plan, const std::string& send
       report(name, fmt::format("the pool {} fails over to itself", sender),
              "name another pool, and write the key inside the pool that fails over");
     } else if (receiver == plan.pools.end()) {
-      report(name, fmt::format("the plan has no pool {}", clipped(name, kLongestQuotedPool)),
+      report(name, fmt::format("the plan has no pool {}", truncate_text(name, kLongestQuotedPool)),
              suggest_other_pools(plan, sender));
     } else if (receiver->base.inputs.capacity.phase != resolved.inputs.capacity.phase) {
       report(name, fmt::format("the pool {} has another capacity.phase, so it cannot do this pool's work", name),
@@ -58,7 +58,7 @@ Diagnostics validate_receivers(const ResolvedPlan& plan, const std::string& send
   return errors;
 }
 
-const Resolved& find_scenario_or_base(const ResolvedPool& pool, const std::string& scenario) {
+const ResolvedConfig& find_scenario_or_base(const ResolvedPool& pool, const std::string& scenario) {
   const auto found = std::ranges::find(pool.scenarios, scenario, &Variant::name);
   return found == pool.scenarios.end() ? pool.base : found->resolved;
 }
@@ -75,9 +75,9 @@ Settings select_demand_ranges(const Settings& settings) {
   return ranges;
 }
 
-bool is_same_log(const Resolved& a, const Resolved& b) {
+bool is_same_log(const ResolvedConfig& a, const ResolvedConfig& b) {
   const std::string key = "traffic.from"_key;
-  return same_value(find_setting(a.settings, key), find_setting(b.settings, key)) &&
+  return is_same_value(find_setting(a.settings, key), find_setting(b.settings, key)) &&
          a.profile->files == b.profile->files;
 }
 
@@ -101,7 +101,7 @@ class PoolLinker {
   }
 
  private:
-  void record_sender(const ResolvedPool& pool, const Resolved& resolved) {
+  void record_sender(const ResolvedPool& pool, const ResolvedConfig& resolved) {
     for (const auto& [receiver, share] : failover_shares(resolved.settings)) senders_[receiver].insert(&pool);
   }
 
@@ -122,9 +122,9 @@ class PoolLinker {
     }
   }
 
-  void add_inflows(const std::string& receiver_name, Resolved& receiver, const std::string& scenario) {
+  void add_inflows(const std::string& receiver_name, ResolvedConfig& receiver, const std::string& scenario) {
     for (const ResolvedPool* pool : senders_[receiver_name]) {
-      const Resolved& sender = find_scenario_or_base(*pool, scenario);
+      const ResolvedConfig& sender = find_scenario_or_base(*pool, scenario);
       const Named<double> shares = failover_shares(sender.settings);
       if (!shares.contains(receiver_name)) continue;
 
@@ -134,7 +134,7 @@ class PoolLinker {
         if (!loads.empty()) saved_loads[pool->name] = loads;
       }
 
-      Inflow inflow{pool->name, shares.at(receiver_name), as_sender(sender.inputs)};
+      Inflow inflow{pool->name, shares.at(receiver_name), make_inflow_source(sender.inputs)};
       if (saved_loads.contains(pool->name)) inflow.moments = saved_loads.at(pool->name);
       receiver.inputs.inflows.push_back(std::move(inflow));
       if (sender.profile) receiver.sender_profiles[pool->name] = sender.profile;
@@ -143,7 +143,7 @@ class PoolLinker {
   }
 
   /// Most variants share their pool's profile, so each pair of profiles is compared once.
-  const std::vector<JointLoad>& find_cached_loads(const Resolved& receiver, const Resolved& sender) {
+  const std::vector<JointLoad>& find_cached_loads(const ResolvedConfig& receiver, const ResolvedConfig& sender) {
     const auto [entry, is_new] = loads_.try_emplace({receiver.profile.get(), sender.profile.get()});
     if (is_new) entry->second = find_joint_loads(*receiver.profile, *sender.profile, is_same_log(receiver, sender));
     return entry->second;
@@ -167,7 +167,7 @@ Named<double> failover_shares(const Settings& settings) {
   return shares;
 }
 
-Diagnostics failover_problems(const ResolvedPlan& plan) {
+Diagnostics validate_failovers(const ResolvedPlan& plan) {
   Diagnostics errors;
   for (const ResolvedPool& pool : plan.pools) {
     // Scenarios inherit the pool's keys, so only the first that has errors is reported.

@@ -61,7 +61,7 @@ bool has_yaml_extension(std::string_view name) { return name.ends_with(".yaml") 
 void refuse_other_kinds(const InputFile& file, const char* needed) {
   if (const std::string saved = read_document_kind(file); !saved.empty()) {
     refuse(file.path,
-           fmt::format("this is a saved {} report, and {} is needed", clipped(saved, kLongestQuotedKind), needed),
+           fmt::format("this is a saved {} report, and {} is needed", truncate_text(saved, kLongestQuotedKind), needed),
            "give the YAML file; saved plans are read by diff, check and export");
   }
 

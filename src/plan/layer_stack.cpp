@@ -19,7 +19,7 @@ namespace {
 using LayersByTier = std::multimap<int, Layer>;
 
 /// Returns true for a key that names evidence. `traffic.where.from` does not: it filters on a column of that name.
-bool is_from_key(const std::string& key) { return key.ends_with(".from") && !find_field(key)->is_map(); }
+bool is_from_key(const std::string& key) { return key.ends_with(".from") && !find_key_spec(key)->is_map(); }
 
 /// A new plan names the file that `capplan measure` is going to write, so that one missing file gets its own advice.
 void refuse_if_not_yet_measured(const EvidencePaths& paths) {
@@ -28,7 +28,7 @@ void refuse_if_not_yet_measured(const EvidencePaths& paths) {
   refuse(paths.place, fmt::format("no file at {}, so the plan has no capacity yet", path),
          fmt::format("measure one with `capplan measure PLAN --url URL -o {}`; or check the path, which starts at the "
                      "plan's folder",
-                     shell_word(path)));
+                     shell_quote(path)));
 }
 
 bool has_kv_pool_from_tier(const Settings& settings, int tier) {
@@ -39,16 +39,16 @@ bool has_kv_pool_from_tier(const Settings& settings, int tier) {
 
 }  // namespace
 
-/// Reads the evidence of one stack into a `Resolved`, and collects the layers that the evidence stands for.
+/// Reads the evidence of one stack into a `ResolvedConfig`, and collects the layers that the evidence stands for.
 class LayerStack::EvidenceReader {
  public:
-  EvidenceReader(const LayerStack& stack, EvidenceStore& store, Resolved& resolved)
+  EvidenceReader(const LayerStack& stack, EvidenceStore& store, ResolvedConfig& resolved)
       : stack_(stack), entered_(stack.entered_), store_(store), resolved_(resolved) {}
 
   LayersByTier read() {
     // The order matters: a measurement refers to the log, and an engine's log to the model.
     if (entered_.contains("traffic.from"_key)) collect_errors([&] { read_traffic(); });
-    if (store_.purpose() != Purpose::kMeasuring) collect_errors([&] { read_benchmarks(); });
+    if (store_.purpose() != LoadPurpose::kMeasuring) collect_errors([&] { read_benchmarks(); });
     if (entered_.contains("model.from"_key)) collect_errors([&] { read_model(); });
     if (entered_.contains("replica.from"_key)) collect_errors([&] { read_engine_log("replica.from"_key); });
     for (const auto& entry : entered_) {
@@ -78,7 +78,7 @@ class LayerStack::EvidenceReader {
 
   /// Adds a layer at the tier of `from_key`. If that is a holding's key, the layer's keys move into the holding.
   void add_layer(const std::string& from_key, const Layer& layer) {
-    const std::string prefix = held_key(from_key).prefix;
+    const std::string prefix = split_holding_key(from_key).prefix;
     Layer moved;
     for (const auto& [key, setting] : layer.settings) moved.settings[prefix + key] = setting;
     for (const std::string& key : layer.removed) moved.removed.push_back(prefix + key);
@@ -96,19 +96,19 @@ class LayerStack::EvidenceReader {
     digest.windows = relative_windows(profile);
     digest.dispersion = profile.dispersion;
     digest.mean_output_times_context = profile.mean_output_times_context;
-    add_layer(key, layer_of(profile, origin_for(key)));
+    add_layer(key, build_layer(profile, origin_for(key)));
   }
 
   void read_model() {
     const std::string key = "model.from"_key;
     resolved_.digest.shape = store_.load_shape(stack_.paths_for(key));
-    add_layer(key, layer_of(*resolved_.digest.shape, origin_for(key)));
+    add_layer(key, build_layer(*resolved_.digest.shape, origin_for(key)));
   }
 
   void read_engine_log(const std::string& key) {
     const EngineLog& log = store_.load_engine_log(stack_.paths_for(key));
     if (key == "replica.from"_key) resolved_.engine_log = log;
-    add_layer(key, layer_of(log, resolved_.digest.shape, origin_for(key)));
+    add_layer(key, build_layer(log, resolved_.digest.shape, origin_for(key)));
   }
 
   /// Reads the main measurement and the other mixes, of the pool and of each holding.
@@ -116,14 +116,14 @@ class LayerStack::EvidenceReader {
     std::optional<Inputs> stated;  // Building these is costly, and many plans have no benchmark files.
     for (const auto& [key, setting] : entered_) {
       if (!is_from_key(key)) continue;
-      const HoldingKey parts = held_key(key);
+      const HoldingKey parts = split_holding_key(key);
       if (!parts.inner.starts_with("capacity."_key)) continue;
 
       if (parts.inner == "capacity.from"_key && !stack_.paths_for(key).exist()) {
-        if (store_.purpose() == Purpose::kLoadTest) continue;
+        if (store_.purpose() == LoadPurpose::kLoadTest) continue;
         if (parts.prefix.empty()) refuse_if_not_yet_measured(stack_.paths_for(key));
       }
-      if (!stated) stated = inputs_of(entered_, {});
+      if (!stated) stated = build_inputs(entered_, {});
       read_benchmark(key, *stated);
     }
   }
@@ -134,10 +134,10 @@ class LayerStack::EvidenceReader {
                          "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
     }
 
-    const HoldingKey parts = held_key(key);
+    const HoldingKey parts = split_holding_key(key);
     const std::string section = key.substr(0, key.rfind('.'));
-    const Where where = map_of(entered_, section + ".where");
-    const Where columns = map_of(entered_, parts.prefix + "capacity.columns"_key);
+    const LabelFilter where = map_of(entered_, section + ".where");
+    const LabelFilter columns = map_of(entered_, parts.prefix + "capacity.columns"_key);
     const auto curve = store_.load_curve(stack_.paths_for(key), where, columns, stated.slo);
     if (key == "capacity.from"_key) {
       resolved_.curve = curve;
@@ -149,7 +149,7 @@ class LayerStack::EvidenceReader {
 
     const Inputs& deployment = parts.prefix.empty() ? stated : *stated.fleet.holdings.at(parts.holding()).overlay;
     if (parts.inner == "capacity.from"_key) {
-      add_layer(key, layer_of(*curve, deployment.capacity, origin_for(key)));
+      add_layer(key, build_layer(*curve, deployment.capacity, origin_for(key)));
       add_benchmarked_gpus(key, *curve);
     } else {
       const std::string mix_key = section.substr(parts.prefix.size());
@@ -159,7 +159,7 @@ class LayerStack::EvidenceReader {
 
   /// Adds the GPUs that a benchmark states, as far as no layer of the plan states them itself.
   void add_benchmarked_gpus(const std::string& from_key, const Curve& curve) {
-    const std::string prefix = held_key(from_key).prefix;
+    const std::string prefix = split_holding_key(from_key).prefix;
     const auto is_entered = [&](const char* key) { return entered_.contains(prefix + key); };
 
     Layer layer = build_replica_layer(curve, origin_for(from_key));
@@ -171,7 +171,7 @@ class LayerStack::EvidenceReader {
   const LayerStack& stack_;
   const Settings& entered_;
   EvidenceStore& store_;
-  Resolved& resolved_;
+  ResolvedConfig& resolved_;
   LayersByTier layers_;
   Diagnostics errors_;
 };
@@ -189,11 +189,11 @@ EvidencePaths LayerStack::paths_for(const std::string& from_key) const {
 
 void LayerStack::request_profile(EvidenceStore& store, const std::string& pool) const {
   if (!entered_.contains("traffic.from"_key)) return;
-  store.request_profile(paths_for("traffic.from"_key), entered_, pool, inputs_of(entered_, {}).capacity.phase);
+  store.request_profile(paths_for("traffic.from"_key), entered_, pool, build_inputs(entered_, {}).capacity.phase);
 }
 
-Resolved LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
-  Resolved resolved{.digest = {.shape = std::move(known_shape)}};
+ResolvedConfig LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
+  ResolvedConfig resolved{.digest = {.shape = std::move(known_shape)}};
   LayersByTier evidence;
   if (store != nullptr) evidence = EvidenceReader(*this, *store, resolved).read();
 
@@ -216,7 +216,7 @@ Resolved LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const ModelSh
   }
   add_defaults(settings);
   if (kv_pool_measured_on) drop_foreign_kv_pool(settings, std::move(*kv_pool_measured_on));
-  resolved.inputs = inputs_of(settings, resolved.digest);
+  resolved.inputs = build_inputs(settings, resolved.digest);
   return resolved;
 }
 

@@ -30,7 +30,8 @@ class LayerStack {
   /// Applies the layers and the defaults. Each piece of evidence enters just below the layer that names it, so that a
   /// value beside a `from` key wins over the files. Without a store, no evidence is read. Throws one InputError for all
   /// the evidence that cannot be read.
-  [[nodiscard]] Resolved resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape = nullptr) const;
+  [[nodiscard]] ResolvedConfig resolve(EvidenceStore* store,
+                                       std::shared_ptr<const ModelShape> known_shape = nullptr) const;
 
  private:
   class EvidenceReader;

@@ -18,12 +18,12 @@ const Gpu* find_named_gpu(const std::string& key, const Value& value) {
 
 /// Drops the values of weaker layers that a new value of `key` makes untrue, such as the median of an old mean.
 void drop_outdated(Settings& settings, const std::string& key, const Value& value) {
-  const HoldingKey parts = held_key(key);
+  const HoldingKey parts = split_holding_key(key);
   if (parts.inner == "replica.gpu"_key && find_named_gpu(key, value) != nullptr) {
     settings.erase(parts.prefix + "replica.gpu_memory"_key);
   }
 
-  const Field* field = find_field(parts.inner);
+  const KeySpec* field = find_key_spec(parts.inner);
   if (field == nullptr || field->rules.outdates.empty()) return;
   const std::string pattern = parts.prefix + std::string(field->rules.outdates);
   std::erase_if(settings, [&](const auto& entry) { return glob_match(pattern, entry.first); });
@@ -35,7 +35,7 @@ void drop_foreign_mixes(Settings& settings, const Layer& layer, int tier) {
   bool has_deployment = false;
   for (const auto& [key, setting] : layer.settings) {
     if (gives_capacity(key)) has_capacity = true;
-    if (conditions_measurement(key)) has_deployment = true;
+    if (affects_measurement(key)) has_deployment = true;
   }
   if (!has_capacity || !has_deployment) return;
 
@@ -66,9 +66,9 @@ bool is_variant_tier(int tier) { return tier >= kVariantTier && tier <= kSetPool
 
 Settings parse_defaults() {
   Settings defaults;
-  for (const Field& field : fields()) {
-    if (field.fallback.empty()) continue;
-    defaults[field.key] = {.value = *parse_value(field, field.fallback).value, .from = {kDefaultOrigin}};
+  for (const KeySpec& field : key_table()) {
+    if (field.default_text.empty()) continue;
+    defaults[field.key] = {.value = *parse_value(field, field.default_text).value, .from = {kDefaultOrigin}};
   }
   return defaults;
 }
@@ -83,7 +83,7 @@ void apply_layer(Settings& settings, const Layer& layer, int tier) {
 
   // Everything is dropped before anything is stored, so that the layer's keys cannot drop each other.
   for (const auto& [key, setting] : layer.settings) {
-    for (const std::string& rival : rivals_of(key, settings)) settings.erase(rival);
+    for (const std::string& rival : find_rivals(key, settings)) settings.erase(rival);
     const Setting* old = find_setting(settings, key);
     if (old == nullptr || old->value != setting.value) drop_outdated(settings, key, setting.value);
   }
@@ -104,9 +104,9 @@ void drop_foreign_kv_pool(Settings& settings, Settings measured_on) {
 
   const auto changes_the_pool = [&](const auto& entry) {
     const auto& [key, setting] = entry;
-    if (!has_trait(key, kSizesTheKvPool)) return false;
+    if (!has_trait(key, kSizesKvPool)) return false;
     const Setting* measured = find_setting(measured_on, key);
-    if (measured != nullptr) return !same_value(measured, &setting);
+    if (measured != nullptr) return !is_same_value(measured, &setting);
     return is_variant_tier(setting.from.since) && !is_variants_own;
   };
   if (std::ranges::any_of(settings, changes_the_pool)) std::erase_if(settings, is_kv_pool);

@@ -41,7 +41,7 @@ std::string default_plan_name(const std::string& path) {
 /// Loads one plan, and collects the errors of all its pools and variants on the way.
 class PlanLoader {
  public:
-  PlanLoader(const PlanFile& plan, const PlanFile& overrides, const Machine& machine, Purpose purpose)
+  PlanLoader(const PlanFile& plan, const PlanFile& overrides, const LogReadTuning& machine, LoadPurpose purpose)
       : plan_(plan), overrides_(overrides), store_(machine, purpose), errors_(plan.errors) {
     add_errors(overrides.errors);
     // A plan with errors is still checked, without reading its evidence.
@@ -55,9 +55,9 @@ class PlanLoader {
     resolve_all();
     if (errors_.empty()) errors_ = validate_pools_together(result_);
     refuse_if_any(errors_);
-    refuse_if_any(failover_problems(result_));
+    refuse_if_any(validate_failovers(result_));
 
-    if (store_.purpose() != Purpose::kMeasuring) bring_up_to_date(result_);
+    if (store_.purpose() != LoadPurpose::kMeasuring) bring_up_to_date(result_);
     link_pools(result_);
     fill_in_summary();
     return std::move(result_);
@@ -84,7 +84,7 @@ class PlanLoader {
 
     for (const PlanBlock& pool : overrides_.top.pools) {
       if (find_block(plan_.top.pools, pool.name) != nullptr) continue;
-      const std::string meant = closest(pool.name, known);
+      const std::string meant = find_closest_name(pool.name, known);
       if (meant.empty()) continue;
       errors_.push_back(
           {pool.place, "pools." + pool.name, "the plan has no such pool", fmt::format("did you mean {}?", meant)});
@@ -178,7 +178,7 @@ class PlanLoader {
     }
   }
 
-  Resolved resolve_layers(const Draft& draft) { return draft.stack.resolve(reads_evidence_ ? &store_ : nullptr); }
+  ResolvedConfig resolve_layers(const Draft& draft) { return draft.stack.resolve(reads_evidence_ ? &store_ : nullptr); }
 
   /// Returns the sections whose missing keys are no error: those that could not be read, or are not needed.
   [[nodiscard]] std::set<std::string> list_skipped_sections(const Draft& draft) const {
@@ -188,17 +188,17 @@ class PlanLoader {
       if (!reads_evidence_ && key.ends_with(".from")) skipped.insert(split(key, '.')[0]);
     }
 
-    if (store_.purpose() == Purpose::kHeadroom) {
+    if (store_.purpose() == LoadPurpose::kHeadroom) {
       skipped.insert(kSkipPeak);
-    } else if (store_.purpose() != Purpose::kSizing) {
+    } else if (store_.purpose() != LoadPurpose::kSizing) {
       skipped.insert("capacity");
     }
     return skipped;
   }
 
   void resolve_pool(const Draft& draft) {
-    Resolved pool = resolve_layers(draft);
-    Diagnostics errors = problems_of(pool.settings, pool.inputs, draft.place, list_skipped_sections(draft));
+    ResolvedConfig pool = resolve_layers(draft);
+    Diagnostics errors = validate_settings(pool.settings, pool.inputs, draft.place, list_skipped_sections(draft));
     if (const auto error = validate_engine_log(pool)) errors.push_back(*error);
     refuse_if_any(errors);
     result_.pools.push_back({draft.pool, std::move(pool)});
@@ -206,7 +206,7 @@ class PlanLoader {
 
   static void validate_variant(const Draft& draft, const Settings& settings, const Inputs& inputs,
                                const std::set<std::string>& skipped) {
-    Diagnostics errors = problems_of(settings, inputs, draft.place, skipped);
+    Diagnostics errors = validate_settings(settings, inputs, draft.place, skipped);
     for (Diagnostic& error : errors) {
       error.message += fmt::format(" (with the {} {})", draft.is_option ? "option" : "scenario", draft.variant);
     }
@@ -214,20 +214,20 @@ class PlanLoader {
   }
 
   /// An option's holdings override the pool's keys and not the option's, so they are validated over the pool.
-  void validate_option(const Draft& draft, const Resolved& option, const Resolved& pool) const {
+  void validate_option(const Draft& draft, const ResolvedConfig& option, const ResolvedConfig& pool) const {
     std::set<std::string> without_holdings = list_skipped_sections(draft);
     without_holdings.insert(kSkipHoldingOverrides);
     validate_variant(draft, option.settings, option.inputs, without_holdings);
 
-    if (holding_layers(option.settings).empty()) return;
-    const Settings settings = with_fleet_of(pool.settings, option.settings);
-    validate_variant(draft, settings, inputs_of(settings, pool.digest), list_skipped_sections(draft));
+    if (collect_holding_layers(option.settings).empty()) return;
+    const Settings settings = replace_fleet(pool.settings, option.settings);
+    validate_variant(draft, settings, build_inputs(settings, pool.digest), list_skipped_sections(draft));
   }
 
   void resolve_variant(const Draft& draft) {
     assert(!result_.pools.empty() && result_.pools.back().name == draft.pool);
     ResolvedPool& pool = result_.pools.back();
-    Resolved variant = resolve_layers(draft);
+    ResolvedConfig variant = resolve_layers(draft);
     variant.inputs = with_mix_measured_at(variant.inputs, pool.base.inputs);
 
     if (draft.is_option) {
@@ -248,13 +248,13 @@ class PlanLoader {
 
   /// Fills in what holds for the plan as a whole. Every pool has the same values for these keys.
   void fill_in_summary() {
-    const Resolved& first = result_.pools[0].base;
+    const ResolvedConfig& first = result_.pools[0].base;
     result_.name_is_default = !first.settings.contains("name"_key);
     result_.name = result_.name_is_default ? default_plan_name(plan_.path) : text_of(first.settings, "name"_key);
 
     result_.as_of = first.inputs.as_of;
     result_.review = Date::parse(text_of(first.settings, "review"_key));
-    if (!result_.review && result_.as_of) result_.review = result_.as_of->months_on(1);
+    if (!result_.review && result_.as_of) result_.review = result_.as_of->plus_months(1);
 
     result_.currency = first.inputs.cost.currency;
     if (result_.pools.size() > 1) result_.max_per_month = find_top_level_budget();
@@ -274,16 +274,17 @@ class PlanLoader {
 
 }  // namespace
 
-ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const Machine& machine, Purpose purpose) {
+ResolvedPlan load_plan(const PlanFile& plan, const PlanFile& overrides, const LogReadTuning& machine,
+                       LoadPurpose purpose) {
   return PlanLoader(plan, overrides, machine, purpose).load();
 }
 
 void check_pools_are_labelled(const ResolvedPlan& plan) {
   if (plan.pools.size() == 1) return;
 
-  std::set<std::pair<std::string, Where>> selectors;
+  std::set<std::pair<std::string, LabelFilter>> selectors;
   for (const ResolvedPool& pool : plan.pools) {
-    const Where labels = map_of(pool.base.settings, "monitoring.labels"_key);
+    const LabelFilter labels = map_of(pool.base.settings, "monitoring.labels"_key);
     const bool is_new = selectors.emplace(text_of(pool.base.settings, "monitoring.engine"_key), labels).second;
     if (labels.empty() || !is_new) {
       refuse("", fmt::format("nothing tells the metrics of the pool {} from those of the others", pool.name),
@@ -292,7 +293,7 @@ void check_pools_are_labelled(const ResolvedPlan& plan) {
   }
 }
 
-Resolved load_part(const std::vector<const PlanFile*>& layers, std::shared_ptr<const ModelShape> shape) {
+ResolvedConfig load_part(const std::vector<const PlanFile*>& layers, std::shared_ptr<const ModelShape> shape) {
   LayerStack stack("");
   Diagnostics errors;
   for (const PlanFile* file : layers) {
@@ -303,7 +304,7 @@ Resolved load_part(const std::vector<const PlanFile*>& layers, std::shared_ptr<c
 
   EvidenceStore store({});
   stack.request_profile(store, "");
-  Resolved resolved = stack.resolve(&store, std::move(shape));
+  ResolvedConfig resolved = stack.resolve(&store, std::move(shape));
   if (const auto error = validate_engine_log(resolved)) throw InputError({*error});
   return resolved;
 }

@@ -44,7 +44,7 @@ Settings flatten_plan(const PlanFile& plan) {
 /// Reads `text` as if the file at `path` held it.
 PlanFile read_plan_text(const std::string& text, const std::string& path) {
   std::istringstream stream(text);
-  PlanFile plan = read_plan_file(InputFile::of_stream(stream));
+  PlanFile plan = read_plan_file(InputFile::from_stream(stream));
   plan.path = path;
   plan.folder = std::filesystem::path(path).parent_path();
   return plan;
@@ -52,17 +52,17 @@ PlanFile read_plan_text(const std::string& text, const std::string& path) {
 
 /// Returns the text as a plan's reader will see it.
 std::string normalize_text(std::string_view text) {
-  return std::string(trim(replaced(valid_utf8(text), kNoBreakSpace, " ")));
+  return std::string(trim(replace_all(to_valid_utf8(text), kNoBreakSpace, " ")));
 }
 
 /// Formats a number with its unit, and without the commas that YAML would split at.
-std::string spell_number(const Field& field, double number) {
-  if (field.type == Type::kNumber) return fmt::format("{:.7g}", number);
-  return replaced(show_value(field, number), ",", "");
+std::string spell_number(const KeySpec& field, double number) {
+  if (field.type == ValueType::kNumber) return fmt::format("{:.7g}", number);
+  return replace_all(show_value(field, number), ",", "");
 }
 
 /// Returns the value that a plan has once `value` is written into it, which rounds a number.
-Value round_trip(const Field& field, Value value) {
+Value round_trip(const KeySpec& field, Value value) {
   if (const auto* number = std::get_if<double>(&value)) {
     return parse_value(field, spell_number(field, *number)).value.value_or(value);
   }
@@ -120,7 +120,7 @@ class PlanEditor {
 
  private:
   static bool is_same_setting(const Setting* a, const Setting* b) {
-    if (a == nullptr || b == nullptr || !same_value(a, b)) return false;
+    if (a == nullptr || b == nullptr || !is_same_value(a, b)) return false;
     return a->reason == b->reason && a->low == b->low && a->high == b->high && a->from.origin == b->from.origin;
   }
 
@@ -132,10 +132,10 @@ class PlanEditor {
     if (is_top_only(key)) return true;
     // A pool's own evidence is meant to replace the figures that it took from the top level.
     if (!is_typed && edits.contains(split(key, '.')[0] + ".from")) return true;
-    return same_value(find_setting(pool.base.settings, key), after);
+    return is_same_value(find_setting(pool.base.settings, key), after);
   }
 
-  static bool is_top_only(const std::string& key) { return (find_field(key)->rules.scope & kTopOnly) != 0; }
+  static bool is_top_only(const std::string& key) { return (find_key_spec(key)->rules.scope & kTopOnly) != 0; }
 
   void note_shared_keys_in_use(const ResolvedPool& pool) {
     const PoolEdits& edits = edits_[pool.name];
@@ -176,11 +176,11 @@ class PlanEditor {
   }
 
   void set_key(const std::string& path, const PlanEdit& edit) {
-    const Field& field = *find_field(edit.key);
+    const KeySpec& field = *find_key_spec(edit.key);
     Setting updated{.value = round_trip(field, *edit.value),
-                    .reason = normalize_text(clipped(valid_utf8(edit.reason), kLongestWrittenReason))};
+                    .reason = normalize_text(truncate_text(to_valid_utf8(edit.reason), kLongestWrittenReason))};
     if (const Setting* old = find_setting(stated_, path)) {
-      const bool is_unchanged = same_value(old, &updated);
+      const bool is_unchanged = is_same_value(old, &updated);
       if (is_unchanged && updated.reason.empty()) updated.reason = old->reason;
       if (updated.reason != old->reason) keep_reason_as_comment(path, edit.key, *old);
 
@@ -206,7 +206,7 @@ class PlanEditor {
     }
   }
 
-  void write_setting(const std::string& path, const Field& field, const Setting& setting) {
+  void write_setting(const std::string& path, const KeySpec& field, const Setting& setting) {
     const std::string value = spell_value(field, setting.value);
     const bool has_long_form = yaml_.contains(path + ".value");
     if (has_long_form) return update_long_form(path, value, setting);
@@ -227,10 +227,10 @@ class PlanEditor {
     return double_quoted(text);
   }
 
-  [[nodiscard]] std::string spell_value(const Field& field, const Value& value) const {
+  [[nodiscard]] std::string spell_value(const KeySpec& field, const Value& value) const {
     if (const auto* number = std::get_if<double>(&value)) {
       std::string text = spell_number(field, *number);
-      if (field.type == Type::kNumber || all_digits(text)) return text;
+      if (field.type == ValueType::kNumber || is_all_digits(text)) return text;
       return spell_text(text);
     }
 
@@ -242,7 +242,7 @@ class PlanEditor {
     }
 
     const std::string text = show_value(field, value);
-    if (field.type == Type::kText) return double_quoted(text);
+    if (field.type == ValueType::kText) return double_quoted(text);
     return spell_text(text);
   }
 
@@ -262,8 +262,8 @@ class PlanEditor {
 
 }  // namespace
 
-std::string edited_plan(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
-                        const Machine& machine) {
+std::string apply_plan_edits(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
+                             const LogReadTuning& machine) {
   constexpr const char* kByHand = "run the check without --write, and make its edits by hand; the plan is unchanged";
   const std::string text = read_text(file, kMaxPlanBytes, "a plan");
 
@@ -279,7 +279,7 @@ std::string edited_plan(const InputFile& file, const ResolvedPlan& before, const
     const PlanFile reread = read_plan_text(edited, file.path);
     if (!reread.errors.empty()) refuse_unreadable(reread.errors[0]);
     editor.verify_text(reread);
-    editor.verify_pools(load_plan(reread, read_assignments({}), machine, Purpose::kSizing));
+    editor.verify_pools(load_plan(reread, read_assignments({}), machine, LoadPurpose::kSizing));
     return mark + edited;
   } catch (const InputError& error) {
     refuse(file.path, "--write cannot make the edits: " + error.diagnostics()[0].message, kByHand);

@@ -63,7 +63,7 @@ std::string suggest_fix_for_key(const std::string& path, const std::string& mean
 
   // If the value is wrong for that key too, saying so now saves the user a run.
   std::string fix = fmt::format("did you mean {}?", meant);
-  const Field* field = find_field(meant);
+  const KeySpec* field = find_key_spec(meant);
   if (field != nullptr && value.kind == YamlNode::Kind::kScalar) {
     const ParsedValue parsed = parse_value(*field, value.text);
     if (!parsed.value) fix += fmt::format(" As for its value, {}: {}", parsed.problem, parsed.fix);
@@ -75,7 +75,7 @@ std::string suggest_fix_for_key(const std::string& path, const std::string& mean
 class PlanReader {
  public:
   /// With `allows_repeats`, the last of two values for a key wins.
-  PlanReader(PlanFile& plan, Scope scope, bool allows_repeats)
+  PlanReader(PlanFile& plan, KeyScope scope, bool allows_repeats)
       : plan_(plan), scope_(scope), allows_repeats_(allows_repeats) {}
 
   void read_map(const Cursor& at, const YamlNode& map) {
@@ -98,7 +98,7 @@ class PlanReader {
     Cursor at = parent.below(key.text);
     if (!enter_blocks(at, key)) return;
 
-    if (const Field* field = find_field(at.path)) {
+    if (const KeySpec* field = find_key_spec(at.path)) {
       read_key(at, *field, key, value);
     } else if (at.path.empty() || holds_blocks(at.path) || is_section(at.path)) {
       read_section(at, value);
@@ -178,7 +178,7 @@ class PlanReader {
     }
   }
 
-  void read_key(const Cursor& at, const Field& field, const YamlNode& key, const YamlNode& value) {
+  void read_key(const Cursor& at, const KeySpec& field, const YamlNode& key, const YamlNode& value) {
     if (!check_scope(at, field, key)) return;
 
     if (value.kind == YamlNode::Kind::kNull) {
@@ -191,7 +191,7 @@ class PlanReader {
   }
 
   /// Returns false after an error if the key may not be written here.
-  bool check_scope(const Cursor& at, const Field& field, const YamlNode& key) {
+  bool check_scope(const Cursor& at, const KeySpec& field, const YamlNode& key) {
     const bool is_in_scope = (field.rules.scope & scope_) != 0;
     const bool is_too_deep = (field.rules.scope & kTopOnly) != 0 && !at.prefix.empty();
     if (is_in_scope && !is_too_deep) return true;
@@ -207,7 +207,7 @@ class PlanReader {
     return false;
   }
 
-  void read_setting(const Cursor& at, const Field& field, const YamlNode& key, const YamlNode& value) {
+  void read_setting(const Cursor& at, const KeySpec& field, const YamlNode& key, const YamlNode& value) {
     std::optional<Setting> setting = read_leaf(field, at.prefix + at.path, key, value, plan_.errors);
     if (!setting) return mark_section(at.path);
 
@@ -246,7 +246,7 @@ class PlanReader {
   void mark_section(const std::string& path) { plan_.sections_with_errors.insert(split(path, '.')[0]); }
 
   PlanFile& plan_;
-  Scope scope_;
+  KeyScope scope_;
   bool allows_repeats_;
 };
 
@@ -254,8 +254,8 @@ class PlanReader {
 void check_rivals(const PlanBlock& block, Diagnostics& errors) {
   const Settings& settings = block.layer.settings;
   for (const auto& [key, setting] : settings) {
-    for (const std::string& rival : rivals_of(key, settings)) {
-      const Strings reverse = rivals_of(rival, settings);
+    for (const std::string& rival : find_rivals(key, settings)) {
+      const Strings reverse = find_rivals(rival, settings);
       const bool is_reported = rival < key && std::ranges::find(reverse, key) != reverse.end();
       if (is_reported) continue;
       errors.push_back({setting.from.place, key, fmt::format("this and {} are two ways to say one thing", rival),
@@ -285,7 +285,7 @@ const PlanBlock* find_block(const std::vector<PlanBlock>& blocks, const std::str
   return found == blocks.end() ? nullptr : &*found;
 }
 
-PlanFile read_plan_file(const InputFile& file, Scope scope) {
+PlanFile read_plan_file(const InputFile& file, KeyScope scope) {
   const char* kind = scope == kInPlan ? "a plan" : "an actuals file";
   refuse_other_kinds(file, kind);
 
@@ -318,7 +318,7 @@ PlanFile read_assignments(const Strings& assignments, const std::string& flag) {
       continue;
     }
 
-    const YamlNode key{YamlNode::Kind::kScalar, valid_utf8(trim(assignment.substr(0, equals))), place(0)};
+    const YamlNode key{YamlNode::Kind::kScalar, to_valid_utf8(trim(assignment.substr(0, equals))), place(0)};
     const YamlPtr value = parse_assigned_value(std::string(trim(assignment.substr(equals + 1))), place(equals + 1));
     reader.read_entry({&plan.top}, key, *value);
   }

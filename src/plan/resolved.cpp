@@ -16,17 +16,17 @@ constexpr int kHoldingTier = std::numeric_limits<int>::max();
 
 /// Gives each holding that overrides keys of the pool its own `Inputs`.
 void add_holding_inputs(Inputs& inputs, const Settings& settings, const EvidenceDigest& digest) {
-  for (const auto& [name, overrides] : holding_layers(settings)) {
-    const auto overlay = std::make_shared<Inputs>(inputs_of(holding_settings(settings, overrides), digest));
-    Contract& contract = inputs.fleet.holdings[name];
+  for (const auto& [name, overrides] : collect_holding_layers(settings)) {
+    const auto overlay = std::make_shared<Inputs>(build_inputs(build_holding_settings(settings, overrides), digest));
+    StatedHolding& contract = inputs.fleet.holdings[name];
 
     bool has_own_rate = false;
     for (const auto& [key, setting] : overrides.settings) {
-      if (has_trait(key, kOfThePrice)) contract.has_own_price = true;
+      if (has_trait(key, kDescribesPrice)) contract.has_own_price = true;
       if (is_under(key, "capacity"_key)) contract.has_own_kind = true;
-      if (states_the_rate(key)) has_own_rate = true;
+      if (is_measured_rate_key(key)) has_own_rate = true;
     }
-    if (!same_kind(inputs, *overlay)) contract.has_own_kind = true;
+    if (!is_same_kind(inputs, *overlay)) contract.has_own_kind = true;
     if (!has_own_rate) overlay->capacity.windows = inputs.capacity.windows;
     contract.overlay = overlay;
   }
@@ -46,17 +46,17 @@ void add_digest(Inputs& inputs, const Settings& settings, const EvidenceDigest& 
 
 }  // namespace
 
-Named<Layer> holding_layers(const Settings& settings) {
+Named<Layer> collect_holding_layers(const Settings& settings) {
   Named<Layer> layers;
   auto entry = settings.lower_bound("fleet.holdings."_key);
   for (; entry != settings.end() && is_under(entry->first, "fleet.holdings"_key); ++entry) {
-    const HoldingKey parts = held_key(entry->first);
+    const HoldingKey parts = split_holding_key(entry->first);
     if (!parts.prefix.empty()) layers[parts.holding()].settings[parts.inner] = entry->second;
   }
   return layers;
 }
 
-Settings holding_settings(const Settings& pool, const Layer& overrides) {
+Settings build_holding_settings(const Settings& pool, const Layer& overrides) {
   // The sections are in alphabetical order, so each entry goes at the end.
   Settings settings;
   for (const std::string_view section : {"capacity"_key, "cost"_key, "model"_key, "replica"_key}) {
@@ -70,14 +70,14 @@ Settings holding_settings(const Settings& pool, const Layer& overrides) {
   const bool inherits_kv_pool =
       std::ranges::any_of(settings, is_kv_pool) && std::ranges::none_of(overrides.settings, is_kv_pool);
   if (overrides.settings.contains("capacity.from"_key)) {
-    std::erase_if(settings, [](const auto& entry) { return states_the_rate(entry.first); });
+    std::erase_if(settings, [](const auto& entry) { return is_measured_rate_key(entry.first); });
   }
   apply_layer(settings, overrides, kHoldingTier);
   if (inherits_kv_pool) drop_foreign_kv_pool(settings, pool);
   return settings;
 }
 
-Settings with_fleet_of(Settings pool, const Settings& option) {
+Settings replace_fleet(Settings pool, const Settings& option) {
   const auto counts_replicas = [](const auto& entry) {
     return entry.first == "fleet.in_service"_key || is_under(entry.first, "fleet.on_order"_key) ||
            is_under(entry.first, "fleet.holdings"_key);
@@ -87,7 +87,7 @@ Settings with_fleet_of(Settings pool, const Settings& option) {
   return pool;
 }
 
-Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
+Inputs build_inputs(const Settings& settings, const EvidenceDigest& digest) {
   Inputs inputs;
   for (const auto& [key, setting] : settings) assign(inputs, key, setting.value);
   add_digest(inputs, settings, digest);
@@ -100,9 +100,9 @@ Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest) {
   return inputs;
 }
 
-void refresh_inputs(Resolved& resolved) {
-  const Mix assumed = resolved.inputs.capacity.assumed_mix;
-  resolved.inputs = inputs_of(resolved.settings, resolved.digest);
+void refresh_inputs(ResolvedConfig& resolved) {
+  const RequestMix assumed = resolved.inputs.capacity.assumed_mix;
+  resolved.inputs = build_inputs(resolved.settings, resolved.digest);
   resolved.inputs.capacity.assumed_mix = assumed;
 }
 

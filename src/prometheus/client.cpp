@@ -65,7 +65,8 @@ bool is_query_too_large(const FetchResult& reply) {
          has(reply.body, "too many points") || has(reply.body, "maxSamplesPer");
 }
 
-/// Throws InputError unless the reply is a result or an error in Prometheus's own JSON, which `read_matrix` reports.
+/// Throws InputError unless the reply is a result or an error in Prometheus's own JSON, which `parse_range_reply`
+/// reports.
 void check_is_prometheus_reply(const FetchResult& reply, const std::string& shown_url) {
   const bool is_prometheus_error = has(reply.body, "\"errorType\"") && !is_access_denied(reply.status);
   const bool is_json = trim(reply.body).starts_with('{');
@@ -76,7 +77,7 @@ void check_is_prometheus_reply(const FetchResult& reply, const std::string& show
   std::string message = fmt::format("the answer is HTTP {}, and not a Prometheus reply", reply.status);
   const std::string_view first_line = trim(std::string_view(reply.body).substr(0, reply.body.find('\n')));
   if (reply.status >= kHttpFirstError && !first_line.empty() && !first_line.starts_with('<')) {
-    message += ": " + clipped(valid_utf8(first_line), kMaxReasonBytes);
+    message += ": " + truncate_text(to_valid_utf8(first_line), kMaxReasonBytes);
   }
   refuse(shown_url, message, suggest_fix_for_status(reply.status));
 }
@@ -138,7 +139,7 @@ std::optional<Matrix> PrometheusClient::query_page(const std::string& expression
   if (is_query_too_large(reply) && last - first >= kMinStepsToSplit * step) return std::nullopt;
 
   check_is_prometheus_reply(reply, shown_url_);
-  return read_matrix(reply.body, shown_url_);
+  return parse_range_reply(reply.body, shown_url_);
 }
 
 Matrix PrometheusClient::query(const std::string& expression, Count first, Count last, Count step) {

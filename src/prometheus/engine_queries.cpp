@@ -25,7 +25,7 @@ bool is_scraped_too_seldom(EngineQueries& queries) {
 
 Maybe RateRatio::at(Count time) const {
   if (!numerator.contains(time) || !denominator.contains(time)) return std::nullopt;
-  return over(numerator.at(time), denominator.at(time));
+  return safe_divide(numerator.at(time), denominator.at(time));
 }
 
 double sum_values(const std::vector<Sample>& samples) {
@@ -117,7 +117,7 @@ RateRatio EngineQueries::fetch_cache_hits() {
 void EngineQueries::add_warnings_to(Strings& caveats) const {
   constexpr size_t kMaxWarningBytes = 200;
   for (const std::string& warning : warnings_) {
-    caveats.push_back("Prometheus warns: " + clipped(warning, kMaxWarningBytes));
+    caveats.push_back("Prometheus warns: " + truncate_text(warning, kMaxWarningBytes));
   }
 }
 
@@ -141,8 +141,8 @@ void query_first_active_engine(const PrometheusServer& server, const MetricsRequ
   }
 
   refuse(client.shown_url(),
-         fmt::format("no requests in {} from {} to {}, so there is nothing to check", listed(tried_selectors, "or"),
-                     request.from.text(), request.to.text()),
+         fmt::format("no requests in {} from {} to {}, so there is nothing to check",
+                     format_list(tried_selectors, "or"), request.from.text(), request.to.text()),
          "check the dates, the server's retention, and monitoring.labels");
 }
 

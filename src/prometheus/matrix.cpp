@@ -36,17 +36,17 @@ TimeSeries read_time_series(const Json& entry, const std::string& source) {
     if (value) series.samples.push_back({point[0].get<double>(), *value});
   }
 
-  series.least_step = find_least_step(series.samples);
+  series.min_step = find_least_step(series.samples);
   return series;
 }
 
 }  // namespace
 
-Matrix read_matrix(std::string_view text, const std::string& source) {
+Matrix parse_range_reply(std::string_view text, const std::string& source) {
   const Json reply = parse_json(text, source);
   if (text_at(reply, "status") == "error") {
     constexpr size_t kMaxErrorBytes = 300;
-    refuse(source, "Prometheus answered with an error: " + clipped(text_at(reply, "error"), kMaxErrorBytes),
+    refuse(source, "Prometheus answered with an error: " + truncate_text(text_at(reply, "error"), kMaxErrorBytes),
            "check the query, its labels and its dates");
   }
 

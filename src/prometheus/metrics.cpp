@@ -83,7 +83,7 @@ bool is_label_name(std::string_view name) {
   return std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
 }
 
-PromQl::PromQl(Strings prefixes, const Where& labels) : prefixes_(std::move(prefixes)) {
+PromQl::PromQl(Strings prefixes, const LabelFilter& labels) : prefixes_(std::move(prefixes)) {
   for (const auto& [label, globs] : labels) matchers_.push_back(format_label_matcher(label, globs));
 }
 

@@ -57,7 +57,7 @@ class Observer {
   explicit Observer(EngineQueries& queries) : queries_(queries), metrics_(queries.metrics()) {}
 
   /// Returns nothing if the engine finished no requests in the period.
-  std::optional<Observed> observe() {
+  std::optional<ObservedMetrics> observe() {
     const std::vector<Sample> rates = queries_.fetch_request_rates(queries_.window(), EngineQueries::kFinestStep);
     if (rates.empty()) return std::nullopt;
 
@@ -69,7 +69,7 @@ class Observer {
     observe_attainment();
 
     queries_.add_warnings_to(observed_.caveats);
-    observed_.partial_because = find_partial_data_warning(queries_.warnings());
+    observed_.partial_data_warning = find_partial_data_warning(queries_.warnings());
     return observed_;
   }
 
@@ -91,7 +91,7 @@ class Observer {
   void observe_queues() {
     const Maybe queue_seconds = queries_.fetch_total(metrics_.queue_seconds, "_sum");
     const Maybe queued_requests = queries_.fetch_total(metrics_.queue_seconds, "_count");
-    observed_.mean_queue_seconds = over(queue_seconds, queued_requests);
+    observed_.mean_queue_seconds = safe_divide(queue_seconds, queued_requests);
 
     observed_.peak_waiting = queries_.fetch_peak("sum", metrics_.waiting);
     observed_.peak_running = queries_.fetch_peak("sum", metrics_.running);
@@ -118,7 +118,7 @@ class Observer {
           fmt::format("The series of {} covers {} of the time with requests, and the mean is of that part.", subject,
                       show::percent(coverage, 2)));
     }
-    return over(numerator, denominator);
+    return safe_divide(numerator, denominator);
   }
 
   /// Bounds the share of the requests that met one limit. Returns nothing if the engine has no histogram for it.
@@ -160,7 +160,8 @@ class Observer {
 
   /// Returns how many requests were aborted for each one that finished.
   double count_aborted_per_finished() {
-    if (!metrics_.aborted.empty()) return over(queries_.fetch_total(metrics_.aborted), total_requests_).value_or(0);
+    if (!metrics_.aborted.empty())
+      return safe_divide(queries_.fetch_total(metrics_.aborted), total_requests_).value_or(0);
 
     // vLLM shows them only as first tokens that no finished request follows. A few of those are just in flight at the
     // ends of the period.
@@ -174,7 +175,7 @@ class Observer {
   /// Returns the share of the counted requests whose `finished_reason` matches a regular expression.
   double fetch_share_finished_for(std::string_view reasons) {
     const std::string matcher = fmt::format("finished_reason=~\"{}\"", reasons);
-    return over(queries_.fetch_total(metrics_.requests, "", matcher), total_requests_).value_or(0);
+    return safe_divide(queries_.fetch_total(metrics_.requests, "", matcher), total_requests_).value_or(0);
   }
 
   void observe_attainment() {
@@ -198,13 +199,13 @@ class Observer {
   EngineQueries& queries_;
   const EngineMetrics& metrics_;
   Maybe total_requests_;  ///< as `fetch_total` gives it
-  Observed observed_;
+  ObservedMetrics observed_;
 };
 
 }  // namespace
 
-Observed observe(const PrometheusServer& server, const MetricsRequest& request) {
-  std::optional<Observed> observed;
+ObservedMetrics observe(const PrometheusServer& server, const MetricsRequest& request) {
+  std::optional<ObservedMetrics> observed;
   query_first_active_engine(server, request, [&](EngineQueries& queries) {
     observed = Observer(queries).observe();
     return observed.has_value();

@@ -56,7 +56,7 @@ std::string fetch_rollup_table(EngineQueries& queries, const RatesByTime& reques
 
 }  // namespace
 
-MetricsRollup rollup_from(const PrometheusServer& server, const MetricsRequest& request) {
+MetricsRollup fetch_metrics_rollup(const PrometheusServer& server, const MetricsRequest& request) {
   MetricsRollup rollup;
   query_first_active_engine(server, request, [&](EngineQueries& queries) {
     const RatesByTime request_rates = fetch_finest_request_rates(queries);

@@ -37,10 +37,10 @@ double choose_tick_unit(double span) {
 std::vector<Axis::Tick> list_month_ticks(double low, double high, int labels) {
   constexpr size_t kMonthLength = std::string_view("2026-10").size();
   const int months_apart = static_cast<int>((high - low) / (kDaysPerMonth * kDay) / labels) + 1;
-  const Date first_month = Date::from_seconds(to_count(low) - 1).first_of_month().months_on(1);
+  const Date first_month = Date::from_seconds(to_count(low) - 1).first_of_month().plus_months(1);
 
   std::vector<Axis::Tick> ticks;
-  for (Date month = first_month; month.seconds() <= high; month = month.months_on(months_apart)) {
+  for (Date month = first_month; month.seconds() <= high; month = month.plus_months(months_apart)) {
     ticks.push_back({static_cast<double>(month.seconds()), month.text().substr(0, kMonthLength)});
   }
   return ticks;
@@ -85,7 +85,7 @@ Axis make_time_axis(double low, double high, int labels) {
   const double first_tick = round_up(low / unit) * unit;
   for (Count i = 0; first_tick + i * step <= high; ++i) {
     const double time = first_tick + i * step;
-    const std::string date_and_time = time_text(to_count(time));
+    const std::string date_and_time = format_utc_time(to_count(time));
     if (unit == kDay) {
       axis.ticks.push_back({time, date_and_time.substr(0, kDateLength)});
     } else {

@@ -7,7 +7,7 @@ namespace {
 
 /// Turns "Pool eu.west" into "pool-euwest".
 std::string make_anchor(const Heading& heading) {
-  std::string anchor = replaced(lower(heading.text.plain()), " ", "-");
+  std::string anchor = replace_all(lower(heading.text.plain()), " ", "-");
   std::erase_if(anchor, [](char c) { return !is_alnum(c) && c != '-' && c != '_'; });
   return anchor;
 }

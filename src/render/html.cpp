@@ -251,6 +251,6 @@ class HtmlWriter {
 
 }  // namespace
 
-std::string html_of(const Document& document) { return HtmlWriter(document).write(); }
+std::string render_html(const Document& document) { return HtmlWriter(document).write(); }
 
 }  // namespace capplan

@@ -29,8 +29,8 @@ std::string choose_fence(const std::string& code, size_t shortest) {
 std::string format_code_span(const std::string& code, bool is_in_table) {
   const std::string fence = choose_fence(code, 1);
   const std::string padding = fence.size() > 1 ? " " : "";
-  const std::string content = is_in_table ? replaced(code, "|", "\\|") : code;
-  return replaced(fence + padding + content + padding + fence, " ", {&kUnbreakableSpace, 1});
+  const std::string content = is_in_table ? replace_all(code, "|", "\\|") : code;
+  return replace_all(fence + padding + content + padding + fence, " ", {&kUnbreakableSpace, 1});
 }
 
 /// Replaces the marks of bold spans with a terminal's escape sequences.
@@ -227,7 +227,7 @@ class MarkdownWriter {
       } else if (is_code) {
         line += format_code_span(part, is_in_table);
       } else {
-        line += replaced(escape_markdown(part), {&Text::kBold, 1}, "**");
+        line += replace_all(escape_markdown(part), {&Text::kBold, 1}, "**");
       }
       is_code = !is_code;
     }
@@ -253,6 +253,6 @@ class MarkdownWriter {
 
 }  // namespace
 
-std::string markdown_of(const Document& document, Markup markup) { return MarkdownWriter(markup).write(document); }
+std::string render_markdown(const Document& document, Markup markup) { return MarkdownWriter(markup).write(document); }
 
 }  // namespace capplan

@@ -214,7 +214,7 @@ std::string draw_bar_chart(const BarChart& chart) {
     } else {
       svg += draw_bar(axis, bar.from, bar.to, bar.total, y);
     }
-    svg += draw_label(0, y, "start", clipped(bar.label, kLongestLabel), " class=\"name\" dx=\"4\"");
+    svg += draw_label(0, y, "start", truncate_text(bar.label, kLongestLabel), " class=\"name\" dx=\"4\"");
     svg += draw_label(1, y, "end", bar.value, " class=\"name value\" dx=\"-4\"");
     y += kRowHeight;
   }

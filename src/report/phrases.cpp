@@ -43,12 +43,12 @@ Text describe_shared_finding(const SharedFinding& shared, bool with_pool) {
   const Finding& finding = shared.finding;
 
   Strings scopes;
-  if (with_pool && !shared.pools.empty()) scopes.push_back(listed_first(shared.pools, kMostPools));
+  if (with_pool && !shared.pools.empty()) scopes.push_back(format_short_list(shared.pools, kMostPools));
   if (!finding.variant.empty()) scopes.push_back("only with " + finding.variant);
   std::string scope;
   if (!scopes.empty()) scope = " (" + join(scopes, ", ") + ")";
 
-  return say("{}{}: {} (`{}`)", label_finding_severity(finding), scope, clipped(finding.message, kLongestMessage),
+  return say("{}{}: {} (`{}`)", label_finding_severity(finding), scope, truncate_text(finding.message, kLongestMessage),
              finding.code);
 }
 
@@ -71,7 +71,7 @@ void add_findings(Document& document, const Findings& findings, bool with_pool, 
   document.add(std::move(list));
 }
 
-std::string findings_count(const Findings& findings) {
+std::string describe_finding_counts(const Findings& findings) {
   const Count errors = count_findings_of_severity(findings, Severity::kError);
   const Count warnings = count_findings_of_severity(findings, Severity::kWarning);
 
@@ -81,7 +81,7 @@ std::string findings_count(const Findings& findings) {
   return text;
 }
 
-Text needs_text(const Strings& keys) {
+Text describe_missing_keys(const Strings& keys) {
   Text text = "Needs";
   for (size_t i = 0; i < keys.size(); ++i) {
     const size_t keys_after = keys.size() - 1 - i;
@@ -93,45 +93,46 @@ Text needs_text(const Strings& keys) {
   return text;
 }
 
-std::string fleet_text(Maybe replicas, Maybe gpus) {
+std::string format_fleet(Maybe replicas, Maybe gpus) {
   return fmt::format("{} ({})", show::plural(replicas, "replica"), show::plural(gpus, "GPU"));
 }
 
-std::string date_or_blank(MaybeDate date) { return date ? date->text() : ""; }
+std::string format_date_or_blank(MaybeDate date) { return date ? date->text() : ""; }
 
-std::string replica_text(Count gpus, const std::string& gpu) {
+std::string format_replica_hardware(Count gpus, const std::string& gpu) {
   if (gpu.empty()) return show::plural(gpus, "GPU");
   return fmt::format("{} × {}", gpus, gpu);
 }
 
-std::string whole_change(Maybe change, const std::string& currency) {
+std::string format_whole_money_change(Maybe change, const std::string& currency) {
   if (!change) return "unknown";
   return show::signed_money(std::round(*change), currency);
 }
 
-std::string slo_text(const Slo& slo) {
+std::string format_slo(const Slo& slo) {
   Strings limits;
   for (const Metric metric : kMetrics) {
     const Maybe limit = slo.limits[metric];
     if (limit) limits.push_back(fmt::format("{} ≤ {}", kMetricNames[metric], show::duration(limit)));
   }
-  if (slo.attainment) return fmt::format("{} for {} of requests", listed(limits), show::percent(slo.attainment, 6));
-  if (slo.percentile) return fmt::format("{} at p{}", listed(limits), *slo.percentile);
-  return listed(limits);
+  if (slo.attainment)
+    return fmt::format("{} for {} of requests", format_list(limits), show::percent(slo.attainment, 6));
+  if (slo.percentile) return fmt::format("{} at p{}", format_list(limits), *slo.percentile);
+  return format_list(limits);
 }
 
-std::string mix_text(const Mix& mix) {
+std::string format_mix(const RequestMix& mix) {
   Strings lengths;
   if (mix.prompt) lengths.push_back(show::number(mix.prompt) + " prompt");
   if (mix.output) lengths.push_back(show::number(mix.output) + " output");
   if (lengths.empty()) return "unstated lengths";
 
-  std::string text = listed(lengths) + " tokens";
+  std::string text = format_list(lengths) + " tokens";
   if (mix.cache_hit > 0.0) text += fmt::format(" ({} of the prompt cached)", show::percent(mix.cache_hit));
   return text;
 }
 
-std::string runway_text(const Runway& runway) {
+std::string format_runway(const Runway& runway) {
   constexpr double kMonthsInTenYears = 120;
   if (runway.short_now) return "short now";
   if (!runway.months_left) return "no end";
@@ -139,19 +140,19 @@ std::string runway_text(const Runway& runway) {
   return show::plural(std::round(*runway.months_left * 10) / 10, "month");
 }
 
-std::string when_text(const Order& order, bool has_lead_time) {
+std::string format_order_deadline(const Order& order, bool has_lead_time) {
   if (order.due_now) return " now";
   if (order.place_by && has_lead_time) return " by " + order.place_by->text();
   return "";
 }
 
-std::string order_phrase(const Order& order, bool has_lead_time) {
-  std::string text = fleet_text(order.replicas, order.gpus) + when_text(order, has_lead_time);
+std::string format_order(const Order& order, bool has_lead_time) {
+  std::string text = format_fleet(order.replicas, order.gpus) + format_order_deadline(order, has_lead_time);
   if (order.is_bridge()) text += ", as a bridge until the delivery of " + show::date(order.bridges_until);
   return text;
 }
 
-Text free_gpus_text(const OrderPlan& plan) {
+Text describe_free_gpu_use(const OrderPlan& plan) {
   if (plan.replicas_on_free_gpus == 0) return {};
 
   const Runway& runway = plan.without_free_gpus;
@@ -165,9 +166,9 @@ Text free_gpus_text(const OrderPlan& plan) {
              when);
 }
 
-Text obstacle_phrase(const Finding& finding) {
+Text describe_obstacle(const Finding& finding) {
   constexpr size_t kLongestMessage = 400;
-  Text text = clipped(finding.message, kLongestMessage);
+  Text text = truncate_text(finding.message, kLongestMessage);
 
   const FindingKind* kind = find_finding_kind(finding.code);
   if (kind != nullptr && kind->withholds == Withholds::kUnlessAccepted) {
@@ -176,21 +177,21 @@ Text obstacle_phrase(const Finding& finding) {
   return text;
 }
 
-std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& format_value) {
+std::string format_trigger_bounds(const Trigger& trigger, const std::function<std::string(Maybe)>& format_value) {
   Strings sides;
   if (trigger.watched_above()) sides.push_back("above " + format_value(trigger.watched_above()));
   if (trigger.watched_below()) sides.push_back("below " + format_value(trigger.watched_below()));
-  return listed(sides, "or");
+  return format_list(sides, "or");
 }
 
-std::string range_text(const std::string& low, const std::string& high) {
+std::string format_range(const std::string& low, const std::string& high) {
   if (low == high) return low;
   return low + " to " + high;
 }
 
-std::string or_more(const std::string& least) { return least + " or more"; }
+std::string format_or_more(const std::string& least) { return least + " or more"; }
 
-std::string traffic_label(const std::string& key) {
+std::string label_traffic_key(const std::string& key) {
   static const std::map<std::string, std::string> labels = {{"traffic.peak_rps"_key, "Peak, requests/s"},
                                                             {"traffic.mean_rps"_key, "Mean, requests/s"},
                                                             {"traffic.requests_per_day"_key, "Requests a day"},
@@ -201,7 +202,7 @@ std::string traffic_label(const std::string& key) {
   return key;
 }
 
-std::string traffic_value(const std::string& key, Maybe value) {
+std::string format_traffic_value(const std::string& key, Maybe value) {
   const bool is_share = key.ends_with("_hit") || key.ends_with("share");
   return is_share ? show::percent(value) : show::number(value);
 }

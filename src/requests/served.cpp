@@ -4,7 +4,7 @@
 
 namespace capplan {
 
-void Served::add(const Served& other) {
+void SloCounts::add(const SloCounts& other) {
   requests += other.requests;
   judged += other.judged;
   missed += other.missed;
@@ -18,9 +18,9 @@ void Served::add(const Served& other) {
   replicas = std::max(replicas, other.replicas);
 }
 
-Maybe Served::attainment(const Slo& slo) const {
+Maybe SloCounts::attainment(const Slo& slo) const {
   const Count misses = slo.attainment ? missed : std::ranges::max(missed_limit);
-  return over(judged - misses, judged);
+  return safe_divide(judged - misses, judged);
 }
 
 }  // namespace capplan

@@ -27,17 +27,17 @@ UnitCosts compute_unit_costs(Maybe per_hour, const Demand& demand, Maybe good_rp
 /// No tokens cost nothing, even where their price is unknown.
 Maybe price_tokens(Maybe tokens, Maybe price_per_million) {
   if (tokens == 0.0) return 0.0;
-  return over(times(tokens, price_per_million), kMillion);
+  return safe_divide(times(tokens, price_per_million), kMillion);
 }
 
 }  // namespace
 
-Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus) {
+Cost compute_cost(const Inputs& inputs, const Demand& demand, Count gpus) {
   const Prices& prices = inputs.cost;
   const Maybe gpu_hour = prices.hourly();
 
   Cost cost;
-  cost.good_rps = good_rps_of(inputs, demand.mean_rps);
+  cost.good_rps = compute_good_rps(inputs, demand.mean_rps);
   cost.loaded = compute_unit_costs(cost_per_hour(prices, gpus), demand, cost.good_rps);
   cost.gpu_only = compute_unit_costs(times(gpus, gpu_hour), demand, cost.good_rps);
   cost.gpu_hours_per_1k_good_requests = per_1k_requests(gpus, cost.good_rps);
@@ -49,14 +49,14 @@ Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus) {
   return cost;
 }
 
-Maybe good_rps_of(const Inputs& inputs, Maybe mean_rps) {
+Maybe compute_good_rps(const Inputs& inputs, Maybe mean_rps) {
   const Maybe at_slo_target = times(mean_rps, inputs.slo.target().value_or(1));
-  return times(either(inputs.cost.good_rps, at_slo_target), inputs.cost.quality);
+  return times(coalesce(inputs.cost.good_rps, at_slo_target), inputs.cost.quality);
 }
 
 Maybe per_1k_requests(Maybe per_hour, Maybe rps) {
   const Maybe requests_per_hour = times(rps, kHour);
-  return times(over(per_hour, requests_per_hour), kThousand);
+  return times(safe_divide(per_hour, requests_per_hour), kThousand);
 }
 
 Maybe cost_per_hour(const Prices& prices, double gpus) {
@@ -82,9 +82,9 @@ GpuPrice price_gpu(const Prices& prices, const Named<ExtraCost>& extras) {
   return price;
 }
 
-Maybe api_cost_per_request(const ApiPrice& price, const Mix& mix, const Measurement& pool) {
+Maybe api_cost_per_request(const ApiPrice& price, const RequestMix& mix, const MeasuredCapacity& pool) {
   const double cache_hit = mix.cache_hit.value_or(0);
-  const Maybe cached_price = either(price.cached, price.prompt);
+  const Maybe cached_price = coalesce(price.cached, price.prompt);
   const Maybe mean_prompt_price = plus(times(1 - cache_hit, price.prompt), times(cache_hit, cached_price));
 
   Maybe cost = 0.0;

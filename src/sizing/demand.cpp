@@ -9,7 +9,7 @@ namespace {
 Maybe stated_mean_rps(const Traffic& traffic) {
   if (traffic.mean_rps) return traffic.mean_rps;
   const Maybe from_users = times(traffic.daily_users, traffic.requests_per_user);
-  return over(either(traffic.requests_per_day, from_users), kDay);
+  return safe_divide(coalesce(traffic.requests_per_day, from_users), kDay);
 }
 
 /// Returns the peak request rate before `burst` and `scale`.
@@ -17,12 +17,12 @@ double stated_peak_rps(const Traffic& traffic, Maybe mean_rps) {
   if (traffic.peak_rps) return *traffic.peak_rps;
   const Maybe from_ratio = times(mean_rps, traffic.peak_ratio);
   const Maybe busiest_hour = times(times(mean_rps, kDay / kHour), traffic.peak_hour_share);
-  return either(from_ratio, busiest_hour).value_or(0);
+  return coalesce(from_ratio, busiest_hour).value_or(0);
 }
 
 /// Returns the mean request of the traffic. The classes' lengths are weighted by their requests, and their cache hit
 /// rates by their prompt tokens. A mean length that the plan states outright takes precedence.
-Mix compute_mean_mix(const Traffic& traffic) {
+RequestMix compute_mean_mix(const Traffic& traffic) {
   const double usual_cache_hit = traffic.mix.cache_hit.value_or(0);
   if (traffic.classes.empty()) return {traffic.mix.prompt, traffic.mix.output, usual_cache_hit};
 
@@ -31,22 +31,22 @@ Mix compute_mean_mix(const Traffic& traffic) {
   Maybe cached = 0.0;
   double total_share = 0;  // comes to 1, unless the risk simulation has drawn other shares
   for (const auto& [name, traffic_class] : traffic.classes) {
-    const Mix& mix = traffic_class.mix;
-    const double share = share_of(traffic, traffic_class);
+    const RequestMix& mix = traffic_class.mix;
+    const double share = class_share(traffic, traffic_class);
     total_share += share;
     prompt = plus(prompt, times(share, mix.prompt));
     output = plus(output, times(share, mix.output));
     cached = plus(cached, times(share * mix.cache_hit.value_or(usual_cache_hit), mix.prompt));
   }
 
-  return {.prompt = either(traffic.mix.prompt, over(prompt, total_share)),
-          .output = either(traffic.mix.output, over(output, total_share)),
-          .cache_hit = over(cached, prompt).value_or(usual_cache_hit)};
+  return {.prompt = coalesce(traffic.mix.prompt, safe_divide(prompt, total_share)),
+          .output = coalesce(traffic.mix.output, safe_divide(output, total_share)),
+          .cache_hit = safe_divide(cached, prompt).value_or(usual_cache_hit)};
 }
 
 }  // namespace
 
-Demand demand_of(const Traffic& traffic) {
+Demand compute_demand(const Traffic& traffic) {
   const Maybe mean_rps = stated_mean_rps(traffic);
   double peak_rps = stated_peak_rps(traffic, mean_rps);
   if (uses_burst(traffic)) peak_rps *= traffic.burst;
@@ -61,7 +61,7 @@ bool uses_burst(const Traffic& traffic) {
   return !traffic.peak_ratio;
 }
 
-double share_of(const Traffic& traffic, const TrafficClass& traffic_class) {
+double class_share(const Traffic& traffic, const TrafficClass& traffic_class) {
   if (traffic_class.share) return *traffic_class.share;
 
   double rest = 1;
@@ -70,7 +70,7 @@ double share_of(const Traffic& traffic, const TrafficClass& traffic_class) {
 }
 
 Traffic flatten_traffic(const Traffic& traffic) {
-  const Demand demand = demand_of(traffic);
+  const Demand demand = compute_demand(traffic);
   return {.peak_rps = demand.peak_rps,
           .mean_rps = demand.mean_rps,
           .mix = demand.mix,

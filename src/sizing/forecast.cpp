@@ -44,12 +44,12 @@ double horizon_months(const Inputs& inputs) {
 
 Count horizon_day(const Inputs& inputs) { return round_down(horizon_months(inputs) * kDaysPerMonth); }
 
-Inputs advanced(const Inputs& inputs, Count day) {
+Inputs advance_inputs(const Inputs& inputs, Count day) {
   Inputs later = inputs;
   const double scale = forecast_scale(inputs, day);
   later.traffic.scale *= scale;
   later.cost.good_rps = times(inputs.cost.good_rps, scale);
-  for (Inflow& inflow : later.inflows) inflow.from = std::make_shared<Inputs>(advanced(*inflow.from, day));
+  for (Inflow& inflow : later.inflows) inflow.from = std::make_shared<Inputs>(advance_inputs(*inflow.from, day));
   if (!inputs.as_of) return later;
 
   later.as_of = *inputs.as_of + day;

@@ -6,27 +6,27 @@ namespace capplan {
 namespace {
 
 // Where the benchmark gives no mean latency, the SLO's limit stands in. That errs towards a fuller pool.
-Maybe expected_ttft(const Inputs& inputs) { return either(inputs.capacity.mean_ttft, inputs.slo.limits[kTtft]); }
-Maybe expected_tpot(const Inputs& inputs) { return either(inputs.capacity.mean_tpot, inputs.slo.limits[kTpot]); }
+Maybe expected_ttft(const Inputs& inputs) { return coalesce(inputs.capacity.mean_ttft, inputs.slo.limits[kTtft]); }
+Maybe expected_tpot(const Inputs& inputs) { return coalesce(inputs.capacity.mean_tpot, inputs.slo.limits[kTpot]); }
 
 /// Returns how long a request stays: TTFT + answer tokens × TPOT, or else the SLO's limit on the whole request. A
 /// prefill pool hands a request on with its first token.
-Maybe seconds_in_replica(const Inputs& inputs, const Mix& mix) {
+Maybe seconds_in_replica(const Inputs& inputs, const RequestMix& mix) {
   if (!inputs.capacity.writes_answers()) return expected_ttft(inputs);
 
   Maybe decoding = 0.0;
   if (mix.output != 0.0) decoding = times(mix.output, expected_tpot(inputs));
-  return either(plus(expected_ttft(inputs), decoding), inputs.slo.limits[kE2e]);
+  return coalesce(plus(expected_ttft(inputs), decoding), inputs.slo.limits[kE2e]);
 }
 
 /// Returns the tokens of a request that this pool holds. A prefill pool never holds the answer.
-Maybe context_tokens(const Inputs& inputs, const Mix& mix) {
+Maybe context_tokens(const Inputs& inputs, const RequestMix& mix) {
   if (!inputs.capacity.writes_answers()) return mix.prompt;
   return plus(mix.prompt, mix.output);
 }
 
 /// Returns the seconds × tokens of the KV pool that one request takes.
-Maybe token_seconds(const Inputs& inputs, const Mix& mix, const KvPool& pool) {
+Maybe token_seconds(const Inputs& inputs, const RequestMix& mix, const KvPool& pool) {
   const Maybe context = context_tokens(inputs, mix);
   if (!context) return std::nullopt;
   return times(seconds_in_replica(inputs, mix), pool.tokens_held(*context));
@@ -34,7 +34,7 @@ Maybe token_seconds(const Inputs& inputs, const Mix& mix, const KvPool& pool) {
 
 /// Returns the tokens that were in flight during the benchmark, or 0 unless the plan states the benchmark's lengths.
 double tokens_in_benchmark(const Inputs& inputs, const Capacity& capacity, const KvPool& pool) {
-  const Mix& stated = inputs.capacity.measured_with;
+  const RequestMix& stated = inputs.capacity.measured_with;
   if (!stated.prompt || !stated.output) return 0;
   return times(capacity.measured_rps, token_seconds(inputs, stated, pool)).value_or(0);
 }
@@ -69,34 +69,34 @@ void add_missing_request_keys(const Inputs& inputs, const KvCheck& check, String
 
 }  // namespace
 
-KvCheck kv_check_of(const Inputs& inputs, const Mix& traffic, const Capacity& capacity) {
-  KvCheck check{.pool = kv_pool_of(inputs.model, inputs.replica)};
+KvCheck check_kv_cache(const Inputs& inputs, const RequestMix& traffic, const Capacity& capacity) {
+  KvCheck check{.pool = compute_kv_pool(inputs.model, inputs.replica)};
   const KvPool& pool = check.pool;
   check.context = context_tokens(inputs, traffic);
-  check.fits = fits(inputs.model, pool, either(check.context, traffic.prompt));
+  check.fits = fits(inputs.model, pool, coalesce(check.context, traffic.prompt));
   if (!inputs.model.kv_cache) return check;
 
   const Maybe per_request = token_seconds(inputs, traffic, pool);
   check.seconds = seconds_in_replica(inputs, traffic);
   check.sequences = times(capacity.derated_rps, check.seconds);
   check.tokens_in_flight = times(capacity.derated_rps, per_request);
-  check.share = over(check.tokens_in_flight, pool.tokens);
+  check.share = safe_divide(check.tokens_in_flight, pool.tokens);
 
   // A benchmark that passed with more tokens in flight than the pool seems to have room for outranks the estimate.
   check.held = tokens_in_benchmark(inputs, capacity, pool);
-  if (pool.tokens) check.limit_rps = over(std::max(*pool.tokens, check.held), per_request);
+  if (pool.tokens) check.limit_rps = safe_divide(std::max(*pool.tokens, check.held), per_request);
 
   if (inputs.capacity.writes_answers()) {
     // The mean of (TTFT + output × TPOT) × context over single requests, against the product of the means.
     const Maybe until_first_token = times(expected_ttft(inputs), check.context);
     const Maybe while_decoding = times(expected_tpot(inputs), inputs.traffic.mean_output_times_context);
-    const Maybe correction = over(plus(until_first_token, while_decoding), times(check.seconds, check.context));
+    const Maybe correction = safe_divide(plus(until_first_token, while_decoding), times(check.seconds, check.context));
     check.share_by_request = times(check.share, correction);
   }
   return check;
 }
 
-Strings kv_check_needs(const Inputs& inputs, const KvCheck& check) {
+Strings find_missing_kv_keys(const Inputs& inputs, const KvCheck& check) {
   Strings keys;
   if (!check.pool.tokens) add_missing_pool_keys(inputs, keys);
   if (inputs.model.kv_cache) add_missing_request_keys(inputs, check, keys);

@@ -19,14 +19,14 @@ struct MeasuredLoads {
   double highest = 1;  ///< in any window
 };
 
-MeasuredLoads find_measured_loads(const Inputs& inputs, const Mix& measured, WorkEnd end) {
+MeasuredLoads find_measured_loads(const Inputs& inputs, const RequestMix& measured, WorkEnd end) {
   MeasuredLoads loads;
   const RelativeWindows& windows = inputs.capacity.windows;
   if (windows.empty()) return loads;
 
-  const ReplicaService at_mean = service_at_mean(inputs, measured, end);
+  const ReplicaService at_mean = compute_service_at_mean(inputs, measured, end);
   for (size_t i = 0; i < windows.size(); ++i) {
-    const ReplicaService in_window = service_at_mean(inputs, windows[i].mix(measured), end);
+    const ReplicaService in_window = compute_service_at_mean(inputs, windows[i].mix(measured), end);
     loads.highest = std::max(loads.highest, relative_load(windows[i], at_mean, in_window));
     if (i == 0) loads.busiest = loads.highest;
   }
@@ -35,9 +35,9 @@ MeasuredLoads find_measured_loads(const Inputs& inputs, const Mix& measured, Wor
 
 }  // namespace
 
-ReplicaService service_at_mean(const Inputs& inputs, const Mix& mix, WorkEnd end) {
-  ReplicaService service{.capacity = capacity_of(inputs, mix, end)};
-  service.kv = kv_check_of(inputs, mix, service.capacity);
+ReplicaService compute_service_at_mean(const Inputs& inputs, const RequestMix& mix, WorkEnd end) {
+  ReplicaService service{.capacity = derate_capacity(inputs, mix, end)};
+  service.kv = check_kv_cache(inputs, mix, service.capacity);
 
   // A model counts as fitting unless it is known not to.
   const Maybe derated_rps = service.capacity.derated_rps;
@@ -48,8 +48,8 @@ ReplicaService service_at_mean(const Inputs& inputs, const Mix& mix, WorkEnd end
   return service;
 }
 
-ReplicaService service_of(const Inputs& inputs, const Mix& mix, WorkEnd end) {
-  ReplicaService service = service_at_mean(inputs, mix, end);
+ReplicaService compute_replica_service(const Inputs& inputs, const RequestMix& mix, WorkEnd end) {
+  ReplicaService service = compute_service_at_mean(inputs, mix, end);
   if (!service.replica_rate || inputs.traffic.windows.empty()) return service;
 
   service.window = find_heaviest_window(inputs, mix, service, inputs.traffic.windows, end);
@@ -57,12 +57,12 @@ ReplicaService service_of(const Inputs& inputs, const Mix& mix, WorkEnd end) {
   return service;
 }
 
-HeaviestWindow find_heaviest_window(const Inputs& pool, const Mix& mean, const ReplicaService& at_mean,
+HeaviestWindow find_heaviest_window(const Inputs& pool, const RequestMix& mean, const ReplicaService& at_mean,
                                     const RelativeWindows& windows, WorkEnd end) {
   assert(at_mean.replica_rate && !windows.empty());
 
   // The benchmark's lengths are pinned, so that they do not follow those of each window.
-  const Mix& measured = at_mean.capacity.measured_with;
+  const RequestMix& measured = at_mean.capacity.measured_with;
   Inputs inputs{.slo = pool.slo,
                 .model = pool.model,
                 .replica = pool.replica,
@@ -73,10 +73,10 @@ HeaviestWindow find_heaviest_window(const Inputs& pool, const Mix& mean, const R
 
   HeaviestWindow heaviest{.factor = 0};
   for (size_t i = 0; i < windows.size(); ++i) {
-    const Mix mix = windows[i].mix(mean);
-    const ReplicaService service = service_at_mean(inputs, mix, end);
+    const RequestMix mix = windows[i].mix(mean);
+    const ReplicaService service = compute_service_at_mean(inputs, mix, end);
     const double allowed_for = i == 0 ? measured_loads.busiest : measured_loads.highest;
-    const double factor = snapped(relative_load(windows[i], at_mean, service) / allowed_for);
+    const double factor = snap_to_whole(relative_load(windows[i], at_mean, service) / allowed_for);
     if (!exceeds(factor, heaviest.factor)) continue;
 
     heaviest = {.requests = windows[i].requests,
@@ -90,7 +90,7 @@ HeaviestWindow find_heaviest_window(const Inputs& pool, const Mix& mean, const R
 }
 
 Inputs with_mix_measured_at(Inputs inputs, const Inputs& base) {
-  const Mix base_traffic = demand_of(base.traffic).mix;
+  const RequestMix base_traffic = compute_demand(base.traffic).mix;
   inputs.capacity.assumed_mix = measured_mix({.assumed_mix = base.capacity.assumed_mix}, base_traffic);
   return inputs;
 }

@@ -97,7 +97,7 @@ Count replicas_per_node(const Inputs& inputs) {
   return replicas_on_one_node(inputs.replica.gpus, inputs.fleet.gpus_per_node);
 }
 
-Margin margin_of(const Inputs& inputs) {
+Margin compute_margin(const Inputs& inputs) {
   const double months = horizon_months(inputs);
   Margin margin;
   margin.forecast = 1 + inputs.factors.forecast_error;
@@ -106,23 +106,23 @@ Margin margin_of(const Inputs& inputs) {
   return margin;
 }
 
-Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count failover_replicas) {
+Sizing size_fleet(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count failover_replicas) {
   const Factors& factors = inputs.factors;
   Sizing sizing;
-  sizing.margin = margin_of(inputs);
+  sizing.margin = compute_margin(inputs);
 
   // The published method, which rounds up after each step.
   sizing.base = replica_rate.needed(peak_rps);
   sizing.with_redundancy = add_redundancy(factors.redundancy, sizing.base);
   sizing.after_failure = divide_up(sizing.with_redundancy * factors.zones, factors.zones - factors.lost());
-  sizing.chain = round_up(sizing.after_failure * sizing.margin.total());
+  sizing.with_margin = round_up(sizing.after_failure * sizing.margin.total());
 
   // The exact answer. The steps above can fall short of it where replicas do not divide evenly among the zones.
   sizing.horizon_rps = peak_rps * sizing.margin.total();
   sizing.minimum = fewest_surviving(factors, replica_rate.needed(sizing.horizon_rps));
 
   sizing.replicas = std::max({sizing.minimum, inputs.fleet.min_replicas, failover_replicas});
-  if (factors.rounding == Rounding::kEachStep) sizing.replicas = std::max(sizing.replicas, sizing.chain);
+  if (factors.rounding == Rounding::kEachStep) sizing.replicas = std::max(sizing.replicas, sizing.with_margin);
 
   sizing.gpus = gpus_for(inputs, sizing.replicas);
   sizing.stranded_gpus = sizing.gpus - std::min(sizing.replicas, kMaxReplicas) * inputs.replica.gpus;

@@ -27,7 +27,7 @@ MaybeDate Date::from_civil(int year, int month, int day) {
 
 MaybeDate Date::parse(std::string_view text) {
   const Strings parts = split(text, '-');
-  if (parts.size() != 3 || !std::ranges::all_of(parts, all_digits)) return std::nullopt;
+  if (parts.size() != 3 || !std::ranges::all_of(parts, is_all_digits)) return std::nullopt;
 
   const std::string& year = parts[0];
   const std::string& month = parts[1];
@@ -42,7 +42,7 @@ std::string Date::text() const {
                      static_cast<unsigned>(day.day()));
 }
 
-Date Date::months_on(int months) const {
+Date Date::plus_months(int months) const {
   const auto later = to_calendar(*this) + std::chrono::months(months);
   if (later.ok()) return from_calendar(later);
   return from_calendar(later.year() / later.month() / std::chrono::last);
@@ -53,7 +53,7 @@ Date Date::first_of_month() const {
   return from_calendar(day.year() / day.month() / 1);
 }
 
-std::string time_text(Count epoch_seconds) {
+std::string format_utc_time(Count epoch_seconds) {
   const Date day = Date::from_seconds(epoch_seconds);
   const std::chrono::hh_mm_ss time_of_day(std::chrono::seconds(epoch_seconds - day.seconds()));
   return fmt::format("{} {:02}:{:02}", day.text(), time_of_day.hours().count(), time_of_day.minutes().count());

@@ -52,7 +52,7 @@ Place Place::in_line(std::string file, long line, std::string_view source_line, 
   return {.file = std::move(file),
           .line = line,
           .column = static_cast<long>(start + caret + 1),
-          .source = printable(clipped(source_line.substr(start), bytes_before + kContextBytes)),
+          .source = printable(truncate_text(source_line.substr(start), bytes_before + kContextBytes)),
           .caret = caret};
 }
 
@@ -62,11 +62,11 @@ std::string render(const Diagnostic& diagnostic) {
   const Place& place = diagnostic.place;
 
   std::string text = format_place(place) + ": error: ";
-  if (!diagnostic.key.empty()) text += printable(clipped(diagnostic.key, kMaxKeyBytes)) + ": ";
-  text += printable(clipped(diagnostic.message, kMaxSentenceBytes)) + "\n";
+  if (!diagnostic.key.empty()) text += printable(truncate_text(diagnostic.key, kMaxKeyBytes)) + ": ";
+  text += printable(truncate_text(diagnostic.message, kMaxSentenceBytes)) + "\n";
 
   if (!place.source.empty()) text += fmt::format("  | {}\n  | {}^\n", place.source, std::string(place.caret, ' '));
-  if (!diagnostic.fix.empty()) text += "  fix: " + printable(clipped(diagnostic.fix, kMaxSentenceBytes)) + "\n";
+  if (!diagnostic.fix.empty()) text += "  fix: " + printable(truncate_text(diagnostic.fix, kMaxSentenceBytes)) + "\n";
   return text;
 }
 

@@ -41,7 +41,7 @@ Character take_character(std::string_view& text) {
 /// Calls `visit` with each Character of the text, after making it well formed.
 template <typename Visit>
 void for_each_character(std::string_view text, Visit visit) {
-  const std::string well_formed = valid_utf8(text);
+  const std::string well_formed = to_valid_utf8(text);
   for (std::string_view rest = well_formed; !rest.empty();) visit(take_character(rest));
 }
 
@@ -117,7 +117,7 @@ bool is_well_formed_utf8(std::string_view bytes) {
   return bytes.empty() || simdjson::validate_utf8(bytes.data(), bytes.size());
 }
 
-std::string valid_utf8(std::string_view bytes) {
+std::string to_valid_utf8(std::string_view bytes) {
   if (is_well_formed_utf8(bytes)) return std::string(bytes);
 
   std::string text;
@@ -135,11 +135,11 @@ std::string valid_utf8(std::string_view bytes) {
 
 std::string decode_text(std::string_view bytes) {
   std::optional<Utf16Decoder> utf16 = Utf16Decoder::detect(bytes);
-  std::string text = utf16 ? utf16->decode(bytes) : valid_utf8(bytes);
+  std::string text = utf16 ? utf16->decode(bytes) : to_valid_utf8(bytes);
 
   // A tool that adds a mark does not always look for one that is already there.
   while (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return replaced(replaced(std::move(text), "\r\n", "\n"), "\r", "\n");
+  return replace_all(replace_all(std::move(text), "\r\n", "\n"), "\r", "\n");
 }
 
 std::string printable(std::string_view text) {
@@ -168,7 +168,7 @@ size_t display_width(std::string_view text) {
   return width;
 }
 
-std::string clipped(std::string_view text, size_t bytes) {
+std::string truncate_text(std::string_view text, size_t bytes) {
   if (text.size() <= bytes) return std::string(text);
 
   while (bytes > 0 && U8_IS_TRAIL(text[bytes])) --bytes;

@@ -31,11 +31,11 @@ double Histogram::total() const { return std::accumulate(counts.begin(), counts.
 Maybe Histogram::mean() const {
   double sum = 0;
   for (size_t bucket = 0; bucket < counts.size(); ++bucket) sum += value_of(bucket) * counts[bucket];
-  return over(sum, total());
+  return safe_divide(sum, total());
 }
 
 double Histogram::value_of(size_t bucket) const {
-  // This undoes `bucket_of`.
+  // This undoes `bucket_index`.
   const int shift = std::max(0, static_cast<int>(bucket >> bits) - 1);
   const size_t leading_bits = bucket - (static_cast<size_t>(shift) << bits);
   const double lowest = std::ldexp(static_cast<double>(leading_bits), shift);
@@ -59,7 +59,7 @@ Maybe Histogram::share_above(double limit) const {
   for (size_t bucket = 0; bucket < counts.size(); ++bucket) {
     if (value_of(bucket) > limit) above += counts[bucket];
   }
-  return over(above, total());
+  return safe_divide(above, total());
 }
 
 Maybe Histogram::share_cut_at(double limit) const {
@@ -70,10 +70,10 @@ Maybe Histogram::share_cut_at(double limit) const {
     sum += value * counts[bucket];
     cut += std::max(0.0, value - limit) * counts[bucket];
   }
-  return over(cut, sum);
+  return safe_divide(cut, sum);
 }
 
-double quantile_of(std::vector<double> values, double share) {
+double compute_quantile(std::vector<double> values, double share) {
   assert(!values.empty());
   std::ranges::sort(values);
 

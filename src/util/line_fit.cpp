@@ -20,7 +20,7 @@ std::vector<double> list_pairwise_slopes(std::span<const LinePoint> points) {
 Maybe fit_median_slope(std::span<const LinePoint> points) {
   std::vector<double> slopes = list_pairwise_slopes(points);
   if (slopes.empty()) return std::nullopt;
-  return quantile_of(std::move(slopes), 0.5);
+  return compute_quantile(std::move(slopes), 0.5);
 }
 
 }  // namespace capplan

@@ -28,7 +28,7 @@ std::string without_zero_bytes(std::string_view text) {
 
 }  // namespace
 
-bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
+bool is_all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
@@ -40,16 +40,16 @@ std::string lower(std::string_view text) {
   return result;
 }
 
-std::string folded(std::string_view name) {
+std::string normalize_name(std::string_view name) {
   std::string result = lower(name);
   std::erase_if(result, [](char c) {
     const bool is_ascii = static_cast<unsigned char>(c) < 0x80;
     return is_ascii && !is_alnum(c);
   });
-  return replaced(replaced(result, kNoBreakSpace, ""), kByteOrderMark, "");
+  return replace_all(replace_all(result, kNoBreakSpace, ""), kByteOrderMark, "");
 }
 
-Strings words_of(std::string_view name) {
+Strings split_words(std::string_view name) {
   Strings words;
   char previous = ' ';
   for (const char c : name) {
@@ -88,21 +88,21 @@ std::string join(const Strings& parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
-std::string listed(const Strings& parts, std::string_view last) {
+std::string format_list(const Strings& parts, std::string_view last) {
   if (parts.size() < 2) return join(parts, "");
   return fmt::format("{} {} {}", fmt::join(parts.begin(), parts.end() - 1, ", "), last, parts.back());
 }
 
-std::string listed_first(Strings parts, size_t most) {
+std::string format_short_list(Strings parts, size_t most) {
   if (parts.size() > most + 1) {
     const size_t left_out = parts.size() - most;
     parts.resize(most);
     parts.push_back(fmt::format("{} more", left_out));
   }
-  return listed(parts);
+  return format_list(parts);
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   assert(!from.empty());
   size_t match = text.find(from);
   if (match == std::string::npos) return text;
@@ -138,8 +138,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string closest(std::string_view word, const Strings& candidates) {
-  const std::string name = folded(word);
+std::string find_closest_name(std::string_view word, const Strings& candidates) {
+  const std::string name = normalize_name(word);
 
   // Two edits are allowed, or a third of a long name, but never as many as the name has letters.
   const size_t max_edits = std::max<size_t>(2, name.size() / 3);
@@ -147,7 +147,7 @@ std::string closest(std::string_view word, const Strings& candidates) {
 
   std::string best;
   for (const std::string& candidate : candidates) {
-    const size_t distance = edit_distance(name, folded(candidate));
+    const size_t distance = edit_distance(name, normalize_name(candidate));
     if (distance < distance_to_beat) {
       distance_to_beat = distance;
       best = candidate;
@@ -161,19 +161,19 @@ bool glob_match(std::string_view pattern, std::string_view text) {
   if (!has(pattern, "*") && !has(pattern, "?")) return pattern == text;
 
   // To fnmatch, "[[]" is the set that holds only an opening bracket.
-  const std::string escaped = replaced(without_zero_bytes(pattern), "[", "[[]");
+  const std::string escaped = replace_all(without_zero_bytes(pattern), "[", "[[]");
   return fnmatch(escaped.c_str(), without_zero_bytes(text).c_str(), FNM_NOESCAPE) == 0;
 }
 
-std::string shell_word(std::string_view text) {
+std::string shell_quote(std::string_view text) {
   const auto needs_no_quotes = [](char c) { return is_alnum(c) || has("_-./:=,%+@", {&c, 1}); };
   if (!text.empty() && std::ranges::all_of(text, needs_no_quotes)) return std::string(text);
 
   // Nothing can be escaped inside single quotes, so they are closed and opened again around an escaped quote.
-  return "'" + replaced(printable(text), "'", "'\\''") + "'";
+  return "'" + replace_all(printable(text), "'", "'\\''") + "'";
 }
 
-std::string digest_of(std::string_view bytes) {
+std::string compute_digest(std::string_view bytes) {
   constexpr std::uint64_t kFnvOffsetBasis = 0xcbf29ce484222325;
   constexpr std::uint64_t kFnvPrime = 0x100000001b3;
 

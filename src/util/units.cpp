@@ -59,7 +59,9 @@ const Unit* find_unit(std::span<const Unit> units, const std::string& spelling) 
   return nullptr;
 }
 
-Parsed reject(std::string problem, std::string fix) { return {std::nullopt, std::move(problem), std::move(fix)}; }
+ParsedQuantity reject(std::string problem, std::string fix) {
+  return {std::nullopt, std::move(problem), std::move(fix)};
+}
 
 /// A number that is split from its unit, and not yet converted. A unit's power of ten is added to the exponent before
 /// the conversion, so that 11% is exactly the same double as 0.11.
@@ -67,12 +69,12 @@ struct Quantity {
   std::string digits;  ///< with the sign and the decimal point
   int exponent = 0;
   std::string unit;
-  Parsed error;  ///< has a problem if the text does not start with a number
+  ParsedQuantity error;  ///< has a problem if the text does not start with a number
 
   [[nodiscard]] bool is_valid() const { return error.problem.empty(); }
 
   /// Returns the number times 10^power × factor.
-  [[nodiscard]] Parsed convert(int power = 0, double factor = 1) const {
+  [[nodiscard]] ParsedQuantity convert(int power = 0, double factor = 1) const {
     const std::string scientific = fmt::format("{}e{}", digits, exponent + power);
     const double value = std::strtod(scientific.c_str(), nullptr) * factor;
     if (!std::isfinite(value)) return reject("the number is too large", "check the exponent");
@@ -84,8 +86,9 @@ struct Quantity {
   /// Returns the number without its unit, for a suggestion.
   [[nodiscard]] std::string format_number() const { return show::exact(convert().value.value_or(0)); }
 
-  [[nodiscard]] Parsed reject_unit(std::string fix) const {
-    return reject(fmt::format("\"{}\" is not a unit of this value", clipped(unit, kMaxQuotedBytes)), std::move(fix));
+  [[nodiscard]] ParsedQuantity reject_unit(std::string fix) const {
+    return reject(fmt::format("\"{}\" is not a unit of this value", truncate_text(unit, kMaxQuotedBytes)),
+                  std::move(fix));
   }
 };
 
@@ -104,7 +107,7 @@ bool has_misplaced_comma(std::string_view digits) {
 std::string suggest_without_commas(const std::string& text, std::string_view digits) {
   const bool may_be_decimal_comma = std::ranges::count(digits, ',') == 1 && !digits.ends_with(',');
   if (!may_be_decimal_comma) return "leave the commas out";
-  return "for a decimal, write " + replaced(replaced(text, ".", ""), ",", ".");
+  return "for a decimal, write " + replace_all(replace_all(text, ".", ""), ",", ".");
 }
 
 /// Removes the leading characters that are among `allowed` from `text`, and returns them.
@@ -139,13 +142,13 @@ int take_exponent(std::string_view& text) {
 /// Splits the text into a number and a unit. `expected` and `example` are for the error if there is no number.
 Quantity split_quantity(std::string_view written, std::string_view expected, std::string_view example) {
   // Text that is pasted from a report or a spreadsheet may have a true minus sign or a no-break space.
-  const std::string text(trim(replaced(replaced(std::string(written), "−", "-"), kNoBreakSpace, " ")));
+  const std::string text(trim(replace_all(replace_all(std::string(written), "−", "-"), kNoBreakSpace, " ")));
 
   std::string_view rest = text;
   const std::string sign = take_sign(rest);
-  const std::string digits = replaced(take_leading(rest, "0123456789_,."), "_", "");
+  const std::string digits = replace_all(take_leading(rest, "0123456789_,."), "_", "");
   if (std::ranges::none_of(digits, is_digit) || std::ranges::count(digits, '.') > 1) {
-    return {.error = reject(fmt::format("expected {}, found \"{}\"", expected, clipped(text, kMaxQuotedBytes)),
+    return {.error = reject(fmt::format("expected {}, found \"{}\"", expected, truncate_text(text, kMaxQuotedBytes)),
                             fmt::format("write it like {}", example))};
   }
   if (has_misplaced_comma(digits)) {
@@ -153,7 +156,7 @@ Quantity split_quantity(std::string_view written, std::string_view expected, std
   }
 
   const int exponent = take_exponent(rest);
-  return {.digits = sign + replaced(digits, ",", ""), .exponent = exponent, .unit = std::string(trim(rest))};
+  return {.digits = sign + replace_all(digits, ",", ""), .exponent = exponent, .unit = std::string(trim(rest))};
 }
 
 /// Suggests what a share such as 15 or 1.15x was meant to be.
@@ -168,7 +171,7 @@ std::string suggest_share(const Quantity& quantity, double value) {
 
 }  // namespace
 
-Parsed parse_number(std::string_view text) {
+ParsedQuantity parse_number(std::string_view text) {
   const Quantity quantity = split_quantity(text, "a finite number", "30, 7.5 or 3M");
   if (!quantity.is_valid()) return quantity.error;
   if (quantity.unit.empty()) return quantity.convert();
@@ -177,16 +180,16 @@ Parsed parse_number(std::string_view text) {
   if (quantity.unit == "%") {
     return quantity.reject_unit("this is a plain number, not a share; as a multiplier, 30% more is 1.3");
   }
-  if (all_digits(replaced(quantity.unit, " ", ""))) return reject("a number holds no spaces", "leave them out");
+  if (is_all_digits(replace_all(quantity.unit, " ", ""))) return reject("a number holds no spaces", "leave them out");
   return quantity.reject_unit(fmt::format("write {} alone, or with k, M, B or T", quantity.format_number()));
 }
 
-Parsed parse_share(std::string_view text, bool may_exceed_one) {
+ParsedQuantity parse_share(std::string_view text, bool may_exceed_one) {
   const Quantity quantity = split_quantity(text, "a share", "15% or 0.15");
   if (!quantity.is_valid()) return quantity.error;
   if (quantity.unit == "%") return quantity.convert(-2);
 
-  Parsed number = quantity.convert();
+  ParsedQuantity number = quantity.convert();
   if (!number.value) return number;
   if (!is_one_of(quantity.unit, {"", "x", "X", "×"})) return quantity.reject_unit("write it like 15% or 0.15");
 
@@ -197,7 +200,7 @@ Parsed parse_share(std::string_view text, bool may_exceed_one) {
                 suggest_share(quantity, value));
 }
 
-Parsed parse_percentile(std::string_view text) {
+ParsedQuantity parse_percentile(std::string_view text) {
   text = trim(text);
   if (text.starts_with('p') || text.starts_with('P')) text.remove_prefix(1);
 
@@ -210,7 +213,7 @@ Parsed parse_percentile(std::string_view text) {
   return quantity.convert();
 }
 
-Parsed parse_duration(std::string_view text) {
+ParsedQuantity parse_duration(std::string_view text) {
   const Quantity quantity = split_quantity(text, "a duration", "500ms, 10m or 12w");
   if (!quantity.is_valid()) return quantity.error;
   if (quantity.is_bare_zero()) return {0.0};
@@ -224,7 +227,7 @@ Parsed parse_duration(std::string_view text) {
                 fmt::format("write {0}ms, {0}s, {0}m, {0}d or {0}w", quantity.format_number()));
 }
 
-Parsed parse_size(std::string_view text) {
+ParsedQuantity parse_size(std::string_view text) {
   const Quantity quantity = split_quantity(text, "a size", "80GB or 80GiB");
   if (!quantity.is_valid()) return quantity.error;
   if (quantity.is_bare_zero()) return quantity.convert();
@@ -251,14 +254,14 @@ std::string take_currency_sign(std::string& text) {
   return "";
 }
 
-std::string currency_of(std::string_view sign) {
+std::string currency_for_sign(std::string_view sign) {
   if (sign == "€") return "EUR";
   if (sign == "£") return "GBP";
   return "USD";
 }
 
-bool is_sign_of(std::string_view sign, std::string_view currency) {
-  if (sign.empty() || currency == currency_of(sign)) return true;
+bool is_sign_for_currency(std::string_view sign, std::string_view currency) {
+  if (sign.empty() || currency == currency_for_sign(sign)) return true;
   return sign == "$" && currency.ends_with('D');
 }
 

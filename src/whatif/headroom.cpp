@@ -26,7 +26,7 @@ Count count_replicas_within(const Inputs& inputs, const HeadroomLimit& limit) {
   if (!is_too_many(kMaxReplicas + 1)) {
     refuse("", "that is more than ten million replicas, the limit of a pool", "check the amount and the plan's price");
   }
-  return fewest_that(1, kMaxReplicas + 1, is_too_many) - 1;
+  return find_smallest_passing(1, kMaxReplicas + 1, is_too_many) - 1;
 }
 
 FleetTimeline choose_fleet(const Inputs& inputs, const DemandAndCapacity& balance, const HeadroomLimit& limit) {
@@ -46,8 +46,8 @@ FleetTimeline choose_fleet(const Inputs& inputs, const DemandAndCapacity& balanc
 Maybe mean_over_peak(Traffic traffic) {
   // The plan may give only the shape of its traffic, and then any mean shows the ratio.
   if (!traffic.peak_rps) traffic.mean_rps = 1;
-  const Demand demand = demand_of(traffic);
-  return over(demand.mean_rps, demand.peak_rps);
+  const Demand demand = compute_demand(traffic);
+  return safe_divide(demand.mean_rps, demand.peak_rps);
 }
 
 /// Returns the highest peak of the pool's own that leaves room for each inflow with its forecast error.
@@ -82,14 +82,14 @@ bool is_about_planned_size(const Finding& finding) {
 }
 
 /// Returns the plan's findings that also bear on the headroom. Those about a planned size or an order do not.
-Findings collect_headroom_findings(Resolved resolved, const Headroom& headroom) {
+Findings collect_headroom_findings(ResolvedConfig resolved, const Headroom& headroom) {
   if (!headroom.runway) assume_carried_peak(resolved.inputs.traffic, headroom);
   const Result result = evaluate_size(resolved.inputs);
 
-  Findings findings = findings_of(resolved, result);
-  if (is_about_fleet_in_service(headroom.limit)) append(findings, fleet_findings(resolved, result));
-  const Unmeasured changes = unmeasured_in_layers(resolved, nullptr);
-  if (changes.any()) findings.push_back(remeasure_finding(changes, ""));
+  Findings findings = review_pool(resolved, result);
+  if (is_about_fleet_in_service(headroom.limit)) append(findings, review_fleet(resolved, result));
+  const UnmeasuredChanges changes = find_unmeasured_in_layers(resolved, nullptr);
+  if (changes.any()) findings.push_back(make_remeasure_finding(changes, ""));
 
   std::erase_if(findings, is_about_planned_size);
   apply_acceptances(findings, resolved.settings);
@@ -99,9 +99,10 @@ Findings collect_headroom_findings(Resolved resolved, const Headroom& headroom) 
 
 }  // namespace
 
-Headroom headroom_of(const ResolvedPlan& plan, const ResolvedPool& pool, const HeadroomLimit& limit) {
+Headroom compute_headroom(const ResolvedPlan& plan, const ResolvedPool& pool, const HeadroomLimit& limit) {
   const Inputs& inputs = pool.base.inputs;
-  Headroom headroom{.plan = plan.name, .inputs = inputs, .limit = limit, .balance = demand_and_capacity_of(inputs)};
+  Headroom headroom{
+      .plan = plan.name, .inputs = inputs, .limit = limit, .balance = compute_demand_and_capacity(inputs)};
   if (plan.has_pools) headroom.pool = pool.name;
   const DemandAndCapacity& balance = headroom.balance;
 
@@ -115,7 +116,7 @@ Headroom headroom_of(const ResolvedPlan& plan, const ResolvedPool& pool, const H
     const double error_factor = 1 + inputs.factors.forecast_error;
     const double peak_rps = fleet.carries(0) / error_factor;
     headroom.carried = Demand{peak_rps, times(peak_rps, mean_over_peak(inputs.traffic)), balance.demand.mix};
-    if (balance.demand.peak_rps > 0) headroom.runway = runway_of(fleet, balance);
+    if (balance.demand.peak_rps > 0) headroom.runway = find_runway(fleet, balance);
     if (!inputs.inflows.empty()) headroom.peak_rps_with_failover = find_peak_with_failover(headroom) / error_factor;
   }
 

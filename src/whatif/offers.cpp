@@ -39,13 +39,13 @@ Offer make_empty_offer() {
   return offer;
 }
 
-Inputs build_offer_inputs(const Resolved& base, const Resolved& option) {
+Inputs build_offer_inputs(const ResolvedConfig& base, const ResolvedConfig& option) {
   Inputs inputs = option.inputs;
   if (!inputs.fleet.holds_any()) return inputs;
 
   // The option may change what is held, but what is held keeps the kind and the price of the pool's own keys.
-  const Settings settings_of_purchase = with_fleet_of(base.settings, option.settings);
-  inputs.fleet.bought_as = std::make_shared<Inputs>(inputs_of(settings_of_purchase, base.digest));
+  const Settings settings_of_purchase = replace_fleet(base.settings, option.settings);
+  inputs.fleet.bought_as = std::make_shared<Inputs>(build_inputs(settings_of_purchase, base.digest));
   inputs.fleet.holdings = inputs.fleet.bought_as->fleet.holdings;
   return inputs;
 }
@@ -71,7 +71,7 @@ Offer summarize_offer(const Inputs& inputs, const PoolEvaluation& pool) {
   }
 
   // A plan without a date shows no spend, but its offers are still compared over an ordinary year.
-  const Schedule schedule = pool.schedule ? *pool.schedule : schedule_of(inputs, pool.result);
+  const FleetSchedule schedule = pool.schedule ? *pool.schedule : build_schedule(inputs, pool.result);
   offer.compared_spend = schedule.spend.total;
   if (has_unpriced_holding(inputs, pool.result)) offer.compared_spend = schedule.spend.on_orders;
   offer.good_requests = schedule.spend.good_requests;

@@ -24,7 +24,7 @@ struct ComparedCost {
 };
 
 ComparedCost compare_as_offer(const Offer& offer) {
-  return {offer.compared_spend, over(offer.compared_spend, offer.good_requests)};
+  return {offer.compared_spend, safe_divide(offer.compared_spend, offer.good_requests)};
 }
 
 ComparedCost compare_candidate(const Candidate& candidate, bool as_offer) {
@@ -42,7 +42,8 @@ bool rank_by_cost(std::vector<Option>& options, Compare compare) {
   for (Option& option : options) {
     if (option.ruled_out.empty()) eligible.push_back(&option);
     if (option.own) continue;
-    option.offer.break_even_months = over(option.offer.lasting_commitment, options.back().offer.gpu_cost_per_month);
+    option.offer.break_even_months =
+        safe_divide(option.offer.lasting_commitment, options.back().offer.gpu_cost_per_month);
   }
   if (eligible.empty()) return false;
 
@@ -60,7 +61,7 @@ bool rank_by_cost(std::vector<Option>& options, Compare compare) {
 }
 
 bool mixes_kinds_under_erlang(const Candidate& candidate) {
-  if (!candidate.result.replica_rate->by_erlang()) return false;
+  if (!candidate.result.replica_rate->uses_erlang()) return false;
   const FleetTimeline fleet = FleetTimeline::of(candidate.inputs, candidate.result);
   return std::ranges::any_of(fleet.changes(), [&](Count day) { return fleet.is_mixed(day); });
 }
@@ -81,12 +82,12 @@ std::string find_reason_against(const Candidate& candidate, const Findings& find
 }
 
 /// Returns the findings that may keep an option from being ranked.
-Findings review_option(const Resolved& base, const Variant& option, const Result& result) {
-  Findings findings = blocking_findings(option.resolved, result);
-  const Unmeasured changes = unmeasured_in_variant(base, option.resolved);
+Findings review_option(const ResolvedConfig& base, const Variant& option, const Result& result) {
+  Findings findings = find_blocking_findings(option.resolved, result);
+  const UnmeasuredChanges changes = find_unmeasured_in_variant(base, option.resolved);
   if (changes.any()) {
-    findings.push_back(remeasure_finding(changes, " The option is shown and not ranked."));
-  } else if (const auto other_gpus = other_gpus_finding(option.resolved); other_gpus && !other_gpus_finding(base)) {
+    findings.push_back(make_remeasure_finding(changes, " The option is shown and not ranked."));
+  } else if (const auto other_gpus = check_benchmark_gpus(option.resolved); other_gpus && !check_benchmark_gpus(base)) {
     findings.push_back(*other_gpus);
   }
 
@@ -94,7 +95,7 @@ Findings review_option(const Resolved& base, const Variant& option, const Result
   return findings;
 }
 
-void add_option(Ranking& ranking, const Resolved& base, const Variant& option) {
+void add_option(Ranking& ranking, const ResolvedConfig& base, const Variant& option) {
   Candidate candidate{.name = option.name, .inputs = build_offer_inputs(base, option.resolved)};
   const PoolEvaluation evaluation = evaluate_pool(candidate.inputs);
   candidate.result = evaluation.result;
@@ -106,13 +107,13 @@ void add_option(Ranking& ranking, const Resolved& base, const Variant& option) {
   append(ranking.findings, findings);
 }
 
-void add_plan_as_it_stands(Ranking& ranking, const Resolved& base, const PoolEvaluation& evaluation) {
+void add_plan_as_it_stands(Ranking& ranking, const ResolvedConfig& base, const PoolEvaluation& evaluation) {
   Candidate candidate{.name = kAsPlanned,
                       .own = true,
                       .inputs = base.inputs,
                       .result = evaluation.result,
                       .offer = summarize_offer(base.inputs, evaluation)};
-  candidate.ruled_out = find_reason_against(candidate, blocking_findings(base, evaluation.result));
+  candidate.ruled_out = find_reason_against(candidate, find_blocking_findings(base, evaluation.result));
   ranking.candidates.push_back(std::move(candidate));
 }
 
@@ -168,7 +169,7 @@ Maybe find_break_even_price(const Candidate& winner, Candidate runner_up, const 
 
   const Maybe with_free_gpus = cost_at(0);
   const Maybe slope = minus(cost_at(1), with_free_gpus);
-  const Maybe price = over(minus(ranked_cost(winner), with_free_gpus), slope);
+  const Maybe price = safe_divide(minus(ranked_cost(winner), with_free_gpus), slope);
   if (price >= 0.0) return price;
   return std::nullopt;
 }
@@ -231,7 +232,7 @@ Ranking rank_options(const ResolvedPool& pool, const PoolEvaluation& base) {
   return ranking;
 }
 
-std::vector<PlanOffer> plan_offers(const std::vector<PoolOffers>& pools) {
+std::vector<PlanOffer> rank_plan_offers(const std::vector<PoolOffers>& pools) {
   std::vector<PlanOffer> offers = list_offer_names(pools);
   if (offers.empty()) return offers;
   offers.push_back({.name = kAsPlanned, .own = true, .offer = make_empty_offer()});

@@ -22,10 +22,10 @@ struct DrawnNeed {
 
 /// `bridges` are those that the plan signs, which every draw has.
 DrawnNeed compute_drawn_need(const Inputs& inputs, const std::vector<Order>& bridges) {
-  const DemandAndCapacity balance = demand_and_capacity_of(inputs);
+  const DemandAndCapacity balance = compute_demand_and_capacity(inputs);
   if (!balance.replica_rate) return {};
 
-  const Sizing sizing = sizing_of(inputs, balance);
+  const Sizing sizing = size_fleet(inputs, balance);
   const double rate = balance.replica_rate->effective_rps();
   DrawnNeed need{.replicas = std::max(sizing.minimum, balance.failover_replicas().value_or(0)),
                  .load = sizing.horizon_rps / rate * sizing.after_failure / sizing.base};
@@ -37,8 +37,8 @@ DrawnNeed compute_drawn_need(const Inputs& inputs, const std::vector<Order>& bri
 
   const FleetTimeline fleet = with_orders(FleetTimeline::of(inputs, balance), bridges);
   const Days days = days_to_cover(inputs);
-  const double load_on_holdings = fleet.carries_unharmed(days.last) / rate;
-  return {.replicas = fewest_to_add(fleet, Promise(inputs, balance).needs(fleet, days)),
+  const double load_on_holdings = fleet.carries_without_failure(days.last) / rate;
+  return {.replicas = fewest_to_add(fleet, RequiredCapacity(inputs, balance).needs(fleet, days)),
           .load = std::max(1.0, need.load - load_on_holdings)};
 }
 
@@ -106,7 +106,7 @@ Draws run_draws(const std::vector<UncertainInput>& ranges, const Inputs& inputs,
 }
 
 /// Returns the smallest fleet that is enough for this share of the draws, priced at the plan's own inputs.
-Assurance find_confidence_level(double share, const Draws& draws, const Inputs& inputs, const Result& base) {
+ConfidenceLevel find_confidence_level(double share, const Draws& draws, const Inputs& inputs, const Result& base) {
   const Count replicas = draws.replicas[round_up(share * draws.replicas.size()) - 1];
   if (replicas > kMaxReplicas) return {.share = share};
 
@@ -127,9 +127,9 @@ Assurance find_confidence_level(double share, const Draws& draws, const Inputs& 
 
 }  // namespace
 
-bool is_price(const std::string& key) { return is_under(held_key(key).inner, "cost"_key); }
+bool is_price(const std::string& key) { return is_under(split_holding_key(key).inner, "cost"_key); }
 
-std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
+std::optional<Risk> simulate_risk(const ResolvedConfig& resolved, const Result& base) {
   if (!base.sizing) return std::nullopt;
   const Inputs& planned = resolved.inputs;
   Inputs drawn = with_mix_measured_at(planned, planned);
@@ -153,8 +153,8 @@ std::optional<Risk> risk_of(const Resolved& resolved, const Result& base) {
   for (size_t i = 0; i < kShares.size(); ++i) risk.levels[i] = find_confidence_level(kShares[i], draws, planned, base);
 
   if (!draws.costs.empty()) {
-    risk.cost_low = quantile_of(draws.costs, 0.05);
-    risk.cost_high = quantile_of(draws.costs, 0.95);
+    risk.cost_low = compute_quantile(draws.costs, 0.05);
+    risk.cost_high = compute_quantile(draws.costs, 0.95);
   }
   return risk;
 }

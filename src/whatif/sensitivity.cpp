@@ -38,7 +38,7 @@ void scale_price(Inputs& inputs, double factor) {
 
 /// Scales every measured rate, including those of the holdings that are of another kind.
 void scale_capacity(Inputs& inputs, double factor) {
-  Measurement& capacity = inputs.capacity;
+  MeasuredCapacity& capacity = inputs.capacity;
   for (Maybe* rate : {&capacity.rps, &capacity.output_tps, &capacity.prompt_tps}) *rate = times(*rate, factor);
   for (auto& [name, other] : capacity.other_mixes) other.rps = times(other.rps, factor);
 
@@ -81,7 +81,7 @@ std::vector<BuiltInChange> list_built_in_changes(const Inputs& inputs) {
   }
   changes.push_back({"traffic-x1.5", "All traffic × 1.5", "the peak", 1.5, scale_all_traffic});
 
-  const Mix& mix = inputs.traffic.mix;
+  const RequestMix& mix = inputs.traffic.mix;
   if (mix.prompt > 0.0) changes.push_back({"prompt-x2", "Prompts twice as long", "the prompt length", 2, scale_prompt});
   if (mix.output > 0.0) changes.push_back({"output-x2", "Answers twice as long", "the answer length", 2, scale_output});
   if (mix.cache_hit > 0.0) {
@@ -115,7 +115,7 @@ PeriodTotals compute_period_totals(const Inputs& inputs, const Result& result) {
   if (!result.order) return {};
   OrderSum ordered;
   for (const Order& order : result.order->orders) ordered.add(order);
-  return {schedule_of(inputs, result, Detail::kOrdersAndSpend).spend.total, ordered.gpus};
+  return {build_schedule(inputs, result, ScheduleDetail::kOrdersAndSpend).spend.total, ordered.gpus};
 }
 
 /// The plan as it stands, which the rows are compared with.
@@ -130,7 +130,7 @@ SensitivityRow evaluate_row(Inputs changed, const Baseline& baseline) {
   const Result& base = baseline.result;
   changed.fleet.held_prices = baseline.prices;
   SensitivityRow row{.result = evaluate(changed), .low = evaluate_size(changed, WorkEnd::kLow)};
-  if (base.sizing) row.runway = runway_of(build_fleet_as_planned(changed, row.result, base), row.result);
+  if (base.sizing) row.runway = find_runway(build_fleet_as_planned(changed, row.result, base), row.result);
 
   row.gpu_change = minus(row.result.gpus(), base.gpus());
   row.cost_change = minus(row.result.cost.loaded.per_month, base.cost.loaded.per_month);
@@ -151,7 +151,7 @@ Inputs prepare_to_vary(const Inputs& inputs) {
   return prepared;
 }
 
-std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& result) {
+std::vector<SensitivityRow> compute_sensitivity(const ResolvedPool& pool, const Result& result) {
   const Inputs& planned = pool.base.inputs;
   const Baseline baseline{result, compute_period_totals(planned, result), std::make_shared<Prices>(planned.cost)};
   const Inputs prepared = prepare_to_vary(planned);
@@ -176,16 +176,16 @@ std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Resul
   return rows;
 }
 
-const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base) {
+const SensitivityRow* find_most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base) {
   const SensitivityRow* strongest = nullptr;
   double highest_elasticity = 0;
   for (const SensitivityRow& row : rows) {
     if (row.is_scenario()) continue;
 
     // For example, a cost that rises by 15% when an input moves by 30% has an elasticity of 0.5.
-    const Maybe cost_ratio = over(row.result.cost.loaded.per_month, base.cost.loaded.per_month);
-    const Maybe gpu_ratio = over(row.result.gpus(), base.gpus());
-    const double elasticity = (either(cost_ratio, gpu_ratio).value_or(1) - 1) / std::abs(row.factor - 1);
+    const Maybe cost_ratio = safe_divide(row.result.cost.loaded.per_month, base.cost.loaded.per_month);
+    const Maybe gpu_ratio = safe_divide(row.result.gpus(), base.gpus());
+    const double elasticity = (coalesce(cost_ratio, gpu_ratio).value_or(1) - 1) / std::abs(row.factor - 1);
     if (exceeds(elasticity, highest_elasticity)) {
       highest_elasticity = elasticity;
       strongest = &row;

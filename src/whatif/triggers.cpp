@@ -48,9 +48,9 @@ class LimitSearch {
 
   /// Returns the four computed triggers, or none if a replica has no capacity.
   [[nodiscard]] std::vector<Trigger> find_limits() const {
-    if (!demand_and_capacity_of(inputs_).replica_rate) return {};
+    if (!compute_demand_and_capacity(inputs_).replica_rate) return {};
 
-    const Mix& mix = inputs_.traffic.mix;
+    const RequestMix& mix = inputs_.traffic.mix;
     return {{.key = "traffic.peak_rps"_key, .above = find_peak_limit()},
             {.key = "traffic.mean_prompt_tokens"_key, .above = find_length_limit(prompt_figure, mix.prompt)},
             {.key = "traffic.mean_output_tokens"_key, .above = find_length_limit(output_figure, mix.output)},
@@ -58,7 +58,7 @@ class LimitSearch {
   }
 
   [[nodiscard]] double find_peak_limit() const {
-    const double in_failure_case = build_fleet(inputs_, demand_and_capacity_of(inputs_)).carries(0);
+    const double in_failure_case = build_fleet(inputs_, compute_demand_and_capacity(inputs_)).carries(0);
     if (inputs_.inflows.empty()) return in_failure_case;
 
     // A failover can only lower the limit, but its mix depends on the peak, so there is no formula.
@@ -85,7 +85,7 @@ class LimitSearch {
     const double planned = *figure(varied.traffic);
     const auto is_carried_at = [&](double value) {
       figure(varied.traffic) = value;
-      const DemandAndCapacity balance = demand_and_capacity_of(varied);
+      const DemandAndCapacity balance = compute_demand_and_capacity(varied);
       return can_carry_today(build_fleet(varied, balance), balance);
     };
 
@@ -148,7 +148,7 @@ void add_stated_triggers(std::vector<Trigger>& triggers, const Settings& setting
 
 }  // namespace
 
-std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas, const Inputs* now) {
+std::vector<Trigger> find_triggers(const ResolvedConfig& resolved, Maybe replicas, const Inputs* now) {
   std::vector<Trigger> triggers;
   if (replicas) {
     const Inputs planned = prepare_to_vary(resolved.inputs);
@@ -165,16 +165,16 @@ double find_highest_peak(const Inputs& inputs, std::optional<Count> replicas) {
   return LimitSearch(prepare_to_vary(inputs), replicas).find_peak_limit();
 }
 
-Maybe traffic_figure(const Resolved& resolved, const std::string& key) {
+Maybe traffic_figure(const ResolvedConfig& resolved, const std::string& key) {
   const Traffic& traffic = resolved.inputs.traffic;
-  const Demand demand = demand_of(traffic);
+  const Demand demand = compute_demand(traffic);
   const Maybe requests_per_day = times(demand.mean_rps, kDay);
 
   if (key == "traffic.peak_rps"_key) return demand.peak_rps;
   if (key == "traffic.mean_rps"_key) return demand.mean_rps;
   if (key == "traffic.requests_per_day"_key) return requests_per_day;
-  if (key == "traffic.daily_users"_key) return over(requests_per_day, traffic.requests_per_user);
-  if (key == "traffic.peak_ratio"_key) return over(demand.peak_rps, demand.mean_rps);
+  if (key == "traffic.daily_users"_key) return safe_divide(requests_per_day, traffic.requests_per_user);
+  if (key == "traffic.peak_ratio"_key) return safe_divide(demand.peak_rps, demand.mean_rps);
   if (key == "traffic.mean_prompt_tokens"_key) return demand.mix.prompt;
   if (key == "traffic.mean_output_tokens"_key) return demand.mix.output;
   if (key == "traffic.prefix_cache_hit"_key) return demand.mix.cache_hit;

@@ -25,7 +25,7 @@ Inputs& detach_copy(std::shared_ptr<const Inputs>& shared) {
 UncertainInput bind_range(const std::string& key, const std::string& key_in_owner, const Setting& setting,
                           Inputs& owner) {
   Strings names;
-  const Field* field = find_field(key_in_owner, &names);
+  const KeySpec* field = find_key_spec(key_in_owner, &names);
   const double value = std::get<double>(setting.value);
   return {.key = key,
           .field = field,
@@ -44,9 +44,9 @@ std::vector<UncertainInput> bind_ranges(const Settings& settings, Inputs& inputs
   std::vector<UncertainInput> ranges;
   Named<Inputs*> owners = {{"", &inputs}};  // by the prefix of their keys
   for (const std::string& key : ordered_keys(with_range)) {
-    const auto [prefix, inner] = held_key(key);
+    const auto [prefix, inner] = split_holding_key(key);
     Inputs*& owner = owners[prefix];
-    if (owner == nullptr) owner = &detach_copy(inputs.fleet.holdings.at(held_key(key).holding()).overlay);
+    if (owner == nullptr) owner = &detach_copy(inputs.fleet.holdings.at(split_holding_key(key).holding()).overlay);
     ranges.push_back(bind_range(key, inner, with_range.at(key), *owner));
   }
   return ranges;
@@ -54,9 +54,9 @@ std::vector<UncertainInput> bind_ranges(const Settings& settings, Inputs& inputs
 
 bool moves_the_peak(const UncertainInput& input, const Inputs& inputs) {
   input.set(-kRangeEndDeviations);
-  const double peak_at_low = demand_of(inputs.traffic).peak_rps;
+  const double peak_at_low = compute_demand(inputs.traffic).peak_rps;
   input.set(kRangeEndDeviations);
-  const double peak_at_high = demand_of(inputs.traffic).peak_rps;
+  const double peak_at_high = compute_demand(inputs.traffic).peak_rps;
   input.set(0);
   return peak_at_low != peak_at_high;
 }
@@ -74,7 +74,7 @@ bool replace_forecast_error(std::vector<UncertainInput>& ranges, Inputs& inputs)
 
 /// Adds the ranges of demand in a pool that fails over to this one. A range that both pools take from the top level of
 /// the plan is one uncertainty, so it is drawn once for both.
-void add_inflow_ranges(std::vector<UncertainInput>& ranges, const Resolved& resolved, Inflow& inflow) {
+void add_inflow_ranges(std::vector<UncertainInput>& ranges, const ResolvedConfig& resolved, Inflow& inflow) {
   const Settings& source_settings = resolved.sender_ranges.at(inflow.pool);
   Inputs& source = detach_copy(inflow.from);
   std::vector<UncertainInput> source_ranges = bind_ranges(source_settings, source);
@@ -102,10 +102,10 @@ void UncertainInput::set(double deviations) const {
 
   // The normal curve's tail would reach a rate of 0, which no fleet can make up for.
   if (is_replica_rate(*this)) drawn = std::max(drawn, low / 2);
-  for (const Target& target : targets) assign(target, *field, clamp_to(*field, drawn));
+  for (const InputsMember& target : targets) assign(target, *field, clamp_to(*field, drawn));
 }
 
-UncertainInputs bind_uncertain_inputs(const Resolved& resolved, Inputs& inputs) {
+UncertainInputs bind_uncertain_inputs(const ResolvedConfig& resolved, Inputs& inputs) {
   UncertainInputs uncertain{.ranges = bind_ranges(resolved.settings, inputs)};
   uncertain.replaces_forecast_error = replace_forecast_error(uncertain.ranges, inputs);
   for (Inflow& inflow : inputs.inflows) add_inflow_ranges(uncertain.ranges, resolved, inflow);

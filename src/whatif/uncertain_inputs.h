@@ -15,8 +15,8 @@ constexpr double kRangeEndDeviations = 1.6448536269514722;
 /// One input with a range. It is distributed as two halves of normal curves that meet at `value`.
 struct UncertainInput {
   std::string key;  ///< as reports name it
-  const Field* field;
-  std::vector<Target> targets;  ///< its places in the `Inputs` that the draws change
+  const KeySpec* field;
+  std::vector<InputsMember> targets;  ///< its places in the `Inputs` that the draws change
   double value;
   double low;
   double high;
@@ -35,6 +35,6 @@ struct UncertainInputs {
 /// Finds the ranges of a pool, of its holdings, and of the demand that fails over to it. `inputs` is a copy of the
 /// pool's inputs, which the result points into. Where a range moves a pool's peak, it takes the place of that pool's
 /// forecast error, which is set to 0 so that the same uncertainty does not count twice.
-UncertainInputs bind_uncertain_inputs(const Resolved& resolved, Inputs& inputs);
+UncertainInputs bind_uncertain_inputs(const ResolvedConfig& resolved, Inputs& inputs);
 
 }  // namespace capplan

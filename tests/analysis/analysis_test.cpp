@@ -11,11 +11,11 @@ namespace {
 
 ResolvedPlan load_analysis_plan(const std::string& yaml) {
   std::istringstream text(yaml);
-  return load_plan(read_plan_file(InputFile::of_stream(text)), {});
+  return load_plan(read_plan_file(InputFile::from_stream(text)), {});
 }
 
 Explanation explain_first_pool(const std::string& yaml) {
-  const Resolved pool = load_analysis_plan(yaml).pools[0].base;
+  const ResolvedConfig pool = load_analysis_plan(yaml).pools[0].base;
   return explain_result(pool, evaluate(pool.inputs));
 }
 
@@ -106,9 +106,9 @@ TEST_CASE("the budget at the top level is judged once, for all pools together") 
 }
 
 TEST_CASE("a snapshot records each pool's size and payments") {
-  const Snapshot snapshot = snapshot_of(analyze(
+  const Snapshot snapshot = take_snapshot(analyze(
       load_analysis_plan(kSmallPlan + "replica.gpus: 2\ncost.gpu_hour: 1\npools: {a: {fleet.in_service: 5}, b: {}}")));
-  const Recorded& serving = snapshot.recorded.at("a");
+  const RecordedResult& serving = snapshot.recorded.at("a");
   CHECK((snapshot.plan.pools.size() == 2 && serving.replicas == 4.0 && serving.gpus == 8.0));
   CHECK(
       (serving.cost_per_month == 5840.0 && serving.payments.bill_per_month == 7300.0 && serving.has_fleet_in_service));
@@ -116,15 +116,15 @@ TEST_CASE("a snapshot records each pool's size and payments") {
 }
 
 TEST_CASE("a variant's changes are the settings that it adds, alters or removes") {
-  const Resolved base = load_analysis_plan(kSmallPlan + "cost.gpu_hour: 1").pools[0].base;
-  Resolved variant = base;
-  CHECK(changes_of(base, variant).empty());
+  const ResolvedConfig base = load_analysis_plan(kSmallPlan + "cost.gpu_hour: 1").pools[0].base;
+  ResolvedConfig variant = base;
+  CHECK(find_changed_settings(base, variant).empty());
   variant.settings.erase("cost.gpu_hour");
   variant.settings.at("capacity.rps").reason = "measured again";
   variant.settings.at("traffic.peak_rps").value = 31.0;
-  const auto changes = changes_of(base, variant);
+  const auto changes = find_changed_settings(base, variant);
   CHECK((changes.size() == 3 && changes.at("cost.gpu_hour") == nullptr));
-  CHECK(changes_of(variant, base).at("cost.gpu_hour") == &base.settings.at("cost.gpu_hour"));
+  CHECK(find_changed_settings(variant, base).at("cost.gpu_hour") == &base.settings.at("cost.gpu_hour"));
 }
 
 }  // namespace capplan::test

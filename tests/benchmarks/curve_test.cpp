@@ -5,7 +5,7 @@
 namespace capplan::test {
 namespace {
 
-Curve curve_for_runs(std::vector<Run> runs) { return curve_of({.runs = std::move(runs)}, {}, one_second_ttft()); }
+Curve curve_for_runs(std::vector<Run> runs) { return build_curve({.runs = std::move(runs)}, {}, one_second_ttft()); }
 
 Run make_closed_run(double concurrency, double achieved_rps, double p99_ttft) {
   Run run = make_open_run(achieved_rps, p99_ttft);

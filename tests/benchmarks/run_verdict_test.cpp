@@ -185,7 +185,7 @@ TEST_CASE("runs are selected by globs, and kept apart by lengths over a quarter 
 
 TEST_CASE("files in a folder that only repeat a result are passed over") {
   const Folder folder;
-  const auto count_runs = [&] { return read_sweep(files_at(folder.path(), "d"), "d").runs.size(); };
+  const auto count_runs = [&] { return read_sweep(expand_path(folder.path(), "d"), "d").runs.size(); };
   const std::string result = R"({"request_rate": 1, "completed": 9, "duration": 9})";
   folder.write("d/console.txt", "= Serving Benchmark Result =\n= Serving Benchmark Result =\n");
   CHECK(count_runs() == 2);

@@ -32,11 +32,11 @@ TEST_CASE("a finding about a variant sorts last, and affects neither the exit co
   Findings findings = {finding(FindingCode::kOverBudget, "a", ""), finding(FindingCode::kMixLighter, "b", "")};
   findings[0].variant = "double";
   CHECK(find_withholding(findings) == nullptr);
-  CHECK_FALSE(any_at_least(findings, Severity::kWarning));
+  CHECK_FALSE(has_finding_at_least(findings, Severity::kWarning));
 
   append(findings, {finding(FindingCode::kNoBurst, "c", ""), finding(FindingCode::kShortLog, "d", "")});
-  CHECK(any_at_least(findings, Severity::kWarning));
-  CHECK_FALSE(any_at_least(findings, Severity::kError));
+  CHECK(has_finding_at_least(findings, Severity::kWarning));
+  CHECK_FALSE(has_finding_at_least(findings, Severity::kError));
   CHECK(find_withholding(findings) == &findings[3]);
   CHECK(find_finding(findings, FindingCode::kNoBurst) == &findings[2]);
   CHECK(find_finding(findings, FindingCode::kKvBound) == nullptr);
@@ -46,17 +46,18 @@ TEST_CASE("a finding about a variant sorts last, and affects neither the exit co
 }
 
 TEST_CASE("a path names a key of the table, a section of it, or neither") {
-  const std::vector<std::tuple<const char*, const char*, Overlap, Strings>> cases = {
-      {"a.b", "a.b", Overlap::kWhole, {}},         {"a.b", "a", Overlap::kSection, {}},
-      {"a.b", "a.b.c", Overlap::kNone, {}},        {"a.b", "a.bc", Overlap::kNone, {}},
-      {"a.*.c", "a.x.c", Overlap::kWhole, {"x"}},  {"a.*.c", "a.x", Overlap::kSection, {"x"}},
-      {"a.*.c", "a.bad.c", Overlap::kNone, {}},    {"a.**", "a.x.y", Overlap::kWhole, {"x.y"}},
-      {"a.**", "a.bad", Overlap::kWhole, {"bad"}}, {"a.**", "a.", Overlap::kNone, {}}};
+  const std::vector<std::tuple<const char*, const char*, KeyMatch, Strings>> cases = {
+      {"a.b", "a.b", KeyMatch::kWhole, {}},         {"a.b", "a", KeyMatch::kSection, {}},
+      {"a.b", "a.b.c", KeyMatch::kNone, {}},        {"a.b", "a.bc", KeyMatch::kNone, {}},
+      {"a.*.c", "a.x.c", KeyMatch::kWhole, {"x"}},  {"a.*.c", "a.x", KeyMatch::kSection, {"x"}},
+      {"a.*.c", "a.bad.c", KeyMatch::kNone, {}},    {"a.**", "a.x.y", KeyMatch::kWhole, {"x.y"}},
+      {"a.**", "a.bad", KeyMatch::kWhole, {"bad"}}, {"a.**", "a.", KeyMatch::kNone, {}}};
   for (const auto& [pattern, path, expected, expected_names] : cases) {
     INFO(pattern << " against " << path);
     Strings names;
     const auto is_name = [](std::string_view name) { return name != "bad"; };
-    CHECK(overlap_of(pattern, path, is_name, [&](std::string_view name) { names.emplace_back(name); }) == expected);
+    CHECK(match_key_pattern(pattern, path, is_name, [&](std::string_view name) { names.emplace_back(name); }) ==
+          expected);
     CHECK(names == expected_names);
   }
 }

@@ -16,7 +16,7 @@ PoolCheck check_on_inputs(const Inputs& inputs) {
 /// Returns the value that an update gives a key of the small plan, if it sets one.
 std::optional<Value> updated_value(const Strings& assignments, const PoolActuals& actuals, const std::string& key,
                                    Maybe refuted_rps = {}) {
-  const Resolved pool = small_pool_with(assignments);
+  const ResolvedConfig pool = small_pool_with(assignments);
   const Replan replan = build_replan(pool, {}, iso_day("2026-03-01"), actuals);
   for (const KeyChange& edit : list_edits(pool, replan, {actuals, {"new.yaml"}, refuted_rps})) {
     if (edit.key == key) return edit.new_value;
@@ -65,7 +65,7 @@ TEST_CASE("a proven rate saves GPUs unless production also refutes the capacity"
 }
 
 TEST_CASE("a mean over a tenth above its forecast, or a count beside holdings that rose, gets a warning") {
-  const Resolved pool = small_pool_with({"traffic.mean_rps=10", "fleet={in_service: 4, holdings.a.replicas: 3}"});
+  const ResolvedConfig pool = small_pool_with({"traffic.mean_rps=10", "fleet={in_service: 4, holdings.a.replicas: 3}"});
   for (const auto& [assignment, keys] :
        std::map<std::string, std::string>{{"traffic.mean_rps=10.9", ""},
                                           {"traffic.mean_rps=11.1", "traffic.peak_rps"},

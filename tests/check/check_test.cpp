@@ -73,7 +73,7 @@ TEST_CASE("an over-bought fleet is told as such, and is kept until three months 
 
 TEST_CASE("the signed artifact checks like its plan and the edits give the new plan") {
   const std::string actuals = "as_of: 2026-12-01\ntraffic: {peak_rps: 150, mean_prompt_tokens: 3000}";
-  const std::string yaml = replaced(chat_plan(), "  measured_with", "  #");
+  const std::string yaml = replace_all(chat_plan(), "  measured_with", "  #");
   const Ran ran = checked(yaml, {actuals});
   CHECK(checked(plan(yaml).out, {actuals}).out == ran.out);
   Strings edits;

@@ -14,7 +14,7 @@ PlannedService two_replica_service() {
           .replicas = [](Count /*second*/) { return Maybe(2); }};
 }
 
-Served minute_with(Count requests, Count missed) {
+SloCounts minute_with(Count requests, Count missed) {
   return {.requests = requests, .judged = requests, .missed = missed};
 }
 
@@ -29,14 +29,14 @@ double band_edge_below(double rps) {
 }  // namespace
 
 TEST_CASE("the proven rate is the highest band below the first that fails") {
-  ServiceRecord record{{{0, minute_with(240, 0)},
-                        {1, minute_with(480, 48)},
-                        {2, minute_with(720, 73)},
-                        {3, minute_with(960, 0)},
-                        {9, minute_with(99, 0)},
-                        {20, minute_with(9, 9)}}};
+  SloCountsByMinute record{{{0, minute_with(240, 0)},
+                            {1, minute_with(480, 48)},
+                            {2, minute_with(720, 73)},
+                            {3, minute_with(960, 0)},
+                            {9, minute_with(99, 0)},
+                            {20, minute_with(9, 9)}}};
   PlannedService planned = two_replica_service();
-  const Production production = judge_production(record, planned);
+  const ProductionEvidence production = judge_production(record, planned);
   CHECK(production.bands.size() == 4);
   CHECK(production.proven_rps.value() == Approx(band_edge_below(4)));
   CHECK_FALSE(production.refuted_rps);
@@ -55,7 +55,7 @@ TEST_CASE("the proven rate is the highest band below the first that fails") {
 TEST_CASE("lighter requests prove a lower rate, and heavier ones no higher") {
   for (const auto& [uncached, output, replicas, rps] : std::vector<std::tuple<Count, Count, Count, double>>{
            {100, 10, 0, 8}, {50, 10, 0, 4}, {100, 4, 0, 3.2}, {300, 30, 0, 8}, {100, 10, 4, 4}}) {
-    Served served = minute_with(960, 0);
+    SloCounts served = minute_with(960, 0);
     served.with_prompt = served.with_output = 1;
     served.uncached_tokens = uncached;
     served.output_tokens = output;
@@ -67,26 +67,26 @@ TEST_CASE("lighter requests prove a lower rate, and heavier ones no higher") {
 TEST_CASE("a capacity is refuted by two incidents below it, on requests no heavier than planned") {
   for (const auto& [gap, requests, output, refutes] : std::vector<std::tuple<Count, Count, Count, bool>>{
            {16, 600, 110, true}, {15, 600, 110, false}, {16, 600, 111, false}, {16, 1200, 100, false}}) {
-    Served failing = minute_with(requests, 300);
+    SloCounts failing = minute_with(requests, 300);
     failing.with_output = 10;
     failing.output_tokens = output;
     CHECK(judge_production({{{0, failing}, {gap, failing}}}, two_replica_service()).refuted_rps.has_value() == refutes);
   }
   // Without the worse incident, 100 misses of 1,200 pass.
-  const ServiceRecord record{{{0, minute_with(600, 100)}, {20, minute_with(600, 600)}, {40, minute_with(600, 0)}}};
+  const SloCountsByMinute record{{{0, minute_with(600, 100)}, {20, minute_with(600, 600)}, {40, minute_with(600, 0)}}};
   CHECK_FALSE(judge_production(record, two_replica_service()).refuted_rps);
 }
 
 TEST_CASE("a log gets a caveat for what keeps its latencies from telling more") {
   PlannedService planned = two_replica_service();
-  const auto caveats = [&](const ServiceRecord& record) {
+  const auto caveats = [&](const SloCountsByMinute& record) {
     return join_keys(list_service_caveats(record, planned, {}));
   };
   CHECK(caveats({{{0, {.requests = 1000, .judged = 991}}}}).empty());
   CHECK(caveats({{{0, {.requests = 1000, .judged = 989}}}}) == "actual.attainment");
   CHECK(caveats({.unseen = {kTtft}, .columns_without_unit = {"ttft"}}) == "traffic.latency_unit");
 
-  const ServiceRecord clean{{{0, minute_with(10, 0)}}};
+  const SloCountsByMinute clean{{{0, minute_with(10, 0)}}};
   planned.replicas = [](Count /*second*/) { return Maybe(0); };
   CHECK(caveats(clean) == "fleet.in_service");
   planned.is_mixed = true;

@@ -38,7 +38,7 @@ TEST_CASE("followed month by month, the advice never goes below a peak of the th
   for (int month = 1; month <= 14; ++month) {
     peaks.push_back(random.whole(20, 150));
     const Ran ran = capplan_json({"check", path, "-", "--write"},
-                                 peak_on(Date::parse("2026-01-01")->months_on(month).text(), peaks.back()));
+                                 peak_on(Date::parse("2026-01-01")->plus_months(month).text(), peaks.back()));
     const double highest = *std::max_element(peaks.end() - std::min<Count>(4, std::ssize(peaks)), peaks.end());
     INFO(month << contents_of(path));
     CHECK(ran.number("pools/0/replan/replicas") == highest);

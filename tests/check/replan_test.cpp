@@ -15,12 +15,13 @@ PoolActuals actuals_from_yaml(const std::string& yaml) {
 
 /// Makes the rows for a plan with a peak of 30 and a mean of 10, which was signed for 10 replicas at 7,300 a month.
 std::vector<CheckRow> rows_for_actuals(const Strings& assignments, const PoolActuals& actuals) {
-  const Resolved pool = load_plan_text(
-                            "traffic: {peak_rps: 30, mean_rps: 10, mean_prompt_tokens: 100, mean_output_tokens: 100, "
-                            "prefix_cache_hit: 80%}\ncapacity.rps: 8\nslo: {ttft: 1s, attainment: 95%}",
-                            assignments)
-                            .pools[0]
-                            .base;
+  const ResolvedConfig pool =
+      load_plan_text(
+          "traffic: {peak_rps: 30, mean_rps: 10, mean_prompt_tokens: 100, mean_output_tokens: 100, "
+          "prefix_cache_hit: 80%}\ncapacity.rps: 8\nslo: {ttft: 1s, attainment: 95%}",
+          assignments)
+          .pools[0]
+          .base;
   const Replan replan = build_replan(pool, 10, std::nullopt, actuals);
   return build_check_rows(pool, {.replicas = 10, .cost_per_month = 7300}, replan, actuals, {}, {});
 }
@@ -34,10 +35,10 @@ CheckRow row_with_key(const std::vector<CheckRow>& rows, const std::string& key)
 }  // namespace
 
 TEST_CASE("the forecast takes in the launches, deliveries and ends up to its day") {
-  const Resolved pool = small_pool_with({"as_of=2026-03-01", "review=2026-04-01", "cost.good_rps=5",
-                                         "events.a={date: 2026-03-10, scale: 2}",
-                                         "fleet={in_service: 4, on_order.a: {replicas: 3, arrives: 2026-03-10}}",
-                                         "fleet.holdings.a={replicas: 2, ends: 2026-03-10}"});
+  const ResolvedConfig pool = small_pool_with({"as_of=2026-03-01", "review=2026-04-01", "cost.good_rps=5",
+                                               "events.a={date: 2026-03-10, scale: 2}",
+                                               "fleet={in_service: 4, on_order.a: {replicas: 3, arrives: 2026-03-10}}",
+                                               "fleet.holdings.a={replicas: 2, ends: 2026-03-10}"});
   for (const auto& [date, has_passed] : std::map<std::string, bool>{{"2026-03-09", false}, {"2026-03-10", true}}) {
     const Replan replan = build_replan(pool, 99, iso_day(date), {});
     const Settings& forecast = replan.forecast.settings;
@@ -54,7 +55,7 @@ TEST_CASE("the forecast takes in the launches, deliveries and ends up to its day
 }
 
 TEST_CASE("an observed rate is restated before the plan's scale, and with the rejected requests") {
-  const Resolved sampled = small_pool_with({"traffic.scale=10"});
+  const ResolvedConfig sampled = small_pool_with({"traffic.scale=10"});
   for (const auto& [yaml, origin, peak] : std::vector<std::tuple<std::string, std::string, double>>{
            {"traffic.peak_rps: 400", kTypedOrigin, 40},
            {"traffic.peak_rps: 400", kPrometheusOrigin, 40},
@@ -74,7 +75,7 @@ TEST_CASE("an observed rate is restated before the plan's scale, and with the re
 }
 
 TEST_CASE("a count that equals the whole fleet is not added to the holdings") {
-  const Resolved pool = small_pool_with({"fleet={in_service: 4, holdings.a.replicas: 2}"});
+  const ResolvedConfig pool = small_pool_with({"fleet={in_service: 4, holdings.a.replicas: 2}"});
   for (const auto& [count, outside_holdings] : std::map<int, int>{{6, 4}, {5, 5}}) {
     const Replan replan = build_replan(pool, {}, {}, actuals_from_yaml(fmt::format("fleet.in_service: {}", count)));
     CHECK(stated_in_service(replan.actual.settings) == outside_holdings);
@@ -83,7 +84,7 @@ TEST_CASE("a count that equals the whole fleet is not added to the holdings") {
 }
 
 TEST_CASE("a delivery counts from its day, and is what is missing where fewer replicas were observed") {
-  const Resolved pool =
+  const ResolvedConfig pool =
       small_pool_with({"as_of=2026-03-01", "fleet={in_service: 4, on_order.a: {replicas: 3, arrives: 2026-03-10}}"});
   for (const auto& [observed, before] : std::map<int, int>{{7, 4}, {5, 4}, {3, 3}, {9, 6}}) {
     const PoolActuals actuals = actuals_from_yaml(fmt::format("fleet.in_service: {}", observed));
@@ -140,7 +141,7 @@ TEST_CASE("each row drifts or trips just past its limit") {
 TEST_CASE("bounds on the attainment trip only if both are below the target") {
   for (const auto& [low, high, verdict] : std::vector<std::tuple<double, double, Verdict>>{
            {0.95, 1, Verdict::kOk}, {0.9, 0.95, Verdict::kDrift}, {0.9, 0.94, Verdict::kTripped}}) {
-    const PoolActuals actuals{.metrics = Observed{.attainment_low = low, .attainment_high = high}};
+    const PoolActuals actuals{.metrics = ObservedMetrics{.attainment_low = low, .attainment_high = high}};
     CHECK(row_with_key(rows_for_actuals({}, actuals), "actual.attainment").verdict == verdict);
   }
 }

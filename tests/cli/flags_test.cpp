@@ -100,7 +100,7 @@ TEST_CASE("flags that stand for keys are read as the keys are, and refused under
 }
 
 TEST_CASE("a NAME=VALUE flag splits at its first equals sign, and a name may repeat") {
-  CHECK(cli::parse_pair_flags("--where", {"a=1", "b==", "a="}) == Where{{"a", {"1", ""}}, {"b", {"="}}});
+  CHECK(cli::parse_pair_flags("--where", {"a=1", "b==", "a="}) == LabelFilter{{"a", {"1", ""}}, {"b", {"="}}});
   for (const char* pair : {"a", "=1"}) CHECK_THROWS_AS(cli::parse_pair_flags("--where", {pair}), InputError);
   Layer layer;
   cli::add_pair_flags(layer, "traffic.where", "--where", {"a=1", "a=2"});

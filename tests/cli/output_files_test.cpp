@@ -100,7 +100,7 @@ TEST_CASE("a document's kind is known from its own marks and from nothing less")
 TEST_CASE("a stale file is reported with the first line that differs") {
   const Folder folder;
   const auto describe = [&](const std::string& path) {
-    return replaced(join(cli::OutputFiles({{path, "a\nb\n"}}, {}).describe_stale_files(), ""), path, "");
+    return replace_all(join(cli::OutputFiles({{path, "a\nb\n"}}, {}).describe_stale_files(), ""), path, "");
   };
   CHECK(describe(folder.write("f", "a\r\nb\r\n")).empty());
   CHECK(describe(folder.write("f", "a\nc\n")).starts_with(":2: stale"));

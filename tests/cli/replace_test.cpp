@@ -77,7 +77,7 @@ TEST_CASE("older and reformatted files count as their kind, and the user's own f
   const std::string artifact = contents_of(source_path("plans/fleet.json"));
   CHECK(replaces("sorted.json", nlohmann::json::parse(artifact).dump(8)));
   CHECK(replaces("old.json", contents_of(source_path("tests/fixtures/format-1/chat.json"))));
-  CHECK(replaces("crlf.md", replaced(contents_of(source_path("plans/chat.md")), "\n", "\r\n")));
+  CHECK(replaces("crlf.md", replace_all(contents_of(source_path("plans/chat.md")), "\n", "\r\n")));
   CHECK(replaces("empty.md", ""));
   CHECK_FALSE(replaces("notes.md", "# Capacity plan: my notes\n\nAsk finance.\n"));
   CHECK_FALSE(replaces("page.html", "<!DOCTYPE html>\n<title>Capacity plan: mine</title>"));

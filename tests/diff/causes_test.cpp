@@ -11,11 +11,11 @@ namespace {
 
 Snapshot take_test_snapshot(const std::string& yaml) {
   std::istringstream stream(yaml);
-  return snapshot_of(analyze(load_plan(read_plan_file(InputFile::of_stream(stream)), {})));
+  return take_snapshot(analyze(load_plan(read_plan_file(InputFile::from_stream(stream)), {})));
 }
 
 Diff compare_plan_texts(const std::string& before, const std::string& after) {
-  return diff_of(take_test_snapshot(before), take_test_snapshot(after));
+  return compare_plans(take_test_snapshot(before), take_test_snapshot(after));
 }
 
 std::vector<KeyGroup> group_keys_of_texts(const std::string& before, const std::string& after) {
@@ -35,10 +35,10 @@ Diff make_diff_of_month(double before, double after) {
 }  // namespace
 
 TEST_CASE("amounts are rounded to the nearest cent, and unknown stays unknown") {
-  CHECK(in_cents(1.006) == 1.01);
-  CHECK(in_cents(-1.004) == -1.0);
-  CHECK_FALSE(in_cents(std::nullopt));
-  CHECK(Moved{0.1, 0.3}.change() == 0.2);
+  CHECK(round_to_cents(1.006) == 1.01);
+  CHECK(round_to_cents(-1.004) == -1.0);
+  CHECK_FALSE(round_to_cents(std::nullopt));
+  CHECK(ComparedTotal{0.1, 0.3}.change() == 0.2);
 
   Cause cause;
   CHECK_FALSE(cause.moves_money());
@@ -111,10 +111,10 @@ TEST_CASE("reasons, ranges and variants are remarks, and no causes") {
 }
 
 TEST_CASE("the gate on the monthly cost allows a rise up to its limit, and nothing unknown") {
-  CHECK(make_diff_of_month(1000, 1100).breach_of({100}).empty());
-  CHECK(make_diff_of_month(1000, 1100).breach_of({0.1, true}).empty());
-  CHECK_FALSE(make_diff_of_month(1000, 1101).breach_of({100}).empty());
-  CHECK_FALSE(make_diff_of_month(1000, 1101).breach_of({0.1, true}).empty());
+  CHECK(make_diff_of_month(1000, 1100).find_cost_breach({100}).empty());
+  CHECK(make_diff_of_month(1000, 1100).find_cost_breach({0.1, true}).empty());
+  CHECK_FALSE(make_diff_of_month(1000, 1101).find_cost_breach({100}).empty());
+  CHECK_FALSE(make_diff_of_month(1000, 1101).find_cost_breach({0.1, true}).empty());
 
   const std::vector<void (*)(Diff&)> breaches = {[](Diff& diff) { diff.cost_per_month.old_value.reset(); },
                                                  [](Diff& diff) { diff.cost_is_unproven = true; },
@@ -125,9 +125,9 @@ TEST_CASE("the gate on the monthly cost allows a rise up to its limit, and nothi
   for (const auto apply : breaches) {
     Diff diff = make_diff_of_month(1000, 1000);
     apply(diff);
-    CHECK_FALSE(diff.breach_of({100}).empty());
+    CHECK_FALSE(diff.find_cost_breach({100}).empty());
     diff.causes.clear();
-    CHECK(diff.breach_of({100}).empty());
+    CHECK(diff.find_cost_breach({100}).empty());
   }
 }
 
@@ -135,11 +135,11 @@ TEST_CASE("the gate on commitments judges the orders to sign and the next order 
   Diff diff = make_diff_of_month(0, 0);
   diff.commitment.new_value = 100;
   diff.next_commitment.new_value = 100;
-  CHECK(diff.commitment_breach_of({100}).empty());
+  CHECK(diff.find_commitment_breach({100}).empty());
   diff.next_commitment.new_value = 101;
-  CHECK_FALSE(diff.commitment_breach_of({100}).empty());
+  CHECK_FALSE(diff.find_commitment_breach({100}).empty());
   diff.gpus_at_measured_mix = 1;
-  CHECK_FALSE(diff.commitment_breach_of({1000}).empty());
+  CHECK_FALSE(diff.find_commitment_breach({1000}).empty());
 }
 
 }  // namespace capplan::test

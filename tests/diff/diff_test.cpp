@@ -49,17 +49,17 @@ TEST_CASE("a change that leaves the capacity alone never passes as free") {
   const std::string before = kSmallPlan + "cost.gpu_hour: 2\nreplica.gpus: 2\ntraffic.mean_prompt_tokens: 1000\n";
   const std::string measured = before + "capacity.measured_with.mean_prompt_tokens: 1000\n";
   for (const auto& [old_text, new_text] : std::vector<std::pair<std::string, std::string>>{
-           {before, replaced(before, "1000", "2000")},
-           {measured, replaced(measured, "1000", "2000")},
-           {before, replaced(before, "gpus: 2", "gpus: 1")},
-           {before, replaced(before, "1000", "2000") + "pools: {renamed: {}}\n"},
+           {before, replace_all(before, "1000", "2000")},
+           {measured, replace_all(measured, "1000", "2000")},
+           {before, replace_all(before, "gpus: 2", "gpus: 1")},
+           {before, replace_all(before, "1000", "2000") + "pools: {renamed: {}}\n"},
            {before + "model.name: small\n", before + "model.name: large\n"}}) {
     INFO(new_text);
     CHECK(diffed(old_text, new_text).found("capacity-not-remeasured"));
     CHECK(diffed(old_text, new_text, {"--max-increase", "50%"}).code == kAnswerIsNo);
     CHECK_FALSE(diffed(old_text, new_text + "capacity.source: measured again\n").found("capacity-not-remeasured"));
   }
-  CHECK(diffed(before, replaced(before, "1000", "2000"))["at_old_mix/gpus"] == 16);
+  CHECK(diffed(before, replace_all(before, "1000", "2000"))["at_old_mix/gpus"] == 16);
   CHECK_FALSE(diffed(before, measured).found("capacity-not-remeasured"));
 }
 
@@ -68,12 +68,12 @@ TEST_CASE("pools and reasons and dates and findings come and go") {
       diffed(kSmallPlan + "pools: {a: {}, b: {}}", kSmallPlan + "pools: {b: {}, c: {traffic.peak_rps: 80}}");
   CHECK(pools["causes/pools.a/gpus"] == -4);
   CHECK(pools["causes/pools.c/gpus"] == 10);
-  const Ran ran =
-      diffed(chat_plan(), replaced(replaced(chat_plan(), "in_service: 33", "in_service: 30"), "six months", "a year"));
+  const Ran ran = diffed(
+      chat_plan(), replace_all(replace_all(chat_plan(), "in_service: 33", "in_service: 30"), "six months", "a year"));
   CHECK(ran["dates/0/new"] == "2026-09-17");
   CHECK(ran["other_changes/0/new"] == "the trend over a year");
   CHECK(ran.found("order-overdue"));
-  CHECK(diffed(chat_plan(), replaced(chat_plan(), "3M", "2M"))["freed_gpus"] == 80);  // 33 replicas become 23
+  CHECK(diffed(chat_plan(), replace_all(chat_plan(), "3M", "2M"))["freed_gpus"] == 80);  // 33 replicas become 23
 }
 
 TEST_CASE("a result that its inputs no longer give is put down to capplan itself") {
@@ -86,22 +86,22 @@ TEST_CASE("a damaged or foreign or newer artifact gets a clear error") {
   const std::string artifact = plan(kSmallPlan).out;
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {artifact.substr(0, 900), "cut off"},
-           {replaced(artifact, "\"1.2\"", "\"2.0\""), "newer capplan"},
-           {replaced(artifact, "\"value\": 30,", "\"value\": -30,"), "traffic.peak_rps"},
-           {replaced(artifact, "\"sizing\"", "\"x\""), "damaged"},
+           {replace_all(artifact, "\"1.2\"", "\"2.0\""), "newer capplan"},
+           {replace_all(artifact, "\"value\": 30,", "\"value\": -30,"), "traffic.peak_rps"},
+           {replace_all(artifact, "\"sizing\"", "\"x\""), "damaged"},
            {diffed(kSmallPlan, kSmallPlan).out, "kind \"diff\""},
            {"{\"dependencies\": {}}", "unknown key"}}) {
     CHECK(diffed(text, kSmallPlan).code == kCouldNotBeDone);
     CHECK(diffed(text, kSmallPlan).says(cause));
   }
-  CHECK(diffed(replaced(artifact, "\"1.2\",", "\"1.7\", \"later\": 1,"), kSmallPlan, {"--exit-code"}).code == kDone);
+  CHECK(diffed(replace_all(artifact, "\"1.2\",", "\"1.7\", \"later\": 1,"), kSmallPlan, {"--exit-code"}).code == kDone);
 }
 
 TEST_CASE("a diff of many pools fits a pull request comment") {
   std::string pools = "pools:\n";
   for (int i = 0; i < 140; ++i)
     pools += fmt::format("  pool-{}: {{traffic.scale: {{value: @, reason: {}@}}}}\n", i, std::string(400, 'x'));
-  const Ran ran = diffed(kSmallPlan + replaced(pools, "@", "1"), kSmallPlan + replaced(pools, "@", "2"), {});
+  const Ran ran = diffed(kSmallPlan + replace_all(pools, "@", "1"), kSmallPlan + replace_all(pools, "@", "2"), {});
   CHECK(ran.out.size() < 65'000);
   CHECK(ran.out.starts_with("<!-- capplan-diff"));
   CHECK(ran.says("+560 GPUs"));

@@ -18,7 +18,7 @@ slo: {ttft: 1s, tpot: 50ms, attainment: 99%}
 
 Snapshot make_exported_snapshot(const std::string& yaml) {
   std::istringstream text(yaml);
-  return snapshot_of(analyze(load_plan(read_plan_file(InputFile::of_stream(text)), {})));
+  return take_snapshot(analyze(load_plan(read_plan_file(InputFile::from_stream(text)), {})));
 }
 
 /// Checks that the text has each of `parts`, and none of those that start with "!".
@@ -32,7 +32,7 @@ void check_export_has(const std::string& text, const Strings& parts) {
 /// Returns the rules on one line, without the labels that pick the pool's own series.
 std::string write_bare_rules(const std::string& yaml) {
   const std::string rules = prometheus_rules(make_exported_snapshot(yaml));
-  return replaced(replaced(rules, R"({plan="chat",pool="default"})", ""), "\n        ", " ");
+  return replace_all(replace_all(rules, R"({plan="chat",pool="default"})", ""), "\n        ", " ");
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ TEST_CASE("a load test runs around the planned rate, and is judged against the p
 
   for (const char* needed :
        {"mean_prompt_tokens: 1000,", ", mean_output_tokens: 100", "slo: {ttft: 1s, tpot: 50ms, attainment: 99%}"}) {
-    const Snapshot lacking = make_exported_snapshot(replaced(kExportedPlan, needed, ""));
+    const Snapshot lacking = make_exported_snapshot(replace_all(kExportedPlan, needed, ""));
     CHECK_THROWS_AS(load_test_script(lacking), InputError);
   }
 }

@@ -9,16 +9,16 @@
 namespace capplan::test {
 namespace {
 
-Resolved resolve_first_pool(const std::string& yaml) {
+ResolvedConfig resolve_first_pool(const std::string& yaml) {
   std::istringstream stream(yaml);
-  return load_plan(read_plan_file(InputFile::of_stream(stream)), {}).pools[0].base;
+  return load_plan(read_plan_file(InputFile::from_stream(stream)), {}).pools[0].base;
 }
 
 std::optional<Finding> review_for(const std::string& code, const std::string& yaml) {
-  const Resolved pool = resolve_first_pool(yaml);
+  const ResolvedConfig pool = resolve_first_pool(yaml);
   const Result result = evaluate(pool.inputs);
-  Findings findings = findings_of(pool, result);
-  append(findings, fleet_findings(pool, result));
+  Findings findings = review_pool(pool, result);
+  append(findings, review_fleet(pool, result));
   const auto found = std::ranges::find(findings, code, &Finding::code);
   if (found == findings.end()) return std::nullopt;
   return *found;
@@ -88,7 +88,7 @@ TEST_CASE("a reason makes a utilization target a note, and a large surplus is a 
 
 TEST_CASE("a budget is held against the bill, the plan and the months to come") {
   const auto judge = [](const MonthlyCosts& costs) {
-    const std::optional<Finding> found = budget_finding(costs, 100, "USD");
+    const std::optional<Finding> found = check_budget(costs, 100, "USD");
     return found ? found->code : "";
   };
   CHECK(judge({.planned = 100, .bill = 100}).empty());
@@ -97,8 +97,8 @@ TEST_CASE("a budget is held against the bill, the plan and the months to come") 
   CHECK(judge({.as_signed = {make_spend_month(101, 1)}}) == "over-budget");
   CHECK(judge({.as_signed = {make_spend_month(101, 0)}}).empty());
   CHECK(judge({.scheduled = {make_spend_month(100, 1), make_spend_month(101, 1)}}) == "spend-over-budget");
-  CHECK(has(budget_finding({.planned = 110, .bill = 130}, 100, "USD")->message, "$30"));
-  CHECK_FALSE(budget_finding({.planned = 101}, std::nullopt, "USD"));
+  CHECK(has(check_budget({.planned = 110, .bill = 130}, 100, "USD")->message, "$30"));
+  CHECK_FALSE(check_budget({.planned = 101}, std::nullopt, "USD"));
 }
 
 TEST_CASE("an accepted finding becomes a note with its reason, and the others stay") {
@@ -111,9 +111,9 @@ TEST_CASE("an accepted finding becomes a note with its reason, and the others st
 
 TEST_CASE("a rate by hand is typed until it is lowered by over a tenth") {
   const auto grade_for = [](const char* output_tokens) {
-    const Resolved pool = resolve_first_pool(kSmallPlan + "capacity.measured_with.mean_output_tokens: 100\n" +
-                                             "traffic.mean_output_tokens: " + output_tokens);
-    return name_of(*grade_of(pool, evaluate(pool.inputs)));
+    const ResolvedConfig pool = resolve_first_pool(kSmallPlan + "capacity.measured_with.mean_output_tokens: 100\n" +
+                                                   "traffic.mean_output_tokens: " + output_tokens);
+    return name_of(*grade_capacity(pool, evaluate(pool.inputs)));
   };
   CHECK(grade_for("110") == "typed");
   CHECK(grade_for("111") == "estimated");
@@ -121,8 +121,8 @@ TEST_CASE("a rate by hand is typed until it is lowered by over a tenth") {
 
 TEST_CASE("an edit makes a benchmark stale only if it changes what was measured") {
   const auto stale_keys = [](const std::string& before, const std::string& after) {
-    const Unmeasured changes =
-        unmeasured_in_edit(resolve_first_pool(kSmallPlan + before), resolve_first_pool(kSmallPlan + after));
+    const UnmeasuredChanges changes =
+        find_unmeasured_in_edit(resolve_first_pool(kSmallPlan + before), resolve_first_pool(kSmallPlan + after));
     return join(changes.deployment, ",") + join(changes.mix, ",");
   };
   CHECK(stale_keys("replica.gpu: H100", "replica.gpu: H200") == "replica.gpu");

@@ -66,7 +66,7 @@ std::vector<WithheldPlan> withheld_plans() {
        kTypedTraffic + kSweep + "model.weight_dtype: bf16",
        {"model.weight_dtype=fp8"},
        kTypedTraffic + kSweep},
-      {"sweep-not-monotonic", kTypedTraffic + replaced(kSweep, "sweep", "lucky")},
+      {"sweep-not-monotonic", kTypedTraffic + replace_all(kSweep, "sweep", "lucky")},
       {"capacity-not-remeasured",
        two_pools + "replica.gpu: H100\npools.b.replica.gpu: L40S",
        {"pools.b.capacity.rps=3"}},
@@ -108,7 +108,7 @@ TEST_CASE("an order is withheld in one way for every reason, until the question 
 
     Strings settled = {one.mended.empty() ? path : folder.write("mended.yaml", one.mended)};
     for (const std::string& assignment : one.settled_by)
-      settled.insert(settled.end(), {"--set", replaced(assignment, "week.csv", folder.path("week.csv"))});
+      settled.insert(settled.end(), {"--set", replace_all(assignment, "week.csv", folder.path("week.csv"))});
     if (one.settled_by.empty()) {
       CHECK(page.says("accept." + one.code));
       settled.insert(settled.end(), {"--set", "accept." + one.code + "=we know"});

@@ -9,7 +9,7 @@ TEST_CASE("a pool's result is that of the same inputs planned alone") {
     const Strings plans = {random.plan(), random.plan(), random.plan()};
     std::string together = "as_of: 2026-10-01\npools:";
     for (size_t k = 0; k < plans.size(); ++k)
-      together += fmt::format("\n  p{}:{}", k, replaced(plans[k].substr(plans[k].find('\n')), "\n", "\n    "));
+      together += fmt::format("\n  p{}:{}", k, replace_all(plans[k].substr(plans[k].find('\n')), "\n", "\n    "));
     const Json all = plan(together).json();
     double gpus = 0;
     for (size_t k = 0; k < plans.size(); ++k) {

@@ -29,14 +29,14 @@ replica.gpus: 2
 fleet: {in_service: 3, gpus_per_node: 8, on_order.more: {replicas: 2, arrives: 2026-10-11}}
 fleet.holdings.big: {replicas: 2, starts: 2026-10-06, ends: 2026-10-21, replica.gpus: 8, capacity.rps: 20, cost.gpu_hour: 1.5}
 cost: {gpu_hour: 3, extras: {staff.per_month: 730, network.share: 10%}})");
-  const FleetTimeline fleet = FleetTimeline::of(inputs, demand_and_capacity_of(inputs));
+  const FleetTimeline fleet = FleetTimeline::of(inputs, compute_demand_and_capacity(inputs));
   CHECK(fleet.changes() == std::set<Count>{0, 5, 10, 20});
   CHECK(fleet.owned() == 5);
   for (const auto& [day, replicas, rps, gpus, gpus_per_hour] :
        std::vector<std::tuple<Count, Count, double, Count, double>>{
            {4, 3, 24, 8, 24}, {5, 5, 64, 24, 48}, {10, 7, 80, 32, 72}, {19, 7, 80, 32, 72}, {20, 5, 40, 16, 48}}) {
     CHECK(fleet.in_service(day) == replicas);
-    CHECK((fleet.holds(rps, day) && !fleet.holds(rps + 0.01, day)));
+    CHECK((fleet.can_carry(rps, day) && !fleet.can_carry(rps + 0.01, day)));
     CHECK(fleet.billed_gpus(day) == gpus);
     CHECK(*fleet.bill_per_hour(day) == Approx(1.1 * gpus_per_hour + 1));
   }

@@ -150,8 +150,8 @@ TEST_CASE("the spend is what each holding and each order costs on its own days")
     const Json artifact = plan(drawn.yaml()).json();
     const RandomPlan supplied = with_orders_placed(drawn, artifact);
     for (int month = 0; month < 12; ++month) {
-      const Count first = kPlanDate.months_on(month) - kPlanDate;
-      const Count end = kPlanDate.months_on(month + 1) - kPlanDate;
+      const Count first = kPlanDate.plus_months(month) - kPlanDate;
+      const Count end = kPlanDate.plus_months(month + 1) - kPlanDate;
       double cost = 0;
       for (const RandomPool& pool : supplied.pools) {
         for (const Lot& lot : pool.lots) {

@@ -64,7 +64,7 @@ TEST_CASE("an order lasts at least until it arrives") {
 
 TEST_CASE("no order is recommended that would not make the fleet last longer") {
   // The steps give 22 replicas. With one of three zones down, 21 and 22 both leave 14.
-  const std::string yaml = replaced(kTenReplicas, "100", "81") +
+  const std::string yaml = replace_all(kTenReplicas, "100", "81") +
                            "fleet: {in_service: 21, lead_time: 4w}\n"
                            "factors: {zones: 3, forecast_error: 10%, monthly_growth: 6%, horizon_months: 6}";
   CHECK(plan(yaml)["totals/replicas"] == 22);
@@ -108,7 +108,7 @@ TEST_CASE("a what-if reprices only new orders, and page one says what it really 
   for (const std::string row : {"price+30", "dear", "traffic-x1.5"})
     CHECK(plan(yaml)["pools/0/sensitivity/" + row + "/spend"] == 15 * 12 * kReplicaMonth);
   CHECK_FALSE(page_one(yaml).says("All traffic"));
-  CHECK(page_one(replaced(yaml, "15", "14")).says("All traffic × 1.5: +$210,240 in 12 months"));
+  CHECK(page_one(replace_all(yaml, "15", "14")).says("All traffic × 1.5: +$210,240 in 12 months"));
 }
 
 TEST_CASE("a plain --set leaves an option its own keys") {
@@ -161,16 +161,16 @@ TEST_CASE("fixed extras start with the fleet") {
 TEST_CASE("the gate on commitments judges the orders to sign and the next forecast order") {
   const std::string held = kTenReplicas + "fleet: {lead_time: 4w, in_service: 10}\n";
   const std::string small = held + "events.launch: {date: 2027-06-01, scale: 1.2}";
-  const Ran larger = gate(small, replaced(small, "1.2", "2"), "--max-commitment-increase", "10%");
+  const Ran larger = gate(small, replace_all(small, "1.2", "2"), "--max-commitment-increase", "10%");
   CHECK(larger.code == 1);
   CHECK(larger.says("the next forecast order rises by $1,681,920"));
   CHECK_FALSE(larger.says("the same cost"));
-  CHECK(gate(small, replaced(small, "1.2", "1.1"), "--max-commitment-increase", "0").code == 0);
+  CHECK(gate(small, replace_all(small, "1.2", "1.1"), "--max-commitment-increase", "0").code == 0);
 }
 
 TEST_CASE("the gate on cost judges the planned month, the bill and the spend") {
   const std::string contract = kTenReplicas + "fleet.holdings.a: {replicas: 10, cost.gpu_hour: 2}\n";
-  const Ran dearer = gate(contract, replaced(contract, "gpu_hour: 2", "gpu_hour: 6"), "--max-increase", "10%");
+  const Ran dearer = gate(contract, replace_all(contract, "gpu_hour: 2", "gpu_hour: 6"), "--max-increase", "10%");
   CHECK(dearer.code == 1);
   CHECK(dearer.says("today's bill rises by $233,600"));
   // Ten more replicas for the last six months are half of their cost, spread over the year.

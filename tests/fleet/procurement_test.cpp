@@ -116,7 +116,7 @@ TEST_CASE("the gate sees a commitment that a lower month hides") {
   const Folder folder;
   const std::string yaml = kSmallPlan + "cost: {gpu_hour: 3, term_months: 12}";
   const Strings diff = {"diff", folder.write("old.yaml", yaml),
-                        folder.write("new.yaml", replaced(replaced(yaml, "12", "36"), ": 3,", ": 2,"))};
+                        folder.write("new.yaml", replace_all(replace_all(yaml, "12", "36"), ": 3,", ": 2,"))};
   const auto with = [&](const std::string& flag, const std::string& limit) {
     Strings arguments = diff;
     arguments.insert(arguments.end(), {flag, limit});

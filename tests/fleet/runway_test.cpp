@@ -8,8 +8,8 @@ namespace capplan::test {
 namespace {
 
 Runway find_runway_of_holdings(const Inputs& pool, Count first_day = 0) {
-  const DemandAndCapacity balance = demand_and_capacity_of(pool);
-  return runway_of(FleetTimeline::of(pool, balance), balance, first_day);
+  const DemandAndCapacity balance = compute_demand_and_capacity(pool);
+  return find_runway(FleetTimeline::of(pool, balance), balance, first_day);
 }
 
 }  // namespace
@@ -34,16 +34,16 @@ TEST_CASE("the replicas to add to a mixed fleet are the fewest that trying each 
     for (; carried_by_brute_force(pool.factors, rates) < *pool.traffic.peak_rps; ++added) {
       rates.push_back(*pool.capacity.rps);
     }
-    const FleetTimeline fleet = FleetTimeline::of(pool, demand_and_capacity_of(pool));
+    const FleetTimeline fleet = FleetTimeline::of(pool, compute_demand_and_capacity(pool));
     check_figures({{fewest_to_add(fleet, {{.rps = *pool.traffic.peak_rps}}), added},
-                   {fleet.carries_unharmed(0), held_replicas * held_rps}});
+                   {fleet.carries_without_failure(0), held_replicas * held_rps}});
   }
 
   // Losing the one fast replica takes the answer far beyond the lower bound.
   Inputs pool = make_pool(700, 1);
   pool.factors.redundancy.spares = 1;
   pool.fleet.holdings["fast"] = make_holding_at_rate(1, 600);
-  check_figures({{fewest_to_add(FleetTimeline::of(pool, demand_and_capacity_of(pool)), {{.rps = 700}}), 700}});
+  check_figures({{fewest_to_add(FleetTimeline::of(pool, compute_demand_and_capacity(pool)), {{.rps = 700}}), 700}});
 }
 
 TEST_CASE("the required capacity finds each short day, even inside a passing event") {
@@ -51,9 +51,9 @@ TEST_CASE("the required capacity finds each short day, even inside a passing eve
   pool.factors.forecast_error = 0.25;
   pool.events = {{"up", {kPlanDate + 10, 2}}, {"down", {kPlanDate + 20, 0.5}}};
   pool.fleet.holdings = {{"a", make_holding(10, {}, 30)}, {"b", make_holding(10, 32)}};
-  const DemandAndCapacity balance = demand_and_capacity_of(pool);
+  const DemandAndCapacity balance = compute_demand_and_capacity(pool);
   const FleetTimeline fleet = FleetTimeline::of(pool, balance);
-  const Promise required(pool, balance);
+  const RequiredCapacity required(pool, balance);
 
   const std::vector<Days> periods = required.find_short_periods(fleet, {0, 50});
   REQUIRE(periods.size() == 2);
@@ -62,8 +62,8 @@ TEST_CASE("the required capacity finds each short day, even inside a passing eve
                  {periods[1].first, 30},
                  {periods[1].last, 31},
                  {required.rps(9), 100},
-                 {required.first_short(fleet, {0, 9}), kUnknownFigure},
-                 {required.first_short(fleet, {0, 10}), 10},
+                 {required.find_first_short_day(fleet, {0, 9}), kUnknownFigure},
+                 {required.find_first_short_day(fleet, {0, 10}), 10},
                  {required.needs(fleet, {0, 50}).size(), 3},
                  {fewest_to_add(fleet, required.needs(fleet, {0, 29})), 10},
                  {fewest_to_add(fleet, required.needs(fleet, {20, 29})), 0},
@@ -107,21 +107,21 @@ TEST_CASE("a fleet meets a failover whole, and runs out when the other pool outg
   other.events = {{"up", {kPlanDate + 20, 2}}, {"down", {kPlanDate + 25, 0.5}}};
   Inputs pool = make_pool(50, 10);
   pool.factors.zones = 2;
-  pool.inflows = {{.from = as_sender(other)}};
+  pool.inflows = {{.from = make_inflow_source(other)}};
   pool.fleet.holdings["a"] = make_holding(10);
-  const DemandAndCapacity balance = demand_and_capacity_of(pool);
+  const DemandAndCapacity balance = compute_demand_and_capacity(pool);
   const FleetTimeline fleet = FleetTimeline::of(pool, balance);
   check_figures({{fleet.carries(0), 50},
                  {fleet.carries(0, 1, 2), 120},
-                 {fleet.holds(100, 0, 1), true},
-                 {fleet.holds(101, 0, 1), false},
+                 {fleet.can_carry(100, 0, 1), true},
+                 {fleet.can_carry(101, 0, 1), false},
                  {fleet.lower_bound_to_add(130, 0, 1), 3},
                  {fleet.lower_bound_to_add(130, 0, kFailureCase), 16},
                  {can_carry_today(fleet, balance), true},
-                 {plan_day(runway_of(fleet, balance).runs_out), 19}});
+                 {plan_day(find_runway(fleet, balance).runs_out), 19}});
 
   pool.inflows[0].share = 1.5;
-  check_figures({{can_carry_today(fleet, demand_and_capacity_of(pool)), false}});
+  check_figures({{can_carry_today(fleet, compute_demand_and_capacity(pool)), false}});
 }
 
 TEST_CASE("an offer for the same type of GPU regroups the GPUs that are held") {
@@ -130,7 +130,7 @@ TEST_CASE("an offer for the same type of GPU regroups the GPUs that are held") {
   Inputs offer = make_pool(50, 9);
   offer.replica = {.gpus = 3, .gpu = "H100"};
   offer.fleet = {.holdings = {{"a", make_holding(5)}}, .bought_as = std::make_shared<Inputs>(bought)};
-  const auto fleet = [&] { return FleetTimeline::of(offer, demand_and_capacity_of(offer)); };
+  const auto fleet = [&] { return FleetTimeline::of(offer, compute_demand_and_capacity(offer)); };
   check_figures({{fleet().in_service(0), 6}, {fleet().carries(0), 54}, {fleet().billed_gpus(0), 20}});
 
   offer.replica.gpu = "L4";

@@ -15,8 +15,8 @@ Inputs make_priced_pool() {
 }
 
 Spend compute_spend_on_holdings(const Inputs& pool) {
-  const DemandAndCapacity balance = demand_and_capacity_of(pool);
-  return spend_of(FleetTimeline::of(pool, balance), balance.demand);
+  const DemandAndCapacity balance = compute_demand_and_capacity(pool);
+  return compute_spend(FleetTimeline::of(pool, balance), balance.demand);
 }
 
 }  // namespace
@@ -49,11 +49,11 @@ TEST_CASE("a purchase costs its depreciation, and takes its price in cash when i
   Inputs pool = make_priced_pool();
   pool.cost = {.purchase = {.per_gpu = 7300, .life_months = 10, .kw_per_gpu = 1, .per_kwh = 0.1}, .budget_months = 2};
   pool.fleet.holdings = {{"paid", make_holding(1, 0)}, {"coming", make_holding(2, 31)}};
-  const DemandAndCapacity balance = demand_and_capacity_of(pool);
+  const DemandAndCapacity balance = compute_demand_and_capacity(pool);
   FleetTimeline fleet = FleetTimeline::of(pool, balance);
   fleet.order("lasting", 4, 0);
   fleet.order("bridge", 8, 0, 31);
-  const Spend spend = spend_of(fleet, balance.demand);
+  const Spend spend = compute_spend(fleet, balance.demand);
   check_figures({{spend.months[0].cost, 13 * 803},
                  {spend.months[0].cash, 5 * 73 + 4 * 7300 + 8 * 803},
                  {spend.months[1].cash, 7 * 73 + 2 * 7300},
@@ -112,7 +112,7 @@ TEST_CASE("a short fleet gets a lasting order, a bridge to its delivery, and a f
                  {evaluation.result.average_utilization, 0.5},
                  {planned_rps_each(evaluation.result), 10}});
 
-  const Schedule& schedule = *evaluation.schedule;
+  const FleetSchedule& schedule = *evaluation.schedule;
   REQUIRE(schedule.months.size() == 13);
   check_figures({{schedule.days_short(), 31},
                  {schedule.moves, true},

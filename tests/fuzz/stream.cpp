@@ -12,11 +12,11 @@ namespace {
 /// Returns all that the reader made of the bytes, when it was given them `piece` at a time.
 auto read_in_pieces(capplan::openai::Api api, long status, std::string_view bytes, size_t piece) {
   capplan::openai::ReplyReader reader(api, status);
-  std::vector<capplan::measure::Signal::Kind> chunks;
+  std::vector<capplan::measure::StreamEvent::Kind> chunks;
   for (size_t at = 0; at < bytes.size(); at += piece) reader.feed(bytes.substr(at, piece), chunks);
   reader.close("");
   const capplan::openai::Reply& reply = reader.reply().value();
-  return std::tuple(chunks, reply.ending, reply.error, reply.model, reply.usage ? reply.usage->output : -1);
+  return std::tuple(chunks, reply.status, reply.error, reply.model, reply.usage ? reply.usage->output : -1);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ Profile make_log_with_windows() {
 }  // namespace
 
 TEST_CASE("a fleet has terms of its own once a holding ends or has its own kind or price") {
-  const auto fleet_with = [](const Contract& holding) { return Fleet{.holdings = {{"a", {}}, {"b", holding}}}; };
+  const auto fleet_with = [](const StatedHolding& holding) { return Fleet{.holdings = {{"a", {}}, {"b", holding}}}; };
   check_figures({{fleet_with({}).holds_any(), false},
                  {fleet_with(make_holding(1)).holds_any(), true},
                  {fleet_with(make_holding(1, 5)).has_own_terms(), false},
@@ -51,8 +51,8 @@ TEST_CASE("a kind of replica is its model, its replica and its measured capacity
   others[3].capacity.rps = 9;
   for (size_t i = 0; i < others.size(); ++i) {
     const Inputs served = served_by(pool, others[i]);
-    check_figures({{same_kind(pool, others[i]), i == 0},
-                   {same_kind(served, others[i]), true},
+    check_figures({{is_same_kind(pool, others[i]), i == 0},
+                   {is_same_kind(served, others[i]), true},
                    {served.traffic.peak_rps, 30},
                    {served.capacity.assumed_mix.prompt, kUnknownFigure}});
   }
@@ -63,7 +63,7 @@ TEST_CASE("the source of an inflow keeps the forecast and drops the fleet") {
   pool.factors.monthly_growth = 0.1;
   pool.fleet = {.lead_time = kWeek, .holdings = {{"a", make_holding(3)}}};
   pool.events["launch"] = {kPlanDate, 2};
-  const std::shared_ptr<Inputs> source = as_sender(pool);
+  const std::shared_ptr<Inputs> source = make_inflow_source(pool);
   check_figures({{plan_day(source->as_of), 0},
                  {source->traffic.peak_rps, 30},
                  {source->factors.monthly_growth, 0.1},
@@ -75,7 +75,7 @@ TEST_CASE("the source of an inflow keeps the forecast and drops the fleet") {
 TEST_CASE("a log's windows become ratios to its peak and its mean lengths") {
   Profile log = make_log_with_windows();
   CHECK(relative_windows(log) == RelativeWindows{{1, 1, 1}, {0.8, 2, 0.5}, {0.5, 1, 3}});
-  CHECK(RelativeWindow{0.8, 2, 0.5}.mix({1000, 100, 0.25}) == Mix{2000, 50, 0.25});
+  CHECK(RelativeWindow{0.8, 2, 0.5}.mix({1000, 100, 0.25}) == RequestMix{2000, 50, 0.25});
 
   log.series = {.window = 100, .requests = {0, 500}};
   CHECK(relative_window_at(log, 1) == RelativeWindow{0.5, 1, 1});
@@ -91,7 +91,8 @@ TEST_CASE("a log's windows become ratios to its peak and its mean lengths") {
 
 TEST_CASE("the replayed windows come from the plan's log, or from the runs where that is another log") {
   Profile log = make_log_with_windows();
-  const auto make_run = [](WindowRole role, RunVerdict verdict, double offered, double achieved, const Mix& mix) {
+  const auto make_run = [](WindowRole role, RunVerdict verdict, double offered, double achieved,
+                           const RequestMix& mix) {
     JudgedRate run;
     run.window = role;
     run.verdict = verdict;

@@ -36,16 +36,17 @@ TEST_CASE("delimited text is cut only between whole records") {
       {"\"a\"\"\nb", 0}, {"\"a\"\"\"\nb", 6}, {"a\n\"b\n\"", 2}, {"\"\"\n", 3},        {"a;\"b\nc", 5}};
   for (const auto& [text, length] : cases) {
     INFO(text);
-    CHECK(whole_csv_records(text, ',') == length);
+    CHECK(measure_whole_csv_records(text, ',') == length);
   }
 }
 
 TEST_CASE("each CSV record is visited once, wherever the blocks are cut") {
   const std::string text = "a,\"b\n\"\"c\"\nd,e\nf";
   for (size_t cut = 1; cut < text.size(); ++cut) {
-    const Transform transform = by_records(',', [](const CsvRecord& record, std::string_view raw, std::string& output) {
-      output += fmt::format("[{}|{}]", record.fields.back(), raw);
-    });
+    const Transform transform =
+        make_csv_transform(',', [](const CsvRecord& record, std::string_view raw, std::string& output) {
+          output += fmt::format("[{}|{}]", record.fields.back(), raw);
+        });
     std::string output;
     for (const std::string& block : {text.substr(0, cut), text.substr(cut), std::string(), std::string()}) {
       CHECK(transform(block, output) == block.size());

@@ -9,7 +9,7 @@ namespace {
 
 std::string read_piped_kind(const std::string& text) {
   std::istringstream pipe(text);
-  return read_document_kind(InputFile::of_stream(pipe));
+  return read_document_kind(InputFile::from_stream(pipe));
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ TEST_CASE("a document is recognised however far its kind is from the start") {
 TEST_CASE("looking for a document's kind reads only the head of a log") {
   for (const char* start : {"{\"time\": 1}\n", "[{\"time\": 1},", "time,tokens\n", "{time: 1"}) {
     std::istringstream pipe(start + std::string(4 * kHeadBytes, ' '));
-    CHECK(read_document_kind(InputFile::of_stream(pipe)).empty());
+    CHECK(read_document_kind(InputFile::from_stream(pipe)).empty());
     CHECK(static_cast<size_t>(pipe.tellg()) == kHeadBytes);
   }
 }

@@ -30,7 +30,7 @@ TEST_CASE("a path, a folder or a glob names files in sorted order") {
                                                                   {"logs/old/**", "d.csv "}};
   for (const auto& [pattern, expected] : cases) {
     std::string names;
-    for (const InputFile& file : files_at(folder.path(), pattern))
+    for (const InputFile& file : expand_path(folder.path(), pattern))
       names += (file.in_folder ? "+" : "") + file.name() + " ";
     INFO(pattern);
     CHECK(names == expected);
@@ -65,7 +65,7 @@ TEST_CASE("piped input can be read again, also past the part that is kept in mem
   std::string text(9 * kMiB, 'x');
   for (size_t i = 0; i < text.size(); i += 1001) text[i] = static_cast<char>('a' + i % 23);
   std::istringstream pipe(text);
-  const InputFile file = InputFile::of_stream(pipe);
+  const InputFile file = InputFile::from_stream(pipe);
 
   for (const size_t skipped : {size_t{5}, 8 * kMiB + 7, size_t{0}, 10 * kMiB}) {
     const auto source = open_bytes(file);

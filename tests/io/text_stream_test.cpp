@@ -36,7 +36,7 @@ std::string compress_with_zstd(const std::string& text) {
 std::string read_as_text(const std::string& bytes, size_t limit = 4 * kMiB) {
   std::istringstream stream(bytes);
   try {
-    return read_text(InputFile::of_stream(stream), limit, "a test");
+    return read_text(InputFile::from_stream(stream), limit, "a test");
   } catch (const InputError& error) {
     return "refused: " + error.diagnostics()[0].message;
   }
@@ -45,7 +45,7 @@ std::string read_as_text(const std::string& bytes, size_t limit = 4 * kMiB) {
 }  // namespace
 
 TEST_CASE("a text stream is peeked at, skipped and read in any order") {
-  const auto stream = stream_of("abcdefghij");
+  const auto stream = open_string("abcdefghij");
   CHECK(stream->peek(3) == "abc");
   stream->skip(1);
   CHECK(stream->peek(4) == "bcde");
@@ -59,7 +59,7 @@ TEST_CASE("a text stream is peeked at, skipped and read in any order") {
 
 TEST_CASE("a transform is offered the input that it left, and may write after the end") {
   bool has_ended = false;
-  const auto stream = transformed(stream_of("a-b"), [&](std::string_view input, std::string& output) -> size_t {
+  const auto stream = transform_stream(open_string("a-b"), [&](std::string_view input, std::string& output) -> size_t {
     if (input.empty() && !std::exchange(has_ended, true)) output += "!";
     if (!input.empty() && input[0] != '-') output += input[0];
     return input.empty() ? 0 : 1;

@@ -41,12 +41,12 @@ struct ChunkReader {
 
   /// Returns the reason why the first bad row is bad, or "".
   [[nodiscard]] std::string problem() const {
-    const logs::Notes notes = sink.notes();
+    const logs::PassNotes notes = sink.notes();
     return std::string(notes.first_bad.empty() ? "" : notes.first_bad[0].problem->text);
   }
 
   void load(const std::string& text, bool decimal_comma) {
-    std::string lines = replaced(text, "@", "179081280");
+    std::string lines = replace_all(text, "@", "179081280");
     chunk.is_cut_off = !lines.ends_with('\n');
     if (chunk.is_cut_off) lines += '\n';
     chunk.size = lines.size();

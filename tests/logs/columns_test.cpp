@@ -1,13 +1,13 @@
 // What a column is taken for: by its name, by the user's word, and by its first values.
 #include "logs/columns/column_names.h"
-#include "logs/columns/survey.h"
+#include "logs/columns/schema_inference.h"
 #include "support.h"
 
 namespace capplan::test {
 namespace {
 
 /// Infers the schema of a table whose rows end with | and whose cells are separated by semicolons.
-logs::Survey infer_table_schema(const std::string& table, const LogOptions& options = {}) {
+logs::SchemaInference infer_table_schema(const std::string& table, const LogOptions& options = {}) {
   const Strings lines = split(table, '|');
   const Strings header = split(lines[0], ';');
   logs::RowSample sample;
@@ -16,10 +16,10 @@ logs::Survey infer_table_schema(const std::string& table, const LogOptions& opti
     for (size_t i = 0; i < cells.size(); ++i) sample.add(header[i], cells[i]);
     sample.end_row();
   }
-  return logs::survey_of(sample, logs::Columns(options, {}), options);
+  return logs::infer_schema(sample, logs::Columns(options, {}), options);
 }
 
-std::string format_inferred_roles(const logs::Survey& inferred) {
+std::string format_inferred_roles(const logs::SchemaInference& inferred) {
   Strings roles;
   for (const ColumnRole& role : inferred.roles) roles.push_back(role.role + "=" + role.column);
   return join(roles, " ");
@@ -98,11 +98,11 @@ TEST_CASE("the roles that the user gives come before those of names", "[logs]") 
                                                                           {"other.region", {}}};
   for (const auto& [path, expected] : cases) {
     std::vector<size_t> slots;
-    for (const Binding& binding : columns.bindings_of(path)) slots.push_back(binding.slot);
+    for (const Binding& binding : columns.find_bindings(path)) slots.push_back(binding.slot);
     INFO(path);
     CHECK(slots == expected);
   }
-  CHECK(columns.bindings_of("wait_ms").back().seconds_per_unit == 1e-3);
+  CHECK(columns.find_bindings("wait_ms").back().seconds_per_unit == 1e-3);
   CHECK(columns.slots() == kFirstNamed + 2);
   for (const char* path : {"deep", "response.usage"}) CHECK(columns.leads_to_columns(path));
   CHECK_FALSE(columns.leads_to_columns("response.choices"));
@@ -147,11 +147,11 @@ TEST_CASE("the first values of the columns correct what their names suggest", "[
       {R"(answer|{"model": "m"})", "", 0, 0}};
   for (const auto& [table, roles, repairs, warning_count] : cases) {
     INFO(table);
-    const logs::Survey inferred =
-        infer_table_schema(replaced(replaced(table, "A", "2026-10-01 10:00:01"), "B", "2026-10-01 10:00:07"));
+    const logs::SchemaInference inferred =
+        infer_table_schema(replace_all(replace_all(table, "A", "2026-10-01 10:00:01"), "B", "2026-10-01 10:00:07"));
     CHECK(format_inferred_roles(inferred) == roles);
     CHECK(inferred.repairs.size() == repairs);
-    CHECK(inferred.doubts.size() == warning_count);
+    CHECK(inferred.warnings.size() == warning_count);
   }
 }
 
@@ -173,18 +173,21 @@ TEST_CASE("the schema has the possible count, the labels and the latencies of a 
       {"hits|7", "hits"},  {"id;value|a;7", "value"}, {"request_id;hits|a;7", ""},
       {"size|7", "size"},  {"body_size|7", ""},       {"in;hits|5;7", "hits"},
       {"in;hits|5;1", ""}, {"in;hits|5;7.5", ""},     {"in;size|5;7", ""}};
-  for (const auto& [table, column] : counts) CHECK(infer_table_schema(table).maybe_count == column);
+  for (const auto& [table, column] : counts) CHECK(infer_table_schema(table).possible_count_column == column);
 
-  const auto labels = infer_table_schema("count;zone;load;pod|1;a;7;3").lessons.bindings;
+  const auto labels = infer_table_schema("count;zone;load;pod|1;a;7;3").inferred_schema.bindings;
   CHECK(labels.size() == 2);
   CHECK(labels.at("pod")->slot == logs::kFirstLabel + 1);
 
-  CHECK(infer_table_schema("latency|5").lessons.latencies_without_unit == Strings{"latency"});
-  CHECK(infer_table_schema("latency|5", {.latency_unit = "s"}).lessons.has_e2e);
-  CHECK(infer_table_schema("duration;upstream_host|5;h").lessons.bindings.at("duration")->seconds_per_unit == 1e-3);
-  CHECK(infer_table_schema("latency;completionStartTime|5;").lessons.bindings.at("latency")->seconds_per_unit == 1);
-  CHECK(infer_table_schema("first_token_at|1790812801").lessons.has_ttft);
-  const auto at_end = infer_table_schema("end_time;first_token_at|1790812802;1790812801|1790812804;1790812803").lessons;
+  CHECK(infer_table_schema("latency|5").inferred_schema.latencies_without_unit == Strings{"latency"});
+  CHECK(infer_table_schema("latency|5", {.latency_unit = "s"}).inferred_schema.has_e2e);
+  CHECK(infer_table_schema("duration;upstream_host|5;h").inferred_schema.bindings.at("duration")->seconds_per_unit ==
+        1e-3);
+  CHECK(infer_table_schema("latency;completionStartTime|5;").inferred_schema.bindings.at("latency")->seconds_per_unit ==
+        1);
+  CHECK(infer_table_schema("first_token_at|1790812801").inferred_schema.has_ttft);
+  const auto at_end =
+      infer_table_schema("end_time;first_token_at|1790812802;1790812801|1790812804;1790812803").inferred_schema;
   CHECK(at_end.is_stamped_at_end);
   CHECK_FALSE(at_end.has_ttft);
 }

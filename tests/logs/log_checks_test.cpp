@@ -41,8 +41,8 @@ TEST_CASE("rows look like steps if they are evenly spaced or lie on a coarse gri
 TEST_CASE("bad rows are refused above their limit, which a cut-off last line does not count against") {
   static constexpr logs::Problem kProblem{"wrong", "mend it"};
   const auto refusal = [](std::uint64_t good, std::uint64_t bad, std::uint64_t cut_off) {
-    logs::Scan scan{.notes = {.good = good, .bad = bad, .cut_off = cut_off, .first_bad = {{0, 0, 0, &kProblem}}},
-                    .bad_rows = {{"log", 7, "wrong"}}};
+    logs::ScanResult scan{.notes = {.good = good, .bad = bad, .cut_off = cut_off, .first_bad = {{0, 0, 0, &kProblem}}},
+                          .bad_rows = {{"log", 7, "wrong"}}};
     return catch_log_refusal([&] { logs::check_bad_rows(scan, {{"log"}}, 0.1); });
   };
   CHECK(refusal(9, 1, 0).empty());
@@ -52,9 +52,10 @@ TEST_CASE("bad rows are refused above their limit, which a cut-off last line doe
 }
 
 TEST_CASE("the notes of two threads add up, and keep the earliest bad rows") {
-  logs::Notes notes{.good = 1, .bad = 4, .first_bad = {{0, 2, 0}, {0, 2, 1}, {1, 0, 0}, {1, 0, 1}}, .unreadable = 1};
+  logs::PassNotes notes{
+      .good = 1, .bad = 4, .first_bad = {{0, 2, 0}, {0, 2, 1}, {1, 0, 0}, {1, 0, 1}}, .unreadable = 1};
   notes.first_unreadable = {0, 2, 5};
-  logs::Notes other{.good = 2, .bad = 2, .cut_off = 1, .first_bad = {{0, 1, 9}, {0, 3, 0}}, .unreadable = 2};
+  logs::PassNotes other{.good = 2, .bad = 2, .cut_off = 1, .first_bad = {{0, 1, 9}, {0, 3, 0}}, .unreadable = 2};
   other.first_unreadable = {0, 1, 8};
   other.has_steps = other.assumed_utc = other.date_order.month_first = true;
   other.in_repeated_hour = 7;
@@ -80,7 +81,7 @@ TEST_CASE("a bad row is named by its line, or by its record, whichever chunk it 
     array += "{\"time\":" + time + "},";
   }
   double bytes = 0;
-  const Machine machine{
+  const LogReadTuning machine{
       .threads = 3, .chunk_bytes = 100, .progress = [&](auto& /*file*/, double read) { bytes = read; }};
   const auto find_bad_row = [&](const std::string& text) {
     return read_logs({InputFile::at(folder.write("log", text))}, {}, {{}}, machine).profiles[0]->bad_rows.at(0);
@@ -102,7 +103,7 @@ TEST_CASE("a log is refused for mixed forms, mixed date orders, a missing column
                          {"time\n", "holds no requests"},
                          {"time\n@1\n", "`by` or `where`", {.by = {"zone"}}},
                          {"{\"time\":@1}\n", "the name in --column", {.columns = {{"model", "engine"}}}}}) {
-    const InputFile file = InputFile::at(folder.write("log", replaced(expected.log, "@", "179081280")));
+    const InputFile file = InputFile::at(folder.write("log", replace_all(expected.log, "@", "179081280")));
     CHECK(has(catch_log_refusal([&] { read_logs({file}, expected.options, {{}}); }), expected.refusal));
   }
 }
@@ -111,7 +112,7 @@ TEST_CASE("the notes in a folder of logs are passed over, and are not taken for 
   const Folder folder;
   for (const char* name : {"README", "notes.md", "_SUCCESS"}) folder.write(name, "Exported on Monday: see the wiki\n");
   folder.write("log.csv", "date\n2026-10-01\n");
-  CHECK(read_logs(files_at("", folder.path()), {}, {{}}).profiles[0]->files == Strings{"log.csv"});
+  CHECK(read_logs(expand_path("", folder.path()), {}, {{}}).profiles[0]->files == Strings{"log.csv"});
   CHECK(looks_like_log(InputFile::at(folder.path("log.csv"))));
   CHECK_FALSE(looks_like_log(InputFile::at(folder.path("README"))));
 }

@@ -13,8 +13,8 @@ Ran profile_log_text(const std::string& log, Strings flags = {}) {
 
 TEST_CASE("each log format gives the same two requests") {
   const auto two = [](const std::string& line, const char* first, const char* second) {
-    return replaced(replaced(line, "@T", first), "@P", "1000") + "\n" +
-           replaced(replaced(line, "@T", second), "@P", "3000") + "\n";
+    return replace_all(replace_all(line, "@T", first), "@P", "1000") + "\n" +
+           replace_all(replace_all(line, "@T", second), "@P", "3000") + "\n";
   };
   const auto iso = [&](const std::string& line) {
     return two(line, "2026-10-01T00:00:00Z", "2026-10-01T02:00:10+02:00");
@@ -95,8 +95,8 @@ TEST_CASE("rollups, Prometheus replies and Grafana exports give their peaks and 
   CHECK(counts.found("log-gaps"));
   const std::string reply =
       R"({"status":"success","data":{"resultType":"matrix","result":[{"metric":{@},"values":[[1790812800,"300"],[1790813100,"900"],[1790813400,"300"],[1790813700,"NaN"]]}]}})";
-  CHECK(profile_log_text(replaced(reply, "@", ""), {"--column", "rps=value"})["peak_rps"] == 900);
-  CHECK(profile_log_text(replaced(reply, "@", R"("__name__":"requests_total")"))["requests"] ==
+  CHECK(profile_log_text(replace_all(reply, "@", ""), {"--column", "rps=value"})["peak_rps"] == 900);
+  CHECK(profile_log_text(replace_all(reply, "@", R"("__name__":"requests_total")"))["requests"] ==
         900);  // 600, then 300 after a restart
   CHECK(profile_log_text(
             "\"Time\",\"a\",\"b\"\r\n2026-10-01 00:00:00,1.5K req/s,500 req/s\r\n2026-10-01 00:05:00,1 req/s,")
@@ -119,16 +119,16 @@ TEST_CASE("a series is read at its true rate however it is labelled") {
   const Folder folder;
   const std::string reply =
       R"({"data":{"resultType":"matrix","result":[{"metric":{},"values":[[1790812800,"5"],[@,"5"]]}]}})";
-  folder.write("a", replaced(reply, "@", "1790813100"));
-  folder.write("b", replaced(replaced(reply, "1790812800", "1790813100"), "@", "1790813400"));
+  folder.write("a", replace_all(reply, "@", "1790813100"));
+  folder.write("b", replace_all(replace_all(reply, "1790812800", "1790813100"), "@", "1790813400"));
   CHECK(capplan_json({"profile", folder.path(), "--column", "rps=value"})["peak_rps"] == 5);
 }
 
 TEST_CASE("a streamed answer is one request and a cached one is none") {
   const std::string chunk = R"({"object": "chat.completion.chunk", "created": 1790812800, "usage": @})"
                             "\n";
-  CHECK(profile_log_text(replaced(chunk + chunk, "@", "null") +
-                         replaced(chunk, "@", R"({"prompt_tokens": 9})"))["requests"] == 1);
+  CHECK(profile_log_text(replace_all(chunk + chunk, "@", "null") +
+                         replace_all(chunk, "@", R"({"prompt_tokens": 9})"))["requests"] == 1);
   CHECK(profile_log_text("request_id,startTime\na,1790812800\na_cache_hit17,1790812801\n")["requests"] == 1);
 }
 
@@ -169,7 +169,7 @@ TEST_CASE("bad rows and strays and gaps are counted and left out") {
   CHECK(ran["prompt_tokens/mean"] == 100);
   CHECK(ran["gap_seconds"] == 7200);
   CHECK(ran.number("mean_rps") == Approx(400.0 / 399));
-  CHECK(profile_log_text(replaced(log, "1790812801,", "1790812801,\"")).code == kCouldNotBeDone);
+  CHECK(profile_log_text(replace_all(log, "1790812801,", "1790812801,\"")).code == kCouldNotBeDone);
 }
 
 }  // namespace capplan::test

@@ -35,7 +35,7 @@ DrawnLog draw_log(Random& random, int rows, Count tenants) {
   return log;
 }
 
-Json read_profile_json(const Strings& paths, const Machine& machine = {}) {
+Json read_profile_json(const Strings& paths, const LogReadTuning& machine = {}) {
   InputFiles files;
   for (const std::string& path : paths) files.push_back(InputFile::at(path));
   Json json = saved_json(*read_logs(files, {}, {{}}, machine).profiles[0]);

@@ -7,7 +7,7 @@ namespace {
 
 constexpr Count kMondayMidnight = 1'791'158'400;  // 2026-10-05, UTC
 
-Profile read_with_slo(const std::string& log, const Machine& machine = {}) {
+Profile read_with_slo(const std::string& log, const LogReadTuning& machine = {}) {
   const Folder folder;
   Slo slo;
   slo.limits[kE2e] = 10;
@@ -90,7 +90,7 @@ TEST_CASE("any other failure is demand and a miss, however quickly it came", "[l
     CHECK(profile.failed == 1);
     CHECK(profile.rejected == rejected);
     CHECK(profile.service.total().missed == 1);
-    CHECK(profile.doubts.empty());
+    CHECK(profile.warnings.empty());
   }
   for (const char* members : {R"("status": 0)", R"("status": "NO_ERROR")", R"("status": 204, "error": null)"})
     CHECK(read_odd_row(members).failed == 0);
@@ -118,7 +118,7 @@ TEST_CASE("a few unreadable token counts are noted with the first line, on any n
   CHECK(profile.requests == 1000);
   CHECK(profile.skipped == 0);
   CHECK(profile.prompt.mean == 100.0);
-  CHECK(profile.doubts.empty());
+  CHECK(profile.warnings.empty());
   REQUIRE(profile.repairs.size() == 1);
   CHECK(has(profile.repairs[0], "line 152"));
 }
@@ -131,7 +131,7 @@ TEST_CASE("silence that recurs is idle time, and counts in the mean", "[logs]") 
       INFO(days << " days of " << hours_in_week << " hours a week");
       const Profile profile = read_hours(form, days, works);
       CHECK(profile.gap_count == 0);
-      CHECK(profile.doubts.empty());
+      CHECK(profile.warnings.empty());
       CHECK(profile.mean_rps == Approx(rate * hours_in_week / 168).epsilon(0.002));
       CHECK(std::ranges::all_of(profile.series.requests, &Maybe::has_value));
       CHECK(std::ranges::min(profile.series.requests) == 0.0);
@@ -166,7 +166,7 @@ TEST_CASE("an outage stays a gap, also beside idle time", "[logs]") {
     check_gap(9, 48, [](Count day, Count /*hour*/) { return day % 7 < 5; });
   }
   const auto without_a_morning = [](Count day, Count hour) { return day != 2 || hour > 5; };
-  CHECK(read_hours(SilentAs::kZeroSteps, 7, without_a_morning).doubts.size() == 1);
+  CHECK(read_hours(SilentAs::kZeroSteps, 7, without_a_morning).warnings.size() == 1);
 }
 
 }  // namespace capplan::test

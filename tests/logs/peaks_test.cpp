@@ -38,8 +38,8 @@ TEST_CASE("both sliding sums agree with adding up each window", "[logs]") {
       REQUIRE(std::pair(general.from(), fast.from()) == std::pair(first, first));
     }
   }
-  CHECK(logs::usable_window(300, 120) == 240);
-  CHECK(logs::usable_window(300, 900) == 900);
+  CHECK(logs::round_window_to_steps(300, 120) == 240);
+  CHECK(logs::round_window_to_steps(300, 900) == 900);
 }
 
 TEST_CASE("the highest windows are those that sorting them all would give", "[logs]") {

@@ -1,8 +1,8 @@
 // What is derived from a profile: growth, idle hours, warnings and findings.
 #include "capplan/logs/profile/log_findings.h"
 #include "capplan/logs/read_logs.h"
-#include "logs/profile/doubts.h"
 #include "logs/profile/idle_hours.h"
+#include "logs/profile/profile_warnings.h"
 #include "support.h"
 
 namespace capplan::test {
@@ -80,7 +80,7 @@ TEST_CASE("a profile that is unlike real traffic gets a warning, from each limit
     return profile;
   };
   const Count repeated_hour = Date::parse("2026-11-01")->seconds() + 3600;
-  const std::vector<std::tuple<Profile, logs::Circumstances, size_t>> cases = {
+  const std::vector<std::tuple<Profile, logs::ReadingFacts, size_t>> cases = {
       {{}, {.spacing = {12, 30, 0.95}}, 1},
       {{}, {.spacing = {11, 30, 0.95}}, 0},
       {{}, {.spacing = {12, 29, 0.95}}, 0},
@@ -102,7 +102,7 @@ TEST_CASE("a profile that is unlike real traffic gets a warning, from each limit
   for (const auto& entry : cases) {
     INFO("case " << &entry - cases.data());
     const auto& [profile, facts, expected] = entry;
-    CHECK(logs::doubts_about(profile, facts).size() == expected);
+    CHECK(logs::find_profile_warnings(profile, facts).size() == expected);
   }
 }
 
@@ -111,7 +111,7 @@ TEST_CASE("a log's findings begin at their limits, and the worst withhold the or
     profile.window = 300;
     if (profile.span_seconds == 0) profile.span_seconds = kWeek - kHour;
     std::string codes;
-    for (const Finding& found : log_findings(profile, burst_is_stated))
+    for (const Finding& found : list_log_findings(profile, burst_is_stated))
       codes += found.code + (found.withholds_order ? "!" : "");
     return codes;
   };
@@ -136,12 +136,12 @@ TEST_CASE("a token peak is over a tenth above the peak of requests at the mean l
                   .output = {50},
                   .cache_hit = 0.5,
                   .cache_coverage = 0.4};
-  CHECK_FALSE(token_peak_of(profile));
+  CHECK_FALSE(find_token_peak(profile));
   profile.peak_uncached_tps = 888;
-  CHECK(token_peak_of(profile)->ratio == Approx(1.11));
-  CHECK(token_peak_of(profile)->in_prompts);
+  CHECK(find_token_peak(profile)->ratio == Approx(1.11));
+  CHECK(find_token_peak(profile)->in_prompts);
   profile.peak_output_tps = 600;
-  CHECK_FALSE(token_peak_of(profile)->in_prompts);
+  CHECK_FALSE(find_token_peak(profile)->in_prompts);
 }
 
 TEST_CASE("the daily shape is the mean rate of each hour, without the gaps", "[logs]") {

@@ -64,7 +64,7 @@ TEST_CASE("a span that only repeats the usage of its child is left out") {
                                                         {"@2,t,a,,10,5\n@1,t,b,a,10,5", "2:10/5 1:10/5"},
                                                         {"@1,t,a,,10,5\n@2,u,b,a,10,5", "1:10/5 2:10/5"}}) {
     const std::string log = "time,trace_id,span_id,parent_id,prompt_tokens,output_tokens,model\n" + rows + "\n";
-    CHECK(read_without_repeats(replaced(replaced(log, "\n", ",m\n"), "model,m", "model")) == expected);
+    CHECK(read_without_repeats(replace_all(replace_all(log, "\n", ",m\n"), "model,m", "model")) == expected);
   }
 }
 

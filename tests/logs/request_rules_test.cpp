@@ -112,7 +112,7 @@ TEST_CASE("latencies come from durations, or else from the times of a row", "[lo
   for (const Case& row : cases) {
     INFO("case " << &row - cases.data());
     const Latencies found =
-        latencies_of(make_row_cells(row.texts, row.binding), 1'790'812'800 * kMicros, reader, row.stated_unit, false);
+        read_latencies(make_row_cells(row.texts, row.binding), 1'790'812'800 * kMicros, reader, row.stated_unit, false);
     CHECK(found.ttft == row.ttft);
     CHECK(found.e2e == row.e2e);
   }
@@ -120,10 +120,10 @@ TEST_CASE("latencies come from durations, or else from the times of a row", "[lo
 
 TEST_CASE("a logged request is judged against the limits that its log shows", "[logs]") {
   const Slo slo{.limits = {1, 0.5, 10, 0.1}};
-  CHECK(logs::unseen_limits(slo, {.has_tokens = true, .has_ttft = true, .has_e2e = true}) == std::vector{kItl});
-  CHECK(logs::unseen_limits(slo, {.has_ttft = true, .has_e2e = true}) == std::vector{kTpot, kItl});
-  CHECK(logs::unseen_limits(slo, {.has_tokens = true, .has_e2e = true}) == std::vector{kTtft, kTpot, kItl});
-  CHECK(logs::unseen_limits({}, {}).empty());
+  CHECK(logs::find_unseen_limits(slo, {.has_tokens = true, .has_ttft = true, .has_e2e = true}) == std::vector{kItl});
+  CHECK(logs::find_unseen_limits(slo, {.has_ttft = true, .has_e2e = true}) == std::vector{kTpot, kItl});
+  CHECK(logs::find_unseen_limits(slo, {.has_tokens = true, .has_e2e = true}) == std::vector{kTtft, kTpot, kItl});
+  CHECK(logs::find_unseen_limits({}, {}).empty());
 
   struct Case {
     logs::Latencies latencies;
@@ -140,10 +140,10 @@ TEST_CASE("a logged request is judged against the limits that its log shows", "[
   const logs::Cells cells = make_row_cells({{logs::kReplicas, "3"}}, binding);
   for (const Case& request : cases) {
     INFO("case " << &request - cases.data());
-    ServiceRecord record{.unseen = {kItl}};
+    SloCountsByMinute record{.unseen = {kItl}};
     const logs::Row row{.second = 179, .failed = request.failed, .prompt = 0, .output = request.output};
-    logs::judge(row, cells, request.latencies, slo, record);
-    const Served& minute = record.minutes.at(2);
+    logs::record_against_slo(row, cells, request.latencies, slo, record);
+    const SloCounts& minute = record.minutes.at(2);
     CHECK(minute.missed_limit == request.missed);
     CHECK(std::array{minute.judged, minute.missed, minute.with_prompt, minute.with_output, minute.replicas} ==
           std::array<Count, 5>{request.judged, std::ranges::max(request.missed), 1, request.output >= 0, 3});

@@ -31,7 +31,7 @@ RollupCounts make_rising_counts(size_t size, double first, double rise) {
 }
 
 logs::Rollup repair_test_rollup(RollupInput series, bool assumed_utc = false) {
-  return logs::repaired(std::move(series), std::vector<logs::FileSpan>(2), assumed_utc, "log");
+  return logs::repair_rollup(std::move(series), std::vector<logs::FileSpan>(2), assumed_utc, "log");
 }
 
 double total_after_repair(RollupInput series) {
@@ -47,7 +47,7 @@ std::string describe_rising_series(const logs::RollupSeries& series) {
   try {
     const logs::Rollup rollup = repair_test_rollup({series});
     if (rollup.series[0].form.is_counter) return "counter";
-    return rollup.doubts.empty() ? "counts" : "warning";
+    return rollup.warnings.empty() ? "counts" : "warning";
   } catch (const InputError&) {
     return "refused";
   }

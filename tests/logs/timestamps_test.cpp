@@ -1,5 +1,5 @@
 // Reading the time of a row, in each spelling, unit and zone.
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 #include "logs/times/time_zones.h"
 #include "support.h"
@@ -138,7 +138,7 @@ TEST_CASE("dates give evidence on the order of day and month, unless the user ha
     INFO(order << " " << text);
     logs::DateParser parser(order);
     CHECK(parser.parse(text) == Date::parse(date));
-    const logs::OrderEvidence& seen = parser.evidence();
+    const logs::DateOrderEvidence& seen = parser.evidence();
     CHECK(std::string(seen.day_first, 'd') + std::string(seen.month_first, 'm') + std::string(seen.ambiguous, 'a') ==
           expected);
   }

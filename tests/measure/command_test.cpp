@@ -54,7 +54,7 @@ MockServer::Handler until_a_run_is_saved(const Folder& folder) {
 TEST_CASE("a dry run says what it would send, and sends and writes nothing") {
   const Folder folder;
   MockServer server(MockServer::answer);
-  const Ran ran = measure_at(folder, replaced(server.url(), "//", "//me:hunter2@"), {"--dry-run", "--time", "90s"});
+  const Ran ran = measure_at(folder, replace_all(server.url(), "//", "//me:hunter2@"), {"--dry-run", "--time", "90s"});
   CHECK(ran.code == kDone);
   CHECK(ran.says("for up to 90 s"));
   CHECK(ran.says("synthetic traffic"));
@@ -256,7 +256,7 @@ TEST_CASE("the first requests choose the model, and refuse replicas of different
   CHECK_THROWS_AS(connect_to({server.url() + "/v1/embeddings"}, {.model = "a"}), InputError);
 
   MockServer other([](const Request& request) {
-    return MockServer::Response{replaced(MockServer::answer(request).bytes, "served", "another")};
+    return MockServer::Response{replace_all(MockServer::answer(request).bytes, "served", "another")};
   });
   CHECK_THROWS_AS(connect_to({server.url(), other.url()}, {.model = "a"}), InputError);
   MockServer busy([](const Request& /*request*/) { return MockServer::reply("503 No", ""); });

@@ -67,11 +67,12 @@ TEST_CASE("a replay of the plan's own log is graded so, is not derated, and can 
 TEST_CASE("a measurement's attainment has Wilson's interval, and errors count against a percentile") {
   const auto curve_with = [](int late, int failed) {
     MeasuredRun run{.rps = 5, .planned = 1000};
-    run.requests.assign(1000, {Ending::kAnswered, 100, 200, 2});
-    for (int i = 0; i < late; ++i) run.requests[i] = {Ending::kAnswered, 2'000'000, 2'000'100, 2};
-    for (int i = 0; i < failed; ++i) run.requests[999 - i].ending = Ending::kServerError;
+    run.requests.assign(1000, {RequestStatus::kAnswered, 100, 200, 2});
+    for (int i = 0; i < late; ++i) run.requests[i] = {RequestStatus::kAnswered, 2'000'000, 2'000'100, 2};
+    for (int i = 0; i < failed; ++i) run.requests[999 - i].status = RequestStatus::kServerError;
     const MeasurementRecord record{.window_seconds = 200, .runs = {run}};
-    return curve_of({.record = std::make_shared<MeasurementRecord>(record)}, {}, {.limits = {1.0}, .percentile = 99});
+    return build_curve({.record = std::make_shared<MeasurementRecord>(record)}, {},
+                       {.limits = {1.0}, .percentile = 99});
   };
   const auto [low, high] = *curve_with(6, 4).capacity->interval;
   CHECK(low == Approx(0.98169).margin(1e-5));

@@ -8,7 +8,7 @@ namespace capplan::test {
 
 TEST_CASE("the baseline is the best of three tries at the slowest address") {
   const std::vector<ScriptedServer::Answer> answers = {
-      {1, 2}, {1, 1}, {0, 0, Ending::kCut}, {0, 0, Ending::kCut}, {4, 4}, {5, 5}, {2, 2}, {2, 2}, {2, 2}};
+      {1, 2}, {1, 1}, {0, 0, RequestStatus::kCut}, {0, 0, RequestStatus::kCut}, {4, 4}, {5, 5}, {2, 2}, {2, 2}, {2, 2}};
   ScriptedServer server(3);
   server.script = [&](const ScriptedServer::Sent& /*request*/) { return answers.at(server.sent.size() - 1); };
   measure::Workload workload = make_even_workload(10, 50);
@@ -48,14 +48,14 @@ TEST_CASE("draining waits for idle latencies, and gives up on a server that stay
   // The window is 100 s and the timeout 10 s, so a failed request is tried again after 0.5 s. An idle request takes
   // 1 s, so one of up to 1.3 + 0.1 s counts as idle.
   const measure::Workload workload = make_even_workload(10, 100);
-  for (const auto& [answer, seconds, fails] :
-       std::vector<std::tuple<ScriptedServer::Answer, double, bool>>{{{1, 1.375}, 1.375, false},
-                                                                     {{1, 1.5}, 51, false},
-                                                                     {{0, 0, Ending::kNoConnection}, 10.5, true},
-                                                                     {{0, 20, Ending::kNoConnection}, 61, true},
-                                                                     {{0, 0, Ending::kTooManyRequests}, 200.5, true},
-                                                                     {{0, 0, Ending::kServerError}, 200.5, true},
-                                                                     {{999, 999}, 220, true}}) {
+  for (const auto& [answer, seconds, fails] : std::vector<std::tuple<ScriptedServer::Answer, double, bool>>{
+           {{1, 1.375}, 1.375, false},
+           {{1, 1.5}, 51, false},
+           {{0, 0, RequestStatus::kNoConnection}, 10.5, true},
+           {{0, 20, RequestStatus::kNoConnection}, 61, true},
+           {{0, 0, RequestStatus::kTooManyRequests}, 200.5, true},
+           {{0, 0, RequestStatus::kServerError}, 200.5, true},
+           {{999, 999}, 220, true}}) {
     ScriptedServer server;
     server.script = [](const ScriptedServer::Sent& /*request*/) { return ScriptedServer::Answer{1, 1}; };
     measure::IdleProber prober(server, workload, {.limits = {1.0}}, 1, 1000);

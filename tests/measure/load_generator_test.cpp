@@ -45,16 +45,16 @@ TEST_CASE("a run is stopped at the first miss that the SLO cannot allow, countin
   // Two of ten may miss. After an earlier run of ten with one miss, four of twenty may.
   MissTally earlier(kRunRules.slo);
   earlier.expect(10, 0);
-  earlier.add(MeasuredRequest{.ending = Ending::kCut});
+  earlier.add(MeasuredRequest{.status = RequestStatus::kCut});
   for (const auto& [tally, judged] : {std::pair(MissTally(kRunRules.slo), 3U), std::pair(earlier, 4U)}) {
     ScriptedServer server;
     server.script = [](const ScriptedServer::Sent& sent) {
-      return ScriptedServer::Answer{0, 0.25, sent.time < 3 ? Ending::kCut : Ending::kServerError};
+      return ScriptedServer::Answer{0, 0.25, sent.time < 3 ? RequestStatus::kCut : RequestStatus::kServerError};
     };
     const MeasuredRun run = run_even_load(server, 10, kRunRules, tally).value();
     CHECK(run.stopped);
     CHECK(run.requests.size() == judged);
-    CHECK(run.first_error == traits_of(Ending::kCut).meaning);
+    CHECK(run.first_error == traits_of(RequestStatus::kCut).meaning);
     CHECK(run.tokens.prompt == 0);
   }
 }
@@ -65,8 +65,8 @@ TEST_CASE("a silent request times out, and one that has missed is not waited for
     return sent.time == 2.5 || sent.time == 11.5 ? ScriptedServer::Answer{99, 99} : ScriptedServer::Answer{};
   };
   const MeasuredRun run = run_even_load(server, 10).value();
-  CHECK(std::ranges::count(run.requests, Ending::kTimedOut, &MeasuredRequest::ending) == 1);
-  CHECK(run.requests.back().ending == Ending::kHungUp);
+  CHECK(std::ranges::count(run.requests, RequestStatus::kTimedOut, &MeasuredRequest::status) == 1);
+  CHECK(run.requests.back().status == RequestStatus::kHungUp);
   CHECK(run.requests.back().seconds(kTtft) == Approx(1.025).margin(0.03));
   CHECK_FALSE(run.stopped);
 }

@@ -40,12 +40,12 @@ measure::Workload make_even_workload(size_t count, double seconds) {
   return {.window = seconds, .mix = {100, 3, 0}, .log_windows = {make_even_window(count, seconds)}};
 }
 
-Resolved pool_to_measure(const std::string& yaml) {
+ResolvedConfig pool_to_measure(const std::string& yaml) {
   std::istringstream in(yaml);
-  return load_plan(read_plan_file(InputFile::of_stream(in)), {}, {}, Purpose::kMeasuring).pools[0].base;
+  return load_plan(read_plan_file(InputFile::from_stream(in)), {}, {}, LoadPurpose::kMeasuring).pools[0].base;
 }
 
-Measured measure_on(SimulatedFleet& fleet, const Resolved& pool, double seconds,
+Measured measure_on(SimulatedFleet& fleet, const ResolvedConfig& pool, double seconds,
                     const std::optional<MeasurementRecord>& earlier) {
   const measure::Workload workload = measure::build_workload(pool);
   MeasurementRecord record = measure::make_blank_record(workload, pool.inputs.slo);
@@ -53,7 +53,8 @@ Measured measure_on(SimulatedFleet& fleet, const Resolved& pool, double seconds,
   record.replicas = static_cast<Count>(fleet.address_count());
   record.settings_digest = workload.digest();
   Measured measured{measure::measure_capacity(fleet, workload, record, earlier, fleet.now() + seconds)};
-  measured.curve = curve_of({.record = std::make_shared<MeasurementRecord>(measured.outcome.record)}, {}, record.slo);
+  measured.curve =
+      build_curve({.record = std::make_shared<MeasurementRecord>(measured.outcome.record)}, {}, record.slo);
   measured.json = measurement_report(measured.curve).json;
   return measured;
 }

@@ -26,7 +26,7 @@ measure::TrafficWindow make_even_window(size_t count, double seconds, Count firs
 measure::Workload make_even_workload(size_t count, double seconds);
 
 /// Returns the first pool of a plan, loaded as `capplan measure` loads it.
-Resolved pool_to_measure(const std::string& yaml);
+ResolvedConfig pool_to_measure(const std::string& yaml);
 
 /// What a measurement found.
 struct Measured {
@@ -36,7 +36,7 @@ struct Measured {
 };
 
 /// Measures the pool on the fleet, for up to so many seconds of virtual time.
-Measured measure_on(SimulatedFleet& fleet, const Resolved& pool, double seconds,
+Measured measure_on(SimulatedFleet& fleet, const ResolvedConfig& pool, double seconds,
                     const std::optional<MeasurementRecord>& earlier = std::nullopt);
 
 }  // namespace capplan::test

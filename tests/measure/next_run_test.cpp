@@ -12,8 +12,8 @@ namespace {
 MeasuredRun make_search_run(double rps, int misses = 0, WindowRole window = WindowRole::kBusiest,
                             Count ttft_micros = 50'000) {
   MeasuredRun run{.rps = rps, .window = window, .planned = 100};
-  run.requests.assign(100, {Ending::kAnswered, ttft_micros, ttft_micros + 1000, 2});
-  std::fill_n(run.requests.begin(), misses, MeasuredRequest{Ending::kAnswered, 2'000'000, 2'001'000, 2});
+  run.requests.assign(100, {RequestStatus::kAnswered, ttft_micros, ttft_micros + 1000, 2});
+  std::fill_n(run.requests.begin(), misses, MeasuredRequest{RequestStatus::kAnswered, 2'000'000, 2'001'000, 2});
   return run;
 }
 
@@ -26,13 +26,13 @@ MeasuredRun make_failed_run(double rps, double answered_rps = 0) {
 MeasurementRecord make_search_record(std::vector<MeasuredRun> runs) {
   return {.slo = {.limits = {1.0}, .attainment = 0.9},
           .window_seconds = 100,
-          .idle_baseline = {Ending::kAnswered, 1000, 2000, 2},
+          .idle_baseline = {RequestStatus::kAnswered, 1000, 2000, 2},
           .runs = std::move(runs)};
 }
 
 /// Returns a rate of 0 if the search is over.
 measure::NextRun find_next_run(const MeasurementRecord& record, double runs_left = 10) {
-  return measure::choose_next_run(record, Bracket(record, record.slo), {3.14159, runs_left})
+  return measure::choose_next_run(record, RateBracket(record, record.slo), {3.14159, runs_left})
       .value_or(measure::NextRun());
 }
 
@@ -43,7 +43,7 @@ TEST_CASE("the next rate follows from the passes, the failures and the time that
   const auto fail = [](double rps, double answered_rps = 0) { return make_failed_run(rps, answered_rps); };
   const auto late = [](double rps) { return MeasuredRun{.rps = rps, .client_late = true}; };
   MeasuredRun errors = fail(1);
-  for (int i = 0; i < 26; ++i) errors.requests[i].ending = Ending::kServerError;
+  for (int i = 0; i < 26; ++i) errors.requests[i].status = RequestStatus::kServerError;
 
   struct Row {
     const char* why;
@@ -132,10 +132,10 @@ TEST_CASE("the timing of a run follows from the idle latencies, the SLO and the 
                                          {{.limits = {1.0}}, 0.01, 0.33, {2, 10, 112, 0.25, 64}},
                                          {{.limits = {Maybe(), {}, 50.0}}, 0.0005, 0, {0.001, 60, 160.001, 2, 1000}},
                                          {{.limits = {Maybe(), 1.0}}, 100, 0, {200, 600, 900, 2, 0.02}}}) {
-    const MeasurementRecord record{
-        .slo = row.slo,
-        .idle_baseline = {Ending::kAnswered, round_up(row.ttft * 1e6), round_up((row.ttft + row.tpot) * 1e6), 2}};
-    const auto timing = measure::estimate_run_timing(workload, record, Bracket(record, row.slo));
+    const MeasurementRecord record{.slo = row.slo,
+                                   .idle_baseline = {RequestStatus::kAnswered, round_up(row.ttft * 1e6),
+                                                     round_up((row.ttft + row.tpot) * 1e6), 2}};
+    const auto timing = measure::estimate_run_timing(workload, record, RateBracket(record, row.slo));
     const std::array found = {timing.request_seconds, timing.lead_in, timing.run_seconds, timing.late_after,
                               timing.first_rps};
     for (size_t i = 0; i < found.size(); ++i) CHECK(found[i] == Approx(row.expected[i]));
@@ -143,7 +143,7 @@ TEST_CASE("the timing of a run follows from the idle latencies, the SLO and the 
 
   const MeasurementRecord record = make_search_record(
       {make_search_run(4), {.seconds = 110}, {.seconds = 500}, {.seconds = 1, .stopped = true}, {.stopped = true}});
-  const auto timing = measure::estimate_run_timing(workload, record, Bracket(record, record.slo));
+  const auto timing = measure::estimate_run_timing(workload, record, RateBracket(record, record.slo));
   CHECK(timing.request_seconds == Approx(0.051));
   CHECK(timing.run_seconds == 110);
 }
@@ -172,17 +172,17 @@ TEST_CASE("failures are hopeless only well past the allowance, and only if load 
   // A quarter of the 64 requests that ended may miss, so the limit is 16 + 3 × 4 + 1.
   MeasurementRecord record{.slo = {.attainment = 0.75}, .runs = {{}}};
   std::vector<MeasuredRequest>& requests = record.runs[0].requests;
-  requests.resize(9, {Ending::kRefused});
-  requests.resize(29, {Ending::kShortAnswer});
-  requests.resize(64, {Ending::kServerError});
-  requests.resize(200, {Ending::kHungUp});
+  requests.resize(9, {RequestStatus::kRefused});
+  requests.resize(29, {RequestStatus::kShortAnswer});
+  requests.resize(64, {RequestStatus::kServerError});
+  requests.resize(200, {RequestStatus::kHungUp});
   CHECK_FALSE(measure::find_hopeless_failure(record));
-  requests[63].ending = Ending::kRefused;
-  CHECK(measure::find_hopeless_failure(record) == Ending::kShortAnswer);
+  requests[63].status = RequestStatus::kRefused;
+  CHECK(measure::find_hopeless_failure(record) == RequestStatus::kShortAnswer);
 }
 
 TEST_CASE("a measurement reports each step, saves after each run, and starts no run that it cannot finish") {
-  const Resolved pool = pool_to_measure(
+  const ResolvedConfig pool = pool_to_measure(
       "slo: {ttft: 1s, attainment: 50%}\ntraffic: {peak_rps: 9, mean_prompt_tokens: 90, mean_output_tokens: 3, window: "
       "10s}");
   const measure::Workload workload = measure::build_workload(pool);

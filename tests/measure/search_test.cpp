@@ -28,7 +28,7 @@ TEST_CASE("a measured fleet is never smaller than the true one, and seldom much 
     const Folder folder;
     const Engine engine{.seconds_per_prompt_token = seed % 2 == 0 ? 1e-4 : 1.5e-4};
     const auto traffic = made_up_traffic(seed, 30, 90, 40, 30);
-    const Resolved pool = pool_to_measure(
+    const ResolvedConfig pool = pool_to_measure(
         fmt::format("{}traffic: {{from: {}, window: 30s}}", kSearchSlo, folder.write("log.csv", log_of(traffic))));
     const double start = pool.profile->peak_start - kLogStart;
     const Count needed = true_fleet_size(engine, traffic, start, start + 30, 1.5, 0.15, 0.95);
@@ -40,7 +40,7 @@ TEST_CASE("a measured fleet is never smaller than the true one, and seldom much 
     CHECK(ratios.back() >= 1);
     CHECK(fleet.now() <= 24 * 30);
   }
-  CHECK(quantile_of(ratios, 0.5) <= 1.3);
+  CHECK(compute_quantile(ratios, 0.5) <= 1.3);
 }
 
 TEST_CASE("the search ends within 8% of a capacity that arithmetic gives") {
@@ -134,22 +134,23 @@ TEST_CASE("the window with the most tokens has to pass too") {
 }
 
 TEST_CASE("failed and silent requests are misses") {
-  for (const Ending ending : {Ending::kTooManyRequests, Ending::kServerError, Ending::kCut, Ending::kTimedOut}) {
+  for (const RequestStatus status :
+       {RequestStatus::kTooManyRequests, RequestStatus::kServerError, RequestStatus::kCut, RequestStatus::kTimedOut}) {
     SimulatedFleet fleet({}, 1);
     fleet.fault = [&](const SimulatedFleet::Sent& /*one*/) {
-      return fleet.sent.size() % 7 == 0 ? std::optional(ending) : std::nullopt;
+      return fleet.sent.size() % 7 == 0 ? std::optional(status) : std::nullopt;
     };
     const Measured measured = measure_on(fleet, pool_to_measure(kSearchSlo + kTypedTraffic), 900);
-    INFO(traits_of(ending).name);
+    INFO(traits_of(status).name);
     CHECK_FALSE(measured.curve.capacity);
-    if (ending != Ending::kTimedOut) CHECK(has(measured.json, traits_of(ending).meaning));
+    if (status != RequestStatus::kTimedOut) CHECK(has(measured.json, traits_of(status).meaning));
   }
 }
 
 TEST_CASE("a server that sheds load has the capacity at which it sheds little") {
   SimulatedFleet fleet(kTenASecond, 1);
   fleet.fault = [&](const SimulatedFleet::Sent& /*one*/) {
-    return fleet.outstanding(0) >= 2 ? std::optional(Ending::kTooManyRequests) : std::nullopt;
+    return fleet.outstanding(0) >= 2 ? std::optional(RequestStatus::kTooManyRequests) : std::nullopt;
   };
   const Folder folder;
   const Curve curve = measure_on(fleet, pool_to_measure("slo.ttft: 1s\n" + even_log(folder)), 480).curve;
@@ -192,7 +193,7 @@ TEST_CASE("a run in which the client was late proves nothing") {
   // Late twice, the client cannot send that rate, and the search goes lower.
   MeasurementRecord twice = measured.outcome.record;
   twice.runs = {*late, *late};
-  const Bracket bracket(twice, measured.curve.slo);
+  const RateBracket bracket(twice, measured.curve.slo);
   CHECK(measure::choose_next_run(twice, bracket, {.first_rps = late->rps, .runs_left = 10}).value().rps < late->rps);
 }
 
@@ -207,12 +208,12 @@ TEST_CASE("a server that ignores hanging up is left to drain") {
 
 TEST_CASE("an interrupt or a dead server keeps the finished runs, and the next call goes on from them") {
   const Folder folder;
-  const Resolved pool = pool_to_measure("slo.ttft: 200ms\n" + even_log(folder));
+  const ResolvedConfig pool = pool_to_measure("slo.ttft: 200ms\n" + even_log(folder));
   for (const bool dies : {false, true}) {
     SimulatedFleet fleet(kTenASecond, 1);
     fleet.interrupt_at = dies ? 1e300 : 70;
     fleet.fault = [](const SimulatedFleet::Sent& one) {
-      return one.time > 70 ? std::optional(Ending::kNoConnection) : std::nullopt;
+      return one.time > 70 ? std::optional(RequestStatus::kNoConnection) : std::nullopt;
     };
     const measure::MeasurementOutcome first = measure_on(fleet, pool, 480).outcome;
     CHECK(has(first.problem, dies ? "no longer answers" : "interrupted"));
@@ -236,7 +237,7 @@ TEST_CASE("an interrupt or a dead server keeps the finished runs, and the next c
 TEST_CASE("failures that no lower rate would cure end the measurement with their cause") {
   SimulatedFleet fleet({}, 1);
   fleet.fault = [](const SimulatedFleet::Sent& one) {
-    return one.spec.output > 14 ? std::optional(Ending::kShortAnswer) : std::nullopt;
+    return one.spec.output > 14 ? std::optional(RequestStatus::kShortAnswer) : std::nullopt;
   };
   const measure::MeasurementOutcome outcome =
       measure_on(fleet, pool_to_measure(kSearchSlo + kTypedTraffic), 480).outcome;
@@ -248,7 +249,7 @@ TEST_CASE("a few refused requests are only misses") {
   const Folder folder;
   SimulatedFleet fleet(kTenASecond, 1);
   fleet.fault = [&](const SimulatedFleet::Sent& /*one*/) {
-    return fleet.sent.size() % 400 == 0 ? std::optional(Ending::kRefused) : std::nullopt;
+    return fleet.sent.size() % 400 == 0 ? std::optional(RequestStatus::kRefused) : std::nullopt;
   };
   const Measured measured = measure_on(fleet, pool_to_measure("slo.ttft: 200ms\n" + even_log(folder)), 480);
   CHECK(measured.outcome.problem.empty());
@@ -257,14 +258,14 @@ TEST_CASE("a few refused requests are only misses") {
 
 TEST_CASE("a rate that crashes the server twice is not tried again") {
   const Folder folder;
-  const Resolved pool = pool_to_measure("slo.ttft: 2s\n" + even_log(folder));
+  const ResolvedConfig pool = pool_to_measure("slo.ttft: 2s\n" + even_log(folder));
   std::optional<MeasurementRecord> earlier;
   for (int call = 0; call < 12 && !(earlier && earlier->finished); ++call) {
     SimulatedFleet fleet(kTenASecond, 1);
     bool crashed = false;
     fleet.fault = [&](const SimulatedFleet::Sent& /*one*/) {
       crashed = crashed || fleet.outstanding(0) > 15;
-      return crashed ? std::optional(Ending::kNoConnection) : std::nullopt;
+      return crashed ? std::optional(RequestStatus::kNoConnection) : std::nullopt;
     };
     earlier = measure_on(fleet, pool, 480, earlier).outcome.record;
   }
@@ -273,13 +274,13 @@ TEST_CASE("a rate that crashes the server twice is not tried again") {
 }
 
 TEST_CASE("earlier passes do not count once the idle server refuses the long prompts") {
-  const Resolved pool = pool_to_measure(kSearchSlo + kTypedTraffic);
+  const ResolvedConfig pool = pool_to_measure(kSearchSlo + kTypedTraffic);
   SimulatedFleet before({}, 1);
   const Measured first = measure_on(before, pool, 200);
   REQUIRE(first.curve.capacity);
   SimulatedFleet after({}, 1);
   after.fault = [](const SimulatedFleet::Sent& one) {
-    return one.spec.prompt > 1500 ? std::optional(Ending::kRefused) : std::nullopt;
+    return one.spec.prompt > 1500 ? std::optional(RequestStatus::kRefused) : std::nullopt;
   };
   CHECK_FALSE(measure_on(after, pool, 200, first.outcome.record).curve.capacity);
 }

@@ -14,7 +14,7 @@ MeasuredRun make_passing_run(double rps, Count requests, WindowRole window = Win
 Curve judge_measured_runs(std::vector<MeasuredRun> runs, bool has_heaviest_window = false) {
   const MeasurementRecord record{
       .window_seconds = 10, .has_heaviest_window = has_heaviest_window, .finished = true, .runs = std::move(runs)};
-  return curve_of({.record = std::make_shared<MeasurementRecord>(record)}, {}, {.limits = {1.0}});
+  return build_curve({.record = std::make_shared<MeasurementRecord>(record)}, {}, {.limits = {1.0}});
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ TEST_CASE("the search repeats short windows until they show the capacity") {
   for (int i = 0; i < 6000; ++i) traffic.push_back({i * 0.01, 100, 1});
   // One slot serves ten requests a second, so a window of three seconds holds about thirty.
   SimulatedFleet fleet({.step_seconds = 0.1, .seconds_per_prompt_token = 0, .seconds_per_sequence = 0, .slots = 1}, 1);
-  const Resolved pool = pool_to_measure(
+  const ResolvedConfig pool = pool_to_measure(
       fmt::format("slo.ttft: 200ms\ntraffic: {{from: {}, window: 3s}}", folder.write("even.csv", log_of(traffic))));
   const Curve curve = measure_on(fleet, pool, 24 * 3).curve;
   REQUIRE(curve.capacity);

@@ -2,11 +2,11 @@
 
 namespace capplan::test {
 
-using measure::Signal;
+using measure::StreamEvent;
 
 void SimulatedFleet::send(size_t request, size_t address, const measure::RequestSpec& spec) {
-  if (const std::optional<Ending> ending = fault(sent.emplace_back(Sent{now_, address, spec}))) {
-    if (ending != Ending::kTimedOut) pending_.push_back({request, Signal::Kind::kEnd, now_, *ending});
+  if (const std::optional<RequestStatus> status = fault(sent.emplace_back(Sent{now_, address, spec}))) {
+    if (status != RequestStatus::kTimedOut) pending_.push_back({request, StreamEvent::Kind::kEnd, now_, *status});
     return;
   }
   Server& server = replicas_[address];
@@ -15,7 +15,7 @@ void SimulatedFleet::send(size_t request, size_t address, const measure::Request
 }
 
 void SimulatedFleet::hang_up(size_t request) {
-  std::erase_if(pending_, [&](const Signal& event) { return event.request == request; });
+  std::erase_if(pending_, [&](const StreamEvent& event) { return event.request == request; });
   for (Server& server : replicas_) {
     if (engine_.obeys_hang_up) std::erase_if(server.jobs, [&](const Job& job) { return job.request == request; });
     for (Job& job : server.jobs) {
@@ -45,16 +45,17 @@ void SimulatedFleet::end_step(Server& server) {
   const auto is_done = [](const Job& job) { return job.yields && job.generated >= job.spec.output; };
   for (Job& job : server.jobs) {
     if (!job.yields) continue;
-    if (job.generated++ < job.spec.output && job.request) pending_.push_back({*job.request, Signal::Kind::kText, time});
+    if (job.generated++ < job.spec.output && job.request)
+      pending_.push_back({*job.request, StreamEvent::Kind::kText, time});
     if (!is_done(job) || !job.request) continue;
     const measure::Usage usage{job.spec.prompt, job.spec.output, job.spec.cached};
-    pending_.push_back({*job.request, Signal::Kind::kEnd, time, Ending::kAnswered, usage});
+    pending_.push_back({*job.request, StreamEvent::Kind::kEnd, time, RequestStatus::kAnswered, usage});
   }
   std::erase_if(server.jobs, is_done);
   start_step(server, time);
 }
 
-void SimulatedFleet::wait(double until, std::vector<Signal>& events) {
+void SimulatedFleet::wait(double until, std::vector<StreamEvent>& events) {
   double next = pending_.empty() ? until : now_;
   for (const Server& server : replicas_) next = std::min(next, server.step_ends.value_or(next));
   now_ = std::max(now_ + client_pause(now_), next);
@@ -80,11 +81,11 @@ double true_attainment(const Engine& engine, size_t replicas, const std::vector<
 
 std::vector<TrueOutcome> serve(const Engine& engine, size_t replicas, const std::vector<TrueRequest>& traffic) {
   SimulatedFleet fleet(engine, replicas);
-  std::vector<Signal> events;
+  std::vector<StreamEvent> events;
   std::vector<TrueOutcome> outcomes(traffic.size());
   const auto run_until = [&](double time) {
     while (fleet.now() < time) fleet.wait(time, events);
-    for (const Signal& event : std::exchange(events, {})) {
+    for (const StreamEvent& event : std::exchange(events, {})) {
       TrueOutcome& outcome = outcomes[event.request];
       outcome.e2e = event.time - traffic[event.request].time;
       if (outcome.ttft == 0) outcome.ttft = outcome.e2e;

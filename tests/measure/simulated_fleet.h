@@ -36,7 +36,7 @@ class SimulatedFleet : public measure::Transport {
   [[nodiscard]] size_t address_count() const override { return replicas_.size(); }
   void send(size_t request, size_t address, const measure::RequestSpec& spec) override;
   void hang_up(size_t request) override;
-  void wait(double until, std::vector<measure::Signal>& events) override;
+  void wait(double until, std::vector<measure::StreamEvent>& events) override;
   [[nodiscard]] bool is_interrupted() const override { return now_ >= interrupt_at; }
 
   [[nodiscard]] size_t outstanding(size_t address) const { return replicas_[address].jobs.size(); }
@@ -44,7 +44,7 @@ class SimulatedFleet : public measure::Transport {
   std::vector<Sent> sent;
   double interrupt_at = 1e300;
   /// How a request ends at once, in place of being served. kTimedOut stands for never hearing of it again.
-  std::function<std::optional<Ending>(const Sent&)> fault = [](const Sent& /*one*/) { return std::nullopt; };
+  std::function<std::optional<RequestStatus>(const Sent&)> fault = [](const Sent& /*one*/) { return std::nullopt; };
   /// Seconds for which the client is held up before it may wait.
   std::function<double(double now)> client_pause = [](double /*now*/) { return 0.0; };
 
@@ -66,7 +66,7 @@ class SimulatedFleet : public measure::Transport {
 
   Engine engine_;
   std::vector<Server> replicas_;
-  std::vector<measure::Signal> pending_;
+  std::vector<measure::StreamEvent> pending_;
   double now_ = 0;
 };
 

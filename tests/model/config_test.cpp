@@ -203,7 +203,7 @@ TEST_CASE("two names are different GPUs only if they surely are") {
     CHECK(may_be_same_gpu(a, b) == expected);
     CHECK(may_be_same_gpu(b, a) == expected);
   }
-  CHECK(gpus_named("A100").size() == 2);
+  CHECK(find_matching_gpus("A100").size() == 2);
   for (const Gpu& gpu : gpu_catalogue()) CHECK(find_gpu(gpu.name) == &gpu);
 }
 

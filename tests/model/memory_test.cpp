@@ -141,11 +141,11 @@ TEST_CASE("the KV pool is what the weights and the overhead leave, over the byte
   Replica replica{.gpu_memory = 26'000, .memory_utilization = 0.5, .overhead = 200};
   for (const auto& [gpus, stages, ranks, tokens] : cases) {
     std::tie(replica.gpus, replica.pipeline_parallel, replica.data_parallel) = std::tuple(gpus, stages, ranks);
-    CHECK(kv_pool_of(make_typed_model(6400), replica).tokens == tokens);
+    CHECK(compute_kv_pool(make_typed_model(6400), replica).tokens == tokens);
   }
-  CHECK_FALSE(kv_pool_of(make_typed_model(20'000), replica).pool_bytes);  // the two ranks may share experts
+  CHECK_FALSE(compute_kv_pool(make_typed_model(20'000), replica).pool_bytes);  // the two ranks may share experts
 
-  const KvPool pool = kv_pool_of(make_typed_model(6400), replica);
+  const KvPool pool = compute_kv_pool(make_typed_model(6400), replica);
   CHECK(pool.at_best().pool_bytes == 6600);
   CHECK(pool.at_worst().pool_bytes == 0);
   CHECK(fits({}, pool, 5) == true);
@@ -155,9 +155,9 @@ TEST_CASE("the KV pool is what the weights and the overhead leave, over the byte
   CHECK(fits({.kv_cache = false}, {.pool_bytes = 1}, 5) == true);
 
   replica.kv_memory = 1280;
-  CHECK(kv_pool_of(make_typed_model(6400), replica).at_worst().tokens == 2);
+  CHECK(compute_kv_pool(make_typed_model(6400), replica).at_worst().tokens == 2);
   replica.kv_tokens = 6;
-  CHECK(kv_pool_of(make_typed_model(6400), replica).pool_bytes == 3 * 1280);
+  CHECK(compute_kv_pool(make_typed_model(6400), replica).pool_bytes == 3 * 1280);
 }
 
 TEST_CASE("windows, states and indexes each take their own share of the pool") {
@@ -166,7 +166,7 @@ TEST_CASE("windows, states and indexes each take their own share of the pool") {
     shape.add_layer({cache});
   }
   shape.add_layer({.cache = Cache::kState, .state_bytes = 1600});
-  const KvPool pool = kv_pool_of(model_with_shape(shape), {.gpus = 2, .kv_memory = 9600});
+  const KvPool pool = compute_kv_pool(model_with_shape(shape), {.gpus = 2, .kv_memory = 9600});
   CHECK(pool.bytes_per_token == 5 * 16);
   CHECK(*pool.tokens == Approx(100));  // five layers take six places
   CHECK(pool.tokens_held(50) == 50 + 10);
@@ -182,8 +182,8 @@ TEST_CASE("windows, states and indexes each take their own share of the pool") {
   latent.add_layer({.cache = Cache::kLatent, .index_bytes = 132});
   Model model = model_with_shape(latent);
   model.kv_dtype = Dtype::kFp8;
-  CHECK(kv_pool_of(model, {}).bytes_per_token == 576 + 656 + 132);
-  CHECK(kv_pool_of(model, {.gpus = 2, .pipeline_parallel = 2, .kv_memory = 1e6}).bytes_per_token == 656 + 132);
+  CHECK(compute_kv_pool(model, {}).bytes_per_token == 576 + 656 + 132);
+  CHECK(compute_kv_pool(model, {.gpus = 2, .pipeline_parallel = 2, .kv_memory = 1e6}).bytes_per_token == 656 + 132);
 }
 
 TEST_CASE("GPUs have to divide into stages and ranks, and the heads among them") {
@@ -197,14 +197,14 @@ TEST_CASE("GPUs have to divide into stages and ranks, and the heads among them")
       {shaped, {.gpus = 16}, false},
       {{.kv_heads = 6}, {.gpus = 3}, true},
       {{.kv_heads = 6}, {.gpus = 4}, false}};
-  for (const auto& [model, replica, works] : cases) CHECK(parallelism_problem(model, replica).empty() == works);
+  for (const auto& [model, replica, works] : cases) CHECK(find_parallelism_problem(model, replica).empty() == works);
 }
 
 TEST_CASE("the smallest placements use stages past a node, or where the heads do not divide") {
   const Replica replica{.gpu_memory = 10 * kGiB, .memory_utilization = 1, .overhead = 0, .kv_tokens = 1};
   const auto list_placements = [&](const Model& model) {
     std::string text;
-    for (const Placement& placement : fit_of(model, replica, 100).smallest) {
+    for (const Placement& placement : compute_fit(model, replica, 100).smallest) {
       text += fmt::format("{}/{} ", placement.replica.gpus, placement.replica.pipeline_parallel);
     }
     return text;
@@ -215,9 +215,9 @@ TEST_CASE("the smallest placements use stages past a node, or where the heads do
   CHECK(list_placements(model) == "4/2 8/4 16/8 ");
   CHECK(list_placements({.weights = 1000 * kGiB, .layers = 64, .kv_heads = 8, .head_dim = 8}) == "128/16 256/32 ");
 
-  CHECK(small_pool_finding({.pool_bytes = 10 * kGiB - 1, .tokens = 1}));
-  CHECK_FALSE(small_pool_finding({.pool_bytes = 10 * kGiB, .tokens = 1}));
-  CHECK_FALSE(small_pool_finding({.pool_bytes = 1, .tokens = 1, .measured = true}));
+  CHECK(check_small_pool({.pool_bytes = 10 * kGiB - 1, .tokens = 1}));
+  CHECK_FALSE(check_small_pool({.pool_bytes = 10 * kGiB, .tokens = 1}));
+  CHECK_FALSE(check_small_pool({.pool_bytes = 1, .tokens = 1, .measured = true}));
 }
 
 }  // namespace capplan::test

@@ -11,11 +11,11 @@ using ReplicaCounts = std::vector<Count>;
 CachedReplicaRate ten_rps_each() { return CachedReplicaRate(ReplicaRate({}, 10)); }
 
 /// An autoscaler that sees demand a tick late, starts a replica in two ticks, and scales in after two low ticks.
-Policy make_test_policy() {
+AutoscalingPolicy make_test_policy() {
   return {{.cold_start = 120, .metric_lag = 60, .scale_out_at = 1, .scale_in_at = 0.5, .scale_in_after = 120}};
 }
 
-FleetTrace simulate_minutes(const std::vector<double>& rps, const Policy& policy, Count start = 0) {
+FleetTrace simulate_minutes(const std::vector<double>& rps, const AutoscalingPolicy& policy, Count start = 0) {
   CachedReplicaRate rate = ten_rps_each();
   return simulate_autoscaler({.start = start, .rps = rps}, rate, policy);
 }
@@ -52,7 +52,7 @@ TEST_CASE("the cached replica rate answers as Erlang C does") {
 }
 
 TEST_CASE("a replica is billed when it is asked for, and is ready a cold start later") {
-  Policy policy = make_test_policy();
+  AutoscalingPolicy policy = make_test_policy();
   const std::vector<double> spike = {10, 30, 30, 30, 30, 10, 10, 10, 10, 10};
   const FleetTrace fleet = simulate_minutes(spike, policy);
   CHECK(fleet.billed == ReplicaCounts{1, 1, 3, 3, 3, 3, 3, 3, 1, 1});
@@ -62,12 +62,12 @@ TEST_CASE("a replica is billed when it is asked for, and is ready a cold start l
 
   // Counting completed requests, it sees a full fleet and no more, so it doubles at best.
   policy.settings.scale_out_at = 0.5;
-  policy.settings.signal = Signal::kCompleted;
+  policy.settings.signal = ScalingSignal::kCompleted;
   CHECK(simulate_minutes({5, 90, 90, 90, 90, 90, 90}, policy).billed == ReplicaCounts{1, 1, 2, 2, 2, 4, 4});
 }
 
 TEST_CASE("headroom, a least size and floors each add replicas") {
-  Policy policy = make_test_policy();
+  AutoscalingPolicy policy = make_test_policy();
   policy.headroom_rps = 15;
   CHECK(simulate_minutes({10}, policy).ready == ReplicaCounts{3});
   policy.least = 4;
@@ -78,13 +78,13 @@ TEST_CASE("headroom, a least size and floors each add replicas") {
 
 TEST_CASE("the advice covers the steepest rise within the reaction time in the cheaper way") {
   CachedReplicaRate rate = ten_rps_each();
-  const Advice ramp = recommend_autoscaling({.rps = {20, 30, 40, 50, 60, 60}}, rate, make_test_policy());
+  const AutoscalingAdvice ramp = recommend_autoscaling({.rps = {20, 30, 40, 50, 60, 60}}, rate, make_test_policy());
   CHECK((ramp.reaction_seconds == 180 && ramp.steepest_rise_rps == 30 && ramp.warm_replicas == 3));
   CHECK(ramp.safe_watermark == 0.4);
   CHECK((ramp.policy.headroom_rps == 30 && ramp.policy.settings.scale_out_at == 0.9 &&
          ramp.policy.settings.scale_in_at == 0.67));
 
-  const Advice gentle = recommend_autoscaling({.rps = {80, 80, 80, 100}}, rate, make_test_policy());
+  const AutoscalingAdvice gentle = recommend_autoscaling({.rps = {80, 80, 80, 100}}, rate, make_test_policy());
   CHECK((gentle.policy.headroom_rps == 0 && gentle.policy.settings.scale_out_at == 0.8 && !gentle.policy.has_floors()));
   CHECK(recommend_autoscaling({.rps = {0, 50}}, rate, make_test_policy()).safe_watermark == 0);
   CHECK(recommend_autoscaling({.rps = {0, 10}}, rate, make_test_policy()).safe_watermark == 1);

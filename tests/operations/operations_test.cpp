@@ -13,17 +13,18 @@ using RatesAndRequests = std::vector<std::pair<double, Count>>;
 Replay replay_rates(const std::vector<Maybe>& rates, const std::string& keys, Count step = 60) {
   Profile log;
   log.series = {.start = 6000, .step = step, .window = 1, .requests = rates};
-  const Resolved pool{.inputs = inputs_from("traffic.peak_rps: 20\ncapacity.rps: 10\n" + keys),
-                      .profile = std::make_shared<Profile>(log)};
+  const ResolvedConfig pool{.inputs = inputs_from("traffic.peak_rps: 20\ncapacity.rps: 10\n" + keys),
+                            .profile = std::make_shared<Profile>(log)};
   return replay_pool_log(pool, evaluate(pool.inputs));
 }
 
 /// Each request holds 1,000 tokens for 10 seconds, so at 1 request/s a replica has 10,000 tokens in flight.
 std::optional<Admission> admission_with(const std::string& keys, const Profile& log = {}) {
-  const Resolved pool{.inputs = inputs_from("traffic: {peak_rps: 2, mean_prompt_tokens: 900, mean_output_tokens: 100}\n"
-                                            "capacity: {rps: 1, mean_ttft: 1s, mean_tpot: 90ms}\n" +
-                                            keys),
-                      .profile = std::make_shared<Profile>(log)};
+  const ResolvedConfig pool{
+      .inputs = inputs_from("traffic: {peak_rps: 2, mean_prompt_tokens: 900, mean_output_tokens: 100}\n"
+                            "capacity: {rps: 1, mean_ttft: 1s, mean_tpot: 90ms}\n" +
+                            keys),
+      .profile = std::make_shared<Profile>(log)};
   return compute_admission_limits(pool, evaluate(pool.inputs));
 }
 
@@ -32,7 +33,7 @@ std::optional<Admission> admission_with(const std::string& keys, const Profile& 
 TEST_CASE("a replay adds up the minutes over capacity, and a gap breaks them") {
   const Replay replay =
       replay_rates({30.0, 20.0, 25.0, 25.0, std::nullopt, 21.0, 5.0}, "replica.gpus: 6\ncost.gpu_hour: 2");
-  const Outcome& planned = replay.fleet("planned").today;
+  const ReplayOutcome& planned = replay.fleet("planned").today;
   CHECK((planned.minutes_over == 4 && planned.requests_over == (10 + 5 + 5 + 1) * 60));
   CHECK((planned.worst_minutes == 2 && planned.worst_start == 6120));
   CHECK((planned.gpu_hours == Approx(1.4) && *planned.cost == Approx(2.8) && replay.idle_gpu_hours == Approx(0.1)));
@@ -70,7 +71,7 @@ TEST_CASE("a replay's chart keeps the worst tick of each period") {
 
 TEST_CASE("watermarks are shares of a replica's rate, with the lower one kept below the upper") {
   const Inputs inputs = inputs_from(kSmallPlan + "autoscaling.scale_out_at: 40%");
-  const Watermarks watermarks = compute_watermarks(stated_autoscaling(inputs), evaluate(inputs));
+  const Watermarks watermarks = compute_watermarks(effective_autoscaling(inputs), evaluate(inputs));
   CHECK((watermarks.scale_out_rps == Approx(3.2) && watermarks.scale_in_rps == Approx(1.6)));
 }
 
@@ -122,12 +123,12 @@ TEST_CASE("tenants share what the fleet carries in proportion to their peaks") {
 TEST_CASE("a load test brackets the planned rate with runs of five minutes or a thousand requests") {
   const std::string traffic = "traffic: {peak_rps: 20, mean_prompt_tokens: 1000, mean_output_tokens: 99.6}\n";
   Inputs inputs = inputs_from(traffic + "capacity.rps: 5");
-  const LoadTest test = load_test_of(inputs, evaluate(inputs), 5.0);
+  const LoadTest test = design_load_test(inputs, evaluate(inputs), 5.0);
   CHECK(test.runs == RatesAndRequests{{2.5, 1000}, {4, 1200}, {5, 1500}, {6, 1800}, {7.5, 2250}});
   CHECK((test.planned_rps == 5.0 && test.input_tokens == 1000 && test.output_tokens == 100 && test.burstiness == 0.5));
 
   inputs.capacity.rps.reset();
-  const LoadTest blind = load_test_of(inputs, evaluate(inputs), 0.5);
+  const LoadTest blind = design_load_test(inputs, evaluate(inputs), 0.5);
   CHECK((blind.runs.size() == 7 && blind.runs.front().first == 0.5 && blind.burstiness == 1 && !blind.planned_rps));
 }
 
@@ -136,20 +137,20 @@ TEST_CASE("a load test of an estimated rate covers the whole range of the estima
       "traffic: {peak_rps: 20, mean_prompt_tokens: 4000, mean_output_tokens: 100}\n"
       "capacity: {rps: 12, measured_with.mean_prompt_tokens: 1000, measured_with.mean_output_tokens: 100}");
   // The rate is between 12 / 4 and 12, and longer prompts may leave a third of the lower figure.
-  const RatesAndRequests runs = load_test_of(inputs, evaluate(inputs), std::nullopt).runs;
+  const RatesAndRequests runs = design_load_test(inputs, evaluate(inputs), std::nullopt).runs;
   CHECK((runs[0].first <= 1 && runs[1].first > 1));
   CHECK((runs.back().first >= 12 && runs[runs.size() - 2].first < 12));
 }
 
 TEST_CASE("a sweep's next test rounds its rate up and lasts twenty latencies") {
   Curve curve{.mix = {1000, 0, 0.25}, .mean_seconds = 30};
-  CHECK(!next_test_of(curve));
+  CHECK(!design_next_test(curve));
   curve.next_run = {2.341, ""};
-  const LoadTest test = next_test_of(curve).value();
+  const LoadTest test = design_next_test(curve).value();
   CHECK(test.runs == RatesAndRequests{{2.35, 1410}});
   CHECK((test.prefix_tokens == 250 && test.input_tokens == 750 && test.output_tokens == 1));
   curve.slo.attainment = 1;
-  CHECK(next_test_of(curve)->runs[0].second == 10'000);
+  CHECK(design_next_test(curve)->runs[0].second == 10'000);
 }
 
 }  // namespace capplan::test

@@ -66,7 +66,7 @@ TEST_CASE("the recommended policy holds on the load that it came from") {
     }
     const ReplicaRate replica_rate({.capacity = {.basis = i % 2 == 0 ? Basis::kSlo : Basis::kThroughput}}, 7);
     CachedReplicaRate sizer(replica_rate);
-    const Policy stated{
+    const AutoscalingPolicy stated{
         {.cold_start = random.real(0, 5000), .metric_lag = random.real(0, 300), .scale_in_after = random.real(0, 900)}};
     const FleetTrace trace = simulate_autoscaler(load, sizer, recommend_autoscaling(load, sizer, stated).policy);
     size_t over_capacity = 0;

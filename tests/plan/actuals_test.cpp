@@ -16,7 +16,7 @@ Observation observation_with(const std::string& source, const std::string& date,
 TEST_CASE("observations within a week are one period, unless they give the same figure") {
   const Observation peak = observation_with("a", "2026-03-01", "traffic.peak_rps=1");
   const auto count_periods = [&](const std::string& date, const std::string& assignment) {
-    return by_period({observation_with("b", date, assignment), peak}).size();
+    return group_into_periods({observation_with("b", date, assignment), peak}).size();
   };
   CHECK(count_periods("2026-03-08", "traffic.mean_rps=1") == 1);
   CHECK(count_periods("2026-03-09", "traffic.mean_rps=1") == 2);
@@ -27,7 +27,7 @@ TEST_CASE("observations within a week are one period, unless they give the same 
 
   Observation logged = observation_with("b", "2026-03-02", "traffic.peak_rps=2");
   logged.pools["a"].layer.settings["traffic.peak_rps"].from.origin = "log.csv";
-  const Observation merged = by_period({logged, peak}).at(0);
+  const Observation merged = group_into_periods({logged, peak}).at(0);
   CHECK(number_of(merged.pools.at("a").layer.settings, "traffic.peak_rps") == 1);
   CHECK((merged.date == logged.date && merged.sources == Strings{"a", "b"}));
 }

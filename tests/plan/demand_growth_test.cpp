@@ -7,7 +7,7 @@ namespace capplan::test {
 namespace {
 
 /// Loads a plan whose log ends on 2026-03-01 with a peak of 10 requests/s.
-Resolved load_with_march_log(const Strings& assignments) {
+ResolvedConfig load_with_march_log(const Strings& assignments) {
   const Folder folder;
   const std::string log = folder.write("log.csv", "time,requests\n2026-03-01 00:00,3600\n2026-03-01 01:00,36000\n");
   return load_plan_text("capacity.rps: 1\ntraffic.from: " + log, assignments).pools[0].base;
@@ -33,15 +33,16 @@ TEST_CASE("growth between two dates counts the launch on each of them once") {
 
 TEST_CASE("an old log grows to the plan's date, and does not decline") {
   for (const auto& [scale, peak] : std::map<std::string, double>{{"3", 30}, {"0.5", 10}}) {
-    const Resolved pool = load_with_march_log({"as_of=2026-04-01", "events.a={date: 2026-03-02, scale: " + scale + "}",
-                                               "events.b={date: 2026-03-01, scale: 7}", "traffic.mean_rps=1"});
+    const ResolvedConfig pool =
+        load_with_march_log({"as_of=2026-04-01", "events.a={date: 2026-03-02, scale: " + scale + "}",
+                             "events.b={date: 2026-03-01, scale: 7}", "traffic.mean_rps=1"});
     CHECK((pool.inputs.traffic.peak_rps == peak && pool.inputs.traffic.mean_rps == 1));
     CHECK_FALSE(pool.stated_as_of);
   }
 }
 
 TEST_CASE("a newer log moves the plan's date, and the good requests grow with the mean") {
-  const Resolved pool = load_with_march_log(
+  const ResolvedConfig pool = load_with_march_log(
       {"as_of=2026-02-01", "events.a={date: 2026-02-01, scale: 3}", "traffic.mean_rps=2", "cost.good_rps=1"});
   CHECK((pool.inputs.as_of == iso_day("2026-03-01") && pool.stated_as_of == iso_day("2026-02-01")));
   CHECK((pool.inputs.traffic.peak_rps == 10 && pool.inputs.traffic.mean_rps == 6));
@@ -49,7 +50,7 @@ TEST_CASE("a newer log moves the plan's date, and the good requests grow with th
 }
 
 TEST_CASE("a launch on the plan's date is left to the forecast, and does not also raise a recent peak") {
-  const Resolved pool =
+  const ResolvedConfig pool =
       load_with_march_log({"as_of=2026-03-02", "events.a={date: 2026-03-02, scale: 3}", "recent_peaks.2026-02-01=20"});
   CHECK(pool.inputs.traffic.peak_rps == 20);
   CHECK(pool.recent_peak_date == iso_day("2026-02-01"));

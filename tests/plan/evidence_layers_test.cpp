@@ -21,14 +21,14 @@ std::string summarize_layer(const Layer& layer) {
 
 TEST_CASE("a profile gives only the figures that it has, and never passes for a default") {
   Profile profile{.mean_rps = 2, .window = 300, .peak_rps = 5, .cache_hit = 0.5};
-  CHECK(summarize_layer(layer_of(profile, kEvidenceFile)) == "mean_rps=2 peak_rps=5 prefix_cache_hit=50%");
-  CHECK(layer_of(profile, {.value = Strings{"default"}}).settings.at("traffic.peak_rps").from_evidence());
+  CHECK(summarize_layer(build_layer(profile, kEvidenceFile)) == "mean_rps=2 peak_rps=5 prefix_cache_hit=50%");
+  CHECK(build_layer(profile, {.value = Strings{"default"}}).settings.at("traffic.peak_rps").from_evidence());
 
   profile.cache_from_hashes = true;
   profile.prompt.mean = 7;
-  CHECK(layer_of(profile, kEvidenceFile).removed.empty());
+  CHECK(build_layer(profile, kEvidenceFile).removed.empty());
   profile.output.mean = 3;
-  const Layer layer = layer_of(profile, kEvidenceFile);
+  const Layer layer = build_layer(profile, kEvidenceFile);
   CHECK(summarize_layer(layer) == "mean_output_tokens=3 mean_prompt_tokens=7 mean_rps=2 peak_rps=5");
   CHECK(layer.removed == Strings{"traffic.classes"});
 }
@@ -38,16 +38,16 @@ TEST_CASE("benchmark results give the rate that the plan's basis asks for") {
               .estimated_rps = 4,
               .peak_throughput_rps = 9,
               .mix = {.prompt = 10}};
-  const auto rate = [&](const Measurement& stated) {
-    return number_of(layer_of(curve, stated, kEvidenceFile).settings, "capacity.rps");
+  const auto rate = [&](const MeasuredCapacity& stated) {
+    return number_of(build_layer(curve, stated, kEvidenceFile).settings, "capacity.rps");
   };
-  Measurement allows_closed_loop;
+  MeasuredCapacity allows_closed_loop;
   allows_closed_loop.allow_closed_loop = true;
   CHECK_FALSE(rate({}));
   CHECK(rate({.basis = Basis::kThroughput}) == 9);
   CHECK(rate(allows_closed_loop) == 4);
 
-  const Settings estimated = layer_of(curve, allows_closed_loop, kEvidenceFile).settings;
+  const Settings estimated = build_layer(curve, allows_closed_loop, kEvidenceFile).settings;
   CHECK(number_of(estimated, "capacity.measured_with.mean_prompt_tokens") == 20);
   CHECK((number_of(estimated, "capacity.mean_ttft") == 1 && number_of(estimated, "capacity.mean_tpot") == 2));
   CHECK(number_of(estimated, "capacity.peak_throughput_rps") == 9);
@@ -64,7 +64,7 @@ TEST_CASE("an engine's log gives its KV pool in tokens for all ranks, or else in
             "data_parallel=3 kv_tokens=300 pipeline_parallel=2"},
            {{.concurrency = 2.5, .concurrency_context = 64}, "kv_tokens=160"},
            {{.is_sglang = true, .bytes_per_gpu = 2e9}, "engine=sglang kv_memory=2GB"}}) {
-    CHECK(summarize_layer(layer_of(log, nullptr, kEvidenceFile)) == expected);
+    CHECK(summarize_layer(build_layer(log, nullptr, kEvidenceFile)) == expected);
   }
 }
 
@@ -81,7 +81,7 @@ TEST_CASE("the keys for reading a log refuse unknown roles, rival roles and unkn
                                           {"traffic.columns={colour: a}", "traffic.columns.colour"},
                                           {"traffic.timezone=Mars/Olympus", "traffic.timezone"}}) {
     const Settings settings = layer_from_assignments({assignment}).settings;
-    CHECK(join_keys(errors_thrown_by([&] { log_options_of(settings); })) == keys);
+    CHECK(join_keys(errors_thrown_by([&] { build_log_options(settings); })) == keys);
   }
 }
 

@@ -19,14 +19,14 @@ TEST_CASE("the key table knows keys, sections and the keys that a holding may ov
                                                         {"fleet.holdings.a.cost.currency", false, false},
                                                         {"fleet.holdings.a.capacity.phase", false, false}}) {
     INFO(path);
-    CHECK((find_field(path) != nullptr) == is_key);
+    CHECK((find_key_spec(path) != nullptr) == is_key);
     CHECK(is_section(path) == holds_keys);
   }
   Strings names;
-  find_field("fleet.holdings.a.capacity.other_mixes.b.rps", &names);
+  find_key_spec("fleet.holdings.a.capacity.other_mixes.b.rps", &names);
   CHECK(names == Strings{"a", "b"});
-  CHECK(held_key("fleet.holdings.a.replica.gpu").holding() == "fleet.holdings.a");
-  CHECK(held_key("fleet.holdings.a.replicas").prefix.empty());
+  CHECK(split_holding_key("fleet.holdings.a.replica.gpu").holding() == "fleet.holdings.a");
+  CHECK(split_holding_key("fleet.holdings.a.replicas").prefix.empty());
 }
 
 TEST_CASE("a suggestion prefers a slip in the same section, then part of a name, then another section") {
@@ -70,8 +70,8 @@ TEST_CASE("settings are compared by value and looked up by section") {
   const Setting ab{Strings{"a", "b"}};
   const Setting ba{Strings{"b", "a"}};
   const Setting one{1.0};
-  CHECK((same_value(&ab, &ba) && same_value(nullptr, nullptr)));
-  CHECK_FALSE((same_value(&ab, &one) || same_value(&one, nullptr)));
+  CHECK((is_same_value(&ab, &ba) && is_same_value(nullptr, nullptr)));
+  CHECK_FALSE((is_same_value(&ab, &one) || is_same_value(&one, nullptr)));
   CHECK((is_under("cost.a", "cost") && is_under("cost", "cost") && !is_under("costs", "cost")));
 
   const Settings settings = small_pool_with({"monitoring.labels.a=[x, y]", "monitoring.gpu_labels.b=z"}).settings;

@@ -53,30 +53,30 @@ TEST_CASE("each of the eight tiers wins over all the weaker ones") {
     } else {
       assignments.push_back(fmt::format("{}traffic.peak_rps={}", prefixes[tier], 10 + tier));
     }
-    const Resolved option = load_plan_text(yaml, assignments).pools[0].options[0].resolved;
+    const ResolvedConfig option = load_plan_text(yaml, assignments).pools[0].options[0].resolved;
     CHECK(option.inputs.traffic.peak_rps == 10 + tier);
     CHECK(option.settings.at("traffic.peak_rps").from.tier == tier);
   }
 }
 
 TEST_CASE("a holding has the pool's deployment under its own keys") {
-  const Resolved pool = small_pool_with({"cost.gpu_hour=2", "replica.kv_tokens=1000",
-                                         "fleet.holdings.cheap={replicas: 1, cost.gpu_hour: 1}",
-                                         "fleet.holdings.big={replicas: 1, replica.gpus: 2, capacity.rps: 9}"});
-  const Named<Layer> layers = holding_layers(pool.settings);
-  const Settings cheap = holding_settings(pool.settings, layers.at("fleet.holdings.cheap"));
+  const ResolvedConfig pool = small_pool_with({"cost.gpu_hour=2", "replica.kv_tokens=1000",
+                                               "fleet.holdings.cheap={replicas: 1, cost.gpu_hour: 1}",
+                                               "fleet.holdings.big={replicas: 1, replica.gpus: 2, capacity.rps: 9}"});
+  const Named<Layer> layers = collect_holding_layers(pool.settings);
+  const Settings cheap = build_holding_settings(pool.settings, layers.at("fleet.holdings.cheap"));
   CHECK((number_of(cheap, "cost.gpu_hour") == 1 && number_of(cheap, "capacity.rps") == 8));
   CHECK((cheap.contains("replica.kv_tokens") && !cheap.contains("traffic.peak_rps")));
-  CHECK_FALSE(holding_settings(pool.settings, layers.at("fleet.holdings.big")).contains("replica.kv_tokens"));
+  CHECK_FALSE(build_holding_settings(pool.settings, layers.at("fleet.holdings.big")).contains("replica.kv_tokens"));
 
   const auto& holdings = pool.inputs.fleet.holdings;
   CHECK((holdings.at("fleet.holdings.cheap").has_own_price && !holdings.at("fleet.holdings.cheap").has_own_kind));
   CHECK((holdings.at("fleet.holdings.big").has_own_kind && !holdings.at("fleet.holdings.big").has_own_price));
 
   const Settings option = layer_from_assignments({"fleet.in_service=3", "capacity.rps=1"}).settings;
-  const Settings merged = with_fleet_of(pool.settings, option);
+  const Settings merged = replace_fleet(pool.settings, option);
   CHECK((number_of(merged, "fleet.in_service") == 3 && number_of(merged, "capacity.rps") == 8));
-  CHECK(holding_layers(merged).empty());
+  CHECK(collect_holding_layers(merged).empty());
 }
 
 TEST_CASE("a loaded plan has a name, a review a month on, and a shared budget only with several pools") {

@@ -65,7 +65,8 @@ TEST_CASE("joint loads are the moments at which a combined load can be highest")
   CHECK(describe_loads(morning, late, false) == "1+1");
   // One day in common is not more than half of two.
   CHECK(describe_loads(morning, profile_of_hours(23, {1, 1}), false).empty());
-  CHECK(loads_at(morning, {kSecondsInHour, 27 * kSecondsInHour, 5 * kSecondsInHour}) == std::vector{0.8, 0.2, 1.0});
+  CHECK(find_loads_at(morning, {kSecondsInHour, 27 * kSecondsInHour, 5 * kSecondsInHour}) ==
+        std::vector{0.8, 0.2, 1.0});
 }
 
 }  // namespace capplan::test

@@ -12,7 +12,7 @@ std::string edit_plan_text(const std::string& text, const std::vector<PlanEdit>&
   const InputFile file = InputFile::at(folder.write("plan.yaml", text));
   const ResolvedPlan before = load_plan(read_plan_file(file), {});
   try {
-    return edited_plan(file, before, edits, {});
+    return apply_plan_edits(file, before, edits, {});
   } catch (const InputError& error) {
     return error.what();
   }

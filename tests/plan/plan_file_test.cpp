@@ -61,8 +61,8 @@ TEST_CASE("a plan as people save it gives the same artifact") {
   std::string utf16 = "\xFF\xFE";
   for (const char c : clean) utf16 += {c, '\0'};
   for (const std::string& yaml :
-       Strings{"\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n"), replaced(clean, "\n", "\r"), utf16,
-               replaced(clean, " ", "\xC2\xA0"), "---\n" + clean + "...\n", "# caf\xE9\n" + clean + "factors:\n",
+       Strings{"\xEF\xBB\xBF" + replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"), utf16,
+               replace_all(clean, " ", "\xC2\xA0"), "---\n" + clean + "...\n", "# caf\xE9\n" + clean + "factors:\n",
                "{\n\t\"capacity\": {\"rps\": \"8\"},\n\t\"traffic.peak_rps\": 3e1\n}",
                "traffic: {<<: {peak_rps: 1}, peak_rps: 030}\ncapacity: {rps: {value: 8}}"}) {
     INFO(yaml);
@@ -104,10 +104,10 @@ TEST_CASE("layers go from the top level through the pool and the scenario to the
 }
 
 TEST_CASE("every default is valid and can be typed back as it is shown") {
-  for (const Field& field : fields()) {
-    if (field.fallback.empty()) continue;
+  for (const KeySpec& field : key_table()) {
+    if (field.default_text.empty()) continue;
     INFO(field.key);
-    const auto value = parse_value(field, field.fallback).value;
+    const auto value = parse_value(field, field.default_text).value;
     REQUIRE(value);
     CHECK(parse_value(field, show_value(field, *value)).value == value);
   }

@@ -13,9 +13,9 @@
 namespace capplan::test {
 
 /// Reads a text as a plan or an actuals file that comes through a pipe.
-inline PlanFile read_plan_text(const std::string& yaml, Scope scope = kInPlan) {
+inline PlanFile read_plan_text(const std::string& yaml, KeyScope scope = kInPlan) {
   std::istringstream stream(yaml);
-  return read_plan_file(InputFile::of_stream(stream), scope);
+  return read_plan_file(InputFile::from_stream(stream), scope);
 }
 
 /// Loads a plan, with --set for each assignment.
@@ -24,7 +24,7 @@ inline ResolvedPlan load_plan_text(const std::string& yaml, const Strings& assig
 }
 
 /// Returns the first pool of `kSmallPlan` with these assignments.
-inline Resolved small_pool_with(const Strings& assignments) {
+inline ResolvedConfig small_pool_with(const Strings& assignments) {
   return load_plan_text(kSmallPlan, assignments).pools[0].base;
 }
 

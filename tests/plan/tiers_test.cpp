@@ -18,11 +18,11 @@ TEST_CASE("a key may have a name within a name") {
   Strings names;
   const auto overlap = [&](std::string_view path) {
     names.clear();
-    return overlap_of("a.*.b.*.c", path, is_name, [&](std::string_view name) { names.emplace_back(name); });
+    return match_key_pattern("a.*.b.*.c", path, is_name, [&](std::string_view name) { names.emplace_back(name); });
   };
-  CHECK(overlap("a.x.b") == Overlap::kSection);
-  CHECK(overlap("a.x.b.y z.c") == Overlap::kNone);
-  CHECK(overlap("a.x.b.y.c") == Overlap::kWhole);
+  CHECK(overlap("a.x.b") == KeyMatch::kSection);
+  CHECK(overlap("a.x.b.y z.c") == KeyMatch::kNone);
+  CHECK(overlap("a.x.b.y.c") == KeyMatch::kWhole);
   CHECK(names == Strings{"x", "y"});
 }
 

@@ -6,7 +6,7 @@ namespace capplan::test {
 namespace {
 
 /// Resolves the small plan with more assignments in the same layer, and does not validate it.
-Resolved resolve_unvalidated(const Strings& assignments) {
+ResolvedConfig resolve_unvalidated(const Strings& assignments) {
   Strings all = {"traffic.peak_rps=30", "capacity.rps=8"};
   std::erase_if(
       all, [&](const std::string& base) { return std::ranges::count(assignments, split(base, '=')[0] + "=null") > 0; });
@@ -17,8 +17,8 @@ Resolved resolve_unvalidated(const Strings& assignments) {
 
 /// Returns the keys that are reported for assignments that are separated by semicolons.
 std::string keys_in_error(const std::string& assignments, const std::set<std::string>& skipped = {}) {
-  const Resolved resolved = resolve_unvalidated(split(assignments, ';'));
-  return join_keys(problems_of(resolved.settings, resolved.inputs, {}, skipped));
+  const ResolvedConfig resolved = resolve_unvalidated(split(assignments, ';'));
+  return join_keys(validate_settings(resolved.settings, resolved.inputs, {}, skipped));
 }
 
 }  // namespace
@@ -109,10 +109,10 @@ TEST_CASE("a skipped section may lack keys, and a saved plan is not held to like
   CHECK(keys_in_error("fleet.holdings.a={replicas: 1, replica.gpus: 2}", {kSkipHoldingOverrides}).empty());
   CHECK(keys_in_error("traffic.scale=1e7", {kSkipHoldingOverrides}) == "traffic.peak_rps");
 
-  const Resolved saved =
+  const ResolvedConfig saved =
       resolve_unvalidated({"traffic.mean_rps=31", "replica.gpu=unheard-of", "factors.zones_lost=2", "accept.a=b",
                            "as_of=2026-01-01", "review=2025-01-01", "cost.gpu_hour=€2", "cost.api.a.per_1m_output=1"});
-  CHECK(join_keys(obstacles_of(saved.settings, saved.inputs)) == "cost.api.a.per_1m_prompt");
+  CHECK(join_keys(validate_saved_settings(saved.settings, saved.inputs)) == "cost.api.a.per_1m_prompt");
 }
 
 TEST_CASE("blocks and pools are checked against each other") {

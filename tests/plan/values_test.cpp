@@ -50,13 +50,13 @@ TEST_CASE("each type of key parses its spellings, up to its bounds and no furthe
            {"name", string(2000, 'x'), string(2000, 'x')},
            {"name", string(2001, 'x'), refused}}) {
     INFO(key << ": " << text);
-    const ParsedValue parsed = parse_value(*find_field(key), text);
+    const ParsedValue parsed = parse_value(*find_key_spec(key), text);
     CHECK((parsed.value == value));
     CHECK(parsed.fix.empty() == value.has_value());
   }
-  CHECK(parse_value(*find_field("cost.gpu_hour"), "€3").sign == "€");
-  CHECK(has(parse_value(*find_field("model.weights"), "500M").fix, "model.parameters: 500M"));
-  CHECK(parse_value(*find_field("capacity.phase"), "prefil").fix == "did you mean prefill?");
+  CHECK(parse_value(*find_key_spec("cost.gpu_hour"), "€3").sign == "€");
+  CHECK(has(parse_value(*find_key_spec("model.weights"), "500M").fix, "model.parameters: 500M"));
+  CHECK(parse_value(*find_key_spec("capacity.phase"), "prefil").fix == "did you mean prefill?");
 }
 
 TEST_CASE("a key describes its bounds, and shows a value in its own unit") {
@@ -68,7 +68,7 @@ TEST_CASE("a key describes its bounds, and shows a value in its own unit") {
                                           {"actual.rejected", "a share from 0 and below 100%"},
                                           {"capacity.basis", "slo or throughput"},
                                           {"as_of", "a date"}}) {
-    CHECK(describe(*find_field(key)) == description);
+    CHECK(describe_allowed_values(*find_key_spec(key)) == description);
   }
   for (const auto& [key, value, text] :
        std::vector<std::tuple<std::string, Value, std::string>>{{"model.weights", 141e9, "141GB"},
@@ -81,16 +81,16 @@ TEST_CASE("a key describes its bounds, and shows a value in its own unit") {
 }
 
 TEST_CASE("clamping and multiplying give only values that the key allows") {
-  for (const Field& field : fields()) {
+  for (const KeySpec& field : key_table()) {
     if (!field.is_numeric()) continue;
     INFO(field.key);
     for (const double value : {-5.0, 0.0, 1.0, 2.6, 1e16}) CHECK(is_valid(field, clamp_to(field, value)));
   }
-  CHECK(clamp_to(*find_field("replica.gpus"), 2.6) == 3);
-  CHECK_FALSE(is_valid(*find_field("name"), true));
-  CHECK_FALSE(is_valid(*find_field("name"), 1.0));
-  CHECK_FALSE(is_valid(*find_field("name"), Strings{"a"}));
-  CHECK_FALSE(is_valid(*find_field("cost.currency"), std::string("eur")));
+  CHECK(clamp_to(*find_key_spec("replica.gpus"), 2.6) == 3);
+  CHECK_FALSE(is_valid(*find_key_spec("name"), true));
+  CHECK_FALSE(is_valid(*find_key_spec("name"), 1.0));
+  CHECK_FALSE(is_valid(*find_key_spec("name"), Strings{"a"}));
+  CHECK_FALSE(is_valid(*find_key_spec("cost.currency"), std::string("eur")));
 
   Settings settings = layer_from_assignments({"slo.attainment=60%"}).settings;
   multiply_setting(settings, "slo.attainment", 2);
@@ -101,7 +101,7 @@ TEST_CASE("clamping and multiplying give only values that the key allows") {
 
 TEST_CASE("the long form of a value has a reason and a range around the value") {
   const auto read = [](const std::string& key, const std::string& yaml, Diagnostics& errors) {
-    return read_leaf(*find_field(key), key, {}, *parse_yaml(yaml, "p"), errors);
+    return read_leaf(*find_key_spec(key), key, {}, *parse_yaml(yaml, "p"), errors);
   };
   Diagnostics none;
   const Setting price = read("cost.gpu_hour", "{value: $3, low: 3, high: 4, reason: ' why '}", none).value();

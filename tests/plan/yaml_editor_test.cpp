@@ -150,7 +150,7 @@ TEST_CASE("whatever the layout and the edits, the YAML editor loses no comment a
   Random random(7);
   for (int trial = 0; trial < 1500; ++trial) {
     const CommentedYaml yaml(random);
-    const std::string text = random.chance(0.2) ? replaced(yaml.text, "\n", "\r\n") : yaml.text;
+    const std::string text = random.chance(0.2) ? replace_all(yaml.text, "\n", "\r\n") : yaml.text;
     INFO(text);
     const Leaves before = read_leaves(text);
     Leaves values;

@@ -55,7 +55,7 @@ LoopbackServer::Handler serve_series(const std::vector<CannedSeries>& canned, co
 /// Asks about 1970-01-01, in 24 windows of an hour.
 const MetricsRequest kFirstDay{.window = 3600};
 
-Observed observe_series(const std::vector<CannedSeries>& canned, const MetricsRequest& request = kFirstDay) {
+ObservedMetrics observe_series(const std::vector<CannedSeries>& canned, const MetricsRequest& request = kFirstDay) {
   const LoopbackServer server(serve_series(canned));
   return observe({server.url()}, request);
 }
@@ -75,18 +75,18 @@ std::vector<CannedSeries> make_latency_series(const std::string& tpot_histogram)
 }  // namespace
 
 TEST_CASE("an engine's metrics give the rates, mean lengths and peaks of a period") {
-  const Observed observed = observe_series({{"vllm:request_success", {2, 6, NAN, NAN}},
-                                            {"request_prompt_tokens_sum", {3000}},
-                                            {"request_prompt_tokens_count", {3}},
-                                            {"vllm:generation_tokens_total", {400}},
-                                            {"prefix_cache_hits", {300, NAN}},
-                                            {"prefix_cache_queries", {1000, 0}},
-                                            {"vllm:prompt_tokens_total", {500}},
-                                            {"queue_time_seconds_sum", {1}},
-                                            {"queue_time_seconds_count", {4}},
-                                            {"sum(vllm:num_requests_waiting", {1, 7}},
-                                            {"sum(vllm:num_requests_running", {9, 3}},
-                                            {"max(vllm:kv_cache", {0.5}}});
+  const ObservedMetrics observed = observe_series({{"vllm:request_success", {2, 6, NAN, NAN}},
+                                                   {"request_prompt_tokens_sum", {3000}},
+                                                   {"request_prompt_tokens_count", {3}},
+                                                   {"vllm:generation_tokens_total", {400}},
+                                                   {"prefix_cache_hits", {300, NAN}},
+                                                   {"prefix_cache_queries", {1000, 0}},
+                                                   {"vllm:prompt_tokens_total", {500}},
+                                                   {"queue_time_seconds_sum", {1}},
+                                                   {"queue_time_seconds_count", {4}},
+                                                   {"sum(vllm:num_requests_waiting", {1, 7}},
+                                                   {"sum(vllm:num_requests_running", {9, 3}},
+                                                   {"max(vllm:kv_cache", {0.5}}});
   // There are 1,381 minutes from the end of the first window, of which 346 have a rate of 2 and 345 a rate of 6.
   CHECK(observed.coverage == 691 / 1381.0);
   CHECK(std::vector<Maybe>{observed.peak_rps, observed.mean_rps, observed.mean_prompt_tokens,
@@ -102,8 +102,9 @@ TEST_CASE("latency histograms bound the attainment of an SLO") {
       {{1.0}, false, 0.8, 0.8},       {{1.5}, false, 0.8, 0.9},      {{0.5}, false, 0, 0.8},
       {{2.0, 0.05}, false, 0.6, 0.7}, {{2.0, 0.05}, true, 0.7, 0.7}, {{2.0, 0.05, 9.0}, false, 0, 0.7}};
   for (const auto& [limits, each_limit_alone, low, high] : cases) {
-    const Observed observed = observe_series(make_latency_series("request_time_per_output_token_seconds_bucket"),
-                                             {.window = 3600, .limits = limits, .each_limit_alone = each_limit_alone});
+    const ObservedMetrics observed =
+        observe_series(make_latency_series("request_time_per_output_token_seconds_bucket"),
+                       {.window = 3600, .limits = limits, .each_limit_alone = each_limit_alone});
     CHECK(observed.attainment_low.value() == Approx(low));
     CHECK(observed.attainment_high.value() == Approx(high));
   }
@@ -111,14 +112,14 @@ TEST_CASE("latency histograms bound the attainment of an SLO") {
 
 TEST_CASE("token gaps, changed buckets, errors and aborted requests widen the bounds on attainment") {
   std::vector<CannedSeries> canned = make_latency_series("inter_token_latency_seconds_bucket");
-  const Observed by_gaps = observe_series(canned, {.window = 3600, .limits = {Maybe(), 0.05}});
+  const ObservedMetrics by_gaps = observe_series(canned, {.window = 3600, .limits = {Maybe(), 0.05}});
   CHECK((by_gaps.attainment_low.value() == Approx(0.7) && by_gaps.attainment_high == 1.0));
   CHECK(by_gaps.caveats.size() == 1);
 
   // The bucket of 2 s now has less than that of 1 s, and a fifth of the requests that start never finish.
   canned[4].values = {6};
   canned.insert(canned.begin(), {{"abort|error", {1}}, {"\"error\"", {0.5}}, {"first_token_seconds_count", {12.5}}});
-  const Observed failing = observe_series(canned, {.window = 3600, .limits = {1.0}});
+  const ObservedMetrics failing = observe_series(canned, {.window = 3600, .limits = {1.0}});
   CHECK(failing.attainment_low.value() == Approx(0.8 - 0.1 - 0.2));
   CHECK(failing.attainment_high.value() == Approx(0.95));
   CHECK(failing.caveats.at(0).starts_with("20% "));
@@ -130,9 +131,9 @@ TEST_CASE("the next engine is tried, and thin series and warnings become caveats
                                             {"sglang:num_aborted", {1}},
                                             {"sglang:generation_tokens", {30, NAN}}},
                                            R"("PromQL info: style", "store down")"));
-  const Observed observed = observe({server.url()}, kFirstDay);
+  const ObservedMetrics observed = observe({server.url()}, kFirstDay);
   CHECK(observed.engine == "sglang");
-  CHECK(observed.partial_because == "store down");
+  CHECK(observed.partial_data_warning == "store down");
   REQUIRE(observed.caveats.size() == 4);
   CHECK((has(observed.caveats[0], "output tokens covers 50%") && observed.caveats[1].starts_with("25% ")));
   CHECK_THROWS_AS(observe({server.url()}, {.engine = "vllm"}), InputError);
@@ -156,7 +157,7 @@ TEST_CASE("a rollup has the shortest step at which the rates have no holes") {
                                               {"vllm:prompt_tokens_total", {200}},
                                               {"prefix_cache_hits", {50, 300}},
                                               {"prefix_cache_queries", {200}}}));
-    return split(rollup_from({server.url()}, {.window = window}).csv, '\n');
+    return split(fetch_metrics_rollup({server.url()}, {.window = window}).csv, '\n');
   };
   const Strings by_minute = fetch_rows({4}, 240);
   CHECK(by_minute.size() == 1440 + 2);

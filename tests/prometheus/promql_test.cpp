@@ -25,11 +25,11 @@ TEST_CASE("a label's value cannot escape from its PromQL matcher") {
 
 TEST_CASE("a range reply gives its labels, finite samples, shortest step and warnings") {
   const Matrix matrix =
-      read_matrix(R"({"warnings": ["w"], "isPartial": true, "data": {"resultType": "matrix", "result": [
+      parse_range_reply(R"({"warnings": ["w"], "isPartial": true, "data": {"resultType": "matrix", "result": [
       {"metric": {"pool": "a"},
        "values": [[0, "1"], [60, "2"], [70, "NaN"], [90, 3], [90, "4"], [200, "+Inf"], [300, "5"]]},
       {"values": [[1e11, "1"]]}]}})",
-                  "file");
+                        "file");
   CHECK(matrix.warnings.size() == 2);
   REQUIRE(matrix.series.size() == 2);
 
@@ -38,7 +38,7 @@ TEST_CASE("a range reply gives its labels, finite samples, shortest step and war
   for (const Sample& sample : series.samples) samples += fmt::format("{}={} ", sample.time, sample.value);
   CHECK(samples == "0=1 60=2 90=3 90=4 300=5 ");
   CHECK(series.label("pool") + series.label("other") == "a");
-  CHECK((series.least_step == 30 && matrix.series[1].least_step == 0));
+  CHECK((series.min_step == 30 && matrix.series[1].min_step == 0));
 }
 
 TEST_CASE("anything but a well-formed range reply is refused") {
@@ -47,7 +47,7 @@ TEST_CASE("anything but a well-formed range reply is refused") {
   for (const char* point : {"1", "[1]", "[1, 2, 3]", R"(["1", 2])", "[2e11, 2]", "[-2e11, 2]"}) {
     replies.push_back(fmt::format(R"({{"data": {{"resultType": "matrix", "result": [{{"values": [{}]}}]}}}})", point));
   }
-  for (const std::string& reply : replies) CHECK_THROWS_AS(read_matrix(reply, "file"), InputError);
+  for (const std::string& reply : replies) CHECK_THROWS_AS(parse_range_reply(reply, "file"), InputError);
 }
 
 }  // namespace capplan::test

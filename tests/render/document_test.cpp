@@ -63,22 +63,22 @@ TEST_CASE("Markdown's markup is escaped, and harmless punctuation is not") {
 
 TEST_CASE("a Markdown line holds 100 columns, and an item's later lines are indented") {
   const std::string word(96, 'x');
-  CHECK(markdown_of({.summary = {word + " abc"}}) == word + " abc\n");
-  CHECK(markdown_of({.summary = {word + " abcd"}}) == word + "\nabcd\n");
-  CHECK(markdown_of({.blocks = {List{{word + " ab"}}}}) == "- " + word + "\n  ab\n");
-  CHECK(markdown_of({.summary = {"1. first", "# two"}}) == "1\\. first\n\n\\# two\n");
+  CHECK(render_markdown({.summary = {word + " abc"}}) == word + " abc\n");
+  CHECK(render_markdown({.summary = {word + " abcd"}}) == word + "\nabcd\n");
+  CHECK(render_markdown({.blocks = {List{{word + " ab"}}}}) == "- " + word + "\n  ab\n");
+  CHECK(render_markdown({.summary = {"1. first", "# two"}}) == "1\\. first\n\n\\# two\n");
 }
 
 TEST_CASE("each kind of block has its form in Markdown and on a terminal") {
   const Document document{.title = "C#",
                           .marker = "mark",
                           .blocks = {Figures{{{"Bill", "$1"}}}, BarChart{}, Fold{"a<b"}, Code{"sh", "x ``` y\n"}}};
-  CHECK(markdown_of(document) ==
+  CHECK(render_markdown(document) ==
         "<!-- mark -->\n### C\\#\n\n- Bill: **$1**\n\n<details><summary>a&lt;b</summary>\n\n````sh\nx ``` y\n````\n\n"
         "</details>\n");
-  CHECK(markdown_of(document, Markup::kTerminal) ==
+  CHECK(render_markdown(document, Markup::kTerminal) ==
         "### \x1b[1mC#\x1b[0m\n\n- Bill: \x1b[1m$1\x1b[0m\n\n### \x1b[1ma<b\x1b[0m\n\nx ``` y\n");
-  CHECK(has(markdown_of({.blocks = {Table{{"A"}, {{say("`a|b`")}}}}}), "| `a\\|b` |"));
+  CHECK(has(render_markdown({.blocks = {Table{{"A"}, {{say("`a|b`")}}}}}), "| `a\\|b` |"));
 }
 
 TEST_CASE("anchors are numbered as GitHub numbers them, and many parts lose their sections") {
@@ -86,8 +86,8 @@ TEST_CASE("anchors are numbered as GitHub numbers them, and many parts lose thei
   Strings anchors;
   for (const ContentsEntry& entry : list_contents(document)) anchors.push_back(entry.anchor);
   CHECK(anchors == Strings{"pool-ab_c", "cost-1", "z", "cost-2"});
-  CHECK(has(markdown_of(document), "- [Z](#z): [Cost](#cost-2)\n"));
-  CHECK(has(html_of(document), "<li><a href=\"#z\">Z</a>: <a href=\"#cost-2\">Cost</a></li>"));
+  CHECK(has(render_markdown(document), "- [Z](#z): [Cost](#cost-2)\n"));
+  CHECK(has(render_html(document), "<li><a href=\"#z\">Z</a>: <a href=\"#cost-2\">Cost</a></li>"));
   CHECK(list_contents({.blocks = {Heading{2, "A"}}}).empty());
 
   std::vector<Heading> headings;
@@ -100,18 +100,18 @@ TEST_CASE("anchors are numbered as GitHub numbers them, and many parts lose thei
 }
 
 TEST_CASE("HTML keeps dates whole, and marks an alarm, a wide table and a crowded page") {
-  CHECK(has(html_of({.summary = {say("By 2026-10-01, **not** `2026-13-01`")}}),
+  CHECK(has(render_html({.summary = {say("By 2026-10-01, **not** `2026-13-01`")}}),
             "<p>By <time>2026-10-01</time>, <strong>not</strong> <code>2026-13-01</code></p>"));
-  CHECK(has(html_of({.alarm = true}), "class=\"verdict alarm\""));
+  CHECK(has(render_html({.alarm = true}), "class=\"verdict alarm\""));
 
-  const auto table_html = [](const std::string& cell) { return html_of({.blocks = {Table{{"H"}, {{cell}}}}}); };
+  const auto table_html = [](const std::string& cell) { return render_html({.blocks = {Table{{"H"}, {{cell}}}}}); };
   CHECK(has(table_html("2026-10-01"), "<td class=\"d\">"));
   CHECK(has(table_html(std::string(22, 'x')), "<td class=\"w\">"));
   CHECK(has(table_html(std::string(45, 'x')), "<td>"));
   CHECK(has(table_html(std::string(46, 'x')), "<td data-h=\"H\">"));
 
   const auto page_html = [](size_t lines) {
-    return html_of({.blocks = {List{std::vector<Text>(lines, "x")}}, .page_one = 1});
+    return render_html({.blocks = {List{std::vector<Text>(lines, "x")}}, .page_one = 1});
   };
   CHECK(has(page_html(56), "<article>"));
   CHECK(has(page_html(57), "<article class=\"crowded\">"));

@@ -6,18 +6,18 @@ namespace capplan::test {
 TEST_CASE("Markdown is aligned and wrapped") {
   Document document{.title = "T", .summary = {say("**{}** and `{}`", "bold", "a `b`")}};
   document.table({{"Name", ">Größe", ">Empty"}, {{"a", "10", ""}, {"long name", "2", "unknown"}}});
-  CHECK(markdown_of(document) ==
+  CHECK(render_markdown(document) ==
         "# T\n\n**bold** and `` a `b` ``\n\n| Name      | Größe |\n|-----------|------:|\n| a         |    10 |\n| "
         "long name |     2 |\n");
   const std::string wrapped =
-      markdown_of({.summary = {std::string(96, 'x') + " 33 replicas and " + std::string(81, 'y') + " - so"}});
+      render_markdown({.summary = {std::string(96, 'x') + " 33 replicas and " + std::string(81, 'y') + " - so"}});
   CHECK(has(wrapped, "\n33 replicas"));
   CHECK_FALSE(has(wrapped, "\n- so"));
 }
 
 TEST_CASE("a user's text stays text in every output") {
   const std::string hostile = R"("<img src=x> | **b** [l](u) `c` @team {{ $x }} $(id) ' \" \e[31m \n# h")";
-  const std::string yaml = replaced(chat_plan(), "the trend over six months", hostile) + "name: " + hostile +
+  const std::string yaml = replace_all(chat_plan(), "the trend over six months", hostile) + "name: " + hostile +
                            "\nmonitoring.labels.model_name: " + hostile;
   const Ran markdown = capplan({"-"}, yaml);
   CHECK(markdown.says(R"(\<img src=x> \| \*\*b\*\* \[l\](u) \`c\` @&#8203;team)"));
@@ -40,7 +40,7 @@ TEST_CASE("HTML draws a chart wherever it has the data") {
     CHECK(ran.says(fmt::format("<figcaption>{}</figcaption>", title)));
   }
   for (const char* outside : {"<script", "src=", "href=", "url(", "nan", "inf "})
-    CHECK_FALSE(has(replaced(replaced(ran.out, "enant", ""), "href=\"#", ""), outside));
+    CHECK_FALSE(has(replace_all(replace_all(ran.out, "enant", ""), "href=\"#", ""), outside));
 }
 
 TEST_CASE("the waterfall adds up and the tornado pairs its bars") {

@@ -66,7 +66,7 @@ Diff make_diff() {
       .causes = {make_cause("traffic.peak_rps", 5), make_cause("capacity.rps", -2), make_cause("traffic.scale", 0)}};
 }
 
-Check make_check(Verdict verdict, const std::vector<CheckRow>& rows) {
+CheckResult make_check(Verdict verdict, const std::vector<CheckRow>& rows) {
   const PoolCheck pool{.name = "p", .rows = rows, .in_service = 4, .replan = evaluate(inputs_from(kSmallPlan))};
   return {.name = "plan", .currency = "USD", .sources = {"actuals.yaml"}, .verdict = verdict, .pools = {pool}};
 }
@@ -132,20 +132,20 @@ TEST_CASE("a diff's verdict names the amounts that moved, and those that the pla
     diff.*member = value;
     return diff;
   };
-  Diff both = change(&Diff::spend, Moved{0, 5});
+  Diff both = change(&Diff::spend, ComparedTotal{0, 5});
   both.cost_per_month = {0, 1};
   const std::string same = "The same number of GPUs";
   const std::vector<std::pair<Diff, std::string>> cases = {
       {Diff(), "No changes"},
       {still, same + ", the same cost"},
-      {change(&Diff::cost_per_month, Moved{std::nullopt, 1}), same},
-      {change(&Diff::gpus, Moved{8, 7}), "−1 GPU, the same cost"},
-      {change(&Diff::gpus, Moved{8, std::nullopt}), "The new plan has no size"},
-      {change(&Diff::gpus, Moved{std::nullopt, 8}), "The plan now has a size: 0 replicas (8 GPUs)"},
-      {change(&Diff::commitment, Moved{0, 5}), same + ", +$5 committed"},
-      {change(&Diff::bill_per_month, Moved{0, 5}), same + ", +$5 on today's bill"},
-      {change(&Diff::spend, Moved{0, 5}), same + ", +$5 in the period's spend"},
-      {change(&Diff::next_commitment, Moved{0, 5}), same + ", +$5 in the next forecast order"},
+      {change(&Diff::cost_per_month, ComparedTotal{std::nullopt, 1}), same},
+      {change(&Diff::gpus, ComparedTotal{8, 7}), "−1 GPU, the same cost"},
+      {change(&Diff::gpus, ComparedTotal{8, std::nullopt}), "The new plan has no size"},
+      {change(&Diff::gpus, ComparedTotal{std::nullopt, 8}), "The plan now has a size: 0 replicas (8 GPUs)"},
+      {change(&Diff::commitment, ComparedTotal{0, 5}), same + ", +$5 committed"},
+      {change(&Diff::bill_per_month, ComparedTotal{0, 5}), same + ", +$5 on today's bill"},
+      {change(&Diff::spend, ComparedTotal{0, 5}), same + ", +$5 in the period's spend"},
+      {change(&Diff::next_commitment, ComparedTotal{0, 5}), same + ", +$5 in the next forecast order"},
       {both, same + ", +$1 a month"},
       {change(&Diff::cost_is_unproven, true), same + ", the same cost, but the capacity was not measured again"}};
   for (const auto& [diff, verdict] : cases) CHECK(diff_report(diff).verdict == verdict);
@@ -154,7 +154,7 @@ TEST_CASE("a diff's verdict names the amounts that moved, and those that the pla
   check_has(diff_report(change(&Diff::gpus_at_measured_mix, 8)).document, {"!Carried over"});
   check_has(diff_report(change(&Diff::gpus_at_measured_mix, 9)).document, {"would be 9 GPUs."});
   check_has(diff_report(change(&Diff::freed_gpus, 1)).document, {"1 are in service"});
-  check_has(diff_report(change(&Diff::commitment, Moved{std::nullopt, 5})).document, {"was unknown and is $5"});
+  check_has(diff_report(change(&Diff::commitment, ComparedTotal{std::nullopt, 5})).document, {"was unknown and is $5"});
 }
 
 TEST_CASE("a diff groups edits across pools, and sums the causes that do not fit its table") {
@@ -210,7 +210,7 @@ TEST_CASE("a check's verdict names each kind of trouble") {
   }
 
   // An earlier trip is a reason for drift, and for a trip only if it is in the same log.
-  Check check = make_check(Verdict::kDrift, {});
+  CheckResult check = make_check(Verdict::kDrift, {});
   check.pools[0].earlier = {{.date = Date{0}}};
   CHECK(check_report(check).verdict == "Drift: the period to 1970-01-01 tripped");
   check.verdict = Verdict::kTripped;
@@ -221,7 +221,7 @@ TEST_CASE("a check's verdict names each kind of trouble") {
 }
 
 TEST_CASE("a check reports a surplus, an earlier peak, its trend and its edits only where it has them") {
-  Check check = make_check(Verdict::kOk, {{.key = "actual.rejected", .actual = 0}, {.key = "actual.spend"}});
+  CheckResult check = make_check(Verdict::kOk, {{.key = "actual.rejected", .actual = 0}, {.key = "actual.spend"}});
   PoolCheck& pool = check.pools[0];
   pool.trend = {{Date{0}, 10, 11}};
   pool.planned.replicas = 4;
@@ -237,7 +237,7 @@ TEST_CASE("a check reports a surplus, an earlier peak, its trend and its edits o
   pool.on_latest_peak = evaluate(inputs_from("traffic: {peak_rps: 20}\ncapacity: {rps: 8}"));
   pool.trend.push_back({Date{1}, 20, 15});
   pool.withheld_by = Finding{.message = "Measure."};
-  pool.metrics = Observed{.peak_kv_use = 0.5};
+  pool.metrics = ObservedMetrics{.peak_kv_use = 0.5};
   pool.edits = {{"traffic.peak_rps", std::nullopt, 1234.0}, {"as_of", std::string("2026-10-01"), std::nullopt}};
   const Report report = check_report(check);
   check_has(report.document, {"may be over-bought by 1 GPU,", "alone would need 3 replicas", "1970-01-02|20|15|−25%",
@@ -251,7 +251,7 @@ TEST_CASE("a check reports a surplus, an earlier peak, its trend and its edits o
 }
 
 TEST_CASE("a check sets the rate that production proved against the plan's") {
-  Check check = make_check(Verdict::kOk, {});
+  CheckResult check = make_check(Verdict::kOk, {});
   PoolCheck& pool = check.pools[0];
   pool.capacity_rps = 8;
   pool.slo_target = 0.75;
@@ -303,7 +303,7 @@ TEST_CASE("a capacity report has each run's figures, and charts latency as a sha
 }
 
 TEST_CASE("a measurement's report counts its failures, and grades it by its traffic") {
-  const MeasuredRequest cut{.ending = Ending::kCut};
+  const MeasuredRequest cut{.status = RequestStatus::kCut};
   MeasurementRecord record{.replicas = 2, .traffic = "a log", .runs = {{.requests = {cut, cut, {}}}}};
   Curve curve = make_curve();
   curve.capacity->interval = {0.98, 0.995};
@@ -322,8 +322,8 @@ TEST_CASE("a measurement's report counts its failures, and grades it by its traf
   check_json(measurement_report(curve), R"({"/grade": "replayed", "/attainment": null, "/mean_ttft": null})");
   check_has(measurement_report(curve).document, {"behind your own", "!1.4 times"});
   CHECK(measurement_report(curve).document.alarm);
-  CHECK(has(measure_command_text("chat"), "--pool chat"));
-  CHECK(measure_command_text("default") == measure_command_text(""));
+  CHECK(has(format_measure_command("chat"), "--pool chat"));
+  CHECK(format_measure_command("default") == format_measure_command(""));
 }
 
 TEST_CASE("a dry run shows the lengths that it would send") {
@@ -335,7 +335,7 @@ TEST_CASE("a dry run shows the lengths that it would send") {
             {"Prompt|20|10|39|40", "Output|5|5|5|5", "to one replica", "none repeats"});
   check_json(preview_report(preview), R"({"/kind": "dry-run", "/seconds": 600, "/output_tokens/max": 5,
       "/prompt_tokens": {"mean": 20, "median": 10, "p99": 39.4, "max": 40}})");
-  CHECK(has(preview_line(preview), "a-server for up to 10 minutes"));
+  CHECK(has(describe_planned_load(preview), "a-server for up to 10 minutes"));
   preview.record.mix.cache_hit = 0.25;
   check_has(preview_report(preview).document, {"about 25% of their tokens"});
 }
@@ -432,11 +432,11 @@ TEST_CASE("a log is charted by its highest rates, on an axis that suits its leng
   CHECK(chart_points() == Points{{0, 1}, {2, 4}, {4, 8}});
 
   profile.span_seconds = 3 * kHour;
-  CHECK(time_chart_x(profile, 720) == 2);
-  CHECK(time_chart(profile, "").x_axis.starts_with("Minutes"));
+  CHECK(log_chart_x(profile, 720) == 2);
+  CHECK(make_log_chart(profile, "").x_axis.starts_with("Minutes"));
   CHECK(find_blocks<Code>(profile_report(profile).document).empty());
   profile.dated = true;
-  CHECK(time_chart_x(profile, 720) == 720);
+  CHECK(log_chart_x(profile, 720) == 720);
 }
 
 }  // namespace capplan::test::command_reports

@@ -115,12 +115,12 @@ TEST_CASE("an order that cannot wait is the decision, however near the horizon")
   // Four GPUs at $2 for twelve months.
   const std::string shared =
       kSmallPlan + "as_of: 2026-10-01\ncost: {gpu_hour: 2, term_months: 12}\nfleet.lead_time: 12w\n";
-  const std::string ending = "fleet.holdings.old: {replicas: 4, ends: 2026-12-01}";
-  const Ran alone = page_one_of(shared + ending);
+  const std::string status = "fleet.holdings.old: {replicas: 4, ends: 2026-12-01}";
+  const Ran alone = page_one_of(shared + status);
   CHECK(alone.says("**Order 4 replicas (4 GPUs) now.** The order commits $70,080"));
   CHECK(alone.says("short for 23 days"));
-  CHECK(plan(shared + ending)["orders/0/to_sign"] == true);
-  const Ran several = page_one_of(shared + "pools: {a: {" + ending + "}, b: {fleet.in_service: 4}}");
+  CHECK(plan(shared + status)["orders/0/to_sign"] == true);
+  const Ran several = page_one_of(shared + "pools: {a: {" + status + "}, b: {fleet.in_service: 4}}");
   CHECK(several.says("**Order 4 GPUs, starting now.** That commits $70,080."));
   CHECK(several.says("4 now (late)"));
   CHECK(several.says("a for 23 days"));
@@ -135,7 +135,7 @@ TEST_CASE("of many pools, page one keeps every one with an order") {
   std::string yaml = kSmallPlan + "pools:\n  small: {traffic.peak_rps: 1}\n";
   for (int i = 0; i < 7; ++i) yaml += fmt::format("  p{}: {{fleet.in_service: 4}}\n", i);
   CHECK(page_one_of(yaml).says("| small "));
-  const Ran all_ordering = page_one_of(replaced(yaml, "in_service: 4", "in_service: 3"));
+  const Ran all_ordering = page_one_of(replace_all(yaml, "in_service: 4", "in_service: 3"));
   for (int i = 0; i < 7; ++i) CHECK(all_ordering.says(fmt::format("| p{} ", i)));
 }
 

@@ -29,7 +29,7 @@ std::string find_losses(const Json& saved, const Json& again) {
 
 Snapshot open_artifact(const Json& artifact) {
   std::istringstream text(artifact.dump());
-  return read_artifact(InputFile::of_stream(text));
+  return read_artifact(InputFile::from_stream(text));
 }
 
 /// One edit to a saved file, and the field that its refusal has to name. That is "" if the file still has to open.
@@ -88,7 +88,7 @@ TEST_CASE("every input, variant, model and finding of a saved artifact survives 
       }
       if (!pool["evidence"]["model"].is_null()) ++models;
 
-      const Recorded& results = snapshot.recorded.at(pool["name"]);
+      const RecordedResult& results = snapshot.recorded.at(pool["name"]);
       CHECK(results.replicas == number_at(pool, "sizing.replicas"));
       CHECK(results.runs_out == Date::parse(text_at(pool, "order.runs_out")));
       CHECK(results.order_by == Date::parse(text_at(pool, "order.order_by")));
@@ -255,7 +255,7 @@ TEST_CASE("the status numbers of a measurement of format 1.1 keep their meanings
   for (size_t i = 0; i < meanings.size(); ++i) record["runs"][0]["requests"]["ending"][i] = i;
 
   const std::vector<MeasuredRequest> requests = open_measurement(record).runs.at(0).requests;
-  for (size_t i = 0; i < meanings.size(); ++i) CHECK(traits_of(requests.at(i).ending).name == meanings[i]);
+  for (size_t i = 0; i < meanings.size(); ++i) CHECK(traits_of(requests.at(i).status).name == meanings[i]);
 }
 
 TEST_CASE("a measurement names the statuses that its numbers stand for") {
@@ -266,7 +266,7 @@ TEST_CASE("a measurement names the statuses that its numbers stand for") {
 
   // A later release may have other statuses, in another order. Only one that is in use has to be known.
   requests["ending_names"] = Json::array({"unheard-of", "timed-out"});
-  CHECK(open_measurement(record).runs[0].requests[0].ending == Ending::kTimedOut);
+  CHECK(open_measurement(record).runs[0].requests[0].status == RequestStatus::kTimedOut);
   check_damages(record, open_measurement,
                 {{"/runs/0/requests/ending/0", 0, "runs.requests.ending"},
                  {"/runs/0/requests/ending/0", 2, "runs.requests.ending"},

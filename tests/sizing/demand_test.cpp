@@ -8,21 +8,21 @@
 namespace capplan::test {
 
 TEST_CASE("the burst applies only to a peak that is an average over a long step") {
-  const auto peak = [](const Traffic& traffic) { return demand_of(traffic).peak_rps; };
+  const auto peak = [](const Traffic& traffic) { return compute_demand(traffic).peak_rps; };
   check_figures({{peak({.peak_rps = 6, .mean_rps = 1, .peak_ratio = 3, .burst = 2, .scale = 10}), 60},
                  {peak({.peak_rps = 6, .peak_is_coarse = true, .burst = 2}), 12},
                  {peak({.mean_rps = 20, .peak_ratio = 3, .peak_hour_share = 0.5, .burst = 2}), 60},
                  {peak({.requests_per_day = 1'080'000, .peak_hour_share = 0.1, .burst = 2}), 60},
                  {peak({.daily_users = 54'000, .requests_per_user = 20, .peak_hour_share = 0.1}), 30},
                  {peak({.mean_rps = 20}), 0},
-                 {demand_of({.requests_per_day = 864'000, .scale = 2}).mean_rps, 20},
-                 {demand_of({.peak_rps = 6}).mean_rps, kUnknownFigure}});
+                 {compute_demand({.requests_per_day = 864'000, .scale = 2}).mean_rps, 20},
+                 {compute_demand({.peak_rps = 6}).mean_rps, kUnknownFigure}});
 }
 
 TEST_CASE("classes are weighted by requests, and their cache hits by prompt tokens") {
   Traffic traffic{.peak_rps = 5, .scale = 2, .mix = {.cache_hit = 0.1}, .window = 60, .windows = {{}}};
   traffic.classes = {{"long", {0.25, {5000, 400, 0.5}}}, {"short", {.mix = {1000, 80}}}};
-  const Demand demand = demand_of(traffic);
+  const Demand demand = compute_demand(traffic);
   const Traffic flat = flatten_traffic(traffic);
   check_figures({{demand.mix.prompt, 2000},
                  {demand.mix.output, 160},
@@ -31,16 +31,16 @@ TEST_CASE("classes are weighted by requests, and their cache hits by prompt toke
                  {demand.uncached_prompt_tps(), 13'000},
                  {demand.output_tps(), 1600},
                  {demand.total_tps(), 21'600},
-                 {demand_of(flat).peak_rps, 10},
+                 {compute_demand(flat).peak_rps, 10},
                  {flat.mix.prompt, 2000},
                  {flat.window, 60},
                  {flat.windows.size(), 1}});
 
   traffic.classes["long"].share = 1.25;  // as a risk draw can leave it
   traffic.mix.output = 7;
-  check_figures({{share_of(traffic, traffic.classes["short"]), 0},
-                 {demand_of(traffic).mix.prompt, 5000},
-                 {demand_of(traffic).mix.output, 7}});
+  check_figures({{class_share(traffic, traffic.classes["short"]), 0},
+                 {compute_demand(traffic).mix.prompt, 5000},
+                 {compute_demand(traffic).mix.output, 7}});
 }
 
 TEST_CASE("an event counts from its own day, and never before as_of") {
@@ -62,11 +62,11 @@ TEST_CASE("the margin covers the highest demand before the horizon") {
   check_figures({{highest_scale(pool, 0.3), std::pow(1.1, 0.3)},
                  {highest_scale(pool, 2), 2.42},
                  {highest_scale(pool, 16), before_sunset},
-                 {margin_of(pool).growth, std::pow(1.1, 20)},
-                 {margin_of(pool).total(), 1.2 * before_sunset}});
+                 {compute_margin(pool).growth, std::pow(1.1, 20)},
+                 {compute_margin(pool).total(), 1.2 * before_sunset}});
 
   pool.factors.monthly_growth = -0.1;
-  check_figures({{margin_of(pool).growth, 1}, {margin_of(pool).events, 2}});
+  check_figures({{compute_margin(pool).growth, 1}, {compute_margin(pool).events, 2}});
   pool.events = {{"sunset", {kPlanDate, 0.5}}};
   check_figures({{highest_scale(pool, 3), 1}});
 }
@@ -86,8 +86,8 @@ TEST_CASE("advancing a plan folds past events into its demand and drops the hold
   pool.cost.good_rps = 4;
   pool.events = {{"due", {kPlanDate + 10, 2}}, {"next", {kPlanDate + 11, 5}}};
   pool.fleet.holdings = {{"ended", make_holding(1, {}, 10)}, {"b", make_holding(1, {}, 11)}, {"c", make_holding(1)}};
-  pool.inflows = {{.from = as_sender(pool)}};
-  const Inputs later = advanced(pool, 10);
+  pool.inflows = {{.from = make_inflow_source(pool)}};
+  const Inputs later = advance_inputs(pool, 10);
   check_figures({{plan_day(later.as_of), 10},
                  {later.traffic.scale, 2},
                  {later.cost.good_rps, 8},

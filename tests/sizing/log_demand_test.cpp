@@ -1,5 +1,5 @@
 // The demand that a plan takes from its log: the heaviest window, and growth since the log's end.
-#include "capplan/sizing/balance.h"
+#include "capplan/sizing/demand_and_capacity.h"
 #include "rollups.h"
 
 namespace capplan::test {
@@ -64,7 +64,7 @@ TEST_CASE("the replay, a holding, a failover and a check all see the heavy hour"
   CHECK(regions["pools/us/replay/failover/minutes_over"] == 0);
 
   const std::string signed_plan =
-      folder.write("signed.yaml", replaced(kOnTheLog, "from: log.csv", "peak_rps: 100") + "fleet.in_service: 11");
+      folder.write("signed.yaml", replace_all(kOnTheLog, "from: log.csv", "peak_rps: 100") + "fleet.in_service: 11");
   const Ran check = capplan_json({"check", signed_plan, log});
   CHECK(check["pools/0/rows/fleet/actual"] == 32);
   CHECK(check["verdict"] == "tripped");
@@ -86,7 +86,7 @@ TEST_CASE("the replay of a failover adds the other pool's demand") {
 TEST_CASE("a window that the measurement replayed is not counted twice") {
   Inputs inputs =
       inputs_from("traffic: {peak_rps: 100, mean_prompt_tokens: 1000, mean_output_tokens: 200}\ncapacity.rps: 10");
-  const auto rate = [&] { return demand_and_capacity_of(inputs).replica_rate->rate(); };
+  const auto rate = [&] { return compute_demand_and_capacity(inputs).replica_rate->rate(); };
   inputs.traffic.windows = {{1, 1.05, 1}, {0.5, 4, 1}};
   CHECK(rate() == Approx(5));
   inputs.capacity.windows = inputs.traffic.windows;
@@ -115,7 +115,7 @@ TEST_CASE("with a log that is newer than as_of, dates count from its end") {
   const std::string yaml =
       kOnTheLog + "factors: {monthly_growth: 10%, horizon_months: 4}\nfleet: {in_service: 12, lead_time: 2w}\n";
   const Ran moved = plan_on_log(week_csv("2026-12-31"), yaml);
-  const Ran stated = plan_on_log(week_csv("2026-12-31"), replaced(yaml, "2026-09-30", "2026-12-31"));
+  const Ran stated = plan_on_log(week_csv("2026-12-31"), replace_all(yaml, "2026-09-30", "2026-12-31"));
   CHECK(moved["as_of"] == "2026-12-31");
   CHECK(moved["orders"] == stated["orders"]);
   // A peak that was entered for the old date grows to the new one.

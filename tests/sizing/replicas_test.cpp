@@ -35,10 +35,10 @@ TEST_CASE("raw throughput gets room for queueing from Erlang C, unless there is 
                  {at_slo.needed(1e-12), 1},
                  {at_slo.needed(30), 3},
                  {at_slo.needed(30.001), 4},
-                 {at_slo.by_erlang(), false},
+                 {at_slo.uses_erlang(), false},
                  {queued.needed(10), 3},
                  {queued.carries(1), 2},
-                 {at_half.by_erlang(), false},
+                 {at_half.uses_erlang(), false},
                  {at_half.needed(10), 2},
                  {at_half.carries(3), 15}});
 }
@@ -67,11 +67,11 @@ TEST_CASE("each step of the sizing rounds up, unless the plan rounds once") {
   pool.factors = {.zones = 3, .redundancy = {2}, .forecast_error = 0.1};
   pool.replica.gpus = 3;
   pool.fleet.gpus_per_node = 8;
-  const auto size = [&](Count for_failover = 0) { return sizing_of(pool, ReplicaRate(pool, 10), 41, for_failover); };
+  const auto size = [&](Count for_failover = 0) { return size_fleet(pool, ReplicaRate(pool, 10), 41, for_failover); };
   check_figures({{size().base, 5},
                  {size().with_redundancy, 7},
                  {size().after_failure, 11},
-                 {size().chain, 13},
+                 {size().with_margin, 13},
                  {size().horizon_rps, 45.1},
                  {size().minimum, 11},
                  {size().replicas, 13},
@@ -91,7 +91,7 @@ TEST_CASE("each step of the sizing rounds up, unless the plan rounds once") {
   // The steps give 17 replicas, of which the two fullest of 5 zones take 8. That leaves 9, where 10 are needed.
   pool = make_pool(41, 10);
   pool.factors = {.zones = 5, .zones_lost = 2, .redundancy = {.doubled = true}};
-  check_figures({{size().with_redundancy, 10}, {size().chain, 17}, {size().replicas, 18}});
+  check_figures({{size().with_redundancy, 10}, {size().with_margin, 17}, {size().replicas, 18}});
 }
 
 TEST_CASE("unit costs divide the whole cost by the mean traffic") {
@@ -100,7 +100,7 @@ TEST_CASE("unit costs divide the whole cost by the mean traffic") {
   pool.cost = {.gpu_hour = 3, .quality = 0.5};
   pool.cost.extras = {{"staff", {.per_month = 7300}}, {"disk", {.per_gpu_hour = 0.25}}, {"network", {.share = 0.1}}};
   const Demand demand{100, 50, {1000, 200}};
-  const Cost cost = cost_of(pool, demand, 24);
+  const Cost cost = compute_cost(pool, demand, 24);
   check_figures({{cost.good_rps, 20},
                  {cost.gpu_only.per_hour, 72},
                  {cost.gpu_only.per_day, 1728},
@@ -119,16 +119,16 @@ TEST_CASE("unit costs divide the whole cost by the mean traffic") {
 
   pool.cost.good_rps = 6;
   pool.cost.gpu_hour.reset();
-  check_figures({{good_rps_of(pool, 50), 3},
-                 {good_rps_of({}, 50), 50},
-                 {cost_of(pool, demand, 24).loaded.per_hour, kUnknownFigure},
-                 {cost_of(pool, demand, 24).extras_per_month.size(), 0},
+  check_figures({{compute_good_rps(pool, 50), 3},
+                 {compute_good_rps({}, 50), 50},
+                 {compute_cost(pool, demand, 24).loaded.per_hour, kUnknownFigure},
+                 {compute_cost(pool, demand, 24).extras_per_month.size(), 0},
                  {Prices{.purchase = {14'600, 10, 0.5, 0.2}}.hourly(), 2.1}});
 }
 
 TEST_CASE("an API charges cached prompts less, and each phase only for its own tokens") {
   const ApiPrice price{.prompt = 2, .cached = 1, .output = 10};
-  const Mix mix{1000, 100, 0.25};
+  const RequestMix mix{1000, 100, 0.25};
   check_figures({{api_cost_per_request(price, mix, {}), 0.00275},
                  {api_cost_per_request(price, mix, {.phase = Phase::kPrefill}), 0.00175},
                  {api_cost_per_request(price, mix, {.phase = Phase::kDecode}), 0.001},

@@ -77,8 +77,8 @@ TEST_CASE("more demand or less capacity never needs fewer replicas") {
     Inputs busier = in;
     busier.traffic.scale = factor;
     Inputs slower = in;
-    slower.capacity.rps = over(in.capacity.rps, factor);
-    slower.capacity.output_tps = over(in.capacity.output_tps, factor);
+    slower.capacity.rps = safe_divide(in.capacity.rps, factor);
+    slower.capacity.output_tps = safe_divide(in.capacity.output_tps, factor);
     Inputs longer = with_mix_measured_at(in, in);
     *longer.traffic.mix.prompt *= factor;
     for (const Inputs& harder : {busier, slower, longer})

@@ -28,7 +28,7 @@ TEST_CASE("a month on is the same day or the last of that month") {
                                                                         {"2027-12-15", 1, "2028-01-15"},
                                                                         {"2026-03-31", -4, "2025-11-30"},
                                                                         {"0999-01-02", 0, "0999-01-02"}};
-  for (const auto& [start, months, end] : cases) CHECK(Date::parse(start)->months_on(months).text() == end);
+  for (const auto& [start, months, end] : cases) CHECK(Date::parse(start)->plus_months(months).text() == end);
   CHECK(Date::parse("2026-10-31")->first_of_month().text() == "2026-10-01");
 }
 
@@ -37,8 +37,8 @@ TEST_CASE("dates convert to and from Unix time, also before 1970") {
   for (const auto& [seconds, days] : {std::pair(86'399, 0), {86'400, 1}, {-1, -1}, {-86'400, -1}, {-86'401, -2}}) {
     CHECK(Date::from_seconds(seconds).days == days);
   }
-  CHECK(time_text(1'790'812'800 + 50'759) == "2026-10-01 14:05");
-  CHECK(time_text(-1) == "1969-12-31 23:59");
+  CHECK(format_utc_time(1'790'812'800 + 50'759) == "2026-10-01 14:05");
+  CHECK(format_utc_time(-1) == "1969-12-31 23:59");
   CHECK(((Date{10} + 5) - (Date{10} - 2)) == 7);
 }
 

@@ -17,7 +17,7 @@ TEST_CASE("bytes that are not UTF-8 are read as Windows-1252") {
       {"\xF4\x91\x80\x80", "ô‘€€"},  // beyond Unicode
       {{"\0\xE9", 2}, {"\0é", 3}}};
   for (const auto& [bytes, expected] : cases) {
-    CHECK(valid_utf8(bytes) == expected);
+    CHECK(to_valid_utf8(bytes) == expected);
     CHECK(is_well_formed_utf8(bytes) == (bytes == expected));
   }
 }
@@ -27,7 +27,7 @@ TEST_CASE("any bytes become text that a strict JSON parser reads back from its l
   for (int round = 0; round < 200; ++round) {
     std::string bytes(8, '\0');
     for (char& byte : bytes) byte = static_cast<char>(random.whole(0, 255));
-    CHECK(Json::parse(double_quoted(bytes)) == valid_utf8(bytes));
+    CHECK(Json::parse(double_quoted(bytes)) == to_valid_utf8(bytes));
   }
 }
 
@@ -73,7 +73,7 @@ TEST_CASE("text is measured in terminal columns and cut between characters") {
     CHECK(display_width(text) == width);
   }
   for (const auto& [bytes, expected] : {std::pair(5U, "a€b"), {4, "a€…"}, {3, "a…"}, {1, "a…"}, {0, "…"}}) {
-    CHECK(clipped("a€b", bytes) == expected);
+    CHECK(truncate_text("a€b", bytes) == expected);
   }
 }
 

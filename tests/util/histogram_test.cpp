@@ -17,7 +17,7 @@ Histogram count_values(std::initializer_list<std::uint64_t> values) {
 TEST_CASE("a histogram's buckets double in width with each doubling of the value") {
   const std::vector<std::pair<std::uint64_t, size_t>> cases = {{0, 0},     {127, 127}, {128, 128}, {129, 128},
                                                                {130, 129}, {255, 191}, {259, 192}, {260, 193}};
-  for (const auto& [value, bucket] : cases) CHECK(Histogram::bucket_of(value, 6) == bucket);
+  for (const auto& [value, bucket] : cases) CHECK(Histogram::bucket_index(value, 6) == bucket);
 
   const Histogram histogram = count_values({260});
   CHECK(histogram.value_of(127) == 127);
@@ -36,7 +36,7 @@ TEST_CASE("a histogram of small values gives exact figures, also after a merge")
   CHECK(histogram.share_cut_at(15) == 0.45);
   for (const auto& [share, value] : {std::pair(0.0, 10.0), {0.25, 17.5}, {0.5, 20.0}, {0.75, 27.5}, {1.0, 50.0}}) {
     CHECK(histogram.quantile(share) == value);
-    CHECK(quantile_of({50, 20, 10, 20}, share) == value);
+    CHECK(compute_quantile({50, 20, 10, 20}, share) == value);
   }
 
   const Histogram empty;

@@ -46,7 +46,7 @@ TEST_CASE("division of counts and the search for the smallest count agree with b
   for (Count n = -9; n <= 9; ++n) {
     CHECK(divide_down(n, 4) == std::floor(n / 4.0));
     if (n >= 0) CHECK(divide_up(n, 4) == std::ceil(n / 4.0));
-    CHECK(fewest_that(-3, 6, [&](Count count) { return count >= n; }) == std::clamp<Count>(n, -3, 6));
+    CHECK(find_smallest_passing(-3, 6, [&](Count count) { return count >= n; }) == std::clamp<Count>(n, -3, 6));
   }
 }
 
@@ -56,17 +56,17 @@ TEST_CASE("arithmetic on an unknown figure gives an unknown figure") {
     CHECK_FALSE(operation(std::nullopt, 2.0));
     CHECK_FALSE(operation(6.0, std::nullopt));
   }
-  CHECK(over(6.0, 2.0) == 3.0);
-  CHECK_FALSE((over(6.0, 0.0) || over(std::nullopt, 2.0) || over(6.0, std::nullopt)));
-  CHECK(either(0.0, 2.0) == 0.0);
-  CHECK(either(std::nullopt, 2.0) == 2.0);
+  CHECK(safe_divide(6.0, 2.0) == 3.0);
+  CHECK_FALSE((safe_divide(6.0, 0.0) || safe_divide(std::nullopt, 2.0) || safe_divide(6.0, std::nullopt)));
+  CHECK(coalesce(0.0, 2.0) == 0.0);
+  CHECK(coalesce(std::nullopt, 2.0) == 2.0);
 }
 
 TEST_CASE("random numbers follow the published sequence of SplitMix64") {
-  CHECK(scrambled(0) == 0xE220A8397B1DCDAF);
-  CHECK(scrambled(1234567) == 6457827717110365317);
-  CHECK(share_from(std::uint64_t{1} << 63) == 0.5);
-  CHECK(share_from(~std::uint64_t{0}) == 1 - 0x1p-53);
+  CHECK(splitmix64(0) == 0xE220A8397B1DCDAF);
+  CHECK(splitmix64(1234567) == 6457827717110365317);
+  CHECK(to_unit_interval(std::uint64_t{1} << 63) == 0.5);
+  CHECK(to_unit_interval(~std::uint64_t{0}) == 1 - 0x1p-53);
 }
 
 TEST_CASE("the normal quantile and the Poisson tail invert their closed forms") {

@@ -15,29 +15,29 @@ TEST_CASE("letters and digits are exactly those of ASCII") {
   }
   CHECK(digits == "0123456789");
   CHECK(letters == "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
-  CHECK((all_digits("07") && !all_digits("") && !all_digits("7a")));
+  CHECK((is_all_digits("07") && !is_all_digits("") && !is_all_digits("7a")));
 }
 
 TEST_CASE("strings are trimmed, joined, listed, replaced and quoted") {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {lower("@AZ[É"), "@az[É"},
-      {folded("\xEF\xBB\xBFPrompt_Tokens\xC2\xA0(é2)"), "prompttokensé2"},
+      {normalize_name("\xEF\xBB\xBFPrompt_Tokens\xC2\xA0(é2)"), "prompttokensé2"},
       {std::string(trim(" \t\r\na b\n ")), "a b"},
       {join(split(",a,,b,", ','), "|"), "|a||b|"},
-      {join(words_of("_inputTokenCount p99.TTFT_ms"), "|"), "input|token|count|p99|ttft|ms"},
-      {listed({}), ""},
-      {listed({"a"}), "a"},
-      {listed({"a", "b"}, "or"), "a or b"},
-      {listed_first({"a", "b", "c"}, 2), "a, b and c"},
-      {listed_first({"a", "b", "c", "d", "e"}, 2), "a, b and 3 more"},
-      {listed_first({"a", "b", "c"}, 1), "a and 2 more"},
-      {replaced("aaa-aa.", "aa", "aab"), "aaba-aab."},
-      {shell_word("a_-./:=,%+@1"), "a_-./:=,%+@1"},
-      {shell_word(""), "''"},
-      {shell_word("it's\n$x"), R"('it'\''s $x')"},
+      {join(split_words("_inputTokenCount p99.TTFT_ms"), "|"), "input|token|count|p99|ttft|ms"},
+      {format_list({}), ""},
+      {format_list({"a"}), "a"},
+      {format_list({"a", "b"}, "or"), "a or b"},
+      {format_short_list({"a", "b", "c"}, 2), "a, b and c"},
+      {format_short_list({"a", "b", "c", "d", "e"}, 2), "a, b and 3 more"},
+      {format_short_list({"a", "b", "c"}, 1), "a and 2 more"},
+      {replace_all("aaa-aa.", "aa", "aab"), "aaba-aab."},
+      {shell_quote("a_-./:=,%+@1"), "a_-./:=,%+@1"},
+      {shell_quote(""), "''"},
+      {shell_quote("it's\n$x"), R"('it'\''s $x')"},
       // These are FNV's published test vectors.
-      {digest_of(""), "cbf29ce484222325"},
-      {digest_of("foobar"), "85944171f73967e8"}};
+      {compute_digest(""), "cbf29ce484222325"},
+      {compute_digest("foobar"), "85944171f73967e8"}};
   for (const auto& [result, expected] : cases) CHECK(result == expected);
 
   CHECK(has_word({"x", "time"}, "date time"));
@@ -59,7 +59,7 @@ TEST_CASE("a misspelt name finds the closest candidate, if one is close enough")
                                        {"rx", ""},
                                        {"abcdefghWXYZ", "abcdefghijkl"},
                                        {"abcdefgVWXYZ", ""}}) {
-    CHECK(closest(word, names) == expected);
+    CHECK(find_closest_name(word, names) == expected);
   }
 }
 

@@ -45,28 +45,28 @@ TEST_CASE("durations are read into seconds and sizes into bytes") {
 }
 
 TEST_CASE("an ambiguous quantity is refused with what was probably meant") {
-  const std::vector<std::pair<Parsed, std::string>> cases = {{parse_share("15"), "mean 15%?"},
-                                                             {parse_share("2"), "mean 2%?"},
-                                                             {parse_share("-1"), "mean -1%?"},
-                                                             {parse_share("1.15"), "mean 15%, as in"},
-                                                             {parse_share("0.5x"), "mean −50%, as in"},
-                                                             {parse_share("1", true), "1% or 100%"},
-                                                             {parse_share("0.5s"), "15% or 0.15"},
-                                                             {parse_share("1e999"), "exponent"},
-                                                             {parse_number("7,5"), "write 7.5"},
-                                                             {parse_number("1.000,5"), "write 1000.5"},
-                                                             {parse_number("0,125"), "write 0.125"},
-                                                             {parse_number("1,00,000"), "commas out"},
-                                                             {parse_number("7,"), "commas out"},
-                                                             {parse_number("3 000"), "leave them out"},
-                                                             {parse_number("5%"), "not a share"},
-                                                             {parse_number("3m"), "write 3 alone"},
-                                                             {parse_percentile("99s"), "like 99"},
-                                                             {parse_duration("500"), "500ms"},
-                                                             {parse_duration("3M"), "mo for months"},
-                                                             {parse_duration("0y"), "use one of"},
-                                                             {parse_size("80"), "80GiB"},
-                                                             {parse_size("80G"), "80GiB"}};
+  const std::vector<std::pair<ParsedQuantity, std::string>> cases = {{parse_share("15"), "mean 15%?"},
+                                                                     {parse_share("2"), "mean 2%?"},
+                                                                     {parse_share("-1"), "mean -1%?"},
+                                                                     {parse_share("1.15"), "mean 15%, as in"},
+                                                                     {parse_share("0.5x"), "mean −50%, as in"},
+                                                                     {parse_share("1", true), "1% or 100%"},
+                                                                     {parse_share("0.5s"), "15% or 0.15"},
+                                                                     {parse_share("1e999"), "exponent"},
+                                                                     {parse_number("7,5"), "write 7.5"},
+                                                                     {parse_number("1.000,5"), "write 1000.5"},
+                                                                     {parse_number("0,125"), "write 0.125"},
+                                                                     {parse_number("1,00,000"), "commas out"},
+                                                                     {parse_number("7,"), "commas out"},
+                                                                     {parse_number("3 000"), "leave them out"},
+                                                                     {parse_number("5%"), "not a share"},
+                                                                     {parse_number("3m"), "write 3 alone"},
+                                                                     {parse_percentile("99s"), "like 99"},
+                                                                     {parse_duration("500"), "500ms"},
+                                                                     {parse_duration("3M"), "mo for months"},
+                                                                     {parse_duration("0y"), "use one of"},
+                                                                     {parse_size("80"), "80GiB"},
+                                                                     {parse_size("80G"), "80GiB"}};
   for (const auto& [parsed, fix] : cases) {
     INFO(fix << " in " << parsed.fix);
     CHECK((!parsed.value && !parsed.problem.empty() && has(parsed.fix, fix)));
@@ -85,9 +85,10 @@ TEST_CASE("a currency sign is taken from the start or the end of an amount") {
     CHECK(take_currency_sign(text) == sign);
     CHECK(text == "5");
   }
-  CHECK((is_sign_of("", "CHF") && is_sign_of("€", "EUR") && is_sign_of("£", "GBP") && is_sign_of("$", "CAD")));
-  CHECK_FALSE((is_sign_of("$", "EUR") || is_sign_of("€", "USD")));
-  CHECK(currency_of("$") == "USD");
+  CHECK((is_sign_for_currency("", "CHF") && is_sign_for_currency("€", "EUR") && is_sign_for_currency("£", "GBP") &&
+         is_sign_for_currency("$", "CAD")));
+  CHECK_FALSE((is_sign_for_currency("$", "EUR") || is_sign_for_currency("€", "USD")));
+  CHECK(currency_for_sign("$") == "USD");
 }
 
 }  // namespace capplan::test

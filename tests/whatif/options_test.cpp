@@ -86,7 +86,7 @@ TEST_CASE("an offer for the whole plan adds the pools that lack it as they are p
   std::vector<PoolOffers> pools(2);
   for (size_t i = 0; i < pools.size(); ++i) pools[i] = {&plan.pools[i].base.inputs, &evaluations[i], &rankings[i]};
 
-  const std::vector<PlanOffer> offers = plan_offers(pools);
+  const std::vector<PlanOffer> offers = rank_plan_offers(pools);
   CHECK(list_standings(offers) == Strings{"cheap", "(as planned)", std::string("long: ") + kOtherTerm});
   const Offer& cheap = offers.at(0).offer;
   check_figures({{cheap.gpus, 6},
@@ -96,7 +96,7 @@ TEST_CASE("an offer for the whole plan adds the pools that lack it as they are p
                  {cheap.days_short, 61},
                  {plan_day(cheap.arrives), 61},
                  {offers.at(1).offer.term_months, 24},
-                 {plan_offers({pools[1]}).size(), 0}});
+                 {rank_plan_offers({pools[1]}).size(), 0}});
 }
 
 }  // namespace capplan::test

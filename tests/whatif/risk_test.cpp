@@ -9,8 +9,8 @@ namespace capplan::test {
 namespace {
 
 std::optional<Risk> simulate_yaml(const std::string& yaml) {
-  const Resolved resolved = resolve_yaml(yaml).pools.at(0).base;
-  return risk_of(resolved, evaluate(resolved.inputs));
+  const ResolvedConfig resolved = resolve_yaml(yaml).pools.at(0).base;
+  return simulate_risk(resolved, evaluate(resolved.inputs));
 }
 
 }  // namespace
@@ -50,7 +50,8 @@ factors.forecast_error: {value: 0.1, low: 0, high: 0.2})");
 TEST_CASE("a range that two pools inherit is drawn once, and their own ranges apart") {
   const std::string yaml = "traffic.peak_rps: {value: 10, low: 5, high: 20}\ncapacity.rps: 1\n";
   for (const std::string peak_of_b : {"", ", traffic.peak_rps: {value: 10, low: 5, high: 30}"}) {
-    const Resolved pool = resolve_yaml(yaml + "pools: {a: {}, b: {fails_over_to: a" + peak_of_b + "}}").pools[0].base;
+    const ResolvedConfig pool =
+        resolve_yaml(yaml + "pools: {a: {}, b: {fails_over_to: a" + peak_of_b + "}}").pools[0].base;
     Inputs inputs = pool.inputs;
     const std::vector<UncertainInput> ranges = bind_uncertain_inputs(pool, inputs).ranges;
     ranges.back().set(kRangeEndDeviations);

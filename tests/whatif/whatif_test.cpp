@@ -16,13 +16,13 @@ cost.gpu_hour: 2
 
 std::map<std::string, SensitivityRow> compute_rows_by_id(const ResolvedPool& pool) {
   std::map<std::string, SensitivityRow> rows;
-  for (const SensitivityRow& row : sensitivity_of(pool, evaluate(pool.base.inputs))) rows[row.id] = row;
+  for (const SensitivityRow& row : compute_sensitivity(pool, evaluate(pool.base.inputs))) rows[row.id] = row;
   return rows;
 }
 
 Headroom compute_headroom_from_yaml(const std::string& yaml, const HeadroomLimit& limit) {
   const ResolvedPlan plan = resolve_yaml(yaml);
-  return headroom_of(plan, plan.pools.at(0), limit);
+  return compute_headroom(plan, plan.pools.at(0), limit);
 }
 
 }  // namespace
@@ -51,9 +51,9 @@ TEST_CASE("each built-in row of the sensitivity table changes one input") {
                  {rows.at("scenario:price-30").gpu_change, 800}});
 
   const Result base = evaluate(pool.base.inputs);
-  const std::vector<SensitivityRow> in_order = sensitivity_of(pool, base);
-  CHECK(most_sensitive(in_order, base)->id == "capacity-30");
-  CHECK(most_sensitive({rows.at("peak-30"), rows.at("scenario:price-30")}, base) == nullptr);
+  const std::vector<SensitivityRow> in_order = compute_sensitivity(pool, base);
+  CHECK(find_most_sensitive(in_order, base)->id == "capacity-30");
+  CHECK(find_most_sensitive({rows.at("peak-30"), rows.at("scenario:price-30")}, base) == nullptr);
 }
 
 TEST_CASE("sensitivity rows also vary growth, inflows and the rates of holdings") {
@@ -74,8 +74,8 @@ pools:
 }
 
 TEST_CASE("a trigger is the last value at which the fleet carries today's peak") {
-  const Resolved resolved = resolve_yaml(kPoolToVary + "fleet.in_service: 90").pools[0].base;
-  const std::vector<Trigger> triggers = triggers_of(resolved, 110);
+  const ResolvedConfig resolved = resolve_yaml(kPoolToVary + "fleet.in_service: 90").pools[0].base;
+  const std::vector<Trigger> triggers = find_triggers(resolved, 110);
   REQUIRE(triggers.size() == 4);
   check_figures({{triggers[0].planned, 100},
                  {triggers[0].above, 110},
@@ -86,25 +86,25 @@ TEST_CASE("a trigger is the last value at which the fleet carries today's peak")
                  {triggers[2].above, 113.33333},  // to eight digits
                  {triggers[3].below, 0.3},
                  {triggers[1].above_in_service, kUnknownFigure},  // lighter traffic does not raise the rate
-                 {triggers_of(resolved, 125)[3].below, kUnknownFigure},
-                 {triggers_of(resolved, std::nullopt).size(), 0}});
+                 {find_triggers(resolved, 125)[3].below, kUnknownFigure},
+                 {find_triggers(resolved, std::nullopt).size(), 0}});
 
   Inputs now = resolved.inputs;
   now.fleet.holdings.begin()->second.replicas = 105;
-  const Trigger cache_hits = triggers_of(resolved, 110, &now)[3];
+  const Trigger cache_hits = find_triggers(resolved, 110, &now)[3];
   check_figures({{cache_hits.watched_below(), 0.4},
                  {cache_hits.is_tripped_by(0.4), false},
                  {cache_hits.is_tripped_by(0.39), true}});
   now.fleet = {};
-  check_figures({{triggers_of(resolved, 110, &now)[0].watched_above(), 110}});
+  check_figures({{find_triggers(resolved, 110, &now)[0].watched_above(), 110}});
 }
 
 TEST_CASE("a trigger that the plan states replaces the computed one") {
-  const Resolved resolved =
+  const ResolvedConfig resolved =
       resolve_yaml(kPoolToVary + "fleet.in_service: 100\ntriggers: {peak_rps.above: 105, mean_rps.below: 5}")
           .pools[0]
           .base;
-  const std::vector<Trigger> triggers = triggers_of(resolved, 110);
+  const std::vector<Trigger> triggers = find_triggers(resolved, 110);
   REQUIRE(triggers.size() == 5);
   check_figures({{triggers[0].own, true},
                  {triggers[0].watched_above(), 105},
@@ -120,7 +120,7 @@ TEST_CASE("a trigger that the plan states replaces the computed one") {
 
 TEST_CASE("the highest peak leaves room for what fails over") {
   Inputs pool = make_pool(90, 10);
-  pool.inflows = {{.from = as_sender(make_pool(30, 1))}};
+  pool.inflows = {{.from = make_inflow_source(make_pool(30, 1))}};
   check_figures(
       {{find_highest_peak(pool, 15), 120}, {find_highest_peak(pool, 10), 70}, {find_highest_peak(pool, 2), 0}});
 }

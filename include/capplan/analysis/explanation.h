@@ -53,6 +53,6 @@ struct Explanation {
 };
 
 /// Explains the result of evaluating `resolved`. A result without a sizing has no steps and no survivors.
-Explanation explain_result(const Resolved& resolved, const Result& result);
+Explanation explain_result(const ResolvedConfig& resolved, const Result& result);
 
 }  // namespace capplan

@@ -29,7 +29,7 @@ inline constexpr std::array kPayments = {&Payments::bill_per_month, &Payments::s
                                          &Payments::next_commitment};
 
 /// A pool's results as they were written down, perhaps by another version of capplan.
-struct Recorded {
+struct RecordedResult {
   Maybe replicas;
   Maybe gpus;
   Maybe cost_per_month;
@@ -44,15 +44,15 @@ struct Recorded {
 /// A plan's settings with its recorded results. A plan and its artifact give the same snapshot.
 struct Snapshot {
   ResolvedPlan plan;
-  std::map<std::string, Recorded> recorded;  ///< Keyed by the pool's name.
+  std::map<std::string, RecordedResult> recorded;  ///< Keyed by the pool's name.
   Findings findings;
 };
 
 /// Returns what an artifact would keep of the result.
-Snapshot snapshot_of(const PlanResult& result);
+Snapshot take_snapshot(const PlanResult& result);
 
 /// Returns the settings in which a scenario or an option differs from its pool, by key. They point into `variant`, and
 /// a setting that the variant removes is null.
-std::map<std::string, const Setting*> changes_of(const Resolved& base, const Resolved& variant);
+std::map<std::string, const Setting*> find_changed_settings(const ResolvedConfig& base, const ResolvedConfig& variant);
 
 }  // namespace capplan

@@ -44,7 +44,7 @@ struct Curve {
 
   bool fixed_prompts = false;  ///< The prompts were all of about one length.
   bool fixed_outputs = false;  ///< So were the answers.
-  Mix mix;                     ///< The lengths in the run at capacity, or else in the one with the most throughput.
+  RequestMix mix;              ///< The lengths in the run at capacity, or else in the one with the most throughput.
   Maybe mean_seconds;          ///< The mean time that a request took in the same run.
   std::optional<NextRun> next_run;
   Findings findings;
@@ -60,6 +60,6 @@ struct Curve {
 
 /// Judges the runs that `where` selects against the SLO. If they show no capacity, the curve has a finding that says
 /// why. Throws InputError if no run is selected, or if the runs belong to different experiments.
-Curve curve_of(const Sweep& sweep, const Where& where, const Slo& slo);
+Curve build_curve(const Sweep& sweep, const LabelFilter& where, const Slo& slo);
 
 }  // namespace capplan

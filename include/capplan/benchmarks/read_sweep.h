@@ -14,7 +14,7 @@ namespace capplan {
 ///
 /// A file that was found in a folder and is plainly something else is passed over. Throws InputError if a file is
 /// damaged, if a named file holds no result, or if a measurement comes with other results.
-Sweep read_sweep(const InputFiles& files, const std::string& name, const Where& columns = {});
+Sweep read_sweep(const InputFiles& files, const std::string& name, const LabelFilter& columns = {});
 
 /// Returns whether the start of the file shows benchmark results or a measurement.
 bool looks_like_benchmark(const InputFile& file);

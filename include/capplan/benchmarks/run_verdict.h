@@ -25,7 +25,7 @@ struct JudgedRate {
   Maybe achieved_rps;
   Maybe sent;
   Maybe failed;
-  Mix mix;
+  RequestMix mix;
   std::array<Maybe, 4> mean;  ///< The mean latencies, indexed by Metric.
   std::array<Maybe, 4> tail;  ///< The latencies at the SLO's percentile, in the worst of the repeats.
   Maybe mean_seconds;         ///< The mean time that a request took.

@@ -61,7 +61,7 @@ struct Run {
   /// Returns the mean E2E as it was reported, or else as TTFT, TPOT and the output length imply it.
   [[nodiscard]] Maybe mean_seconds() const {
     const Maybe decoding_seconds = times(latency[kTpot].mean, minus(mean_output_tokens, 1.0));
-    return either(latency[kE2e].mean, plus(latency[kTtft].mean, decoding_seconds));
+    return coalesce(latency[kE2e].mean, plus(latency[kTtft].mean, decoding_seconds));
   }
 };
 

@@ -80,7 +80,7 @@ void sort_by_severity(Findings& findings);
 
 /// Returns whether any finding is as serious as `least`, or more so. Findings about a scenario or an option do not
 /// count.
-bool any_at_least(const Findings& findings, Severity least);
+bool has_finding_at_least(const Findings& findings, Severity least);
 
 /// Returns the first finding that withholds the order, or null if the order may be signed. A finding about only a
 /// scenario or an option withholds nothing.

@@ -9,7 +9,7 @@
 namespace capplan {
 
 /// How much of a key in the table a dotted path names.
-enum class Overlap {
+enum class KeyMatch {
   kNone,
   kSection,  ///< its first parts, as "traffic" does of "traffic.peak_rps"
   kWhole,
@@ -20,23 +20,24 @@ enum class Overlap {
 /// In `pattern`, `*` stands for one part for which `is_name` returns true, and a final `**` stands for all the rest of
 /// the path. `on_wildcard` is called with the text that each of them stands for.
 template <typename IsName, typename OnWildcard>
-constexpr Overlap overlap_of(std::string_view pattern, std::string_view path, IsName is_name, OnWildcard on_wildcard) {
+constexpr KeyMatch match_key_pattern(std::string_view pattern, std::string_view path, IsName is_name,
+                                     OnWildcard on_wildcard) {
   while (true) {
     const std::string_view expected = pattern.substr(0, pattern.find('.'));
     const std::string_view part = expected == "**" ? path : path.substr(0, path.find('.'));
-    if (expected == "*" && !is_name(part)) return Overlap::kNone;
-    if (part.empty()) return Overlap::kNone;
+    if (expected == "*" && !is_name(part)) return KeyMatch::kNone;
+    if (part.empty()) return KeyMatch::kNone;
 
     if (expected.starts_with('*')) {
       on_wildcard(part);
     } else if (part != expected) {
-      return Overlap::kNone;
+      return KeyMatch::kNone;
     }
 
     const bool is_end_of_pattern = expected.size() == pattern.size();
     const bool is_end_of_path = part.size() == path.size();
-    if (is_end_of_path) return is_end_of_pattern ? Overlap::kWhole : Overlap::kSection;
-    if (is_end_of_pattern) return Overlap::kNone;
+    if (is_end_of_path) return is_end_of_pattern ? KeyMatch::kWhole : KeyMatch::kSection;
+    if (is_end_of_pattern) return KeyMatch::kNone;
 
     pattern.remove_prefix(expected.size() + 1);
     path.remove_prefix(part.size() + 1);
@@ -59,7 +60,7 @@ consteval const char* operator""_key(const char* text, size_t size) {
   const auto accept_any = [](std::string_view /*name*/) { return true; };
   for (const std::string_view pattern : kKeyPatterns) {
     if (pattern[0] != path[0]) continue;  // This only saves the compiler time.
-    if (overlap_of(pattern, path, accept_any, accept_any) != Overlap::kNone) return text;
+    if (match_key_pattern(pattern, path, accept_any, accept_any) != KeyMatch::kNone) return text;
   }
   throw std::logic_error("no such key in plan_keys.def");
 }

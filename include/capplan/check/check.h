@@ -33,9 +33,9 @@ struct CheckRow {
 
   /// Returns how far the actual value is from the planned one, such as 0.2 for 20% above, if both are known.
   [[nodiscard]] Maybe deviation() const {
-    const Maybe ratio = over(actual, planned);
+    const Maybe ratio = safe_divide(actual, planned);
     if (!ratio) return std::nullopt;
-    return snapped(*ratio) - 1;
+    return snap_to_whole(*ratio) - 1;
   }
 };
 
@@ -49,7 +49,7 @@ struct TrendPoint {
   double actual_rps = 0;
 
   /// Returns how far the observed peak is from the forecast, such as 0.2 for 20% above.
-  [[nodiscard]] double deviation() const { return snapped(actual_rps / forecast_rps) - 1; }
+  [[nodiscard]] double deviation() const { return snap_to_whole(actual_rps / forecast_rps) - 1; }
 };
 
 /// A row that tripped in a period before the latest.
@@ -63,11 +63,11 @@ struct EarlierTrip {
 struct PoolCheck {
   std::string name;
   MaybeDate date;
-  Recorded planned;
+  RecordedResult planned;
   std::vector<CheckRow> rows;
   std::vector<EarlierTrip> earlier;
   Strings not_checked;  ///< The usual keys that were not observed.
-  std::optional<Observed> metrics;
+  std::optional<ObservedMetrics> metrics;
 
   // The fleet in service.
   Count in_service = 0;
@@ -77,7 +77,7 @@ struct PoolCheck {
   Maybe in_service_per_month;
 
   // What the latencies in a log show.
-  Production production;
+  ProductionEvidence production;
   Maybe slo_target;
   Maybe capacity_rps;    ///< The plan's rate of a replica, at the plan's own request lengths.
   Count gpus_saved = 0;  ///< By planning on the proven rate.
@@ -104,7 +104,7 @@ struct PoolCheck {
 };
 
 /// The result of checking a whole plan.
-struct Check {
+struct CheckResult {
   std::string name;
   std::string currency;
   bool has_pools = false;
@@ -119,6 +119,6 @@ struct Check {
 
 /// Checks every pool against the periods, which are in the order of their dates and not empty. Throws InputError if
 /// they hold nothing to check, or make the plan invalid.
-Check check_of(const Snapshot& plan, std::vector<Observation> periods);
+CheckResult check_actuals(const Snapshot& plan, std::vector<Observation> periods);
 
 }  // namespace capplan

@@ -17,7 +17,7 @@ struct LoadBand {
 };
 
 /// What a log with latencies shows about the SLO and about a replica's capacity.
-struct Production {
+struct ProductionEvidence {
   Maybe attainment;
   Maybe worst_attainment;       ///< The lowest of any window with enough requests to tell.
   Count worst_start = 0;        ///< The start of that window, in epoch seconds.
@@ -29,7 +29,7 @@ struct Production {
 /// What the plan expects of production.
 struct PlannedService {
   Slo slo;
-  Mix mix;
+  RequestMix mix;
   Maybe capacity_rps;
   double window = 300;                          ///< The seconds over which the worst attainment is taken.
   std::function<Maybe(Count second)> replicas;  ///< Those in service at a moment, for a log that does not say.
@@ -37,6 +37,6 @@ struct PlannedService {
 };
 
 /// Sorts the minutes of a log into bands by the load on each replica, and judges each band against the SLO.
-Production judge_production(const ServiceRecord& record, const PlannedService& plan);
+ProductionEvidence judge_production(const SloCountsByMinute& record, const PlannedService& plan);
 
 }  // namespace capplan

@@ -8,14 +8,14 @@ namespace capplan {
 
 /// One pool of the plan on a later day, before and after the actuals are laid over it.
 struct Replan {
-  Resolved forecast;
-  Resolved actual;                ///< What was not observed is as forecast.
+  ResolvedConfig forecast;
+  ResolvedConfig actual;          ///< What was not observed is as forecast.
   bool fleet_is_assumed = false;  ///< The actuals do not say how many replicas are in service.
 };
 
 /// Moves the plan to `date`, if that is later than its own, and lays the actuals over it. `planned_replicas` are taken
 /// to be in service where the plan has no fleet. Throws InputError if the actuals make the plan invalid.
-Replan build_replan(const Resolved& plan, Maybe planned_replicas, MaybeDate date, const PoolActuals& actuals);
+Replan build_replan(const ResolvedConfig& plan, Maybe planned_replicas, MaybeDate date, const PoolActuals& actuals);
 
 /// Gives both sides the demand that fails over from `sender`, which `build_replan` leaves out.
 void add_inflow(Replan& replan, Inflow inflow, const Replan& sender);

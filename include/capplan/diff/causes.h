@@ -38,14 +38,14 @@ struct Cause {
 };
 
 /// Rounds an amount to whole cents, so that the steps add up exactly.
-Maybe in_cents(Maybe amount);
+Maybe round_to_cents(Maybe amount);
 
 /// Returns whether the key describes the plan as a whole, such as its name, and so is not an input of each pool.
 bool is_plan_wide(const std::string& key);
 
 /// Applies the changed keys one at a time, in the order of the sizing stages, and evaluates the pool after each. The
 /// effects of the steps add up to the difference between the two recorded results.
-std::vector<Cause> causes_of(const Resolved& old_plan, const Recorded& old_result, const Resolved& new_plan,
-                             const Recorded& new_result);
+std::vector<Cause> find_causes(const ResolvedConfig& old_plan, const RecordedResult& old_result,
+                               const ResolvedConfig& new_plan, const RecordedResult& new_result);
 
 }  // namespace capplan

@@ -7,12 +7,12 @@
 namespace capplan {
 
 /// One total of the old plan and of the new one.
-struct Moved {
+struct ComparedTotal {
   Maybe old_value = 0.0;
   Maybe new_value = 0.0;
 
   /// Returns the rise, to the cent.
-  [[nodiscard]] Maybe change() const { return in_cents(minus(new_value, old_value)); }
+  [[nodiscard]] Maybe change() const { return round_to_cents(minus(new_value, old_value)); }
 };
 
 /// A change that does not move the size, such as another reason, range, date or scenario. An empty text means that
@@ -25,7 +25,7 @@ struct Remark {
 };
 
 /// The most by which an amount may rise, in money or as a share of the old amount.
-struct Allowance {
+struct IncreaseLimit {
   double amount = 0;
   bool is_share = false;
 };
@@ -37,17 +37,17 @@ struct Diff {
   bool currency_changed = false;
   bool has_pools = false;
 
-  Moved replicas;
-  Moved gpus;
-  Moved cost_per_month;   ///< of the planned fleet
-  Moved bill_per_month;   ///< unknown where neither side has anything in service
-  Moved spend;            ///< over the budget's period
-  Moved commitment;       ///< of the orders to sign
-  Moved next_commitment;  ///< of each pool's first order that is only a forecast
+  ComparedTotal replicas;
+  ComparedTotal gpus;
+  ComparedTotal cost_per_month;   ///< of the planned fleet
+  ComparedTotal bill_per_month;   ///< unknown where neither side has anything in service
+  ComparedTotal spend;            ///< over the budget's period
+  ComparedTotal commitment;       ///< of the orders to sign
+  ComparedTotal next_commitment;  ///< of each pool's first order that is only a forecast
   /// The bill that the gate on the monthly cost judges. A pool that had nothing in service counts at its planned month
   /// on the old side, so that the arrival of a planned fleet is not a rise.
-  Moved expected_bill;
-  Moved spend_per_month;
+  ComparedTotal expected_bill;
+  ComparedTotal spend_per_month;
 
   std::vector<Cause> causes;
   std::vector<std::pair<std::string, KeyChange>> weakened;  ///< the edits that guarantee less, each with its pool
@@ -70,13 +70,13 @@ struct Diff {
 
   /// Returns why the change may not be merged, or "" if it may. It judges the planned month, today's bill and the
   /// period's spend. A rise that cannot be ruled out counts as too large.
-  [[nodiscard]] std::string breach_of(const Allowance& allowance) const;
+  [[nodiscard]] std::string find_cost_breach(const IncreaseLimit& allowance) const;
 
   /// Does the same for the commitment of the orders to sign and, separately, for that of the next forecast order.
-  [[nodiscard]] std::string commitment_breach_of(const Allowance& allowance) const;
+  [[nodiscard]] std::string find_commitment_breach(const IncreaseLimit& allowance) const;
 };
 
 /// Compares two plans. The causes add up to the change in the totals, to the cent.
-Diff diff_of(const Snapshot& old_plan, const Snapshot& new_plan);
+Diff compare_plans(const Snapshot& old_plan, const Snapshot& new_plan);
 
 }  // namespace capplan

@@ -9,22 +9,22 @@ namespace capplan {
 
 /// Returns the findings that rule a result out: the model does not fit, there is no capacity, or the cost is over the
 /// budget. This is quick, so that every scenario and option can be checked.
-Findings blocking_findings(const Resolved& resolved, const Result& result);
+Findings find_blocking_findings(const ResolvedConfig& resolved, const Result& result);
 
 /// Returns the blocking findings, followed by everything else about the pool's demand, size and evidence.
-Findings findings_of(const Resolved& resolved, const Result& result);
+Findings review_pool(const ResolvedConfig& resolved, const Result& result);
 
 /// Returns the findings about the pool's holdings, its orders and the pools that fail over to it.
-Findings fleet_findings(const Resolved& resolved, const Result& result);
+Findings review_fleet(const ResolvedConfig& resolved, const Result& result);
 
 /// Returns the findings about how far the pool's logs and benchmarks can be trusted.
-Findings evidence_findings(const Resolved& resolved, const Result& result);
+Findings review_evidence(const ResolvedConfig& resolved, const Result& result);
 
 /// Returns the findings about figures of demand that contradict each other or the log, or that are made up.
-Findings demand_findings(const Resolved& resolved, const Result& result);
+Findings review_demand(const ResolvedConfig& resolved, const Result& result);
 
 /// Returns a finding if the benchmark that gives the rate was made on other GPUs than the plan's.
-std::optional<Finding> other_gpus_finding(const Resolved& resolved);
+std::optional<Finding> check_benchmark_gpus(const ResolvedConfig& resolved);
 
 /// The monthly costs of one pool or several, which are compared with their budget.
 struct MonthlyCosts {
@@ -36,11 +36,11 @@ struct MonthlyCosts {
 
 /// Returns the months of the budget's period with the holdings and the orders to sign. An order arrives a day before
 /// it is needed, and that day of overlap is left out, so that a renewal at the same price does not break a budget.
-std::vector<SpendMonth> months_as_signed(const Inputs& inputs, const Result& result);
+std::vector<SpendMonth> list_months_as_signed(const Inputs& inputs, const Result& result);
 
 /// Returns a finding for the first cost that is over the limit. It looks at today's bill, the planned month and the
 /// months with the orders to sign, which are errors, and then at any later month, which is a note.
-std::optional<Finding> budget_finding(const MonthlyCosts& costs, Maybe limit, const std::string& currency);
+std::optional<Finding> check_budget(const MonthlyCosts& costs, Maybe limit, const std::string& currency);
 
 /// Turns each finding that the plan accepts with `accept.CODE` into a note, which quotes the plan's reason.
 void apply_acceptances(Findings& findings, const Settings& settings);

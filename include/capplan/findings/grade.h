@@ -18,13 +18,13 @@ enum class Grade {
 std::string_view name_of(Grade grade);
 
 /// Returns the grade of the pool's capacity, or nothing if it has no capacity.
-std::optional<Grade> grade_of(const Resolved& resolved, const Result& result);
+std::optional<Grade> grade_capacity(const ResolvedConfig& resolved, const Result& result);
 
 /// Returns the benchmark that the plan's rate was read from, or null if the rate was entered by hand.
-const Curve* curve_in_use(const Resolved& resolved);
+const Curve* find_curve_in_use(const ResolvedConfig& resolved);
 
 /// Returns whether the plan's rate comes from closed-loop runs, which hide the queueing of real arrivals.
-bool rests_on_closed_loops(const Resolved& resolved);
+bool rests_on_closed_loops(const ResolvedConfig& resolved);
 
 /// Returns whether the rate that this benchmark gives on this basis would come from closed-loop runs.
 bool rests_on_closed_loops(const Curve& curve, Basis basis);
@@ -34,9 +34,9 @@ bool rests_on_closed_loops(const Curve& curve, Basis basis);
 bool is_window_far_from_measured(const ReplicaService& service);
 
 /// Returns whether all of the benchmark's requests had one length, while the lengths of the plan's traffic vary.
-bool hides_varied_lengths(const Resolved& resolved);
+bool hides_varied_lengths(const ResolvedConfig& resolved);
 
 /// Returns whether the traffic differs so much from the benchmark that more runs of it would say little.
-bool is_unlike_the_benchmark(const Resolved& resolved, const Result& result);
+bool is_unlike_the_benchmark(const ResolvedConfig& resolved, const Result& result);
 
 }  // namespace capplan

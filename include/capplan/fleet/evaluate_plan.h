@@ -13,7 +13,7 @@ namespace capplan {
 /// One pool, today and over time.
 struct PoolEvaluation {
   Result result;
-  std::optional<Schedule> schedule;  ///< empty without `as_of` or without a sizing
+  std::optional<FleetSchedule> schedule;  ///< empty without `as_of` or without a sizing
   std::vector<ApiSpend> apis;
 
   /// Returns the spend over the budget's period, or nothing without a schedule or a price.
@@ -23,8 +23,8 @@ struct PoolEvaluation {
   [[nodiscard]] Maybe commitment() const;
 };
 
-/// Evaluates one pool with its schedule. Hosted APIs are priced only with `Detail::kAll`.
-PoolEvaluation evaluate_pool(const Inputs& inputs, Detail detail = Detail::kAll);
+/// Evaluates one pool with its schedule. Hosted APIs are priced only with `ScheduleDetail::kAll`.
+PoolEvaluation evaluate_pool(const Inputs& inputs, ScheduleDetail detail = ScheduleDetail::kAll);
 
 /// Sums over several pools. Each sum is unknown if any of its parts is.
 struct Totals {
@@ -49,7 +49,7 @@ struct Totals {
   [[nodiscard]] Maybe bill_per_month() const { return any_in_service ? bills : std::nullopt; }
 
   /// Returns what is really spent over the budget's period for each 1,000 good requests in it.
-  [[nodiscard]] Maybe spend_per_1k_good_requests() const { return times(over(spend, good_requests), 1e3); }
+  [[nodiscard]] Maybe spend_per_1k_good_requests() const { return times(safe_divide(spend, good_requests), 1e3); }
 
   /// Returns the cost of the planned fleets for each 1,000 of today's good requests.
   [[nodiscard]] Maybe cost_per_1k_good_requests() const { return per_1k_requests(cost_per_hour, good_rps); }

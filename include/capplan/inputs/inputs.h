@@ -28,7 +28,7 @@ struct Redundancy {
 /// Says whether replicas are rounded up after each step of the sizing, or only once at its end.
 enum class Rounding { kEachStep, kOnce };
 
-/// The failure that a fleet has to survive and the margins that it is bought with. `sizing_of` applies each once.
+/// The failure that a fleet has to survive and the margins that it is bought with. `size_fleet` applies each once.
 struct Factors {
   Count zones = 1;
   Count zones_lost = 1;
@@ -50,7 +50,7 @@ struct Factors {
 
 /// Replicas that the pool holds, as the plan states them: `fleet.in_service`, or an entry of `fleet.on_order` or
 /// `fleet.holdings`. `FleetTimeline` resolves each into a `Holding`, which has its rate and its price.
-struct Contract {
+struct StatedHolding {
   Count replicas = 0;
   MaybeDate starts;
   MaybeDate ends;  ///< the first day on which the replicas no longer serve
@@ -69,8 +69,8 @@ struct Contract {
 struct Fleet {
   Maybe lead_time;  ///< the seconds from placing an order to its first request
   Count min_replicas = 0;
-  Count gpus_per_node = 0;   ///< 0 where GPUs are bought singly
-  Named<Contract> holdings;  ///< by the key that states each, such as "fleet.on_order.spring"
+  Count gpus_per_node = 0;        ///< 0 where GPUs are bought singly
+  Named<StatedHolding> holdings;  ///< by the key that states each, such as "fleet.on_order.spring"
 
   /// In an offer for the next GPUs, this is the plan under which the holdings were bought. Otherwise it is null.
   std::shared_ptr<const Inputs> bought_as;
@@ -89,7 +89,7 @@ struct Fleet {
 std::string holding_name(const std::string& key);
 
 /// Says which requests an autoscaler counts: those that arrive, or those that have been answered.
-enum class Signal { kArrivals, kCompleted };
+enum class ScalingSignal { kArrivals, kCompleted };
 
 /// The settings of the autoscaler that a log is replayed through. Times are in seconds.
 struct Autoscaling {
@@ -98,7 +98,7 @@ struct Autoscaling {
   double scale_out_at = 0.7;  ///< a utilization
   double scale_in_at = 0.4;   ///< a utilization
   double scale_in_after = 1800;
-  Signal signal = Signal::kArrivals;
+  ScalingSignal signal = ScalingSignal::kArrivals;
 };
 
 /// The load of two pools at one moment, each as a share of its own peak.
@@ -113,7 +113,7 @@ struct JointLoad {
 struct Inflow {
   std::string pool;                    ///< the pool that is lost
   double share = 1;                    ///< the share of its demand that comes here
-  std::shared_ptr<const Inputs> from;  ///< its demand and forecast, from `as_sender`
+  std::shared_ptr<const Inputs> from;  ///< its demand and forecast, from `make_inflow_source`
 
   /// The moments at which the combined load can be highest, however the two pools grow. Without logs, both are taken
   /// to peak at once.
@@ -127,7 +127,7 @@ struct Inputs {
   Traffic traffic;
   Model model;
   Replica replica;
-  Measurement capacity;
+  MeasuredCapacity capacity;
   Factors factors;
   Fleet fleet;
   Prices cost;
@@ -137,10 +137,10 @@ struct Inputs {
 };
 
 /// Returns a copy of only the pool's demand and what its forecast needs, for `Inflow::from`.
-std::shared_ptr<Inputs> as_sender(const Inputs& pool);
+std::shared_ptr<Inputs> make_inflow_source(const Inputs& pool);
 
 /// Returns whether the two run the same model on the same replica, with the same measured capacity.
-bool same_kind(const Inputs& a, const Inputs& b);
+bool is_same_kind(const Inputs& a, const Inputs& b);
 
 /// Returns the pool's traffic on the model, replica and measured capacity of `kind`. The result has no fleet, prices,
 /// events or inflows.

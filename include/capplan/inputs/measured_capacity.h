@@ -14,13 +14,13 @@ enum class Phase { kBoth, kPrefill, kDecode };
 /// The rate of the same replica on requests of other lengths.
 struct OtherMix {
   Maybe rps;
-  Mix mix;
+  RequestMix mix;
 
   bool operator==(const OtherMix&) const = default;
 };
 
 /// What one replica was seen to serve, and on which traffic. The plan gives one of the first three rates.
-struct Measurement {
+struct MeasuredCapacity {
   Maybe rps;
   Maybe output_tps;
   Maybe prompt_tps;
@@ -30,13 +30,13 @@ struct Measurement {
   Maybe peak_throughput_rps;
   Maybe mean_ttft;  ///< in seconds
   Maybe mean_tpot;  ///< in seconds
-  Mix measured_with;
-  Mix assumed_mix;      ///< stands in for what `measured_with` leaves out, once the traffic is varied
-  Maybe prefill_share;  ///< the share of a replica's time that goes to reading prompts
+  RequestMix measured_with;
+  RequestMix assumed_mix;  ///< stands in for what `measured_with` leaves out, once the traffic is varied
+  Maybe prefill_share;     ///< the share of a replica's time that goes to reading prompts
   Named<OtherMix> other_mixes;
   RelativeWindows windows;  ///< the windows that `capplan measure` replayed, which the rate therefore allows for
 
-  bool operator==(const Measurement&) const = default;
+  bool operator==(const MeasuredCapacity&) const = default;
 
   /// Returns false for a pool that only decodes.
   [[nodiscard]] bool reads_prompts() const { return phase != Phase::kDecode; }

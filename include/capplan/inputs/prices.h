@@ -23,7 +23,7 @@ struct Ownership {
   double per_kwh = 0;
 
   /// Returns the purchase price spread evenly over the hours of the GPU's life, or nothing if it is not bought.
-  [[nodiscard]] Maybe depreciation_per_hour() const { return over(per_gpu, life_months * kHoursPerMonth); }
+  [[nodiscard]] Maybe depreciation_per_hour() const { return safe_divide(per_gpu, life_months * kHoursPerMonth); }
 };
 
 /// A hosted API's prices for a million tokens.
@@ -52,7 +52,7 @@ struct Prices {
   /// Returns what one GPU costs for an hour: its rent, or else its depreciation and its power. Returns nothing if the
   /// plan has no price.
   [[nodiscard]] Maybe hourly() const {
-    return either(gpu_hour, plus(purchase.depreciation_per_hour(), purchase.kw_per_gpu * purchase.per_kwh));
+    return coalesce(gpu_hour, plus(purchase.depreciation_per_hour(), purchase.kw_per_gpu * purchase.per_kwh));
   }
 };
 

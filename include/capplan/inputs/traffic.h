@@ -12,7 +12,7 @@ namespace capplan {
 /// One kind of request, such as "chat" or "summaries". At most one class has no share, and it takes the rest.
 struct TrafficClass {
   Maybe share;
-  Mix mix;
+  RequestMix mix;
 };
 
 /// One window of a request log, measured against the log as a whole. For example, {0.8, 2, 1} is a window with 80% of
@@ -24,7 +24,7 @@ struct RelativeWindow {
   double output = 1;    ///< its mean answer, as a multiple of the log's
 
   /// Returns the request lengths in this window, given the mean lengths of the whole log.
-  [[nodiscard]] Mix mix(const Mix& mean) const {
+  [[nodiscard]] RequestMix mix(const RequestMix& mean) const {
     return {times(mean.prompt, prompt), times(mean.output, output), mean.cache_hit};
   }
 
@@ -34,7 +34,7 @@ struct RelativeWindow {
 /// Several windows of one log. The window with the most requests comes first.
 using RelativeWindows = std::vector<RelativeWindow>;
 
-/// Demand in whichever way the plan states it. `demand_of` turns it into one peak, one mean and one mix.
+/// Demand in whichever way the plan states it. `compute_demand` turns it into one peak, one mean and one mix.
 struct Traffic {
   Maybe peak_rps;
   bool peak_is_coarse = false;  ///< `peak_rps` is the busiest step of a coarse series, so `burst` applies to it
@@ -46,7 +46,7 @@ struct Traffic {
   Maybe peak_hour_share;    ///< the share of a day's requests that arrive in its busiest hour
   double burst = 1;         ///< the peak divided by the mean rate of the busiest hour
   double scale = 1;         ///< multiplies both the peak and the mean
-  Mix mix;
+  RequestMix mix;
   Maybe median_prompt;
   Maybe median_output;
   Maybe mean_output_times_context;  ///< known only from the lengths of single requests

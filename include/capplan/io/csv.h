@@ -30,12 +30,12 @@ Strings split_csv_line(std::string line, char separator);
 
 /// Returns the length of the whole records at the start of `text`, which is where it can be cut. A line feed inside a
 /// quoted field does not end a record.
-size_t whole_csv_records(std::string_view text, char separator);
+size_t measure_whole_csv_records(std::string_view text, char separator);
 
 /// Receives a record and the text that it was read from, and appends whatever should replace it to `output`.
 using RecordVisitor = std::function<void(const CsvRecord& record, std::string_view text, std::string& output)>;
 
 /// Returns a transform that calls `visit` for each record, however the input is cut into blocks.
-Transform by_records(char separator, RecordVisitor visit);
+Transform make_csv_transform(char separator, RecordVisitor visit);
 
 }  // namespace capplan

@@ -29,7 +29,7 @@ struct InputFile {
   static InputFile at(const std::string& path);
 
   /// Returns standard input as a file. The stream has to outlive it.
-  static InputFile of_stream(std::istream& stream);
+  static InputFile from_stream(std::istream& stream);
 
   /// Returns the name without its folders. Reports use it, so that they do not depend on the working folder.
   [[nodiscard]] std::string name() const;
@@ -40,9 +40,9 @@ using InputFiles = std::vector<InputFile>;
 /// Returns the files that a path, a folder or a glob names, relative to `base`. A folder stands for all files in it and
 /// its subfolders. A glob may have `*` and `?` in any part, and `**/` for any depth of folders. Each folder is listed
 /// in sorted order and without its hidden files. Throws InputError if a folder may not be listed.
-InputFiles files_at(const std::filesystem::path& base, const std::string& pattern);
+InputFiles expand_path(const std::filesystem::path& base, const std::string& pattern);
 
-/// Returns the same as `files_at`, but throws InputError at `place` if there are no files.
+/// Returns the same as `expand_path`, but throws InputError at `place` if there are no files.
 InputFiles find_files(const std::filesystem::path& base, const std::string& pattern, const Place& place = {});
 
 /// Returns the files that `find` gives for each name, in order. A file is listed once, even if it has several names.

@@ -39,15 +39,15 @@ class TextStream : public ByteSource {
 using Transform = std::function<size_t(std::string_view input, std::string& output)>;
 
 /// Returns a stream of what `transform` makes of the source.
-std::unique_ptr<TextStream> transformed(std::unique_ptr<ByteSource> source, Transform transform);
+std::unique_ptr<TextStream> transform_stream(std::unique_ptr<ByteSource> source, Transform transform);
 
 /// Returns a stream of a text that is in memory.
-std::unique_ptr<TextStream> stream_of(std::string text);
+std::unique_ptr<TextStream> open_string(std::string text);
 
 /// Opens the file as text. It goes by the content and not by the name: gzip and zstd are decompressed, UTF-16 becomes
 /// UTF-8, byte-order marks are dropped, and if lines end in a bare CR, that becomes LF. Parquet is left as it is.
 ///
-/// Windows-1252 is left for the reader to convert with `valid_utf8`, so that a log's threads can share that work.
+/// Windows-1252 is left for the reader to convert with `to_valid_utf8`, so that a log's threads can share that work.
 /// Throws InputError if the file cannot be read, or is compressed in another way.
 std::unique_ptr<TextStream> open_text(const InputFile& file);
 

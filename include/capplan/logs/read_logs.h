@@ -31,7 +31,7 @@ struct LogOptions {
 
 /// Selects the rows that make one profile.
 struct LogFilter {
-  Where where;
+  LabelFilter where;
   Count from = std::numeric_limits<Count>::min();   ///< the first epoch second that is included
   Count until = std::numeric_limits<Count>::max();  ///< the first epoch second that is not
   std::optional<Slo> slo;                           ///< fills Profile::service, if the log has latencies
@@ -42,7 +42,7 @@ struct LogFilter {
 };
 
 /// Settings that change how fast a log is read, but not the result.
-struct Machine {
+struct LogReadTuning {
   unsigned threads = 0;                     ///< 0 uses every core
   size_t chunk_bytes = size_t{256} * 1024;  ///< how much text a thread takes at a time
   /// Is called after each chunk with the bytes read so far, by one thread at a time.
@@ -60,7 +60,7 @@ struct LogReading {
 /// if the first pass shows that it must be. Throws InputError if a file is no log, is ambiguous, holds no requests or
 /// has too many bad rows.
 LogReading read_logs(const InputFiles& files, const LogOptions& options, const std::vector<LogFilter>& filters,
-                     const Machine& machine = {});
+                     const LogReadTuning& machine = {});
 
 /// Returns whether the time zone database has a zone of this name, such as "Europe/Paris".
 bool is_time_zone(const std::string& name);

@@ -28,17 +28,17 @@ struct Usage {
 };
 
 /// Something that came back for a request: a chunk of its answer, or its end.
-struct Signal {
+struct StreamEvent {
   enum class Kind {
     kText,   ///< A chunk with text of any kind, including reasoning and tool calls.
     kBlank,  ///< A chunk without text, such as a role or a token that does not print.
-    kEnd,    ///< The last event of its request. Only this kind has `ending`, `usage` and `error`.
+    kEnd,    ///< The last event of its request. Only this kind has `status`, `usage` and `error`.
   };
 
   size_t request = 0;  ///< The number that was given to `Transport::send`.
   Kind kind = Kind::kText;
   double time = 0;  ///< On the transport's clock.
-  Ending ending = Ending::kAnswered;
+  RequestStatus status = RequestStatus::kAnswered;
   std::optional<Usage> usage;
   std::string error;  ///< In the server's words.
 };
@@ -65,7 +65,7 @@ class Transport {
   virtual void hang_up(size_t request) = 0;
 
   /// Appends the events that have arrived. Returns at the time `until` or before it, even if there are none.
-  virtual void wait(double until, std::vector<Signal>& events) = 0;
+  virtual void wait(double until, std::vector<StreamEvent>& events) = 0;
 
   /// Returns true once the user has asked to stop.
   [[nodiscard]] virtual bool is_interrupted() const = 0;

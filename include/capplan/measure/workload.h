@@ -49,7 +49,7 @@ struct RequestClass {
 /// The traffic that one pool is measured on.
 struct Workload {
   double window = 0;  ///< The seconds of each run whose requests are judged.
-  Mix mix;            ///< The plan's mean lengths and cache hit rate.
+  RequestMix mix;     ///< The plan's mean lengths and cache hit rate.
   bool embeddings = false;
   bool first_token_only = false;  ///< It is for a prefill pool, so each request asks for one token.
   bool fixed_lengths = false;
@@ -74,6 +74,6 @@ struct Workload {
 
 /// Works out the traffic that a pool is measured on. `longest_context` is the server's limit, if it reports one.
 /// Throws InputError if the plan has no SLO, no request lengths, or no limit that could judge embeddings.
-Workload build_workload(const Resolved& pool, Maybe longest_context = std::nullopt);
+Workload build_workload(const ResolvedConfig& pool, Maybe longest_context = std::nullopt);
 
 }  // namespace capplan::measure

@@ -32,17 +32,17 @@ struct Fit {
 std::vector<Placement> find_placements(const Model& model, const Replica& replica, Maybe context, size_t most);
 
 /// Returns the error for a model that does not fit, which says why, and on how many GPUs it would.
-Finding does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context);
+Finding make_does_not_fit_finding(const Model& model, const Replica& replica, const KvPool& pool, Maybe context);
 
 /// Returns the warning for a pool of which `may_not_fit` holds.
-Finding may_not_fit_finding(const KvPool& pool);
+Finding make_may_not_fit_finding(const KvPool& pool);
 
 /// Returns a finding if the pool is only an estimate and is under 10 GiB a GPU, where an error in the overhead matters
 /// much. Otherwise it returns nothing.
-std::optional<Finding> small_pool_finding(const KvPool& pool);
+std::optional<Finding> check_small_pool(const KvPool& pool);
 
 /// Places a model on the GPUs of `replica`, and checks it for requests of `context` tokens. A model that does not fit
 /// is reported in the findings.
-Fit fit_of(const Model& model, const Replica& replica, Maybe context);
+Fit compute_fit(const Model& model, const Replica& replica, Maybe context);
 
 }  // namespace capplan

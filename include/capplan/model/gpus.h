@@ -18,7 +18,7 @@ std::span<const Gpu> gpu_catalogue();
 
 /// Returns the GPUs that a name may mean, as nvidia-smi, a Kubernetes label or a person writes it. For example, "A100"
 /// gives both of its sizes, and an unknown name gives none.
-std::vector<const Gpu*> gpus_named(std::string_view name);
+std::vector<const Gpu*> find_matching_gpus(std::string_view name);
 
 /// Returns the one GPU that a name means, or null if the name is unknown or ambiguous.
 const Gpu* find_gpu(std::string_view name);

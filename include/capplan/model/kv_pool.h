@@ -41,7 +41,7 @@ struct KvPool {
 
 /// Computes the pool of the pipeline stage that holds the fewest tokens. A size that the engine reported, in
 /// `replica.kv_tokens` or `replica.kv_memory`, replaces the estimate.
-KvPool kv_pool_of(const Model& model, const Replica& replica);
+KvPool compute_kv_pool(const Model& model, const Replica& replica);
 
 /// Returns whether the weights fit and the pool holds one request. That request has the model's longest context where
 /// the plan states it, and otherwise `context` tokens. Returns nothing if the pool is unknown.
@@ -51,6 +51,6 @@ std::optional<bool> fits(const Model& model, const KvPool& pool, Maybe context);
 bool may_not_fit(const Model& model, const KvPool& pool, Maybe context);
 
 /// Returns why the replica's GPUs cannot split this model, as a part of a sentence, or "" if they can.
-std::string parallelism_problem(const Model& model, const Replica& replica);
+std::string find_parallelism_problem(const Model& model, const Replica& replica);
 
 }  // namespace capplan

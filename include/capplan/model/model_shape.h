@@ -84,7 +84,7 @@ struct ModelShape {
   /// Returns the parameters of the whole model, with its embeddings.
   [[nodiscard]] double parameters() const;
   /// Returns the number of layers with this kind of cache.
-  [[nodiscard]] Count count_of(Cache cache) const;
+  [[nodiscard]] Count count_layers(Cache cache) const;
   bool operator==(const ModelShape&) const = default;
 };
 

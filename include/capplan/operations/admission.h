@@ -31,6 +31,6 @@ struct Admission {
 };
 
 /// Returns the limits for a pool. Returns nothing if the pool has no size, or has neither a KV check nor tenants.
-std::optional<Admission> compute_admission_limits(const Resolved& resolved, const Result& result);
+std::optional<Admission> compute_admission_limits(const ResolvedConfig& resolved, const Result& result);
 
 }  // namespace capplan

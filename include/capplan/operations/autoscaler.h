@@ -57,7 +57,7 @@ class CachedReplicaRate {
 using HourlyReplicas = std::array<Count, 24>;
 
 /// An autoscaler's settings, with what capplan may recommend on top of them.
-struct Policy {
+struct AutoscalingPolicy {
   Autoscaling settings;
   Count least = 1;          ///< The fewest replicas at any time.
   double headroom_rps = 0;  ///< Capacity that is kept ready above the demand that the autoscaler sees.
@@ -75,18 +75,19 @@ struct FleetTrace {
 };
 
 /// Returns the fleet that an autoscaler with this policy would have run. It starts with what the first tick asks for.
-FleetTrace simulate_autoscaler(const DemandTrace& demand, CachedReplicaRate& rate, const Policy& policy);
+FleetTrace simulate_autoscaler(const DemandTrace& demand, CachedReplicaRate& rate, const AutoscalingPolicy& policy);
 
 /// What the steepest rises in demand ask of an autoscaler.
-struct Advice {
+struct AutoscalingAdvice {
   double reaction_seconds = 0;   ///< The metric lag and the cold start together, in whole ticks.
   double steepest_rise_rps = 0;  ///< The most that demand rose within that time.
   Count warm_replicas = 0;       ///< The replicas that such a rise needs.
   double safe_watermark = 0;     ///< The highest that is safe without floors. It is 0 if demand rises from nothing.
-  Policy policy;                 ///< A policy under which no tick of this demand is over capacity.
+  AutoscalingPolicy policy;      ///< A policy under which no tick of this demand is over capacity.
 };
 
 /// Recommends a policy for the demand. It keeps the delays and the fewest replicas of the `stated` one.
-Advice recommend_autoscaling(const DemandTrace& demand, CachedReplicaRate& rate, const Policy& stated);
+AutoscalingAdvice recommend_autoscaling(const DemandTrace& demand, CachedReplicaRate& rate,
+                                        const AutoscalingPolicy& stated);
 
 }  // namespace capplan

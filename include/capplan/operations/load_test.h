@@ -25,8 +25,8 @@ struct LoadTest {
 
 /// Returns runs around the rate that the plan counts on, which cover the whole range if that rate is an estimate. The
 /// result has to have both mean lengths. `dispersion` is the variance of the logged arrivals over their mean.
-LoadTest load_test_of(const Inputs& inputs, const Result& result, Maybe dispersion);
+LoadTest design_load_test(const Inputs& inputs, const Result& result, Maybe dispersion);
 /// Returns the run that a sweep lacks. Returns nothing if it lacks none, or if its lengths are unknown.
-std::optional<LoadTest> next_test_of(const Curve& curve);
+std::optional<LoadTest> design_next_test(const Curve& curve);
 
 }  // namespace capplan

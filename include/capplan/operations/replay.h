@@ -17,7 +17,7 @@
 namespace capplan {
 
 /// How one fleet did against one trace of demand.
-struct Outcome {
+struct ReplayOutcome {
   double minutes_over = 0;   ///< The time during which demand was over the fleet's capacity.
   double requests_over = 0;  ///< The requests beyond its capacity in that time.
   double worst_minutes = 0;  ///< The longest unbroken period over capacity.
@@ -29,8 +29,8 @@ struct Outcome {
 /// How one fleet did against the log as it is, and against the log grown to the end of the plan's horizon.
 struct ReplayedFleet {
   std::string id;
-  Outcome today;
-  Outcome at_horizon;
+  ReplayOutcome today;
+  ReplayOutcome at_horizon;
 };
 
 /// The results of replaying one pool's log.
@@ -39,10 +39,10 @@ struct Replay {
   /// In this order: "planned", "failure", "failover" if the pool takes over from another, "autoscaled", the same
   /// autoscaler on the other signal, "recommended", and "held" and "held-failure" if the holdings have their own terms.
   std::vector<ReplayedFleet> fleets;
-  Advice advice;
-  std::optional<Outcome> held_out;  ///< How the policy from the first half of the log did on the second half.
-  Maybe autoscaling_saves;          ///< The share of the planned fleet's GPU-hours that the recommended policy saves.
-  double idle_gpu_hours = 0;        ///< The planned fleet's GPU-hours that the demand did not need.
+  AutoscalingAdvice advice;
+  std::optional<ReplayOutcome> held_out;  ///< How the policy from the first half of the log did on the second half.
+  Maybe autoscaling_saves;    ///< The share of the planned fleet's GPU-hours that the recommended policy saves.
+  double idle_gpu_hours = 0;  ///< The planned fleet's GPU-hours that the demand did not need.
   std::optional<Purchase> purchase;
 
   // A few hundred points for a chart, each of which is the worst tick of its period.
@@ -60,7 +60,7 @@ struct Replay {
 };
 
 /// Replays the pool's log. `resolved` has to have a log with a series, and `result` a sizing.
-Replay replay_pool_log(const Resolved& resolved, const Result& result);
+Replay replay_pool_log(const ResolvedConfig& resolved, const Result& result);
 
 /// An autoscaler's watermarks, in requests a second for each ready replica.
 struct Watermarks {
@@ -72,6 +72,6 @@ struct Watermarks {
 Watermarks compute_watermarks(const Autoscaling& settings, const Result& result);
 /// Returns the plan's autoscaling settings. If the scale-in watermark was left at a default that is not below the
 /// scale-out watermark, it becomes half of that.
-Autoscaling stated_autoscaling(const Inputs& inputs);
+Autoscaling effective_autoscaling(const Inputs& inputs);
 
 }  // namespace capplan

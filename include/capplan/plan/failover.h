@@ -13,7 +13,7 @@ Named<double> failover_shares(const Settings& settings);
 
 /// Returns an error for each pool that fails over to itself, to a pool that is missing or of another phase, or with
 /// shares that do not add up to 100%.
-Diagnostics failover_problems(const ResolvedPlan& plan);
+Diagnostics validate_failovers(const ResolvedPlan& plan);
 
 /// Gives each pool, scenario and option its inflows. A scenario meets the sender's scenario of the same name, and a
 /// receiver gains the scenarios of its senders. Where both sides have their logs, the digest gets their joint loads;
@@ -27,6 +27,6 @@ std::vector<JointLoad> find_joint_loads(const Profile& receiver, const Profile& 
 
 /// Returns the load of a log at each of these moments, as a share of its peak. Where the log has no data for a moment,
 /// that is its highest load at the same hour of any day. The profile's series must not be empty.
-std::vector<double> loads_at(const Profile& profile, const std::vector<Count>& seconds);
+std::vector<double> find_loads_at(const Profile& profile, const std::vector<Count>& seconds);
 
 }  // namespace capplan

@@ -21,7 +21,7 @@ struct PlanEdit {
 /// of a value that is changed or removed becomes a comment. The new text is loaded again, and this throws InputError
 /// unless exactly these keys have changed from `before`, in every pool, scenario and option. It also throws for a file
 /// that is not plain UTF-8.
-std::string edited_plan(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
-                        const Machine& machine);
+std::string apply_plan_edits(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
+                             const LogReadTuning& machine);
 
 }  // namespace capplan

@@ -44,7 +44,7 @@ struct PlanFile {
 
 /// Reads a plan, or with `kInActuals` an actuals file. Throws InputError for bad YAML and for a file of another kind.
 /// Errors in keys and values are collected in the result, so that one run can report them all.
-PlanFile read_plan_file(const InputFile& file, Scope scope = kInPlan);
+PlanFile read_plan_file(const InputFile& file, KeyScope scope = kInPlan);
 
 /// Reads assignments of the form KEY=VALUE, of which the last for a key wins. Errors name `flag` as their file, and
 /// are collected or thrown as for a plan.

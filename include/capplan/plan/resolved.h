@@ -30,7 +30,7 @@ struct EvidenceDigest {
 };
 
 /// The configuration of one pool, scenario or option, with all its layers applied.
-struct Resolved {
+struct ResolvedConfig {
   Settings settings;
   EvidenceDigest digest;
   Inputs inputs;
@@ -52,13 +52,13 @@ struct Resolved {
 /// A scenario, which changes the world, or an option, which changes what is bought.
 struct Variant {
   std::string name;
-  Resolved resolved;
+  ResolvedConfig resolved;
 };
 
 /// One pool as it is planned, and its variants. A plan without `pools` has one, named "default".
 struct ResolvedPool {
   std::string name;
-  Resolved base;
+  ResolvedConfig base;
   std::vector<Variant> scenarios;
   std::vector<Variant> options;
 };
@@ -77,22 +77,22 @@ struct ResolvedPlan {
   Strings files_read;
 };
 
-/// Copies the settings into the struct that the arithmetic uses. Run `problems_of` before evaluating it.
-Inputs inputs_of(const Settings& settings, const EvidenceDigest& digest);
+/// Copies the settings into the struct that the arithmetic uses. Run `validate_settings` before evaluating it.
+Inputs build_inputs(const Settings& settings, const EvidenceDigest& digest);
 
 /// Builds the inputs again after a change of the settings. The request lengths that the benchmark is assumed to have
 /// had stay as they were.
-void refresh_inputs(Resolved& resolved);
+void refresh_inputs(ResolvedConfig& resolved);
 
 /// Returns the keys of the pool that each holding overrides. For example, `fleet.holdings.old.cost.gpu_hour` becomes
 /// `cost.gpu_hour` in the layer named "fleet.holdings.old". A holding that overrides nothing has no layer.
-Named<Layer> holding_layers(const Settings& settings);
+Named<Layer> collect_holding_layers(const Settings& settings);
 
 /// Returns the pool's model, replica, capacity and cost with a holding's overrides laid over them.
-Settings holding_settings(const Settings& pool, const Layer& overrides);
+Settings build_holding_settings(const Settings& pool, const Layer& overrides);
 
 /// Returns the pool's settings with the replicas that `option` has in service, on order and in holdings.
-Settings with_fleet_of(Settings pool, const Settings& option);
+Settings replace_fleet(Settings pool, const Settings& option);
 
 /// Lays `layer` over `settings`. Its removals come first. Then each of its values replaces its rivals, and drops the
 /// values that it makes untrue.

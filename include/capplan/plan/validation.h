@@ -10,9 +10,9 @@
 
 namespace capplan {
 
-/// Among the `skipped` sections of `problems_of`, this allows a plan to have no peak.
+/// Among the `skipped` sections of `validate_settings`, this allows a plan to have no peak.
 constexpr const char* kSkipPeak = "the peak";
-/// Among the `skipped` sections of `problems_of`, this leaves out the pool's keys that holdings override.
+/// Among the `skipped` sections of `validate_settings`, this leaves out the pool's keys that holdings override.
 constexpr const char* kSkipHoldingOverrides = "the overlays";
 
 /// The advice for a plan that has a mean and no peak. docs/measurements.md has the method.
@@ -24,11 +24,11 @@ constexpr const char* kUsualPeakShares =
 /// Returns what is wrong with the keys together. `inputs` have to be built from `settings`. An error about a key that
 /// was written nowhere gets the place `whole`. Keys that are missing from a `skipped` section, such as "capacity", are
 /// not reported, because the caller does not need that section or could not read all of it.
-Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Place& whole,
-                        const std::set<std::string>& skipped = {});
+Diagnostics validate_settings(const Settings& settings, const Inputs& inputs, const Place& whole,
+                              const std::set<std::string>& skipped = {});
 
 /// Returns only the errors that would keep the settings from being evaluated. A saved plan has to pass no more than
 /// this, so that a rule which is added later cannot shut out a plan that was signed.
-Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs);
+Diagnostics validate_saved_settings(const Settings& settings, const Inputs& inputs);
 
 }  // namespace capplan

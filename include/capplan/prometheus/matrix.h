@@ -21,7 +21,7 @@ struct Sample {
 struct TimeSeries {
   std::map<std::string, std::string> labels;
   std::vector<Sample> samples;  ///< without NaN and infinities
-  double least_step = 0;        ///< the shortest time from one sample to the next, or 0 if there are under two
+  double min_step = 0;          ///< the shortest time from one sample to the next, or 0 if there are under two
 
   /// Returns the value of a label, or "" if the series does not have it.
   [[nodiscard]] std::string label(const std::string& name) const {
@@ -38,6 +38,6 @@ struct Matrix {
 
 /// Parses the reply to a range query. Throws InputError, naming `source`, if the text is no such reply. If it is the
 /// server's report of an error, the InputError repeats what that says.
-Matrix read_matrix(std::string_view text, const std::string& source);
+Matrix parse_range_reply(std::string_view text, const std::string& source);
 
 }  // namespace capplan

@@ -43,7 +43,7 @@ std::span<const EngineMetrics> engine_metrics();
 class PromQl {
  public:
   /// `labels` selects the pool's series. Its names must pass `is_label_name`, and its values may be any text or glob.
-  PromQl(Strings prefixes, const Where& labels);
+  PromQl(Strings prefixes, const LabelFilter& labels);
 
   /// Returns the expression for a gauge, such as `vllm:num_requests_waiting{pool="chat"}`. `matcher` is one more label
   /// matcher in PromQL, or "".

@@ -27,14 +27,14 @@ struct MetricsRequest {
   Date from;
   Date to;                        ///< the last day of the period
   std::string engine;             ///< "" tries each that capplan knows
-  Where labels;                   ///< those of the pool's engines
+  LabelFilter labels;             ///< those of the pool's engines
   double window = 300;            ///< the seconds over which a peak is averaged; less than 60 counts as 60
   std::array<Maybe, 4> limits;    ///< of the SLO, by Metric
   bool each_limit_alone = false;  ///< the SLO states a percentile, so a request need not meet all limits at once
 };
 
 /// What an engine's metrics say about a period. A figure is unknown if the engine has no metric for it.
-struct Observed {
+struct ObservedMetrics {
   std::string engine;
   double peak_rps = 0;
   double mean_rps = 0;
@@ -48,13 +48,13 @@ struct Observed {
   Maybe peak_waiting;
   Maybe peak_running;
   Maybe peak_kv_use;
-  Strings caveats;              ///< sentences for the report
-  std::string partial_because;  ///< the server's words for why a reply may lack data, or "" if all were whole
+  Strings caveats;                   ///< sentences for the report
+  std::string partial_data_warning;  ///< the server's words for why a reply may lack data, or "" if all were whole
 };
 
 /// Returns the period's figures for the first engine that had requests. It contacts the server and no other address, as
 /// redirects are not followed. Throws InputError if the server fails, or if it has no requests in the period.
-Observed observe(const PrometheusServer& server, const MetricsRequest& request);
+ObservedMetrics observe(const PrometheusServer& server, const MetricsRequest& request);
 
 /// A period's traffic as a table that the log reader takes.
 struct MetricsRollup {
@@ -63,6 +63,6 @@ struct MetricsRollup {
 };
 
 /// Returns the period's traffic in the shortest steps that the scrape interval allows. It fails as `observe` does.
-MetricsRollup rollup_from(const PrometheusServer& server, const MetricsRequest& request);
+MetricsRollup fetch_metrics_rollup(const PrometheusServer& server, const MetricsRequest& request);
 
 }  // namespace capplan

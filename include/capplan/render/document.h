@@ -177,9 +177,9 @@ struct Report {
 enum class Markup { kMarkdown, kTerminal };
 
 /// Writes the document, wrapped at 100 columns. For a terminal, bold text is shown as bold, and nothing is escaped.
-std::string markdown_of(const Document& document, Markup markup = Markup::kMarkdown);
+std::string render_markdown(const Document& document, Markup markup = Markup::kMarkdown);
 
 /// Writes the document as one HTML file that needs no network and no script.
-std::string html_of(const Document& document);
+std::string render_html(const Document& document);
 
 }  // namespace capplan

@@ -11,7 +11,7 @@
 namespace capplan {
 
 /// Says what a log holds: its files, its requests and dates, the columns that were used, and what was left out.
-Text log_text(const Profile& profile);
+Text describe_log(const Profile& profile);
 
 /// Adds a small text chart of the mean rate in each hour of the day. `scale` is what a plan multiplies the log by. It
 /// adds nothing for a log that is under six hours long, or has steps of over an hour.
@@ -22,13 +22,13 @@ void add_daily_shape(Document& document, const Profile& profile, double scale = 
 void add_growth(Document& document, const Profile& profile, const Factors* stated);
 
 /// Returns an empty chart of requests a second over the time of the log.
-LineChart time_chart(const Profile& profile, std::string title);
+LineChart make_log_chart(const Profile& profile, std::string title);
 
 /// Returns where a moment of the log, in epoch seconds, lies on the x axis of that chart.
-double time_chart_x(const Profile& profile, double seconds);
+double log_chart_x(const Profile& profile, double seconds);
 
 /// Spells out the abbreviations that the SLO uses, such as TTFT.
-Text glossary_text(const Slo& slo);
+Text spell_out_slo_terms(const Slo& slo);
 
 /// Adds a table and a chart of the latencies at each rate, against the SLO.
 void add_curve(Document& document, const Curve& curve);
@@ -39,21 +39,21 @@ void add_next_run(Document& document, const Curve& curve, Maybe gpus_saved);
 
 /// Returns one `vllm bench serve` command, for the test's run of that index. It reads the server from $BASE_URL and the
 /// model from $MODEL, and saves its result in `folder`.
-std::string bench_command(const LoadTest& test, size_t run, const std::string& folder);
+std::string format_bench_command(const LoadTest& test, size_t run, const std::string& folder);
 
 /// Returns the command that measures a pool, with PLAN and URL for the reader to fill in. `pool` may be "".
-std::string measure_command_text(const std::string& pool);
+std::string format_measure_command(const std::string& pool);
 
 /// Says what `capplan measure` sent, and what share of it met the SLO at the capacity. The curve must have a record.
-Text proof_text(const Curve& curve);
+Text describe_measured_proof(const Curve& curve);
 
 /// Says which router the measured rate assumes. It is empty if the team's own router was measured.
-Text router_text(const MeasurementRecord& record);
+Text describe_assumed_router(const MeasurementRecord& record);
 
 /// Adds a note on runs that were stopped, and a table of why requests failed. The curve must have a record.
 void add_measured_runs(Document& document, const Curve& curve);
 
 /// Says how large the KV pool is and how that follows from the GPU's memory. It is empty if the pool is unknown.
-Text pool_text(const Model& model, const KvPool& pool);
+Text describe_kv_pool(const Model& model, const KvPool& pool);
 
 }  // namespace capplan

@@ -17,58 +17,58 @@ void add_findings(Document& document, const Findings& findings, bool with_pool,
                   const std::string& heading = "Findings");
 
 /// Returns a count such as "no warnings" or "1 error, 2 warnings". Findings about a scenario or an option are left out.
-std::string findings_count(const Findings& findings);
+std::string describe_finding_counts(const Findings& findings);
 
 /// Returns the only line of a section that lacks its inputs, such as "Needs `as_of` and `fleet.lead_time`."
-Text needs_text(const Strings& keys);
+Text describe_missing_keys(const Strings& keys);
 
 /// Returns the size of a fleet, such as "33 replicas (264 GPUs)".
-std::string fleet_text(Maybe replicas, Maybe gpus);
+std::string format_fleet(Maybe replicas, Maybe gpus);
 
 /// Returns the date, or "" if it is unknown.
-std::string date_or_blank(MaybeDate date);
+std::string format_date_or_blank(MaybeDate date);
 
 /// Returns the hardware of a replica, such as "8 × H100". If the GPU has no name, that is "8 GPUs".
-std::string replica_text(Count gpus, const std::string& gpu);
+std::string format_replica_hardware(Count gpus, const std::string& gpu);
 
 /// Returns a change of money with its sign and without cents, such as "+$1,250".
-std::string whole_change(Maybe change, const std::string& currency);
+std::string format_whole_money_change(Maybe change, const std::string& currency);
 
 /// Returns the limits and the target of an SLO, such as "TTFT ≤ 1 s and TPOT ≤ 50 ms at p99".
-std::string slo_text(const Slo& slo);
+std::string format_slo(const Slo& slo);
 
 /// Returns the mean lengths of some traffic, such as "1,500 prompt and 300 output tokens".
-std::string mix_text(const Mix& mix);
+std::string format_mix(const RequestMix& mix);
 
 /// Returns how long a fleet lasts: "4.7 months", "over 10 years", "short now" or "no end".
-std::string runway_text(const Runway& runway);
+std::string format_runway(const Runway& runway);
 
 /// Returns when to place an order, as the end of a phrase: " now", " by 2026-11-30", or "" if the order has no date.
 /// Without a lead time, only an order that is due today has one.
-std::string when_text(const Order& order, bool has_lead_time);
+std::string format_order_deadline(const Order& order, bool has_lead_time);
 
 /// Returns an order in words, such as "5 replicas (40 GPUs) now, as a bridge until the delivery of 2027-03-01".
-std::string order_phrase(const Order& order, bool has_lead_time);
+std::string format_order(const Order& order, bool has_lead_time);
 
 /// Says when to start replicas on the free GPUs of the nodes that are held. It is empty if the plan needs none.
-Text free_gpus_text(const OrderPlan& plan);
+Text describe_free_gpu_use(const OrderPlan& plan);
 
 /// Returns the message of a finding that withholds the order, and how to accept it if the plan may do that.
-Text obstacle_phrase(const Finding& finding);
+Text describe_obstacle(const Finding& finding);
 
 /// Returns the limits that a trigger watches, such as "above 165 or below 60", or "" if it has none.
-std::string trigger_text(const Trigger& trigger, const std::function<std::string(Maybe)>& format_value);
+std::string format_trigger_bounds(const Trigger& trigger, const std::function<std::string(Maybe)>& format_value);
 
 /// Returns "33 to 65", or only "33" if both ends read the same.
-std::string range_text(const std::string& low, const std::string& high);
+std::string format_range(const std::string& low, const std::string& high);
 
 /// Returns "33 or more". A size has no upper bound when the prompts are longer than those that were measured.
-std::string or_more(const std::string& least);
+std::string format_or_more(const std::string& least);
 
 /// Returns a key of `traffic` in words, such as "Peak, requests/s". Any other key is returned as it is.
-std::string traffic_label(const std::string& key);
+std::string label_traffic_key(const std::string& key);
 
 /// Returns a value of a key of `traffic`: a share as a percentage, and anything else as a number.
-std::string traffic_value(const std::string& key, Maybe value);
+std::string format_traffic_value(const std::string& key, Maybe value);
 
 }  // namespace capplan

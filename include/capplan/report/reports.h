@@ -27,7 +27,7 @@ Report headroom_report(const Headroom& headroom);
 Report diff_report(const Diff& diff, const std::string& breach = "");
 
 /// Returns the report of a plan against its actuals.
-Report check_report(const Check& check);
+Report check_report(const CheckResult& check);
 
 /// Returns the report of a request log. A plan can read its JSON in place of the log.
 Report profile_report(const Profile& profile);
@@ -52,7 +52,7 @@ struct MeasurementPreview {
 Report preview_report(const MeasurementPreview& preview);
 
 /// Returns the line that tells the user what a real measurement is about to load.
-std::string preview_line(const MeasurementPreview& preview);
+std::string describe_planned_load(const MeasurementPreview& preview);
 
 /// Returns a capacity report whose JSON also keeps every run, so that it can be judged again. The curve must have a
 /// record.

@@ -11,7 +11,7 @@
 namespace capplan {
 
 /// Counts how a group of requests did against an SLO, and sums their tokens. A failed request misses every limit.
-struct Served {
+struct SloCounts {
   Count requests = 0;
   Count judged = 0;                     ///< the requests that could be judged; the others lack a latency
   Count missed = 0;                     ///< the judged requests that missed at least one limit
@@ -23,7 +23,7 @@ struct Served {
   Count replicas = 0;                   ///< the most replicas that any row states, or 0
 
   /// Adds the counts of another group, and keeps the larger number of replicas.
-  void add(const Served& other);
+  void add(const SloCounts& other);
 
   /// Returns the share of the judged requests that met the SLO, or nothing if none was judged. If the SLO states an
   /// attainment, a request has to meet all limits at once. Otherwise this is the share for the limit missed most often.
@@ -31,14 +31,14 @@ struct Served {
 };
 
 /// What a log with latencies says about an SLO, minute by minute.
-struct ServiceRecord {
-  std::map<Count, Served> minutes;  ///< by the minute since 1970 in which the requests arrived
-  std::vector<Metric> unseen;       ///< the limits for which the log has no latency
-  Strings columns_without_unit;     ///< the columns of latencies whose unit is not known
+struct SloCountsByMinute {
+  std::map<Count, SloCounts> minutes;  ///< by the minute since 1970 in which the requests arrived
+  std::vector<Metric> unseen;          ///< the limits for which the log has no latency
+  Strings columns_without_unit;        ///< the columns of latencies whose unit is not known
 
   /// Returns the sum over all minutes.
-  [[nodiscard]] Served total() const {
-    Served sum;
+  [[nodiscard]] SloCounts total() const {
+    SloCounts sum;
     for (const auto& [minute, served] : minutes) sum.add(served);
     return sum;
   }

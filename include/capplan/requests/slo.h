@@ -39,7 +39,7 @@ struct Slo {
   Maybe percentile;             ///< the percentile (0 to 100) at which each limit has to hold by itself
 
   /// Returns the attainment, or else the percentile as a share. Returns nothing if the SLO states neither.
-  [[nodiscard]] Maybe target() const { return either(attainment, over(percentile, 100.0)); }
+  [[nodiscard]] Maybe target() const { return coalesce(attainment, safe_divide(percentile, 100.0)); }
 
   /// Returns whether any latency is limited.
   [[nodiscard]] bool has_limit() const { return limits != std::array<Maybe, 4>{}; }
@@ -51,12 +51,12 @@ struct Slo {
 };
 
 /// The mean lengths of some requests, and how much of their prompts is cached.
-struct Mix {
+struct RequestMix {
   Maybe prompt;     ///< mean prompt tokens, including cached ones
   Maybe output;     ///< mean output tokens
   Maybe cache_hit;  ///< the share of prompt tokens that the prefix cache holds
 
-  bool operator==(const Mix&) const = default;
+  bool operator==(const RequestMix&) const = default;
 };
 
 }  // namespace capplan

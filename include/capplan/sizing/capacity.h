@@ -26,7 +26,7 @@ constexpr double kMixSlack = 1.1;
 /// One replica's measured rate, carried over to the plan's traffic.
 struct Capacity {
   Maybe measured_rps;  ///< unknown when no benchmark run met the SLO
-  Mix measured_with;
+  RequestMix measured_with;
   double prompt_ratio = 1;
   double output_ratio = 1;
   Maybe prefill_share;
@@ -56,10 +56,10 @@ struct Capacity {
 };
 
 /// Returns the mix that the rate was measured on. Each part is as stated, or else as assumed, or else the traffic's.
-Mix measured_mix(const Measurement& benchmark, const Mix& traffic);
+RequestMix measured_mix(const MeasuredCapacity& benchmark, const RequestMix& traffic);
 
 /// Returns the rate of one replica on `traffic`, by the formula above. Lighter traffic raises the rate only as far as
 /// the highest that was measured on any mix. All rates are unknown if the measured one is.
-Capacity capacity_of(const Inputs& inputs, const Mix& traffic, WorkEnd end = WorkEnd::kHigh);
+Capacity derate_capacity(const Inputs& inputs, const RequestMix& traffic, WorkEnd end = WorkEnd::kHigh);
 
 }  // namespace capplan

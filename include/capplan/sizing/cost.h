@@ -31,11 +31,11 @@ struct Cost {
 };
 
 /// Returns the cost of a fleet of `gpus` that serves this demand.
-Cost cost_of(const Inputs& inputs, const Demand& demand, Count gpus);
+Cost compute_cost(const Inputs& inputs, const Demand& demand, Count gpus);
 
 /// Returns the requests a second that arrive, meet the SLO and pass the quality bar. It starts from the mean rate, and
 /// never from the peak or the capacity, because a fleet is also paid for while it is idle.
-Maybe good_rps_of(const Inputs& inputs, Maybe mean_rps);
+Maybe compute_good_rps(const Inputs& inputs, Maybe mean_rps);
 
 /// Returns what an hourly amount comes to for each 1,000 requests. Returns nothing if there are no requests.
 Maybe per_1k_requests(Maybe per_hour, Maybe rps);
@@ -64,6 +64,6 @@ GpuPrice price_gpu(const Prices& prices, const Named<ExtraCost>& extras);
 
 /// Returns what one request of this mix costs at a hosted API. A prefill pool stands for the prompts and a decode pool
 /// for the answers, so that the two add up to one request.
-Maybe api_cost_per_request(const ApiPrice& price, const Mix& mix, const Measurement& pool);
+Maybe api_cost_per_request(const ApiPrice& price, const RequestMix& mix, const MeasuredCapacity& pool);
 
 }  // namespace capplan

@@ -13,7 +13,7 @@ namespace capplan {
 struct Demand {
   double peak_rps = 0;
   Maybe mean_rps;
-  Mix mix;
+  RequestMix mix;
 
   /// Returns the prompt tokens a second at the peak, cached or not.
   [[nodiscard]] Maybe prompt_tps() const { return times(peak_rps, mix.prompt); }
@@ -37,14 +37,14 @@ struct Demand {
 /// The mean is `mean_rps`, or a day's requests over 86,400 seconds. For example, 1,080,000 requests a day, of which
 /// 10% come in the busiest hour, are 30 a second in that hour, and with a burst of 2 the peak is 60. The peak is 0 if
 /// the plan gives none of the three.
-Demand demand_of(const Traffic& traffic);
+Demand compute_demand(const Traffic& traffic);
 
 /// Returns whether `traffic.burst` multiplies the peak. It does where the peak is only an average over an hour, or over
 /// a step of a coarse series.
 bool uses_burst(const Traffic& traffic);
 
 /// Returns a class's share of the requests. The class that states no share takes what the others leave.
-double share_of(const Traffic& traffic, const TrafficClass& traffic_class);
+double class_share(const Traffic& traffic, const TrafficClass& traffic_class);
 
 /// Returns the same demand stated as a plain peak, mean and mix, so that a what-if can change one of them alone.
 Traffic flatten_traffic(const Traffic& traffic);

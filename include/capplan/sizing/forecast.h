@@ -35,6 +35,6 @@ Count horizon_day(const Inputs& inputs);
 
 /// Returns the plan as it would be written on `day` if all went as forecast. Demand has grown, and the events that have
 /// happened and the holdings that have ended are gone.
-Inputs advanced(const Inputs& inputs, Count day);
+Inputs advance_inputs(const Inputs& inputs, Count day);
 
 }  // namespace capplan

@@ -30,9 +30,9 @@ struct KvCheck {
 
 /// Runs the check for requests of the lengths `traffic`, at the derated rate of `capacity`. A figure whose inputs the
 /// plan lacks stays unknown.
-KvCheck kv_check_of(const Inputs& inputs, const Mix& traffic, const Capacity& capacity);
+KvCheck check_kv_cache(const Inputs& inputs, const RequestMix& traffic, const Capacity& capacity);
 
 /// Returns the plan keys that the check would need in order to be complete.
-Strings kv_check_needs(const Inputs& inputs, const KvCheck& check);
+Strings find_missing_kv_keys(const Inputs& inputs, const KvCheck& check);
 
 }  // namespace capplan

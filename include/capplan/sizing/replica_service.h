@@ -17,7 +17,7 @@ namespace capplan {
 /// The window of a log that needs the most replicas.
 struct HeaviestWindow {
   double requests = 1;  ///< as a share of the peak
-  Mix mix;
+  RequestMix mix;
   Capacity capacity;  ///< at the window's lengths
   bool kv_bound = false;
 
@@ -48,15 +48,15 @@ struct ReplicaService {
 };
 
 /// Returns what a replica serves of requests whose mean lengths are `mix` at all times.
-ReplicaService service_at_mean(const Inputs& inputs, const Mix& mix, WorkEnd end = WorkEnd::kHigh);
+ReplicaService compute_service_at_mean(const Inputs& inputs, const RequestMix& mix, WorkEnd end = WorkEnd::kHigh);
 
 /// Returns what a replica serves of traffic with the mean lengths `mix`, which vary over time as
 /// `inputs.traffic.windows` says.
-ReplicaService service_of(const Inputs& inputs, const Mix& mix, WorkEnd end = WorkEnd::kHigh);
+ReplicaService compute_replica_service(const Inputs& inputs, const RequestMix& mix, WorkEnd end = WorkEnd::kHigh);
 
 /// Returns the window that needs the most of the pool's replicas, or the first of several that need as many. `at_mean`
 /// is the service at the lengths `mean` and has to have a rate, and `windows` must not be empty.
-HeaviestWindow find_heaviest_window(const Inputs& pool, const Mix& mean, const ReplicaService& at_mean,
+HeaviestWindow find_heaviest_window(const Inputs& pool, const RequestMix& mean, const ReplicaService& at_mean,
                                     const RelativeWindows& windows, WorkEnd end);
 
 /// Returns `inputs` with the unstated parts of the measured mix fixed at the traffic of `base`. Without this, a

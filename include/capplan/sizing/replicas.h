@@ -29,7 +29,7 @@ class ReplicaRate {
   [[nodiscard]] double effective_rps() const { return effective_rps_; }
 
   /// Returns whether the conversion leaves room for queueing by Erlang C.
-  [[nodiscard]] bool by_erlang() const { return max_wait_.has_value(); }
+  [[nodiscard]] bool uses_erlang() const { return max_wait_.has_value(); }
 
   /// Returns the replicas that have to be up for this demand. Any demand above 0 needs at least one.
   [[nodiscard]] Count needed(double rps) const;
@@ -80,7 +80,7 @@ struct Margin {
 };
 
 /// Returns the margin that covers the highest demand between today and the horizon.
-Margin margin_of(const Inputs& inputs);
+Margin compute_margin(const Inputs& inputs);
 
 /// Each step from a peak to a fleet. The counts are of replicas, except for the last two.
 struct Sizing {
@@ -88,7 +88,7 @@ struct Sizing {
   Count with_redundancy = 0;  ///< `base` and the spares
   Count after_failure = 0;    ///< enough to have `with_redundancy` left when zones are lost
   Margin margin;
-  Count chain = 0;         ///< `after_failure` × the margin
+  Count with_margin = 0;   ///< `after_failure` × the margin
   double horizon_rps = 0;  ///< today's peak × the margin
   Count minimum = 0;       ///< the fewest whose survivors carry `horizon_rps`
   Count replicas = 0;      ///< the planned fleet
@@ -98,6 +98,6 @@ struct Sizing {
 
 /// Sizes the fleet for a peak, by the steps above. The result is never below `fleet.min_replicas`, nor below
 /// `failover_replicas`, which is what the loss of another pool needs.
-Sizing sizing_of(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count failover_replicas);
+Sizing size_fleet(const Inputs& inputs, const ReplicaRate& replica_rate, double peak_rps, Count failover_replicas);
 
 }  // namespace capplan

@@ -34,7 +34,7 @@ struct Date {
 
   /// Returns the same day of the month so many months later, or the last day of that month if it is too short. For
   /// example, one month after 2026-01-31 is 2026-02-28. A negative number goes back.
-  [[nodiscard]] Date months_on(int months) const;
+  [[nodiscard]] Date plus_months(int months) const;
 
   /// Returns the first day of this day's month.
   [[nodiscard]] Date first_of_month() const;
@@ -49,6 +49,6 @@ struct Date {
 using MaybeDate = std::optional<Date>;
 
 /// Formats a Unix time to the minute in UTC, such as "2026-10-01 14:05".
-std::string time_text(Count epoch_seconds);
+std::string format_utc_time(Count epoch_seconds);
 
 }  // namespace capplan

@@ -38,7 +38,7 @@ bool is_well_formed_utf8(std::string_view bytes);
 
 /// Returns the bytes as well-formed UTF-8. Text that already is well formed costs only that check and a copy. The five
 /// bytes that Windows-1252 does not define become question marks.
-std::string valid_utf8(std::string_view bytes);
+std::string to_valid_utf8(std::string_view bytes);
 
 /// Converts a whole text file, which may be UTF-16, to UTF-8 with LF line ends and no byte-order mark.
 std::string decode_text(std::string_view bytes);
@@ -57,6 +57,6 @@ size_t display_width(std::string_view text);
 
 /// Returns the text if it has at most `bytes` bytes. Otherwise returns the whole characters that fit in so many bytes,
 /// followed by an ellipsis.
-std::string clipped(std::string_view text, size_t bytes);
+std::string truncate_text(std::string_view text, size_t bytes);
 
 }  // namespace capplan

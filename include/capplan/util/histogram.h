@@ -20,7 +20,7 @@ struct Histogram {
   std::vector<std::uint64_t> counts;  ///< by bucket
 
   /// Returns the index of the bucket that counts `value`.
-  static size_t bucket_of(std::uint64_t value, int bits) {
+  static size_t bucket_index(std::uint64_t value, int bits) {
     // The bucket is 2^shift wide, which leaves the value its leading bit and `bits` more.
     const int shift = static_cast<int>(std::bit_width((value >> bits) | 1)) - 1;
     return (static_cast<size_t>(shift) << bits) + (value >> shift);
@@ -28,7 +28,7 @@ struct Histogram {
 
   /// Counts one value.
   void add(std::uint64_t value) {
-    const size_t bucket = bucket_of(value, bits);
+    const size_t bucket = bucket_index(value, bits);
     if (bucket >= counts.size()) counts.resize(bucket + 1);
     ++counts[bucket];
     largest = std::max(largest, value);
@@ -47,7 +47,7 @@ struct Histogram {
   [[nodiscard]] double value_of(size_t bucket) const;
 
   /// Returns the value that `share` (0 to 1) of the values lie below, or nothing if there are none. It interpolates
-  /// between ranks, as `quantile_of` does.
+  /// between ranks, as `compute_quantile` does.
   [[nodiscard]] Maybe quantile(double share) const;
 
   /// Returns the share of the values that are above `limit`, or nothing if there are none.
@@ -59,6 +59,6 @@ struct Histogram {
 
 /// Returns the value that `share` (0 to 1) of the values lie below. It interpolates linearly between ranks, as numpy
 /// does by default. `values` must not be empty.
-double quantile_of(std::vector<double> values, double share);
+double compute_quantile(std::vector<double> values, double share);
 
 }  // namespace capplan

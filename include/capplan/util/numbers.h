@@ -34,7 +34,7 @@ constexpr double kTolerance = 1e-9;
 
 /// Returns the nearest whole number if `x` is within the tolerance of it, and otherwise `x`. For example, 50 × 1.1 is
 /// 55.00000000000001 in floating point, and becomes 55.
-inline double snapped(double x) {
+inline double snap_to_whole(double x) {
   const double whole = std::nearbyint(x);
   const bool is_noise = std::abs(x - whole) <= kTolerance * std::abs(x);
   return is_noise ? whole : x;
@@ -49,10 +49,10 @@ inline Count to_count(double whole) {
 }
 
 /// Rounds up, unless `x` is above a whole number only by floating-point noise.
-inline Count round_up(double x) { return to_count(std::ceil(snapped(x))); }
+inline Count round_up(double x) { return to_count(std::ceil(snap_to_whole(x))); }
 
 /// Rounds down, unless `x` is below a whole number only by floating-point noise.
-inline Count round_down(double x) { return to_count(std::floor(snapped(x))); }
+inline Count round_down(double x) { return to_count(std::floor(snap_to_whole(x))); }
 
 /// Divides a count of 0 or more by a positive one, and rounds up.
 inline Count divide_up(Count dividend, Count divisor) {
@@ -76,7 +76,7 @@ inline bool exceeds(double a, double b) {
 /// Returns the smallest count from `least` to `most` that passes the test, by binary search. If a count passes, every
 /// larger one has to pass too. `most` itself is never tested, and is the answer if no smaller count passes.
 template <typename Test>
-Count fewest_that(Count least, Count most, Test passes) {
+Count find_smallest_passing(Count least, Count most, Test passes) {
   while (least < most) {
     const Count middle = least + (most - least) / 2;
     if (passes(middle)) {
@@ -107,12 +107,12 @@ inline Maybe minus(Maybe a, Maybe b) {
 }
 
 /// Returns a / b, or nothing if one of them is unknown or `b` is 0.
-inline Maybe over(Maybe a, Maybe b) {
+inline Maybe safe_divide(Maybe a, Maybe b) {
   if (!a || !b || *b == 0) return std::nullopt;
   return *a / *b;
 }
 
 /// Returns `first` if it is known, and otherwise `second`.
-inline Maybe either(Maybe first, Maybe second) { return first ? first : second; }
+inline Maybe coalesce(Maybe first, Maybe second) { return first ? first : second; }
 
 }  // namespace capplan

@@ -10,6 +10,6 @@ namespace capplan {
 
 /// Maps the name of a column or label to a list of globs. Something passes the filter if, for every name, its value
 /// matches at least one of the globs.
-using Where = std::map<std::string, Strings>;
+using LabelFilter = std::map<std::string, Strings>;
 
 }  // namespace capplan

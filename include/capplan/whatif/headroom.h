@@ -40,11 +40,11 @@ struct Headroom {
   [[nodiscard]] Maybe requests_per_day() const { return carried ? times(carried->mean_rps, kDay) : std::nullopt; }
 
   /// Returns the daily users that the fleet carries, or nothing unless the plan has `traffic.requests_per_user`.
-  [[nodiscard]] Maybe daily_users() const { return over(requests_per_day(), inputs.traffic.requests_per_user); }
+  [[nodiscard]] Maybe daily_users() const { return safe_divide(requests_per_day(), inputs.traffic.requests_per_user); }
 };
 
 /// Returns what the fleet within `limit` carries. Throws InputError for a budget without a GPU price, for a limit that
 /// allows more than `kMaxReplicas`, and for a question about the fleet in service where there is none.
-Headroom headroom_of(const ResolvedPlan& plan, const ResolvedPool& pool, const HeadroomLimit& limit);
+Headroom compute_headroom(const ResolvedPlan& plan, const ResolvedPool& pool, const HeadroomLimit& limit);
 
 }  // namespace capplan

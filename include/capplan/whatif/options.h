@@ -42,7 +42,7 @@ struct Offer {
   Maybe good_requests;  ///< over the same period
 
   /// Returns the spend for each 1,000 good requests of the period.
-  [[nodiscard]] Maybe per_1k_good_requests() const { return times(over(spend, good_requests), 1e3); }
+  [[nodiscard]] Maybe per_1k_good_requests() const { return times(safe_divide(spend, good_requests), 1e3); }
 
   /// Adds another pool's offer. Amounts are summed, and of the arrival, the term and the days short the larger is kept.
   /// `counts_requests` is false for a prefill pool, whose requests another pool counts.
@@ -86,7 +86,7 @@ struct PlanOffer {
   std::string ruled_out;  ///< why it has no rank
 };
 
-/// What `plan_offers` needs to know of one pool. None of the pointers is null.
+/// What `rank_plan_offers` needs to know of one pool. None of the pointers is null.
 struct PoolOffers {
   const Inputs* inputs;
   const PoolEvaluation* evaluation;
@@ -95,7 +95,7 @@ struct PoolOffers {
 
 /// Adds up each offer over the pools and ranks the sums. An offer that any pool has ruled out gets no rank. The plan's
 /// own comes last. Returns nothing unless some pool ranks its options as offers.
-std::vector<PlanOffer> plan_offers(const std::vector<PoolOffers>& pools);
+std::vector<PlanOffer> rank_plan_offers(const std::vector<PoolOffers>& pools);
 
 /// Returns pointers to candidates or plan offers in the order to show them in: by rank, and then those without one as
 /// they are written.

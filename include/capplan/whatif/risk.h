@@ -16,7 +16,7 @@ namespace capplan {
 
 /// The fleet that is enough in a given share of the draws. Its figures are unknown where too many draws have no size at
 /// all. Where holdings have terms of their own, the fleet is those that serve at the horizon and one order.
-struct Assurance {
+struct ConfidenceLevel {
   double share = 0;
   Maybe replicas;
   Maybe gpus;
@@ -39,12 +39,12 @@ bool is_price(const std::string& key);
 
 /// The result of the simulation.
 struct Risk {
-  double chance_holds = 0;               ///< the share of the draws for which the planned fleet is enough
-  std::array<Assurance, 3> levels;       ///< at 50, 90 and 99%
-  bool replaces_forecast_error = false;  ///< the peak has a range, so the draws leave the forecast error out
-  std::vector<Swing> swings;             ///< the widest first
-  Maybe cost_low;                        ///< the planned fleet's month at the 5th percentile, if a price has a range
-  Maybe cost_high;                       ///< the same at the 95th percentile
+  double chance_holds = 0;                ///< the share of the draws for which the planned fleet is enough
+  std::array<ConfidenceLevel, 3> levels;  ///< at 50, 90 and 99%
+  bool replaces_forecast_error = false;   ///< the peak has a range, so the draws leave the forecast error out
+  std::vector<Swing> swings;              ///< the widest first
+  Maybe cost_low;                         ///< the planned fleet's month at the 5th percentile, if a price has a range
+  Maybe cost_high;                        ///< the same at the 95th percentile
 
   /// Returns false where only prices have ranges, so that the chance says nothing.
   [[nodiscard]] bool moves_size() const {
@@ -54,6 +54,6 @@ struct Risk {
 
 /// Runs the simulation for a pool whose own evaluation is `base`. The draws are fixed, so the result repeats. Returns
 /// nothing for a plan without ranges or without a size.
-std::optional<Risk> risk_of(const Resolved& resolved, const Result& base);
+std::optional<Risk> simulate_risk(const ResolvedConfig& resolved, const Result& base);
 
 }  // namespace capplan

@@ -44,11 +44,11 @@ struct SensitivityRow {
 };
 
 /// Returns the built-in rows that apply to the pool, and then its scenarios. `result` is the pool's own evaluation.
-std::vector<SensitivityRow> sensitivity_of(const ResolvedPool& pool, const Result& result);
+std::vector<SensitivityRow> compute_sensitivity(const ResolvedPool& pool, const Result& result);
 
 /// Returns the built-in row that raises the cost most for the size of its change, or null if none raises it. Without a
 /// price, it goes by the GPUs.
-const SensitivityRow* most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base);
+const SensitivityRow* find_most_sensitive(const std::vector<SensitivityRow>& rows, const Result& base);
 
 /// Returns the same plan in a form in which one figure of its traffic can be changed alone: the traffic is a plain
 /// peak, mean and mix, and the benchmark's lengths no longer follow it.

@@ -40,7 +40,7 @@ struct Trigger {
 /// Returns the triggers on the peak, the two lengths and the cache hit rate, for a planned fleet of `replicas` and for
 /// the fleet in service. That fleet is the one that `now` has on its `as_of`, or the plan's own if `now` is null. A
 /// trigger that the plan states replaces the computed one. Without `replicas`, there are only the stated ones.
-std::vector<Trigger> triggers_of(const Resolved& resolved, Maybe replicas, const Inputs* now = nullptr);
+std::vector<Trigger> find_triggers(const ResolvedConfig& resolved, Maybe replicas, const Inputs* now = nullptr);
 
 /// Returns the highest peak that a fleet carries in its failure case and in each failover. The fleet is so many
 /// replicas of the pool's own kind, or else the one in service.
@@ -48,6 +48,6 @@ double find_highest_peak(const Inputs& inputs, std::optional<Count> replicas);
 
 /// Returns what a key of `traffic` comes to with `scale` applied, even where the plan states it in another way. For
 /// example, a plan with `mean_rps: 10` has 864,000 for `traffic.requests_per_day`.
-Maybe traffic_figure(const Resolved& resolved, const std::string& key);
+Maybe traffic_figure(const ResolvedConfig& resolved, const std::string& key);
 
 }  // namespace capplan

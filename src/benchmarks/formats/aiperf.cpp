@@ -44,7 +44,7 @@ void read_aiperf_requests(const InputFile& summary, Run& run) {
   if (!summary.name().ends_with(kSummarySuffix)) return;
 
   std::filesystem::path path(summary.path);
-  path.replace_filename(replaced(summary.name(), kSummarySuffix, ".jsonl"));
+  path.replace_filename(replace_all(summary.name(), kSummarySuffix, ".jsonl"));
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) return;
 
@@ -81,7 +81,7 @@ void read_aiperf_load(const Json& config, Run& run) {
   if (is_one_of(text_at(load, "type"), {"poisson", "gamma", "constant"})) {
     run.offered_rps = number_at(load, "rate");
   } else {
-    run.offered_rps = either(number_at(load, "request_rate"), number_at(config, "request_rate"));
+    run.offered_rps = coalesce(number_at(load, "request_rate"), number_at(config, "request_rate"));
   }
 
   const Maybe concurrency = number_at(load, "concurrency");

@@ -19,7 +19,7 @@ void read_summary_latencies(const Json& json, Run& run) {
     const std::string& key = member.key();
     const size_t underscore = key.find('_');
     const auto metric = suffixes.find(key.substr(underscore + 1));
-    const Maybe seconds = over(number_at(member.value(), ""), kMillisPerSecond);
+    const Maybe seconds = safe_divide(number_at(member.value(), ""), kMillisPerSecond);
     if (metric == suffixes.end() || !seconds) continue;
     set_latency_statistic(run.latency[metric->second], key.substr(0, underscore), *seconds);
   }
@@ -33,7 +33,7 @@ RequestSample make_request_sample(double output_tokens, Maybe ttft, const Json& 
 
   RequestSample request{.failed = output_tokens == 0};
   request.seconds[kTtft] = ttft;
-  request.seconds[kTpot] = output_tokens > 1 ? over(decoding_seconds, output_tokens - 1) : 0.0;
+  request.seconds[kTpot] = output_tokens > 1 ? safe_divide(decoding_seconds, output_tokens - 1) : 0.0;
   request.seconds[kE2e] = plus(ttft, decoding_seconds);
   return request;
 }
@@ -102,17 +102,17 @@ void read_bench_serve_counts(const Json& json, const InputFile& file, Run& run) 
   run.completed = number_at(json, "completed");
   if (!run.completed) refuse(file.path, "\"completed\" is not a number", "run the benchmark again");
 
-  run.failed = either(number_at(json, "failed"), minus(number_at(json, "num_prompts"), run.completed));
-  run.achieved_rps = over(run.completed, number_at(json, "duration"));
-  run.mean_prompt_tokens = over(number_at(json, "total_input_tokens"), run.completed);
-  run.mean_output_tokens = over(number_at(json, "total_output_tokens"), run.completed);
+  run.failed = coalesce(number_at(json, "failed"), minus(number_at(json, "num_prompts"), run.completed));
+  run.achieved_rps = safe_divide(run.completed, number_at(json, "duration"));
+  run.mean_prompt_tokens = safe_divide(number_at(json, "total_input_tokens"), run.completed);
+  run.mean_output_tokens = safe_divide(number_at(json, "total_output_tokens"), run.completed);
 }
 
 /// Derives a missing mean TPOT from the mean E2E. Without a TTFT to subtract it reads high, which is the safe side.
 void derive_mean_tpot(Run& run) {
   if (run.latency[kTpot].mean || run.mean_output_tokens <= 1.0) return;
   const Maybe decoding_seconds = minus(run.latency[kE2e].mean, run.latency[kTtft].mean.value_or(0));
-  run.latency[kTpot].mean = over(decoding_seconds, *run.mean_output_tokens - 1);
+  run.latency[kTpot].mean = safe_divide(decoding_seconds, *run.mean_output_tokens - 1);
 }
 
 void read_bench_serve_load(const Json& json, Run& run) {

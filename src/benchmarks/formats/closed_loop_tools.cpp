@@ -13,7 +13,7 @@ Latency read_flat_latency(const Json& json, std::string_view prefix, std::string
     if (key.size() <= affix_size || !key.starts_with(prefix) || !key.ends_with(suffix)) continue;
 
     const std::string statistic = key.substr(prefix.size(), key.size() - affix_size);
-    statistics[replaced(statistic, "quantiles_", "")] = member.value();
+    statistics[replace_all(statistic, "quantiles_", "")] = member.value();
   }
   return read_latency(statistics, 1);
 }
@@ -29,7 +29,7 @@ Runs read_llmperf(const Json& json, const InputFile& /*file*/) {
   std::erase_if(run.labels, [](const auto& label) { return label.first.starts_with("results_"); });
 
   set_concurrency(run, number_at(json, "num_concurrent_requests"));
-  run.achieved_rps = over(number_at(json, "results_num_completed_requests_per_min"), kMinute);
+  run.achieved_rps = safe_divide(number_at(json, "results_num_completed_requests_per_min"), kMinute);
   run.completed = number_at(json, "results_num_completed_requests");
   run.failed = number_at(json, "results_number_errors");
   // Its own `mean_output_tokens` is what was asked for, and not what came back.
@@ -56,7 +56,7 @@ Runs read_inferencemax(const Json& json, const InputFile& /*file*/) {
   run.latency[kItl] = read_flat_latency(json, "", "_itl");
 
   // It counts tokens and no requests. In a closed loop, Little's law gives those.
-  run.achieved_rps = over(run.concurrency, run.latency[kE2e].mean);
+  run.achieved_rps = safe_divide(run.concurrency, run.latency[kE2e].mean);
   run.mean_prompt_tokens = number_at(json, "isl");
   run.mean_output_tokens = number_at(json, "osl");
   run.caveats.emplace_back(

@@ -21,7 +21,7 @@ void add_printed_figure(PrintedFigures& figures, std::string_view line) {
   std::string_view label = line.substr(0, colon);
   const size_t bracket = label.rfind(']');
   if (bracket != std::string_view::npos) label.remove_prefix(bracket + 1);
-  figures.emplace(folded(label), trim(line.substr(colon + 1)));
+  figures.emplace(normalize_name(label), trim(line.substr(colon + 1)));
 }
 
 /// Returns the number under the first of the labels that has one.
@@ -41,7 +41,7 @@ void read_printed_latencies(const PrintedFigures& figures, Run& run) {
     for (const auto& [label, text] : figures) {
       if (!label.ends_with(suffix)) continue;
       const std::string statistic = label.substr(0, label.size() - suffix.size());
-      const Maybe seconds = over(find_figure(figures, {label}), kMillisPerSecond);
+      const Maybe seconds = safe_divide(find_figure(figures, {label}), kMillisPerSecond);
       if (seconds) set_latency_statistic(run.latency[metric], statistic, *seconds);
     }
   }
@@ -72,9 +72,9 @@ Run make_printed_run(const PrintedFigures& figures) {
   run.completed = find_figure(figures, {"successfulrequests"});
   run.failed = find_figure(figures, {"failedrequests"});
   const Maybe seconds = find_figure(figures, {"benchmarkdurations"});
-  run.achieved_rps = either(over(run.completed, seconds), find_figure(figures, {"requestthroughputreqs"}));
-  run.mean_prompt_tokens = over(find_figure(figures, {"totalinputtokens"}), run.completed);
-  run.mean_output_tokens = over(find_figure(figures, {"totalgeneratedtokens"}), run.completed);
+  run.achieved_rps = coalesce(safe_divide(run.completed, seconds), find_figure(figures, {"requestthroughputreqs"}));
+  run.mean_prompt_tokens = safe_divide(find_figure(figures, {"totalinputtokens"}), run.completed);
+  run.mean_output_tokens = safe_divide(find_figure(figures, {"totalgeneratedtokens"}), run.completed);
   read_printed_latencies(figures, run);
   read_printed_load(figures, run);
 
@@ -115,7 +115,7 @@ Runs read_printed_runs(const Strings& lines) {
 /// Reads lines such as "Mean latency (ns)" and "99.00 percentile latency (ns)". `name` is what follows the statistic.
 Latency read_mlperf_latency(const PrintedFigures& figures, const std::string& name) {
   constexpr double kNanosPerSecond = 1e9;
-  Latency latency{.mean = over(find_figure(figures, {"mean" + name}), kNanosPerSecond)};
+  Latency latency{.mean = safe_divide(find_figure(figures, {"mean" + name}), kNanosPerSecond)};
   for (const int hundredths : {5000, 9000, 9500, 9700, 9900, 9990}) {
     const Maybe nanos = find_figure(figures, {std::to_string(hundredths) + "percentile" + name});
     if (nanos) latency.percentiles[hundredths / 100.0] = *nanos / kNanosPerSecond;
@@ -131,7 +131,7 @@ Run read_mlperf_run(const Strings& lines) {
   run.offered_rps = find_figure(figures, {"targetqps"});
   run.sent_rps = find_figure(figures, {"scheduledsamplespersecond"});
   run.achieved_rps = find_figure(figures, {"completedsamplespersecond", "samplespersecond"});
-  run.mean_output_tokens = over(find_figure(figures, {"completedtokenspersecond"}), run.achieved_rps);
+  run.mean_output_tokens = safe_divide(find_figure(figures, {"completedtokenspersecond"}), run.achieved_rps);
   if (figures["scenario"] != "Server") run.closed_because = "another scenario than Server";
 
   // Its ttft_latency and tpot_latency are limits, not results.
@@ -152,7 +152,7 @@ Runs read_console_text(const std::string& text) {
   if (!is_mlperf && !has(text, "Serving Benchmark Result")) return {};
 
   // The text may be a string in JSON, or a notebook's output, in which line ends are escaped.
-  const Strings lines = split(replaced(text, "\\n", "\n"), '\n');
+  const Strings lines = split(replace_all(text, "\\n", "\n"), '\n');
   if (is_mlperf) return {read_mlperf_run(lines)};
   return read_printed_runs(lines);
 }

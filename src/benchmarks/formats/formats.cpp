@@ -47,7 +47,7 @@ bool is_result_or_part(const Json& json) {
 bool is_secret_label(const std::string& key) {
   const std::string name = lower(key);
   return has(name, "key") || has(name, "secret") || has(name, "password") || name.ends_with("token") ||
-         has_word(words_of(key), "auth authorization header headers");
+         has_word(split_words(key), "auth authorization header headers");
 }
 
 bool is_result_label(const std::string& key) {
@@ -68,7 +68,9 @@ std::string strip_url_secrets(std::string text) {
   return text.substr(0, text.find('?'));
 }
 
-Maybe read_mean(const Json& statistics) { return either(number_at(statistics, "mean"), number_at(statistics, "avg")); }
+Maybe read_mean(const Json& statistics) {
+  return coalesce(number_at(statistics, "mean"), number_at(statistics, "avg"));
+}
 
 }  // namespace
 
@@ -148,10 +150,10 @@ bool is_fixed_length(const Json& statistics) {
   constexpr double kDeviationsInRange = 6;
   const Maybe middle_half = minus(number_at(statistics, "p75"), number_at(statistics, "p25"));
   const Maybe range = minus(number_at(statistics, "max"), number_at(statistics, "min"));
-  const Maybe estimated = std::max(middle_half, over(range, kDeviationsInRange));
+  const Maybe estimated = std::max(middle_half, safe_divide(range, kDeviationsInRange));
 
-  const Maybe stated = either(number_at(statistics, "std_dev"), number_at(statistics, "std"));
-  const Maybe deviation = either(stated, estimated);
+  const Maybe stated = coalesce(number_at(statistics, "std_dev"), number_at(statistics, "std"));
+  const Maybe deviation = coalesce(stated, estimated);
   return deviation && deviation < times(read_mean(statistics), kFixedSpread);
 }
 

@@ -83,9 +83,9 @@ Runs read_console_text(const std::string& text);
 
 /// Reads a delimited table with one row for each run. `columns` gives column names by role, as --column does. Returns
 /// no runs if the text has no header with a load and a latency, and throws InputError for a row that cannot be read.
-Runs read_csv_table(const std::string& text, const InputFile& file, const Where& columns);
+Runs read_csv_table(const std::string& text, const InputFile& file, const LabelFilter& columns);
 /// Does the same as `read_csv_table` for flat JSON objects. The keys of the first one are the header.
-Runs read_json_table(const std::vector<const Json*>& rows, const InputFile& file, const Where& columns);
+Runs read_json_table(const std::vector<const Json*>& rows, const InputFile& file, const LabelFilter& columns);
 /// Returns whether the text starts with a table of runs that could not be a time series of traffic.
 bool is_run_table_head(std::string_view head);
 

@@ -22,8 +22,8 @@ Maybe first_number(const Json& json, std::initializer_list<std::string_view> pat
 
 RequestSample read_guidellm_request(const Json& request) {
   RequestSample sample;
-  sample.seconds[kTtft] = over(number_at(request, "time_to_first_token_ms"), kMillisPerSecond);
-  sample.seconds[kTpot] = over(number_at(request, "inter_token_latency_ms"), kMillisPerSecond);
+  sample.seconds[kTtft] = safe_divide(number_at(request, "time_to_first_token_ms"), kMillisPerSecond);
+  sample.seconds[kTpot] = safe_divide(number_at(request, "inter_token_latency_ms"), kMillisPerSecond);
   sample.seconds[kE2e] = number_at(request, "request_latency");
   if (number_at(request, "output_tokens") == 1.0) sample.seconds[kTpot] = 0.0;
   return sample;
@@ -134,7 +134,7 @@ void read_guidellm_totals(const Json& totals, Run& run) {
   run.failed = number_at(totals, "errored");
 
   // A timed run cancels what is in flight at its end. Only what exceeds the normal number was stuck in a queue.
-  const double mean_in_flight = times(either(run.offered_rps, run.achieved_rps), run.mean_seconds()).value_or(0);
+  const double mean_in_flight = times(coalesce(run.offered_rps, run.achieved_rps), run.mean_seconds()).value_or(0);
   const double stuck = number_at(totals, "incomplete").value_or(0) - (likely_most_in_flight(mean_in_flight) + 1);
   if (stuck > 0) run.failed = plus(run.failed, std::ceil(stuck));
 }

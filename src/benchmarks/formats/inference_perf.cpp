@@ -11,8 +11,8 @@ void correct_understated_tpot(Run& run) {
   if (run.mean_output_tokens <= 1.0) return;
 
   const Maybe decoding_seconds = minus(run.latency[kE2e].mean, run.latency[kTtft].mean);
-  const Maybe implied_tpot = over(decoding_seconds, *run.mean_output_tokens - 1);
-  const double factor = over(implied_tpot, run.latency[kTpot].mean).value_or(1);
+  const Maybe implied_tpot = safe_divide(decoding_seconds, *run.mean_output_tokens - 1);
+  const double factor = safe_divide(implied_tpot, run.latency[kTpot].mean).value_or(1);
   if (factor <= kLargestHonestFactor) return;
 
   run.latency[kTpot].mean = implied_tpot;
@@ -29,14 +29,16 @@ void read_load_summary(const Json& load, Run& run) {
   if (const Maybe concurrency = number_at(load, "concurrency")) set_concurrency(run, concurrency);
 
   const Json& delay = at(load, "schedule_delay");
-  const Maybe tail_delay = either(number_at(delay, "p99"), number_at(delay, "p90"));
-  run.fell_behind = either(tail_delay, number_at(delay, "mean")) > kMaxStartDelaySeconds;
+  const Maybe tail_delay = coalesce(number_at(delay, "p99"), number_at(delay, "p90"));
+  run.fell_behind = coalesce(tail_delay, number_at(delay, "mean")) > kMaxStartDelaySeconds;
 }
 
 /// The statistics of the lengths have one of two names, depending on the version.
 void read_inference_perf_lengths(const Json& successes, Run& run) {
-  run.mean_prompt_tokens = either(number_at(successes, "prompt_len.mean"), number_at(successes, "prompt_tokens.mean"));
-  run.mean_output_tokens = either(number_at(successes, "output_len.mean"), number_at(successes, "output_tokens.mean"));
+  run.mean_prompt_tokens =
+      coalesce(number_at(successes, "prompt_len.mean"), number_at(successes, "prompt_tokens.mean"));
+  run.mean_output_tokens =
+      coalesce(number_at(successes, "output_len.mean"), number_at(successes, "output_tokens.mean"));
   run.fixed_prompts = is_fixed_length(at(successes, successes.contains("prompt_len") ? "prompt_len" : "prompt_tokens"));
   run.fixed_outputs = is_fixed_length(at(successes, successes.contains("output_len") ? "output_len" : "output_tokens"));
 }

@@ -60,7 +60,7 @@ class PartialJsonBuilder final : public nlohmann::json_sax<Json> {
 
 Json parse_json_head(std::string_view head) {
   // Python writes NaN and Infinity, which JSON does not have. Callers look at keys and types, so any number will do.
-  std::istringstream text(replaced(replaced(valid_utf8(head), "Infinity", "0"), "NaN", "0"));
+  std::istringstream text(replace_all(replace_all(to_valid_utf8(head), "Infinity", "0"), "NaN", "0"));
 
   Json values = Json::array();
   PartialJsonBuilder builder(values);

@@ -43,8 +43,8 @@ Strings join_header_lines(Strings upper_names, Strings lower_names) {
 
 /// Returns the columns if `names` and the line below them together make a header of runs.
 std::optional<TableColumns> read_two_line_header(const Strings& names, const std::string& next_line, char separator,
-                                                 const Where& given) {
-  if (folded(next_line).empty() || next_line.starts_with('#')) return std::nullopt;
+                                                 const LabelFilter& given) {
+  if (normalize_name(next_line).empty() || next_line.starts_with('#')) return std::nullopt;
   const Strings lower_names = split_csv_line(next_line, separator);
   if (lower_names.size() < 2 || lower_names == names || has_number_cell(lower_names)) return std::nullopt;
 
@@ -68,7 +68,7 @@ bool is_non_data_record(const CsvRecord& record) {
 /// Splits a delimited text into a header, which may come after some lines of other text, and rows.
 class RunTableParser {
  public:
-  RunTableParser(std::string text, const Where& given) : text_(std::move(text)), given_(given) { text_ += '\n'; }
+  RunTableParser(std::string text, const LabelFilter& given) : text_(std::move(text)), given_(given) { text_ += '\n'; }
 
   RunTable parse() {
     constexpr long kLastLineOfHeader = 50;
@@ -118,16 +118,16 @@ class RunTableParser {
   }
 
   std::string text_;
-  const Where& given_;
+  const LabelFilter& given_;
   size_t offset_ = 0;  ///< The start of the next line.
   long line_ = 1;      ///< The number of that line.
   RunTable table_;
 };
 
-void check_given_columns_exist(const TableColumns& columns, const Where& given, const InputFile& file) {
-  const auto folded_name = [](const TableColumn& column) { return folded(column.name); };
+void check_given_columns_exist(const TableColumns& columns, const LabelFilter& given, const InputFile& file) {
+  const auto folded_name = [](const TableColumn& column) { return normalize_name(column.name); };
   for (const auto& [role, names] : given) {
-    if (std::ranges::count(columns, folded(names[0]), folded_name) > 0) continue;
+    if (std::ranges::count(columns, normalize_name(names[0]), folded_name) > 0) continue;
     refuse(file.path, fmt::format("no column is named \"{}\"", names[0]), "correct the name in --column");
   }
 }
@@ -142,7 +142,7 @@ void learn_number_notation(RunTable& table) {
   }
 }
 
-Runs read_table_runs(RunTable table, const InputFile& file, const Where& given) {
+Runs read_table_runs(RunTable table, const InputFile& file, const LabelFilter& given) {
   if (!is_run_header(table.columns)) return {};
   check_given_columns_exist(table.columns, given, file);
   learn_number_notation(table);
@@ -164,11 +164,11 @@ Runs read_table_runs(RunTable table, const InputFile& file, const Where& given) 
 
 }  // namespace
 
-Runs read_csv_table(const std::string& text, const InputFile& file, const Where& columns) {
+Runs read_csv_table(const std::string& text, const InputFile& file, const LabelFilter& columns) {
   return read_table_runs(RunTableParser(decode_text(text), columns).parse(), file, columns);
 }
 
-Runs read_json_table(const std::vector<const Json*>& rows, const InputFile& file, const Where& columns) {
+Runs read_json_table(const std::vector<const Json*>& rows, const InputFile& file, const LabelFilter& columns) {
   if (rows.empty() || !rows[0]->is_object()) return {};
 
   Strings names;
@@ -192,10 +192,10 @@ bool is_run_table_head(std::string_view head) {
 
   // A dashboard's export has a rate and a latency too. So a table with a time needs a column that only runs have.
   const auto is_time = [](const TableColumn& column) {
-    return column.role == kLabel && has_word(words_of(column.name), "time timestamp ts date");
+    return column.role == kLabel && has_word(split_words(column.name), "time timestamp ts date");
   };
   const auto is_only_in_runs = [](const TableColumn& column) {
-    if (column.role == kOffered) return has_word(words_of(column.name), "offered target");
+    if (column.role == kOffered) return has_word(split_words(column.name), "offered target");
     return column.role == kStrategy || column.role == kCompleted;
   };
   return std::ranges::none_of(columns, is_time) || std::ranges::any_of(columns, is_only_in_runs);

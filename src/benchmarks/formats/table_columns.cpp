@@ -85,22 +85,22 @@ Role classify_whole_name(const std::string& folded_name) {
 
 /// Finds the role of a column that is not a latency.
 Role find_column_role(const std::string& name) {
-  const Strings words = words_of(name);
+  const Strings words = split_words(name);
   const bool is_share = has_word(words, "rate ratio pct percent share fraction") || has(name, "%");
   if (has_word(words, "fail failed failure failures error errors errored err timeouts timeout")) {
     return is_share ? Role::kErrorRate : Role::kFailed;
   }
   if (has_word(words, "success") && is_share) return Role::kSuccessRate;
   if (has_word(words, "token tokens tok toks len length isl osl")) return classify_token_column(words);
-  if (names_a_request_rate(words)) return classify_rate_column(words, folded(name));
+  if (names_a_request_rate(words)) return classify_rate_column(words, normalize_name(name));
   if (has_word(words, "completed successful successes succeeded success ok")) return Role::kCompleted;
-  return classify_whole_name(folded(name));
+  return classify_whole_name(normalize_name(name));
 }
 
 TableColumn classify_column(const std::string& name) {
   if (std::optional<TableColumn> latency = classify_latency_column(name)) return std::move(*latency);
 
-  const Strings words = words_of(name);
+  const Strings words = split_words(name);
   TableColumn column{.name = name, .role = find_column_role(name)};
   column.is_percent = has(name, "%") || has_word(words, "pct percent");
   column.is_ambiguous_rate =
@@ -113,7 +113,7 @@ std::vector<double> parse_percentile_list(std::string_view list) {
   std::vector<double> percentiles;
   for (const std::string& item : split(list.substr(1, list.size() - 2), ',')) {
     const std::string name(trim(item));
-    percentiles.push_back(either(parse_percentile_name(name), parse_percentile_name("p" + name)).value_or(0));
+    percentiles.push_back(coalesce(parse_percentile_name(name), parse_percentile_name("p" + name)).value_or(0));
   }
   return percentiles;
 }
@@ -149,7 +149,7 @@ TableColumn classify_guidellm_column(const std::string& name) {
 void resolve_ambiguous_rate(TableColumns& columns) {
   const auto states_the_load = [](const TableColumn& column) {
     if (column.role == Role::kOffered) return !column.is_ambiguous_rate;
-    return column.role == Role::kConcurrency && !has(folded(column.name), "max");
+    return column.role == Role::kConcurrency && !has(normalize_name(column.name), "max");
   };
   if (has_role(columns, Role::kAchieved) || std::ranges::none_of(columns, states_the_load)) return;
 
@@ -172,7 +172,7 @@ void assign_given_role(TableColumns& columns, const std::string& role_name, cons
   }
 
   for (TableColumn& column : columns) {
-    if (folded(column.name) == folded(column_name)) {
+    if (normalize_name(column.name) == normalize_name(column_name)) {
       assigned.name = column.name;
       assigned.is_percent = column.is_percent;
       column = assigned;
@@ -205,7 +205,7 @@ bool is_run_header(const TableColumns& columns) {
   return has_load && has_role(columns, Role::kLatency);
 }
 
-TableColumns classify_columns(const Strings& names, const Where& given) {
+TableColumns classify_columns(const Strings& names, const LabelFilter& given) {
   const bool is_guidellm_csv = std::ranges::count(names, "Successful Requests per second mean") > 0;
   TableColumns columns;
   columns.reserve(names.size());

@@ -50,7 +50,7 @@ using TableColumns = std::vector<TableColumn>;
 
 /// Gives each column a role by the words of its name. `given` maps roles, such as "p99_ttft_ms", to the column names
 /// that the user chose for them, and takes precedence. Throws InputError if it has a role that does not exist.
-TableColumns classify_columns(const Strings& names, const Where& given);
+TableColumns classify_columns(const Strings& names, const LabelFilter& given);
 /// Returns whether any of the columns has the role.
 bool has_role(const TableColumns& columns, TableColumn::Role role);
 /// Returns whether the columns include a load and a latency, which is the least that a table of runs needs.

@@ -95,7 +95,7 @@ class TableRowReader {
 
   /// The commonest labels get one spelling, so that --where model=NAME also works for a column named "Model".
   void read_label(const TableColumn& column, const std::string& cell) {
-    const std::string folded_name = folded(column.name);
+    const std::string folded_name = normalize_name(column.name);
     const bool is_common = is_one_of(folded_name, {"model", "label", "gpu", "gpus", "tp"}) && !has(column.name, "%");
     add_labels({{is_common ? folded_name : column.name, cell}}, run_);
   }
@@ -104,10 +104,10 @@ class TableRowReader {
     const CellNumber number = parse_number(column, cell);
     if (number.state == CellNumber::State::kMissing) return;
     if (number.state == CellNumber::State::kBad || !has_fitting_unit(column, number)) {
-      refuse(
-          place_,
-          fmt::format("{}: expected a number of 0 or more, found \"{}\"", column.name, clipped(cell, kQuotedCellWidth)),
-          "write it as digits alone");
+      refuse(place_,
+             fmt::format("{}: expected a number of 0 or more, found \"{}\"", column.name,
+                         truncate_text(cell, kQuotedCellWidth)),
+             "write it as digits alone");
     }
 
     if (column.role == Role::kLatency) {
@@ -137,7 +137,7 @@ class TableRowReader {
     if (as_count != number.value || as_english != number.value) {
       const char* mark = has(cell, ".") ? "point" : "comma";
       refuse(place_,
-             fmt::format("{}: the {} in \"{}\" is ambiguous", column.name, mark, clipped(cell, kQuotedCellWidth)),
+             fmt::format("{}: the {} in \"{}\" is ambiguous", column.name, mark, truncate_text(cell, kQuotedCellWidth)),
              "write it with a decimal point and no thousands mark");
     }
     return number;
@@ -150,7 +150,7 @@ class TableRowReader {
       const std::string statistic = percentile ? fmt::format("p{}", *percentile) : "mean";
       const std::string argument = fmt::format("{}_{}_ms={}", statistic, kMetricKeys[column.metric], column.name);
       refuse(place_, fmt::format("{} does not say its unit, which is ambiguous", column.name),
-             fmt::format("name it {0}_ms or {0}_s, or give --column {1}", column.name, shell_word(argument)));
+             fmt::format("name it {0}_ms or {0}_s, or give --column {1}", column.name, shell_quote(argument)));
     }
 
     Latency& latency = run_.latency[column.metric];
@@ -166,8 +166,8 @@ class TableRowReader {
   void store_figure(const TableColumn& column, double value) {
     Maybe& figure = figures_[column.role];
     if (column.role != Role::kFailed) {
-      figure = either(figure, value);
-    } else if (has_word(words_of(column.name), "timeout timeouts")) {
+      figure = coalesce(figure, value);
+    } else if (has_word(split_words(column.name), "timeout timeouts")) {
       figure = figure.value_or(0) + value;
     } else {
       figure = std::max(figure, Maybe(value));
@@ -177,14 +177,14 @@ class TableRowReader {
   /// Derives the completed and the failed requests from whichever counts and shares the table has.
   void derive_counts() {
     const Maybe sent = figures_[Role::kSent];
-    const Maybe failed_share = either(figures_[Role::kErrorRate], minus(1.0, figures_[Role::kSuccessRate]));
+    const Maybe failed_share = coalesce(figures_[Role::kErrorRate], minus(1.0, figures_[Role::kSuccessRate]));
     run_.completed = figures_[Role::kCompleted];
     run_.failed = figures_[Role::kFailed];
     run_.failed_share = failed_share;
     if (run_.completed) {
       run_.failed = std::max(run_.failed, minus(sent, run_.completed));
     } else {
-      run_.completed = either(minus(sent, run_.failed), times(sent, 1 - failed_share.value_or(0)));
+      run_.completed = coalesce(minus(sent, run_.failed), times(sent, 1 - failed_share.value_or(0)));
     }
     if (run_.failed < 0.0) run_.failed.reset();
 
@@ -202,9 +202,11 @@ class TableRowReader {
 
   void derive_throughput_and_lengths() {
     run_.seconds = figures_[Role::kDuration];
-    run_.achieved_rps = either(figures_[Role::kAchieved], over(run_.completed, run_.seconds));
-    run_.mean_prompt_tokens = either(over(figures_[Role::kAllPrompts], run_.completed), figures_[Role::kPrompt]);
-    run_.mean_output_tokens = either(over(figures_[Role::kAllOutputs], run_.completed), figures_[Role::kOutput]);
+    run_.achieved_rps = coalesce(figures_[Role::kAchieved], safe_divide(run_.completed, run_.seconds));
+    run_.mean_prompt_tokens =
+        coalesce(safe_divide(figures_[Role::kAllPrompts], run_.completed), figures_[Role::kPrompt]);
+    run_.mean_output_tokens =
+        coalesce(safe_divide(figures_[Role::kAllOutputs], run_.completed), figures_[Role::kOutput]);
   }
 
   void derive_load() {
@@ -238,7 +240,7 @@ void NumberNotation::learn(std::string_view cell) {
   const std::string_view digits_after = cell.substr(mark + 1);
   const bool may_mark_thousands = digits_after.size() == kGroupDigits && mark <= kGroupDigits && cell[0] != '0';
   const bool is_repeated = cell.find(cell[mark]) != mark;
-  if (!all_digits(digits_after) || may_mark_thousands || is_repeated) return;
+  if (!is_all_digits(digits_after) || may_mark_thousands || is_repeated) return;
 
   if (cell[mark] == ',') {
     has_decimal_commas = true;

@@ -13,7 +13,7 @@
 namespace capplan {
 namespace {
 
-TokenTotals sum_prompt_tokens(const RunPool& group) {
+TokenTotals sum_prompt_tokens(const RunGroup& group) {
   TokenTotals sum;
   for (const MeasuredRun* run : group.runs) {
     sum.prompt_asked += run->tokens.prompt_asked;
@@ -27,7 +27,7 @@ TokenTotals sum_prompt_tokens(const RunPool& group) {
 /// If the server counted shorter prompts than were meant, the curve's mix says so, and a plan then derates the rate.
 void check_counted_prompts(Curve& curve, const TokenTotals& tokens) {
   constexpr double kLengthSlack = 0.02;
-  const double counted_share = over(tokens.prompt, tokens.prompt_asked).value_or(1);
+  const double counted_share = safe_divide(tokens.prompt, tokens.prompt_asked).value_or(1);
   if (std::abs(counted_share - 1) <= kLengthSlack) return;
 
   const char* consequence = "the rate reads low";
@@ -44,8 +44,8 @@ void check_counted_prompts(Curve& curve, const TokenTotals& tokens) {
 void check_cache_hits(Curve& curve, const TokenTotals& tokens) {
   constexpr double kHitSlack = 0.05;
   constexpr double kHighestHitRate = 0.99;
-  const double meant = over(tokens.cached_asked, tokens.prompt_asked).value_or(0);
-  const Maybe reported = over(tokens.cached, tokens.prompt);
+  const double meant = safe_divide(tokens.cached_asked, tokens.prompt_asked).value_or(0);
+  const Maybe reported = safe_divide(tokens.cached, tokens.prompt);
   if (!reported && meant > 0) {
     add_curve_finding(
         curve, FindingCode::kBenchmarkCaveat,
@@ -73,7 +73,7 @@ std::string explain_hopeless_probe(const IdleProbe& probe) {
   std::string outcome;
   std::string remedy;
   if (result.failed()) {
-    outcome = traits_of(result.ending).meaning;
+    outcome = traits_of(result.status).meaning;
     if (!probe.error.empty()) outcome += ": " + probe.error;
     remedy = "Raise the server's context limit, or plan those requests as a pool of their own.";
   } else {
@@ -88,39 +88,39 @@ std::string explain_hopeless_probe(const IdleProbe& probe) {
 }
 
 /// If every window has a pass, returns a window's highest pass that has too few requests. Otherwise returns null.
-const RunPool* find_short_pass(const Bracket& bracket) {
-  const RunPool* short_pass = nullptr;
+const RunGroup* find_short_pass(const RateBracket& bracket) {
+  const RunGroup* short_pass = nullptr;
   for (const WindowRole window : bracket.windows) {
-    const RunPool* pass = bracket.highest_pass(window);
+    const RunGroup* pass = bracket.highest_pass(window);
     if (pass == nullptr) return nullptr;
     if (!bracket.has_enough_requests(*pass)) short_pass = pass;
   }
   return short_pass;
 }
 
-std::string explain_lowest_failure(const RunPool& failure) {
+std::string explain_lowest_failure(const RunGroup& failure) {
   const std::string summary = fmt::format("No rate meets the SLO, down to {} requests/s ({}).",
-                                          show::number(failure.rps), failure.tally.why_lost());
+                                          show::number(failure.rps), failure.tally.explain_slo_miss());
   const std::string& error = failure.runs.back()->first_error;
   if (error.empty()) return summary + " Run capplan measure again to try lower rates, or loosen the SLO.";
   return fmt::format("{} The first error there: {}. Run capplan measure again once that is mended.", summary, error);
 }
 
-std::string explain_no_measured_capacity(const Curve& curve, const Bracket& bracket) {
+std::string explain_no_measured_capacity(const Curve& curve, const RateBracket& bracket) {
   if (!curve.slo.has_limit()) return kNoSloGiven;
-  if (const IdleProbe* probe = hopeless_probe(*curve.record, curve.slo)) return explain_hopeless_probe(*probe);
-  if (const RunPool* pass = find_short_pass(bracket)) {
+  if (const IdleProbe* probe = find_hopeless_probe(*curve.record, curve.slo)) return explain_hopeless_probe(*probe);
+  if (const RunGroup* pass = find_short_pass(bracket)) {
     return fmt::format(
         "At {} requests/s the SLO was met, but in only {}, and it takes at least {} to show what {} of them do. Run "
         "capplan measure again in the same way, or with more --time, and it adds to them.",
         show::number(pass->rps), show::plural(pass->tally.expected(), "request"), show::count(bracket.fewest_requests),
         show::percent(1 - curve.slo.allowance(), 6));
   }
-  if (const RunPool* failure = bracket.lowest_failure()) return explain_lowest_failure(*failure);
+  if (const RunGroup* failure = bracket.lowest_failure()) return explain_lowest_failure(*failure);
   return "No run shows the SLO met. Run capplan measure again, with more --time if it ran out.";
 }
 
-void check_for_luck(Curve& curve, const Bracket& bracket, const RunPool& capacity) {
+void check_for_luck(Curve& curve, const RateBracket& bracket, const RunGroup& capacity) {
   const double requests = capacity.tally.expected();
   if (requests < round_up(requests_to_rule_out_luck(curve.slo))) {
     add_curve_finding(curve, FindingCode::kShortRuns,
@@ -139,7 +139,7 @@ void check_for_luck(Curve& curve, const Bracket& bracket, const RunPool& capacit
 void check_window_length(Curve& curve) {
   constexpr double kFewestWaitsInWindow = 4;
   const double window_seconds = curve.record->window_seconds;
-  const Maybe longest_wait = either(curve.slo.limits[kTtft], curve.slo.limits[kE2e]);
+  const Maybe longest_wait = coalesce(curve.slo.limits[kTtft], curve.slo.limits[kE2e]);
   if (longest_wait <= window_seconds / kFewestWaitsInWindow) return;
 
   add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
@@ -209,12 +209,12 @@ void check_late_client(Curve& curve) {
 std::string digest_measured_runs(const MeasurementRecord& record) {
   std::string figures = record.settings_digest;
   for (const MeasuredRun& run : record.runs) figures += fmt::format(",{} {}", run.rps, run.seconds);
-  return digest_of(figures);
+  return compute_digest(figures);
 }
 
 /// Adds a rate for each group of runs. `capacity` is one of the groups, or null.
-void add_measured_rates(Curve& curve, const Bracket& bracket, const RunPool* capacity) {
-  for (const RunPool& group : bracket.pools) {
+void add_measured_rates(Curve& curve, const RateBracket& bracket, const RunGroup* capacity) {
+  for (const RunGroup& group : bracket.groups) {
     JudgedRate rate = summarize_group(group, *curve.record, curve.slo);
     if (group.verdict == RunVerdict::kPass) {
       if (!bracket.has_enough_requests(group)) mark_too_few_requests(rate);
@@ -223,7 +223,7 @@ void add_measured_rates(Curve& curve, const Bracket& bracket, const RunPool* cap
     if (&group == capacity) curve.capacity = rate;
     curve.rates.push_back(std::move(rate));
   }
-  if (const RunPool* failure = bracket.lowest_failure()) curve.lowest_failing_rps = failure->rps;
+  if (const RunGroup* failure = bracket.lowest_failure()) curve.lowest_failing_rps = failure->rps;
 }
 
 }  // namespace
@@ -238,9 +238,9 @@ Curve build_measured_curve(const Sweep& sweep, const Slo& slo) {
   curve.fixed_outputs = record.fixed_lengths;
   curve.digest = digest_measured_runs(record);
 
-  const Bracket bracket(record, slo);
-  const RunPool* capacity = nullptr;
-  if (hopeless_probe(record, slo) == nullptr) capacity = bracket.capacity();
+  const RateBracket bracket(record, slo);
+  const RunGroup* capacity = nullptr;
+  if (find_hopeless_probe(record, slo) == nullptr) capacity = bracket.capacity();
   add_measured_rates(curve, bracket, capacity);
 
   if (capacity == nullptr) {

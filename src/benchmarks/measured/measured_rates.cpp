@@ -21,7 +21,7 @@ std::pair<double, double> compute_wilson_interval(double share, double count) {
 
 /// Misses come in clumps, so requests are worth fewer independent trials than they number. How many fewer shows in
 /// how much more the runs differ than independent requests would.
-double count_independent_trials(const RunPool& group, const Slo& slo) {
+double count_independent_trials(const RunGroup& group, const Slo& slo) {
   const double requests = group.tally.expected();
   const double attainment = group.tally.met() / requests;
   const auto run_count = static_cast<double>(group.runs.size());
@@ -39,7 +39,7 @@ double count_independent_trials(const RunPool& group, const Slo& slo) {
   return requests / std::max(1.0, observed_variance / independent_variance);
 }
 
-std::vector<double> list_measured_latencies(const RunPool& group, Metric metric) {
+std::vector<double> list_measured_latencies(const RunGroup& group, Metric metric) {
   std::vector<double> latencies;
   for (const MeasuredRun* run : group.runs) {
     for (const MeasuredRequest& request : run->requests) {
@@ -49,23 +49,23 @@ std::vector<double> list_measured_latencies(const RunPool& group, Metric metric)
   return latencies;
 }
 
-void summarize_latencies(JudgedRate& rate, const RunPool& group, const Slo& slo) {
+void summarize_latencies(JudgedRate& rate, const RunGroup& group, const Slo& slo) {
   const double tail_share = slo.percentile.value_or(kDefaultPercentile) / 100;
   for (const Metric metric : kRequestMetrics) {
     std::vector<double> latencies = list_measured_latencies(group, metric);
     if (latencies.empty()) return;  // Every request failed.
     rate.mean[metric] = std::accumulate(latencies.begin(), latencies.end(), 0.0) / latencies.size();
-    rate.tail[metric] = quantile_of(std::move(latencies), tail_share);
+    rate.tail[metric] = compute_quantile(std::move(latencies), tail_share);
   }
   rate.mean_seconds = rate.mean[kE2e];
 
   Histogram gaps;
   for (const MeasuredRun* run : group.runs) gaps.add(run->gaps);
-  rate.mean[kItl] = over(gaps.mean(), kMeasuredMicrosPerSecond);
-  rate.tail[kItl] = over(gaps.quantile(tail_share), kMeasuredMicrosPerSecond);
+  rate.mean[kItl] = safe_divide(gaps.mean(), kMeasuredMicrosPerSecond);
+  rate.tail[kItl] = safe_divide(gaps.quantile(tail_share), kMeasuredMicrosPerSecond);
 }
 
-void summarize_requests(JudgedRate& rate, const RunPool& group) {
+void summarize_requests(JudgedRate& rate, const RunGroup& group) {
   TokenTotals tokens;
   double sent = 0;
   double answered = 0;
@@ -73,17 +73,17 @@ void summarize_requests(JudgedRate& rate, const RunPool& group) {
     tokens.prompt += run->tokens.prompt;
     tokens.output += run->tokens.output;
     sent += run->requests.size();
-    answered += std::ranges::count(run->requests, Ending::kAnswered, &MeasuredRequest::ending);
+    answered += std::ranges::count(run->requests, RequestStatus::kAnswered, &MeasuredRequest::status);
   }
   rate.sent = sent;
   rate.failed = group.tally.failed();
-  rate.mix = {over(tokens.prompt, answered), over(tokens.output, answered)};
+  rate.mix = {safe_divide(tokens.prompt, answered), safe_divide(tokens.output, answered)};
 }
 
 /// Returns the highest rate below a window's failures at which that window passed with enough requests.
-Maybe find_proven_rate(const Bracket& bracket, WindowRole window) {
+Maybe find_proven_rate(const RateBracket& bracket, WindowRole window) {
   Maybe proven_rps;
-  for (const RunPool& group : bracket.pools) {
+  for (const RunGroup& group : bracket.groups) {
     if (group.window != window) continue;
     if (group.verdict == RunVerdict::kFail) break;
     if (group.verdict == RunVerdict::kPass && bracket.has_enough_requests(group)) proven_rps = group.rps;
@@ -93,7 +93,7 @@ Maybe find_proven_rate(const Bracket& bracket, WindowRole window) {
 
 }  // namespace
 
-Bracket::Bracket(const MeasurementRecord& record, const Slo& slo)
+RateBracket::RateBracket(const MeasurementRecord& record, const Slo& slo)
     : windows{WindowRole::kBusiest}, fewest_requests(fewest_requests_for(slo)) {
   if (record.has_heaviest_window) windows.push_back(WindowRole::kHeaviest);
 
@@ -102,23 +102,23 @@ Bracket::Bracket(const MeasurementRecord& record, const Slo& slo)
     if (!run.client_late && run.planned > 0) by_rate_and_window[{run.rps, run.window}].push_back(&run);
   }
   for (const auto& [key, runs] : by_rate_and_window) {
-    RunPool& group = pools.emplace_back(RunPool{key.first, key.second, runs, MissTally(slo)});
+    RunGroup& group = groups.emplace_back(RunGroup{key.first, key.second, runs, MissTally(slo)});
     for (const MeasuredRun* run : runs) group.tally.add(*run);
-    if (!group.tally.why_lost().empty()) group.verdict = RunVerdict::kFail;
+    if (!group.tally.explain_slo_miss().empty()) group.verdict = RunVerdict::kFail;
     if (group.tally.is_slo_met()) group.verdict = RunVerdict::kPass;
   }
 
   // The margin below a failure is half the standard error of the mean prompt length in one run's sample.
   constexpr double kWidestMargin = 0.1;
-  if (const RunPool* failure = lowest_failure()) {
+  if (const RunGroup* failure = lowest_failure()) {
     const double standard_error = record.prompt_spread / std::sqrt(failure->runs[0]->planned);
     clear_of_failure = failure->rps / (1 + std::min(kWidestMargin, standard_error / 2));
   }
 }
 
-double Bracket::count_supporting_requests(const RunPool& group) const {
+double RateBracket::count_supporting_requests(const RunGroup& group) const {
   double requests = 0;
-  for (const RunPool& other : pools) {
+  for (const RunGroup& other : groups) {
     if (other.window != group.window || other.rps < group.rps) continue;
     if (other.verdict == RunVerdict::kFail) break;
     if (other.verdict == RunVerdict::kPass) requests += other.tally.expected();
@@ -126,23 +126,23 @@ double Bracket::count_supporting_requests(const RunPool& group) const {
   return requests;
 }
 
-const RunPool* Bracket::pool_at(double rps, WindowRole window) const {
-  for (const RunPool& group : pools) {
+const RunGroup* RateBracket::find_group(double rps, WindowRole window) const {
+  for (const RunGroup& group : groups) {
     if (group.rps == rps && group.window == window) return &group;
   }
   return nullptr;
 }
 
-const RunPool* Bracket::lowest_failure() const {
-  for (const RunPool& group : pools) {
+const RunGroup* RateBracket::lowest_failure() const {
+  for (const RunGroup& group : groups) {
     if (group.verdict == RunVerdict::kFail) return &group;
   }
   return nullptr;
 }
 
-const RunPool* Bracket::highest_pass(WindowRole window) const {
-  const RunPool* highest = nullptr;
-  for (const RunPool& group : pools) {
+const RunGroup* RateBracket::highest_pass(WindowRole window) const {
+  const RunGroup* highest = nullptr;
+  for (const RunGroup& group : groups) {
     if (group.window != window) continue;
     if (group.verdict == RunVerdict::kFail) break;
     if (group.verdict == RunVerdict::kPass) highest = &group;
@@ -150,7 +150,7 @@ const RunPool* Bracket::highest_pass(WindowRole window) const {
   return highest;
 }
 
-const RunPool* Bracket::capacity() const {
+const RunGroup* RateBracket::capacity() const {
   // An unknown rate compares below any other, so it is the result if any window has no proven rate.
   Maybe proven_in_every_window = find_proven_rate(*this, windows.front());
   for (const WindowRole window : windows) {
@@ -158,8 +158,8 @@ const RunPool* Bracket::capacity() const {
   }
   if (!proven_in_every_window) return nullptr;
 
-  const RunPool* best = nullptr;
-  for (const RunPool& group : pools) {
+  const RunGroup* best = nullptr;
+  for (const RunGroup& group : groups) {
     if (group.verdict != RunVerdict::kPass || group.rps > *proven_in_every_window) continue;
 
     if (best != nullptr && group.rps == best->rps) {
@@ -173,14 +173,14 @@ const RunPool* Bracket::capacity() const {
   return best;
 }
 
-JudgedRate summarize_group(const RunPool& group, const MeasurementRecord& record, const Slo& slo) {
+JudgedRate summarize_group(const RunGroup& group, const MeasurementRecord& record, const Slo& slo) {
   const MissTally& tally = group.tally;
   assert(tally.expected() > 0);
 
   JudgedRate rate{.offered_rps = group.rps, .repeats = std::ssize(group.runs), .exact = true};
   rate.window = group.window;
   rate.verdict = group.verdict;
-  rate.because = tally.why_lost();
+  rate.because = tally.explain_slo_miss();
   if (group.verdict == RunVerdict::kUndecided) rate.because = slo.has_limit() ? "stopped too early" : "no SLO given";
   rate.attainment_low = tally.met() / tally.expected();
   rate.attainment_high = 1 - tally.missed() / tally.expected();
@@ -206,7 +206,7 @@ bool misses_when_idle(const IdleProbe& probe, const Slo& slo) {
   return misses(probe.result, without_e2e) || misses(until_first_token, slo);
 }
 
-const IdleProbe* hopeless_probe(const MeasurementRecord& record, const Slo& slo) {
+const IdleProbe* find_hopeless_probe(const MeasurementRecord& record, const Slo& slo) {
   const IdleProbe* shortest = nullptr;
   for (const IdleProbe& probe : record.idle_probes) {
     if (!misses_when_idle(probe, slo) || !exceeds(probe.share_as_long, slo.allowance())) continue;

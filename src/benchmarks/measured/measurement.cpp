@@ -4,8 +4,8 @@
 
 namespace capplan {
 
-const std::vector<EndingTraits>& ending_traits() {
-  static const std::vector<EndingTraits> all = {
+const std::vector<RequestStatusTraits>& request_status_traits() {
+  static const std::vector<RequestStatusTraits> all = {
       {"answered", "it was answered", "", false},
       {"hung-up", "capplan hung up", "", false},
       {"no-connection", "no connection could be made", "check the address, and that the server is up", false},
@@ -33,7 +33,9 @@ const std::vector<EndingTraits>& ending_traits() {
   return all;
 }
 
-const EndingTraits& traits_of(Ending ending) { return ending_traits().at(static_cast<size_t>(ending)); }
+const RequestStatusTraits& traits_of(RequestStatus status) {
+  return request_status_traits().at(static_cast<size_t>(status));
+}
 
 double MeasuredRequest::seconds(Metric metric) const {
   assert(metric != kItl);

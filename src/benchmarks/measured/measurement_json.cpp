@@ -11,12 +11,12 @@ namespace {
 /// Returns the name of each way in which a request can end, in the order of the enum.
 Strings saved_status_names() {
   Strings names;
-  for (const EndingTraits& traits : ending_traits()) names.emplace_back(traits.name);
+  for (const RequestStatusTraits& traits : request_status_traits()) names.emplace_back(traits.name);
   return names;
 }
 
 void describe_saved_request(JsonFields& fields, MeasuredRequest& request) {
-  fields.add_enum("ending", request.ending, saved_status_names());
+  fields.add_enum("ending", request.status, saved_status_names());
   fields.add("first_microseconds", request.first_micros);
   fields.add("last_microseconds", request.last_micros);
   fields.add("output_tokens", request.output);
@@ -37,7 +37,7 @@ void describe_status_column(JsonFields& fields, std::vector<MeasuredRequest>& re
   Strings names = fields.is_reading() ? format_1_1_status_names() : known_names;
   std::vector<Count> places;
   places.reserve(requests.size());
-  for (const MeasuredRequest& request : requests) places.push_back(static_cast<Count>(request.ending));
+  for (const MeasuredRequest& request : requests) places.push_back(static_cast<Count>(request.status));
 
   fields.add("ending_names", names, FieldRule::kOptional);
   fields.add_column("ending", places);
@@ -48,7 +48,7 @@ void describe_status_column(JsonFields& fields, std::vector<MeasuredRequest>& re
     fields.require(places[i] >= 0 && places[i] < std::ssize(names), "ending");
     const auto known = std::ranges::find(known_names, names[places[i]]);
     fields.require(known != known_names.end(), "ending");
-    requests[i].ending = static_cast<Ending>(known - known_names.begin());
+    requests[i].status = static_cast<RequestStatus>(known - known_names.begin());
   }
 }
 

@@ -15,7 +15,7 @@ bool is_past_limit(const MeasuredRequest& request, const Slo& slo, Metric metric
 /// Whether the latency is the real one, and not a lower bound. The TTFT of a request that was hung up on is known once
 /// its answer has begun.
 bool is_latency_final(const MeasuredRequest& request, Metric metric) {
-  if (request.ending == Ending::kAnswered) return true;
+  if (request.status == RequestStatus::kAnswered) return true;
   return metric == kTtft && request.last_micros > request.first_micros;
 }
 
@@ -27,7 +27,7 @@ bool misses(const MeasuredRequest& request, const Slo& slo) {
 }
 
 bool is_settled(const MeasuredRequest& request, const Slo& slo) {
-  if (request.ending != Ending::kHungUp) return true;
+  if (request.status != RequestStatus::kHungUp) return true;
   if (!misses(request, slo)) return false;
 
   // One miss decides a request's part in an attainment. Percentiles count each limit by itself.
@@ -47,7 +47,7 @@ void MissTally::add(const MeasuredRequest& request) {
 
   if (misses(request, slo_)) {
     every_limit_.missed += 1;
-  } else if (request.ending == Ending::kAnswered) {
+  } else if (request.status == RequestStatus::kAnswered) {
     every_limit_.met += 1;
   }
 
@@ -88,7 +88,7 @@ MissTally::ClauseMisses MissTally::count_misses(const SloClause& clause) const {
   return {.least = counts.missed, .most = total - counts.met, .allowed = clause.allowance * total};
 }
 
-std::string MissTally::why_lost() const {
+std::string MissTally::explain_slo_miss() const {
   for (const SloClause& clause : list_slo_clauses(slo_)) {
     const auto [least, most, allowed] = count_misses(clause);
     if (judge_misses(least, most, allowed) == RunVerdict::kFail) return clause.describe_breach();
@@ -110,7 +110,7 @@ double MissTally::share_of_allowance() const {
   double highest = 0;
   for (const SloClause& clause : list_slo_clauses(slo_)) {
     const ClauseMisses counted = count_misses(clause);
-    highest = std::max(highest, over(counted.least, counted.allowed).value_or(0));
+    highest = std::max(highest, safe_divide(counted.least, counted.allowed).value_or(0));
   }
   return highest;
 }

@@ -40,7 +40,7 @@ std::vector<Observation> read_observations(Session& session, const CheckFlags& f
   return observations;
 }
 
-int deliver_check(Session& session, const Check& check) {
+int deliver_check(Session& session, const CheckResult& check) {
   const bool drift_fails = session.output.options().strict && check.verdict == Verdict::kDrift;
   return session.output.deliver_report(check_report(check), check.verdict == Verdict::kTripped || drift_fails);
 }
@@ -63,7 +63,7 @@ int check_and_write(Session& session, const CheckFlags& flags) {
 
   std::vector<Observation> observations = read_observations(session, flags, snapshot.plan);
   check_actuals_are_writable(path, observations);
-  const Check check = check_of(snapshot, by_period(std::move(observations)));
+  const CheckResult check = check_actuals(snapshot, group_into_periods(std::move(observations)));
   session.output.add_update(prepare_plan_update(session, path, std::move(original_text), snapshot.plan, check));
 
   const int exit_code = deliver_check(session, check);
@@ -79,7 +79,8 @@ int run_check_command(Session& session, const CheckFlags& flags) {
   if (flags.write) return check_and_write(session, flags);
 
   const Snapshot snapshot = session.inputs.read_plan_or_artifact(flags.plan, flags.assignments);
-  return deliver_check(session, check_of(snapshot, by_period(read_observations(session, flags, snapshot.plan))));
+  return deliver_check(session,
+                       check_actuals(snapshot, group_into_periods(read_observations(session, flags, snapshot.plan))));
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ constexpr auto kCommands = std::to_array<Command>({
 void check_not_misspelt_command(const std::string& word) {
   Strings names;
   for (const Command& command : kCommands) names.emplace_back(command.name);
-  const std::string meant = closest(word, names);
+  const std::string meant = find_closest_name(word, names);
   if (meant.empty() || !is_name(word) || !is_letter(word[0])) return;
 
   std::error_code error;

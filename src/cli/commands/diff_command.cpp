@@ -27,14 +27,14 @@ void declare_diff_flags(FlagParser& parser, DiffFlags& flags) {
 }
 
 /// Reads a share such as 10%, or an amount such as $5k. Returns nothing for a flag that was not given.
-std::optional<Allowance> parse_allowance_flag(const std::string& flag, const std::optional<std::string>& given) {
+std::optional<IncreaseLimit> parse_allowance_flag(const std::string& flag, const std::optional<std::string>& given) {
   if (!given) return std::nullopt;
   std::string text(trim(*given));
   const bool is_share = text.ends_with('%');
   take_currency_sign(text);
 
-  const Parsed parsed = is_share ? parse_share(text) : parse_number(text);
-  if (parsed.value >= 0.0) return Allowance{*parsed.value, is_share};
+  const ParsedQuantity parsed = is_share ? parse_share(text) : parse_number(text);
+  if (parsed.value >= 0.0) return IncreaseLimit{*parsed.value, is_share};
   refuse(locate_flag(flag, *given), parsed.value ? "it cannot be negative" : parsed.problem,
          "give a share such as 10%, or an amount such as 5000");
 }
@@ -51,11 +51,11 @@ void fill_missing_side(ResolvedPlan& side, const ResolvedPlan& other) {
 }
 
 /// Returns an empty string if the diff is within both limits.
-std::string describe_broken_limits(const Diff& diff, const std::optional<Allowance>& cost_limit,
-                                   const std::optional<Allowance>& commitment_limit) {
+std::string describe_broken_limits(const Diff& diff, const std::optional<IncreaseLimit>& cost_limit,
+                                   const std::optional<IncreaseLimit>& commitment_limit) {
   Strings breaches;
-  if (cost_limit) breaches.push_back(diff.breach_of(*cost_limit));
-  if (commitment_limit) breaches.push_back(diff.commitment_breach_of(*commitment_limit));
+  if (cost_limit) breaches.push_back(diff.find_cost_breach(*cost_limit));
+  if (commitment_limit) breaches.push_back(diff.find_commitment_breach(*commitment_limit));
   std::erase(breaches, "");
   if (breaches.size() == 2 && breaches[0] == breaches[1]) breaches.pop_back();
   return join(breaches, "; ");
@@ -69,7 +69,7 @@ int run_diff_command(Session& session, const DiffFlags& flags) {
   fill_missing_side(old_side.plan, new_side.plan);
   fill_missing_side(new_side.plan, old_side.plan);
 
-  const Diff diff = diff_of(old_side, new_side);
+  const Diff diff = compare_plans(old_side, new_side);
   const std::string breach = describe_broken_limits(diff, cost_limit, commitment_limit);
   const bool answer_is_no = !breach.empty() || (flags.exit_code && diff.changed());
   return session.output.deliver_report(diff_report(diff, breach), answer_is_no);

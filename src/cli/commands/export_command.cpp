@@ -24,7 +24,8 @@ void declare_export_flags(FlagParser& parser, ExportFlags& flags) {
 int run_export_command(Session& session, const ExportFlags& flags) {
   session.output.expect_text(flags.what);
   if (flags.what == "load-test") {
-    const Snapshot snapshot = session.inputs.read_plan_or_artifact(flags.plan, flags.assignments, Purpose::kLoadTest);
+    const Snapshot snapshot =
+        session.inputs.read_plan_or_artifact(flags.plan, flags.assignments, LoadPurpose::kLoadTest);
     return session.output.deliver_text(load_test_script(snapshot));
   }
   const Snapshot snapshot = session.inputs.read_plan_or_artifact(flags.plan, flags.assignments);

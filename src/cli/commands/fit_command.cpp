@@ -28,13 +28,13 @@ void declare_fit_flags(FlagParser& parser, FitFlags& flags) {
 Inputs resolve_fit_inputs(const InputFiles& files, const FitFlags& flags) {
   const auto shape = std::make_shared<const ModelShape>(read_model_config(files));
   const std::string config_name = files.size() == 1 ? files[0].name() : "config.json";
-  const PlanFile from_config{.top = {.layer = layer_of(*shape, {.value = Strings{config_name}})}};
+  const PlanFile from_config{.top = {.layer = build_layer(*shape, {.value = Strings{config_name}})}};
   const PlanFile from_flags{.top = {.layer = parse_key_flags(flags.keys)}};
   const PlanFile from_assignments = read_assignments(flags.assignments);
-  const Resolved resolved = load_part({&from_config, &from_flags, &from_assignments}, shape);
+  const ResolvedConfig resolved = load_part({&from_config, &from_flags, &from_assignments}, shape);
 
   // A fit needs no demand and no capacity.
-  refuse_if_any(problems_of(resolved.settings, resolved.inputs, {}, {"traffic", "capacity"}));
+  refuse_if_any(validate_settings(resolved.settings, resolved.inputs, {}, {"traffic", "capacity"}));
   if (!resolved.inputs.replica.gpu_memory) {
     refuse("", "the GPU is not named", "add --gpu H100, or --set replica.gpu_memory=80GB");
   }
@@ -44,7 +44,7 @@ Inputs resolve_fit_inputs(const InputFiles& files, const FitFlags& flags) {
 int run_fit_command(Session& session, const FitFlags& flags) {
   const Inputs inputs = resolve_fit_inputs(session.inputs.open_files({flags.config}), flags);
   const Maybe context = plus(inputs.traffic.mix.prompt, inputs.traffic.mix.output);
-  return session.output.deliver_report(fit_report(fit_of(inputs.model, inputs.replica, context)));
+  return session.output.deliver_report(fit_report(compute_fit(inputs.model, inputs.replica, context)));
 }
 
 }  // namespace

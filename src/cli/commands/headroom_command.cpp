@@ -32,7 +32,7 @@ Count parse_gpus_flag(const std::string& text) {
 
 double parse_budget_flag(const std::string& text, const std::string& currency) {
   const Setting budget = parse_flag_like_key("--budget", text, "cost.max_per_month"_key);
-  if (!is_sign_of(budget.sign, currency)) {
+  if (!is_sign_for_currency(budget.sign, currency)) {
     refuse(locate_flag("--budget", text), "the plan's currency is " + currency, "convert the amount");
   }
   return std::get<double>(budget.value);
@@ -41,9 +41,9 @@ double parse_budget_flag(const std::string& text, const std::string& currency) {
 int run_headroom_command(Session& session, const HeadroomFlags& flags) {
   HeadroomLimit limit;
   if (flags.gpus) limit.gpus = parse_gpus_flag(*flags.gpus);
-  const ResolvedPlan plan = session.inputs.read_plan(flags.plan, flags.assignments, Purpose::kHeadroom);
+  const ResolvedPlan plan = session.inputs.read_plan(flags.plan, flags.assignments, LoadPurpose::kHeadroom);
   if (flags.budget) limit.budget = parse_budget_flag(*flags.budget, plan.currency);
-  return session.output.deliver_report(headroom_report(headroom_of(plan, choose_pool(plan, flags.pool), limit)));
+  return session.output.deliver_report(headroom_report(compute_headroom(plan, choose_pool(plan, flags.pool), limit)));
 }
 
 }  // namespace

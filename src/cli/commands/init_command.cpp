@@ -35,7 +35,7 @@ std::string choose_starter_path(const Strings& output_files) {
 void check_starter_is_readable(const std::string& text) {
   try {
     std::istringstream stream(text);
-    refuse_if_any(read_plan_file(InputFile::of_stream(stream)).errors);
+    refuse_if_any(read_plan_file(InputFile::from_stream(stream)).errors);
   } catch (const InputError& error) {
     refuse("", "--set would make a plan that cannot be read: " + error.diagnostics()[0].message,
            "set one key at a time, such as slo.ttft=1s, or edit the plan afterwards");

@@ -58,7 +58,7 @@ double parse_time_flag(const std::string& text, double window) {
 
 /// Without a JSON file among the outputs, the runs go to the one that `capacity.from` names. A piped plan has no folder
 /// for that.
-void add_default_runs_file(OutputWriter& output, const std::string& plan_path, const Resolved& pool) {
+void add_default_runs_file(OutputWriter& output, const std::string& plan_path, const ResolvedConfig& pool) {
   const Strings from = list_of(pool.settings, "capacity.from"_key);
   const bool is_one_json_file =
       from.size() == 1 && from[0].ends_with(".json") && from[0].find_first_of("*?[") == std::string::npos;
@@ -77,8 +77,8 @@ int run_measure_command(Session& session, const MeasureFlags& flags) {
            "give the router's URL alone, or leave --replicas out");
   }
 
-  const ResolvedPlan plan = session.inputs.read_plan(flags.plan, flags.assignments, Purpose::kMeasuring);
-  const Resolved& pool = choose_pool(plan, flags.pool).base;
+  const ResolvedPlan plan = session.inputs.read_plan(flags.plan, flags.assignments, LoadPurpose::kMeasuring);
+  const ResolvedConfig& pool = choose_pool(plan, flags.pool).base;
   const measure::Workload workload = measure::build_workload(pool);
   job.seconds = parse_time_flag(flags.time, workload.window);
   const MeasurementPreview preview = build_measurement_preview(job, workload, pool.inputs.slo);

@@ -42,7 +42,7 @@ std::string read_start(const std::string& path) {
   std::string head(kHeadBytes, '\0');
   head.resize(open_bytes(InputFile::at(path))->read(head.data(), head.size()));
   if (head.starts_with(kByteOrderMark)) head.erase(0, kByteOrderMark.size());
-  return replaced(std::move(head), "\r\n", "\n");
+  return replace_all(std::move(head), "\r\n", "\n");
 }
 
 /// Parses the whole file, since its keys may be in any order, and keeps only those that tell its kind.
@@ -101,7 +101,7 @@ std::string describe_document(const DocumentKind& kind) {
   constexpr size_t kLongestNameShown = 40;
   static const std::map<std::string, std::string> formats = {
       {"json", "JSON"}, {"markdown", "Markdown"}, {"html", "HTML"}, {"csv", "CSV"}};
-  return fmt::format("a {} report in {}", clipped(kind.name, kLongestNameShown), formats.at(kind.format));
+  return fmt::format("a {} report in {}", truncate_text(kind.name, kLongestNameShown), formats.at(kind.format));
 }
 
 void check_replaceable(const std::string& path, const DocumentKind& kind) {

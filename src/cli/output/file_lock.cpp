@@ -39,7 +39,7 @@ bool try_to_lock(int descriptor, bool should_wait) {
 
 FileLock::FileLock(const std::string& path, const std::function<void()>& on_busy) {
   const std::filesystem::path target = follow_links(path);
-  lock_path_ = (target.parent_path() / (".capplan-lock-" + digest_of(target.filename().string()))).string();
+  lock_path_ = (target.parent_path() / (".capplan-lock-" + compute_digest(target.filename().string()))).string();
 
   bool should_wait = false;
   while (true) {

@@ -79,7 +79,7 @@ std::string describe_staleness(const std::string& path, const std::string& text)
   // Even with every line end doubled, a file that is longer than this cannot match.
   std::string on_disk(2 * text.size() + 1, '\0');
   on_disk.resize(file.read(on_disk.data(), std::ssize(on_disk)).gcount());
-  on_disk = replaced(std::move(on_disk), "\r\n", "\n");
+  on_disk = replace_all(std::move(on_disk), "\r\n", "\n");
 
   if (on_disk == text) return "";
   if (!file.is_open()) return path + ": stale: it is missing";

@@ -122,7 +122,7 @@ void OutputWriter::print(const std::string& text) const {
 void OutputWriter::print_stale_files(const Strings& messages) const {
   Strings refresh_command = {"capplan"};
   for (const std::string& argument : arguments_) {
-    if (argument != "--verify") refresh_command.push_back(shell_word(redactor_.redact(argument)));
+    if (argument != "--verify") refresh_command.push_back(shell_quote(redactor_.redact(argument)));
   }
   for (const std::string& message : messages) console_.err << printable(message) << "\n";
   console_.err << "  fix: refresh with: " << join(refresh_command, " ") << "\n";
@@ -177,7 +177,7 @@ int OutputWriter::deliver_report(const Report& report, bool answer_is_no) {
   print_verdict(report, is_current);
 
   const Severity failing_severity = options_.strict ? Severity::kWarning : Severity::kError;
-  if (answer_is_no || !is_current || any_at_least(report.findings, failing_severity)) return kAnswerIsNo;
+  if (answer_is_no || !is_current || has_finding_at_least(report.findings, failing_severity)) return kAnswerIsNo;
   return kDone;
 }
 

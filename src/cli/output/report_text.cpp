@@ -39,7 +39,7 @@ std::string render_in_format(const Report& report, const std::string& format, co
   if (format == "csv") return report.csv;
 
   const auto write_document = [&](const Document& document) {
-    return format == "html" ? html_of(document) : markdown_of(document, markup);
+    return format == "html" ? render_html(document) : render_markdown(document, markup);
   };
   if (!is_cut_to_page_one(report, options, is_on_terminal)) return write_document(report.document);
   return write_document(cut_to_page_one(report.document, is_on_terminal));
@@ -74,7 +74,7 @@ std::string render_for_stdout(const Report& report, const OutputOptions& options
 }
 
 std::string render_summary(const Report& report, const Console& console) {
-  return markdown_of({.summary = report.document.summary}, choose_markup(console));
+  return render_markdown({.summary = report.document.summary}, choose_markup(console));
 }
 
 bool shows_findings_on_screen(const Report& report, const OutputOptions& options, const Console& console) {

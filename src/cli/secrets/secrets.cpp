@@ -21,7 +21,8 @@ bool names_a_credential(std::string_view name) {
   static constexpr std::array kEndings = {"auth", "authentication", "authorization", "cookie",   "credential", "jwt",
                                           "key",  "pass",           "passwd",        "password", "pwd",        "secret",
                                           "sig",  "session",        "signature",     "token"};
-  return std::ranges::any_of(kEndings, [word = folded(name)](const char* ending) { return word.ends_with(ending); });
+  return std::ranges::any_of(kEndings,
+                             [word = normalize_name(name)](const char* ending) { return word.ends_with(ending); });
 }
 
 bool is_auth_scheme(std::string_view word) { return is_one_of(lower(word), {"bearer", "basic", "token", "apikey"}); }
@@ -77,7 +78,7 @@ class SecretFinder {
     const std::string name = header.substr(0, colon);
     const bool is_named_as_secret = colon == std::string::npos || names_a_credential(name);
     // A router picks the model by such a header, and a measurement has to keep the model's name.
-    if (!is_named_as_secret && has_word(words_of(name), "model host accept agent")) return;
+    if (!is_named_as_secret && has_word(split_words(name), "model host accept agent")) return;
 
     std::string_view value = trim(std::string_view(header).substr(colon + 1));
     const std::string scheme(value.substr(0, value.find(' ')));
@@ -129,7 +130,7 @@ class SecretFinder {
       const std::string code = encode_base64(std::string(offset, ' ') + text).substr(first, end - first);
       if (code.size() < kShortestToken) continue;
       secrets_.push_back({code});
-      secrets_.push_back({replaced(replaced(code, "+", "-"), "/", "_")});  // This is the alphabet for URLs.
+      secrets_.push_back({replace_all(replace_all(code, "+", "-"), "/", "_")});  // This is the alphabet for URLs.
     }
   }
 

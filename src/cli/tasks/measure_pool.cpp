@@ -17,16 +17,16 @@ namespace capplan::cli {
 namespace {
 
 /// Covers everything that the runs depend on, as far as capplan can know it.
-std::string compute_settings_digest(const Resolved& pool, const measure::Workload& workload,
+std::string compute_settings_digest(const ResolvedConfig& pool, const measure::Workload& workload,
                                     const MeasurementRecord& record) {
   std::string text =
       fmt::format("{} {} {} {} {}", workload.digest(), record.model, record.api, record.replicas, record.own_router);
   for (const auto& [key, setting] : pool.settings) {
-    if (conditions_measurement(key) || key == "capacity.source"_key) {
+    if (affects_measurement(key) || key == "capacity.source"_key) {
       text += fmt::format("\n{} {}", key, show_value(key, setting.value));
     }
   }
-  return digest_of(text);
+  return compute_digest(text);
 }
 
 /// The file keeps only this digest, so that it can be shared without showing internal addresses.
@@ -34,7 +34,7 @@ std::string compute_urls_digest(const openai::Servers& servers) {
   Strings urls;
   for (const openai::Address& address : servers.addresses) urls.push_back(url_without_credentials(address.base));
   std::ranges::sort(urls);
-  return digest_of(join(urls, " "));
+  return compute_digest(join(urls, " "));
 }
 
 std::string format_search_status(const measure::SearchStatus& status) {
@@ -52,7 +52,7 @@ double compute_search_deadline(const MeasureJob& job) {
   return job.started + job.seconds - std::min(kReservedShare * job.seconds, kMostReservedSeconds);
 }
 
-openai::ConnectOptions make_connect_options(const MeasureJob& job, const Resolved& pool,
+openai::ConnectOptions make_connect_options(const MeasureJob& job, const ResolvedConfig& pool,
                                             const MeasurementPreview& preview) {
   // A first request may take a window, or longer where the SLO allows it, but no more than a third of the time.
   const auto& limits = pool.inputs.slo.limits;
@@ -101,9 +101,10 @@ MeasurementPreview build_measurement_preview(const MeasureJob& job, const measur
   return preview;
 }
 
-int measure_pool(Session& session, const MeasureJob& job, const Resolved& pool, const MeasurementPreview& preview) {
+int measure_pool(Session& session, const MeasureJob& job, const ResolvedConfig& pool,
+                 const MeasurementPreview& preview) {
   RunsFile file(session);
-  session.progress.print(preview_line(preview));
+  session.progress.print(describe_planned_load(preview));
   const InterruptGuard interrupt_guard;
   const openai::Connection connection =
       openai::connect(job.servers, make_connect_options(job, pool, preview), InterruptGuard::was_interrupted);

@@ -26,6 +26,7 @@ MeasurementPreview build_measurement_preview(const MeasureJob& job, const measur
 /// Measures the pool, delivers the report and returns the exit code. The first JSON file among the outputs is saved
 /// after every run, and a measurement that it already holds is resumed. Throws InputError if there is no such file, if
 /// the server cannot be measured, or if the user interrupts. The runs that were finished by then stay in the file.
-int measure_pool(Session& session, const MeasureJob& job, const Resolved& pool, const MeasurementPreview& preview);
+int measure_pool(Session& session, const MeasureJob& job, const ResolvedConfig& pool,
+                 const MeasurementPreview& preview);
 
 }  // namespace capplan::cli

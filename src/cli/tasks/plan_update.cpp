@@ -28,7 +28,7 @@ void check_actuals_are_newest(const std::string& path, const ResolvedPlan& plan,
 }
 
 /// Every pool has to be of one date, because a plan has one `as_of`.
-void check_every_pool_is_current(const std::string& path, const Check& check) {
+void check_every_pool_is_current(const std::string& path, const CheckResult& check) {
   constexpr size_t kMostPoolsNamed = 5;
   Strings outdated = check.pools_not_checked;
   for (const PoolCheck& pool : check.pools) {
@@ -38,7 +38,7 @@ void check_every_pool_is_current(const std::string& path, const Check& check) {
   if (outdated.empty()) return;
   refuse(path,
          fmt::format("--write would move as_of without actuals of that date for {}",
-                     listed_first(outdated, kMostPoolsNamed)),
+                     format_short_list(outdated, kMostPoolsNamed)),
          "give actuals for every pool");
 }
 
@@ -48,12 +48,13 @@ bool should_write_fleet(const PoolCheck& pool) {
   return !pool.fleet_is_assumed || std::ranges::any_of(pool.edits, moves_order);
 }
 
-PlanEdit make_plan_edit(const std::string& path, const Check& check, const PoolCheck& pool, const KeyChange& change) {
+PlanEdit make_plan_edit(const std::string& path, const CheckResult& check, const PoolCheck& pool,
+                        const KeyChange& change) {
   constexpr size_t kMostSourcesNamed = 3;
   PlanEdit edit{pool.name, change.key, change.new_value};
   if (change.key == "capacity.refuted_rps"_key) {
-    edit.reason =
-        fmt::format("observed in {}, up to {}", listed_first(check.sources, kMostSourcesNamed), show::date(check.date));
+    edit.reason = fmt::format("observed in {}, up to {}", format_short_list(check.sources, kMostSourcesNamed),
+                              show::date(check.date));
   }
   if (change.key == "traffic.from"_key) {
     for (std::string& log : std::get<Strings>(*edit.value)) log = path_for_plan(log, path);
@@ -79,17 +80,17 @@ void check_actuals_are_writable(const std::string& path, const std::vector<Obser
 
   for (const Observation& observation : observations) {
     for (const auto& [pool, actuals] : observation.pools) {
-      if (!actuals.metrics || actuals.metrics->partial_because.empty()) continue;
+      if (!actuals.metrics || actuals.metrics->partial_data_warning.empty()) continue;
       refuse(path,
              fmt::format("--write needs complete figures, and the reply from Prometheus may be partial: {}",
-                         clipped(actuals.metrics->partial_because, kLongestReasonShown)),
+                         truncate_text(actuals.metrics->partial_data_warning, kLongestReasonShown)),
              "run it again when Prometheus answers in full, or leave out --write; the plan is unchanged");
     }
   }
 }
 
 OutputFile prepare_plan_update(const Session& session, const std::string& path, std::string original_text,
-                               const ResolvedPlan& plan, const Check& check) {
+                               const ResolvedPlan& plan, const CheckResult& check) {
   check_actuals_are_newest(path, plan, check.date);
   check_every_pool_is_current(path, check);
 
@@ -104,11 +105,11 @@ OutputFile prepare_plan_update(const Session& session, const std::string& path, 
   // Without this check, an edit that the user has made meanwhile would be reported as a fault of these edits.
   OutputFile update{.path = path, .expected_text = std::move(original_text)};
   OutputFiles({update}, {}).check();
-  update.text = edited_plan(InputFile::at(path), plan, edits, session.inputs.make_machine());
+  update.text = apply_plan_edits(InputFile::at(path), plan, edits, session.inputs.make_machine());
   return update;
 }
 
-std::string describe_written_plan(const std::string& path, const Check& check) {
+std::string describe_written_plan(const std::string& path, const CheckResult& check) {
   const auto is_refuted = [](const PoolCheck& pool) { return pool.production.refuted_rps.has_value(); };
   if (std::ranges::none_of(check.pools, is_refuted)) return path + " has the edits";
   return path + " has the edits. Its order is withheld, because production refutes its capacity";

@@ -19,9 +19,9 @@ void check_actuals_are_writable(const std::string& path, const std::vector<Obser
 /// nothing. Throws InputError if the plan has newer figures than the check, if a pool has no actuals of the check's
 /// date, or if the file has changed since it was read.
 OutputFile prepare_plan_update(const Session& session, const std::string& path, std::string original_text,
-                               const ResolvedPlan& plan, const Check& check);
+                               const ResolvedPlan& plan, const CheckResult& check);
 
 /// Returns the line that tells the user that the plan was written, and whether its order is now withheld.
-std::string describe_written_plan(const std::string& path, const Check& check);
+std::string describe_written_plan(const std::string& path, const CheckResult& check);
 
 }  // namespace capplan::cli

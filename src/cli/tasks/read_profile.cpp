@@ -17,26 +17,26 @@ Profile profile_log_files(Session& session, const Strings& arguments, const Sett
   }
 
   // Only the JSON holds the requests of the busiest windows, so the other formats are spared collecting them.
-  LogOptions options = log_options_of(settings);
+  LogOptions options = build_log_options(settings);
   options.keeps_windows = session.output.wants_format("json");
   LogReading reading =
       read_logs(files, options, {{map_of(settings, "traffic.where"_key)}}, session.inputs.make_machine());
-  return matched_profile(std::move(reading.profiles[0]), settings, files[0].path);
+  return require_profile(std::move(reading.profiles[0]), settings, files[0].path);
 }
 
 Profile profile_prometheus_metrics(const PrometheusServer& server, MetricsRequest request, const Settings& settings) {
-  const LogOptions options{.window = log_options_of(settings).window};
+  const LogOptions options{.window = build_log_options(settings).window};
   request.window = options.window;
-  const MetricsRollup rollup = rollup_from(server, request);
+  const MetricsRollup rollup = fetch_metrics_rollup(server, request);
 
   std::istringstream csv(rollup.csv);
-  InputFile file = InputFile::of_stream(csv);
+  InputFile file = InputFile::from_stream(csv);
   file.path = kPrometheusOrigin;
   Profile profile = *read_logs({file}, options, {{}}).profiles[0];
 
   // The columns are those of capplan's own CSV, which the user never sees.
   profile.columns.clear();
-  profile.doubts.insert(profile.doubts.end(), rollup.caveats.begin(), rollup.caveats.end());
+  profile.warnings.insert(profile.warnings.end(), rollup.caveats.begin(), rollup.caveats.end());
   profile.repairs.emplace_back(kCountedAtCompletion);
   return profile;
 }

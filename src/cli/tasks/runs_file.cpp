@@ -37,7 +37,7 @@ RunsFile::RunsFile(Session& session)
 Report RunsFile::build_report(const MeasurementRecord& record) const {
   const Sweep sweep{.record = std::make_shared<MeasurementRecord>(record),
                     .record_file = std::filesystem::path(path_).filename().string()};
-  return measurement_report(curve_of(sweep, {}, record.slo));
+  return measurement_report(build_curve(sweep, {}, record.slo));
 }
 
 void RunsFile::save(const MeasurementRecord& record, bool resumed) {

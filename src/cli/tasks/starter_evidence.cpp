@@ -74,7 +74,7 @@ void inspect_starter_logs(InputReader& inputs, StarterEvidence& evidence) {
 
 void inspect_starter_benchmarks(InputReader& inputs, StarterEvidence& evidence) {
   try {
-    const Curve curve = curve_of(read_sweep(inputs.open_files(evidence.benchmarks), evidence.benchmarks[0]), {}, {});
+    const Curve curve = build_curve(read_sweep(inputs.open_files(evidence.benchmarks), evidence.benchmarks[0]), {}, {});
     evidence.gpus = curve.gpus;
     evidence.gpu = curve.gpu;
   } catch (const InputError& error) {

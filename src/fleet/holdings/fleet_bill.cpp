@@ -37,7 +37,7 @@ Count FleetTimeline::billed_gpus(Count day) const {
   return gpus;
 }
 
-Maybe FleetTimeline::priced(Count day, Maybe GpuPrice::* price) const {
+Maybe FleetTimeline::price_billed_gpus(Count day, Maybe GpuPrice::* price) const {
   const std::vector<double> billed = billed_by_holding(day);
   Maybe total = 0.0;
   for (size_t i = 0; i < holdings_.size(); ++i) {
@@ -47,7 +47,7 @@ Maybe FleetTimeline::priced(Count day, Maybe GpuPrice::* price) const {
 }
 
 Maybe FleetTimeline::bill_per_hour(Count day) const {
-  return plus(priced(day, &GpuPrice::loaded), fixed_cost_per_hour(inputs_->cost));
+  return plus(price_billed_gpus(day, &GpuPrice::loaded), fixed_cost_per_hour(inputs_->cost));
 }
 
 }  // namespace capplan

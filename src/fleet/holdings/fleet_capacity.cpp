@@ -14,8 +14,8 @@ Count total_replicas(const std::vector<Count>& replicas) { return std::reduce(re
 
 }  // namespace
 
-const std::optional<ReplicaRate>& FleetTimeline::own_rate(Trial scenario) const {
-  assert(scenario < trials());
+const std::optional<ReplicaRate>& FleetTimeline::own_rate(FailureScenario scenario) const {
+  assert(scenario < scenario_count());
   return deployments_[kOwnDeployment].rates[scenario];
 }
 
@@ -26,7 +26,7 @@ bool FleetTimeline::is_mixed(const Counts& replicas) const {
   return false;
 }
 
-double FleetTimeline::rps_with_nothing_down(const Counts& replicas, Trial scenario) const {
+double FleetTimeline::rps_with_nothing_down(const Counts& replicas, FailureScenario scenario) const {
   if (!is_mixed(replicas)) {
     const std::optional<ReplicaRate>& rate = own_rate(scenario);
     return rate ? rate->carries(total_replicas(replicas)) : 0;
@@ -57,17 +57,19 @@ double FleetTimeline::rps_in_failure_case(const Counts& replicas) const {
   return surviving_rps(inputs_->factors, std::move(kinds));
 }
 
-double FleetTimeline::carries(Count day, Trial scenario, Count more) const {
-  Counts replicas = serving(day);
+double FleetTimeline::carries(Count day, FailureScenario scenario, Count more) const {
+  Counts replicas = count_serving(day);
   replicas[kOwnDeployment] += more;
   if (scenario == kFailureCase) return rps_in_failure_case(replicas);
   return rps_with_nothing_down(replicas, scenario);
 }
 
-double FleetTimeline::carries_unharmed(Count day) const { return rps_with_nothing_down(serving(day), kFailureCase); }
+double FleetTimeline::carries_without_failure(Count day) const {
+  return rps_with_nothing_down(count_serving(day), kFailureCase);
+}
 
-bool FleetTimeline::holds(double rps, Count day, Trial scenario, Count more) const {
-  const Counts replicas = serving(day);
+bool FleetTimeline::can_carry(double rps, Count day, FailureScenario scenario, Count more) const {
+  const Counts replicas = count_serving(day);
   const std::optional<ReplicaRate>& rate = own_rate(scenario);
   if (!rate || is_mixed(replicas)) return !exceeds(rps, carries(day, scenario, more));
 
@@ -77,18 +79,18 @@ bool FleetTimeline::holds(double rps, Count day, Trial scenario, Count more) con
   return rate->needed(rps) <= replicas_up;
 }
 
-Count FleetTimeline::lower_bound_to_add(double rps, Count day, Trial scenario) const {
+Count FleetTimeline::lower_bound_to_add(double rps, Count day, FailureScenario scenario) const {
   const std::optional<ReplicaRate>& rate = own_rate(scenario);
   if (!rate) return 0;
   const Factors& factors = inputs_->factors;
-  const Counts replicas = serving(day);
+  const Counts replicas = count_serving(day);
 
   if (!is_mixed(replicas)) {
     Count required = rate->needed(rps);
     if (scenario == kFailureCase) required = fewest_surviving(factors, required);
     return std::max<Count>(0, required - total_replicas(replicas));
   }
-  if (rate->by_erlang()) return 0;
+  if (rate->uses_erlang()) return 0;
 
   // A failure takes the fullest zones and the fastest replicas, so it takes at least their even share of the whole.
   double required_rps = rps;

@@ -16,12 +16,13 @@ const Inputs& plan_of_purchase(const Inputs& pool) { return pool.fleet.bought_as
 std::vector<std::optional<ReplicaRate>> compute_rates(const Inputs& pool, const DemandAndCapacity& balance,
                                                       const Inputs& kind) {
   Inputs served = served_by(pool, kind);
-  std::vector<std::optional<ReplicaRate>> rates = {service_of(served, balance.demand.mix, balance.end).replica_rate};
+  std::vector<std::optional<ReplicaRate>> rates = {
+      compute_replica_service(served, balance.demand.mix, balance.end).replica_rate};
   if (balance.failovers.empty()) return rates;
 
   served = with_mix_measured_at(std::move(served), pool);
   for (const Failover& failover : balance.failovers) {
-    rates.push_back(service_at_mean(served, failover.mix, balance.end).replica_rate);
+    rates.push_back(compute_service_at_mean(served, failover.mix, balance.end).replica_rate);
   }
   return rates;
 }
@@ -38,7 +39,7 @@ Deployment resolve_deployment(const Inputs& pool, const DemandAndCapacity& balan
 
   // An offer to run the same type of GPU in another way, such as with FP8, applies to the GPUs that are held too.
   const bool offer_has_same_gpu = pool.fleet.bought_as && kind.replica.gpu == own_deployment.gpu;
-  if (offer_has_same_gpu && !same_kind(pool, bought_as)) {
+  if (offer_has_same_gpu && !is_same_kind(pool, bought_as)) {
     deployment.redeployed = deployment.gpus != own_deployment.gpus;
   } else {
     deployment.rates = compute_rates(pool, balance, kind);
@@ -121,7 +122,7 @@ std::set<Count> FleetTimeline::changes() const {
   return days;
 }
 
-std::vector<Days> FleetTimeline::steady_stretches(Days days) const {
+std::vector<Days> FleetTimeline::steady_periods(Days days) const {
   std::vector<Days> periods;
   while (days.count() > 0) {
     Days period = days;
@@ -144,7 +145,7 @@ std::set<Count> FleetTimeline::deliveries_after(Count day) const {
 }
 
 Count FleetTimeline::in_service(Count day) const {
-  const Counts replicas = serving(day);
+  const Counts replicas = count_serving(day);
   return std::reduce(replicas.begin(), replicas.end());
 }
 
@@ -175,7 +176,7 @@ FleetTimeline::Counts FleetTimeline::count_with_orders(Count day) const {
   return replicas;
 }
 
-FleetTimeline::Counts FleetTimeline::serving(Count day) const {
+FleetTimeline::Counts FleetTimeline::count_serving(Count day) const {
   Counts replicas = count_with_orders(day);
   Count redeployed_gpus = 0;
   for (size_t kind = 0; kind < deployments_.size(); ++kind) {

@@ -46,7 +46,7 @@ Runway find_failure_case_runway(const FleetTimeline& fleet, double peak_rps, Cou
 
   for (auto step = steps.begin(); step != steps.end(); ++step) {
     const Count day = *step;
-    if (!fleet.holds(peak_with_error * forecast_scale(inputs, day), day)) return runway_ending_before(inputs, day);
+    if (!fleet.can_carry(peak_with_error * forecast_scale(inputs, day), day)) return runway_ending_before(inputs, day);
     if (inputs.factors.monthly_growth <= 0) continue;
 
     const double room_to_grow = fleet.carries(day) / (peak_with_error * event_scale(inputs, day));
@@ -60,7 +60,7 @@ Runway find_failure_case_runway(const FleetTimeline& fleet, double peak_rps, Cou
 
 }  // namespace
 
-Runway runway_of(const FleetTimeline& fleet, const DemandAndCapacity& balance, Count first_day) {
+Runway find_runway(const FleetTimeline& fleet, const DemandAndCapacity& balance, Count first_day) {
   if (!balance.replica_rate) return {.short_now = true, .months_left = 0.0};
 
   const Runway runway = find_failure_case_runway(fleet, balance.demand.peak_rps, first_day);
@@ -69,8 +69,8 @@ Runway runway_of(const FleetTimeline& fleet, const DemandAndCapacity& balance, C
   // Two pools that grow at different rates have no such formula, so the days up to that end are searched.
   Count last_day = kTenYears;
   if (runway.months_left) last_day = std::min(last_day, round_down(*runway.months_left * kDaysPerMonth));
-  const Promise required(fleet.inputs(), balance);
-  const std::optional<Count> short_day = required.first_short(fleet, {first_day, last_day});
+  const RequiredCapacity required(fleet.inputs(), balance);
+  const std::optional<Count> short_day = required.find_first_short_day(fleet, {first_day, last_day});
   if (short_day) return runway_ending_before(fleet.inputs(), *short_day);
   return runway;
 }

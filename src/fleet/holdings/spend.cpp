@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "capplan/fleet/holdings/promise.h"
+#include "capplan/fleet/holdings/required_capacity.h"
 #include "capplan/sizing/forecast.h"
 
 namespace capplan {
@@ -17,7 +17,7 @@ struct BillingPeriod {
 };
 
 Date start_of_month(const Inputs& inputs, Count month) {
-  return inputs.as_of.value_or(Date()).months_on(static_cast<int>(month));
+  return inputs.as_of.value_or(Date()).plus_months(static_cast<int>(month));
 }
 
 Days days_of_month(const Inputs& inputs, Count month) {
@@ -28,7 +28,7 @@ Days days_of_month(const Inputs& inputs, Count month) {
 std::vector<BillingPeriod> find_billing_periods(const FleetTimeline& fleet, Count month) {
   const Days days = days_of_month(fleet.inputs(), month);
   std::vector<BillingPeriod> periods;
-  for (const Days& steady : fleet.steady_stretches(days)) periods.push_back({steady, kHoursPerMonth / days.count()});
+  for (const Days& steady : fleet.steady_periods(days)) periods.push_back({steady, kHoursPerMonth / days.count()});
   return periods;
 }
 
@@ -121,7 +121,7 @@ ForecastSeconds count_forecast_seconds(const FleetTimeline& holdings, const Dema
   const Inputs& inputs = holdings.inputs();
   if (!inputs.as_of) return {};
 
-  const Promise required(inputs, balance);
+  const RequiredCapacity required(inputs, balance);
   double total = 0;
   double not_carried = 0;
   for (Count month = 0; month < inputs.cost.budget_months; ++month) {
@@ -154,9 +154,9 @@ void add_months(std::vector<SpendMonth>& sums, const std::vector<SpendMonth>& mo
   }
 }
 
-Spend spend_of(const FleetTimeline& fleet, const Demand& demand) {
+Spend compute_spend(const FleetTimeline& fleet, const Demand& demand) {
   const Inputs& inputs = fleet.inputs();
-  SpendLedger ledger(fleet, good_rps_of(inputs, demand.mean_rps));
+  SpendLedger ledger(fleet, compute_good_rps(inputs, demand.mean_rps));
   for (Count month = 0; month < inputs.cost.budget_months; ++month) ledger.add_month(month);
   return ledger.take_spend();
 }
@@ -180,7 +180,7 @@ std::vector<ApiSpend> compute_api_spends(const FleetTimeline& holdings, const De
 
   const ForecastSeconds seconds = count_forecast_seconds(holdings, balance);
   Maybe spend_on_holdings;
-  if (inputs.as_of && inputs.fleet.holds_any()) spend_on_holdings = spend_of(holdings, demand).total;
+  if (inputs.as_of && inputs.fleet.holds_any()) spend_on_holdings = compute_spend(holdings, demand).total;
 
   std::vector<ApiSpend> spends;
   for (const auto& [name, price] : inputs.cost.apis) {
@@ -190,7 +190,7 @@ std::vector<ApiSpend> compute_api_spends(const FleetTimeline& holdings, const De
                       .cost_per_month = times(per_second, kSecondsPerMonth),
                       .spend = times(per_second, seconds.total),
                       .spend_in_place_of_orders = plus(spend_on_holdings, times(per_second, seconds.not_carried)),
-                      .break_even_mean_rps = over(planned_per_month, times(per_request, kSecondsPerMonth))});
+                      .break_even_mean_rps = safe_divide(planned_per_month, times(per_request, kSecondsPerMonth))});
   }
   return spends;
 }

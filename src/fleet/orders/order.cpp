@@ -39,10 +39,10 @@ class PoolSupply : public Supply {
 
   /// A day is short if demand is above the fleet's capacity, or if the fleet is below `fleet.min_replicas`.
   [[nodiscard]] std::optional<Count> first_short_day(Days days) const override {
-    const std::optional<Count> overloaded_day = required_.first_short(fleet_, days);
+    const std::optional<Count> overloaded_day = required_.find_first_short_day(fleet_, days);
     if (inputs_.fleet.min_replicas == 0) return overloaded_day;
 
-    for (const Days& period : fleet_.steady_stretches({days.first, overloaded_day.value_or(days.last)})) {
+    for (const Days& period : fleet_.steady_periods({days.first, overloaded_day.value_or(days.last)})) {
       if (fleet_.in_service(period.first) < inputs_.fleet.min_replicas) return period.first;
     }
     return overloaded_day;
@@ -56,9 +56,9 @@ class PoolSupply : public Supply {
   [[nodiscard]] Count units_to_buy(Days days, Count placed) const override {
     if (placed == 0) return replicas_to_buy(fleet_, required_, days, balance_, sizing_);
 
-    const Inputs later = advanced(inputs_, placed);
-    const DemandAndCapacity later_balance = demand_and_capacity_of(later);
-    return replicas_to_buy(fleet_, required_, days, later_balance, sizing_of(later, later_balance));
+    const Inputs later = advance_inputs(inputs_, placed);
+    const DemandAndCapacity later_balance = compute_demand_and_capacity(later);
+    return replicas_to_buy(fleet_, required_, days, later_balance, size_fleet(later, later_balance));
   }
 
   [[nodiscard]] std::set<Count> deliveries_after(Count day) const override { return fleet_.deliveries_after(day); }
@@ -77,7 +77,7 @@ class PoolSupply : public Supply {
     add_order(fleet_, order);
 
     // With whole nodes, the GPUs that an order adds depend on what else serves, so it buys the most that any day takes.
-    for (const Days& period : fleet_.steady_stretches(ordered.sized_for)) {
+    for (const Days& period : fleet_.steady_periods(ordered.sized_for)) {
       const Count added_gpus = fleet_.billed_gpus(period.first) - fleet_before.billed_gpus(period.first);
       order.gpus = std::max(order.gpus, added_gpus);
     }
@@ -133,7 +133,7 @@ class PoolSupply : public Supply {
   const Inputs& inputs_;
   const DemandAndCapacity& balance_;
   const Sizing& sizing_;
-  Promise required_;
+  RequiredCapacity required_;
   FleetTimeline fleet_;  ///< with the orders so far
   bool has_fleet_in_service_;
   std::vector<Order> orders_;
@@ -145,7 +145,7 @@ Count count_replicas_on_free_gpus(const FleetTimeline& holdings, const DemandAnd
   const Count room = holdings.with_nodes_filled().in_service(0) - holdings.in_service(0);
   if (room == 0) return 0;
 
-  const Promise required(holdings.inputs(), balance);
+  const RequiredCapacity required(holdings.inputs(), balance);
   const Count wanted = replicas_to_buy(holdings, required, {0, horizon_day(holdings.inputs())}, balance, sizing);
   return std::min(room, wanted);
 }
@@ -194,30 +194,30 @@ OrderPlan plan_orders(const FleetTimeline& holdings, const DemandAndCapacity& ba
   PoolSupply supply(holdings, balance, sizing);
   place_orders(supply, {.lead_days = first_arrival, .horizon = days.last, .last_day = last_forecast_day(inputs)});
   OrderPlan plan{.orders = supply.take_orders(), .for_fleet_in_service = holdings.in_service(0) > 0};
-  plan.after = runway_of(with_orders(holdings, plan.orders_to_sign()), balance, first_arrival);
+  plan.after = find_runway(with_orders(holdings, plan.orders_to_sign()), balance, first_arrival);
 
   if (plan.for_fleet_in_service) {
-    plan.runway = runway_of(holdings.with_nodes_filled(), balance);
+    plan.runway = find_runway(holdings.with_nodes_filled(), balance);
     plan.replicas_on_free_gpus = count_replicas_on_free_gpus(holdings, balance, sizing);
-    if (plan.replicas_on_free_gpus > 0) plan.without_free_gpus = runway_of(holdings, balance);
+    if (plan.replicas_on_free_gpus > 0) plan.without_free_gpus = find_runway(holdings, balance);
   } else if (inputs.fleet.holds_any()) {
     plan.runway = plan.after;
   } else {
     // No node is held yet, so these dates count on the replicas of the order alone.
     const FleetTimeline ordered = FleetTimeline::constant(inputs, balance, plan.to_sign().replicas);
-    plan.runway = runway_of(ordered, balance, first_arrival);
+    plan.runway = find_runway(ordered, balance, first_arrival);
   }
   return plan;
 }
 
-Count replicas_to_buy(const FleetTimeline& fleet, const Promise& required, Days days, const DemandAndCapacity& balance,
-                      const Sizing& sizing) {
+Count replicas_to_buy(const FleetTimeline& fleet, const RequiredCapacity& required, Days days,
+                      const DemandAndCapacity& balance, const Sizing& sizing) {
   const Inputs& inputs = fleet.inputs();
   const Count horizon = days.last;
 
   // Beside what each day requires, the fleet at the horizon has to match the planned one: first in each failover.
-  std::vector<Need> needs = required.needs(fleet, days);
-  for (Trial scenario = 1; scenario < fleet.trials(); ++scenario) {
+  std::vector<CapacityNeed> needs = required.needs(fleet, days);
+  for (FailureScenario scenario = 1; scenario < fleet.scenario_count(); ++scenario) {
     needs.push_back({horizon, scenario, balance.failovers[scenario - 1].rps()});
   }
 
@@ -249,7 +249,7 @@ int forecast_months(const Inputs& inputs) {
 
 Count last_forecast_day(const Inputs& inputs) {
   const Date today = inputs.as_of.value_or(Date());
-  return today.months_on(forecast_months(inputs)) - today;
+  return today.plus_months(forecast_months(inputs)) - today;
 }
 
 Days days_to_cover(const Inputs& inputs) { return {lead_days(inputs.fleet), horizon_day(inputs)}; }

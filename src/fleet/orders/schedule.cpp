@@ -15,7 +15,7 @@ bool has_changing_demand(const Inputs& inputs) {
 
 /// Returns the part of an order's commitment that the budget's period does not use up.
 Maybe owed_after_the_period(const Inputs& inputs, const Order& order) {
-  const Maybe per_gpu_hour = either(inputs.cost.purchase.depreciation_per_hour(), inputs.cost.gpu_hour);
+  const Maybe per_gpu_hour = coalesce(inputs.cost.purchase.depreciation_per_hour(), inputs.cost.gpu_hour);
   const double gpu_hours = order.gpus * hours_left_in_budget(inputs, order.serves.first);
   const Maybe owed = minus(order.commitment, times(gpu_hours, per_gpu_hour));
   if (!owed) return std::nullopt;
@@ -55,7 +55,7 @@ class ScheduleRows {
  private:
   [[nodiscard]] std::set<Date> month_dates() const {
     std::set<Date> dates;
-    for (int month = 0; month <= forecast_months(inputs_); ++month) dates.insert(today_.months_on(month));
+    for (int month = 0; month <= forecast_months(inputs_); ++month) dates.insert(today_.plus_months(month));
     return dates;
   }
 
@@ -84,7 +84,7 @@ class ScheduleRows {
   }
 
   [[nodiscard]] Count count_needed(Count day) const {
-    const std::vector<Need> needs = required_.needs(fleet_, {day, day});
+    const std::vector<CapacityNeed> needs = required_.needs(fleet_, {day, day});
     if (!fleet_.is_mixed(day)) return fewest_to_add(FleetTimeline::constant(inputs_, result_, 0), needs);
 
     const Count in_service = fleet_.in_service(day);
@@ -93,8 +93,8 @@ class ScheduleRows {
 
     // A mixed fleet that is large enough needs the share of its replicas that its worst scenario uses.
     double share_used = 0;
-    for (const Need& need : needs) {
-      share_used = std::max(share_used, over(need.rps, fleet_.carries(day, need.scenario)).value_or(0));
+    for (const CapacityNeed& need : needs) {
+      share_used = std::max(share_used, safe_divide(need.rps, fleet_.carries(day, need.scenario)).value_or(0));
     }
     return std::min(in_service, round_up(in_service * share_used));
   }
@@ -102,26 +102,26 @@ class ScheduleRows {
   const FleetTimeline& fleet_;
   const Inputs& inputs_;
   const Result& result_;
-  Promise required_;
+  RequiredCapacity required_;
   Date today_;
   Count last_day_;
 };
 
 }  // namespace
 
-Count Schedule::days_short() const {
+Count FleetSchedule::days_short() const {
   Count days = 0;
   for (const Shortfall& shortfall : shortfalls) days += shortfall.last - shortfall.first + 1;
   return days;
 }
 
-Schedule schedule_of(const Inputs& inputs, const Result& result, Detail detail) {
+FleetSchedule build_schedule(const Inputs& inputs, const Result& result, ScheduleDetail detail) {
   assert(result.order);
   const std::vector<Order>& orders = result.order->orders;
   const FleetTimeline fleet = with_orders(FleetTimeline::of(inputs, result), orders);
 
-  Schedule schedule{.spend = spend_of(fleet, result.demand)};
-  if (detail == Detail::kOrdersAndSpend) return schedule;
+  FleetSchedule schedule{.spend = compute_spend(fleet, result.demand)};
+  if (detail == ScheduleDetail::kOrdersAndSpend) return schedule;
 
   for (const Order& order : orders) {
     schedule.committed_past_period = plus(schedule.committed_past_period, owed_after_the_period(inputs, order));

@@ -123,10 +123,10 @@ std::optional<Binding> guess_token_binding(const Strings& words) {
 /// Recognises a request's own latency by any name, such as ttft_ms, timeToFirstToken or Envoy's response_duration. A
 /// name with a unit is trusted more.
 std::optional<Binding> guess_latency_binding(Strings words) {
-  Binding binding{.rank = kByWordsRank, .seconds_per_unit = unit_among(words)};
+  Binding binding{.rank = kByWordsRank, .seconds_per_unit = find_time_unit(words)};
   if (binding.seconds_per_unit == 0) ++binding.rank;
 
-  std::erase_if(words, [](const std::string& word) { return unit_among({word}) > 0 || word == "in"; });
+  std::erase_if(words, [](const std::string& word) { return find_time_unit({word}) > 0 || word == "in"; });
   const std::string name = join(words, "");
   if (is_one_of(name, {"ttft", "timetofirsttoken", "firsttokenlatency", "ttfb", "timetofirstbyte", "responseduration",
                        "upstreamheadertime"})) {
@@ -142,7 +142,7 @@ std::optional<Binding> guess_latency_binding(Strings words) {
 
 /// Looks a path up among the known names, also inside wrappers such as "response.usage".
 std::optional<Binding> find_known_name(std::string_view path) {
-  const std::string name = folded(path);
+  const std::string name = normalize_name(path);
   for (const std::string_view prefix : {"", "genaiusage", "usage"}) {
     if (!name.starts_with(prefix)) continue;
     const auto found = known_column_names().find(name.substr(prefix.size()));
@@ -211,7 +211,7 @@ bool may_name_a_time(std::string_view name) {
 
 bool is_same_name(std::string_view a, std::string_view b) {
   if (a.empty() || b.empty()) return a == b;
-  return may_be_same_name(a, b) && folded(a) == folded(b);
+  return may_be_same_name(a, b) && normalize_name(a) == normalize_name(b);
 }
 
 bool names_a_time(std::string_view name) {
@@ -232,7 +232,7 @@ bool names_tokens(const Strings& words) {
                    "first");
 }
 
-double unit_among(const Strings& words) {
+double find_time_unit(const Strings& words) {
   if (has_word(words, "ms msec millis milliseconds")) return 1e-3;
   if (has_word(words, "us micros microseconds")) return 1e-6;
   if (has_word(words, "ns nanos nanoseconds")) return 1e-9;
@@ -244,22 +244,24 @@ bool names_a_mean(const Strings& words) { return has_word(words, "mean avg avera
 
 bool names_a_total(std::string_view label) {
   return label == "*" ||
-         is_one_of(folded(label), {"total", "totals", "grandtotal", "subtotal", "sum", "all", "overall"});
+         is_one_of(normalize_name(label), {"total", "totals", "grandtotal", "subtotal", "sum", "all", "overall"});
 }
 
 bool is_wrapper(std::string_view segment) {
-  return is_one_of(folded(segment), {"usage", "metadata", "usageobject", "additionalusagevalues", "response", "body",
-                                     "message", "attributes", "spanattributes", "jsonpayload", "fields"});
+  return is_one_of(normalize_name(segment),
+                   {"usage", "metadata", "usageobject", "additionalusagevalues", "response", "body", "message",
+                    "attributes", "spanattributes", "jsonpayload", "fields"});
 }
 
 bool may_hold_columns(std::string_view segment) {
   return is_wrapper(segment) ||
-         is_one_of(folded(segment), {"prompttokensdetails", "inputtokensdetails", "genai", "request", "cacheread",
-                                     "context", "status", "operation", "usagedetails", "error", "errorinformation"});
+         is_one_of(normalize_name(segment),
+                   {"prompttokensdetails", "inputtokensdetails", "genai", "request", "cacheread", "context", "status",
+                    "operation", "usagedetails", "error", "errorinformation"});
 }
 
 std::optional<Binding> guess_binding(std::string_view path) {
-  const Strings words = words_of(path);
+  const Strings words = split_words(path);
   std::optional<Binding> binding = find_known_name(path);
   if (!binding) binding = guess_query_binding(path);
   if (!binding) binding = guess_latency_binding(words);

@@ -31,7 +31,7 @@ bool names_a_time(std::string_view name);
 /// Returns whether the words of a name are those of a count of tokens, and not of a limit, a price or a part.
 bool names_tokens(const Strings& words);
 /// Returns the seconds in the unit of time that one of the words names, or 0 if none does.
-double unit_among(const Strings& words);
+double find_time_unit(const Strings& words);
 /// Returns whether one of the words says that the column holds means.
 bool names_a_mean(const Strings& words);
 /// Returns whether a series with this label is the sum of others.

@@ -35,7 +35,7 @@ const std::vector<std::pair<std::string, Binding>>& role_bindings() {
 
 /// Returns whether a name that the user typed means the column at `path`.
 bool matches_typed_name(std::string_view typed, std::string_view path) {
-  return typed == path || (!folded(typed).empty() && folded(typed) == folded(path));
+  return typed == path || (!normalize_name(typed).empty() && normalize_name(typed) == normalize_name(path));
 }
 
 /// Returns how well a name in `by` or `where` fits the column at `path`, as a rank, or nothing if it does not.
@@ -54,8 +54,9 @@ std::optional<int> rank_named_column(const std::string& name, std::string_view p
 Binding complete_from_name(Binding role, std::string_view path) {
   const std::optional<Binding> guess = guess_binding(path);
   if (guess && guess->slot == role.slot) role.seconds_per_unit = guess->seconds_per_unit;
-  if (is_latency_slot(role.slot) && role.seconds_per_unit == 0) role.seconds_per_unit = unit_among(words_of(path));
-  if (is_token_slot(role.slot) && names_a_mean(words_of(path))) role.is_mean = true;
+  if (is_latency_slot(role.slot) && role.seconds_per_unit == 0)
+    role.seconds_per_unit = find_time_unit(split_words(path));
+  if (is_token_slot(role.slot) && names_a_mean(split_words(path))) role.is_mean = true;
   return role;
 }
 
@@ -77,7 +78,7 @@ size_t slot_with_role(size_t slot) {
 
 }  // namespace
 
-std::string role_of(const Binding& binding) {
+std::string find_role_name(const Binding& binding) {
   const size_t slot = slot_with_role(binding.slot);
   for (const auto& [name, role] : role_bindings()) {
     if (role.slot != slot || role.is_counter != binding.is_counter) continue;
@@ -116,7 +117,7 @@ void Columns::add_named_column(const std::string& name) {
 }
 
 size_t Columns::slot_of(const std::string& name) const {
-  const std::string role = folded(name);
+  const std::string role = normalize_name(name);
   if (role == "model") return kModel;
   if (role == "tenant") return kTenant;
   if (role == "priority") return kPriority;
@@ -152,7 +153,7 @@ std::vector<Binding> Columns::find_given_bindings(std::string_view path) const {
   return bindings;
 }
 
-std::vector<Binding> Columns::bindings_of(std::string_view path) const {
+std::vector<Binding> Columns::find_bindings(std::string_view path) const {
   std::vector<Binding> bindings = find_given_bindings(path);
 
   // A role from the user replaces the column's own, unless that is a label or the log's only time.
@@ -169,8 +170,8 @@ std::vector<Binding> Columns::bindings_of(std::string_view path) const {
 }
 
 bool Columns::leads_to_columns(std::string_view path) const {
-  const std::string folded_path = folded(path);
-  const auto is_below = [&](const std::string& name) { return folded(name).starts_with(folded_path); };
+  const std::string folded_path = normalize_name(path);
+  const auto is_below = [&](const std::string& name) { return normalize_name(name).starts_with(folded_path); };
   if (std::ranges::any_of(named_, is_below)) return true;
   for (const auto& [slot, name] : given_names_) {
     if (is_below(name)) return true;

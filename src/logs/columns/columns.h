@@ -101,7 +101,7 @@ struct Cell {
 using Cells = std::array<Cell, kMaxSlots>;
 
 /// What the values in the first rows of a log showed, beyond what the names of its columns say.
-struct Lessons {
+struct InferredSchema {
   std::map<std::string, std::optional<Binding>, std::less<>> bindings;  ///< by path; empty for a name that misleads
   bool has_tokens = false;
   bool is_rollup = false;
@@ -119,12 +119,12 @@ class Columns {
   Columns(const LogOptions& options, const std::vector<LogFilter>& filters);
 
   /// Adopts the schema that was inferred from the first rows.
-  void learn(Lessons schema) { schema_ = std::move(schema); }
+  void learn(InferredSchema schema) { schema_ = std::move(schema); }
   /// Returns the inferred schema, or null until there is one.
-  [[nodiscard]] const Lessons* lessons() const { return schema_ ? &*schema_ : nullptr; }
+  [[nodiscard]] const InferredSchema* inferred_schema() const { return schema_ ? &*schema_ : nullptr; }
 
   /// Returns the slots that the column at `path` claims, which are none for a column that nothing reads.
-  [[nodiscard]] std::vector<Binding> bindings_of(std::string_view path) const;
+  [[nodiscard]] std::vector<Binding> find_bindings(std::string_view path) const;
   /// Returns whether a JSON object at `path` can hold a column that claims a slot. Other objects need not be parsed.
   [[nodiscard]] bool leads_to_columns(std::string_view path) const;
   /// Returns the slot of a column that `by` or `where` names, or `slots()` for any other name.
@@ -146,10 +146,10 @@ class Columns {
   std::map<size_t, Binding> given_roles_;
   std::set<size_t> settled_;
   Strings named_;  ///< the columns of `by` and `where`, in the order of their slots
-  std::optional<Lessons> schema_;
+  std::optional<InferredSchema> schema_;
 };
 
 /// Returns the role that a user would give with `--column` for this binding, or "" if there is none.
-std::string role_of(const Binding& binding);
+std::string find_role_name(const Binding& binding);
 
 }  // namespace capplan::logs

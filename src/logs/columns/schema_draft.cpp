@@ -6,7 +6,7 @@
 
 #include "logs/columns/column_names.h"
 #include "logs/rows/rows.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 namespace {
@@ -18,7 +18,7 @@ ColumnStats compute_column_stats(const RowSample::Column& column, const LogOptio
   // The user's unit would make a time of every number, and the user's zone would move whole days off their grid.
   TimeReader reader(LogOptions{.date_order = options.date_order});
 
-  ColumnStats stats{&column, words_of(column.path)};
+  ColumnStats stats{&column, split_words(column.path)};
   for (const std::string& value : column.values) {
     const Amount amount = read_amount(value, false, false);
     stats.numbers.push_back(amount.value);
@@ -57,15 +57,15 @@ SchemaDraft::SchemaDraft(const RowSample& sample, const Columns& columns, const 
   stats_.reserve(sample.columns.size());
   for (const RowSample::Column& column : sample.columns) {
     stats_.push_back(compute_column_stats(column, options));
-    const std::vector<Binding> bindings = columns.bindings_of(column.path);
+    const std::vector<Binding> bindings = columns.find_bindings(column.path);
     if (!bindings.empty()) stats_.back().initial = bindings[0];
   }
 }
 
 std::optional<Binding> SchemaDraft::binding(const ColumnStats& column) const {
   if (column.initial && column.initial->rank == kGivenRank) return column.initial;
-  const auto inferred = result_.lessons.bindings.find(column.path());
-  if (inferred != result_.lessons.bindings.end()) return inferred->second;
+  const auto inferred = result_.inferred_schema.bindings.find(column.path());
+  if (inferred != result_.inferred_schema.bindings.end()) return inferred->second;
   return column.initial;
 }
 
@@ -85,8 +85,8 @@ const ColumnStats* SchemaDraft::column_in(size_t slot) const {
 }
 
 bool SchemaDraft::has_column(std::initializer_list<std::string_view> names) const {
-  return std::ranges::any_of(stats_,
-                             [&](const ColumnStats& column) { return is_one_of(folded(column.path()), names); });
+  return std::ranges::any_of(
+      stats_, [&](const ColumnStats& column) { return is_one_of(normalize_name(column.path()), names); });
 }
 
 void SchemaDraft::bind(const ColumnStats& column, const Binding& claim) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "logs/columns/survey.h"
+#include "logs/columns/schema_inference.h"
 
 namespace capplan::logs {
 
@@ -50,9 +50,9 @@ class SchemaDraft {
   /// Returns the statistics of each column of the sample.
   [[nodiscard]] const std::vector<ColumnStats>& stats() const { return stats_; }
   /// Returns the schema as it stands.
-  Lessons& schema() { return result_.lessons; }
+  InferredSchema& schema() { return result_.inferred_schema; }
   /// Returns the schema together with its notes for the user.
-  Survey& result() { return result_; }
+  SchemaInference& result() { return result_; }
 
   /// Returns the binding that a column has now, or nothing if it has none.
   [[nodiscard]] std::optional<Binding> binding(const ColumnStats& column) const;
@@ -74,7 +74,7 @@ class SchemaDraft {
   const RowSample& sample_;
   const Columns& columns_;
   std::vector<ColumnStats> stats_;
-  Survey result_;
+  SchemaInference result_;
 };
 
 }  // namespace capplan::logs

@@ -7,7 +7,7 @@
 
 #include "logs/columns/column_names.h"
 #include "logs/columns/inference_rules.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 namespace {

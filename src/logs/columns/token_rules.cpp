@@ -54,7 +54,7 @@ bool counts_characters(const ColumnStats& length, const RowSample::Column& text)
   size_t matches = 0;
   for (size_t row = 0; row < text.values.size(); ++row) {
     const size_t characters = text.values[row].size();
-    const Maybe ratio = over(length.number(row), characters);
+    const Maybe ratio = safe_divide(length.number(row), characters);
     if (characters > kShortText && ratio > 0.9 && ratio < 1.1) ++matches;
   }
   return matches > kMostRows * length.filled;
@@ -65,7 +65,7 @@ double coefficient_of_variation(const std::vector<double>& values) {
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / values.size();
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
-  return over(std::sqrt(squares / values.size()), mean).value_or(0);
+  return safe_divide(std::sqrt(squares / values.size()), mean).value_or(0);
 }
 
 /// Sums of tokens are whole, are no fewer than their requests, and rise and fall with them. Means need do none of that.
@@ -132,7 +132,7 @@ void drop_character_counts(SchemaDraft& draft) {
       draft.unbind(*length);  // the other column says that it counts tokens
     } else if (std::ranges::any_of(draft.sample().columns, is_counted)) {
       draft.unbind(*length);
-      draft.result().doubts.push_back(
+      draft.result().warnings.push_back(
           fmt::format("{} counts characters and not tokens, so it is not used.", length->path()));
     } else if (slot == kPrompt && !draft.is_filled(kHashIds)) {
       // The traces with hashes are known to count tokens. Any other log may not.
@@ -174,15 +174,15 @@ void warn_of_unused_tokens(SchemaDraft& draft) {
   for (const ColumnStats& column : draft.stats()) {
     // A log of embeddings has prompt tokens and a total, and rightly no output.
     if (!lacks_prompt && has_word(column.words, "total")) continue;
-    if (is_unused_length(draft, column)) unused.push_back(clipped(column.path(), 40));
+    if (is_unused_length(draft, column)) unused.push_back(truncate_text(column.path(), 40));
   }
   if (unused.empty()) return;
 
   const std::string_view missing = lacks_prompt ? "prompt" : "output";
-  draft.result().doubts.push_back(
+  draft.result().warnings.push_back(
       fmt::format("No column gives the {} tokens, and {} may. Name it with --column {}_tokens=NAME (traffic.columns "
                   "in a plan), or give none for the name.",
-                  missing, listed_first(unused, 4), missing));
+                  missing, format_short_list(unused, 4), missing));
 }
 
 }  // namespace capplan::logs

@@ -39,7 +39,7 @@ std::optional<std::string> parse_access_line(std::string_view line) {
 
   std::string_view status = rest.substr(request_end + 2);
   status = trim(status.substr(0, status.find(' ')));
-  if (!all_digits(status)) return std::nullopt;
+  if (!is_all_digits(status)) return std::nullopt;
   if (status == "0") status = "499";  // Envoy writes 0 where the client left, for which nginx has this code.
 
   return fmt::format("{},{},{}", remove_commas_and_quotes(time), format_method_and_path(rest.substr(0, request_end)),

@@ -20,7 +20,7 @@ void refuse_saved_document(const InputFile& file) {
 
 /// This is checked only at the first look at a file, and not at all if the user has named its time column.
 void refuse_benchmark_results(std::string_view head, const std::string& path, const Columns& columns) {
-  if (columns.lessons() != nullptr || columns.is_settled(kTime) || !is_benchmark_head(head)) return;
+  if (columns.inferred_schema() != nullptr || columns.is_settled(kTime) || !is_benchmark_head(head)) return;
   refuse(path, "these are the results of a benchmark, not traffic",
          "read them with `capplan capacity`, or name them in capacity.from; if it is a log, give --column time=NAME");
 }

@@ -10,7 +10,7 @@
 #include "capplan/prometheus/matrix.h"
 #include "capplan/util/encoding.h"
 #include "capplan/util/text.h"
-#include "logs/columns/survey.h"
+#include "logs/columns/schema_inference.h"
 #include "logs/formats/csv/csv_header.h"
 
 namespace capplan::logs {
@@ -30,7 +30,8 @@ Strings list_label_columns(const Matrix& reply) {
   std::set<std::string> labels;
   for (const TimeSeries& series : reply.series) {
     for (const auto& [label, value] : series.labels) {
-      if (!is_one_of(folded(label), {"name", "time", "timestamp", "value", "requests", "rps"})) labels.insert(label);
+      if (!is_one_of(normalize_name(label), {"name", "time", "timestamp", "value", "requests", "rps"}))
+        labels.insert(label);
     }
   }
   return {labels.begin(), labels.end()};
@@ -45,7 +46,7 @@ std::vector<Sample> compute_counter_gains(const TimeSeries& counter) {
     const Sample& before = counter.samples[i - 1];
     const Sample& after = counter.samples[i];
     const double gain = after.value >= before.value ? after.value - before.value : after.value;
-    if (after.time - before.time < kStepsInAGap * counter.least_step) gains.push_back({before.time, gain});
+    if (after.time - before.time < kStepsInAGap * counter.min_step) gains.push_back({before.time, gain});
   }
   return gains;
 }
@@ -57,7 +58,7 @@ class RangeReplyRows : public RowSource {
     constexpr size_t kLongestWarning = 200;
     for (const std::string& warning : reply.warnings) {
       reply_warnings_.push_back(fmt::format("Prometheus warned of this reply, so it may lack requests: {}",
-                                            clipped(warning, kLongestWarning)));
+                                            truncate_text(warning, kLongestWarning)));
     }
 
     const Strings labels = list_label_columns(reply);
@@ -150,7 +151,7 @@ bool is_range_reply(std::string_view head) {
 }
 
 std::unique_ptr<RowSource> open_range_reply(const InputFile& file, const Columns& columns, SeenSamples& seen) {
-  const Matrix reply = read_matrix(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path);
+  const Matrix reply = parse_range_reply(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path);
   if (reply.series.empty()) {
     refuse(file.path, "this Prometheus reply holds no series, so no requests", "check the query and its dates");
   }

@@ -5,9 +5,9 @@
 #include "capplan/io/csv.h"
 #include "capplan/util/encoding.h"
 #include "capplan/util/show.h"
-#include "logs/columns/survey.h"
+#include "logs/columns/schema_inference.h"
 #include "logs/formats/csv/csv_rows.h"
-#include "logs/rows/words.h"
+#include "logs/rows/padded_text.h"
 
 namespace capplan::logs {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 void sample_json_lines(std::string_view text, RowSample& sample) {
   const size_t most_rows = sample.rows + kSampledRows;
   for (const std::string& line : split(text, '\n')) {
-    if (sample.rows < most_rows) sample.add_json_row(valid_utf8(line));
+    if (sample.rows < most_rows) sample.add_json_row(to_valid_utf8(line));
   }
 }
 
@@ -59,29 +59,29 @@ void add_missing_line_end(Chunk& chunk) {
 TextLog::TextLog(std::string path, std::unique_ptr<TextStream> stream, size_t chunk_bytes)
     : path_(std::move(path)), stream_(std::move(stream)), chunk_bytes_(chunk_bytes) {
   constexpr size_t kDigestedBytes = 512;
-  head_digest_ = digest_of(stream_->peek(kDigestedBytes));
+  head_digest_ = compute_digest(stream_->peek(kDigestedBytes));
 }
 
 void TextLog::read_as_json_lines(Transform convert) {
   if (!convert) return;
   header_lines_.reset();
-  stream_ = transformed(std::move(stream_), std::move(convert));
+  stream_ = transform_stream(std::move(stream_), std::move(convert));
 }
 
 void TextLog::read_as_csv(const Columns& columns, bool realigns, Transform convert) {
   const bool has_own_header = !convert;
-  if (convert) stream_ = transformed(std::move(stream_), std::move(convert));
+  if (convert) stream_ = transform_stream(std::move(stream_), std::move(convert));
 
   CsvHeader header = find_csv_header(stream_->peek(kHeadBytes), columns, path_);
   stream_->skip(header.bytes);
   if (has_own_header) header_lines_ = header.lines;
   csv_ = std::move(header.layout);
-  if (realigns) stream_ = transformed(std::move(stream_), make_csv_realigner(*csv_, columns));
+  if (realigns) stream_ = transform_stream(std::move(stream_), make_csv_realigner(*csv_, columns));
 }
 
 /// Returns the length of the whole records at the start of the text.
 size_t TextLog::measure_whole_records(std::string_view text) const {
-  if (csv_) return whole_csv_records(text, csv_->separator);
+  if (csv_) return measure_whole_csv_records(text, csv_->separator);
   const size_t last_line_end = text.rfind('\n');
   return last_line_end == std::string_view::npos ? 0 : last_line_end + 1;
 }

@@ -53,11 +53,11 @@ PeakTrend fit_peak_trend(std::span<const WeeklyPeak> peaks) {
 
   std::vector<double> levels;
   for (const WeeklyPeak& peak : peaks) levels.push_back(peak.y - trend.slope * peak.x);
-  trend.level = quantile_of(levels, 0.5);
+  trend.level = compute_quantile(levels, 0.5);
 
   std::vector<double> errors;
   for (const WeeklyPeak& peak : peaks) errors.push_back(trend.error_at(peak));
-  trend.scatter = quantile_of(errors, kErrorQuantile);
+  trend.scatter = compute_quantile(errors, kErrorQuantile);
   return trend;
 }
 
@@ -74,7 +74,7 @@ double estimate_forecast_error(const PeakTrend& trend, const std::vector<GrowthB
     if (test->week <= now) errors.push_back(test->error);
   }
   if (errors.empty()) return trend.scatter;
-  return std::max(trend.scatter, quantile_of(errors, kErrorQuantile));
+  return std::max(trend.scatter, compute_quantile(errors, kErrorQuantile));
 }
 
 }  // namespace

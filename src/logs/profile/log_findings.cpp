@@ -48,7 +48,7 @@ void check_skipped_rows(const Profile& profile, Findings& findings) {
   const bool lists_only_some = profile.skipped > rows.size();
   add_log_finding(findings, FindingCode::kRowsSkipped,
                   fmt::format("Skipped {}, so demand may read low{} {}.", show::plural(profile.skipped, "bad row"),
-                              lists_only_some ? ". The first are" : ":", listed(rows)));
+                              lists_only_some ? ". The first are" : ":", format_list(rows)));
 }
 
 void check_rows_left_out(const Profile& profile, Findings& findings) {
@@ -82,13 +82,13 @@ void check_cache_hit_source(const Profile& profile, Findings& findings) {
 
 }  // namespace
 
-Findings log_findings(const Profile& profile, bool burst_is_stated) {
+Findings list_log_findings(const Profile& profile, bool burst_is_stated) {
   Findings findings;
   check_log_length(profile, findings);
   check_log_gaps(profile, findings);
   check_skipped_rows(profile, findings);
   check_rows_left_out(profile, findings);
-  for (const std::string& warning : profile.doubts) add_log_finding(findings, FindingCode::kLogDoubtful, warning);
+  for (const std::string& warning : profile.warnings) add_log_finding(findings, FindingCode::kLogDoubtful, warning);
   for (const std::string& repair : profile.repairs) add_log_finding(findings, FindingCode::kLogRepaired, repair);
   if (!burst_is_stated) check_log_steps(profile, findings);
   check_cache_hit_source(profile, findings);

@@ -27,18 +27,18 @@ std::vector<Maybe> Series::daily_shape() const {
   }
 
   std::vector<Maybe> shape(24);
-  for (size_t hour = 0; hour < shape.size(); ++hour) shape[hour] = over(sums.at(hour), samples.at(hour));
+  for (size_t hour = 0; hour < shape.size(); ++hour) shape[hour] = safe_divide(sums.at(hour), samples.at(hour));
   return shape;
 }
 
 std::string Series::digest() const {
   std::string text = fmt::format("{} {} {}", start, step, window);
   for (const Maybe& value : requests) fmt::format_to(std::back_inserter(text), " {}", value.value_or(-1));
-  return digest_of(text);
+  return compute_digest(text);
 }
 
 std::string Profile::moment(Count seconds) const {
-  if (dated) return time_text(seconds) + " UTC";
+  if (dated) return format_utc_time(seconds) + " UTC";
   return show::duration(std::max<Count>(0, seconds - first)) + " in";
 }
 
@@ -68,12 +68,12 @@ std::vector<LoadWindow> estimate_heavy_windows(const Profile& profile) {
   return {busiest, heaviest};
 }
 
-std::optional<TokenPeak> token_peak_of(const Profile& profile) {
+std::optional<TokenPeak> find_token_peak(const Profile& profile) {
   constexpr double kLeastRatio = 1.1;
   const Maybe expected_uncached_tps = times(profile.peak_rps, mean_uncached_tokens(profile));
   const Maybe expected_output_tps = times(profile.peak_rps, profile.output.mean);
-  const double prompt_ratio = over(profile.peak_uncached_tps, expected_uncached_tps).value_or(0);
-  const double output_ratio = over(profile.peak_output_tps, expected_output_tps).value_or(0);
+  const double prompt_ratio = safe_divide(profile.peak_uncached_tps, expected_uncached_tps).value_or(0);
+  const double output_ratio = safe_divide(profile.peak_output_tps, expected_output_tps).value_or(0);
 
   const double ratio = std::max(prompt_ratio, output_ratio);
   if (!exceeds(ratio, kLeastRatio)) return std::nullopt;

@@ -123,7 +123,7 @@ void describe_saved_profile(JsonFields& fields, Profile& profile) {
   fields.add_list("bad_rows", profile.bad_rows, describe_saved_bad_row);
   fields.add_list("columns", profile.columns, describe_saved_column, FieldRule::kOptional);
   fields.add("repairs", profile.repairs, FieldRule::kOptional);
-  fields.add("doubts", profile.doubts, FieldRule::kOptional);
+  fields.add("doubts", profile.warnings, FieldRule::kOptional);
   fields.add("first", profile.first);
   fields.add("last", profile.last);
   fields.add("span_seconds", profile.span_seconds);

@@ -65,7 +65,7 @@ void report_rising_count(const RollupSeries& series, Rollup& rollup, const std::
     refuse(source, "the count only rises, so it may be a cumulative counter or a ramp, which is ambiguous",
            "say which with --column counter=NAME or --column requests=NAME (traffic.columns in a plan)");
   }
-  add_note_once(rollup.doubts,
+  add_note_once(rollup.warnings,
                 "The count only rises, as a cumulative counter does. If it is one, the peak reads far too high: give "
                 "--column counter=NAME.");
 }
@@ -75,7 +75,7 @@ bool detect_counter(const RollupSeries& series, Rollup& rollup, const std::strin
   if (series.form.is_rate) return false;
   if (!rises_like_a_counter(series.rows)) {
     if (rises_like_summed_counters(series.rows)) {
-      add_note_once(rollup.doubts,
+      add_note_once(rollup.warnings,
                     "The count nearly always rises, as a sum of counters does. If it is one, the peak reads far too "
                     "high: export its rate, or each counter by itself.");
     }

@@ -9,7 +9,7 @@
 #include "capplan/util/encoding.h"
 #include "logs/columns/column_names.h"
 #include "logs/rollup/rollup_repairs.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 namespace {
@@ -47,7 +47,7 @@ void refuse_doubled_hour(const std::vector<RollupRowSpan>& groups, const std::st
   const auto doubled = std::ranges::find_if(groups, is_doubled);
   if (doubled == groups.end() || !std::ranges::all_of(groups, is_explained)) return;
   refuse(source,
-         fmt::format("the hour of {} is there twice, as when clocks go back", time_text(doubled->front().second)),
+         fmt::format("the hour of {} is there twice, as when clocks go back", format_utc_time(doubled->front().second)),
          "give the zone of these times with --timezone, such as America/New_York (traffic.timezone in a plan)");
 }
 
@@ -88,7 +88,7 @@ bool drop_shared_rows(RollupSeries& earlier, RollupSeries& later, const std::vec
 std::string describe_series_labels(const RollupSeries& series) {
   if (series.labels.empty()) return "the rows without a label";
   Strings values;
-  for (const auto& [slot, value] : series.labels) values.push_back(valid_utf8(clipped(value, 40)));
+  for (const auto& [slot, value] : series.labels) values.push_back(to_valid_utf8(truncate_text(value, 40)));
   return join(values, ", ");
 }
 

@@ -9,7 +9,7 @@
 
 #include "capplan/util/show.h"
 #include "logs/rollup/rollup_repairs.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 namespace {
@@ -139,8 +139,8 @@ void add_note_once(Strings& notes, const std::string& sentence) {
   if (notes.size() < kMostNotes && std::ranges::count(notes, sentence) == 0) notes.push_back(sentence);
 }
 
-Rollup repaired(std::vector<RollupSeries> series, const std::vector<FileSpan>& files, bool assumed_utc,
-                const std::string& source) {
+Rollup repair_rollup(std::vector<RollupSeries> series, const std::vector<FileSpan>& files, bool assumed_utc,
+                     const std::string& source) {
   Rollup rollup{std::move(series)};
 
   // Copies have to go first, or a counter would not be seen to rise from row to row.

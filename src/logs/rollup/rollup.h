@@ -74,12 +74,12 @@ struct Rollup {
   Count step = 0;                    ///< in seconds
   Count longest_step = 0;            ///< 0 unless the steps differ
   Strings repairs;                   ///< sentences on what was done to the rows
-  Strings doubts;                    ///< sentences on what may have been misread
+  Strings warnings;                  ///< sentences on what may have been misread
 };
 
 /// Drops what is counted twice, turns counters and rates into counts, and puts all series on one clock. `series` is as
 /// RollupRows::take gives it. Throws InputError, placed at `source`, if the rows are ambiguous or have no usable step.
-Rollup repaired(std::vector<RollupSeries> series, const std::vector<FileSpan>& files, bool assumed_utc,
-                const std::string& source);
+Rollup repair_rollup(std::vector<RollupSeries> series, const std::vector<FileSpan>& files, bool assumed_utc,
+                     const std::string& source);
 
 }  // namespace capplan::logs

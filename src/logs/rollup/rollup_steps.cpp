@@ -206,7 +206,7 @@ void align_to_common_step(Rollup& rollup) {
   Strings lengths;
   for (const Count step : steps) lengths.push_back(show::duration(step));
   rollup.repairs.push_back(
-      fmt::format("The rows have steps of {}. Each is spread evenly over its own step.", listed(lengths)));
+      fmt::format("The rows have steps of {}. Each is spread evenly over its own step.", format_list(lengths)));
 }
 
 }  // namespace capplan::logs

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "logs/rollup/rollup.h"
-#include "logs/rows/words.h"
+#include "logs/rows/padded_text.h"
 #include "logs/scan.h"
 
 namespace capplan::logs {
@@ -53,7 +53,7 @@ class PaddedLabels {
 /// Hands the steps of a rollup in batches to the tally of each filter that takes them.
 class RollupFeeder {
  public:
-  RollupFeeder(const Pass& pass, std::deque<Tally>& tallies, Notes& notes)
+  RollupFeeder(const Pass& pass, std::deque<Tally>& tallies, PassNotes& notes)
       : pass_(pass),
         selection_(pass),
         tallies_(tallies),
@@ -107,19 +107,19 @@ class RollupFeeder {
   }
 
   const Pass& pass_;
-  Selection selection_;
+  FilterMatcher selection_;
   std::deque<Tally>& tallies_;
-  Notes& notes_;
+  PassNotes& notes_;
   std::vector<Shard> shards_;
   std::vector<Batch> batches_;
-  Shard::Places places_;
+  Shard::Scratch places_;
   std::vector<size_t> filters_;  ///< those that take the current series
   std::vector<size_t> matched_;  ///< of those, the ones whose period has the current step
 };
 
 }  // namespace
 
-void tally_rollup(const Rollup& rollup, const Pass& pass, std::deque<Tally>& tallies, Notes& notes) {
+void tally_rollup(const Rollup& rollup, const Pass& pass, std::deque<Tally>& tallies, PassNotes& notes) {
   RollupFeeder feeder(pass, tallies, notes);
   for (const RollupSeries& series : rollup.series) feeder.add_series(series, rollup.step);
   feeder.finish();

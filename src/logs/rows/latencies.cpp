@@ -38,7 +38,7 @@ std::array<Maybe, kMetrics.size()> derive_request_metrics(const Row& row, const 
   if (!latencies.ttft && latencies.e2e <= slo.limits[kTtft]) metrics[kTtft] = latencies.e2e;
 
   if (row.output > 1) {
-    metrics[kTpot] = over(minus(latencies.e2e, latencies.ttft), row.output - 1);
+    metrics[kTpot] = safe_divide(minus(latencies.e2e, latencies.ttft), row.output - 1);
   } else if (row.output >= 0) {
     metrics[kTpot] = 0;  // there was no second token to wait for
   }
@@ -47,7 +47,7 @@ std::array<Maybe, kMetrics.size()> derive_request_metrics(const Row& row, const 
 
 }  // namespace
 
-Latencies latencies_of(const Cells& cells, Count micros, TimeReader& reader, double stated_unit, bool decimal_comma) {
+Latencies read_latencies(const Cells& cells, Count micros, TimeReader& reader, double stated_unit, bool decimal_comma) {
   Latencies latencies{.ttft = read_duration_cell(cells[kTtftColumn], stated_unit, decimal_comma),
                       .e2e = read_duration_cell(cells[kE2eColumn], stated_unit, decimal_comma)};
 
@@ -64,7 +64,7 @@ Latencies latencies_of(const Cells& cells, Count micros, TimeReader& reader, dou
   return latencies;
 }
 
-std::vector<Metric> unseen_limits(const Slo& slo, const Lessons& schema) {
+std::vector<Metric> find_unseen_limits(const Slo& slo, const InferredSchema& schema) {
   std::array<bool, kMetrics.size()> is_in_log{};
   is_in_log[kTtft] = schema.has_ttft;
   is_in_log[kE2e] = schema.has_e2e;
@@ -77,13 +77,14 @@ std::vector<Metric> unseen_limits(const Slo& slo, const Lessons& schema) {
   return unseen;
 }
 
-void judge(const Row& row, const Cells& cells, const Latencies& latencies, const Slo& slo, ServiceRecord& record) {
-  Served request{.requests = 1,
-                 .with_prompt = static_cast<Count>(row.prompt >= 0),
-                 .uncached_tokens = static_cast<Count>(row.uncached()),
-                 .with_output = static_cast<Count>(row.output >= 0),
-                 .output_tokens = static_cast<Count>(row.generated()),
-                 .replicas = to_count(read_amount(cells[kReplicas].text, false, false).value.value_or(0))};
+void record_against_slo(const Row& row, const Cells& cells, const Latencies& latencies, const Slo& slo,
+                        SloCountsByMinute& record) {
+  SloCounts request{.requests = 1,
+                    .with_prompt = static_cast<Count>(row.prompt >= 0),
+                    .uncached_tokens = static_cast<Count>(row.uncached()),
+                    .with_output = static_cast<Count>(row.output >= 0),
+                    .output_tokens = static_cast<Count>(row.generated()),
+                    .replicas = to_count(read_amount(cells[kReplicas].text, false, false).value.value_or(0))};
 
   const auto metrics = derive_request_metrics(row, latencies, slo);
   bool has_every_metric = true;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "logs/columns/columns.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 
@@ -18,13 +18,14 @@ struct Latencies {
 
 /// Reads a row's latencies from its durations, or else from the differences between its times. `micros` is the row's
 /// own time, and `stated_unit` is the seconds in the user's latency unit, or 0. What cannot be read stays unknown.
-Latencies latencies_of(const Cells& cells, Count micros, TimeReader& reader, double stated_unit, bool decimal_comma);
+Latencies read_latencies(const Cells& cells, Count micros, TimeReader& reader, double stated_unit, bool decimal_comma);
 
 /// Returns the limits of `slo` that a log with these columns cannot judge. No log can judge a limit on ITL.
-std::vector<Metric> unseen_limits(const Slo& slo, const Lessons& schema);
+std::vector<Metric> find_unseen_limits(const Slo& slo, const InferredSchema& schema);
 
 /// Judges one request against `slo`, and adds it to the minute of `record` in which it arrived. A failed request misses
 /// every limit. One that misses none but lacks a latency is counted, and not judged.
-void judge(const Row& row, const Cells& cells, const Latencies& latencies, const Slo& slo, ServiceRecord& record);
+void record_against_slo(const Row& row, const Cells& cells, const Latencies& latencies, const Slo& slo,
+                        SloCountsByMinute& record);
 
 }  // namespace capplan::logs

@@ -16,11 +16,11 @@ bool names_inference(const std::string& operation) {
 
 /// Returns whether the row's operation is a tool call, a step of an agent, or something else that no model served.
 bool is_other_operation(const Cell& cell, const Row& row, LoggedStatus status) {
-  const std::string operation = folded(cell.text);
+  const std::string operation = normalize_name(cell.text);
   if (names_inference(operation) && !has(operation, "mcp")) return false;  // call_mcp_tool has "llm" in it
 
   const bool names_other_work = has_word(
-      words_of(cell.text),
+      split_words(cell.text),
       "tool tools toolcall mcp agent agents chain retrieve retriever retrieval workflow span event task guardrail "
       "guardrails evaluator parser health ahealth healthcheck");
   const bool has_no_tokens = row.tokens() == 0;
@@ -55,7 +55,7 @@ bool is_other_path(std::string_view path) {
   for (size_t start = 0, end = 0; start < path.size(); start = end + 1) {
     end = std::min(path.find('/', start), path.size());
     if (end == start) continue;
-    segment = folded(path.substr(start, end - start));
+    segment = normalize_name(path.substr(start, end - start));
     if (any_segment_counts && (is_service_segment(segment) || may_be_service_segment(segment))) return true;
   }
   return is_service_segment(segment) || segment == "models";
@@ -82,7 +82,7 @@ bool is_request_without_tokens(const Cells& cells, LoggedStatus status, bool exp
 
   const Cell& model = cells[kModel];
   if (!model.text.empty() && model.text != "-") return !model.text.starts_with("MCP");
-  if (names_inference(folded(cells[kOperation].text))) return true;
+  if (names_inference(normalize_name(cells[kOperation].text))) return true;
   if (cells[kSpanId].binding != nullptr) return false;  // one of a trace's other spans
 
   // A failure is a request, unless only a column such as "level" says so.

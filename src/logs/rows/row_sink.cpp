@@ -116,11 +116,11 @@ RowSink::RowSink(const Pass& pass)
       times_(pass.options),
       selection_(pass),
       takes_every_row_(pass.filters.size() == 1 && pass.filters[0] == LogFilter{.slo = pass.filters[0].slo}),
-      latency_unit_(unit_among({pass.options.latency_unit})),
+      latency_unit_(find_time_unit({pass.options.latency_unit})),
       batches_(pass.filters.size()),
       marks_(pass.marks_every_id),
       service_(pass.filters.size()) {
-  const Lessons* schema = pass.columns.lessons();
+  const InferredSchema* schema = pass.columns.inferred_schema();
   if (schema == nullptr) return;
 
   // Latencies are slow to read, so they are read only to find when a request arrived, or to judge it against an SLO.
@@ -129,7 +129,7 @@ RowSink::RowSink(const Pass& pass)
   for (size_t filter = 0; filter < service_.size(); ++filter) {
     const std::optional<Slo>& slo = pass.filters[filter].slo;
     if (!slo) continue;
-    service_[filter] = {{}, unseen_limits(*slo, *schema), schema->latencies_without_unit};
+    service_[filter] = {{}, find_unseen_limits(*slo, *schema), schema->latencies_without_unit};
     if (can_judge_slo(filter)) reads_latencies_ = true;
   }
 }
@@ -154,8 +154,8 @@ std::string_view RowSink::keep(std::string text) {
   return {kept_texts_.emplace_back(std::move(text)).data(), size};
 }
 
-Notes RowSink::notes() const {
-  Notes notes = notes_;
+PassNotes RowSink::notes() const {
+  PassNotes notes = notes_;
   notes.date_order = times_.evidence();
   notes.assumed_utc = times_.assumed_utc();
   return notes;
@@ -165,7 +165,8 @@ void RowSink::reject(const Problem& problem, size_t line, bool is_cut_off, size_
   notes_.bad += rows;
   if (is_cut_off && rows == 1) ++notes_.cut_off;
   // A thread takes its chunks in order, so its first rejections are its earliest.
-  if (notes_.first_bad.size() < Notes::kMostBadRowsShown) notes_.first_bad.push_back({file_, chunk_, line, &problem});
+  if (notes_.first_bad.size() < PassNotes::kMostBadRowsShown)
+    notes_.first_bad.push_back({file_, chunk_, line, &problem});
 }
 
 void RowSink::note_unreadable_tokens(size_t line) {
@@ -217,14 +218,14 @@ void RowSink::add_to_batch(const Cells& cells, const Row& row, Verdict verdict, 
 
 /// Moves a row that was stamped at its end back to its arrival, routes it, and judges it against each SLO.
 [[gnu::noinline]] void RowSink::route_with_latencies(const Cells& cells, Row row, Verdict verdict) {
-  const Latencies latencies = latencies_of(cells, row.micros, times_, latency_unit_, decimal_comma_);
-  if (pass_.columns.lessons()->is_stamped_at_end) {
+  const Latencies latencies = read_latencies(cells, row.micros, times_, latency_unit_, decimal_comma_);
+  if (pass_.columns.inferred_schema()->is_stamped_at_end) {
     row.set_time(row.micros - std::llround(latencies.e2e.value_or(0) * kMicros));
   }
 
   route(cells, row, verdict);
   for (const size_t filter : matched_filters_) {
-    if (can_judge_slo(filter)) judge(row, cells, latencies, *pass_.filters[filter].slo, service_[filter]);
+    if (can_judge_slo(filter)) record_against_slo(row, cells, latencies, *pass_.filters[filter].slo, service_[filter]);
   }
 }
 

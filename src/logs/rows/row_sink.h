@@ -39,12 +39,12 @@ class RowSink {
   /// Returns the requests of the current chunk, in a batch for each filter.
   [[nodiscard]] const std::vector<Batch>& batches() const { return batches_; }
   /// Returns the notes on all chunks so far.
-  [[nodiscard]] Notes notes() const;
+  [[nodiscard]] PassNotes notes() const;
 
   // These grow over all chunks, and the caller takes them when the pass is over.
   RollupRows& rollup() { return rollup_; }
   RowMarks& marks() { return marks_; }
-  std::vector<ServiceRecord>& service() { return service_; }  ///< by filter
+  std::vector<SloCountsByMinute>& service() { return service_; }  ///< by filter
 
  private:
   static constexpr Problem kTooManyCached{"it has more cached tokens than prompt tokens",
@@ -76,7 +76,7 @@ class RowSink {
 
   const Pass& pass_;
   TimeReader times_;
-  Selection selection_;
+  FilterMatcher selection_;
   bool expects_tokens_ = false;   ///< the first rows of the log had token counts
   bool takes_every_row_ = false;  ///< there is one filter, and it has no conditions
   bool reads_latencies_ = false;
@@ -91,10 +91,10 @@ class RowSink {
   std::vector<size_t> matched_filters_;  ///< those that took the row which was routed last
 
   // All chunks so far.
-  Notes notes_;
+  PassNotes notes_;
   RollupRows rollup_;
   RowMarks marks_;
-  std::vector<ServiceRecord> service_;
+  std::vector<SloCountsByMinute> service_;
 };
 
 }  // namespace capplan::logs

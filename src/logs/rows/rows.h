@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "logs/columns/columns.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 

@@ -31,11 +31,11 @@ std::string_view find_status_code(std::string_view text) {
   const size_t start = text.substr(0, kLongestLabel).find_first_of("0123456789");
   if (start == std::string_view::npos) return {};
   const std::string_view code = text.substr(start, 3);
-  const bool has_three_digits = code.size() == 3 && all_digits(code) && !all_digits(text.substr(start + 3, 1));
+  const bool has_three_digits = code.size() == 3 && is_all_digits(code) && !is_all_digits(text.substr(start + 3, 1));
   if (!has_three_digits) return {};
 
   // The number in "no answer in 400 ms" is no code.
-  const std::string label = folded(text.substr(0, start));
+  const std::string label = normalize_name(text.substr(0, start));
   if (!is_one_of(label, {"", "http", "httperror", "error", "errorcode", "status", "statuscode"})) return {};
   return code;
 }
@@ -43,7 +43,7 @@ std::string_view find_status_code(std::string_view text) {
 /// Only a whole name can make a client error, since the message of a server's fault may well contain "not found".
 bool names_client_error(std::string_view text) {
   const std::string_view before_message = text.substr(0, std::min(text.find(':'), kLongestStatusName));
-  std::string name = folded(before_message.substr(before_message.rfind('.') + 1));  // without any module
+  std::string name = normalize_name(before_message.substr(before_message.rfind('.') + 1));  // without any module
   for (const std::string_view suffix : {"error", "exception"}) {
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
   }
@@ -57,7 +57,7 @@ bool names_client_error(std::string_view text) {
 LoggedStatus classify_status_name(std::string_view text) {
   if (names_client_error(text)) return LoggedStatus::kClientError;
 
-  const std::string name = folded(text.substr(0, kLongestStatusName));
+  const std::string name = normalize_name(text.substr(0, kLongestStatusName));
   const auto has_any = [&](std::initializer_list<std::string_view> parts) {
     return std::ranges::any_of(parts, [&](std::string_view part) { return has(name, part); });
   };

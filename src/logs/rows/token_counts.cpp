@@ -12,7 +12,7 @@ namespace {
 /// Returns whether the text is a negative number, or is too long a word to mean "missing" as "null" does.
 bool is_plainly_no_count(std::string_view text) {
   constexpr size_t kLongestWordForMissing = 4;
-  if (text[0] == '-') return all_digits(text.substr(1, 1));
+  if (text[0] == '-') return is_all_digits(text.substr(1, 1));
   return is_letter(text[0]) && trim(text).size() > kLongestWordForMissing;
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "logs/rows/padded_text.h"
 #include "logs/rows/rows.h"
-#include "logs/rows/words.h"
 
 namespace capplan::logs {
 

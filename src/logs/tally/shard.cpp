@@ -27,7 +27,7 @@ class LengthBuckets {
   [[nodiscard]] size_t find_fine_bucket(Count tokens) const {
     // The cast makes an unknown length, which is negative, too large for the table.
     if (static_cast<size_t>(tokens) < fine_buckets_.size()) return fine_buckets_[tokens];
-    return tokens < 0 ? kUnknownBucket : Histogram::bucket_of(tokens, kFineBits);
+    return tokens < 0 ? kUnknownBucket : Histogram::bucket_index(tokens, kFineBits);
   }
   [[nodiscard]] Wider widen(size_t fine_bucket) const { return wider_[fine_bucket]; }
 
@@ -41,13 +41,13 @@ class LengthBuckets {
 
   [[gnu::noinline]] LengthBuckets() {
     for (size_t tokens = 0; tokens < fine_buckets_.size(); ++tokens) {
-      fine_buckets_.at(tokens) = Histogram::bucket_of(tokens, kFineBits);
+      fine_buckets_.at(tokens) = Histogram::bucket_index(tokens, kFineBits);
     }
 
     const Histogram fine{.bits = kFineBits, .largest = std::numeric_limits<std::uint64_t>::max()};
     for (size_t bucket = 0; bucket < kUnknownBucket; ++bucket) {
       const auto tokens = static_cast<std::uint64_t>(fine.value_of(bucket));
-      wider_.at(bucket) = {static_cast<std::uint8_t>(Histogram::bucket_of(tokens, kCoarseBits)), find_band(tokens)};
+      wider_.at(bucket) = {static_cast<std::uint8_t>(Histogram::bucket_index(tokens, kCoarseBits)), find_band(tokens)};
     }
     wider_.back() = {LengthCounts<kCoarseBits>::kUnknownBucket, kBands - 1};
   }
@@ -59,7 +59,7 @@ class LengthBuckets {
 /// Counts one kind of length, which `get_length(row)` returns, and leaves its coarse buckets and bands in `scratch`.
 template <typename GetLength>
 void count_lengths(std::span<const Row> rows, LengthKind kind, GetLength get_length, Shard& shard,
-                   Shard::Places& scratch) {
+                   Shard::Scratch& scratch) {
   const LengthBuckets& tables = LengthBuckets::get();
   LengthCounts<kFineBits>& histogram = shard.lengths.at(kind);
   scratch.coarse_buckets.at(kind).resize(rows.size());
@@ -84,7 +84,7 @@ void count_lengths(std::span<const Row> rows, LengthKind kind, GetLength get_len
   });
 }
 
-void count_request_lengths(std::span<const Row> rows, Shard& shard, Shard::Places& scratch) {
+void count_request_lengths(std::span<const Row> rows, Shard& shard, Shard::Scratch& scratch) {
   const auto get_prompt = [](const Row& row) { return row.prompt; };
   const auto get_output = [](const Row& row) { return row.output; };
   const auto get_context = [](const Row& row) { return row.has_lengths() ? row.prompt + row.output : kUnknownTokens; };
@@ -94,7 +94,7 @@ void count_request_lengths(std::span<const Row> rows, Shard& shard, Shard::Place
 }
 
 /// The tokens of a step are a sum, which says nothing about the length of any one request.
-void count_steps_as_unknown(std::span<const Row> rows, Shard& shard, Shard::Places& scratch) {
+void count_steps_as_unknown(std::span<const Row> rows, Shard& shard, Shard::Scratch& scratch) {
   const auto get_unknown = [](const Row& /*row*/) { return kUnknownTokens; };
   for (const LengthKind kind : kAllLengthKinds) count_lengths(rows, kind, get_unknown, shard, scratch);
 }
@@ -126,7 +126,7 @@ void LogCounts::add(const LogCounts& more) {
   stated_misses += more.stated_misses;
 }
 
-[[gnu::flatten]] void Shard::add_rows(std::span<const Row> rows, bool is_rollup, Places& scratch) {
+[[gnu::flatten]] void Shard::add_rows(std::span<const Row> rows, bool is_rollup, Scratch& scratch) {
   scratch.indexes.resize(rows.size());
   scratch.sums.resize(rows.size());
   if (is_rollup) {
@@ -155,7 +155,7 @@ void LogCounts::add(const LogCounts& more) {
   });
 }
 
-void Shard::add_to_column(const Batch& batch, size_t column, ValueIds& ids, Places& scratch) {
+void Shard::add_to_column(const Batch& batch, size_t column, ValueIds& ids, Scratch& scratch) {
   assert(!batch.rows.empty() && scratch.sums.size() == batch.rows.size());
   columns[column].id_cache.find_all(batch, column, columns.size(), ids, scratch.indexes);
   std::vector<SliceTotals>& slices = columns[column].slices;

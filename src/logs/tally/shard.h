@@ -84,7 +84,7 @@ struct Shard {
   };
 
   /// What one loop over a batch has worked out for the next, by row. A thread uses one for all its shards.
-  struct Places {
+  struct Scratch {
     std::vector<Sums> sums;
     std::array<std::vector<std::uint16_t>, kLengthKinds> coarse_buckets;
     std::array<std::vector<std::uint16_t>, kLengthKinds> bands;
@@ -93,9 +93,9 @@ struct Shard {
   };
 
   /// Adds the rows to the totals of the whole log, and leaves their sums, buckets and bands in `scratch`.
-  void add_rows(std::span<const Row> rows, bool is_rollup, Places& scratch);
+  void add_rows(std::span<const Row> rows, bool is_rollup, Scratch& scratch);
   /// Adds the rows to the slices of one column, and leaves their ids in scratch.indexes. `add_rows` has to come first.
-  void add_to_column(const Batch& batch, size_t column, ValueIds& ids, Places& scratch);
+  void add_to_column(const Batch& batch, size_t column, ValueIds& ids, Scratch& scratch);
   /// Adds the totals of another shard, which has no more columns than this.
   void add(const Shard& other);
   /// Returns the sums of the rows in each band of one kind of length.

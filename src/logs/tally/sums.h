@@ -44,9 +44,9 @@ struct Sums {
   }
 
   /// Returns the mean prompt length, or nothing if none is known. `unit` is the requests in a weight of 1.
-  [[nodiscard]] Maybe mean_prompt(double unit) const { return over(prompt, with_prompt * unit); }
+  [[nodiscard]] Maybe mean_prompt(double unit) const { return safe_divide(prompt, with_prompt * unit); }
   /// Returns the mean output length in the same way.
-  [[nodiscard]] Maybe mean_output(double unit) const { return over(output, with_output * unit); }
+  [[nodiscard]] Maybe mean_output(double unit) const { return safe_divide(output, with_output * unit); }
 };
 
 }  // namespace capplan::logs

@@ -25,7 +25,7 @@ Tally::Tally(const std::vector<size_t>& sliced, const TallyPlan& plan, bool is_r
   merged_.columns.resize(sliced.size());
 }
 
-void Tally::add(const Batch& batch, Shard& shard, Shard::Places& scratch) {
+void Tally::add(const Batch& batch, Shard& shard, Shard::Scratch& scratch) {
   shard.counts.not_demand += batch.not_demand;
   shard.counts.rejected += batch.rejected;
   if (batch.rows.empty()) return;
@@ -72,16 +72,16 @@ std::optional<KeptValues> Tally::find_largest_values(size_t column) const {
 
 void Tally::fill_totals(Profile& profile, double unit) const {
   const LogCounts& counts = merged_.counts;
-  profile.requests = snapped(sums_.weight * unit);
-  profile.failed = snapped(counts.failed * unit);
-  profile.rejected = snapped(counts.rejected * unit);
-  profile.not_demand = snapped(counts.not_demand * unit);
+  profile.requests = snap_to_whole(sums_.weight * unit);
+  profile.failed = snap_to_whole(counts.failed * unit);
+  profile.rejected = snap_to_whole(counts.rejected * unit);
+  profile.not_demand = snap_to_whole(counts.not_demand * unit);
 
   const Histogram contexts = merged_.lengths[kContextLength].to_histogram();
   profile.prompt = {sums_.mean_prompt(unit), merged_.lengths[kPromptLength].to_histogram()};
   profile.output = {sums_.mean_output(unit), merged_.lengths[kOutputLength].to_histogram()};
-  profile.context = {over(counts.context_tokens, contexts.total()), contexts};
-  profile.mean_output_times_context = over(static_cast<double>(sums_.residency), contexts.total());
+  profile.context = {safe_divide(counts.context_tokens, contexts.total()), contexts};
+  profile.mean_output_times_context = safe_divide(static_cast<double>(sums_.residency), contexts.total());
 
   fill_stated_cache_hit(profile);
   if (!profile.cache_hit && tokens_in_blocks_ > 0) fill_cache_hit_from_blocks(profile);
@@ -100,15 +100,15 @@ void Tally::fill_stated_cache_hit(Profile& profile) const {
         "Rows without a count of cached tokens are taken for cache misses, since others have hits.");
   }
 
-  profile.cache_hit = over(counts.cached_tokens, covered_tokens);
-  if (profile.cache_hit) profile.cache_coverage = over(covered_tokens, sums_.prompt);
+  profile.cache_hit = safe_divide(counts.cached_tokens, covered_tokens);
+  if (profile.cache_hit) profile.cache_coverage = safe_divide(covered_tokens, sums_.prompt);
 }
 
 /// A cache that never evicts computes each block once, whichever request brings it first.
 void Tally::fill_cache_hit_from_blocks(Profile& profile) const {
   std::uint64_t computed_tokens = 0;
   for (const auto& [id, tokens] : block_tokens_) computed_tokens += tokens;
-  profile.cache_hit = over(tokens_in_blocks_ - computed_tokens, sums_.prompt);
+  profile.cache_hit = safe_divide(tokens_in_blocks_ - computed_tokens, sums_.prompt);
   profile.cache_from_hashes = true;
 }
 
@@ -116,10 +116,10 @@ void Tally::fill_cache_hit_from_blocks(Profile& profile) const {
 Slice Tally::build_slice(std::string name, const SliceTotals& totals, double unit) const {
   const Sums& sums = totals.sums;
   return {.name = std::move(name),
-          .requests = snapped(sums.weight * unit),
-          .prefill_share = over(sums.uncached, sums_.uncached),
-          .decode_share = over(sums.output, sums_.output),
-          .residency_share = over(static_cast<double>(sums.residency), static_cast<double>(sums_.residency)),
+          .requests = snap_to_whole(sums.weight * unit),
+          .prefill_share = safe_divide(sums.uncached, sums_.uncached),
+          .decode_share = safe_divide(sums.output, sums_.output),
+          .residency_share = safe_divide(static_cast<double>(sums.residency), static_cast<double>(sums_.residency)),
           .prompt = {sums.mean_prompt(unit), totals.prompts.to_histogram()},
           .output = {sums.mean_output(unit), totals.outputs.to_histogram()}};
 }

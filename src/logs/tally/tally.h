@@ -33,7 +33,7 @@ class Tally {
 
   /// Adds a batch. Several threads may call this at once, each with its own `shard` and `scratch`. Throws InputError as
   /// Timeline::add does.
-  void add(const Batch& batch, Shard& shard, Shard::Places& scratch);
+  void add(const Batch& batch, Shard& shard, Shard::Scratch& scratch);
   /// Takes in a thread's shard, when all threads have finished. The functions below need all shards.
   void merge(const Shard& shard);
 

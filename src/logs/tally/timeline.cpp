@@ -122,7 +122,7 @@ Spacing Timeline::measure_spacing() const {
   Spacing spacing;
   std::map<Count, double> counts_by_distance;
   Count previous = 0;
-  each_second([&](Count second, const Load& load) {
+  for_each_second([&](Count second, const Load& load) {
     // An idle step is a row of its rollup, but an idle second is no row.
     if (load.weight == 0 && steps_.empty()) return;
     if (spacing.times > 0) counts_by_distance[second - previous] += 1;

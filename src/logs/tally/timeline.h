@@ -59,7 +59,7 @@ class Timeline {
   /// Calls visit(second, load) in order, for each step of a rollup or each second with requests. Between busy seconds
   /// it visits idle ones too, since that is faster than telling them apart.
   template <typename Visit>
-  void each_second(Visit visit) const {
+  void for_each_second(Visit visit) const {
     for (const auto& [second, load] : steps_) visit(second, load);
     for (const auto& [start, page] : list_pages_in_order()) visit_page(*page, start, visit);
   }
@@ -106,7 +106,7 @@ class Timeline {
   };
 
   /// Five minutes of a request log. The load of a second is the sum of its place in `seconds` and its entries in
-  /// `listed`, which holds the requests of a quiet page, and the load of any second that has filled up.
+  /// `format_list`, which holds the requests of a quiet page, and the load of any second that has filled up.
   struct Page {
     std::vector<ListedLoad> listed;
     std::unique_ptr<std::array<PackedLoad, kPageSeconds>> seconds;  ///< null while the page has few requests

@@ -4,7 +4,7 @@
 #include <cassert>
 
 #include "capplan/util/encoding.h"
-#include "logs/rows/words.h"
+#include "logs/rows/padded_text.h"
 
 namespace capplan::logs {
 namespace {
@@ -26,7 +26,7 @@ constexpr auto kValueHeadMasks = [] {
 }  // namespace
 
 std::uint16_t ValueIds::find_or_add(std::string_view text, std::uint64_t weight) {
-  std::string name = valid_utf8(clipped(trim(text), kLongestValueBytes));
+  std::string name = to_valid_utf8(truncate_text(trim(text), kLongestValueBytes));
   if (name.empty()) name = "(none)";
   if (kept_ && !kept_->contains(name)) name = "other";
 

@@ -11,7 +11,7 @@
 namespace capplan::logs {
 
 /// What the dates that were read so far say about whether the day or the month comes first.
-struct OrderEvidence {
+struct DateOrderEvidence {
   bool day_first = false;    ///< some date, such as 25/03/2026, can only have its day first
   bool month_first = false;  ///< some date, such as 03/25/2026, can only have its month first
   bool ambiguous = false;    ///< some date, such as 03/04/2026, can be read either way
@@ -47,14 +47,14 @@ class DateParser {
   MaybeDate parse(std::string_view text);
 
   /// Returns what the dates have shown so far. It stays empty if the user has given the order.
-  [[nodiscard]] const OrderEvidence& evidence() const { return evidence_; }
+  [[nodiscard]] const DateOrderEvidence& evidence() const { return evidence_; }
 
  private:
   MaybeDate parse_unambiguous(const std::string& fields);
   MaybeDate parse_day_and_month(const std::string& fields, bool is_dotted);
 
   std::string date_order_;
-  OrderEvidence evidence_;
+  DateOrderEvidence evidence_;
   size_t last_format_ = 0;  ///< the format that worked last, which is tried first
   // Neighbouring rows nearly always have the same date, so the last answer is kept.
   std::string last_text_;

@@ -21,13 +21,13 @@ constexpr double kMostCollectedRequests = 400'000;
 
 /// Returns a number that depends on the request alone, so that neither the order of the rows nor the threads change it.
 std::uint64_t hash_logged_request(const LoggedRequest& request) {
-  return scrambled(scrambled(scrambled(request.micros) + request.prompt) + request.output);
+  return splitmix64(splitmix64(splitmix64(request.micros) + request.prompt) + request.output);
 }
 
 /// Whole seconds would send each second's requests at one instant, which is a burst that never happened.
 void spread_over_their_seconds(std::vector<LoggedRequest>& requests) {
   std::uint64_t index = 0;
-  for (LoggedRequest& request : requests) request.micros += static_cast<Count>(scrambled(++index) % kMicros);
+  for (LoggedRequest& request : requests) request.micros += static_cast<Count>(splitmix64(++index) % kMicros);
   std::ranges::stable_sort(requests, {}, &LoggedRequest::micros);
 }
 
@@ -59,7 +59,7 @@ double estimate_window_tps(const BusyWindow& window, bool in_prompts) {
     tokens += std::max<Count>(0, in_prompts ? uncached : request.output);
     sampled += 1;
   }
-  return over(tokens * window.requests, sampled * window.seconds).value_or(0);
+  return safe_divide(tokens * window.requests, sampled * window.seconds).value_or(0);
 }
 
 /// The busiest window may itself hold nearly as many tokens, and a second replay would then show nothing new.
@@ -76,7 +76,7 @@ WindowCollector::WindowCollector(const Profile& profile, const Timeline& timelin
   add_target(WindowRole::kBusiest, profile.peak_start, timeline);
   if (profile.span_seconds < profile.window) return;
 
-  if (const std::optional<TokenPeak> peak = token_peak_of(profile)) {
+  if (const std::optional<TokenPeak> peak = find_token_peak(profile)) {
     const Count start = peak->in_prompts ? places.most_uncached_start : places.most_output_start;
     add_target(WindowRole::kHeaviest, start, timeline);
   }
@@ -140,7 +140,7 @@ void WindowCollector::add(const Batch& batch) {
       const LoggedRequest request{row.micros - target.zero_micros, row.prompt, row.output,
                                   std::max(row.cached, kUnknownTokens)};
       // In a very busy window the hash picks a sample, which bounds the memory.
-      const bool is_sampled = share_from(hash_logged_request(request)) * target.requests < kMostCollectedRequests;
+      const bool is_sampled = to_unit_interval(hash_logged_request(request)) * target.requests < kMostCollectedRequests;
       if (is_sampled) target.window.sample.push_back(request);
     }
   }
@@ -152,7 +152,7 @@ std::vector<BusyWindow> WindowCollector::finish() {
     BusyWindow& window = target.window;
     prepare_for_replay(window.sample);
     if (window.role == WindowRole::kHeaviest &&
-        !is_clearly_heavier(window, windows[0], token_peak_of(profile_)->in_prompts)) {
+        !is_clearly_heavier(window, windows[0], find_token_peak(profile_)->in_prompts)) {
       continue;
     }
     windows.push_back(std::move(window));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "logs/tally/timeline.h"
-#include "logs/windows/stretches.h"
+#include "logs/windows/highest_windows.h"
 
 namespace capplan::logs {
 

@@ -30,7 +30,7 @@ class Dispersion {
   }
 
   /// Returns the variance over the mean. It leaves out the last minute, which is not whole.
-  [[nodiscard]] Maybe index() const { return over(variances_, means_); }
+  [[nodiscard]] Maybe index() const { return safe_divide(variances_, means_); }
 
  private:
   Count minute_end_ = 0;
@@ -85,12 +85,12 @@ void describe_token_peaks(Profile& profile, TokenWindows tokens, PeakPlaces& pla
 template <typename MakeSum>
 [[gnu::flatten]] void describe_bursts(Profile& profile, const Timeline& timeline, double unit, MakeSum make_sum) {
   const auto step = static_cast<Count>(profile.step_seconds);
-  const Count hour = usable_window(kHour, step);
+  const Count hour = round_window_to_steps(kHour, step);
   const Count first = profile.first;
   auto in_hour = make_sum(hour);
   std::uint64_t busiest_hour = 0;
   Dispersion dispersion;
-  timeline.each_second([&](Count second, const Load& load) {
+  timeline.for_each_second([&](Count second, const Load& load) {
     busiest_hour = std::max(busiest_hour, in_hour.add(second, load.weight));
     dispersion.add(second - first, static_cast<Count>(load.weight) * unit);
   });
@@ -114,7 +114,7 @@ template <typename MakeSum>
   Series series{samples.start(), samples.step(), profile.peak_window};
   const auto take_sample = [&](Count end) { series.requests.emplace_back(in_window.until(end) * unit); };
 
-  timeline.each_second([&](Count second, const Load& load) {
+  timeline.for_each_second([&](Count second, const Load& load) {
     const std::uint64_t weight = load.weight;
     samples.take_before(second, take_sample);
     const std::uint64_t sum = in_window.add(second, weight);
@@ -128,7 +128,7 @@ template <typename MakeSum>
   std::vector<WindowTotal> busiest = highest.take();
   WindowTotal peak;
   if (!busiest.empty()) peak = busiest[0];
-  profile.peak_rps = snapped(peak.sum * unit) / profile.peak_window;
+  profile.peak_rps = snap_to_whole(peak.sum * unit) / profile.peak_window;
   profile.peak_start = peak.start;
   profile.series = std::move(series);
   describe_gaps(profile, gap_finder);
@@ -153,10 +153,10 @@ void describe_span(Profile& profile, const Timeline& timeline) {
   }
 }
 
-PeakPlaces describe_time(Profile& profile, const Timeline& timeline, double unit) {
+PeakPlaces describe_peaks(Profile& profile, const Timeline& timeline, double unit) {
   assert(profile.step_seconds >= 1 && profile.span_seconds >= 1);
   const auto step = static_cast<Count>(profile.step_seconds);
-  Count window = usable_window(profile.window, step);
+  Count window = round_window_to_steps(profile.window, step);
   profile.peak_window = std::min<double>(window, profile.span_seconds);
   // A short log is one window, and the extra step makes sure that its first and last requests are both in it.
   if (profile.span_seconds < window) window += step;

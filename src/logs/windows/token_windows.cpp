@@ -98,7 +98,7 @@ void describe_heavy_windows(TokenWindows& found, const WindowSums& busiest, cons
                             const Profile& profile, double unit) {
   constexpr size_t kMostCorners = 15;
   const auto to_rates = [&](const WindowSums& sums) {
-    LoadWindow rates{sums.start, snapped(sums.weight * unit) / profile.peak_window};
+    LoadWindow rates{sums.start, snap_to_whole(sums.weight * unit) / profile.peak_window};
     if (profile.prompt.mean) rates.uncached_tps = sums.uncached / profile.peak_window;
     if (profile.output.mean) rates.output_tps = sums.output / profile.peak_window;
     return rates;
@@ -138,7 +138,7 @@ void describe_heavy_windows(TokenWindows& found, const WindowSums& busiest, cons
 
   WindowSums busiest;
   RunningHull hull;
-  timeline.each_second([&](Count second, const Load& load) {
+  timeline.for_each_second([&](Count second, const Load& load) {
     if (load.weight == 0 && !profile.rollup) return;
     samples.take_before(second, take_sample);
     const Load& in_window = sliding.add(second, load);

@@ -44,8 +44,8 @@ std::vector<ListedModel> parse_model_list(const std::string& body, const std::st
 }
 
 /// A busy or restarting server may do better next time. One that was silent has already had its time.
-bool is_worth_retrying(Ending ending) {
-  return ending != Ending::kAnswered && ending != Ending::kTimedOut && !traits_of(ending).at_any_load;
+bool is_worth_retrying(RequestStatus status) {
+  return status != RequestStatus::kAnswered && status != RequestStatus::kTimedOut && !traits_of(status).at_any_load;
 }
 
 class Handshake {
@@ -93,7 +93,7 @@ class Handshake {
     if (!options_.model.empty()) return options_.model;
     if (listed_names_.size() == 1) return listed_names_[0];
     if (may_be_served(options_.plan_model)) return options_.plan_model;
-    refuse(addresses_[0].shown, "it serves " + listed_first(listed_names_, kMostModelsShown),
+    refuse(addresses_[0].shown, "it serves " + format_short_list(listed_names_, kMostModelsShown),
            "choose one with --model");
   }
 
@@ -122,9 +122,9 @@ class Handshake {
       if (!request.has_failed()) return api;
 
       // That an endpoint is missing says less than any other failure.
-      const bool is_missing = request.ending() == Ending::kNotFound;
+      const bool is_missing = request.status() == RequestStatus::kNotFound;
       if (!failure || !is_missing) failure = request;
-      if (!is_missing && request.ending() != Ending::kRefused) break;
+      if (!is_missing && request.status() != RequestStatus::kRefused) break;
     }
     refuse_server(0, *failure);
   }
@@ -142,7 +142,7 @@ class Handshake {
         refuse(addresses_[address].shown, "no answer came within --time", "check that the server is healthy");
       }
       if (transport_.start_sending_key(address)) continue;
-      if (!is_worth_retrying(request.ending()) || attempt >= kTries) return request;
+      if (!is_worth_retrying(request.status()) || attempt >= kTries) return request;
     }
   }
 
@@ -162,10 +162,11 @@ class Handshake {
 
   [[noreturn]] void refuse_server(size_t address, const InFlightRequest& request) const {
     std::string message = fmt::format("a first request failed: {}.", request.describe_failure());
-    if (!may_be_served(model_)) message += fmt::format(" It serves {}.", listed_first(listed_names_, kMostModelsShown));
+    if (!may_be_served(model_))
+      message += fmt::format(" It serves {}.", format_short_list(listed_names_, kMostModelsShown));
 
-    std::string fix(traits_of(request.ending()).fix);
-    if (request.ending() == Ending::kUnauthorized && transport_.is_withholding_key(address)) {
+    std::string fix(traits_of(request.status()).fix);
+    if (request.status() == RequestStatus::kUnauthorized && transport_.is_withholding_key(address)) {
       fix =
           "OPENAI_API_KEY was not sent, because capplan sends it only after a 401, and only over HTTPS or to loopback; "
           "to send it to this server, add --header \"Authorization: Bearer $OPENAI_API_KEY\"";

@@ -12,7 +12,7 @@
 namespace capplan::openai {
 namespace {
 
-using measure::Signal;
+using measure::StreamEvent;
 
 constexpr double kLongestSleepSeconds = 0.1;  // So that an interrupt is noticed soon.
 constexpr double kSecondsToClose = 0.25;
@@ -50,12 +50,12 @@ class Download : public Exchange {
 /// Makes a server's words short and printable.
 std::string sanitize_server_text(std::string_view text) {
   constexpr size_t kLongestShown = 240;
-  return printable(clipped(valid_utf8(trim(text)), kLongestShown));
+  return printable(truncate_text(to_valid_utf8(trim(text)), kLongestShown));
 }
 
 std::uint64_t make_random_seed() {
   std::random_device device;
-  return scrambled((std::uint64_t{device()} << 32) | device());
+  return splitmix64((std::uint64_t{device()} << 32) | device());
 }
 
 }  // namespace
@@ -83,9 +83,9 @@ class HttpTransport::ModelCall : public Exchange {
     reader_->feed(bytes, chunks_);
 
     const double time = steady_seconds();
-    for (const Signal::Kind kind : chunks_) {
+    for (const StreamEvent::Kind kind : chunks_) {
       transport_.pending_events_.push_back({request_, kind, time});
-      if (kind == Signal::Kind::kText) has_text_ = true;
+      if (kind == StreamEvent::Kind::kText) has_text_ = true;
     }
     if (has_ended()) transport_.finish_request(request_, words_, *reader_->reply());
   }
@@ -94,8 +94,8 @@ class HttpTransport::ModelCall : public Exchange {
     if (has_ended()) return;
     const bool reply_began = http_status != 0;
     if (!reply_began) {
-      const Ending ending = connected ? Ending::kCut : Ending::kNoConnection;
-      transport_.finish_request(request_, words_, {.ending = ending, .error = std::string(transfer_error)});
+      const RequestStatus status = connected ? RequestStatus::kCut : RequestStatus::kNoConnection;
+      transport_.finish_request(request_, words_, {.status = status, .error = std::string(transfer_error)});
       return;
     }
 
@@ -119,7 +119,7 @@ class HttpTransport::ModelCall : public Exchange {
   Count words_;
   RequestBody body_;
   std::optional<ReplyReader> reader_;
-  std::vector<Signal::Kind> chunks_;  ///< It is a member only so that its memory is used again.
+  std::vector<StreamEvent::Kind> chunks_;  ///< It is a member only so that its memory is used again.
   bool has_text_ = false;
 };
 
@@ -142,7 +142,7 @@ void HttpTransport::send(size_t request, size_t address, const measure::RequestS
   const PromptSpec prompt{.words = words,
                           .prefix_words = std::min(words - 1, calibration_.words_for(spec.cached)),
                           .prefix_seed = prefix_seed_,
-                          .unique_seed = scrambled(~prefix_seed_ + prompts_made_)};
+                          .unique_seed = splitmix64(~prefix_seed_ + prompts_made_)};
   auto call = std::make_unique<ModelCall>(*this, request, address, spec.output, prompt);
   const std::string url = servers_.addresses[address].base + std::string(endpoint_path(api_));
 
@@ -154,21 +154,21 @@ void HttpTransport::send(size_t request, size_t address, const measure::RequestS
 
 void HttpTransport::finish_request(size_t request, Count words, const Reply& reply) {
   const double time = steady_seconds();
-  if (reply.ending == Ending::kAnswered && reply.usage) calibration_.learn(words, reply.usage->prompt);
+  if (reply.status == RequestStatus::kAnswered && reply.usage) calibration_.learn(words, reply.usage->prompt);
   if (!reply.model.empty()) answering_model_ = sanitize_server_text(reply.model);
 
   pending_events_.push_back(
-      {request, Signal::Kind::kEnd, time, reply.ending, reply.usage, sanitize_server_text(reply.error)});
+      {request, StreamEvent::Kind::kEnd, time, reply.status, reply.usage, sanitize_server_text(reply.error)});
   closing_.push_back({time, std::exchange(tickets_[request], 0)});
 }
 
 void HttpTransport::hang_up(size_t request) {
   assert(request < tickets_.size());
   pool_.cancel(std::exchange(tickets_[request], 0));
-  std::erase_if(pending_events_, [&](const Signal& event) { return event.request == request; });
+  std::erase_if(pending_events_, [&](const StreamEvent& event) { return event.request == request; });
 }
 
-void HttpTransport::wait(double until, std::vector<Signal>& events) {
+void HttpTransport::wait(double until, std::vector<StreamEvent>& events) {
   const double time = now();
   while (!closing_.empty() && closing_.front().ended_at + kSecondsToClose < time) {
     pool_.cancel(closing_.front().ticket);

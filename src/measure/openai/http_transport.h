@@ -24,7 +24,7 @@ class HttpTransport : public measure::Transport {
   [[nodiscard]] size_t address_count() const override { return servers_.addresses.size(); }
   void send(size_t request, size_t address, const measure::RequestSpec& spec) override;
   void hang_up(size_t request) override;
-  void wait(double until, std::vector<measure::Signal>& events) override;
+  void wait(double until, std::vector<measure::StreamEvent>& events) override;
   [[nodiscard]] bool is_interrupted() const override { return is_interrupted_(); }
 
   /// Sets the endpoint and the model that later requests ask for.
@@ -73,7 +73,7 @@ class HttpTransport : public measure::Transport {
   std::uint64_t prefix_seed_;  ///< It is new for each measurement, so that no cache holds an earlier one's prompts.
   std::uint64_t prompts_made_ = 0;
 
-  std::vector<measure::Signal> pending_events_;
+  std::vector<measure::StreamEvent> pending_events_;
   std::vector<HttpPool::Ticket> tickets_;  ///< By request. A ticket is 0 once its request has ended.
   std::deque<ClosingTransfer> closing_;
   HttpPool pool_;  ///< It comes last, because its transfers refer to the other members.

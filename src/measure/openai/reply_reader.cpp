@@ -72,27 +72,27 @@ bool choice_has_text(const Element& choice) {
 bool is_redirect(long http_status) { return http_status / 100 == 3; }
 bool is_client_error(long http_status) { return http_status / 100 == 4; }
 
-Ending classify_http_status(long http_status) {
+RequestStatus classify_http_status(long http_status) {
   switch (http_status) {
     case 401:  // Unauthorized
     case 403:  // Forbidden
     case 407:  // Proxy Authentication Required
-      return Ending::kUnauthorized;
+      return RequestStatus::kUnauthorized;
     case 404:  // Not Found
     case 405:  // Method Not Allowed
     case 501:  // Not Implemented
-      return Ending::kNotFound;
+      return RequestStatus::kNotFound;
     case 408:
-      return Ending::kTimedOut;
+      return RequestStatus::kTimedOut;
     case 429:
-      return Ending::kTooManyRequests;
+      return RequestStatus::kTooManyRequests;
     default:
       break;
   }
-  if (is_redirect(http_status)) return Ending::kNotFound;
-  if (is_client_error(http_status)) return Ending::kRefused;
-  if (http_status >= 500) return Ending::kServerError;
-  return Ending::kNotUnderstood;
+  if (is_redirect(http_status)) return RequestStatus::kNotFound;
+  if (is_client_error(http_status)) return RequestStatus::kRefused;
+  if (http_status >= 500) return RequestStatus::kServerError;
+  return RequestStatus::kNotUnderstood;
 }
 
 /// vLLM and llama.cpp nest an error under "error". SGLang does so in a stream, and otherwise marks the document.
@@ -113,17 +113,17 @@ std::string read_error_message(const Element& document, const std::string& raw_t
 }
 
 /// An error under HTTP 200 has its real status in its code.
-Ending classify_error_document(const Element& document) {
+RequestStatus classify_error_document(const Element& document) {
   const Element error = find_error_object(document).value_or(document);
   const Count code = read_count(error["code"]).value_or(0);
   if (is_client_error(code)) return classify_http_status(code);
-  return Ending::kErrorInStream;
+  return RequestStatus::kErrorInStream;
 }
 
 std::string describe_http_error(long http_status, const std::string& message) {
   if (is_redirect(http_status)) return fmt::format("HTTP {}: redirects are not followed", http_status);
 
-  const bool may_quote_key = classify_http_status(http_status) == Ending::kUnauthorized;
+  const bool may_quote_key = classify_http_status(http_status) == RequestStatus::kUnauthorized;
   const bool is_html = message.starts_with('<');
   if (message.empty() || may_quote_key || is_html) return fmt::format("HTTP {}", http_status);
   return fmt::format("HTTP {}: {}", http_status, message);
@@ -131,8 +131,8 @@ std::string describe_http_error(long http_status, const std::string& message) {
 
 }  // namespace
 
-void ReplyReader::finish(Ending ending, std::string error) {
-  reply_ = Reply{ending, usage_, std::move(error), model_};
+void ReplyReader::finish(RequestStatus status, std::string error) {
+  reply_ = Reply{status, usage_, std::move(error), model_};
   buffer_ = {};
   event_data_ = {};
 }
@@ -172,7 +172,7 @@ void ReplyReader::feed_events(std::string_view bytes, Chunks& chunks) {
     const size_t line_feed = std::min(bytes.size(), bytes.find('\n'));
     const size_t length = std::min(line_feed, bytes.substr(0, line_feed).find('\r'));
     if (buffer_.size() + event_data_.size() + length > kMaxEventBytes) {
-      return finish(Ending::kNotUnderstood, "an event of its stream is longer than 32 KiB");
+      return finish(RequestStatus::kNotUnderstood, "an event of its stream is longer than 32 KiB");
     }
     buffer_.append(bytes.substr(0, length));
     if (length == bytes.size()) return;
@@ -200,15 +200,15 @@ void ReplyReader::read_line(std::string_view line, Chunks& chunks) {
 void ReplyReader::read_event(Chunks& chunks) {
   if (event_data_.empty() && !is_error_event_) return;
   saw_event_ = true;
-  if (event_data_ == "[DONE]") return finish(Ending::kAnswered);
+  if (event_data_ == "[DONE]") return finish(RequestStatus::kAnswered);
 
   // A token may be half a character. That is the model's doing and no fault of the stream, but JSON does not allow it.
-  if (!simdjson::validate_utf8(event_data_)) event_data_ = valid_utf8(event_data_);
+  if (!simdjson::validate_utf8(event_data_)) event_data_ = to_valid_utf8(event_data_);
   const Element event = parse_reply_json(event_data_);
   if (is_error_event_ || find_error_object(event)) {
     return finish(classify_error_document(event), read_error_message(event, event_data_));
   }
-  if (!event.is_object()) return finish(Ending::kErrorInStream, "an event of its stream is not a JSON object");
+  if (!event.is_object()) return finish(RequestStatus::kErrorInStream, "an event of its stream is not a JSON object");
   event_data_.clear();
 
   if (const auto usage = read_usage(event, api_)) usage_ = usage;
@@ -218,15 +218,15 @@ void ReplyReader::read_event(Chunks& chunks) {
 
   const std::string_view reason = read_string(choice["finish_reason"]);
   if (is_one_of(reason, {"abort", "error"})) {
-    return finish(Ending::kErrorInStream, fmt::format("finish_reason {}", reason));
+    return finish(RequestStatus::kErrorInStream, fmt::format("finish_reason {}", reason));
   }
   if (!reason.empty()) saw_finish_reason_ = true;
 
   // A last chunk that has only its finish_reason is no token.
   if (choice_has_text(choice)) {
-    chunks.push_back(measure::Signal::Kind::kText);
+    chunks.push_back(measure::StreamEvent::Kind::kText);
   } else if (reason.empty()) {
-    chunks.push_back(measure::Signal::Kind::kBlank);
+    chunks.push_back(measure::StreamEvent::Kind::kBlank);
   }
 }
 
@@ -239,18 +239,19 @@ void ReplyReader::read_whole() {
   if (find_error_object(document)) {
     return finish(classify_error_document(document), read_error_message(document, buffer_));
   }
-  if (api_ != Api::kEmbeddings) return finish(Ending::kNotUnderstood, "it does not stream");
-  if (!is_present(document["data"].at(0))) return finish(Ending::kNotUnderstood, "it holds no embedding within 1 MiB");
+  if (api_ != Api::kEmbeddings) return finish(RequestStatus::kNotUnderstood, "it does not stream");
+  if (!is_present(document["data"].at(0)))
+    return finish(RequestStatus::kNotUnderstood, "it holds no embedding within 1 MiB");
 
   usage_ = read_usage(document, api_);
   model_ = read_string(document["model"]);
-  finish(Ending::kAnswered);
+  finish(RequestStatus::kAnswered);
 }
 
 void ReplyReader::close(std::string_view transfer_error) {
   if (reply_) return;
   if (http_status_ != kHttpOk) return read_whole();
-  if (!transfer_error.empty()) return finish(Ending::kCut, std::string(transfer_error));
+  if (!transfer_error.empty()) return finish(RequestStatus::kCut, std::string(transfer_error));
   if (framing_ == Framing::kWhole) return read_whole();
   close_stream();
 }
@@ -264,10 +265,10 @@ void ReplyReader::close_stream() {
     if (reply_) return;
   }
 
-  if (saw_finish_reason_ && buffer_.empty()) return finish(Ending::kAnswered);
+  if (saw_finish_reason_ && buffer_.empty()) return finish(RequestStatus::kAnswered);
   const bool may_be_stream = saw_event_ || framing_ == Framing::kUnknown || buffer_.starts_with("data");
-  if (may_be_stream) return finish(Ending::kCut, "it ended before the answer did");
-  finish(Ending::kNotUnderstood, "it holds no event");
+  if (may_be_stream) return finish(RequestStatus::kCut, "it ended before the answer did");
+  finish(RequestStatus::kNotUnderstood, "it holds no event");
 }
 
 }  // namespace capplan::openai

@@ -20,7 +20,7 @@ constexpr size_t kMaxWholeReplyBytes = size_t{1024} * 1024;
 
 /// How a request ended, by the server's account.
 struct Reply {
-  Ending ending = Ending::kAnswered;
+  RequestStatus status = RequestStatus::kAnswered;
   std::optional<measure::Usage> usage;
   std::string error;  ///< It may hold whatever the server chose to echo, so it is not yet safe to print.
   std::string model;
@@ -30,7 +30,7 @@ struct Reply {
 /// are split between calls changes nothing. Bad input throws nothing, and gives a reply that has failed.
 class ReplyReader {
  public:
-  using Chunks = std::vector<measure::Signal::Kind>;
+  using Chunks = std::vector<measure::StreamEvent::Kind>;
 
   ReplyReader(Api api, long http_status) : api_(api), http_status_(http_status) {}
 
@@ -52,7 +52,7 @@ class ReplyReader {
   void read_event(Chunks& chunks);
   void read_whole();
   void close_stream();
-  void finish(Ending ending, std::string error = "");
+  void finish(RequestStatus status, std::string error = "");
 
   Api api_;
   long http_status_;

@@ -63,7 +63,7 @@ size_t RequestBody::prompt_bytes() const { return prompt_.words * kWordBytes; }
 std::string_view RequestBody::word_at(size_t index) const {
   const bool is_in_prefix = static_cast<Count>(index) < prompt_.prefix_words;
   const std::uint64_t seed = is_in_prefix ? prompt_.prefix_seed : prompt_.unique_seed;
-  return kWords.substr(scrambled(seed + index) % kWordCount * kWordBytes, kWordBytes);
+  return kWords.substr(splitmix64(seed + index) % kWordCount * kWordBytes, kWordBytes);
 }
 
 size_t RequestBody::read_prompt(size_t offset, std::span<char> into) const {

@@ -103,10 +103,10 @@ double ArrivalSchedule::add_stream(const TrafficWindow& window, double wanted_rp
   const double whole_rps = count / window.seconds;
 
   SampleStream stream{.window = &window,
-                      .fraction = std::min(1.0, snapped(wanted_rps / whole_rps)),
+                      .fraction = std::min(1.0, snap_to_whole(wanted_rps / whole_rps)),
                       .shift = shift,
                       .length_offset = length_offset,
-                      .random_state = scrambled(run_.number)};
+                      .random_state = splitmix64(run_.number)};
   if (run_.spaced_by_tokens) stream.token_weight = choose_token_weight(stream.fraction * count);
   for (size_t i = window.first; i < window.end; ++i) {
     const RequestSpec& spec = window.requests[i].spec;
@@ -151,7 +151,7 @@ TimedRequest ArrivalSchedule::SampleStream::request_at(Count index) const {
 /// Returns for how many requests this one counts. The mean over the window is 1.
 double ArrivalSchedule::SampleStream::weigh(const RequestSpec& spec) const {
   const double by_prompt = spec.uncached() / mean_uncached;
-  const double by_output = over(spec.output, mean_output).value_or(1);
+  const double by_output = safe_divide(spec.output, mean_output).value_or(1);
   return std::lerp(1.0, std::lerp(by_output, by_prompt, kPromptPartOfWeight), token_weight);
 }
 
@@ -171,7 +171,7 @@ void ArrivalSchedule::SampleStream::advance() {
 
   // Without some chance in the price, samples by tokens from different offsets soon fall into step.
   const double jitter = std::min(kMostJitter, 2 * std::abs(weight - 1));
-  credit -= weight + jitter * (share_from(scrambled(++random_state)) - 0.5);
+  credit -= weight + jitter * (to_unit_interval(splitmix64(++random_state)) - 0.5);
 }
 
 }  // namespace capplan::measure

@@ -14,10 +14,10 @@ namespace {
 /// Random numbers that are the same on every platform, which std::shuffle and the distributions do not promise.
 class SeededRandom {
  public:
-  explicit SeededRandom(std::uint64_t seed) : state_(scrambled(seed)) {}
+  explicit SeededRandom(std::uint64_t seed) : state_(splitmix64(seed)) {}
 
   /// Returns a number from 0 up to, and not including, 1.
-  double uniform() { return share_from(scrambled(state_++)); }
+  double uniform() { return to_unit_interval(splitmix64(state_++)); }
 
   template <typename Item>
   void shuffle(std::vector<Item>& items) {
@@ -67,7 +67,7 @@ void add_requests_of_class(std::vector<RequestSpec>& specs, const Workload& work
   const double mean_output = request_class.output.mean;
   const double context = kUsableContextShare * workload.longest_context.value_or(kUnlimitedContext);
   const double spare = std::max(0.0, context - mean_prompt - mean_output);
-  const double prompt_part = over(mean_prompt, mean_prompt + mean_output).value_or(1);
+  const double prompt_part = safe_divide(mean_prompt, mean_prompt + mean_output).value_or(1);
 
   const std::vector<double> prompts = make_lengths(request_class.prompt, count, mean_prompt + spare * prompt_part);
   std::vector<double> outputs = make_lengths(request_class.output, count, mean_output + spare * (1 - prompt_part));

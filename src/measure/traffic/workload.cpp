@@ -20,13 +20,13 @@ LengthDistribution make_log_normal(double mean, Maybe median = std::nullopt) {
 }
 
 /// Returns the plan's classes, or one class for all of its traffic.
-std::vector<RequestClass> build_request_classes(const Resolved& pool, const Mix& mix) {
+std::vector<RequestClass> build_request_classes(const ResolvedConfig& pool, const RequestMix& mix) {
   const Traffic& traffic = pool.inputs.traffic;
   std::vector<RequestClass> classes;
   for (const auto& [name, stated] : traffic.classes) {
-    classes.push_back({share_of(traffic, stated), make_log_normal(*stated.mix.prompt),
+    classes.push_back({class_share(traffic, stated), make_log_normal(*stated.mix.prompt),
                        make_log_normal(*stated.mix.output),
-                       either(stated.mix.cache_hit, traffic.mix.cache_hit).value_or(0)});
+                       coalesce(stated.mix.cache_hit, traffic.mix.cache_hit).value_or(0)});
   }
   if (!classes.empty()) return classes;
 
@@ -46,7 +46,7 @@ bool gives_fixed_lengths(const std::vector<RequestClass>& classes) {
          first.output.median >= first.output.mean;
 }
 
-std::string describe_synthetic_lengths(const Resolved& pool, const Workload& workload) {
+std::string describe_synthetic_lengths(const ResolvedConfig& pool, const Workload& workload) {
   if (!workload.classes[0].prompt.histogram.counts.empty()) return "lengths from the profile's histograms";
   if (workload.fixed_lengths) return "fixed lengths";
 
@@ -60,13 +60,15 @@ std::string describe_synthetic_lengths(const Resolved& pool, const Workload& wor
 /// by hand scales the log's lengths.
 class LengthScaler {
  public:
-  LengthScaler(const Resolved& pool, const Workload& workload)
+  LengthScaler(const ResolvedConfig& pool, const Workload& workload)
       : workload_(workload),
-        prompt_scale_(over(workload.mix.prompt, pool.profile->prompt.mean).value_or(1)),
-        output_scale_(over(workload.mix.output, pool.profile->output.mean).value_or(1)),
+        prompt_scale_(safe_divide(workload.mix.prompt, pool.profile->prompt.mean).value_or(1)),
+        output_scale_(safe_divide(workload.mix.output, pool.profile->output.mean).value_or(1)),
         uses_logged_hits_(is_from_evidence(pool.settings, "traffic.prefix_cache_hit"_key)) {}
 
-  [[nodiscard]] bool changes_lengths() const { return snapped(prompt_scale_) != 1 || snapped(output_scale_) != 1; }
+  [[nodiscard]] bool changes_lengths() const {
+    return snap_to_whole(prompt_scale_) != 1 || snap_to_whole(output_scale_) != 1;
+  }
 
   [[nodiscard]] std::vector<RequestSpec> scale_window(const BusyWindow& window) const {
     std::vector<RequestSpec> specs;
@@ -77,7 +79,7 @@ class LengthScaler {
 
  private:
   [[nodiscard]] RequestSpec scale_request(const LoggedRequest& logged) const {
-    const Mix& mix = workload_.mix;
+    const RequestMix& mix = workload_.mix;
     const double prompt = logged.prompt < 0 ? *mix.prompt : logged.prompt * prompt_scale_;
     const double output = logged.output < 0 ? *mix.output : logged.output * output_scale_;
     double cached = prompt * *mix.cache_hit;
@@ -122,7 +124,7 @@ std::string describe_log_windows(const Profile& profile) {
 }
 
 /// Adds the windows of the pool's profile and describes them. Adds none if the busiest one is missing.
-void add_windows_of_log(Workload& workload, const Resolved& pool) {
+void add_windows_of_log(Workload& workload, const ResolvedConfig& pool) {
   const Profile& profile = *pool.profile;
   const bool log_has_lengths = profile.prompt.mean && (profile.output.mean || workload.embeddings);
   const bool uses_log_lengths = log_has_lengths && pool.inputs.traffic.classes.empty();
@@ -152,7 +154,7 @@ void add_windows_of_log(Workload& workload, const Resolved& pool) {
   }
 }
 
-void check_measurable(const Slo& slo, const Mix& mix) {
+void check_measurable(const Slo& slo, const RequestMix& mix) {
   Diagnostics errors;
   if (!slo.has_limit()) {
     errors.push_back({{}, "slo", "a capacity is measured against an SLO", "add slo.ttft, slo.tpot or slo.e2e"});
@@ -199,12 +201,12 @@ std::string Workload::digest() const {
   for (const RequestSpec& spec : typical_requests()) {
     text += fmt::format(",{} {} {}", spec.prompt, spec.cached, spec.output);
   }
-  return digest_of(text);
+  return compute_digest(text);
 }
 
-Workload build_workload(const Resolved& pool, Maybe longest_context) {
+Workload build_workload(const ResolvedConfig& pool, Maybe longest_context) {
   const Inputs& inputs = pool.inputs;
-  Workload workload{.window = inputs.traffic.window, .mix = demand_of(inputs.traffic).mix};
+  Workload workload{.window = inputs.traffic.window, .mix = compute_demand(inputs.traffic).mix};
   check_measurable(inputs.slo, workload.mix);
 
   workload.embeddings = workload.mix.output == 0.0;

@@ -112,7 +112,7 @@ class ArchitectureReader {
   [[nodiscard]] LayerType read_listed_type(const std::string& name, size_t index) const {
     const std::optional<LayerType> type = parse_layer_type(name);
     if (!type || (type == LayerType::kSliding && shape_.window == 0)) {
-      config_.not_understood(fmt::format("layer {} is of type \"{}\"", index, clipped(name, 40)));
+      config_.not_understood(fmt::format("layer {} is of type \"{}\"", index, truncate_text(name, 40)));
     }
     return *type;
   }
@@ -167,12 +167,12 @@ class ArchitectureReader {
         fields_.value(ConfigField::kLayerList).is_string() || std::ranges::any_of(types, is_feed_forward_layer);
     const LayerBuilder builder(config_, family_, shape_, has_separate_feed_forwards);
     for (size_t index = 0; index < types.size(); ++index) shape_.add_layer(builder.build(types[index], index));
-    if (shape_.count_of(Cache::kSliding) == 0) shape_.window = 0;
+    if (shape_.count_layers(Cache::kSliding) == 0) shape_.window = 0;
   }
 
   void check_layers() const {
-    const Count state_layers = shape_.count_of(Cache::kState);
-    if (shape_.count_of(Cache::kNone) + state_layers == std::ssize(shape_.layers)) {
+    const Count state_layers = shape_.count_layers(Cache::kState);
+    if (shape_.count_layers(Cache::kNone) + state_layers == std::ssize(shape_.layers)) {
       config_.not_understood("no layer has a KV cache");
     }
     const bool says_which_layers = fields_.has(ConfigField::kLayerList) || fields_.has(ConfigField::kFullEvery);
@@ -201,7 +201,7 @@ void read_architecture(const Config& config, ModelShape& shape) { ArchitectureRe
 
 double count_vision_parameters(const Config& vision, double hidden) {
   const double width = read_first_size(vision, {"embed_dim", "hidden_size", "vt_hidden_size"});
-  const Maybe stated_inner = either(vision.find("intermediate_size"), vision.find("vt_intermediate_size"));
+  const Maybe stated_inner = coalesce(vision.find("intermediate_size"), vision.find("vt_intermediate_size"));
   const double inner = stated_inner.value_or(4 * width);
   const double patch = vision.find("patch_size").value_or(16);
   const double layers = read_first_size(vision, {"num_hidden_layers", "depth", "vt_num_hidden_layers"});

@@ -48,7 +48,7 @@ Json read_safetensors_header(const fs::path& path) {
 /// where that is on. A tied output layer may be stored, but shares the embedding's memory.
 bool is_tensor_loaded(const std::string& name, const ModelShape& shape) {
   constexpr std::string_view kLayerPrefix = "layers.";
-  const Strings words = words_of(name);
+  const Strings words = split_words(name);
   if (has_word(words, "mtp") || (shape.tied_head && name.ends_with("lm_head.weight"))) return false;
 
   const size_t at = name.find(kLayerPrefix);
@@ -89,7 +89,7 @@ Maybe measure_shards(const fs::path& folder, const std::set<std::string>& shards
 /// Without an index, names such as model-00001-of-00004.safetensors tell whether all files are there.
 Maybe measure_unindexed_shards(const fs::path& folder, const ModelShape& shape) {
   std::set<std::string> shards;
-  for (const InputFile& file : files_at(folder, "model*.safetensors")) shards.insert(file.name());
+  for (const InputFile& file : expand_path(folder, "model*.safetensors")) shards.insert(file.name());
   const std::string expected_end = fmt::format("-of-{:05}.safetensors", shards.size());
   for (const std::string& shard : shards) {
     if (has(shard, "-of-") && !shard.ends_with(expected_end)) return std::nullopt;

@@ -162,14 +162,15 @@ void refuse_unknown_keys_in(const Config& config, const Json& object, const std:
     const Json& value = entry.value();
     if (is_known_or_off(path, entry.key(), value)) continue;
 
-    const Strings words = words_of(entry.key());
+    const Strings words = split_words(entry.key());
     if (!has_experts && has_word(words, "expert experts moe") && value.is_number_integer()) {
-      config.not_understood(fmt::format("it has \"{}\", and no number of experts", clipped(path, 60)));
+      config.not_understood(fmt::format("it has \"{}\", and no number of experts", truncate_text(path, 60)));
     }
     if (is_top && !may_shape_cache(path, words, value)) continue;
     if (has_word(words, kHarmlessWords)) continue;
     if (!is_top || !value.is_object()) {
-      config.not_understood(fmt::format("\"{}\" may change the cache, in a way that is unknown", clipped(path, 60)));
+      config.not_understood(
+          fmt::format("\"{}\" may change the cache, in a way that is unknown", truncate_text(path, 60)));
     }
     refuse_unknown_keys_in(config, value, path + ".", has_experts);
   }
@@ -212,7 +213,7 @@ Family find_family(const std::string& model_type) {
 
 }  // namespace model
 
-KnownConfigs known_configs() {
+KnownConfigs list_known_configs() {
   KnownConfigs known{.cache_words = split(model::kCacheWords, ' '),
                      .harmless_words = split(model::kHarmlessWords, ' '),
                      .harmless_keys = split(model::kHarmlessKeys, ' ')};

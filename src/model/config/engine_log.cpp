@@ -74,7 +74,7 @@ std::string find_last_word(std::string_view text, Markers names) {
     if (values.empty()) continue;
     std::string_view value = values.back().substr(0, kLongestWord);
     if (value.starts_with('\'') || value.starts_with('"')) value.remove_prefix(1);
-    return valid_utf8(value.substr(0, value.find_first_of("'\",)} \r\n")));
+    return to_valid_utf8(value.substr(0, value.find_first_of("'\",)} \r\n")));
   }
   return "";
 }

@@ -70,7 +70,7 @@ double read_modelopt_bytes(const Config& config, const Json& settings) {
   if (algorithm.starts_with("fp8")) return 1;
   if (algorithm == "mxfp8") return 1 + 1.0 / 32;            // a byte of scale for 32 values
   if (algorithm.ends_with("nvfp4")) return 0.5 + 1.0 / 16;  // a byte of scale for 16 values
-  config.not_understood(fmt::format("the quantization \"{}\" is unknown", clipped(algorithm, 40)));
+  config.not_understood(fmt::format("the quantization \"{}\" is unknown", truncate_text(algorithm, 40)));
 }
 
 /// Where ModelOpt lists an algorithm for each module, the narrowest stands for the checkpoint.
@@ -121,7 +121,7 @@ double estimate_attention_matrix_share(const Strings& words) {
 }
 
 ModuleSelection parse_module_name(const std::string& name) {
-  const Strings words = words_of(name);
+  const Strings words = split_words(name);
   if (has_word(words, "vision visual audio mtp projector norm layernorm indexer indexers router bias conv conv1d")) {
     return {};
   }

@@ -19,13 +19,13 @@ constexpr size_t kMostNamedPools = 10;
 
 /// Returns true if one figure for the traffic is every pool's, as with a prefill and a decode pool.
 bool pools_share_traffic(const ResolvedPlan& plan) {
-  const auto peak = [](const ResolvedPool& pool) { return demand_of(pool.base.inputs.traffic).peak_rps; };
+  const auto peak = [](const ResolvedPool& pool) { return compute_demand(pool.base.inputs.traffic).peak_rps; };
   return std::ranges::all_of(plan.pools, [&](const ResolvedPool& pool) { return peak(pool) == peak(plan.pools[0]); });
 }
 
 /// Returns true for a figure, and false for a key that dates the file or says how to read a log.
 bool is_observed_figure(const std::string& key) {
-  return find_field(key)->is_numeric() && !is_one_of(key, {"capplan"_key, "traffic.max_bad_rows"_key});
+  return find_key_spec(key)->is_numeric() && !is_one_of(key, {"capplan"_key, "traffic.max_bad_rows"_key});
 }
 
 /// Returns true if a key at the top level of an actuals file cannot hold for every pool of the plan.
@@ -44,7 +44,7 @@ void validate_actuals_file(const PlanFile& file, const ResolvedPlan& plan) {
   for (const PlanBlock& pool : file.top.pools) {
     if (std::ranges::find(names, pool.name) != names.end()) continue;
     errors.push_back({pool.place, "pools." + pool.name, "the plan has no such pool",
-                      "its pools are " + listed_first(names, kMostNamedPools)});
+                      "its pools are " + format_short_list(names, kMostNamedPools)});
   }
   for (const auto& [key, setting] : file.top.layer.settings) {
     if (!needs_pool_name(key, plan)) continue;
@@ -71,7 +71,7 @@ Layer collect_pool_layer(const PlanFile& file, const ResolvedPool& pool) {
 
 /// Reads the logs that an actuals file names in `traffic.from`. The file's own figures, which are `entered`, get the
 /// same date as the last period of the logs, so that the two are checked together.
-void read_named_logs(const PlanFile& file, const ResolvedPool& pool, const Layer& layer, const Machine& machine,
+void read_named_logs(const PlanFile& file, const ResolvedPool& pool, const Layer& layer, const LogReadTuning& machine,
                      Observation& entered, std::vector<Observation>& observations) {
   const Setting& from = layer.settings.at("traffic.from"_key);
   const InputFiles logs = EvidencePaths{file.folder, std::get<Strings>(from.value), from.from.place}.find();
@@ -88,7 +88,7 @@ void read_named_logs(const PlanFile& file, const ResolvedPool& pool, const Layer
   }
 }
 
-void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const Machine& machine,
+void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const LogReadTuning& machine,
                        std::vector<Observation>& observations) {
   PlanFile file = read_plan_file(source, kInActuals);
   validate_actuals_file(file, plan);
@@ -132,10 +132,11 @@ std::vector<PoolReader> choose_readers(const InputFiles& files, const ResolvedPl
   return readers;
 }
 
-PoolActuals convert_metrics(const Observed& metrics) {
+PoolActuals convert_metrics(const ObservedMetrics& metrics) {
   PoolActuals actuals{.metrics = metrics};
   const auto put = [&](const std::string& key, Maybe value) {
-    if (value) actuals.layer.settings[key] = {.value = clamp_to(*find_field(key), *value), .from = {kPrometheusOrigin}};
+    if (value)
+      actuals.layer.settings[key] = {.value = clamp_to(*find_key_spec(key), *value), .from = {kPrometheusOrigin}};
   };
   put("traffic.peak_rps"_key, metrics.peak_rps);
   put("traffic.mean_rps"_key, metrics.mean_rps);
@@ -158,7 +159,7 @@ PoolActuals convert_metrics(const Observed& metrics) {
 
 }  // namespace
 
-std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPlan& plan, const Machine& machine) {
+std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPlan& plan, const LogReadTuning& machine) {
   std::vector<Observation> observations;
   InputFiles traffic_files;
   for (const InputFile& file : files) {
@@ -175,7 +176,7 @@ std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPla
   return observations;
 }
 
-Observation read_prometheus(const PrometheusServer& server, Date from, Date to, const Where& labels,
+Observation read_prometheus(const PrometheusServer& server, Date from, Date to, const LabelFilter& labels,
                             const ResolvedPlan& plan) {
   check_pools_are_labelled(plan);
   Observation observation{.date = to, .sources = {kPrometheusOrigin}};

@@ -18,7 +18,7 @@ class LayerBuilder {
 
   /// Sets a key to a number within its bounds, unless the number is unknown.
   void put(const std::string& key, Maybe number) {
-    if (number) layer_.settings[key] = {.value = clamp_to(*find_field(key), *number), .from = {origin_, place_}};
+    if (number) layer_.settings[key] = {.value = clamp_to(*find_key_spec(key), *number), .from = {origin_, place_}};
   }
   void put_word(const std::string& key, const std::string& word) {
     layer_.settings[key] = {.value = word, .from = {origin_, place_}};
@@ -36,7 +36,7 @@ class LayerBuilder {
 /// The rate that a plan takes from benchmark results, with the request lengths that it was measured at.
 struct MeasuredRate {
   Maybe rps;
-  Mix mix;
+  RequestMix mix;
   const JudgedRate* run = nullptr;  ///< The run whose latencies go with the rate.
 };
 
@@ -58,11 +58,12 @@ MeasuredRate choose_rate(const Curve& curve, Basis basis, bool allows_closed_loo
 /// For a model with sliding windows or state, what vLLM's token count means has changed between versions. Its bytes
 /// have not, and nor has the number of its longest requests that fit, so these are preferred.
 void put_kv_pool(LayerBuilder& layer, const EngineLog& log, const std::shared_ptr<const ModelShape>& shape) {
-  const bool is_hybrid = shape && shape->count_of(Cache::kSliding) + shape->count_of(Cache::kState) > 0;
+  const bool is_hybrid = shape && shape->count_layers(Cache::kSliding) + shape->count_layers(Cache::kState) > 0;
   Maybe tokens = log.tokens;
   if (log.concurrency && (is_hybrid || !tokens || log.shows_a_hybrid())) {
     KvPool layout;
-    if (is_hybrid) layout = kv_pool_of({.kv_heads = shape->kv_heads, .head_dim = shape->head_dim, .shape = shape}, {});
+    if (is_hybrid)
+      layout = compute_kv_pool({.kv_heads = shape->kv_heads, .head_dim = shape->head_dim, .shape = shape}, {});
     tokens = *log.concurrency * layout.tokens_held(*log.concurrency_context);
   }
 
@@ -76,7 +77,7 @@ void put_kv_pool(LayerBuilder& layer, const EngineLog& log, const std::shared_pt
 
 }  // namespace
 
-Layer layer_of(const Profile& profile, const Setting& from) {
+Layer build_layer(const Profile& profile, const Setting& from) {
   LayerBuilder layer(from);
   if (profile.prompt.mean && profile.output.mean) layer.remove({"traffic.classes"_key});
   if (profile.window != Traffic().window) layer.put("traffic.window"_key, profile.window);
@@ -90,7 +91,7 @@ Layer layer_of(const Profile& profile, const Setting& from) {
   return layer.take();
 }
 
-Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& from) {
+Layer build_layer(const Curve& curve, const MeasuredCapacity& stated, const Setting& from) {
   const MeasuredRate rate = choose_rate(curve, stated.basis, stated.allow_closed_loop);
   LayerBuilder layer(from);
   layer.remove({"capacity.rps"_key, "capacity.output_tps"_key, "capacity.prompt_tps"_key, "capacity.mean_ttft"_key,
@@ -128,7 +129,7 @@ Layer build_replica_layer(const Curve& curve, const Setting& from) {
   return layer.take();
 }
 
-Layer layer_of(const ModelShape& shape, const Setting& from) {
+Layer build_layer(const ModelShape& shape, const Setting& from) {
   LayerBuilder layer(from);
   layer.remove({"model.kv_heads"_key, "model.head_dim"_key});
   layer.put("model.parameters"_key, shape.parameters());
@@ -142,7 +143,7 @@ Layer layer_of(const ModelShape& shape, const Setting& from) {
   return layer.take();
 }
 
-Layer layer_of(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from) {
+Layer build_layer(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from) {
   LayerBuilder layer(from);
   put_kv_pool(layer, log, shape);
   layer.put("replica.max_context"_key, log.max_context);

@@ -31,7 +31,7 @@ void add_column_roles(const Settings& settings, LogOptions& options) {
   for (const auto& [role, columns] : map_of(settings, "traffic.columns"_key)) {
     if (std::ranges::count(column_roles(), role) == 0 || columns.size() != 1) {
       refuse_key(settings, "traffic.columns."_key + role, "expected one column for one of the roles",
-                 fmt::format("the roles are {}", listed(column_roles())));
+                 fmt::format("the roles are {}", format_list(column_roles())));
     }
     options.columns[role] = columns[0];
   }
@@ -53,7 +53,7 @@ void add_column_roles(const Settings& settings, LogOptions& options) {
 
   const std::string& column = where.begin()->first;
   refuse_key(settings, "traffic.where."_key + column, fmt::format("it matches no request in {}", source),
-             fmt::format("see the values with `capplan profile LOG --by {}`; letter case counts", shell_word(column)));
+             fmt::format("see the values with `capplan profile LOG --by {}`; letter case counts", shell_quote(column)));
 }
 
 Finding describe_coverage(const std::string& log, double requests, double total, std::string_view problem) {
@@ -72,7 +72,7 @@ InputFiles EvidencePaths::find() const {
 }
 
 bool EvidencePaths::exist() const {
-  return std::ranges::all_of(patterns, [&](const std::string& pattern) { return !files_at(base, pattern).empty(); });
+  return std::ranges::all_of(patterns, [&](const std::string& pattern) { return !expand_path(base, pattern).empty(); });
 }
 
 Strings EvidencePaths::relative_patterns() const {
@@ -87,7 +87,7 @@ Strings EvidencePaths::relative_patterns() const {
   return result;
 }
 
-LogOptions log_options_of(const Settings& settings) {
+LogOptions build_log_options(const Settings& settings) {
   LogOptions options{.by = list_of(settings, "traffic.by"_key),
                      .date_order = text_of(settings, "traffic.date_order"_key),
                      .time_unit = text_of(settings, "traffic.time_unit"_key),
@@ -119,7 +119,7 @@ void check_saved_profile(const Profile& profile, const Settings& settings) {
   }
 }
 
-Profile matched_profile(std::optional<Profile> profile, const Settings& settings, const std::string& source) {
+Profile require_profile(std::optional<Profile> profile, const Settings& settings, const std::string& source) {
   if (!profile) refuse_no_requests(settings, source);
   return std::move(*profile);
 }
@@ -132,7 +132,7 @@ InputFiles EvidenceStore::find_and_record(const EvidencePaths& paths) {
 
 void EvidenceStore::request_profile(const EvidencePaths& paths, const Settings& settings, const std::string& pool,
                                     Phase phase) {
-  Log& log = logs_[{paths.id(), log_options_of(settings)}];
+  Log& log = logs_[{paths.id(), build_log_options(settings)}];
   assert(log.profiles.empty());
   log.name = join(paths.relative_patterns(), ", ");
 
@@ -150,8 +150,8 @@ void EvidenceStore::read_log(Log& log, const EvidencePaths& paths, const Setting
     return;
   }
 
-  LogOptions options = log_options_of(settings);
-  options.keeps_windows = purpose_ == Purpose::kMeasuring;
+  LogOptions options = build_log_options(settings);
+  options.keeps_windows = purpose_ == LoadPurpose::kMeasuring;
   LogReading reading = read_logs(files, options, log.filters, machine_);
   for (auto& profile : reading.profiles) {
     log.profiles.push_back(profile ? std::make_shared<Profile>(std::move(*profile)) : nullptr);
@@ -160,7 +160,7 @@ void EvidenceStore::read_log(Log& log, const EvidencePaths& paths, const Setting
 }
 
 std::shared_ptr<const Profile> EvidenceStore::load_profile(const EvidencePaths& paths, const Settings& settings) {
-  Log& log = logs_.at({paths.id(), log_options_of(settings)});
+  Log& log = logs_.at({paths.id(), build_log_options(settings)});
   if (log.failure) std::rethrow_exception(log.failure);
   try {
     if (log.profiles.empty()) read_log(log, paths, settings);
@@ -176,14 +176,14 @@ std::shared_ptr<const Profile> EvidenceStore::load_profile(const EvidencePaths& 
   return profile;
 }
 
-std::shared_ptr<const Curve> EvidenceStore::load_curve(const EvidencePaths& paths, const Where& where,
-                                                       const Where& columns, const Slo& slo) {
+std::shared_ptr<const Curve> EvidenceStore::load_curve(const EvidencePaths& paths, const LabelFilter& where,
+                                                       const LabelFilter& columns, const Slo& slo) {
   const std::pair id(paths.id(), columns);
   if (!sweeps_.contains(id)) sweeps_[id] = read_sweep(find_and_record(paths), join(paths.patterns, ", "), columns);
 
   const Sweep& sweep = sweeps_.at(id);
   auto& curve = curves_[{&sweep, where, slo.limits, slo.attainment, slo.percentile}];
-  if (!curve) curve = std::make_shared<Curve>(curve_of(sweep, where, slo));
+  if (!curve) curve = std::make_shared<Curve>(build_curve(sweep, where, slo));
   return curve;
 }
 

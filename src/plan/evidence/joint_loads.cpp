@@ -26,7 +26,7 @@ std::vector<Maybe> compute_shares_of_peak(const Profile& profile) {
   const Maybe most_tokens = std::ranges::max(tokens);
   std::vector<Maybe> shares(requests.size());
   for (size_t i = 0; i < requests.size(); ++i) {
-    shares[i] = std::max(over(requests[i], most_requests), over(tokens[i], most_tokens));
+    shares[i] = std::max(safe_divide(requests[i], most_requests), safe_divide(tokens[i], most_tokens));
   }
   return shares;
 }
@@ -69,7 +69,7 @@ bool cover_same_dates(const Profile& a, const Profile& b) {
 
 }  // namespace
 
-std::vector<double> loads_at(const Profile& profile, const std::vector<Count>& seconds) {
+std::vector<double> find_loads_at(const Profile& profile, const std::vector<Count>& seconds) {
   const LoadCurve curve(profile);
   std::vector<double> loads;
   loads.reserve(seconds.size());

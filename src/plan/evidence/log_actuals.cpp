@@ -25,8 +25,8 @@ struct LogPart {
 /// Returns the paths of the files if the pool could name them in `traffic.from` and get the same figures, or else none.
 Strings list_paths_to_follow(const InputFiles& files, const PoolReader& reader) {
   const Settings& planned = reader.pool->base.settings;
-  const Where where = map_of(planned, "traffic.where"_key);
-  if (log_options_of(reader.settings) != log_options_of(planned)) return {};
+  const LabelFilter where = map_of(planned, "traffic.where"_key);
+  if (build_log_options(reader.settings) != build_log_options(planned)) return {};
   if (map_of(reader.settings, "traffic.where"_key) != where) return {};
 
   Strings paths;
@@ -40,7 +40,7 @@ Strings list_paths_to_follow(const InputFiles& files, const PoolReader& reader) 
 
 void add_profile(Observation& observation, const PoolReader& reader, const Profile& profile, const InputFiles& files) {
   PoolActuals& actuals = observation.pools[reader.pool->name];
-  actuals.layer = layer_of(profile, {.value = Strings{listed_first(profile.files, kMostNamedFiles)}});
+  actuals.layer = build_layer(profile, {.value = Strings{format_short_list(profile.files, kMostNamedFiles)}});
   actuals.layer.settings.erase("traffic.window"_key);
   actuals.coarse = profile.coarse();
   actuals.log = ActualsLog{.seconds = profile.span_seconds - profile.gap_seconds,
@@ -48,14 +48,14 @@ void add_profile(Observation& observation, const PoolReader& reader, const Profi
                            .windows = relative_windows(profile),
                            .paths = list_paths_to_follow(files, reader)};
   actuals.service = profile.service;
-  actuals.findings = log_findings(profile, is_stated(reader.pool->base.settings, "traffic.burst"_key));
+  actuals.findings = list_log_findings(profile, is_stated(reader.pool->base.settings, "traffic.burst"_key));
 
   observation.date = std::max(observation.date, profile.last_day());
   observation.sources = profile.files;
 }
 
 LogReading read_log_parts(const InputFiles& logs, const LogOptions& options, const std::vector<LogPart>& parts,
-                          const Machine& machine) {
+                          const LogReadTuning& machine) {
   std::vector<LogFilter> filters;
   filters.reserve(parts.size());
   for (const LogPart& part : parts) filters.push_back(part.filter);
@@ -75,10 +75,10 @@ std::vector<LogPart> split_into_months(const std::vector<LogPart>& whole_parts, 
   if (!last || *last - *first <= kLongestPeriodDays) return {};
 
   const Date final_month = (*last - kLongestTailDays).first_of_month();
-  const Date first_month = std::max(first->first_of_month(), final_month.months_on(1 - kMostMonthsChecked));
+  const Date first_month = std::max(first->first_of_month(), final_month.plus_months(1 - kMostMonthsChecked));
   std::vector<LogPart> parts;
-  for (Date month = first_month; month <= final_month; month = month.months_on(1)) {
-    const Date end = month == final_month ? *last + 1 : month.months_on(1);
+  for (Date month = first_month; month <= final_month; month = month.plus_months(1)) {
+    const Date end = month == final_month ? *last + 1 : month.plus_months(1);
     for (const LogPart& whole : whole_parts) {
       const LogFilter filter{whole.filter.where, month.seconds(), end.seconds(), whole.filter.slo};
       parts.push_back({whole.reader, filter, month});
@@ -91,7 +91,7 @@ std::vector<LogPart> split_into_months(const std::vector<LogPart>& whole_parts, 
 std::map<LogOptions, std::vector<LogPart>> group_by_log_options(const std::vector<PoolReader>& readers) {
   std::map<LogOptions, std::vector<LogPart>> groups;
   for (const PoolReader& reader : readers) {
-    LogOptions options = log_options_of(reader.settings);
+    LogOptions options = build_log_options(reader.settings);
     options.by.clear();
     const LogFilter filter{.where = map_of(reader.settings, "traffic.where"_key), .slo = reader.pool->base.inputs.slo};
     groups[options].push_back({&reader, filter});
@@ -99,7 +99,7 @@ std::map<LogOptions, std::vector<LogPart>> group_by_log_options(const std::vecto
   return groups;
 }
 
-void read_log_actuals(const InputFiles& logs, const std::vector<PoolReader>& readers, const Machine& machine,
+void read_log_actuals(const InputFiles& logs, const std::vector<PoolReader>& readers, const LogReadTuning& machine,
                       std::vector<Observation>& observations) {
   std::map<MaybeDate, Observation> by_month;
   for (auto& [options, parts] : group_by_log_options(readers)) {
@@ -124,7 +124,7 @@ void read_log_actuals(const InputFiles& logs, const std::vector<PoolReader>& rea
 
 }  // namespace
 
-void read_traffic_actuals(const InputFiles& files, const std::vector<PoolReader>& readers, const Machine& machine,
+void read_traffic_actuals(const InputFiles& files, const std::vector<PoolReader>& readers, const LogReadTuning& machine,
                           std::vector<Observation>& observations) {
   InputFiles logs;
   for (const InputFile& file : files) {

@@ -16,7 +16,7 @@ struct PoolReader {
 /// Appends one observation for each saved profile among the files. The other files are read as one log, which gives
 /// one more observation, or one for each month if it is over five weeks long. Throws InputError if a file cannot be
 /// read, or if no request in the log matches a pool.
-void read_traffic_actuals(const InputFiles& files, const std::vector<PoolReader>& readers, const Machine& machine,
+void read_traffic_actuals(const InputFiles& files, const std::vector<PoolReader>& readers, const LogReadTuning& machine,
                           std::vector<Observation>& observations);
 
 }  // namespace capplan

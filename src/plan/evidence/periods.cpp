@@ -29,7 +29,7 @@ void merge_pool_actuals(PoolActuals& actuals, const PoolActuals& later) {
 
 void merge_observation(Observation& period, const Observation& later) {
   period.date = std::max(period.date, later.date);
-  period.total_spend = either(later.total_spend, period.total_spend);
+  period.total_spend = coalesce(later.total_spend, period.total_spend);
   for (const std::string& source : later.sources) {
     if (std::ranges::find(period.sources, source) == period.sources.end()) period.sources.push_back(source);
   }
@@ -62,7 +62,7 @@ bool belongs_to_period(const Observation& period, const Observation& next) {
 
 }  // namespace
 
-std::vector<Observation> by_period(std::vector<Observation> observations) {
+std::vector<Observation> group_into_periods(std::vector<Observation> observations) {
   assert(!observations.empty());
   // An observation without a date counts as part of the latest period.
   const MaybeDate latest = std::ranges::max_element(observations, {}, &Observation::date)->date;

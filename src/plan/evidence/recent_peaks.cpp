@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "capplan/plan/evidence/demand_growth.h"
-#include "capplan/sizing/balance.h"
 #include "capplan/sizing/demand.h"
+#include "capplan/sizing/demand_and_capacity.h"
 
 namespace capplan {
 namespace {
@@ -20,13 +20,13 @@ constexpr Count kMonthEndSlackDays = 3;
 
 /// Returns the peak in the terms of `RecentPeaks`.
 double compute_unscaled_peak(const Inputs& inputs) {
-  const Demand demand = demand_of(inputs.traffic);
-  return demand.peak_rps * service_of(inputs, demand.mix).window_factor() / inputs.traffic.scale;
+  const Demand demand = compute_demand(inputs.traffic);
+  return demand.peak_rps * compute_replica_service(inputs, demand.mix).window_factor() / inputs.traffic.scale;
 }
 
 }  // namespace
 
-RecentPeaks::RecentPeaks(const Resolved& plan) : plan_(plan.inputs), today_(plan.inputs.as_of) {
+RecentPeaks::RecentPeaks(const ResolvedConfig& plan) : plan_(plan.inputs), today_(plan.inputs.as_of) {
   for (const auto& [key, setting] : plan.settings) {
     if (!is_under(key, kPeaksSection)) continue;
     const MaybeDate date = Date::parse(key.substr(key.find('.') + 1));
@@ -49,7 +49,7 @@ void RecentPeaks::add(Date date, const Inputs& observed) {
 
 void RecentPeaks::move_to(Date today) {
   today_ = std::max(today_, MaybeDate(today));
-  std::erase_if(peaks_, [&](const auto& peak) { return peak.first < today_->months_on(-kRememberedMonths); });
+  std::erase_if(peaks_, [&](const auto& peak) { return peak.first < today_->plus_months(-kRememberedMonths); });
 }
 
 std::optional<DatedPeak> RecentPeaks::find_highest() const {
@@ -72,17 +72,17 @@ bool RecentPeaks::cover_three_months() const {
   if (!today_ || std::ssize(peaks_) < kRememberedMonths) return false;
   // The oldest peak stands for the month before its date.
   const Date oldest = peaks_.begin()->first;
-  return oldest <= today_->months_on(1 - kRememberedMonths) + kMonthEndSlackDays;
+  return oldest <= today_->plus_months(1 - kRememberedMonths) + kMonthEndSlackDays;
 }
 
 double RecentPeaks::factor_to_highest(const Inputs& inputs) const {
   const auto highest = find_highest();
   if (!highest) return 1;
-  const double factor = over(highest->rps, compute_unscaled_peak(inputs)).value_or(1);
+  const double factor = safe_divide(highest->rps, compute_unscaled_peak(inputs)).value_or(1);
   return factor > 1 + kWrittenPeakPrecision ? factor : 1;
 }
 
-void RecentPeaks::apply_to(Resolved& actual) const {
+void RecentPeaks::apply_to(ResolvedConfig& actual) const {
   std::erase_if(actual.settings, [](const auto& entry) { return is_under(entry.first, kPeaksSection); });
   for (const auto& [date, peak] : peaks_) actual.settings["recent_peaks."_key + date.text()].value = peak;
 
@@ -90,10 +90,10 @@ void RecentPeaks::apply_to(Resolved& actual) const {
   if (factor == 1) return;
 
   // The new peak replaces any other way of stating one, and already includes the burst of a coarse log.
-  const double peak = demand_of(actual.inputs.traffic).peak_rps / actual.inputs.traffic.scale * factor;
+  const double peak = compute_demand(actual.inputs.traffic).peak_rps / actual.inputs.traffic.scale * factor;
   apply_layer(actual.settings, {.settings = {{"traffic.peak_rps"_key, {.value = peak}}}}, kPlanTier);
   actual.digest.coarse = false;
-  actual.inputs.traffic = inputs_of(actual.settings, actual.digest).traffic;
+  actual.inputs.traffic = build_inputs(actual.settings, actual.digest).traffic;
 }
 
 }  // namespace capplan

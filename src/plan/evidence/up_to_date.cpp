@@ -10,7 +10,7 @@ namespace capplan {
 namespace {
 
 /// Returns the last day of the log, if the plan's peak is read from it.
-MaybeDate find_date_of_logged_peak(const Resolved& resolved) {
+MaybeDate find_date_of_logged_peak(const ResolvedConfig& resolved) {
   if (!resolved.profile || !is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) return std::nullopt;
   return resolved.profile->last_day();
 }
@@ -22,7 +22,7 @@ double growth_until(const Inputs& inputs, DemandDate from, Date today) {
 }
 
 /// Grows the demand to `today`, and makes that the plan's date. `newest_log` becomes the origin of a new `as_of`.
-void move_to_day(Resolved& resolved, Date today, const Provenance& newest_log) {
+void move_to_day(ResolvedConfig& resolved, Date today, const Provenance& newest_log) {
   const Inputs& inputs = resolved.inputs;
   const Date stated = *inputs.as_of;
   if (resolved.profile && resolved.profile->last_day()) {
@@ -38,7 +38,7 @@ void move_to_day(Resolved& resolved, Date today, const Provenance& newest_log) {
   refresh_inputs(resolved);
 }
 
-void raise_to_recent_peaks(Resolved& resolved) {
+void raise_to_recent_peaks(ResolvedConfig& resolved) {
   if (!is_from_evidence(resolved.settings, "traffic.peak_rps"_key)) return;
   if (map_of(resolved.settings, "recent_peaks"_key).empty()) return;
 
@@ -65,7 +65,7 @@ void bring_up_to_date(ResolvedPlan& plan) {
     newest_log = pool.base.settings.at("traffic.peak_rps"_key).from;
   }
 
-  const auto update = [&](Resolved& resolved) {
+  const auto update = [&](ResolvedConfig& resolved) {
     move_to_day(resolved, *today, newest_log);
     raise_to_recent_peaks(resolved);
   };

@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t kLongestName = 64;
 
-Overlap match_key(const Field& field, std::string_view path) {
-  return overlap_of(field.key, path, is_name, [](std::string_view /*name*/) {});
+KeyMatch match_key(const KeySpec& field, std::string_view path) {
+  return match_key_pattern(field.key, path, is_name, [](std::string_view /*name*/) {});
 }
 
 /// Returns `pattern` with each `*` replaced by the next of `names`.
@@ -26,26 +26,26 @@ std::string fill_in_names(std::string_view pattern, const Strings& names) {
   return join(parts, ".");
 }
 
-std::unordered_map<std::string_view, const Field*> index_keys_without_wildcards() {
-  std::unordered_map<std::string_view, const Field*> index;
-  for (const Field& field : fields()) {
+std::unordered_map<std::string_view, const KeySpec*> index_keys_without_wildcards() {
+  std::unordered_map<std::string_view, const KeySpec*> index;
+  for (const KeySpec& field : key_table()) {
     if (!has(field.key, "*")) index[field.key] = &field;
   }
   return index;
 }
 
 /// Rules out most rows by the first and last character, which is much quicker than matching them.
-bool may_match(const Field& field, std::string_view key) {
+bool may_match(const KeySpec& field, std::string_view key) {
   return key.starts_with(field.key.front()) && (field.key.ends_with('*') || key.ends_with(field.key.back()));
 }
 
 /// Returns the first row of the group that `field` is in, such as `events.*.date` for `events.*.scale`.
-const Field* find_group_start(const Field* field) {
+const KeySpec* find_group_start(const KeySpec* field) {
   const size_t wildcard = field->key.find('*');
   if (wildcard == std::string::npos) return field;
 
   const std::string_view group = std::string_view(field->key).substr(0, wildcard);
-  while (field != fields().data() && (field - 1)->key.starts_with(group)) --field;
+  while (field != key_table().data() && (field - 1)->key.starts_with(group)) --field;
   return field;
 }
 
@@ -56,14 +56,14 @@ bool is_name(std::string_view name) {
   return !name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, is_allowed);
 }
 
-const Field* find_field(std::string_view key, Strings* names) {
+const KeySpec* find_key_spec(std::string_view key, Strings* names) {
   static const auto plain_keys = index_keys_without_wildcards();
   if (const auto plain = plain_keys.find(key); plain != plain_keys.end()) return plain->second;
 
-  for (const Field& field : fields()) {
-    if (!may_match(field, key) || match_key(field, key) != Overlap::kWhole) continue;
+  for (const KeySpec& field : key_table()) {
+    if (!may_match(field, key) || match_key(field, key) != KeyMatch::kWhole) continue;
     if (names != nullptr) {
-      overlap_of(field.key, key, is_name, [&](std::string_view name) { names->emplace_back(name); });
+      match_key_pattern(field.key, key, is_name, [&](std::string_view name) { names->emplace_back(name); });
     }
     return &field;
   }
@@ -71,15 +71,16 @@ const Field* find_field(std::string_view key, Strings* names) {
 }
 
 bool is_section(std::string_view path) {
-  return std::ranges::any_of(fields(), [&](const Field& field) { return match_key(field, path) == Overlap::kSection; });
+  return std::ranges::any_of(key_table(),
+                             [&](const KeySpec& field) { return match_key(field, path) == KeyMatch::kSection; });
 }
 
 Strings ordered_keys(const Settings& settings) {
   // Sorting by the group and then by the names keeps the keys of one event, class or holding together.
-  std::vector<std::tuple<const Field*, Strings, const Field*, std::string>> order;
+  std::vector<std::tuple<const KeySpec*, Strings, const KeySpec*, std::string>> order;
   for (const auto& [key, setting] : settings) {
     Strings names;
-    const Field* field = find_field(key, &names);
+    const KeySpec* field = find_key_spec(key, &names);
     assert(field != nullptr);
     order.emplace_back(find_group_start(field), names, field, key);
   }
@@ -91,7 +92,7 @@ Strings ordered_keys(const Settings& settings) {
   return keys;
 }
 
-HoldingKey held_key(const std::string& key) {
+HoldingKey split_holding_key(const std::string& key) {
   constexpr std::string_view kHoldings = "fleet.holdings."_key;
   if (!key.starts_with(kHoldings)) return {"", key};
 
@@ -101,15 +102,15 @@ HoldingKey held_key(const std::string& key) {
   return {key.substr(0, name_end + 1), key.substr(name_end + 1)};
 }
 
-Strings rivals_of(const std::string& key, const Settings& among) {
-  const HoldingKey parts = held_key(key);
+Strings find_rivals(const std::string& key, const Settings& among) {
+  const HoldingKey parts = split_holding_key(key);
   Strings names;
-  const Field* field = find_field(parts.inner, &names);
+  const KeySpec* field = find_key_spec(parts.inner, &names);
   if (field == nullptr) return {};
 
   Strings rivals;
   if (!field->rules.states.empty()) {
-    for (const Field& other : fields()) {
+    for (const KeySpec& other : key_table()) {
       if (&other == field || other.rules.states != field->rules.states) continue;
       rivals.push_back(parts.prefix + fill_in_names(other.key, names));
     }
@@ -121,7 +122,7 @@ Strings rivals_of(const std::string& key, const Settings& among) {
 }
 
 std::string evidence_key_for(const std::string& key) {
-  const auto [prefix, inner] = held_key(key);
+  const auto [prefix, inner] = split_holding_key(key);
   const bool is_other_mix = inner.starts_with("capacity.other_mixes."_key);
   const size_t section_end = is_other_mix ? inner.rfind('.') : inner.find('.');
   return prefix + inner.substr(0, section_end) + ".from";
@@ -130,7 +131,7 @@ std::string evidence_key_for(const std::string& key) {
 std::string evidence_key_for(const std::string& key, const Settings& settings) {
   if (key == "as_of"_key) return "traffic.from"_key;
 
-  const auto [prefix, inner] = held_key(key);
+  const auto [prefix, inner] = split_holding_key(key);
   const bool has_engine_log = settings.contains(prefix + "replica.from"_key);
   if (inner == "replica.gpu"_key || (inner == "replica.gpus"_key && !has_engine_log)) {
     return prefix + "capacity.from"_key;
@@ -139,15 +140,15 @@ std::string evidence_key_for(const std::string& key, const Settings& settings) {
 }
 
 bool has_trait(std::string_view key, unsigned traits) {
-  const Field* field = find_field(key);
+  const KeySpec* field = find_key_spec(key);
   return field != nullptr && (field->rules.traits & traits) != 0;
 }
 
-bool states_the_rate(std::string_view key) {
-  const Field* field = find_field(key);
-  return field != nullptr && field->rules.states == kTheRate;
+bool is_measured_rate_key(std::string_view key) {
+  const KeySpec* field = find_key_spec(key);
+  return field != nullptr && field->rules.states == kMeasuredRate;
 }
 
-bool gives_capacity(std::string_view key) { return states_the_rate(key) || key == "capacity.from"_key; }
+bool gives_capacity(std::string_view key) { return is_measured_rate_key(key) || key == "capacity.from"_key; }
 
 }  // namespace capplan

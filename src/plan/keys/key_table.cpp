@@ -9,7 +9,7 @@ namespace {
 
 // The rows of plan_keys.def use this macro and these constants.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a path of members
-#define AT(member) [](Inputs& inputs, [[maybe_unused]] const Strings& names) -> Target { return &inputs.member; }
+#define AT(member) [](Inputs& inputs, [[maybe_unused]] const Strings& names) -> InputsMember { return &inputs.member; }
 
 constexpr Bounds kAny{};
 constexpr Bounds kPositive{.above_least = true};
@@ -23,8 +23,8 @@ constexpr Bounds kUpToTenYears{0, 3653 * kDay};
 constexpr Bounds kUpToADay{0, kDay};
 constexpr unsigned kObserved = kInPlan | kInActuals;
 
-std::vector<Field> list_defined_keys() {
-  using enum Type;
+std::vector<KeySpec> list_defined_keys() {
+  using enum ValueType;
   return {
 #define KEY(...) {__VA_ARGS__},
 #include "capplan/catalog/plan_keys.def"
@@ -35,12 +35,12 @@ std::vector<Field> list_defined_keys() {
 #undef AT
 
 /// Adds `triggers.KEY.above` and `.below`, which take values like those of the traffic key that they watch.
-void add_trigger_keys(std::vector<Field>& table) {
+void add_trigger_keys(std::vector<KeySpec>& table) {
   for (const std::string key :
        {"peak_rps", "mean_rps", "requests_per_day", "peak_ratio", "peak_hour_share", "burst", "mean_prompt_tokens",
         "mean_output_tokens", "median_prompt_tokens", "median_output_tokens", "prefix_cache_hit"}) {
     // This is a copy, because adding rows moves the table.
-    const Field watched = *std::ranges::find(table, "traffic."_key + key, &Field::key);
+    const KeySpec watched = *std::ranges::find(table, "traffic."_key + key, &KeySpec::key);
     for (const std::string side : {"above", "below"}) {
       table.push_back({.key = join({"triggers", key, side}, "."),
                        .type = watched.type,
@@ -51,35 +51,35 @@ void add_trigger_keys(std::vector<Field>& table) {
 }
 
 /// Returns true if a holding may override the key: its replicas may be another deployment, or have another price.
-bool may_differ_by_holding(const Field& field) {
+bool may_differ_by_holding(const KeySpec& field) {
   if (is_one_of(field.key, {"model.weights"_key, "model.weight_dtype"_key, "model.kv_dtype"_key})) return true;
   if (is_one_of(field.key, {"capacity.phase"_key, "capacity.basis"_key, "capacity.refuted_rps"_key})) return false;
   return is_under(field.key, "replica"_key) || is_under(field.key, "capacity"_key) ||
-         (field.rules.traits & kOfThePrice) != 0;
+         (field.rules.traits & kDescribesPrice) != 0;
 }
 
 /// Inserts a row for each key that a holding may override, after the holding's own keys. The new rows point into
 /// `defined`, so that has to stay where it is.
-void add_holding_keys(std::vector<Field>& table, const std::vector<Field>& defined) {
-  auto last = std::ranges::find(table, "fleet.holdings.*.ends"_key, &Field::key);
+void add_holding_keys(std::vector<KeySpec>& table, const std::vector<KeySpec>& defined) {
+  auto last = std::ranges::find(table, "fleet.holdings.*.ends"_key, &KeySpec::key);
   assert(last != table.end());
-  for (const Field& field : defined) {
+  for (const KeySpec& field : defined) {
     if (!may_differ_by_holding(field)) continue;
-    last = table.insert(last + 1, Field{.key = "fleet.holdings.*."_key + field.key,
-                                        .type = field.type,
-                                        .bounds = field.bounds,
-                                        .help = field.help,
-                                        .rules = {.words = field.rules.words},
-                                        .restates = &field});
+    last = table.insert(last + 1, KeySpec{.key = "fleet.holdings.*."_key + field.key,
+                                          .type = field.type,
+                                          .bounds = field.bounds,
+                                          .help = field.help,
+                                          .rules = {.words = field.rules.words},
+                                          .restates = &field});
   }
 }
 
 }  // namespace
 
-std::span<const Field> fields() {
-  static const std::vector<Field> defined = list_defined_keys();
-  static const std::vector<Field> table = [] {
-    std::vector<Field> rows = defined;
+std::span<const KeySpec> key_table() {
+  static const std::vector<KeySpec> defined = list_defined_keys();
+  static const std::vector<KeySpec> table = [] {
+    std::vector<KeySpec> rows = defined;
     add_holding_keys(rows, defined);
     add_trigger_keys(rows);
     return rows;

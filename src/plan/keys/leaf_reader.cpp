@@ -18,7 +18,7 @@ constexpr size_t kMaxErrorsPerLeaf = 10;
 /// Builds one setting, and goes on after an error so that all of them are reported.
 class LeafReader {
  public:
-  LeafReader(const Field& field, const std::string& name, const YamlNode& key, Diagnostics& errors)
+  LeafReader(const KeySpec& field, const std::string& name, const YamlNode& key, Diagnostics& errors)
       : field_(field), name_(name), key_(key), errors_(errors), earlier_errors_(errors.size()) {}
 
   std::optional<Setting> read(const YamlNode& node) {
@@ -40,7 +40,7 @@ class LeafReader {
 
   std::optional<Value> read_scalar(const YamlNode& node) {
     if (node.kind != YamlNode::Kind::kScalar) {
-      const std::string fix = fmt::format("give it {}, or remove the key", describe(field_));
+      const std::string fix = fmt::format("give it {}, or remove the key", describe_allowed_values(field_));
       if (node.is_blank()) {
         fail(key_.place, "it has no value", fix);
       } else {
@@ -66,7 +66,7 @@ class LeafReader {
 
   void read_value(const YamlNode& node) {
     setting_.from.place = node.place;
-    if (field_.type == Type::kList && node.kind == YamlNode::Kind::kList) {
+    if (field_.type == ValueType::kList && node.kind == YamlNode::Kind::kList) {
       read_list(node);
     } else if (auto value = read_scalar(node)) {
       setting_.value = std::move(*value);
@@ -78,7 +78,7 @@ class LeafReader {
       fail(key.place, "a reason is text of up to 2,000 characters", "write it in quotes");
       return;
     }
-    setting_.reason = valid_utf8(trim(node.text));
+    setting_.reason = to_valid_utf8(trim(node.text));
   }
 
   void read_bound(const YamlNode& key, const YamlNode& node, Maybe& bound) {
@@ -95,8 +95,9 @@ class LeafReader {
     if (key.text == "low") return read_bound(key, node, setting_.low);
     if (key.text == "high") return read_bound(key, node, setting_.high);
 
-    const std::string meant = closest(key.text, {"value", "reason", "low", "high"});
-    fail(key.place, fmt::format("\"{}\" is not value, reason, low or high", clipped(key.text, kLongestQuotedPart)),
+    const std::string meant = find_closest_name(key.text, {"value", "reason", "low", "high"});
+    fail(key.place,
+         fmt::format("\"{}\" is not value, reason, low or high", truncate_text(key.text, kLongestQuotedPart)),
          meant.empty() ? "check its indentation" : fmt::format("did you mean {}?", meant));
   }
 
@@ -125,7 +126,7 @@ class LeafReader {
     return setting_.low.value_or(value) <= value && value <= setting_.high.value_or(value);
   }
 
-  const Field& field_;
+  const KeySpec& field_;
   const std::string& name_;
   const YamlNode& key_;
   Diagnostics& errors_;
@@ -143,7 +144,7 @@ bool is_bare_word(const YamlNode& map, size_t index) {
 
 }  // namespace
 
-std::optional<Setting> read_leaf(const Field& field, const std::string& name, const YamlNode& key,
+std::optional<Setting> read_leaf(const KeySpec& field, const std::string& name, const YamlNode& key,
                                  const YamlNode& value, Diagnostics& errors) {
   return LeafReader(field, name, key, errors).read(value);
 }

@@ -12,7 +12,7 @@ namespace capplan {
 /// Reads the node `value` as a setting of `field`. The long form may have `value`, `reason`, `low` and `high`. If
 /// anything is wrong, this returns nothing and adds to `errors`, which call the key `name`. A missing value is reported
 /// at the node `key`.
-std::optional<Setting> read_leaf(const Field& field, const std::string& name, const YamlNode& key,
+std::optional<Setting> read_leaf(const KeySpec& field, const std::string& name, const YamlNode& key,
                                  const YamlNode& value, Diagnostics& errors);
 
 /// Returns true if the entry at `index` is really the rest of the value before it. YAML reads `{a: 3,000}` as the two

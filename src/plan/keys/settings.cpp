@@ -30,7 +30,7 @@ bool is_from_evidence(const Settings& settings, const std::string& key) {
   return setting != nullptr && setting->from_evidence();
 }
 
-bool same_value(const Setting* a, const Setting* b) {
+bool is_same_value(const Setting* a, const Setting* b) {
   if (a == nullptr || b == nullptr) return a == b;
   const auto* first = std::get_if<Strings>(&a->value);
   const auto* second = std::get_if<Strings>(&b->value);

@@ -20,7 +20,7 @@ constexpr size_t kShortestPartialName = 3;
 /// Returns every key and section within `scope`, with each NAME taken from the same position of `path`.
 Strings list_candidate_keys(const Strings& path, unsigned scope) {
   Strings candidates = {kPools, kScenarios, kOptions};
-  for (const Field& field : fields()) {
+  for (const KeySpec& field : key_table()) {
     if ((field.rules.scope & scope) == 0) continue;
 
     Strings parts;
@@ -42,8 +42,8 @@ size_t score_candidate_key(std::string_view path, std::string_view candidate) {
   const size_t path_name = path.rfind('.') + 1;
   const size_t candidate_name = candidate.rfind('.') + 1;
   const bool is_sibling = path.substr(0, path_name) == candidate.substr(0, candidate_name);
-  const std::string written = folded(path.substr(path_name));
-  const std::string known = folded(candidate.substr(candidate_name));
+  const std::string written = normalize_name(path.substr(path_name));
+  const std::string known = normalize_name(candidate.substr(candidate_name));
 
   const size_t distance = edit_distance(written, known);
   const bool is_typo =
@@ -54,7 +54,7 @@ size_t score_candidate_key(std::string_view path, std::string_view candidate) {
   if (is_sibling && is_typo) return distance;
   if (is_sibling && is_partial) return kPenaltyForPartialName + distance;
   if (is_typo) return kPenaltyForWrongSection + distance;
-  if (edit_distance(folded(path), folded(candidate)) <= kAllowedTypos) return kPenaltyForMisplacedDot;
+  if (edit_distance(normalize_name(path), normalize_name(candidate)) <= kAllowedTypos) return kPenaltyForMisplacedDot;
   return kPenaltyForNoMatch;
 }
 

@@ -27,9 +27,10 @@ constexpr double kOpenBoundMargin = 1e-9;
 ParsedValue reject(std::string problem, std::string fix) { return {std::nullopt, std::move(problem), std::move(fix)}; }
 
 /// Returns the result for text that the key does not take. Without a `fix`, it says what the key does take.
-ParsedValue reject_value(const Field& field, std::string_view text, std::string fix = "") {
-  if (fix.empty()) fix = "change it to " + describe(field);
-  return reject(fmt::format("expected {}, found \"{}\"", describe(field), clipped(text, kLongestQuotedValue)),
+ParsedValue reject_value(const KeySpec& field, std::string_view text, std::string fix = "") {
+  if (fix.empty()) fix = "change it to " + describe_allowed_values(field);
+  return reject(fmt::format("expected {}, found \"{}\"", describe_allowed_values(field),
+                            truncate_text(text, kLongestQuotedValue)),
                 std::move(fix));
 }
 
@@ -47,22 +48,22 @@ bool is_parameter_count(const std::string& text) {
   return parse_number(text).value >= kFewestParameters && is_letter(text.back());
 }
 
-Parsed parse_quantity(const Field& field, const std::string& text) {
+ParsedQuantity parse_quantity(const KeySpec& field, const std::string& text) {
   switch (field.type) {
-    case Type::kShare:
+    case ValueType::kShare:
       return parse_share(text, field.bounds.most > 1);
-    case Type::kPercentile:
+    case ValueType::kPercentile:
       return parse_percentile(text);
-    case Type::kDuration:
+    case ValueType::kDuration:
       return parse_duration(text);
-    case Type::kSize:
+    case ValueType::kSize:
       return parse_size(text);
     default:
       return parse_number(text);
   }
 }
 
-ParsedValue parse_numeric(const Field& field, std::string_view written) {
+ParsedValue parse_numeric(const KeySpec& field, std::string_view written) {
   std::string text(written);
   if (field.key == "fleet.lead_time"_key && text.ends_with('m')) {
     return reject("m is minutes, which is ambiguous for a lead time", "write months or min");
@@ -73,9 +74,9 @@ ParsedValue parse_numeric(const Field& field, std::string_view written) {
   }
 
   std::string sign;
-  if (field.type == Type::kMoney) sign = take_currency_sign(text);
+  if (field.type == ValueType::kMoney) sign = take_currency_sign(text);
 
-  const Parsed parsed = parse_quantity(field, text);
+  const ParsedQuantity parsed = parse_quantity(field, text);
   if (!parsed.value) return reject(parsed.problem, parsed.fix);
   if (*parsed.value > Bounds().most) {
     return reject("the number is above the limit of 10^15", "check its exponent and its unit");
@@ -84,47 +85,47 @@ ParsedValue parse_numeric(const Field& field, std::string_view written) {
   return {.value = *parsed.value + 0.0, .sign = sign};  // Adding 0 turns −0 into 0.
 }
 
-ParsedValue parse_flag_value(const Field& field, std::string_view text) {
+ParsedValue parse_flag_value(const KeySpec& field, std::string_view text) {
   if (is_one_of(lower(text), {"true", "yes", "on"})) return {true};
   if (is_one_of(lower(text), {"false", "no", "off"})) return {false};
   return reject_value(field, text);
 }
 
-ParsedValue parse_date_value(const Field& field, std::string_view text) {
+ParsedValue parse_date_value(const KeySpec& field, std::string_view text) {
   const MaybeDate date = Date::parse(text);
   if (date && date->days >= 0 && date < Date::from_civil(kFirstRefusedYear, 1, 1)) return {date->text()};
   return reject_value(field, text, "write a day that exists, with the year first, like 2026-10-01");
 }
 
-ParsedValue parse_word_value(const Field& field, std::string_view text) {
+ParsedValue parse_word_value(const KeySpec& field, std::string_view text) {
   const Strings words = split(field.rules.words, ' ');
-  const auto found = std::ranges::find(words, folded(text), folded);
+  const auto found = std::ranges::find(words, normalize_name(text), normalize_name);
   if (found != words.end()) return {*found};
 
-  const std::string meant = closest(text, words);
+  const std::string meant = find_closest_name(text, words);
   if (meant.empty()) return reject_value(field, text);
   return reject_value(field, text, fmt::format("did you mean {}?", meant));
 }
 
 /// As in the engines' own flags, "auto" stands for the default.
-ParsedValue parse_dtype_value(const Field& field, std::string_view text) {
+ParsedValue parse_dtype_value(const KeySpec& field, std::string_view text) {
   if (const auto dtype = parse_dtype(text)) return {name_of(*dtype)};
-  if (lower(text) == "auto" && !field.fallback.empty()) return {std::string(field.fallback)};
+  if (lower(text) == "auto" && !field.default_text.empty()) return {std::string(field.default_text)};
   return reject_value(field, text);
 }
 
-ParsedValue parse_redundancy_value(const Field& field, std::string_view text) {
-  const std::string word = replaced(lower(text), " ", "");
+ParsedValue parse_redundancy_value(const KeySpec& field, std::string_view text) {
+  const std::string word = replace_all(lower(text), " ", "");
   if (word == "2n") return {std::string("2N")};
   if (word == "n" || word == "none") return {std::string("N+0")};
   if (word.starts_with("n+")) {
     const std::string spares = word.substr(2);
-    if (spares.size() <= kMaxSpareDigits && all_digits(spares)) return {fmt::format("N+{}", std::stoi(spares))};
+    if (spares.size() <= kMaxSpareDigits && is_all_digits(spares)) return {fmt::format("N+{}", std::stoi(spares))};
   }
   return reject_value(field, text);
 }
 
-ParsedValue parse_currency_value(const Field& field, std::string_view text) {
+ParsedValue parse_currency_value(const KeySpec& field, std::string_view text) {
   std::string code = lower(text);
   if (code.size() != 3 || !std::ranges::all_of(code, is_letter)) return reject_value(field, text);
   for (char& letter : code) letter -= 'a' - 'A';
@@ -140,7 +141,7 @@ std::string format_size_value(double bytes) {
 }
 
 /// Returns words such as "from 1 to 4,096" or "above 0".
-std::string describe_bounds(const Field& field) {
+std::string describe_bounds(const KeySpec& field) {
   const Bounds& bounds = field.bounds;
   const auto format_bound = [&](double value) { return value == 0 ? std::string("0") : show_value(field, value); };
 
@@ -152,7 +153,7 @@ std::string describe_bounds(const Field& field) {
 }
 
 template <typename Enum>
-Enum word_to_enum(const Field& field, const std::string& word) {
+Enum word_to_enum(const KeySpec& field, const std::string& word) {
   const Strings words = split(field.rules.words, ' ');
   const auto found = std::ranges::find(words, word);
   assert(found != words.end());
@@ -167,98 +168,98 @@ Redundancy word_to_redundancy(const std::string& word) {
 
 }  // namespace
 
-ParsedValue parse_value(const Field& field, std::string_view text) {
+ParsedValue parse_value(const KeySpec& field, std::string_view text) {
   text = trim(text);
   if (field.is_numeric()) return parse_numeric(field, text);
   if (text.size() > kLongestText) return reject("longer than 2,000 characters", "shorten it");
 
   switch (field.type) {
-    case Type::kFlag:
+    case ValueType::kFlag:
       return parse_flag_value(field, text);
-    case Type::kDate:
+    case ValueType::kDate:
       return parse_date_value(field, text);
-    case Type::kWord:
+    case ValueType::kWord:
       return parse_word_value(field, text);
-    case Type::kDtype:
+    case ValueType::kDtype:
       return parse_dtype_value(field, text);
-    case Type::kRedundancy:
+    case ValueType::kRedundancy:
       return parse_redundancy_value(field, text);
-    case Type::kCurrency:
+    case ValueType::kCurrency:
       return parse_currency_value(field, text);
-    case Type::kList:
-      return {Strings{valid_utf8(text)}};
+    case ValueType::kList:
+      return {Strings{to_valid_utf8(text)}};
     default:
-      return {valid_utf8(text)};
+      return {to_valid_utf8(text)};
   }
 }
 
 void multiply_setting(Settings& settings, const std::string& key, double factor) {
   if (const Maybe number = number_of(settings, key)) {
-    settings[key].value = clamp_to(*find_field(key), *number * factor);
+    settings[key].value = clamp_to(*find_key_spec(key), *number * factor);
   }
 }
 
-bool is_valid(const Field& field, const Value& value) {
+bool is_valid(const KeySpec& field, const Value& value) {
   if (const auto* number = std::get_if<double>(&value)) {
-    if (field.type == Type::kWhole && *number != std::floor(*number)) return false;
+    if (field.type == ValueType::kWhole && *number != std::floor(*number)) return false;
     return field.is_numeric() && is_within(field.bounds, *number);
   }
   if (const auto* text = std::get_if<std::string>(&value)) return parse_value(field, *text).value == value;
-  if (std::holds_alternative<bool>(value)) return field.type == Type::kFlag;
-  return field.type == Type::kList;
+  if (std::holds_alternative<bool>(value)) return field.type == ValueType::kFlag;
+  return field.type == ValueType::kList;
 }
 
-std::string describe(const Field& field) {
-  static const std::map<Type, std::string> kinds = {
-      {Type::kNumber, "a number"},
-      {Type::kWhole, "a whole number"},
-      {Type::kShare, "a share"},
-      {Type::kPercentile, "a percentile"},
-      {Type::kDuration, "a duration"},
-      {Type::kSize, "a size"},
-      {Type::kMoney, "an amount"},
-      {Type::kFlag, "true or false"},
-      {Type::kText, "text"},
-      {Type::kDate, "a date"},
-      {Type::kRedundancy, "N+k (such as N+1) or 2N"},
-      {Type::kCurrency, "a currency code"},
-      {Type::kList, "text or a list"},
+std::string describe_allowed_values(const KeySpec& field) {
+  static const std::map<ValueType, std::string> kinds = {
+      {ValueType::kNumber, "a number"},
+      {ValueType::kWhole, "a whole number"},
+      {ValueType::kShare, "a share"},
+      {ValueType::kPercentile, "a percentile"},
+      {ValueType::kDuration, "a duration"},
+      {ValueType::kSize, "a size"},
+      {ValueType::kMoney, "an amount"},
+      {ValueType::kFlag, "true or false"},
+      {ValueType::kText, "text"},
+      {ValueType::kDate, "a date"},
+      {ValueType::kRedundancy, "N+k (such as N+1) or 2N"},
+      {ValueType::kCurrency, "a currency code"},
+      {ValueType::kList, "text or a list"},
   };
-  if (field.type == Type::kWord) return listed(split(field.rules.words, ' '), "or");
-  if (field.type == Type::kDtype) return listed(dtype_names(), "or");
+  if (field.type == ValueType::kWord) return format_list(split(field.rules.words, ' '), "or");
+  if (field.type == ValueType::kDtype) return format_list(dtype_names(), "or");
   if (!field.is_numeric()) return kinds.at(field.type);
   return kinds.at(field.type) + " " + describe_bounds(field);
 }
 
-double clamp_to(const Field& field, double value) {
+double clamp_to(const KeySpec& field, double value) {
   assert(field.is_numeric());
   double least = field.bounds.least;
   double most = field.bounds.most;
   if (field.bounds.above_least) least += kOpenBoundMargin;
   if (field.bounds.below_most) most -= kOpenBoundMargin;
-  if (field.type == Type::kWhole) value = std::round(value);
+  if (field.type == ValueType::kWhole) value = std::round(value);
   return std::clamp(value, least, most);
 }
 
-std::string show_value(const Field& field, const Value& value) {
+std::string show_value(const KeySpec& field, const Value& value) {
   if (const auto* list = std::get_if<Strings>(&value)) return join(*list, ", ");
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   if (const auto* flag = std::get_if<bool>(&value)) return fmt::to_string(*flag);
 
   const double number = std::get<double>(value);
-  if (field.type == Type::kShare) return show::percent(number, kShownDigits);
-  if (field.type == Type::kDuration) return show::duration(number);
-  if (field.type == Type::kSize) return format_size_value(number);
+  if (field.type == ValueType::kShare) return show::percent(number, kShownDigits);
+  if (field.type == ValueType::kDuration) return show::duration(number);
+  if (field.type == ValueType::kSize) return format_size_value(number);
   return show::number(number, kShownDigits);
 }
 
 std::string show_value(const std::string& key, const Value& value) {
-  const Field* field = find_field(key);
+  const KeySpec* field = find_key_spec(key);
   assert(field != nullptr);
   return show_value(*field, value);
 }
 
-void assign(const Target& target, const Field& field, const Value& value) {
+void assign(const InputsMember& target, const KeySpec& field, const Value& value) {
   std::visit(
       [&]<typename T>(T* member) {
         if constexpr (std::is_same_v<T, double> || std::is_same_v<T, Maybe>) {
@@ -283,7 +284,7 @@ void assign(const Target& target, const Field& field, const Value& value) {
 
 void assign(Inputs& inputs, const std::string& key, const Value& value) {
   Strings names;
-  const Field* field = find_field(key, &names);
+  const KeySpec* field = find_key_spec(key, &names);
   assert(field != nullptr);
   if (field->target != nullptr) assign(field->target(inputs, names), *field, value);
 }

@@ -13,14 +13,14 @@ namespace {
 /// Prompt tokens or output tokens, as the capacity refers to them.
 struct TokenSide {
   const char* word;  ///< As in the names of the keys.
-  Maybe Mix::* length;
+  Maybe RequestMix::* length;
   bool states_capacity;  ///< The capacity is given in these tokens a second.
   bool is_served;        ///< The pool's phase does the work for these tokens.
 };
 
 void check_measured_length(Validation& validation, const TokenSide& side) {
-  const Measurement& capacity = validation.inputs.capacity;
-  const Mix traffic = demand_of(validation.inputs.traffic).mix;
+  const MeasuredCapacity& capacity = validation.inputs.capacity;
+  const RequestMix traffic = compute_demand(validation.inputs.traffic).mix;
   const Maybe measured = measured_mix(capacity, traffic).*side.length;
   const std::string key = fmt::format("capacity.measured_with.mean_{}_tokens", side.word);
 
@@ -46,7 +46,7 @@ void check_other_mixes(Validation& validation) {
     if (!other.rps && !validation.settings.contains(key + ".from")) {
       validation.report_missing(key + ".rps", "another mix needs its measured rate", "add rps or from", key);
     }
-    if (other.mix == Mix()) {
+    if (other.mix == RequestMix()) {
       validation.report_missing(key, "another mix needs its lengths", "add mean_prompt_tokens and mean_output_tokens");
     }
   }
@@ -55,7 +55,7 @@ void check_other_mixes(Validation& validation) {
 }  // namespace
 
 void check_capacity(Validation& validation) {
-  const Measurement& capacity = validation.inputs.capacity;
+  const MeasuredCapacity& capacity = validation.inputs.capacity;
   const bool has_rate = capacity.rps || capacity.output_tps || capacity.prompt_tps;
   if (!has_rate && !validation.settings.contains("capacity.from"_key)) {
     validation.report_missing(
@@ -65,9 +65,9 @@ void check_capacity(Validation& validation) {
   }
 
   check_measured_length(validation,
-                        {"prompt", &Mix::prompt, capacity.prompt_tps.has_value(), capacity.reads_prompts()});
+                        {"prompt", &RequestMix::prompt, capacity.prompt_tps.has_value(), capacity.reads_prompts()});
   check_measured_length(validation,
-                        {"output", &Mix::output, capacity.output_tps.has_value(), capacity.writes_answers()});
+                        {"output", &RequestMix::output, capacity.output_tps.has_value(), capacity.writes_answers()});
   check_other_mixes(validation);
 }
 
@@ -77,20 +77,20 @@ void check_gpu_is_known(Validation& validation) {
   if (replica.gpu.empty() || replica.gpu_memory || validation.skipped.contains("replica")) return;
 
   Strings names;
-  for (const Gpu* gpu : gpus_named(replica.gpu)) names.emplace_back(gpu->name);
+  for (const Gpu* gpu : find_matching_gpus(replica.gpu)) names.emplace_back(gpu->name);
   if (!names.empty()) {
     validation.report("replica.gpu"_key, fmt::format("\"{}\" is ambiguous in the catalogue", replica.gpu),
-                      fmt::format("write {}, or add replica.gpu_memory", listed(names, "or")));
+                      fmt::format("write {}, or add replica.gpu_memory", format_list(names, "or")));
     return;
   }
 
   for (const Gpu& gpu : gpu_catalogue()) names.emplace_back(gpu.name);
   validation.report("replica.gpu"_key, fmt::format("\"{}\" is not in the catalogue", replica.gpu),
-                    fmt::format("add replica.gpu_memory, or use one of {}", listed(names, "or")));
+                    fmt::format("add replica.gpu_memory, or use one of {}", format_list(names, "or")));
 }
 
 void check_parallelism(Validation& validation) {
-  const std::string problem = parallelism_problem(validation.inputs.model, validation.inputs.replica);
+  const std::string problem = find_parallelism_problem(validation.inputs.model, validation.inputs.replica);
   if (problem.empty()) return;
   validation.report_missing("replica.gpus"_key, problem,
                             "choose another number of GPUs, or change replica.pipeline_parallel or data_parallel",

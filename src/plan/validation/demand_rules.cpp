@@ -41,7 +41,7 @@ void check_peak_is_stated(Validation& validation) {
   }
   if (validation.skipped.contains(kSkipPeak)) return;
 
-  const bool has_mean = demand_of(traffic).mean_rps.has_value();
+  const bool has_mean = compute_demand(traffic).mean_rps.has_value();
   if (!has_any_peak_key(traffic)) {
     std::string fix =
         "state traffic.peak_rps; or mean_rps with peak_ratio; or requests_per_day with peak_hour_share; "
@@ -59,7 +59,7 @@ void check_peak_is_above_mean(Validation& validation) {
   const Traffic& traffic = validation.inputs.traffic;
   if (validation.skipped.contains(kSkipPeak) || lacks_requests_per_user(traffic)) return;
 
-  const Demand demand = demand_of(traffic);
+  const Demand demand = compute_demand(traffic);
   if (!demand.mean_rps || !exceeds(*demand.mean_rps, demand.peak_rps)) return;
 
   // A `peak_ratio` is at least 1, so only the other two ways to state a peak can be too low.

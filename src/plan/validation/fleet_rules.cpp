@@ -49,7 +49,7 @@ void check_purchase(Validation& validation) {
 }
 
 void check_holding_dates(Validation& validation, const std::string& holding) {
-  const Contract& contract = validation.inputs.fleet.holdings.at(holding);
+  const StatedHolding& contract = validation.inputs.fleet.holdings.at(holding);
   if (contract.starts || contract.ends) require_plan_date(validation, holding);
   if (contract.starts && contract.ends && contract.ends <= contract.starts) {
     validation.report(holding + ".ends",
@@ -63,7 +63,7 @@ void check_holding_as_pool(Validation& validation, const std::string& holding, c
   const Inputs& overlay = *validation.inputs.fleet.holdings.at(holding).overlay;
   Inputs inputs = served_by(validation.inputs, overlay);
   inputs.cost.purchase = overlay.cost.purchase;
-  const Settings settings = holding_settings(validation.settings, overrides);
+  const Settings settings = build_holding_settings(validation.settings, overrides);
   const Place place = validation.find_place({holding});
 
   Validation inner{settings, inputs, place, validation.skipped};
@@ -81,8 +81,8 @@ void check_holding_as_pool(Validation& validation, const std::string& holding, c
 void check_holding_kind(Validation& validation, const std::string& holding, const Layer& overrides) {
   const auto is_capacity = [](const auto& entry) { return gives_capacity(entry.first); };
   const auto changes_deployment = [&](const auto& entry) {
-    return has_trait(entry.first, kOfTheDeployment) &&
-           !same_value(&entry.second, find_setting(validation.settings, entry.first));
+    return has_trait(entry.first, kDescribesDeployment) &&
+           !is_same_value(&entry.second, find_setting(validation.settings, entry.first));
   };
   const auto change = std::ranges::find_if(overrides.settings, changes_deployment);
   if (change != overrides.settings.end() && std::ranges::none_of(overrides.settings, is_capacity)) {
@@ -96,7 +96,7 @@ void check_holding_kind(Validation& validation, const std::string& holding, cons
   }
 
   const Inputs& pool = validation.inputs;
-  if (ReplicaRate(pool, 1).by_erlang() && !same_kind(pool, *pool.fleet.holdings.at(holding).overlay)) {
+  if (ReplicaRate(pool, 1).uses_erlang() && !is_same_kind(pool, *pool.fleet.holdings.at(holding).overlay)) {
     validation.report(
         holding, "kinds of replica do not mix under Erlang C, which takes all servers to be alike",
         "measure each kind at the SLO, state factors.target_utilization, or plan the holding as a pool of its own");
@@ -133,7 +133,7 @@ void check_prices(Validation& validation) {
     const std::string key = "cost.api."_key + name;
     validation.require(key, "per_1m_prompt");
     // Traffic without output, such as embeddings, needs no price for it.
-    if (demand_of(validation.inputs.traffic).mix.output != 0.0) validation.require(key, "per_1m_output");
+    if (compute_demand(validation.inputs.traffic).mix.output != 0.0) validation.require(key, "per_1m_output");
   }
 }
 
@@ -149,7 +149,7 @@ void check_holdings(Validation& validation) {
   }
 
   if (validation.skipped.contains("fleet") || validation.skipped.contains(kSkipHoldingOverrides)) return;
-  for (const auto& [holding, overrides] : holding_layers(validation.settings)) {
+  for (const auto& [holding, overrides] : collect_holding_layers(validation.settings)) {
     // A holding inherits the pool's keys, so it would repeat the pool's errors.
     if (validation.errors.empty()) check_holding_as_pool(validation, holding, overrides);
     check_holding_kind(validation, holding, overrides);
@@ -160,9 +160,9 @@ void check_currency_signs(Validation& validation) {
   if (validation.skipped.contains("cost")) return;
   const std::string& currency = validation.inputs.cost.currency;
   for (const auto& [key, setting] : validation.settings) {
-    if (is_sign_of(setting.sign, currency)) continue;
+    if (is_sign_for_currency(setting.sign, currency)) continue;
     validation.report(key, fmt::format("the amount is in {} and the plan's currency is {}", setting.sign, currency),
-                      fmt::format("set cost.currency to {}, or convert the amount", currency_of(setting.sign)));
+                      fmt::format("set cost.currency to {}, or convert the amount", currency_for_sign(setting.sign)));
   }
 }
 

@@ -11,12 +11,12 @@ namespace capplan {
 namespace {
 
 /// Returns the place of a key in which the two differ: in `other` if that states it, and otherwise in `first`.
-Place find_differing_key(const Resolved& first, const Resolved& other, const std::string& key) {
-  const Resolved& stating = is_stated(other.settings, key) ? other : first;
+Place find_differing_key(const ResolvedConfig& first, const ResolvedConfig& other, const std::string& key) {
+  const ResolvedConfig& stating = is_stated(other.settings, key) ? other : first;
   return stating.settings.at(key).from.place;
 }
 
-void check_money_is_comparable(const Resolved& first, const Resolved& other, Diagnostics& errors) {
+void check_money_is_comparable(const ResolvedConfig& first, const ResolvedConfig& other, Diagnostics& errors) {
   const auto& first_cost = first.inputs.cost;
   const auto& other_cost = other.inputs.cost;
   if (other_cost.budget_months != first_cost.budget_months) {
@@ -34,13 +34,13 @@ void check_money_is_comparable(const Resolved& first, const Resolved& other, Dia
 }
 
 void check_phases_are_paired(const ResolvedPlan& plan, Diagnostics& errors) {
-  std::map<Phase, const Resolved*> pool_by_phase;
+  std::map<Phase, const ResolvedConfig*> pool_by_phase;
   for (const ResolvedPool& pool : plan.pools) pool_by_phase[pool.base.inputs.capacity.phase] = &pool.base;
 
   const bool has_prefill = pool_by_phase.contains(Phase::kPrefill);
   if (has_prefill == pool_by_phase.contains(Phase::kDecode)) return;
 
-  const Resolved& unpaired = *pool_by_phase.at(has_prefill ? Phase::kPrefill : Phase::kDecode);
+  const ResolvedConfig& unpaired = *pool_by_phase.at(has_prefill ? Phase::kPrefill : Phase::kDecode);
   const std::string key = "capacity.phase"_key;
   errors.push_back({unpaired.settings.at(key).from.place, key,
                     "a prefill pool and a decode pool serve requests only together",
@@ -52,7 +52,7 @@ void check_phases_are_paired(const ResolvedPlan& plan, Diagnostics& errors) {
 Diagnostics validate_pools_together(const ResolvedPlan& plan) {
   assert(!plan.pools.empty());
   Diagnostics errors;
-  const Resolved& first = plan.pools[0].base;
+  const ResolvedConfig& first = plan.pools[0].base;
   for (const ResolvedPool& pool : plan.pools) {
     check_money_is_comparable(first, pool.base, errors);
     for (const Variant& scenario : pool.scenarios) check_money_is_comparable(first, scenario.resolved, errors);
@@ -62,7 +62,7 @@ Diagnostics validate_pools_together(const ResolvedPlan& plan) {
   return errors;
 }
 
-std::optional<Diagnostic> validate_engine_log(const Resolved& resolved) {
+std::optional<Diagnostic> validate_engine_log(const ResolvedConfig& resolved) {
   const std::optional<EngineLog>& log = resolved.engine_log;
   if (!log || !log->gpus) return std::nullopt;
   const bool has_same_gpus = *log->gpus == resolved.inputs.replica.gpus;

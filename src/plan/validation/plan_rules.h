@@ -13,6 +13,6 @@ namespace capplan {
 Diagnostics validate_pools_together(const ResolvedPlan& plan);
 
 /// Returns an error if the log in `replica.from` is of a replica with other GPUs or ranks than the plan states.
-std::optional<Diagnostic> validate_engine_log(const Resolved& resolved);
+std::optional<Diagnostic> validate_engine_log(const ResolvedConfig& resolved);
 
 }  // namespace capplan

@@ -11,7 +11,7 @@
 
 namespace capplan {
 
-/// What a rule looks at, and where it reports its errors. The members are as `problems_of` describes them.
+/// What a rule looks at, and where it reports its errors. The members are as `validate_settings` describes them.
 struct Validation {
   const Settings& settings;
   const Inputs& inputs;

@@ -23,7 +23,7 @@ void check_acceptances(Validation& validation) {
     }
     validation.report("accept."_key + code,
                       kind == nullptr ? "no finding has this code" : "this finding cannot be accepted",
-                      fmt::format("remove it; those that can be accepted are {}", listed(acceptable)));
+                      fmt::format("remove it; those that can be accepted are {}", format_list(acceptable)));
   }
 }
 
@@ -110,14 +110,14 @@ bool Validation::are_entered_together(const std::string& a, const std::string& b
   return first->from.tier != kNoTier && first->from.tier == second->from.tier;
 }
 
-Diagnostics problems_of(const Settings& settings, const Inputs& inputs, const Place& whole,
-                        const std::set<std::string>& skipped) {
+Diagnostics validate_settings(const Settings& settings, const Inputs& inputs, const Place& whole,
+                              const std::set<std::string>& skipped) {
   Validation validation{settings, inputs, whole, skipped};
   for (const ValidationRule& rule : kRules) rule.check(validation);
   return std::move(validation.errors);
 }
 
-Diagnostics obstacles_of(const Settings& settings, const Inputs& inputs) {
+Diagnostics validate_saved_settings(const Settings& settings, const Inputs& inputs) {
   const Place nowhere;
   const std::set<std::string> skipped = {kSkipHoldingOverrides};
   Validation validation{settings, inputs, nowhere, skipped};

@@ -202,7 +202,7 @@ const YamlEntry* YamlLayout::find(const std::string& path) const {
 
 YamlLayout scan_yaml(const std::string& text) {
   // JSON may be indented with tabs.
-  std::istringstream stream(trim(text).starts_with('{') ? replaced(text, "\t", " ") : text);
+  std::istringstream stream(trim(text).starts_with('{') ? replace_all(text, "\t", " ") : text);
   LayoutBuilder builder(text);
   YAML::Parser(stream).HandleNextDocument(builder);
   return builder.finish();

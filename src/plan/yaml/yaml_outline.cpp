@@ -65,7 +65,7 @@ class OutlineBuilder : public YAML::EventHandler {
 
 YamlOutline outline_yaml(const std::string& text) {
   // Tabs and no-break spaces are for the real reader to accept or explain.
-  std::istringstream stream(replaced(replaced(text, "\t", " "), kNoBreakSpace, " "));
+  std::istringstream stream(replace_all(replace_all(text, "\t", " "), kNoBreakSpace, " "));
   YamlOutline outline;
   OutlineBuilder builder(outline);
   try {

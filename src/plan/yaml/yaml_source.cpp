@@ -60,7 +60,7 @@ void refuse_depth(const Place& place) {
 }
 
 YamlSource::YamlSource(std::string_view bytes, std::string file)
-    : file_(std::move(file)), text_(replaced(decode_text(bytes), kNoBreakSpace, " ")) {
+    : file_(std::move(file)), text_(replace_all(decode_text(bytes), kNoBreakSpace, " ")) {
   // JSON may be indented with tabs.
   if (trim(text_).starts_with('{')) std::ranges::replace(text_, '\t', ' ');
   if (!text_.ends_with('\n')) text_ += '\n';

@@ -38,7 +38,7 @@ class SnapshotBuilder {
     Snapshot snapshot{.plan = restore_plan(saved), .findings = saved.findings};
     for (size_t i = 0; i < saved.pools.size(); ++i) {
       const ResolvedPool& pool = snapshot.plan.pools[i];
-      Recorded results = restore_results(saved.pools[i], pool.base.inputs);
+      RecordedResult results = restore_results(saved.pools[i], pool.base.inputs);
       if (has_closed_loop_rate(saved.findings, pool.name)) results.from_closed_loops = true;
       snapshot.recorded[pool.name] = std::move(results);
     }
@@ -62,7 +62,7 @@ class SnapshotBuilder {
       plan.pools.push_back(restore_pool(pool.inputs));
       file_.require(plan.pools.back().base.inputs.cost.currency == plan.currency, "currency");
     }
-    file_.require(failover_problems(plan).empty(), "fails_over_to"_key);
+    file_.require(validate_failovers(plan).empty(), "fails_over_to"_key);
     link_pools(plan);
 
     plan.name_is_default = !plan.pools[0].base.settings.contains("name");
@@ -78,13 +78,13 @@ class SnapshotBuilder {
     return pool;
   }
 
-  [[nodiscard]] std::vector<Variant> restore_variants(const Resolved& base, const std::vector<SavedVariant>& saved,
-                                                      const char* field) const {
+  [[nodiscard]] std::vector<Variant> restore_variants(const ResolvedConfig& base,
+                                                      const std::vector<SavedVariant>& saved, const char* field) const {
     file_.require(saved.size() <= kMostSavedVariants, field);
     std::vector<Variant> variants;
     for (const SavedVariant& variant : saved) {
       file_.require(is_name(variant.name), field);
-      Resolved resolved = apply_changes(base, variant.changes, variant.evidence);
+      ResolvedConfig resolved = apply_changes(base, variant.changes, variant.evidence);
       resolved.inputs = with_mix_measured_at(resolved.inputs, base.inputs);
       variants.push_back({variant.name, std::move(resolved)});
     }
@@ -92,8 +92,8 @@ class SnapshotBuilder {
   }
 
   /// Returns `resolved` with the saved settings laid over it. It keeps its evidence, unless other evidence is given.
-  [[nodiscard]] Resolved apply_changes(Resolved resolved, const Json& changes,
-                                       const std::optional<EvidenceDigest>& evidence) const {
+  [[nodiscard]] ResolvedConfig apply_changes(ResolvedConfig resolved, const Json& changes,
+                                             const std::optional<EvidenceDigest>& evidence) const {
     file_.require(changes.is_object(), "inputs");
     for (const auto& [key, entry] : changes.get_ref<const Json::object_t&>()) {
       if (entry.is_null()) {
@@ -105,14 +105,14 @@ class SnapshotBuilder {
     add_defaults(resolved.settings);
     if (evidence) resolved.digest = *evidence;
 
-    resolved.inputs = inputs_of(resolved.settings, resolved.digest);
-    const Diagnostics obstacles = obstacles_of(resolved.settings, resolved.inputs);
+    resolved.inputs = build_inputs(resolved.settings, resolved.digest);
+    const Diagnostics obstacles = validate_saved_settings(resolved.settings, resolved.inputs);
     if (!obstacles.empty()) file_.require(false, obstacles[0].key);
     return resolved;
   }
 
   [[nodiscard]] Setting restore_setting(const std::string& key, const Json& entry) const {
-    const Field* field = find_field(key);
+    const KeySpec* field = find_key_spec(key);
     const bool is_from_newer_release = !is_one_of(version_, {"1.0", "1.1", kJsonFormatVersion});
     if (field == nullptr && is_from_newer_release) {
       refuse(file_.path, fmt::format("this artifact uses {}, which this capplan does not know", key),
@@ -143,8 +143,8 @@ class SnapshotBuilder {
     return value.get<Strings>();
   }
 
-  [[nodiscard]] Recorded restore_results(const SavedPool& pool, const Inputs& inputs) const {
-    Recorded results = pool.results;
+  [[nodiscard]] RecordedResult restore_results(const SavedPool& pool, const Inputs& inputs) const {
+    RecordedResult results = pool.results;
     file_.require(results.replicas.value_or(0) <= kMaxReplicas, "sizing.replicas");
     file_.require(results.gpus.value_or(0) <= kMostSavedGpus, "sizing.gpus");
     for (const SavedReplay& fleet : pool.replay) results.minutes_over[fleet.id] = fleet.minutes_over.value_or(0);
@@ -154,7 +154,7 @@ class SnapshotBuilder {
 
     // Format 1.0 has none of the payments, and 1.1 lacks the next commitment. The inputs say what they were.
     if (is_one_of(version_, {"1.0", "1.1"})) {
-      const Payments computed = Payments::of(evaluate_pool(inputs, Detail::kOrdersAndSpend));
+      const Payments computed = Payments::of(evaluate_pool(inputs, ScheduleDetail::kOrdersAndSpend));
       if (version_ == "1.0") results.payments = computed;
       results.payments.next_commitment = computed.next_commitment;
     }

@@ -34,8 +34,8 @@ std::optional<OrderSummary> summarize_orders(const PoolResult& pool) {
 }
 
 /// Returns the pool's schedule, or an empty one if it has none.
-const Schedule& schedule_or_empty(const PoolResult& pool) {
-  static const Schedule empty;
+const FleetSchedule& schedule_or_empty(const PoolResult& pool) {
+  static const FleetSchedule empty;
   return pool.schedule ? *pool.schedule : empty;
 }
 
@@ -153,12 +153,12 @@ void describe_pool_money(JsonFields& fields, const PoolResult& pool) {
   fields.write_object_or_blank("order", summarize_orders(pool), describe_order_summary);
 
   // A diff reads these back, so they keep their cents however large they are.
-  fields.write_exact("bill_per_month", in_cents(pool.result.bill_per_month));
-  fields.write_exact("spend", in_cents(pool.spend()));
-  fields.write_exact("commitment", in_cents(pool.commitment()));
-  fields.write_exact("next_commitment", in_cents(Payments::of(pool).next_commitment));
+  fields.write_exact("bill_per_month", round_to_cents(pool.result.bill_per_month));
+  fields.write_exact("spend", round_to_cents(pool.spend()));
+  fields.write_exact("commitment", round_to_cents(pool.commitment()));
+  fields.write_exact("next_commitment", round_to_cents(Payments::of(pool).next_commitment));
 
-  const Schedule& schedule = schedule_or_empty(pool);
+  const FleetSchedule& schedule = schedule_or_empty(pool);
   fields.write_number("cash", pool.schedule ? schedule.spend.cash : std::nullopt);
   fields.write_number("spend_per_1k_good_requests", schedule.spend.per_1k_good_requests());
   fields.write_list("spend_by_month", schedule.spend.months, describe_spend_month);
@@ -168,7 +168,7 @@ void describe_pool_money(JsonFields& fields, const PoolResult& pool) {
 
 void describe_pool_schedule(JsonFields& fields, const PoolResult& pool) {
   // A schedule in which nothing ever changes is left empty.
-  const Schedule& schedule = schedule_or_empty(pool);
+  const FleetSchedule& schedule = schedule_or_empty(pool);
   const std::vector<ScheduleDay> no_months;
   fields.write_list("schedule", schedule.moves ? schedule.months : no_months, describe_schedule_month);
 }

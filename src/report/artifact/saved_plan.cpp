@@ -101,9 +101,9 @@ void describe_evidence(JsonFields& fields, EvidenceDigest& digest) {
   if (fields.is_reading()) fields.require(digest.windows.empty() || digest.windows[0].requests > 0, "windows");
 }
 
-SavedVariant save_variant(const Resolved& base, const Variant& variant) {
+SavedVariant save_variant(const ResolvedConfig& base, const Variant& variant) {
   SavedVariant saved{.name = variant.name};
-  for (const auto& [key, setting] : changes_of(base, variant.resolved)) {
+  for (const auto& [key, setting] : find_changed_settings(base, variant.resolved)) {
     saved.changes[key] = setting == nullptr ? Json() : setting_json(*setting);
   }
 
@@ -125,21 +125,21 @@ void describe_saved_overlays(JsonFields& fields, SavedInputs& inputs) {
   fields.add_list("options", inputs.options, describe_saved_variant);
 }
 
-void describe_saved_capacity(JsonFields& fields, Recorded& results) {
+void describe_saved_capacity(JsonFields& fields, RecordedResult& results) {
   // Only format 1.1 has this field. In later ones, the finding `closed-loop` says the same.
   fields.add("from_closed_loops", results.from_closed_loops, FieldRule::kOptional);
 }
 
-void describe_saved_sizing(JsonFields& fields, Recorded& results) {
+void describe_saved_sizing(JsonFields& fields, RecordedResult& results) {
   fields.add_amount("replicas", results.replicas);
   fields.add_amount("gpus", results.gpus);
 }
 
-void describe_saved_cost(JsonFields& fields, Recorded& results) {
+void describe_saved_cost(JsonFields& fields, RecordedResult& results) {
   fields.add_amount("per_month", results.cost_per_month);
 }
 
-void describe_saved_order(JsonFields& fields, Recorded& results) {
+void describe_saved_order(JsonFields& fields, RecordedResult& results) {
   fields.add_date("runs_out", results.runs_out);
   fields.add_date("order_by", results.order_by);
 }
@@ -172,7 +172,7 @@ void describe_saved_totals(JsonFields& fields, SavedPlan& plan) {
 }  // namespace
 
 SavedInputs save_inputs(const ResolvedPool& pool) {
-  const Resolved& base = pool.base;
+  const ResolvedConfig& base = pool.base;
   SavedInputs saved{.name = pool.name, .evidence = base.digest};
   for (const std::string& key : ordered_keys(base.settings)) saved.settings[key] = setting_json(base.settings.at(key));
   for (const Variant& scenario : pool.scenarios) saved.scenarios.push_back(save_variant(base, scenario));

@@ -36,7 +36,7 @@ struct SavedReplay {
 /// A pool's inputs, and its results as they were written down.
 struct SavedPool {
   SavedInputs inputs;
-  Recorded results;
+  RecordedResult results;
   std::vector<SavedReplay> replay;
 };
 

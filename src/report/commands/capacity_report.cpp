@@ -28,7 +28,7 @@ LineChart::Line draw_tail_latency(const Curve& curve, Metric metric) {
   for (const JudgedRate& rate : curve.rates) {
     // Runs of different windows of the log do not lie on one curve.
     if (curve.capacity && curve.capacity->window != rate.window) continue;
-    const Maybe share_of_limit = over(rate.tail[metric], curve.slo.limits[metric]);
+    const Maybe share_of_limit = safe_divide(rate.tail[metric], curve.slo.limits[metric]);
     if (!share_of_limit) continue;
     line.points.emplace_back(rate.offered_rps, std::min(kHighestChartedLatency, *share_of_limit * 100));
   }
@@ -119,7 +119,7 @@ Table tabulate_run_latencies(const Curve& curve, const std::vector<JudgedRate>& 
     }
     std::string attainment;
     if (curve.slo.has_limit()) {
-      attainment = range_text(show::percent(rate.attainment_low), show::percent(rate.attainment_high));
+      attainment = format_range(show::percent(rate.attainment_low), show::percent(rate.attainment_high));
     }
     row.emplace_back(attainment);
     row.push_back(describe_judged_rate(curve, rate));
@@ -156,8 +156,8 @@ Text describe_benchmark_setup(const Curve& curve) {
 
   if (curve.slo.has_limit()) {
     const char* default_target = curve.slo.target() ? "" : " at p99, since no target was given";
-    text += say("The SLO is {}{}.", slo_text(curve.slo), default_target);
-    text += glossary_text(curve.slo);
+    text += say("The SLO is {}{}.", format_slo(curve.slo), default_target);
+    text += spell_out_slo_terms(curve.slo);
   }
   return text;
 }
@@ -170,7 +170,7 @@ Text describe_capacity_at_slo(const Curve& curve) {
   if (!curve.capacity) return say("**These runs show no capacity at the SLO.**");
 
   Text text = say("**One replica serves {} requests/s at the SLO.** That is with {}.",
-                  show::number(curve.capacity_rps()), mix_text(curve.mix));
+                  show::number(curve.capacity_rps()), format_mix(curve.mix));
   if (curve.next_rps) text += say("The next rate tried, {}, does not pass.", show::number(curve.next_rps));
   return text;
 }
@@ -178,8 +178,8 @@ Text describe_capacity_at_slo(const Curve& curve) {
 std::vector<Text> summarize_capacity_runs(const Curve& curve) {
   std::vector<Text> summary = {describe_capacity_at_slo(curve)};
   if (curve.record) {
-    summary.push_back(proof_text(curve));
-    summary.back() += router_text(*curve.record);
+    summary.push_back(describe_measured_proof(curve));
+    summary.back() += describe_assumed_router(*curve.record);
   }
   summary.push_back(describe_benchmark_setup(curve));
   return summary;
@@ -197,7 +197,7 @@ Text describe_next_run_saving(const Curve& curve, Maybe gpus_saved) {
 
 }  // namespace
 
-Text glossary_text(const Slo& slo) {
+Text spell_out_slo_terms(const Slo& slo) {
   constexpr std::array kMeanings = {"the time to the first token", "the time per output token after that",
                                     "the time for the whole request", "each single gap between tokens"};
   Strings definitions;
@@ -229,14 +229,14 @@ void add_next_run(Document& document, const Curve& curve, Maybe gpus_saved) {
   Text text = say("Next, run {} requests/s: {}.", show::number(curve.next_run->rps, 3), curve.next_run->purpose);
   text += describe_next_run_saving(curve, gpus_saved);
 
-  const std::optional<LoadTest> test = next_test_of(curve);
+  const std::optional<LoadTest> test = design_next_test(curve);
   if (gpus_saved == 0.0 || !test) return document.paragraph(text);
   text += "Use the sweep's own tool and dataset if you can; this command matches only its mean lengths:";
   document.paragraph(text);
-  document.add(Code{"sh", bench_command(*test, 0, "results")});
+  document.add(Code{"sh", format_bench_command(*test, 0, "results")});
 }
 
-std::string bench_command(const LoadTest& test, size_t run, const std::string& folder) {
+std::string format_bench_command(const LoadTest& test, size_t run, const std::string& folder) {
   assert(run < test.runs.size());
   const auto& [rps, requests] = test.runs[run];
 
@@ -254,7 +254,7 @@ std::string bench_command(const LoadTest& test, size_t run, const std::string& f
       "  --percentile-metrics ttft,tpot,itl,e2el --metric-percentiles {} \\\n"
       "  --save-result --save-detailed --result-dir {} --result-filename rate-{}.json\n",
       test.input_tokens, test.prefix_tokens, test.output_tokens, rps, test.burstiness, requests, seed,
-      join(listed_percentiles, ","), shell_word(folder), rps);
+      join(listed_percentiles, ","), shell_quote(folder), rps);
 }
 
 Report capacity_report(const Curve& curve) {
@@ -278,7 +278,7 @@ Report capacity_report(const Curve& curve) {
   if (curve.capacity) capacity = show::number(curve.capacity_rps()) + " requests/s";
   return {.document = std::move(document),
           .json = format_json_document("capacity", curve_json(curve), findings),
-          .verdict = fmt::format("{} at the SLO; {}", capacity, findings_count(findings)),
+          .verdict = fmt::format("{} at the SLO; {}", capacity, describe_finding_counts(findings)),
           .findings = findings};
 }
 

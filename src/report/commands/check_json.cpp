@@ -51,7 +51,7 @@ Json trend_point_json(const TrendPoint& point) {
           {"actual_rps", rounded_json(point.actual_rps)}};
 }
 
-Json engine_load_json(const Observed& metrics) {
+Json engine_load_json(const ObservedMetrics& metrics) {
   return {{"mean_queue_seconds", rounded_json(metrics.mean_queue_seconds)},
           {"peak_waiting", rounded_json(metrics.peak_waiting)},
           {"peak_running", rounded_json(metrics.peak_running)},
@@ -77,13 +77,13 @@ Json pool_check_json(const PoolCheck& pool) {
           {"observed_growth", rounded_json(pool.observed_growth)},
           {"observed_forecast_error", rounded_json(pool.observed_error)},
           {"replan_at_observed_growth", replan_json(pool.at_observed_growth.value_or(Result()))},
-          {"engine", engine_load_json(pool.metrics.value_or(Observed()))},
+          {"engine", engine_load_json(pool.metrics.value_or(ObservedMetrics()))},
           {"edits", list_json(pool.edits, key_change_json)}};
 }
 
 }  // namespace
 
-std::string format_check_json(const Check& check) {
+std::string format_check_json(const CheckResult& check) {
   const auto is_withheld = [](const PoolCheck& pool) { return pool.withheld_by.has_value(); };
   Json body = {{"name", check.name},
                {"as_of", date_json(check.date)},

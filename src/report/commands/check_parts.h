@@ -19,7 +19,7 @@ constexpr std::string_view kUnitCostRow = "cost.per_1k_good_requests";
 std::string label_row(const std::string& key);
 
 /// Returns the verdict in one line, such as "Tripped: the fleet is short".
-std::string describe_verdict(const Check& check);
+std::string describe_verdict(const CheckResult& check);
 
 /// Says what the plan comes to when it is made again from the actuals, and what to order.
 Text describe_replan(const PoolCheck& pool, const std::string& currency);
@@ -28,6 +28,6 @@ Text describe_replan(const PoolCheck& pool, const std::string& currency);
 void add_production(Document& document, const PoolCheck& pool);
 
 /// Returns the text of the check's JSON document.
-std::string format_check_json(const Check& check);
+std::string format_check_json(const CheckResult& check);
 
 }  // namespace capplan::check_parts

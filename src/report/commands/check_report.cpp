@@ -16,7 +16,7 @@ std::string format_row_value(const std::string& key, Maybe number, const std::st
   if (key == "actual.spend"_key || key == kUnitCostRow) return show::money(number, currency);
   if (key == "capacity.rps"_key) return show::number(number, 3);
   if (is_under(key, "actual")) return show::percent(number);
-  return traffic_value(key, number);
+  return format_traffic_value(key, number);
 }
 
 std::string format_order_date(MaybeDate date) { return date ? date->text() : "none"; }
@@ -37,10 +37,11 @@ std::vector<Text> make_row_cells(const CheckRow& row, const std::string& currenc
   }
 
   std::string actual = "no fleet will do";
-  if (row.actual) actual = range_text(format_value(row.actual), format_value(either(row.actual_high, row.actual)));
+  if (row.actual) actual = format_range(format_value(row.actual), format_value(coalesce(row.actual_high, row.actual)));
   std::string deviation;
   if (row.deviation() && !row.actual_high) deviation = show::signed_percent(row.deviation());
-  return {label, format_value(row.planned), actual, deviation, trigger_text(row.trigger, format_value), verdict};
+  return {label,  format_value(row.planned), actual, deviation, format_trigger_bounds(row.trigger, format_value),
+          verdict};
 }
 
 void add_check_rows(Document& document, const std::vector<CheckRow>& rows, const std::string& currency) {
@@ -62,10 +63,10 @@ Text explain_planned_costs(const PoolCheck& pool, const std::string& currency) {
              show::money(pool.in_service_per_month, currency));
 }
 
-Text explain_check_rows(const PoolCheck& pool, const Check& check) {
+Text explain_check_rows(const PoolCheck& pool, const CheckResult& check) {
   Text text = "Planned rates are grown to the date of the actuals.";
   if (pool.date && pool.date != check.date) text += say("**This pool's latest actuals are of {}.**", pool.date->text());
-  if (!pool.not_checked.empty()) text += say("Not observed, and so not checked: {}.", listed(pool.not_checked));
+  if (!pool.not_checked.empty()) text += say("Not observed, and so not checked: {}.", format_list(pool.not_checked));
   if (pool.fleet_is_assumed) {
     text += say("The {} in service are taken from the plan.", show::plural(pool.in_service, "replica"));
   }
@@ -73,7 +74,7 @@ Text explain_check_rows(const PoolCheck& pool, const Check& check) {
   return text;
 }
 
-void add_engine_load(Document& document, const Observed& metrics) {
+void add_engine_load(Document& document, const ObservedMetrics& metrics) {
   Table table{{"Also seen in " + metrics.engine + "'s metrics", ">Value"}};
   if (metrics.mean_queue_seconds) table.add({"Mean wait in the queue", show::duration(metrics.mean_queue_seconds)});
   if (metrics.peak_waiting) table.add({"Most requests waiting", show::count(metrics.peak_waiting)});
@@ -115,17 +116,17 @@ void add_peak_trend(Document& document, const PoolCheck& pool) {
 std::vector<Text> make_replan_cells(const std::string& name, const Result& result, const std::string& currency) {
   const Runway runway = result.order ? result.order->runway : Runway();
   const std::string replicas = result.sizing ? show::count(result.replicas()) : result.obstacle();
-  const std::string runs_out = runway.short_now ? "short now" : date_or_blank(runway.runs_out);
+  const std::string runs_out = runway.short_now ? "short now" : format_date_or_blank(runway.runs_out);
   const std::string cost = show::money(result.cost.loaded.per_month, currency);
-  return {name, replicas, show::count(result.gpus()), cost, runs_out, date_or_blank(runway.order_by)};
+  return {name, replicas, show::count(result.gpus()), cost, runs_out, format_date_or_blank(runway.order_by)};
 }
 
 void add_replans(Document& document, const PoolCheck& pool, const std::string& currency) {
-  const Recorded& signed_plan = pool.planned;
+  const RecordedResult& signed_plan = pool.planned;
   Table table{{"Plan", ">Replicas", ">GPUs", ">Cost a month", "Runs out", "Order by"}};
   table.add({"As signed", show::count(signed_plan.replicas), show::count(signed_plan.gpus),
-             show::money(signed_plan.cost_per_month, currency), date_or_blank(signed_plan.runs_out),
-             date_or_blank(signed_plan.order_by)});
+             show::money(signed_plan.cost_per_month, currency), format_date_or_blank(signed_plan.runs_out),
+             format_date_or_blank(signed_plan.order_by)});
   table.add(
       make_replan_cells("Again, at the stated growth of " + show::percent(pool.stated_growth), pool.replan, currency));
   if (pool.on_latest_peak) {
@@ -157,7 +158,7 @@ void add_plan_edits(Document& document, const PoolCheck& pool, bool has_pools) {
   Table table{{"Key", "In the plan", "Change to"}};
   for (const KeyChange& edit : pool.edits) {
     std::string key = edit.key;
-    const bool is_in_pool = has_pools && (find_field(edit.key)->rules.scope & kTopOnly) == 0;
+    const bool is_in_pool = has_pools && (find_key_spec(edit.key)->rules.scope & kTopOnly) == 0;
     if (is_in_pool) key = fmt::format("pools.{}.{}", pool.name, edit.key);
     const std::string old_value = edit.old_value ? show_value(edit.key, *edit.old_value) : "not set";
     table.add({key, old_value, format_edited_value(edit)});
@@ -173,7 +174,7 @@ void add_plan_edits(Document& document, const PoolCheck& pool, bool has_pools) {
   document.paragraph(text);
 }
 
-void add_pool_check(Document& document, const PoolCheck& pool, const Check& check) {
+void add_pool_check(Document& document, const PoolCheck& pool, const CheckResult& check) {
   if (check.has_pools) {
     document.add(Heading{2, "Pool " + pool.name});
     document.level = 3;
@@ -192,15 +193,15 @@ void add_pool_check(Document& document, const PoolCheck& pool, const Check& chec
   add_plan_edits(document, pool, check.has_pools);
 }
 
-Text describe_actuals(const Check& check) {
+Text describe_actuals(const CheckResult& check) {
   constexpr size_t kMostSources = 4;
   constexpr size_t kMostPools = 10;
   std::string as_of;
   if (check.date) as_of = " as of " + check.date->text() + ",";
 
-  Text text = say("Actuals{} from {}.", as_of, listed_first(check.sources, kMostSources));
+  Text text = say("Actuals{} from {}.", as_of, format_short_list(check.sources, kMostSources));
   if (!check.pools_not_checked.empty()) {
-    text += say("Pools not checked, for lack of actuals: {}.", listed_first(check.pools_not_checked, kMostPools));
+    text += say("Pools not checked, for lack of actuals: {}.", format_short_list(check.pools_not_checked, kMostPools));
   }
   return text;
 }
@@ -208,7 +209,7 @@ Text describe_actuals(const Check& check) {
 }  // namespace
 }  // namespace check_parts
 
-Report check_report(const Check& check) {
+Report check_report(const CheckResult& check) {
   const std::string verdict = check_parts::describe_verdict(check);
   Text headline = say("**{}.**", verdict);
   if (check.pools.size() == 1) headline += check_parts::describe_replan(check.pools[0], check.currency);

@@ -38,7 +38,7 @@ std::string describe_trouble(const CheckRow& row) {
 }
 
 /// Lists the troubles that are as grave as the verdict of the whole check.
-Strings list_troubles(const Check& check) {
+Strings list_troubles(const CheckResult& check) {
   Strings troubles;
   for (const PoolCheck& pool : check.pools) {
     const std::string in_pool = check.has_pools ? " in " + pool.name : "";
@@ -82,18 +82,18 @@ Text describe_surplus(const PoolCheck& pool, const std::string& currency) {
 
 Text advise_order(const PoolCheck& pool, const OrderPlan& plan) {
   Strings orders;
-  for (const Order& order : plan.orders_to_sign()) orders.push_back(order_phrase(order, pool.has_lead_time));
+  for (const Order& order : plan.orders_to_sign()) orders.push_back(format_order(order, pool.has_lead_time));
   const std::string all_orders = join(orders, "; and ");
 
   if (pool.withheld_by) {
     Text text = say("That is provisional. **Not ready to sign.**");
-    text += obstacle_phrase(*pool.withheld_by);
+    text += describe_obstacle(*pool.withheld_by);
     if (!orders.empty()) text += say("As it stands, the order would be {}.", all_orders);
     return text;
   }
   if (!orders.empty()) return say("**Order {}.**", all_orders);
 
-  Text text = free_gpus_text(plan);
+  Text text = describe_free_gpu_use(plan);
   if (plan.after.order_by) text += say("Place the next order by {}.", plan.after.order_by->text());
   return text;
 }
@@ -114,15 +114,15 @@ std::string label_row(const std::string& key) {
       {"actual.rejected"_key, "Requests refused"},
   };
   if (labels.contains(key)) return labels.at(key);
-  return traffic_label(key);
+  return label_traffic_key(key);
 }
 
-std::string describe_verdict(const Check& check) {
+std::string describe_verdict(const CheckResult& check) {
   constexpr size_t kMostTroubles = 4;
   if (check.verdict == Verdict::kOk) return "On plan, in all that was observed";
 
   const char* verdict = check.verdict == Verdict::kTripped ? "Tripped: " : "Drift: ";
-  return verdict + listed_first(list_troubles(check), kMostTroubles);
+  return verdict + format_short_list(list_troubles(check), kMostTroubles);
 }
 
 Text describe_replan(const PoolCheck& pool, const std::string& currency) {
@@ -130,7 +130,7 @@ Text describe_replan(const PoolCheck& pool, const std::string& currency) {
   if (!result.sizing) return say("Made again from the actuals, the plan has no size: {}.", result.obstacle());
 
   Text text = say("Made again from the actuals, the plan has {}, against {} in service{}.",
-                  fleet_text(result.replicas(), result.gpus()), show::count(pool.in_service),
+                  format_fleet(result.replicas(), result.gpus()), show::count(pool.in_service),
                   pool.has_holdings ? " of all kinds" : "");
   text += describe_refused_requests(pool);
   text += describe_earlier_peak(pool);

@@ -5,7 +5,7 @@
 namespace capplan::diff_parts {
 namespace {
 
-Json moved_json(const Moved& amount) {
+Json moved_json(const ComparedTotal& amount) {
   return {{"old", exact_json(amount.old_value)},
           {"new", exact_json(amount.new_value)},
           {"change", exact_json(amount.change())}};

@@ -54,7 +54,7 @@ ChangedKeys describe_changed_keys(const Cause& cause) {
     }
   }
 
-  ChangedKeys changed{listed(keys), listed(old_values), listed(new_values)};
+  ChangedKeys changed{format_list(keys), format_list(old_values), format_list(new_values)};
   if (unnamed > 0) changed.keys += fmt::format(" (with {})", show::plural(unnamed, "more key"));
   return changed;
 }
@@ -81,7 +81,7 @@ CauseEffect sum_effects(std::span<const Cause> causes) {
 /// Draws the steps from the old plan to the new one: in money a month if both have a price, and otherwise in GPUs.
 void add_waterfall(Document& document, const Diff& diff, const std::vector<Cause>& causes) {
   const bool is_priced = diff.cost_per_month.change().has_value();
-  const Moved& total = is_priced ? diff.cost_per_month : diff.gpus;
+  const ComparedTotal& total = is_priced ? diff.cost_per_month : diff.gpus;
   if (!total.change()) return;
 
   const auto make_total_bar = [&](const char* label, double amount) {
@@ -103,7 +103,7 @@ void add_waterfall(Document& document, const Diff& diff, const std::vector<Cause
 /// Returns the hidden comment by which a workflow finds its earlier comment on the same plan.
 std::string make_comment_marker(const std::string& plan_name) {
   constexpr size_t kLongestId = 40;
-  std::string id = folded(plan_name).substr(0, kLongestId);
+  std::string id = normalize_name(plan_name).substr(0, kLongestId);
   std::erase_if(id, [](char c) { return !is_alnum(c); });
   return "capplan-diff " + id;
 }
@@ -115,7 +115,7 @@ class DiffWriter {
 
   Document write(const std::string& breach) {
     constexpr size_t kLongestName = 200;
-    document_ = {.title = "Capacity plan change: " + clipped(diff_.name, kLongestName),
+    document_ = {.title = "Capacity plan change: " + truncate_text(diff_.name, kLongestName),
                  .marker = make_comment_marker(diff_.name),
                  .summary = summarize_diff(diff_, breach),
                  .level = 4};
@@ -187,12 +187,12 @@ class DiffWriter {
     constexpr size_t kLongestSubject = 200;
     constexpr size_t kLongestSide = 300;
     const auto format_text = [](const std::string& text) {
-      return text.empty() ? "none" : clipped(text, kLongestSide);
+      return text.empty() ? "none" : truncate_text(text, kLongestSide);
     };
 
     Table table{{"Pool", header, "Old", "New"}};
     for (const Remark& remark : std::span(remarks).first(count_shown(remarks.size()))) {
-      table.add({name_pool(remark.pool), clipped(remark.what, kLongestSubject), format_text(remark.old_text),
+      table.add({name_pool(remark.pool), truncate_text(remark.what, kLongestSubject), format_text(remark.old_text),
                  format_text(remark.new_text)});
     }
     document_.table(table);
@@ -242,7 +242,7 @@ Document write_to_fit_comment(const Diff& diff, const std::string& breach) {
   Document document;
   for (size_t most_rows = kMostDiffRows; most_rows > 0; most_rows /= 2) {
     document = DiffWriter(diff, most_rows).write(breach);
-    if (markdown_of(document).size() <= kLongestComment) break;
+    if (render_markdown(document).size() <= kLongestComment) break;
   }
   return document;
 }

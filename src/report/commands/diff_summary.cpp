@@ -13,7 +13,7 @@
 namespace capplan::diff_parts {
 namespace {
 
-bool has_moved(const Moved& amount) { return amount.change().value_or(0) != 0; }
+bool has_moved(const ComparedTotal& amount) { return amount.change().value_or(0) != 0; }
 
 std::string format_gpu_change(double gpus) {
   if (gpus == 0) return "The same number of GPUs";
@@ -23,7 +23,7 @@ std::string format_gpu_change(double gpus) {
 /// Returns a clause, with a comma before it, for each amount that has moved.
 std::string format_money_changes(const Diff& diff) {
   std::string text;
-  const auto add_if_moved = [&](const Moved& amount, std::string_view what) {
+  const auto add_if_moved = [&](const ComparedTotal& amount, std::string_view what) {
     if (has_moved(amount)) text += fmt::format(", {} {}", show::signed_money(amount.change(), diff.currency), what);
   };
   add_if_moved(diff.cost_per_month, "a month");
@@ -61,17 +61,17 @@ Text describe_weakened_promises(const Diff& diff) {
     pools_by_edit[edit].push_back(pool);
   }
   if (diff.has_pools) {
-    for (std::string& edit : edits) edit += fmt::format(" ({})", listed_first(pools_by_edit[edit], kMostPools));
+    for (std::string& edit : edits) edit += fmt::format(" ({})", format_short_list(pools_by_edit[edit], kMostPools));
   }
-  return say("**The plan now promises less**: {}.", listed_first(edits, kMostEdits));
+  return say("**The plan now promises less**: {}.", format_short_list(edits, kMostEdits));
 }
 
 Text describe_moved_amounts(const Diff& diff) {
   Text text;
-  const auto add = [&](std::string_view pattern, const Moved& amount) {
+  const auto add = [&](std::string_view pattern, const ComparedTotal& amount) {
     text += say(pattern, show::money(amount.old_value, diff.currency), show::money(amount.new_value, diff.currency));
   };
-  const auto add_if_moved = [&](std::string_view pattern, const Moved& amount) {
+  const auto add_if_moved = [&](std::string_view pattern, const ComparedTotal& amount) {
     if (has_moved(amount)) add(pattern, amount);
   };
 
@@ -105,17 +105,17 @@ std::string format_side(const KeyChange& change, const std::optional<Value>& val
   if (is_under(change.key, kPools)) return value ? "present" : "absent";
   if (change.key == kFailoverCause) {
     if (!value) return "none";
-    return clipped(std::get<std::string>(*value), kLongestValue);
+    return truncate_text(std::get<std::string>(*value), kLongestValue);
   }
   if (!value) return "not set";
-  return clipped(show_value(change.key, *value), kLongestValue);
+  return truncate_text(show_value(change.key, *value), kLongestValue);
 }
 
 std::string describe_change(const Diff& diff) {
   if (!diff.changed()) return "No changes";
   if (!diff.gpus.new_value) return "The new plan has no size";
   if (!diff.gpus.old_value) {
-    return "The plan now has a size: " + fleet_text(diff.replicas.new_value, diff.gpus.new_value);
+    return "The plan now has a size: " + format_fleet(diff.replicas.new_value, diff.gpus.new_value);
   }
 
   std::string text = format_gpu_change(*diff.gpus.change()) + format_money_changes(diff);
@@ -132,8 +132,8 @@ std::vector<Text> summarize_diff(const Diff& diff, const std::string& breach) {
 
   text += describe_weakened_promises(diff);
   if (has_moved(diff.gpus)) {
-    text += say("The fleet goes from {} to {}.", fleet_text(diff.replicas.old_value, diff.gpus.old_value),
-                fleet_text(diff.replicas.new_value, diff.gpus.new_value));
+    text += say("The fleet goes from {} to {}.", format_fleet(diff.replicas.old_value, diff.gpus.old_value),
+                format_fleet(diff.replicas.new_value, diff.gpus.new_value));
   }
   text += describe_moved_amounts(diff);
   text += describe_size_from_old_mix(diff);

@@ -18,7 +18,7 @@ Text describe_fitted_model(const Model& model) {
   const ModelShape& shape = *model.shape;
   Strings layers;
   const auto add_layers = [&](Cache cache, std::string_view what) {
-    const Count count = shape.count_of(cache);
+    const Count count = shape.count_layers(cache);
     if (count > 0) layers.push_back(fmt::format("{} with {}", show::plural(count, "layer"), what));
   };
   add_layers(Cache::kFull, "full attention");
@@ -29,7 +29,7 @@ Text describe_fitted_model(const Model& model) {
 
   return say("The model is of the {} family{}: {} parameters in {}, and {}. The KV cache is {}.", shape.family,
              shape.expert_width > 0 ? ", with experts" : "", show::count(count_fitted_parameters(model)),
-             name_of(model.weight_dtype.value_or(shape.dtype)), listed(layers), name_of(model.kv_dtype));
+             name_of(model.weight_dtype.value_or(shape.dtype)), format_list(layers), name_of(model.kv_dtype));
 }
 
 /// Says whether the longest request that the config allows would fit. Nothing is said if the user gave another limit.
@@ -69,7 +69,7 @@ Text describe_estimated_kv_tokens(const KvPool& pool) {
   if (pool.padding > 1) {
     padding = fmt::format(", and {} more for the engine's padding of layers", show::percent(pool.padding - 1));
   }
-  const std::string range = range_text(show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens));
+  const std::string range = format_range(show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens));
   Text text = say("At {} bytes a token{}, the KV pool is an estimated {} tokens ({}).",
                   show::count(pool.bytes_per_token), padding, show::count(pool.tokens), range);
 
@@ -127,7 +127,7 @@ Json fit_json(const Fit& fit) {
 
 }  // namespace
 
-Text pool_text(const Model& model, const KvPool& pool) {
+Text describe_kv_pool(const Model& model, const KvPool& pool) {
   if (pool.measured && pool.tokens) {
     Text text = say("The KV pool is {} tokens, as the engine reported.", show::count(pool.tokens));
     text += describe_kv_pool_ranks(pool);
@@ -154,7 +154,7 @@ Report fit_report(const Fit& fit) {
   Text headline = say("**The model {}.**", verdict);
   headline += describe_fitted_context(fit);
 
-  Text memory = pool_text(fit.model, fit.asked.pool);
+  Text memory = describe_kv_pool(fit.model, fit.asked.pool);
   if (!fit.asked.pool.measured) {
     memory += say("The engine's start-up log gives the real pool: pass it as `replica.from`.");
   }

@@ -10,7 +10,7 @@ namespace capplan {
 namespace {
 
 std::string describe_headroom_peak(const Headroom& headroom) {
-  const std::string fleet = fleet_text(headroom.replicas, headroom.gpus);
+  const std::string fleet = format_fleet(headroom.replicas, headroom.gpus);
   if (!headroom.carried) return fmt::format("What {} would carry is unknown: a replica has no capacity", fleet);
   return fmt::format("{} {} a peak of {} requests/s", fleet, headroom.replicas == 1 ? "carries" : "carry",
                      show::number(headroom.carried->peak_rps));
@@ -32,8 +32,8 @@ Text describe_headroom_fleet(const Headroom& headroom) {
     return say("That is the fleet in service{}.", cost);
   }
 
-  Text text = say("That is the most replicas of {} within {}{}.", replica_text(inputs.replica.gpus, inputs.replica.gpu),
-                  limit, cost);
+  Text text = say("That is the most replicas of {} within {}{}.",
+                  format_replica_hardware(inputs.replica.gpus, inputs.replica.gpu), limit, cost);
   if (inputs.fleet.holds_any()) text += "What is held today is not counted.";
   return text;
 }
@@ -45,7 +45,7 @@ Text describe_headroom_margins(const Headroom& headroom) {
   if (factors.forecast_error > 0) margins.push_back("a forecast error of " + show::percent(factors.forecast_error));
 
   Text text = "Nothing is kept back for a failure or a wrong forecast.";
-  if (!margins.empty()) text = say("It leaves room for {}.", listed(margins));
+  if (!margins.empty()) text = say("It leaves room for {}.", format_list(margins));
   if (headroom.balance.capacity.is_estimate()) text += "The capacity of a replica is an estimate for this traffic.";
   if (headroom.is_mixed) text += "The router has to weigh replicas by their capacity.";
 
@@ -66,7 +66,7 @@ Text describe_headroom_runway(const Headroom& headroom) {
   } else if (runway.runs_out) {
     text += say("**The fleet lasts until {}.**", runway.runs_out->text());
   } else if (runway.months_left) {
-    text += say("The fleet lasts {}.", runway_text(runway));
+    text += say("The fleet lasts {}.", format_runway(runway));
   } else {
     text += "The fleet holds while demand does not grow.";
   }
@@ -122,7 +122,8 @@ Json headroom_json(const Headroom& headroom) {
 
 Report headroom_report(const Headroom& headroom) {
   const std::string verdict = describe_headroom_peak(headroom);
-  Document document{.title = "Headroom: " + headroom.plan, .alarm = any_at_least(headroom.findings, Severity::kError)};
+  Document document{.title = "Headroom: " + headroom.plan,
+                    .alarm = has_finding_at_least(headroom.findings, Severity::kError)};
   if (!headroom.pool.empty()) document.title += ", " + headroom.pool;
 
   document.summary.push_back(say("**{}.**", verdict));

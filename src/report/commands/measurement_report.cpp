@@ -23,10 +23,10 @@ std::string describe_measured_replicas(const MeasurementRecord& record) {
 }
 
 void add_failed_requests(Document& document, const MeasurementRecord& record) {
-  std::map<Ending, double> failures;
+  std::map<RequestStatus, double> failures;
   for (const MeasuredRun& run : record.runs) {
     for (const MeasuredRequest& request : run.requests) {
-      if (request.failed()) failures[request.ending] += 1;
+      if (request.failed()) failures[request.status] += 1;
     }
   }
   if (failures.empty()) return;
@@ -43,11 +43,11 @@ std::vector<Text> summarize_dry_run(const MeasurementPreview& preview) {
   const Text warning =
       say("**A dry run: nothing was sent.** Without `--dry-run`, capplan loads {} for up to {}, at times past what it "
           "can serve. Nothing else should use it meanwhile.",
-          listed_first(preview.urls, kMostUrls), show::duration(preview.seconds));
+          format_short_list(preview.urls, kMostUrls), show::duration(preview.seconds));
 
   Text method = say("It sends {} to {}. Each run judges {}, after a lead-in. The SLO is {}.", record.traffic,
-                    describe_measured_replicas(record), show::duration(record.window_seconds), slo_text(record.slo));
-  method += router_text(record);
+                    describe_measured_replicas(record), show::duration(record.window_seconds), format_slo(record.slo));
+  method += describe_assumed_router(record);
   return {warning, method};
 }
 
@@ -83,18 +83,18 @@ Json dry_run_json(const MeasurementPreview& preview) {
 
 }  // namespace
 
-std::string measure_command_text(const std::string& pool) {
+std::string format_measure_command(const std::string& pool) {
   if (pool.empty() || pool == kDefaultPool) return "capplan measure PLAN --url URL -o capacity.json";
   return fmt::format("capplan measure PLAN --pool {0} --url URL -o capacity-{0}.json", pool);
 }
 
-Text router_text(const MeasurementRecord& record) {
+Text describe_assumed_router(const MeasurementRecord& record) {
   if (record.own_router) return {};
   return "The rate assumes a router that sends each request to the least busy replica; a random one needs about 1.4 "
          "times the replicas.";
 }
 
-Text proof_text(const Curve& curve) {
+Text describe_measured_proof(const Curve& curve) {
   assert(curve.record != nullptr);
   const MeasurementRecord& record = *curve.record;
   Text text = say("`capplan measure` sent {} to {}.", record.traffic, describe_measured_replicas(record));
@@ -132,10 +132,11 @@ Report measurement_report(const Curve& curve) {
   return report;
 }
 
-std::string preview_line(const MeasurementPreview& preview) {
+std::string describe_planned_load(const MeasurementPreview& preview) {
   constexpr size_t kMostUrls = 4;
-  return fmt::format("loading {} for up to {}, past what it can serve, with {}", listed_first(preview.urls, kMostUrls),
-                     show::duration(preview.seconds), preview.record.traffic);
+  return fmt::format("loading {} for up to {}, past what it can serve, with {}",
+                     format_short_list(preview.urls, kMostUrls), show::duration(preview.seconds),
+                     preview.record.traffic);
 }
 
 Report preview_report(const MeasurementPreview& preview) {

@@ -7,7 +7,7 @@ namespace {
 
 /// Compares the rate that the plan counts on with those that were proved or refuted.
 Text compare_production_with_plan(const PoolCheck& pool) {
-  const Production& production = pool.production;
+  const ProductionEvidence& production = pool.production;
   const std::string planned = show::number(pool.capacity_rps, 3);
   if (production.refuted_rps) {
     const char* remedy = production.proven_rps ? "the proven rate, or a new measurement," : "a new measurement";
@@ -45,12 +45,12 @@ LineChart draw_attainment_by_load(const PoolCheck& pool) {
 }  // namespace
 
 void add_production(Document& document, const PoolCheck& pool) {
-  const Production& production = pool.production;
+  const ProductionEvidence& production = pool.production;
   if (!production.attainment) return;
 
   Text text = say("{} of requests met the SLO.", show::percent(production.attainment));
   if (production.worst_attainment.value_or(1) < 1) {
-    text += say("In the worst window, from {}, {} did.", time_text(production.worst_start),
+    text += say("In the worst window, from {}, {} did.", format_utc_time(production.worst_start),
                 show::percent(production.worst_attainment));
   }
   if (production.proven_rps) {

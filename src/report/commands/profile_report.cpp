@@ -42,7 +42,7 @@ LineChart draw_log_traffic(const Profile& profile) {
   const size_t steps = series.requests.size();
   const size_t steps_per_point = steps / kMostPoints + 1;
 
-  LineChart chart = time_chart(profile, "Traffic over the log");
+  LineChart chart = make_log_chart(profile, "Traffic over the log");
   chart.lines = {{"Demand"}};
   for (size_t first = 0; first < steps; first += steps_per_point) {
     Maybe highest;
@@ -51,7 +51,7 @@ LineChart draw_log_traffic(const Profile& profile) {
     if (!highest) continue;
 
     const double seconds = series.start + static_cast<double>(first) * series.step;
-    chart.lines[0].points.emplace_back(time_chart_x(profile, seconds), *highest);
+    chart.lines[0].points.emplace_back(log_chart_x(profile, seconds), *highest);
   }
   return chart;
 }
@@ -61,7 +61,7 @@ void add_log_rates(Document& document, const Profile& profile) {
   table.add({"Busiest " + show::duration(profile.peak_window), show::plural(profile.peak_rps, "request"),
              fmt::format("{} times the mean", show::number(profile.peak_rps / profile.mean_rps, 3))});
   if (profile.busiest_hour_rps && profile.peak_window < kHour) {
-    const Maybe burst = over(profile.peak_rps, profile.busiest_hour_rps);
+    const Maybe burst = safe_divide(profile.peak_rps, profile.busiest_hour_rps);
     table.add({"Busiest hour", show::plural(profile.busiest_hour_rps, "request"),
                fmt::format("a burst of {} from there to the peak", show::number(burst, 3))});
   }
@@ -125,12 +125,12 @@ void add_log_slicing(Document& document, const Slicing& slicing, double all_requ
                show::percent(slice.decode_share), show::percent(slice.residency_share),
                show::number(slice.peak_rps, 3)});
   }
-  document.heading("By " + replaced(slicing.column, "_length", " length"));
+  document.heading("By " + replace_all(slicing.column, "_length", " length"));
   document.table(table);
 
   Text text;
   if (!slicing.is_length_band && slicing.slices.size() > 1) {
-    const Maybe saving = minus(1.0, over(slicing.peak_of_sum, slicing.sum_of_peaks));
+    const Maybe saving = minus(1.0, safe_divide(slicing.peak_of_sum, slicing.sum_of_peaks));
     text = say("Their peaks add up to {} requests/s and the peak of their sum is {}, so sharing one pool saves {}.",
                show::number(slicing.sum_of_peaks, 3), show::number(slicing.peak_of_sum, 3), show::percent(saving, 2));
   }
@@ -149,7 +149,7 @@ void add_log_slices(Document& document, const Profile& profile) {
             show::duration(profile.slicings[0].bin_seconds)));
   }
   if (!profile.unsliced.empty()) {
-    document.paragraph(say("Not sliced, for having over a million values: {}.", listed(profile.unsliced)));
+    document.paragraph(say("Not sliced, for having over a million values: {}.", format_list(profile.unsliced)));
   }
   document.level = 3;
   for (const Slicing& slicing : profile.slicings) add_log_slicing(document, slicing, profile.requests);
@@ -165,15 +165,15 @@ Text describe_log_columns(const Profile& profile) {
 
   Strings roles;
   for (const ColumnRole& column : profile.columns) {
-    roles.push_back(fmt::format("{} from {}", column.role, clipped(column.column, kLongestColumnName)));
+    roles.push_back(fmt::format("{} from {}", column.role, truncate_text(column.column, kLongestColumnName)));
   }
-  return say("It gave {}.", listed(roles));
+  return say("It gave {}.", format_list(roles));
 }
 
 Text describe_log_peak(const Profile& profile) {
   std::string lengths;
   if (profile.prompt.mean || profile.output.mean) {
-    lengths = ", and a request has " + mix_text({profile.prompt.mean, profile.output.mean});
+    lengths = ", and a request has " + format_mix({profile.prompt.mean, profile.output.mean});
   }
   return say("**The peak is {} requests/s, over {}.** The mean is {}{}.", show::number(profile.peak_rps),
              show::duration(profile.peak_window), show::number(profile.mean_rps), lengths);
@@ -191,10 +191,10 @@ std::string format_growth_factors(const Growth& growth, double error_percent) {
 
 }  // namespace
 
-Text log_text(const Profile& profile) {
+Text describe_log(const Profile& profile) {
   std::string days;
-  if (profile.dated) days = ", " + range_text(Date::from_seconds(profile.first).text(), profile.last_day()->text());
-  Text text = say("The log ({}) has {} over {}{}.", listed_first(profile.files, 3), format_log_requests(profile),
+  if (profile.dated) days = ", " + format_range(Date::from_seconds(profile.first).text(), profile.last_day()->text());
+  Text text = say("The log ({}) has {} over {}{}.", format_short_list(profile.files, 3), format_log_requests(profile),
                   show::duration(profile.span_seconds), days);
 
   if (profile.rollup) text += say("It is a rollup in steps of {}.", show::duration(profile.step_seconds));
@@ -244,7 +244,7 @@ void add_growth(Document& document, const Profile& profile, const Factors* state
   document.add(Code{"yaml", format_growth_factors(growth, error_percent)});
 }
 
-LineChart time_chart(const Profile& profile, std::string title) {
+LineChart make_log_chart(const Profile& profile, std::string title) {
   LineChart chart{.title = std::move(title), .y_axis = "Requests/s", .x_is_time = profile.dated};
   if (profile.dated) {
     chart.x_axis = "Time, UTC";
@@ -256,17 +256,17 @@ LineChart time_chart(const Profile& profile, std::string title) {
   return chart;
 }
 
-double time_chart_x(const Profile& profile, double seconds) {
+double log_chart_x(const Profile& profile, double seconds) {
   if (profile.dated) return seconds;
   const double unit = profile.span_seconds > kLongestLogInMinutes ? kHour : kMinute;
   return (seconds - profile.first) / unit;
 }
 
 Report profile_report(const Profile& profile) {
-  Findings findings = log_findings(profile, false);
+  Findings findings = list_log_findings(profile, false);
   sort_by_severity(findings);
 
-  Document document{.title = "Traffic profile", .summary = {describe_log_peak(profile), log_text(profile)}};
+  Document document{.title = "Traffic profile", .summary = {describe_log_peak(profile), describe_log(profile)}};
   add_findings(document, findings, false);
   add_log_rates(document, profile);
   add_log_lengths(document, profile);
@@ -281,7 +281,7 @@ Report profile_report(const Profile& profile) {
   return {.document = std::move(document),
           .json = format_json_document("profile", saved_json(profile), findings),
           .verdict = fmt::format("{}, peak {} requests/s; {}", format_log_requests(profile),
-                                 show::number(profile.peak_rps), findings_count(findings)),
+                                 show::number(profile.peak_rps), describe_finding_counts(findings)),
           .findings = findings};
 }
 

@@ -23,7 +23,7 @@ struct CostlyChange {
   /// Adds one pool's row. With `by_spend`, it counts for what it would really add to the orders and the spend.
   void add(const SensitivityRow& row, const Result& base, bool by_spend) {
     constexpr size_t kLongestLabel = 40;
-    if (label.empty()) label = clipped(row.label, kLongestLabel);
+    if (label.empty()) label = truncate_text(row.label, kLongestLabel);
     // The row for growth is the only built-in one whose label has a pool's own figure.
     if (!row.is_scenario() && label != row.label) label = "Growth 30% faster";
     input = row.is_scenario() ? row.id : row.input;
@@ -69,8 +69,8 @@ Text describe_costly_change(const CostlyChange& change, const std::string& curre
   if (change.has_no_size) return say("{}: no fleet can be sized", change.label);
 
   std::string amount = "+" + show::plural(change.gpus, "GPU");
-  if (change.cost) amount = whole_change(change.cost, currency) + period;
-  if (change.is_open_ended) return say("{}: {}", change.label, or_more(amount));
+  if (change.cost) amount = format_whole_money_change(change.cost, currency) + period;
+  if (change.is_open_ended) return say("{}: {}", change.label, format_or_more(amount));
   if (change.is_unbounded) return say("{}: about {}", change.label, amount);
   if (change.is_at_most) return say("{}: up to {}", change.label, amount);
   return say("{}: {}", change.label, amount);

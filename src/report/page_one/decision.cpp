@@ -15,16 +15,16 @@ namespace {
 std::string take_first_sentence(const std::string& text) {
   constexpr size_t kLongestSentence = 170;
   const size_t full_stop = text.find(". ");
-  if (full_stop == std::string::npos) return clipped(text, kLongestSentence);
-  return clipped(text.substr(0, full_stop + 1), kLongestSentence);
+  if (full_stop == std::string::npos) return truncate_text(text, kLongestSentence);
+  return truncate_text(text.substr(0, full_stop + 1), kLongestSentence);
 }
 
 /// Counts the warnings, and quotes the first two kinds. The one that withholds the order has been quoted already.
 Text summarize_warnings(const PlanResult& plan) {
   constexpr size_t kMostQuoted = 2;
-  if (!any_at_least(plan.findings, Severity::kWarning)) return {};
+  if (!has_finding_at_least(plan.findings, Severity::kWarning)) return {};
 
-  const std::string counts = replaced(findings_count(plan.findings), ", no warnings", "");
+  const std::string counts = replace_all(describe_finding_counts(plan.findings), ", no warnings", "");
   Text text = say("**Read the findings before signing**: {}.", counts);
   const Finding* withholding = find_withholding(plan.findings);
   std::set<std::string> quoted_codes;
@@ -73,7 +73,7 @@ Text summarize_shortfalls(const PlanResult& plan) {
     short_pools.push_back(fmt::format("{} for {}", shorten_name(pool.resolved.name), days));
   }
   if (short_pools.empty()) return {};
-  return say("**Even with the orders, the fleet is short**: {}.", listed_first(short_pools, kMostNamed));
+  return say("**Even with the orders, the fleet is short**: {}.", format_short_list(short_pools, kMostNamed));
 }
 
 /// Explains why today's bill is above the planned month.
@@ -96,11 +96,11 @@ Text describe_withholding(const PlanResult& plan) {
   std::string place;
   if (plan.pools.size() > 1 && !first->pool.empty()) place = " in " + shorten_name(first->pool);
   Text text = say("**Not ready to sign.** First settle this{}:", place);
-  text += obstacle_phrase(*first);
+  text += describe_obstacle(*first);
 
   const bool is_settled_by_measuring = first->is(FindingCode::kMixMismatch) || first->is(FindingCode::kClosedLoop) ||
                                        first->is(FindingCode::kFixedLengths);
-  if (is_settled_by_measuring) text += say("The command is `{}`.", measure_command_text(first->pool));
+  if (is_settled_by_measuring) text += say("The command is `{}`.", format_measure_command(first->pool));
   return text;
 }
 

@@ -14,7 +14,7 @@ std::string say_how_long_it_lasts(const Runway& runway, bool is_singular) {
 
   const char* verb_ending = is_singular ? "s" : "";
   if (runway.runs_out) return fmt::format("last{} until {}", verb_ending, runway.runs_out->text());
-  if (runway.months_left) return fmt::format("last{} {}", verb_ending, runway_text(runway));
+  if (runway.months_left) return fmt::format("last{} {}", verb_ending, format_runway(runway));
   return fmt::format("hold{} while demand does not grow", verb_ending);
 }
 
@@ -48,7 +48,7 @@ Text describe_next_order_size(const PoolResult& pool) {
 
   std::string commitment;
   if (next->commitment) commitment = " and commit " + show::money(next->commitment, pool.inputs().cost.currency);
-  return say("As forecast, it will be {}{}.", fleet_text(next->replicas, next->gpus), commitment);
+  return say("As forecast, it will be {}{}.", format_fleet(next->replicas, next->gpus), commitment);
 }
 
 /// Says what an order adds to the monthly bill, and what it commits.
@@ -68,12 +68,12 @@ Text describe_order_cost(const PoolResult& pool, const Order& order) {
   }
 
   if (effects.empty()) return {};
-  return say("The {} {}.", order.is_bridge() ? "bridge" : "order", listed(effects));
+  return say("The {} {}.", order.is_bridge() ? "bridge" : "order", format_list(effects));
 }
 
 Text describe_order_to_sign(const PoolResult& pool, const Order& order) {
   const Inputs& inputs = pool.inputs();
-  const std::string phrase = order_phrase(order, inputs.fleet.lead_time.has_value());
+  const std::string phrase = format_order(order, inputs.fleet.lead_time.has_value());
   Text text;
   if (pool.is_provisional) {
     text = say("As it stands, it would {} {}.", order.is_bridge() ? "rent" : "order", phrase);
@@ -100,7 +100,7 @@ Text describe_all_orders_to_sign(const PoolResult& pool) {
   }
   if (!sum.commitment && inputs.cost.hourly()) text += say("What it commits is unknown without `cost.term_months`.");
   if (!inputs.replica.gpu.empty())
-    text += say("A replica is {}.", replica_text(inputs.replica.gpus, inputs.replica.gpu));
+    text += say("A replica is {}.", format_replica_hardware(inputs.replica.gpus, inputs.replica.gpu));
   if (const MaybeDate arrival = arrival_if_placed_today(inputs, sum)) {
     text += say("Placed on {}, {} on {}.", inputs.as_of->text(), are_several ? "an order arrives" : "it arrives",
                 arrival->text());
@@ -137,11 +137,11 @@ Text describe_holdings_runway(const PoolResult& pool) {
   Strings additions;
   if (on_order > 0) additions.push_back(show::count(on_order) + " on order");
   if (orders.replicas_on_free_gpus > 0) additions.emplace_back("the free GPUs");
-  const std::string aside = additions.empty() ? "" : fmt::format(", with {},", listed(additions));
+  const std::string aside = additions.empty() ? "" : fmt::format(", with {},", format_list(additions));
 
   const Count in_service = fleet.in_service(0);
-  return free_gpus_text(orders) += say("The {} in service{} {}.", show::plural(in_service, "replica"), aside,
-                                       say_how_long_it_lasts(orders.runway, in_service == 1));
+  return describe_free_gpu_use(orders) += say("The {} in service{} {}.", show::plural(in_service, "replica"), aside,
+                                              say_how_long_it_lasts(orders.runway, in_service == 1));
 }
 
 Text summarize_free_gpus(const PlanResult& plan) {

@@ -56,7 +56,8 @@ void add_key_amounts(Document& document, const PlanResult& plan) {
   if (totals.spend) {
     const std::string period = format_budget_period(plan.plan.as_of, plan.spend_by_month.size());
     figures.named.emplace_back("Spend in " + period, money(totals.spend));
-    if (in_cents(totals.cash) != in_cents(totals.spend)) figures.named.emplace_back("In cash", money(totals.cash));
+    if (round_to_cents(totals.cash) != round_to_cents(totals.spend))
+      figures.named.emplace_back("In cash", money(totals.cash));
   } else if (plan.plan.as_of) {
     figures.named.emplace_back("The year's spend", money(std::nullopt));
   } else {
@@ -77,8 +78,8 @@ List list_pool_triggers(const PoolResult& pool) {
     if (limits.empty() || list.items.size() == kMostTriggers) continue;
 
     const char* pattern = is_already_tripped(trigger) ? "{}: {} (**already** {})" : "{}: {} (planned {})";
-    list.items.push_back(say(pattern, clipped(traffic_label(trigger.key), kLongestLabel), limits,
-                             traffic_value(trigger.key, trigger.planned)));
+    list.items.push_back(say(pattern, truncate_text(label_traffic_key(trigger.key), kLongestLabel), limits,
+                             format_traffic_value(trigger.key, trigger.planned)));
   }
   return list;
 }
@@ -97,7 +98,7 @@ Text describe_peak_triggers(const PlanResult& plan) {
   }
   if (peaks.empty()) return {};
   return say("Plan again when the peak in requests/s is {}. The workings have triggers for lengths too.",
-             listed(peaks, "or"));
+             format_list(peaks, "or"));
 }
 
 void add_when_to_plan_again(Document& document, const PlanResult& plan) {

@@ -51,9 +51,9 @@ Text describe_size_estimate(const PoolResult& pool) {
   const std::string most = show::count(pool.explanation.most_replicas);
   std::string range;
   if (result.capacity.is_upper_bound()) {
-    range = fmt::format(" ({} replicas)", or_more(show::count(result.replicas())));
+    range = fmt::format(" ({} replicas)", format_or_more(show::count(result.replicas())));
   } else if (fewest != most) {
-    range = fmt::format(" ({} replicas)", range_text(fewest, most));
+    range = fmt::format(" ({} replicas)", format_range(fewest, most));
   }
   return say("The size is an estimate{}, because the traffic is unlike the benchmark's.", range);
 }
@@ -81,7 +81,7 @@ Text describe_pool_size(const PoolResult& pool) {
   const std::string& currency = pool.inputs().cost.currency;
   const UnitCosts& cost = result.cost.loaded;
   const std::string zones = format_zone_spread(pool);
-  std::string fleet = fleet_text(result.replicas(), result.gpus()) + zones;
+  std::string fleet = format_fleet(result.replicas(), result.gpus()) + zones;
   if (cost.per_month) {
     fleet += fmt::format("{} for {} a month", zones.empty() ? "" : ",", show::money(cost.per_month, currency));
   }
@@ -107,17 +107,17 @@ Text describe_total_size(const PlanResult& plan) {
     if (pool.inputs().fleet.has_own_terms()) has_contracts = true;
   }
   if (!unsized.empty()) {
-    return say("**There is no total, because {} cannot be sized.**", listed_first(unsized, kMostNamed));
+    return say("**There is no total, because {} cannot be sized.**", format_short_list(unsized, kMostNamed));
   }
 
   const Totals& totals = plan.totals;
   const std::string& currency = plan.plan.currency;
-  std::string fleet = fleet_text(totals.replicas, totals.gpus) + " in " + show::plural(plan.pools.size(), "pool");
+  std::string fleet = format_fleet(totals.replicas, totals.gpus) + " in " + show::plural(plan.pools.size(), "pool");
   if (totals.cost_per_month) fleet += fmt::format(" for {} a month", show::money(totals.cost_per_month, currency));
 
   Text text = state_size(fleet, plan.is_provisional(), has_contracts);
   text += state_unit_cost(totals.cost_per_1k_good_requests(), currency);
-  if (!estimated.empty()) text += say("The size of {} is an estimate.", listed_first(estimated, kMostNamed));
+  if (!estimated.empty()) text += say("The size of {} is an estimate.", format_short_list(estimated, kMostNamed));
   if (const PoolResult* riskiest = find_riskiest_pool(plan)) {
     text += say("The lowest chance that a pool holds is **{}**, for {}.",
                 show::percent(riskiest->risk->chance_holds, 2), riskiest->resolved.name);

@@ -22,7 +22,7 @@ struct FigureOrigin {
   /// Returns a phrase with the source in brackets, cut to `longest_source` bytes. With 0, the source is left out.
   [[nodiscard]] std::string as_phrase(size_t longest_source) const {
     if (source.empty() || longest_source == 0) return method;
-    return fmt::format("{} ({})", method, clipped(source, longest_source));
+    return fmt::format("{} ({})", method, truncate_text(source, longest_source));
   }
 
   /// Returns the same with the source in a sentence of its own, without the last full stop.
@@ -33,7 +33,7 @@ struct FigureOrigin {
 
     std::string_view without_stop = source;
     if (without_stop.ends_with('.')) without_stop.remove_suffix(1);
-    return method + ". Source: " + clipped(without_stop, longest_source);
+    return method + ". Source: " + truncate_text(without_stop, longest_source);
   }
 };
 
@@ -41,7 +41,7 @@ std::string or_no_source(const std::string& source) { return source.empty() ? kN
 
 /// Describes a figure that was entered by hand, with the date that the plan file itself gives.
 std::string describe_entry_by_hand(const PoolResult& pool) {
-  const Resolved& resolved = pool.resolved.base;
+  const ResolvedConfig& resolved = pool.resolved.base;
   const MaybeDate written = resolved.stated_as_of ? resolved.stated_as_of : resolved.inputs.as_of;
   if (!written) return "typed and undated";
   return "typed in the plan of " + written->text();
@@ -54,14 +54,14 @@ std::string describe_capacity_grade(const PoolResult& pool) {
     return rests_on_closed_loops(pool.resolved.base) ? "estimated from closed loops" : "estimated from other traffic";
   }
 
-  const Curve* curve = curve_in_use(pool.resolved.base);
+  const Curve* curve = find_curve_in_use(pool.resolved.base);
   if (curve == nullptr || !curve->record) return "benchmarked on other traffic";
   return curve->record->log_digest.empty() ? "benchmarked on synthetic traffic" : "benchmarked on another log";
 }
 
 /// Lists what the log covers, and each thing that the plan has done to its peak.
 Strings list_steps_from_log(const PoolResult& pool) {
-  const Resolved& resolved = pool.resolved.base;
+  const ResolvedConfig& resolved = pool.resolved.base;
   const Profile& log = *resolved.profile;
   const std::string end = log.dated ? "to " + log.last_day()->text() : "without dates";
   Strings steps = {fmt::format("observed over {} {}", show::duration(log.span_seconds), end)};
@@ -87,19 +87,19 @@ FigureOrigin find_demand_origin(const PlanResult& plan, const PoolResult& pool) 
   });
   if (has_warnings) steps.emplace_back("with warnings");
 
-  std::string source = listed_first(list_of(pool.settings(), "traffic.from"_key), kMostFilesNamed);
+  std::string source = format_short_list(list_of(pool.settings(), "traffic.from"_key), kMostFilesNamed);
   if (!stated_source.empty()) source += "; " + stated_source;
   return {join(steps, ", "), source};
 }
 
 FigureOrigin find_capacity_origin(const PlanResult& /*plan*/, const PoolResult& pool) {
   constexpr size_t kDateLength = std::string_view("2026-10-01").size();
-  const std::string files = listed_first(list_of(pool.settings(), "capacity.from"_key), kMostFilesNamed);
+  const std::string files = format_short_list(list_of(pool.settings(), "capacity.from"_key), kMostFilesNamed);
   if (!pool.grade) return {"unknown", files};
 
-  if (const Curve* curve = curve_in_use(pool.resolved.base)) {
+  if (const Curve* curve = find_curve_in_use(pool.resolved.base)) {
     const bool is_dated = curve->record && !curve->record->measured_on.empty();
-    const std::string when = is_dated ? " on " + clipped(curve->record->measured_on, kDateLength) : ", undated";
+    const std::string when = is_dated ? " on " + truncate_text(curve->record->measured_on, kDateLength) : ", undated";
     return {describe_capacity_grade(pool) + when, files};
   }
 
@@ -120,7 +120,7 @@ FigureOrigin find_price_origin(const PlanResult& /*plan*/, const PoolResult& poo
   std::string method = money(value) + (prices.gpu_hour ? " a GPU-hour" : " a GPU");
   if (pool.inputs().fleet.has_own_terms()) method += " for what is ordered";
   if (price.has_range()) {
-    method += fmt::format(" ({} to {})", money(either(price.low, value)), money(either(price.high, value)));
+    method += fmt::format(" ({} to {})", money(coalesce(price.low, value)), money(coalesce(price.high, value)));
   }
   return {method + ", " + describe_entry_by_hand(pool), or_no_source(price.reason)};
 }
@@ -140,7 +140,7 @@ Strings group_pools_by_origin(const std::vector<PoolOrigin>& origins, size_t lon
     if (!pools_by_phrase.contains(phrase)) phrases.push_back(phrase);
     pools_by_phrase[phrase].push_back(pool);
   }
-  for (std::string& phrase : phrases) phrase = fmt::format("for {}, {}", listed(pools_by_phrase[phrase]), phrase);
+  for (std::string& phrase : phrases) phrase = fmt::format("for {}, {}", format_list(pools_by_phrase[phrase]), phrase);
   return phrases;
 }
 
@@ -189,13 +189,13 @@ Text describe_demand_source(const PlanResult& plan) {
 /// Returns "8 requests/s a replica at the SLO (...), ", before anything is held back, or "" without a capacity.
 std::string format_replica_rate(const PoolResult& pool) {
   const Inputs& inputs = pool.inputs();
-  const Maybe rps = over(pool.result.capacity.derated_rps, 1 - inputs.factors.kv_overhead);
+  const Maybe rps = safe_divide(pool.result.capacity.derated_rps, 1 - inputs.factors.kv_overhead);
   if (!rps) return "";
 
   std::string basis = "as raw throughput";
   if (inputs.capacity.basis == Basis::kSlo) {
     basis = "at the SLO";
-    if (inputs.slo.has_limit()) basis += fmt::format(" ({})", slo_text(inputs.slo));
+    if (inputs.slo.has_limit()) basis += fmt::format(" ({})", format_slo(inputs.slo));
   }
   return fmt::format("{} requests/s a replica {}, ", show::number(rps), basis);
 }
@@ -206,8 +206,9 @@ Text describe_capacity_source(const PlanResult& plan) {
 
   // A measurement that did not go through the user's own router has assumed one.
   for (const PoolResult& pool : plan.pools) {
-    const Curve* curve = curve_in_use(pool.resolved.base);
-    if (curve != nullptr && curve->record && !curve->record->own_router) return text += router_text(*curve->record);
+    const Curve* curve = find_curve_in_use(pool.resolved.base);
+    if (curve != nullptr && curve->record && !curve->record->own_router)
+      return text += describe_assumed_router(*curve->record);
   }
   return text;
 }
@@ -226,9 +227,9 @@ Text describe_accepted_findings(const PlanResult& plan) {
 
   Strings accepted;
   for (const auto& [code, reason] : reasons_by_code) {
-    accepted.push_back(fmt::format("{} ({})", code, clipped(reason, kLongestReason)));
+    accepted.push_back(fmt::format("{} ({})", code, truncate_text(reason, kLongestReason)));
   }
-  return say("**Accepted as intended**: {}.", listed(accepted));
+  return say("**Accepted as intended**: {}.", format_list(accepted));
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ std::string find_largest_margin(const PoolResult& pool) {
       name = steps[i].name;
     }
   }
-  return clipped(name, kLongestName);
+  return truncate_text(name, kLongestName);
 }
 
 /// Lists the GPUs of each order to sign, as in "16 now, until 2027-03-01; 40 by 2026-11-30".
@@ -46,7 +46,7 @@ std::vector<Text> make_pool_summary_row(const PoolResult& pool) {
 
   std::string gpus = show::count(result.gpus());
   const std::string& gpu_name = pool.inputs().replica.gpu;
-  if (!gpu_name.empty()) gpus += " × " + clipped(gpu_name, kLongestGpuName);
+  if (!gpu_name.empty()) gpus += " × " + truncate_text(gpu_name, kLongestGpuName);
   return {name,
           fmt::format("{} / {}", peak, show::number(result.replica_rate->rate(), 3)),
           find_largest_margin(pool),

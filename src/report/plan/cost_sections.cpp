@@ -29,13 +29,13 @@ Table make_unit_cost_table(const Cost& cost, const Prices& prices) {
 /// Says what the amounts of the table include.
 Text describe_included_costs(const Cost& cost, const Prices& prices) {
   Text text;
-  if (!prices.hourly()) text = needs_text({"cost.gpu_hour"_key});
+  if (!prices.hourly()) text = describe_missing_keys({"cost.gpu_hour"_key});
 
   Strings extras;
   for (const auto& [name, amount] : cost.extras_per_month) {
     extras.push_back(fmt::format("{} for {}", show::money(amount, prices.currency), name));
   }
-  if (!extras.empty()) text += say("Fully loaded adds, each month, {}.", listed(extras));
+  if (!extras.empty()) text += say("Fully loaded adds, each month, {}.", format_list(extras));
   if (prices.hourly() && prices.extras.empty()) text += say("That is the GPUs alone; other costs go in `cost.extras`.");
   if (cost.loaded.per_1m_output_tokens && cost.loaded.per_1m_prompt_tokens) {
     text += "Each of the two rows by token carries the whole cost, so do not add them.";
@@ -73,7 +73,7 @@ LineChart make_spend_chart(const std::vector<SpendMonth>& months, const std::str
   int months_past = 0;
   for (const SpendMonth& month : months) {
     if (!month.cost) return {};
-    const Date end = months[0].starts.months_on(++months_past);
+    const Date end = months[0].starts.plus_months(++months_past);
     line.points.emplace_back(month.starts.seconds(), *month.cost);
     line.points.emplace_back(end.seconds(), *month.cost);
   }
@@ -86,7 +86,7 @@ LineChart make_spend_chart(const std::vector<SpendMonth>& months, const std::str
 
 bool are_outlays_alike(const Outlay& a, const Outlay& b) {
   const auto round = [](const Outlay& outlay) {
-    return std::tuple(in_cents(outlay.gpus), in_cents(outlay.cost), in_cents(outlay.cash));
+    return std::tuple(round_to_cents(outlay.gpus), round_to_cents(outlay.cost), round_to_cents(outlay.cash));
   };
   return round(a) == round(b);
 }
@@ -97,7 +97,7 @@ void add_monthly_spend(Document& document, const std::vector<SpendMonth>& months
   bool does_cash_differ = false;
   for (const SpendMonth& month : months) {
     total.add(month);
-    if (in_cents(month.cash) != in_cents(month.cost)) does_cash_differ = true;
+    if (round_to_cents(month.cash) != round_to_cents(month.cost)) does_cash_differ = true;
   }
   const auto cash = [&](const Outlay& outlay) { return does_cash_differ ? show::money(outlay.cash, currency) : ""; };
 
@@ -134,7 +134,7 @@ void add_api_comparison(Document& document, const std::vector<ApiSpend>& apis, M
     std::string break_even;
     if (api.break_even_mean_rps) break_even = show::number(api.break_even_mean_rps, 3) + " requests/s";
     table.add({api.name, money(api.cost_per_month), money(api.spend),
-               whole_change(minus(api.spend, own_spend), currency), in_place_of_orders, break_even});
+               format_whole_money_change(minus(api.spend, own_spend), currency), in_place_of_orders, break_even});
   }
   document.table(table);
 

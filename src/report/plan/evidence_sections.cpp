@@ -53,7 +53,7 @@ Table make_token_demand_table(const PoolResult& pool) {
     table.add(make_length_row("Prompt", demand.mix.prompt, demand.prompt_tps(), traffic.median_prompt,
                               pool.explanation.median_prompt_shortfall));
     if (demand.mix.cache_hit > 0.0) {
-      table.add({"Uncached prompt", show::number(over(demand.uncached_prompt_tps(), demand.peak_rps)),
+      table.add({"Uncached prompt", show::number(safe_divide(demand.uncached_prompt_tps(), demand.peak_rps)),
                  show::count(demand.uncached_prompt_tps())});
     }
   }
@@ -70,8 +70,8 @@ Table make_token_demand_table(const PoolResult& pool) {
 Table make_traffic_classes_table(const Traffic& traffic) {
   Table table{{"Class", ">Share", ">Prompt tokens", ">Output tokens", ">Cached"}};
   for (const auto& [name, traffic_class] : traffic.classes) {
-    const Mix& mix = traffic_class.mix;
-    table.add({name, show::percent(share_of(traffic, traffic_class)), show::number(mix.prompt),
+    const RequestMix& mix = traffic_class.mix;
+    table.add({name, show::percent(class_share(traffic, traffic_class)), show::number(mix.prompt),
                show::number(mix.output), mix.cache_hit ? show::percent(mix.cache_hit) : ""});
   }
   return table;
@@ -79,15 +79,15 @@ Table make_traffic_classes_table(const Traffic& traffic) {
 
 /// Says where the rate comes from, before it is lowered for anything.
 const char* name_rate_origin(const PoolResult& pool) {
-  const Resolved& resolved = pool.resolved.base;
-  if (curve_in_use(resolved) == nullptr) return "Typed into the plan";
+  const ResolvedConfig& resolved = pool.resolved.base;
+  if (find_curve_in_use(resolved) == nullptr) return "Typed into the plan";
   if (rests_on_closed_loops(resolved)) return "Estimated from closed loops";
   return pool.grade == Grade::kReplayed ? "Replayed on this log" : "Benchmarked";
 }
 
 std::string format_rate_basis(const Inputs& inputs) {
   if (inputs.capacity.basis == Basis::kThroughput) return "as raw throughput";
-  if (inputs.slo.has_limit()) return fmt::format("at the SLO ({})", slo_text(inputs.slo));
+  if (inputs.slo.has_limit()) return fmt::format("at the SLO ({})", format_slo(inputs.slo));
   return "at the SLO";
 }
 
@@ -96,20 +96,20 @@ Text describe_token_rates(const Explanation& explanation) {
   if (explanation.capacity_prompt_tps) rates.push_back(show::count(explanation.capacity_prompt_tps) + " prompt");
   if (explanation.capacity_output_tps) rates.push_back(show::count(explanation.capacity_output_tps) + " output");
   if (rates.empty()) return {};
-  return say("The rate is {} tokens/s.", listed(rates));
+  return say("The rate is {} tokens/s.", format_list(rates));
 }
 
 /// Gives the measured rate, and the request lengths that it holds for.
 Text describe_measured_rate(const PoolResult& pool) {
   const Capacity& capacity = pool.result.capacity;
   const Inputs& inputs = pool.inputs();
-  const Mix& stated_mix = inputs.capacity.measured_with;
+  const RequestMix& stated_mix = inputs.capacity.measured_with;
   const bool are_lengths_stated = stated_mix.prompt || stated_mix.output;
 
   std::string lengths;
   if (capacity.measured_with.prompt || capacity.measured_with.output) {
     lengths = are_lengths_stated ? ", with " : ", assumed to be with the traffic's ";
-    lengths += mix_text(capacity.measured_with);
+    lengths += format_mix(capacity.measured_with);
   }
   Text text = say("{}: {} requests/s {}{}.", name_rate_origin(pool), show::number(capacity.measured_rps),
                   format_rate_basis(inputs), lengths);
@@ -118,14 +118,15 @@ Text describe_measured_rate(const PoolResult& pool) {
   }
   text += describe_token_rates(pool.explanation);
   text += quote_source(pool.settings(), "capacity.source"_key);
-  return text += glossary_text(inputs.slo);
+  return text += spell_out_slo_terms(inputs.slo);
 }
 
 /// Explains how the measured rate was lowered for the traffic's longer requests.
 Text explain_estimated_rate(const Capacity& capacity) {
   std::string range;
   if (!capacity.is_upper_bound()) {
-    range = ", from a range of " + range_text(show::number(capacity.least_rps, 3), show::number(capacity.most_rps, 3));
+    range =
+        ", from a range of " + format_range(show::number(capacity.least_rps, 3), show::number(capacity.most_rps, 3));
   }
   Text text = say(
       "Against that, the traffic's uncached prompt is × {} and its output × {}. For it the plan takes **an estimate of "
@@ -159,10 +160,10 @@ Text describe_derating(const PoolResult& pool) {
 
 /// Recommends measuring on the real traffic, or else the benchmark run that would narrow the rate down.
 void add_next_measurement(Document& document, const PoolResult& pool) {
-  const Resolved& resolved = pool.resolved.base;
+  const ResolvedConfig& resolved = pool.resolved.base;
   if (pool.grade == Grade::kEstimated || is_unlike_the_benchmark(resolved, pool.result)) {
     document.paragraph("Next, measure a replica on this traffic itself:");
-    document.add(Code{"sh", measure_command_text(pool.resolved.name) + "\n"});
+    document.add(Code{"sh", format_measure_command(pool.resolved.name) + "\n"});
   } else if (resolved.curve && pool.inputs().capacity.basis == Basis::kSlo) {
     add_next_run(document, *resolved.curve, pool.explanation.gpus_saved_at_next_rate);
   }
@@ -201,7 +202,7 @@ void add_demand_section(Document& document, const PoolResult& pool) {
   Text text =
       say("The peak is {} requests/s{}{}.", show::number(demand.peak_rps), format_peak_arithmetic(traffic), mean);
   text += quote_source(pool.settings(), "traffic.source"_key);
-  if (log != nullptr) text += log_text(*log);
+  if (log != nullptr) text += describe_log(*log);
   document.heading("Demand");
   document.paragraph(text);
 
@@ -226,12 +227,12 @@ void add_capacity_section(Document& document, const PoolResult& pool) {
 
   Table other_mixes{{"Also measured", ">Requests/s", "With"}};
   for (const auto& [name, measured] : pool.inputs().capacity.other_mixes) {
-    other_mixes.add({name, show::number(measured.rps), mix_text(measured.mix)});
+    other_mixes.add({name, show::number(measured.rps), format_mix(measured.mix)});
   }
   document.table(other_mixes);
 
   if (const Curve* curve = pool.resolved.base.curve.get()) {
-    if (curve->record) document.paragraph(proof_text(*curve) += router_text(*curve->record));
+    if (curve->record) document.paragraph(describe_measured_proof(*curve) += describe_assumed_router(*curve->record));
     add_curve(document, *curve);
   }
   add_next_measurement(document, pool);
@@ -240,11 +241,11 @@ void add_capacity_section(Document& document, const PoolResult& pool) {
 void add_memory_section(Document& document, const PoolResult& pool) {
   const KvCheck& kv = pool.result.kv;
   document.heading("Memory");
-  document.paragraph(pool_text(pool.inputs().model, kv.pool));
+  document.paragraph(describe_kv_pool(pool.inputs().model, kv.pool));
 
-  const Strings missing_keys = kv_check_needs(pool.inputs(), kv);
+  const Strings missing_keys = find_missing_kv_keys(pool.inputs(), kv);
   if (!missing_keys.empty()) {
-    document.paragraph(Text("Not checked.") += needs_text(missing_keys));
+    document.paragraph(Text("Not checked.") += describe_missing_keys(missing_keys));
   } else if (kv.share && kv.fits != false) {
     document.paragraph(describe_kv_check(pool.result));
   }

@@ -25,8 +25,8 @@ Table make_holdings_table(const Inputs& inputs, const FleetTimeline& fleet) {
     const Count nearest_day = std::max(holding.starts, std::min<Count>(0, holding.ends - 1));
     const double billed_gpus = fleet.billed_by_holding(nearest_day)[i];
     const Maybe per_month = times(billed_gpus * kHoursPerMonth, holding.price.loaded);
-    table.add({holding.name, replica_text(deployment.gpus, deployment.gpu), show::count(holding.replicas), rate,
-               show::money(holding.price.bare, currency), show::money(per_month, currency),
+    table.add({holding.name, format_replica_hardware(deployment.gpus, deployment.gpu), show::count(holding.replicas),
+               rate, show::money(holding.price.bare, currency), show::money(per_month, currency),
                format_holding_day(inputs, holding.starts), format_holding_day(inputs, holding.ends)});
   }
   return table;
@@ -48,7 +48,7 @@ Table make_pool_orders_table(const std::vector<Order>& orders, const std::string
   for (const Order& order : orders) {
     table.add({show::date(order.place_by) + (order.late ? " (late)" : ""), show::count(order.replicas),
                show::count(order.gpus), show::date(order.arrives), show::money(order.added_per_month, currency),
-               show::money(order.commitment, currency), date_or_blank(order.bridges_until)});
+               show::money(order.commitment, currency), format_date_or_blank(order.bridges_until)});
   }
   return table;
 }
@@ -69,7 +69,7 @@ Table make_fleet_by_month_table(const std::vector<ScheduleDay>& months) {
 std::vector<Text> make_pool_row(const PoolResult& pool, const std::string& currency) {
   const Result& result = pool.result;
   std::string lasts;
-  if (result.order && result.order->runway.months_left) lasts = runway_text(result.order->runway);
+  if (result.order && result.order->runway.months_left) lasts = format_runway(result.order->runway);
   return {pool.resolved.name,
           pool.inputs().replica.gpu,
           show::number(result.demand.peak_rps),
@@ -115,10 +115,10 @@ Text describe_shortfalls(const PoolResult& pool) {
   }
   Strings periods;
   for (const Shortfall& shortfall : shortfalls) {
-    periods.push_back(range_text(shortfall.first.text(), shortfall.last.text()));
+    periods.push_back(format_range(shortfall.first.text(), shortfall.last.text()));
   }
   return say("**Even with the orders, the fleet is short for {}: {}.**",
-             show::plural(pool.schedule->days_short(), "day"), listed(periods));
+             show::plural(pool.schedule->days_short(), "day"), format_list(periods));
 }
 
 void add_holdings_section(Document& document, const PoolResult& pool) {
@@ -129,7 +129,7 @@ void add_holdings_section(Document& document, const PoolResult& pool) {
   Text text =
       say("Today they carry {} requests/s{}. Orders are of the pool's own kind, {}, and are taken to be renewed.",
           show::number(fleet.carries(0)), inputs.factors.has_failure_case() ? " in the failure case" : "",
-          replica_text(inputs.replica.gpus, inputs.replica.gpu));
+          format_replica_hardware(inputs.replica.gpus, inputs.replica.gpu));
   const bool is_ever_mixed = std::ranges::any_of(fleet.changes(), [&](Count day) { return fleet.is_mixed(day); });
   if (is_ever_mixed) {
     text += say("**The router has to weigh replicas by their capacity**; an even spread would overload the slow ones.");
@@ -182,9 +182,9 @@ void add_all_orders_section(Document& document, const PlanResult& plan) {
       {"Order by", "Pool", "GPU", ">Replicas", ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
   for (const PoolOrder& order : plan.orders) {
     table.add({make_due_cell(order, is_provisional), order.pool, order.gpu, show::count(order.replicas),
-               show::count(order.gpus), order.has_lead_time ? date_or_blank(order.arrives) : "",
+               show::count(order.gpus), order.has_lead_time ? format_date_or_blank(order.arrives) : "",
                show::money(order.added_per_month, currency), show::money(order.commitment, currency),
-               date_or_blank(order.bridges_until)});
+               format_date_or_blank(order.bridges_until)});
   }
 
   document.heading("What to order by when");

@@ -14,7 +14,7 @@ std::string format_value_with_range(const std::string& key, const Setting& setti
 
   const std::string low = setting.low ? show_value(key, *setting.low) : value;
   const std::string high = setting.high ? show_value(key, *setting.high) : value;
-  return fmt::format("{} ({})", value, range_text(low, high));
+  return fmt::format("{} ({})", value, format_range(low, high));
 }
 
 std::string format_reason_or_origin(const Settings& settings, const std::string& key) {

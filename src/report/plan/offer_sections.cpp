@@ -26,14 +26,14 @@ void add_offers_table(Document& document, const std::vector<PlanOffer>& offers, 
     const Offer& offer = candidate->offer;
     const std::string days_short = offer.days_short > 0.0 ? show::count(offer.days_short) : "";
     table.add({format_count_or_blank(candidate->rank), candidate->name, format_count_or_blank(offer.gpus),
-               date_or_blank(offer.arrives), money(offer.commitment), money(offer.spend),
+               format_date_or_blank(offer.arrives), money(offer.commitment), money(offer.spend),
                money(offer.per_1k_good_requests()), money(offer.committed_past_period),
                format_break_even_months(offer, candidate->ruled_out), days_short});
 
     if (!candidate->ruled_out.empty()) {
       notes.items.push_back(say("{} is not ranked: {}.", candidate->name, candidate->ruled_out));
     }
-    if (in_cents(offer.cash) != in_cents(offer.spend)) {
+    if (round_to_cents(offer.cash) != round_to_cents(offer.spend)) {
       notes.items.push_back(
           say("{} takes {} in cash within the period. What it shows as owed is paid, and not yet written off.",
               candidate->name, money(offer.cash)));
@@ -59,7 +59,7 @@ Table make_whole_fleet_options_table(const Ranking& ranking, const std::string& 
     if (result.capacity.is_estimate()) replicas += " (estimate)";
 
     table.add({format_count_or_blank(option->rank), option->name,
-               replica_text(option->inputs.replica.gpus, option->inputs.replica.gpu), if_sized(replicas),
+               format_replica_hardware(option->inputs.replica.gpus, option->inputs.replica.gpu), if_sized(replicas),
                if_sized(show::count(result.gpus())), if_sized(show::money(result.cost.loaded.per_month, currency)),
                if_sized(show::money(result.cost.loaded.per_1k_good_requests, currency)),
                if_sized(show::money(option->offer.commitment, currency)),

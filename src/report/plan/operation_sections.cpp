@@ -25,16 +25,16 @@ std::string label_replayed_fleet(const std::string& id) {
 }
 
 /// Makes a row for each fleet, under today's load or under the load at the horizon.
-Table make_replay_table(const PoolResult& pool, Outcome ReplayedFleet::* load, const std::string& title) {
+Table make_replay_table(const PoolResult& pool, ReplayOutcome ReplayedFleet::* load, const std::string& title) {
   const Profile& log = *pool.resolved.base.profile;
   Table table{{title, ">Minutes over", ">Requests over", "Worst stretch", ">GPU-hours", ">GPU cost"}};
   for (const ReplayedFleet& fleet : pool.replay->fleets) {
     if (fleet.id.ends_with("failure") && !pool.inputs().factors.has_failure_case()) continue;
 
-    const Outcome& outcome = fleet.*load;
+    const ReplayOutcome& outcome = fleet.*load;
     std::string longest_overload;
     if (outcome.worst_minutes > 0) {
-      const std::string start = replaced(log.moment(outcome.worst_start), " UTC", "");
+      const std::string start = replace_all(log.moment(outcome.worst_start), " UTC", "");
       longest_overload = fmt::format("{} min, {}", show::count(outcome.worst_minutes), start);
     }
     table.add({label_replayed_fleet(fleet.id), show::count(outcome.minutes_over), show::count(outcome.requests_over),
@@ -58,13 +58,13 @@ LineChart make_replay_chart(const PoolResult& pool) {
 
   const size_t points = replay.demand_rps.size();
   for (size_t i = 0; i < points; ++i) {
-    const double x = time_chart_x(log, replay.start + i * replay.point_seconds);
+    const double x = log_chart_x(log, replay.start + i * replay.point_seconds);
     demand.points.emplace_back(x, replay.demand_rps[i]);
     autoscaled.points.emplace_back(x, replay.autoscaled_rps[i]);
     if (i == 0 || i + 1 == points) planned.points.emplace_back(x, planned_rps);
   }
 
-  LineChart chart = time_chart(log, "The log against the fleet");
+  LineChart chart = make_log_chart(log, "The log against the fleet");
   chart.lines = {demand, autoscaled, planned};
   return chart;
 }
@@ -79,7 +79,7 @@ Table make_hourly_floors_table(const std::array<Count, 24>& floors) {
   return table;
 }
 
-Text describe_steepest_rise(const Advice& advice) {
+Text describe_steepest_rise(const AutoscalingAdvice& advice) {
   std::string watermark = "; no watermark alone is safe";
   if (advice.safe_watermark > 0) watermark = ", or a watermark of at most " + show::percent(advice.safe_watermark);
   return say(
@@ -88,7 +88,7 @@ Text describe_steepest_rise(const Advice& advice) {
       show::plural(advice.warm_replicas, "replica"), watermark);
 }
 
-Text describe_recommended_policy(const Policy& policy) {
+Text describe_recommended_policy(const AutoscalingPolicy& policy) {
   std::string rule = "scale out at " + show::percent(policy.settings.scale_out_at);
   if (policy.headroom_rps > 0) {
     rule =
@@ -99,7 +99,7 @@ Text describe_recommended_policy(const Policy& policy) {
 }
 
 void add_autoscaling_advice(Document& document, const Replay& replay) {
-  const Policy& policy = replay.advice.policy;
+  const AutoscalingPolicy& policy = replay.advice.policy;
   Text text = describe_steepest_rise(replay.advice);
   text += describe_recommended_policy(policy);
 

@@ -73,12 +73,12 @@ std::string format_plan_verdict(const PlanResult& plan) {
   const Totals& totals = plan.totals;
   std::string size = "no size";
   if (totals.replicas) {
-    size = fleet_text(totals.replicas, totals.gpus);
+    size = format_fleet(totals.replicas, totals.gpus);
     if (plan.is_provisional()) size = "provisional, " + size;
     if (totals.cost_per_month)
       size += fmt::format(", {} a month", show::money(totals.cost_per_month, plan.plan.currency));
   }
-  return fmt::format("{}: {}; {}", plan.plan.name, size, findings_count(plan.findings));
+  return fmt::format("{}: {}; {}", plan.plan.name, size, describe_finding_counts(plan.findings));
 }
 
 }  // namespace
@@ -88,7 +88,7 @@ Report plan_report(const PlanResult& plan) {
   // For a large plan the JSON takes as long as the document, so another thread writes it.
   auto json = std::async([&] { return format_json(artifact::write_document(plan)); });
 
-  Document document{.title = "Capacity plan: " + clipped(plan.plan.name, kLongestName)};
+  Document document{.title = "Capacity plan: " + truncate_text(plan.plan.name, kLongestName)};
   section::add_page_one(document, plan);
   document.page_one = document.blocks.size();
   document.level = 3;

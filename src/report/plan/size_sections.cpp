@@ -71,7 +71,7 @@ Table make_survivors_table(const PoolResult& pool) {
 Table make_steps_table(const PoolResult& pool, size_t longest_reason) {
   Table table{{"Step", "Working", ">Replicas", "Reason"}};
   for (const SizingStep& step : pool.explanation.steps) {
-    table.add({step.name, step.working, show::number(step.replicas, 3), clipped(step.reason, longest_reason)});
+    table.add({step.name, step.working, show::number(step.replicas, 3), truncate_text(step.reason, longest_reason)});
   }
   table.add({say("**Plan**"), fmt::format("rounded up, {} each", show::plural(pool.inputs().replica.gpus, "GPU")),
              say("**{}**", show::count(pool.result.replicas()))});
@@ -116,7 +116,7 @@ void add_pooling_section(Document& document, const PoolResult& pool) {
 
   Text text = say("The larger a pool, the less headroom it needs for at most {} of requests to wait (Erlang C).",
                   show::percent(pool.inputs().factors.max_wait_probability));
-  if (pool.result.replica_rate->by_erlang()) {
+  if (pool.result.replica_rate->uses_erlang()) {
     text +=
         "This sizes the fleet, because only raw throughput is known. It assumes a load-aware router; a random one "
         "would not pool.";
@@ -136,7 +136,7 @@ void add_pooling_section(Document& document, const PoolResult& pool) {
 }
 
 std::string format_trigger_limits(const Trigger& trigger) {
-  return trigger_text(trigger, [&](Maybe value) { return traffic_value(trigger.key, value); });
+  return format_trigger_bounds(trigger, [&](Maybe value) { return format_traffic_value(trigger.key, value); });
 }
 
 void add_triggers_section(Document& document, const PoolResult& pool) {
@@ -145,7 +145,7 @@ void add_triggers_section(Document& document, const PoolResult& pool) {
     std::string limits = format_trigger_limits(trigger);
     if (limits.empty()) continue;
     if (trigger.own) limits += " (stated in the plan)";
-    table.add({traffic_label(trigger.key), traffic_value(trigger.key, trigger.planned), limits});
+    table.add({label_traffic_key(trigger.key), format_traffic_value(trigger.key, trigger.planned), limits});
   }
   if (table.rows.empty()) return;
 

@@ -14,7 +14,7 @@ std::string format_csv_text(const std::string& text) {
 
   const bool needs_quotes = cell.find_first_of(",;\"") != std::string::npos;
   if (!needs_quotes) return cell;
-  return "\"" + replaced(cell, "\"", "\"\"") + "\"";
+  return "\"" + replace_all(cell, "\"", "\"\"") + "\"";
 }
 
 std::string format_csv_amount(Maybe amount) { return amount ? fmt::format("{:.2f}", *amount) : ""; }

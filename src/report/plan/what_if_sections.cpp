@@ -12,7 +12,7 @@ bool never_runs_out(const SensitivityRow& row) { return !row.runway.short_now &&
 
 /// Returns whether `down` lowers by 30% the input that `up` raises by 30%, so that the two can share a bar.
 bool are_opposite_rows(const SensitivityRow& up, const SensitivityRow& down) {
-  return !up.is_scenario() && !down.is_scenario() && up.id == replaced(down.id, "-30", "+30");
+  return !up.is_scenario() && !down.is_scenario() && up.id == replace_all(down.id, "-30", "+30");
 }
 
 /// Returns "Peak ±30%" for the row "peak-30".
@@ -24,7 +24,7 @@ std::string label_opposite_rows(const SensitivityRow& row) {
 
 /// Says whether a bar's amount is a lower bound or the top of a range.
 std::string qualify_change(const std::string& amount, bool is_rise, const SensitivityRow& row, const Result& base) {
-  if (row.is_open_ended(base)) return or_more(amount);
+  if (row.is_open_ended(base)) return format_or_more(amount);
   if (is_rise && row.low.gpus() != row.result.gpus()) return "up to " + amount;
   return amount;
 }
@@ -50,7 +50,7 @@ BarChart make_tornado_chart(const PoolResult& pool) {
       chart.bars.back() = {.label = label_opposite_rows(row),
                            .from = low,
                            .to = high,
-                           .value = range_text(format_amount(low), format_amount(high)),
+                           .value = format_range(format_amount(low), format_amount(high)),
                            .around_zero = true};
     } else {
       const std::string value = qualify_change(format_amount(change), change > 0, row, pool.result);
@@ -73,19 +73,19 @@ std::vector<Text> make_what_if_row(const SensitivityRow& row, const Result& base
 
   std::string replicas = show::count(result.replicas());
   std::string gpus = show::count(result.gpus());
-  std::string cost = whole_change(row.cost_change, currency);
+  std::string cost = format_whole_money_change(row.cost_change, currency);
   if (row.is_open_ended(base)) {
-    replicas = or_more(replicas);
-    gpus = or_more(gpus);
-    if (row.cost_change) cost = or_more(cost);
+    replicas = format_or_more(replicas);
+    gpus = format_or_more(gpus);
+    if (row.cost_change) cost = format_or_more(cost);
   } else if (!result.capacity.is_upper_bound()) {
-    replicas = range_text(show::count(row.low.replicas()), replicas);
-    gpus = range_text(show::count(row.low.gpus()), gpus);
+    replicas = format_range(show::count(row.low.replicas()), replicas);
+    gpus = format_range(show::count(row.low.gpus()), gpus);
     if (row.is_at_most()) cost = "up to " + cost;
   }
 
   std::string lasts;
-  if (base.sizing && !never_runs_out(row)) lasts = runway_text(row.runway);
+  if (base.sizing && !never_runs_out(row)) lasts = format_runway(row.runway);
   return {label, replicas, gpus, cost, lasts};
 }
 
@@ -103,7 +103,7 @@ Table make_what_if_table(const PoolResult& pool) {
     std::vector<Text> cells = make_what_if_row(row, pool.result, currency);
     if (has_holdings && row.result.order) {
       cells.emplace_back(show::count(row.result.order->to_sign().replicas));
-      cells.emplace_back(row.spend ? whole_change(row.spend_change, currency) : "");
+      cells.emplace_back(row.spend ? format_whole_money_change(row.spend_change, currency) : "");
     }
     table.add(std::move(cells));
   }
@@ -126,14 +126,14 @@ Text explain_what_if_table(const PoolResult& pool) {
   if (pool.spend() && pool.inputs().fleet.holds_any()) {
     text += "In the spend, a change of price applies only to new orders.";
   }
-  if (const SensitivityRow* row = most_sensitive(pool.sensitivity, pool.result)) {
+  if (const SensitivityRow* row = find_most_sensitive(pool.sensitivity, pool.result)) {
     text += say("For the size of its change, **{}** matters most.", row->input);
   }
   return text;
 }
 
 std::string format_cost_range(const Risk& risk, const std::string& currency) {
-  return range_text(show::money(risk.cost_low, currency), show::money(risk.cost_high, currency));
+  return format_range(show::money(risk.cost_low, currency), show::money(risk.cost_high, currency));
 }
 
 Text describe_chance_of_holding(const PoolResult& pool) {
@@ -159,7 +159,7 @@ std::string format_replicas_or_no_fleet(Maybe replicas) { return replicas ? show
 
 Table make_chance_levels_table(const Risk& risk, const Inputs& inputs) {
   Table table{{">Chance", ">Replicas", ">GPUs", ">Cost a month", ">To order"}};
-  for (const Assurance& level : risk.levels) {
+  for (const ConfidenceLevel& level : risk.levels) {
     table.add({show::percent(level.share), format_replicas_or_no_fleet(level.replicas), show::count(level.gpus),
                show::money(level.cost_per_month, inputs.cost.currency),
                inputs.fleet.holds_any() ? show::count(level.replicas_to_order) : ""});
@@ -181,8 +181,8 @@ Table make_input_ranges_table(const Risk& risk, const Inputs& inputs) {
   Table table{{"Input", "5th to 95th percentile", header}};
   for (const Swing& swing : risk.swings) {
     const std::string key = strip_pool_from_key(swing.key);
-    table.add({swing.key, range_text(show_value(key, swing.low), show_value(key, swing.high)),
-               range_text(show::count(swing.fewest), format_replicas_or_no_fleet(swing.most))});
+    table.add({swing.key, format_range(show_value(key, swing.low), show_value(key, swing.high)),
+               format_range(show::count(swing.fewest), format_replicas_or_no_fleet(swing.most))});
   }
   return table;
 }

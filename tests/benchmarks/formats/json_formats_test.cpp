@@ -154,7 +154,7 @@ TEST_CASE("a GuideLLM report gives the same run with and without its prompts") {
     CHECK((run.requests[0].seconds == std::array<Maybe, 3>{0.1, 0.02, 2.0}));
     CHECK((run.requests[1].seconds[kTpot] == 0.0 && run.requests[2].failed));
   }
-  const std::string late = replaced(report, R"("request_start": 11)", R"("request_start": 11.1)");
+  const std::string late = replace_all(report, R"("request_start": 11)", R"("request_start": 11.1)");
   CHECK(read_patched_result(slim_guidellm_report(late)).fell_behind);
 }
 
@@ -165,7 +165,7 @@ TEST_CASE("cutting down a GuideLLM report leaves what is not strict JSON to the 
     CHECK(!benchmark_error([&] { parse_json(cut_off, "r.json"); }).empty());
   }
   const Folder folder;
-  const std::string path = folder.write("r.json", report + replaced(report, "PROMPT", "\xff") + report);
+  const std::string path = folder.write("r.json", report + replace_all(report, "PROMPT", "\xff") + report);
   CHECK(read_sweep({InputFile::at(path)}, path).runs.size() == 3);
   CHECK(read_sweep({InputFile::at(folder.write("s.json", report + report))}, path).runs.size() == 2);
 }
@@ -274,8 +274,9 @@ TEST_CASE("LLMPerf and InferenceMAX give closed loops") {
 }
 
 TEST_CASE("the start of a JSON text is parsed as far as it goes") {
-  CHECK(parse_json_head(R"({"a": -Infinity} {"b": [2, {"c": "x)").dump() == R"([{"a":0},{"b":[2,{"c":null}]}])");
-  CHECK(parse_json_head(std::string(60'000, '[')).dump().size() < 300);
+  CHECK(benchmark::parse_json_head(R"({"a": -Infinity} {"b": [2, {"c": "x)").dump() ==
+        R"([{"a":0},{"b":[2,{"c":null}]}])");
+  CHECK(benchmark::parse_json_head(std::string(60'000, '[')).dump().size() < 300);
 }
 
 TEST_CASE("a JSON result is recognised whatever its spacing and the order of its keys") {

@@ -8,7 +8,7 @@ namespace {
 using namespace benchmark;
 using ColumnRole = TableColumn::Role;
 
-Runs read_test_table(const std::string& text, const Where& columns = {}) {
+Runs read_test_table(const std::string& text, const LabelFilter& columns = {}) {
   return read_csv_table(text, {.path = "t.csv"}, columns);
 }
 
@@ -44,7 +44,8 @@ TEST_CASE("an MLPerf summary is an open loop only in the Server scenario") {
   const Run run = read_console_text(summary).at(0);
   CHECK((run.is_open_loop() && run.offered_rps == 5.0 && run.sent_rps == 4.5 && run.mean_output_tokens == 25.0));
   CHECK((run.latency[kE2e].mean == 3.0 && run.latency[kTtft].percentiles.at(99.9) == 0.5 && run.caveats.size() == 1));
-  const Run offline = read_console_text(replaced(replaced(summary, "Server", "Offline"), "VALID", "INVALID")).at(0);
+  const Run offline =
+      read_console_text(replace_all(replace_all(summary, "Server", "Offline"), "VALID", "INVALID")).at(0);
   CHECK((!offline.is_open_loop() && offline.caveats.size() == 2));
 }
 

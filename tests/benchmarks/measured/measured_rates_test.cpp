@@ -6,8 +6,8 @@
 namespace capplan::test {
 namespace {
 
-constexpr MeasuredRequest kPromptRequest{Ending::kAnswered, 1'000'000, 3'000'000, 5};
-constexpr MeasuredRequest kLateRequest{Ending::kAnswered, 1'000'001, 3'000'000, 5};
+constexpr MeasuredRequest kPromptRequest{RequestStatus::kAnswered, 1'000'000, 3'000'000, 5};
+constexpr MeasuredRequest kLateRequest{RequestStatus::kAnswered, 1'000'001, 3'000'000, 5};
 
 /// Returns a run of `count` requests, of which `late` are past a TTFT of one second.
 MeasuredRun make_measured_run(double rps, size_t late, size_t count = 1000, WindowRole window = WindowRole::kBusiest) {
@@ -22,26 +22,27 @@ MeasurementRecord make_record(std::vector<MeasuredRun> runs) {
 }
 
 Curve curve_for_record(const MeasurementRecord& record) {
-  return curve_of({.record = std::make_shared<MeasurementRecord>(record)}, {}, one_second_ttft());
+  return build_curve({.record = std::make_shared<MeasurementRecord>(record)}, {}, one_second_ttft());
 }
 
 }  // namespace
 
 TEST_CASE("a request that was hung up on is settled once it can change no count") {
-  CHECK((kPromptRequest.seconds(kTpot) == 0.5 && MeasuredRequest{Ending::kAnswered, 1, 9, 1}.seconds(kTpot) == 0));
+  CHECK(
+      (kPromptRequest.seconds(kTpot) == 0.5 && MeasuredRequest{RequestStatus::kAnswered, 1, 9, 1}.seconds(kTpot) == 0));
   Slo slo = one_second_ttft();
   slo.limits[kE2e] = 5;
-  for (const auto& [request, is_miss, settled] :
-       std::vector<std::tuple<MeasuredRequest, bool, bool>>{{kPromptRequest, false, true},
-                                                            {kLateRequest, true, true},
-                                                            {{Ending::kCut}, true, true},
-                                                            {{Ending::kHungUp, 10, 20}, false, false},
-                                                            {{Ending::kHungUp, 2'000'000, 2'000'000}, true, false},
-                                                            {{Ending::kHungUp, 10, 6'000'000}, true, true}}) {
+  for (const auto& [request, is_miss, settled] : std::vector<std::tuple<MeasuredRequest, bool, bool>>{
+           {kPromptRequest, false, true},
+           {kLateRequest, true, true},
+           {{RequestStatus::kCut}, true, true},
+           {{RequestStatus::kHungUp, 10, 20}, false, false},
+           {{RequestStatus::kHungUp, 2'000'000, 2'000'000}, true, false},
+           {{RequestStatus::kHungUp, 10, 6'000'000}, true, true}}) {
     CHECK((misses(request, slo) == is_miss && is_settled(request, slo) == settled));
   }
   slo.attainment = 0.9;
-  CHECK(is_settled({Ending::kHungUp, 2'000'000, 2'000'000}, slo));
+  CHECK(is_settled({RequestStatus::kHungUp, 2'000'000, 2'000'000}, slo));
 }
 
 TEST_CASE("a tally decides as soon as the open requests cannot change the verdict") {
@@ -51,16 +52,16 @@ TEST_CASE("a tally decides as soon as the open requests cannot change the verdic
     tally.expect(200, 0);
     for (int i = 0; i < 197; ++i) tally.add(kPromptRequest);
     tally.add(kLateRequest);
-    tally.add(MeasuredRequest{Ending::kHungUp, 10, 10});
-    CHECK((!tally.is_slo_met() && tally.why_lost().empty() && tally.share_of_allowance() == Approx(0.5)));
+    tally.add(MeasuredRequest{RequestStatus::kHungUp, 10, 10});
+    CHECK((!tally.is_slo_met() && tally.explain_slo_miss().empty() && tally.share_of_allowance() == Approx(0.5)));
 
     MissTally passing = tally;
     passing.add(kPromptRequest);
     CHECK((passing.is_slo_met() && passing.met() == 198 && passing.missed() == 1));
-    tally.add(MeasuredRequest{Ending::kServerError});
-    CHECK((tally.why_lost().empty() && tally.failed() == 1));
+    tally.add(MeasuredRequest{RequestStatus::kServerError});
+    CHECK((tally.explain_slo_miss().empty() && tally.failed() == 1));
     tally.add(kLateRequest);
-    CHECK(tally.why_lost() == (slo.attainment ? "too few meet the SLO" : "p99 TTFT past its limit"));
+    CHECK(tally.explain_slo_miss() == (slo.attainment ? "too few meet the SLO" : "p99 TTFT past its limit"));
   }
 }
 
@@ -73,7 +74,7 @@ TEST_CASE("ITL is judged over the gaps, including those that a stopped run never
     run.stopped = stopped;
     run.planned_gaps = 200;
     const MeasurementRecord record = make_record({run});
-    return Bracket(record, slo).lowest_failure() != nullptr;
+    return RateBracket(record, slo).lowest_failure() != nullptr;
   };
   CHECK((!verdict(1, false) && verdict(2, false) && !verdict(2, true) && verdict(3, true)));
 }
@@ -135,10 +136,10 @@ TEST_CASE("an idle probe is hopeless if it misses and stands for too many reques
   MeasurementRecord record = make_record({make_measured_run(1, 0)});
   record.idle_probes = {{.share_as_long = 0.01, .result = kLateRequest},
                         {.share_as_long = 0.5, .result = kPromptRequest}};
-  CHECK(hopeless_probe(record, one_second_ttft()) == nullptr);
+  CHECK(find_hopeless_probe(record, one_second_ttft()) == nullptr);
   for (const double share : {0.02, 0.1, 0.05})
     record.idle_probes.push_back({.share_as_long = share, .result = kLateRequest});
-  CHECK(hopeless_probe(record, one_second_ttft()) == &record.idle_probes[3]);
+  CHECK(find_hopeless_probe(record, one_second_ttft()) == &record.idle_probes[3]);
   CHECK(curve_finding_codes(curve_for_record(record)) == "no-capacity");
 }
 

@@ -131,7 +131,7 @@ TEST_CASE("a CSV log's lines are counted through quotes, and only an unfinished 
     INFO(expected.records);
     ChunkReader reader;
     const size_t lines = reader.read_csv("time,note\n" + expected.records);
-    const logs::Notes notes = reader.sink.notes();
+    const logs::PassNotes notes = reader.sink.notes();
     CHECK(std::vector<size_t>{lines, notes.bad, notes.cut_off, notes.first_bad.at(0).line} ==
           std::vector{expected.lines, expected.bad, expected.cut_off, expected.first_bad_line});
   }

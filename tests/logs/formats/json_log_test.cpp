@@ -50,7 +50,7 @@ TEST_CASE("a JSON line that nearly has a known shape takes nothing from the line
                                               {"time", "tame", ""}}) {
     INFO(change.to);
     ChunkReader reader;
-    reader.read_json(first + "\n" + replaced(first, change.from, change.to) + "\n");
+    reader.read_json(first + "\n" + replace_all(first, change.from, change.to) + "\n");
     CHECK(reader.rows() == trim("1:10/5 " + change.row));
     CHECK(reader.sink.notes().bad == (change.row.empty() ? 1 : 0));
   }
@@ -82,7 +82,7 @@ TEST_CASE("comments and a container's own messages are no bad rows of a JSON log
   ChunkReader reader;
   CHECK(reader.read_json("\n# a\n// b\n2026-10-01 started\napp | ready\nwords\n{\"time\":@1}\n{\"time\":x}\n"
                          "app | {\"time\":\n{\"time\":y}") == 10);
-  const logs::Notes notes = reader.sink.notes();
+  const logs::PassNotes notes = reader.sink.notes();
   CHECK(std::vector<size_t>{notes.good, notes.bad, notes.cut_off, notes.first_bad.at(0).line,
                             notes.first_bad.at(3).line} == std::vector<size_t>{1, 4, 1, 5, 9});
 }

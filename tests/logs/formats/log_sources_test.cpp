@@ -36,7 +36,7 @@ TEST_CASE("an access log is told from a table that quotes one") {
 TEST_CASE("the chunks of a text log hold whole records, and can be read again") {
   const logs::Columns columns({}, {});
   const auto open = [&] {
-    auto log = std::make_unique<logs::TextLog>("log", stream_of("title\ntime,a\n1,b\n2,\"long\nfield\"\n3,c"), 5);
+    auto log = std::make_unique<logs::TextLog>("log", open_string("title\ntime,a\n1,b\n2,\"long\nfield\"\n3,c"), 5);
     log->read_as_csv(columns, false);
     return log;
   };
@@ -87,7 +87,7 @@ TEST_CASE("a Prometheus counter gives its gains, each once, and none across a ga
   const Folder folder;
   const std::string reply = R"({"warnings":["partial"],"data":{"resultType":"matrix","result":[{"metric":
       {"__name__":"requests_total","model":"m"},"values":[[@0,"5"],[@1,"12"],[@2,"12"],[@4,"90"],[@5,"3"]]}]}})";
-  const InputFile file = InputFile::at(folder.write("reply", replaced(reply, "@", "179081280")));
+  const InputFile file = InputFile::at(folder.write("reply", replace_all(reply, "@", "179081280")));
   ChunkReader reader;
   logs::SeenSamples seen;
   const auto source = logs::open_range_reply(file, reader.columns, seen);

@@ -24,7 +24,7 @@ struct TenantTally {
       batch.add(rows[i], sliced, [&](size_t /*slot*/) { return std::string_view(padded[i]).substr(0, size); });
     }
     logs::Shard shard;
-    logs::Shard::Places scratch;
+    logs::Shard::Scratch scratch;
     tally.add(batch, shard, scratch);
     tally.merge(shard);
   }
@@ -204,7 +204,7 @@ TEST_CASE("a timeline keeps every second's load, in quiet pages and in seconds t
   logs::Timeline timeline;
   timeline.add(batch, false);
   std::vector<std::pair<const Count, Figures>> visited;
-  timeline.each_second([&](Count second, const logs::Load& load) {
+  timeline.for_each_second([&](Count second, const logs::Load& load) {
     const Figures figures = {load.weight, load.uncached, load.output, load.without_prompt, load.without_output};
     if (load.weight > 0) visited.emplace_back(second, figures);
   });

@@ -7,7 +7,7 @@ namespace capplan::test {
 namespace {
 
 using openai::Api;
-using Kind = measure::Signal::Kind;
+using Kind = measure::StreamEvent::Kind;
 
 struct ReadReply {
   std::string chunks;  ///< T for text, and - for a blank
@@ -57,7 +57,7 @@ TEST_CASE("text of any kind ends the wait for the first token, and a role does n
         make_event_stream({kRoleChunk, R"({"choices":[{"delta":{"content":"","tool_calls":[]}}]})",
                            R"({"choices":[{"delta":{)" + delta + "}}]}", kLastChunk, kUsageChunk, "[DONE]"}));
     CHECK(read.chunks == "--T");
-    CHECK(read.reply.ending == Ending::kAnswered);
+    CHECK(read.reply.status == RequestStatus::kAnswered);
     CHECK(read.reply.model == "m");
     CHECK(std::tuple(read.reply.usage->prompt, read.reply.usage->output, *read.reply.usage->cached) ==
           std::tuple(9, 3, 4));
@@ -71,10 +71,10 @@ TEST_CASE("a stream reads the same however it is split, and with any line ends")
   Random random(1);
   for (const char* line_end : {"\n", "\r\n", "\r"}) {
     for (const Count most : {1, 2, 7, 50, 1000}) {
-      const ReadReply read = read_reply(Api::kChat, 200, replaced(stream, "\n", line_end),
+      const ReadReply read = read_reply(Api::kChat, 200, replace_all(stream, "\n", line_end),
                                         [&] { return static_cast<size_t>(random.whole(1, most)); });
       CHECK(read.chunks == "-TT");
-      CHECK(read.reply.ending == Ending::kAnswered);
+      CHECK(read.reply.status == RequestStatus::kAnswered);
       CHECK(read.reply.usage->output == 3);
     }
   }
@@ -84,40 +84,41 @@ TEST_CASE("a stream that is cut anywhere before its usage is never an answer wit
   const std::string stream = make_event_stream({kTextChunk, kLastChunk, kUsageChunk});
   for (size_t size = 0; size + 2 < stream.size(); ++size) {
     const openai::Reply reply = read_reply(Api::kCompletions, 200, stream.substr(0, size)).reply;
-    CHECK((reply.ending != Ending::kAnswered || !reply.usage));
+    CHECK((reply.status != RequestStatus::kAnswered || !reply.usage));
   }
-  CHECK(read_reply(Api::kCompletions, 200, stream).reply.ending == Ending::kAnswered);
-  CHECK(read_reply(Api::kCompletions, 200, stream, "reset").reply.ending == Ending::kCut);
-  CHECK(read_reply(Api::kCompletions, 200, stream + "data: [DONE]").reply.ending == Ending::kAnswered);
+  CHECK(read_reply(Api::kCompletions, 200, stream).reply.status == RequestStatus::kAnswered);
+  CHECK(read_reply(Api::kCompletions, 200, stream, "reset").reply.status == RequestStatus::kCut);
+  CHECK(read_reply(Api::kCompletions, 200, stream + "data: [DONE]").reply.status == RequestStatus::kAnswered);
 }
 
 TEST_CASE("each way in which a server says no is told apart") {
   const std::string too_long =
       R"({"object":"error","message":"The input is longer than the context length.","code":400})";
-  for (const auto& [http_status, body, ending, words] : std::vector<std::tuple<long, std::string, Ending, std::string>>{
-           {400, too_long, Ending::kRefused, "HTTP 400: The input is longer"},
-           {404, R"({"error":{"message":"No such model.","code":404}})", Ending::kNotFound, "No such model"},
-           {404, R"({"detail":"Not Found"})", Ending::kNotFound, "Not Found"},
-           {401, R"({"error":"key sk-1 is wrong"})", Ending::kUnauthorized, "HTTP 401"},
-           {429, "slow down", Ending::kTooManyRequests, "slow down"},
-           {502, "<html>Bad gateway</html>", Ending::kServerError, "HTTP 502"},
-           {307, "", Ending::kNotFound, "redirects are not followed"},
-           {200, too_long, Ending::kRefused, "The input is longer"},
-           {200, R"({"choices":[{"text":"all at once"}]})", Ending::kNotUnderstood, "does not stream"},
-           {200, "<html>log in</html>\n", Ending::kNotUnderstood, "no event"},
+  for (const auto& [http_status, body, status, words] :
+       std::vector<std::tuple<long, std::string, RequestStatus, std::string>>{
+           {400, too_long, RequestStatus::kRefused, "HTTP 400: The input is longer"},
+           {404, R"({"error":{"message":"No such model.","code":404}})", RequestStatus::kNotFound, "No such model"},
+           {404, R"({"detail":"Not Found"})", RequestStatus::kNotFound, "Not Found"},
+           {401, R"({"error":"key sk-1 is wrong"})", RequestStatus::kUnauthorized, "HTTP 401"},
+           {429, "slow down", RequestStatus::kTooManyRequests, "slow down"},
+           {502, "<html>Bad gateway</html>", RequestStatus::kServerError, "HTTP 502"},
+           {307, "", RequestStatus::kNotFound, "redirects are not followed"},
+           {200, too_long, RequestStatus::kRefused, "The input is longer"},
+           {200, R"({"choices":[{"text":"all at once"}]})", RequestStatus::kNotUnderstood, "does not stream"},
+           {200, "<html>log in</html>\n", RequestStatus::kNotUnderstood, "no event"},
            {200,
             make_event_stream(
                 {kTextChunk, R"({"error":{"message":"Out of memory","code":500}})", kUsageChunk, "[DONE]"}),
-            Ending::kErrorInStream, "Out of memory"},
-           {200, "error: {\"code\":500,\"message\":\"No slot\"}\n\n", Ending::kErrorInStream, "No slot"},
-           {200, "event: error\ndata: overloaded\n\n", Ending::kErrorInStream, "overloaded"},
+            RequestStatus::kErrorInStream, "Out of memory"},
+           {200, "error: {\"code\":500,\"message\":\"No slot\"}\n\n", RequestStatus::kErrorInStream, "No slot"},
+           {200, "event: error\ndata: overloaded\n\n", RequestStatus::kErrorInStream, "overloaded"},
            {200, make_event_stream({R"({"choices":[{"text":"","finish_reason":"abort"}]})", kUsageChunk, "[DONE]"}),
-            Ending::kErrorInStream, "abort"},
-           {200, make_event_stream({"{not json"}), Ending::kErrorInStream, "not a JSON object"},
-           {200, "data: " + std::string(100'000, 'x'), Ending::kNotUnderstood, "32 KiB"}}) {
+            RequestStatus::kErrorInStream, "abort"},
+           {200, make_event_stream({"{not json"}), RequestStatus::kErrorInStream, "not a JSON object"},
+           {200, "data: " + std::string(100'000, 'x'), RequestStatus::kNotUnderstood, "32 KiB"}}) {
     const openai::Reply reply = read_reply(Api::kCompletions, http_status, body).reply;
     INFO(body.substr(0, 200) << " gave " << reply.error);
-    CHECK(reply.ending == ending);
+    CHECK(reply.status == status);
     CHECK(has(reply.error, words));
     CHECK_FALSE(has(reply.error, "sk-1"));
   }
@@ -126,23 +127,23 @@ TEST_CASE("each way in which a server says no is told apart") {
 TEST_CASE("an embedding comes whole") {
   const ReadReply read = read_reply(Api::kEmbeddings, 200,
                                     R"({"data":[{"embedding":[0.1]}],"usage":{"prompt_tokens":5,"total_tokens":5}})");
-  CHECK(read.reply.ending == Ending::kAnswered);
+  CHECK(read.reply.status == RequestStatus::kAnswered);
   CHECK(read.reply.usage->prompt == 5);
-  CHECK(read_reply(Api::kEmbeddings, 200, R"({"data":[]})").reply.ending == Ending::kNotUnderstood);
+  CHECK(read_reply(Api::kEmbeddings, 200, R"({"data":[]})").reply.status == RequestStatus::kNotUnderstood);
 }
 
 TEST_CASE("every HTTP status has its kind of failure") {
-  for (const auto& [ending, http_statuses] :
-       std::map<Ending, std::vector<long>>{{Ending::kNotUnderstood, {204, 299}},
-                                           {Ending::kNotFound, {300, 399, 404, 405, 501}},
-                                           {Ending::kRefused, {400, 402, 413, 499}},
-                                           {Ending::kUnauthorized, {401, 403, 407}},
-                                           {Ending::kTimedOut, {408}},
-                                           {Ending::kTooManyRequests, {429}},
-                                           {Ending::kServerError, {500, 503, 600}}}) {
+  for (const auto& [status, http_statuses] :
+       std::map<RequestStatus, std::vector<long>>{{RequestStatus::kNotUnderstood, {204, 299}},
+                                                  {RequestStatus::kNotFound, {300, 399, 404, 405, 501}},
+                                                  {RequestStatus::kRefused, {400, 402, 413, 499}},
+                                                  {RequestStatus::kUnauthorized, {401, 403, 407}},
+                                                  {RequestStatus::kTimedOut, {408}},
+                                                  {RequestStatus::kTooManyRequests, {429}},
+                                                  {RequestStatus::kServerError, {500, 503, 600}}}) {
     for (const long http_status : http_statuses) {
       INFO(http_status);
-      CHECK(read_reply(Api::kChat, http_status, "", "reset").reply.ending == ending);
+      CHECK(read_reply(Api::kChat, http_status, "", "reset").reply.status == status);
     }
   }
   CHECK(read_reply(Api::kChat, 502, "<html>").reply.error == "HTTP 502");
@@ -163,22 +164,22 @@ TEST_CASE("usage counts only if its figures could be counts") {
 
 TEST_CASE("a line of a stream may have 32 KiB and no more") {
   const auto read_comment = [](size_t bytes) {
-    return read_reply(Api::kChat, 200, std::string(bytes, ':') + "\ndata: [DONE]\n\n").reply.ending;
+    return read_reply(Api::kChat, 200, std::string(bytes, ':') + "\ndata: [DONE]\n\n").reply.status;
   };
-  CHECK(read_comment(32'768) == Ending::kAnswered);
-  CHECK(read_comment(32'769) == Ending::kNotUnderstood);
+  CHECK(read_comment(32'768) == RequestStatus::kAnswered);
+  CHECK(read_comment(32'769) == RequestStatus::kNotUnderstood);
 }
 
 TEST_CASE("a stream that stops early was cut, unless nothing shows that it was a stream") {
-  for (const auto& [body, ending] : std::vector<std::pair<std::string, Ending>>{
-           {"", Ending::kCut},
-           {"data: {", Ending::kCut},
-           {make_event_stream({kTextChunk}), Ending::kCut},
-           {make_event_stream({kLastChunk}) + "dat", Ending::kCut},
-           {"\xEF\xBB\xBF" + make_event_stream({kLastChunk}), Ending::kAnswered},
-           {"hello", Ending::kNotUnderstood}}) {
+  for (const auto& [body, status] : std::vector<std::pair<std::string, RequestStatus>>{
+           {"", RequestStatus::kCut},
+           {"data: {", RequestStatus::kCut},
+           {make_event_stream({kTextChunk}), RequestStatus::kCut},
+           {make_event_stream({kLastChunk}) + "dat", RequestStatus::kCut},
+           {"\xEF\xBB\xBF" + make_event_stream({kLastChunk}), RequestStatus::kAnswered},
+           {"hello", RequestStatus::kNotUnderstood}}) {
     INFO(body);
-    CHECK(read_reply(Api::kChat, 200, body).reply.ending == ending);
+    CHECK(read_reply(Api::kChat, 200, body).reply.status == status);
   }
 }
 

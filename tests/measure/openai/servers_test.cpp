@@ -20,7 +20,7 @@ TEST_CASE("a server's URL may be its root, its /v1 or one endpoint") {
     const openai::Address address = openai::parse_servers({url}, {}, "").addresses.at(0);
     CHECK(address.base == base);
     CHECK(address.api == api);
-    CHECK(address.shown == replaced(url, "me:pw@", ""));
+    CHECK(address.shown == replace_all(url, "me:pw@", ""));
   }
 }
 

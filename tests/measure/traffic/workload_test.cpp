@@ -182,14 +182,14 @@ TEST_CASE("typed traffic is Poisson, with log-normal lengths of the stated mean 
     prompts.push_back(requests[i].spec.prompt);
     gaps.push_back(requests[i].at - requests[i - 1].at);
   }
-  CHECK(quantile_of(prompts, 0.5) == Approx(900).epsilon(0.02));
+  CHECK(compute_quantile(prompts, 0.5) == Approx(900).epsilon(0.02));
   // σ² = 2 ln 2, and the 90th percentile is 1.2816 σ above the median.
-  CHECK(quantile_of(prompts, 0.9) == Approx(900 * std::exp(1.2816 * std::sqrt(2 * std::log(2)))).epsilon(0.02));
-  CHECK(quantile_of(gaps, 0.5) == Approx(std::log(2) / 40).epsilon(0.07));
+  CHECK(compute_quantile(prompts, 0.9) == Approx(900 * std::exp(1.2816 * std::sqrt(2 * std::log(2)))).epsilon(0.02));
+  CHECK(compute_quantile(gaps, 0.5) == Approx(std::log(2) / 40).epsilon(0.07));
 }
 
 TEST_CASE("made-up lengths keep their classes, and stay inside the context") {
-  const Resolved pool = pool_to_measure(R"(slo.ttft: 1s
+  const ResolvedConfig pool = pool_to_measure(R"(slo.ttft: 1s
 model.max_context: 32000
 traffic:
   peak_rps: 9

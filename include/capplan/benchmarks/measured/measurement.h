@@ -16,7 +16,7 @@ namespace capplan {
 constexpr double kMeasuredMicrosPerSecond = 1e6;
 
 /// How a request ended. Older saved files hold these as numbers, so the order must not change.
-enum class Ending {
+enum class RequestStatus {
   kAnswered,
   kHungUp,  ///< capplan closed the connection at the end of its run, so the latencies are lower bounds.
   kNoConnection,
@@ -36,7 +36,7 @@ enum class Ending {
 };
 
 /// How a request's status is saved and explained.
-struct EndingTraits {
+struct RequestStatusTraits {
   std::string_view name;     ///< The name in saved files, such as "timed-out".
   std::string_view meaning;  ///< What happened, as a clause for a message.
   std::string_view fix;      ///< What the user can do about it.
@@ -44,19 +44,19 @@ struct EndingTraits {
 };
 
 /// Returns the traits of every status, in the order of the enum.
-const std::vector<EndingTraits>& ending_traits();
+const std::vector<RequestStatusTraits>& request_status_traits();
 /// Returns the traits of one status.
-const EndingTraits& traits_of(Ending ending);
+const RequestStatusTraits& traits_of(RequestStatus status);
 
 /// One request. Its times count from the moment when it was due to be sent.
 struct MeasuredRequest {
-  Ending ending = Ending::kAnswered;
+  RequestStatus status = RequestStatus::kAnswered;
   Count first_micros = 0;  ///< The time to its first text. If none came, this is as long as the request lasted.
   Count last_micros = 0;   ///< The time to its end.
   Count output = 0;        ///< Its output tokens as the server counted them, or else as they were asked for.
 
   /// Returns whether the request failed. One that capplan hung up on did not.
-  [[nodiscard]] bool failed() const { return ending != Ending::kAnswered && ending != Ending::kHungUp; }
+  [[nodiscard]] bool failed() const { return status != RequestStatus::kAnswered && status != RequestStatus::kHungUp; }
   /// Returns the request's TTFT, TPOT or E2E. An answer of one token has a TPOT of 0.
   [[nodiscard]] double seconds(Metric metric) const;
 };
@@ -108,7 +108,7 @@ struct MeasurementRecord {
   Slo slo;                  ///< The SLO that the search aimed at.
   std::string log_digest;   ///< The fingerprint of the log that was replayed, or "" for synthetic traffic.
   std::string traffic;      ///< What was sent, in words.
-  Mix mix;                  ///< The mean lengths of the traffic that the windows stand for.
+  RequestMix mix;           ///< The mean lengths of the traffic that the windows stand for.
   double window_seconds = 0;
   bool has_heaviest_window = false;  ///< The window with the most work was measured beside the busiest one.
   bool fixed_lengths = false;

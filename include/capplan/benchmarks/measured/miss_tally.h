@@ -31,7 +31,7 @@ class MissTally {
   void add(const MeasuredRun& run);
 
   /// Returns why the SLO is missed whatever the open requests do, or "" if it can still be met.
-  [[nodiscard]] std::string why_lost() const;
+  [[nodiscard]] std::string explain_slo_miss() const;
   /// Returns whether the SLO is met whatever the open requests do. An SLO without a limit is never met.
   [[nodiscard]] bool is_slo_met() const;
   /// Returns the misses as a share of those that the SLO allows, for the clause where that is highest. Above 1, the

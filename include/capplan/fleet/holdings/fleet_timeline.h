@@ -9,15 +9,15 @@
 #include <vector>
 
 #include "capplan/fleet/days.h"
-#include "capplan/sizing/balance.h"
 #include "capplan/sizing/cost.h"
+#include "capplan/sizing/demand_and_capacity.h"
 
 namespace capplan {
 
 /// The number of a failure that a fleet has to come through. Scenario 0 is its own failure case, in which it loses
 /// zones and spares. Scenarios 1, 2 and so on are its failovers, in which it is whole and another pool is lost.
-using Trial = size_t;
-constexpr Trial kFailureCase = 0;
+using FailureScenario = size_t;
+constexpr FailureScenario kFailureCase = 0;
 
 /// One kind of replica: the GPUs that it takes and the rate that it serves.
 struct Deployment {
@@ -33,7 +33,7 @@ struct Deployment {
 /// The number of the deployment that the pool's own keys describe, and that orders buy.
 constexpr size_t kOwnDeployment = 0;
 
-/// Replicas of one deployment that come and go together, at one price. It is a `Contract` of the plan with its
+/// Replicas of one deployment that come and go together, at one price. It is a `StatedHolding` of the plan with its
 /// dates, kind and price resolved, or an order that capplan proposes.
 struct Holding {
   std::string name;
@@ -79,13 +79,13 @@ class FleetTimeline {
   [[nodiscard]] const Deployment& deployment(size_t number) const { return deployments_[number]; }
 
   /// Returns the number of failure scenarios, which is one more than the pool has failovers.
-  [[nodiscard]] size_t trials() const { return deployments_[kOwnDeployment].rates.size(); }
+  [[nodiscard]] size_t scenario_count() const { return deployments_[kOwnDeployment].rates.size(); }
 
   /// Returns day 0, and the later days on which the fleet may differ from the day before.
   [[nodiscard]] std::set<Count> changes() const;
 
   /// Cuts `days` into periods within which the fleet stays the same.
-  [[nodiscard]] std::vector<Days> steady_stretches(Days days) const;
+  [[nodiscard]] std::vector<Days> steady_periods(Days days) const;
 
   /// Returns the days after `day` on which a holding that the plan states starts to serve.
   [[nodiscard]] std::set<Count> deliveries_after(Count day) const;
@@ -97,20 +97,20 @@ class FleetTimeline {
   [[nodiscard]] Count owned() const { return in_service(kNever - 1); }
 
   /// Returns whether any replica that serves on this day has another rate than the pool's own kind.
-  [[nodiscard]] bool is_mixed(Count day) const { return is_mixed(serving(day)); }
+  [[nodiscard]] bool is_mixed(Count day) const { return is_mixed(count_serving(day)); }
 
   /// Returns the requests a second that the fleet carries in a scenario, with `more` replicas of the pool's own kind.
-  [[nodiscard]] double carries(Count day, Trial scenario = kFailureCase, Count more = 0) const;
+  [[nodiscard]] double carries(Count day, FailureScenario scenario = kFailureCase, Count more = 0) const;
 
   /// Returns the requests a second of the pool's own traffic that the fleet carries with nothing down.
-  [[nodiscard]] double carries_unharmed(Count day) const;
+  [[nodiscard]] double carries_without_failure(Count day) const;
 
   /// Returns whether the fleet carries `rps` in a scenario, with `more` replicas of the pool's own kind.
-  [[nodiscard]] bool holds(double rps, Count day, Trial scenario = kFailureCase, Count more = 0) const;
+  [[nodiscard]] bool can_carry(double rps, Count day, FailureScenario scenario = kFailureCase, Count more = 0) const;
 
   /// Returns a lower bound on the replicas of the pool's own kind that have to be added for the fleet to carry `rps`.
   /// It is exact unless the fleet is mixed.
-  [[nodiscard]] Count lower_bound_to_add(double rps, Count day, Trial scenario) const;
+  [[nodiscard]] Count lower_bound_to_add(double rps, Count day, FailureScenario scenario) const;
 
   /// Returns the GPUs that each holding pays for, in the order of `holdings`. Nodes are whole for each zone and kind.
   /// Holdings that share nodes each pay for their own GPUs, and for the free ones in proportion. An order pays for the
@@ -124,14 +124,14 @@ class FleetTimeline {
   [[nodiscard]] Maybe bill_per_hour(Count day) const;
 
   /// Returns the hourly bill for the GPUs alone, or nothing if a holding that serves has no price.
-  [[nodiscard]] Maybe gpu_bill_per_hour(Count day) const { return priced(day, &GpuPrice::bare); }
+  [[nodiscard]] Maybe gpu_bill_per_hour(Count day) const { return price_billed_gpus(day, &GpuPrice::bare); }
 
  private:
   using Counts = std::vector<Count>;  ///< replicas by deployment
 
   FleetTimeline(const Inputs& inputs, const DemandAndCapacity& balance);
 
-  [[nodiscard]] const std::optional<ReplicaRate>& own_rate(Trial scenario) const;
+  [[nodiscard]] const std::optional<ReplicaRate>& own_rate(FailureScenario scenario) const;
   [[nodiscard]] Count count_gpus(size_t deployment, Count replicas) const;
 
   /// Returns `replicas` and those that fit on the free GPUs of their nodes, if this timeline fills its nodes.
@@ -144,12 +144,12 @@ class FleetTimeline {
   [[nodiscard]] Counts count_with_orders(Count day) const;
 
   /// Counts the same, but with redeployed GPUs as the replicas of the pool's own kind that they make.
-  [[nodiscard]] Counts serving(Count day) const;
+  [[nodiscard]] Counts count_serving(Count day) const;
 
   [[nodiscard]] bool is_mixed(const Counts& replicas) const;
-  [[nodiscard]] double rps_with_nothing_down(const Counts& replicas, Trial scenario) const;
+  [[nodiscard]] double rps_with_nothing_down(const Counts& replicas, FailureScenario scenario) const;
   [[nodiscard]] double rps_in_failure_case(const Counts& replicas) const;
-  [[nodiscard]] Maybe priced(Count day, Maybe GpuPrice::* price) const;
+  [[nodiscard]] Maybe price_billed_gpus(Count day, Maybe GpuPrice::* price) const;
 
   const Inputs* inputs_;
   std::vector<Deployment> deployments_;

@@ -5,7 +5,7 @@
 // For example, a fleet that carries 121 requests/s lasts 2 months from a peak of 100 that grows by 10% a month.
 #pragma once
 
-#include "capplan/fleet/holdings/promise.h"
+#include "capplan/fleet/holdings/required_capacity.h"
 
 namespace capplan {
 
@@ -19,6 +19,6 @@ struct Runway {
 
 /// Returns how long the fleet lasts in all its failure scenarios. It looks only at the days from `first_day` on, but
 /// the months still count from the plan's `as_of`. A pool without a replica rate is short now.
-Runway runway_of(const FleetTimeline& fleet, const DemandAndCapacity& balance, Count first_day = 0);
+Runway find_runway(const FleetTimeline& fleet, const DemandAndCapacity& balance, Count first_day = 0);
 
 }  // namespace capplan

@@ -48,12 +48,12 @@ struct Spend {
   bool has_purchases = false;
 
   /// Returns the spend for each 1,000 good requests of the period.
-  [[nodiscard]] Maybe per_1k_good_requests() const { return times(over(total, good_requests), 1e3); }
+  [[nodiscard]] Maybe per_1k_good_requests() const { return times(safe_divide(total, good_requests), 1e3); }
 };
 
 /// Returns the spend on `fleet`, with whatever orders it has. A plan without `as_of` gets the months of an ordinary
 /// year. An amount is unknown if a holding that it includes has no price.
-Spend spend_of(const FleetTimeline& fleet, const Demand& demand);
+Spend compute_spend(const FleetTimeline& fleet, const Demand& demand);
 
 /// Returns the hours that are billed from the start of `day` to the end of the budget's period.
 double hours_left_in_budget(const Inputs& inputs, Count day);

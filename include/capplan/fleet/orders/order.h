@@ -68,8 +68,8 @@ OrderPlan plan_orders(const FleetTimeline& holdings, const DemandAndCapacity& ba
 
 /// Returns the replicas that a plan with this balance and sizing adds to the fleet for `days`, which end at its
 /// horizon. That is what those days require, or more where the plan's rounding asks for a larger fleet.
-Count replicas_to_buy(const FleetTimeline& fleet, const Promise& required, Days days, const DemandAndCapacity& balance,
-                      const Sizing& sizing);
+Count replicas_to_buy(const FleetTimeline& fleet, const RequiredCapacity& required, Days days,
+                      const DemandAndCapacity& balance, const Sizing& sizing);
 
 /// Returns the holdings with their nodes filled, and with each of these orders from its arrival.
 FleetTimeline with_orders(const FleetTimeline& holdings, const std::vector<Order>& orders);

@@ -35,7 +35,7 @@ struct Shortfall {
 };
 
 /// The fleet with all its orders, for a year ahead or for the budget's period if that is longer.
-struct Schedule {
+struct FleetSchedule {
   std::vector<ScheduleDay> months;  ///< `as_of`, and the same day of each later month
   std::vector<ScheduleDay> curve;   ///< the months, and both sides of each event, arrival and end
   std::vector<Shortfall> shortfalls;
@@ -48,10 +48,10 @@ struct Schedule {
 };
 
 /// Says how much of a schedule to work out. What-ifs and diffs need only the spend, which is quicker.
-enum class Detail { kAll, kOrdersAndSpend };
+enum class ScheduleDetail { kAll, kOrdersAndSpend };
 
 /// Returns the schedule of a result, which has to have an order. A plan without `as_of` gets the months of an ordinary
 /// year, whose sums can be compared and whose dates mean nothing.
-Schedule schedule_of(const Inputs& inputs, const Result& result, Detail detail = Detail::kAll);
+FleetSchedule build_schedule(const Inputs& inputs, const Result& result, ScheduleDetail detail = ScheduleDetail::kAll);
 
 }  // namespace capplan

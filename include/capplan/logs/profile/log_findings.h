@@ -8,6 +8,6 @@ namespace capplan {
 
 /// Returns a finding for each weakness of a log, such as being short, having gaps or needing repairs. Steps that are
 /// longer than the peak window are no weakness if `burst_is_stated`, which says that the plan sets `traffic.burst`.
-Findings log_findings(const Profile& profile, bool burst_is_stated);
+Findings list_log_findings(const Profile& profile, bool burst_is_stated);
 
 }  // namespace capplan

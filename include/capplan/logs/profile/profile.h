@@ -75,7 +75,7 @@ struct Series {
   std::vector<double> output_tokens;
 
   /// Returns the requests a second of one sample, or nothing in a gap.
-  [[nodiscard]] Maybe rate(size_t index) const { return over(requests[index], window); }
+  [[nodiscard]] Maybe rate(size_t index) const { return safe_divide(requests[index], window); }
   /// Returns the hour in UTC, from 0 to 23, of the time that is `seconds_in` after the start.
   [[nodiscard]] int hour_of_day(double seconds_in) const;
   /// Returns the mean rate in each of the 24 hours, UTC. An hour without a sample is unknown.
@@ -126,8 +126,8 @@ struct Profile {
   double skipped = 0;            ///< bad rows
   std::vector<BadRow> bad_rows;  ///< the first few
   std::vector<ColumnRole> columns;
-  Strings repairs;  ///< sentences: what was done to the rows, beyond reading them
-  Strings doubts;   ///< sentences: what looks unlike real traffic
+  Strings repairs;   ///< sentences: what was done to the rows, beyond reading them
+  Strings warnings;  ///< sentences: what looks unlike real traffic
 
   Count first = 0;  ///< the time of the first row, in epoch seconds
   Count last = 0;   ///< the time of the last row
@@ -163,7 +163,7 @@ struct Profile {
   Series series;
   std::optional<Growth> growth;
   std::vector<BusyWindow> busy_windows;  ///< the busiest first; none for a rollup, or where they were not asked for
-  ServiceRecord service;                 ///< only where an SLO was given, and never saved
+  SloCountsByMinute service;             ///< only where an SLO was given, and never saved
 
   /// Returns whether the steps of a rollup are longer than the peak window, and so hide the peak.
   [[nodiscard]] bool coarse() const { return step_seconds > window; }
@@ -183,6 +183,6 @@ struct TokenPeak {
 };
 
 /// Returns the larger of the excesses in prompts and in output, or nothing unless it is over 10%.
-std::optional<TokenPeak> token_peak_of(const Profile& profile);
+std::optional<TokenPeak> find_token_peak(const Profile& profile);
 
 }  // namespace capplan

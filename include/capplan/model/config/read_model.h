@@ -26,7 +26,7 @@ struct KnownConfigs {
 };
 
 /// Returns a copy of those tables.
-KnownConfigs known_configs();
+KnownConfigs list_known_configs();
 
 /// Reads the KV pool from the start-up log of vLLM or SGLang. Of several starts or ranks, it takes the smallest. Throws
 /// InputError if the log has no pool, or if it has starts on different numbers of GPUs.

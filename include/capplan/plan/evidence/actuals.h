@@ -28,9 +28,9 @@ struct PoolActuals {
   Layer layer;          ///< The observed values, under the keys that a plan has for them.
   bool coarse = false;  ///< The peak is the busiest step of a coarse rollup.
   std::optional<ActualsLog> log;
-  std::optional<Observed> metrics;
+  std::optional<ObservedMetrics> metrics;
   Findings findings;
-  ServiceRecord service;  ///< How the log's requests fared against the SLO.
+  SloCountsByMinute service;  ///< How the log's requests fared against the SLO.
 };
 
 /// What was observed in one period, which is usually a month.
@@ -44,16 +44,17 @@ struct Observation {
 
 /// Reads actuals files, saved profiles and logs. Logs of over five weeks are cut into calendar months. Throws
 /// InputError if a file cannot be read, holds nothing to check, or leaves it unclear which pool it is about.
-std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPlan& plan, const Machine& machine = {});
+std::vector<Observation> read_actuals(const InputFiles& files, const ResolvedPlan& plan,
+                                      const LogReadTuning& machine = {});
 
 /// Queries Prometheus for each pool's traffic between the two dates. `labels` select the metrics of every pool, beside
 /// its own `monitoring.labels`. Throws InputError if a query fails or nothing tells the pools apart.
-Observation read_prometheus(const PrometheusServer& server, Date from, Date to, const Where& labels,
+Observation read_prometheus(const PrometheusServer& server, Date from, Date to, const LabelFilter& labels,
                             const ResolvedPlan& plan);
 
 /// Sorts the observations by date, and merges those that lie within a week and give different figures. Values that were
 /// entered by hand win over those from a log. Throws InputError if two give the same figure for one date. There has to
 /// be at least one observation.
-std::vector<Observation> by_period(std::vector<Observation> observations);
+std::vector<Observation> group_into_periods(std::vector<Observation> observations);
 
 }  // namespace capplan

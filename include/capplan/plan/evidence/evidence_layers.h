@@ -10,11 +10,11 @@
 namespace capplan {
 
 /// Returns the `traffic` keys that a request log gives: its peak, mean, lengths and cache hit rate.
-Layer layer_of(const Profile& profile, const Setting& from);
+Layer build_layer(const Profile& profile, const Setting& from);
 
 /// Returns the `capacity` keys that benchmark results give. The basis in `stated` chooses between the rate at the SLO
 /// and the highest throughput.
-Layer layer_of(const Curve& curve, const Measurement& stated, const Setting& from);
+Layer build_layer(const Curve& curve, const MeasuredCapacity& stated, const Setting& from);
 
 /// Returns the rate and lengths that benchmark results give under `mix_key`, which is `capacity.other_mixes.NAME`.
 Layer build_other_mix_layer(const Curve& curve, Basis basis, const std::string& mix_key, const Setting& from);
@@ -23,10 +23,10 @@ Layer build_other_mix_layer(const Curve& curve, Basis basis, const std::string& 
 Layer build_replica_layer(const Curve& curve, const Setting& from);
 
 /// Returns the `model` keys that a model's config gives.
-Layer layer_of(const ModelShape& shape, const Setting& from);
+Layer build_layer(const ModelShape& shape, const Setting& from);
 
 /// Returns the `replica` keys that an engine's start-up log gives, above all the size of the KV pool. `shape` may be
 /// null.
-Layer layer_of(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from);
+Layer build_layer(const EngineLog& log, const std::shared_ptr<const ModelShape>& shape, const Setting& from);
 
 }  // namespace capplan

@@ -18,7 +18,7 @@
 namespace capplan {
 
 /// What a plan is loaded for, which decides what it may lack.
-enum class Purpose {
+enum class LoadPurpose {
   kSizing,
   kHeadroom,   ///< It may lack a peak.
   kLoadTest,   ///< It may lack a capacity, or the file that will hold one.
@@ -45,16 +45,16 @@ struct EvidencePaths {
 
 /// Collects the `traffic` keys that say how to read a log. Throws InputError for an unknown time zone or column role,
 /// and for two roles that say the same thing.
-LogOptions log_options_of(const Settings& settings);
+LogOptions build_log_options(const Settings& settings);
 
 /// Reads each file of a plan's evidence once, however many pools and variants use it. Every function that reads throws
 /// InputError if the files are missing or cannot be understood.
 class EvidenceStore {
  public:
-  explicit EvidenceStore(Machine machine, Purpose purpose = Purpose::kSizing)
+  explicit EvidenceStore(LogReadTuning machine, LoadPurpose purpose = LoadPurpose::kSizing)
       : machine_(std::move(machine)), purpose_(purpose) {}
 
-  [[nodiscard]] Purpose purpose() const { return purpose_; }
+  [[nodiscard]] LoadPurpose purpose() const { return purpose_; }
 
   /// Says that a profile will be needed, so that one pass over a log can make the profiles of all its filters. `pool`
   /// is "" for a scenario or an option.
@@ -62,8 +62,8 @@ class EvidenceStore {
   /// Returns the profile of the requests that `traffic.where` selects. It must have been requested before any is read.
   std::shared_ptr<const Profile> load_profile(const EvidencePaths& paths, const Settings& settings);
   /// Returns the benchmark runs that `where` selects, judged against the SLO.
-  std::shared_ptr<const Curve> load_curve(const EvidencePaths& paths, const Where& where, const Where& columns,
-                                          const Slo& slo);
+  std::shared_ptr<const Curve> load_curve(const EvidencePaths& paths, const LabelFilter& where,
+                                          const LabelFilter& columns, const Slo& slo);
   /// Returns the architecture that a model's config describes.
   std::shared_ptr<const ModelShape> load_shape(const EvidencePaths& paths);
   /// Returns what an engine's start-up log reports.
@@ -96,15 +96,15 @@ class EvidenceStore {
   };
 
   /// The runs, the filter and the SLO's limits, attainment and percentile.
-  using CurveKey = std::tuple<const Sweep*, Where, std::array<Maybe, 4>, Maybe, Maybe>;
+  using CurveKey = std::tuple<const Sweep*, LabelFilter, std::array<Maybe, 4>, Maybe, Maybe>;
 
   InputFiles find_and_record(const EvidencePaths& paths);
   void read_log(Log& log, const EvidencePaths& paths, const Settings& settings);
 
-  Machine machine_;
-  Purpose purpose_;
+  LogReadTuning machine_;
+  LoadPurpose purpose_;
   std::map<std::pair<std::string, LogOptions>, Log> logs_;
-  std::map<std::pair<std::string, Where>, Sweep> sweeps_;  ///< By their paths and columns.
+  std::map<std::pair<std::string, LabelFilter>, Sweep> sweeps_;  ///< By their paths and columns.
   std::map<CurveKey, std::shared_ptr<const Curve>> curves_;
   std::map<std::string, std::shared_ptr<const ModelShape>> shapes_;
   std::map<std::string, EngineLog> engine_logs_;
@@ -116,6 +116,6 @@ void check_saved_profile(const Profile& profile, const Settings& settings);
 
 /// Returns the profile if there is one. Otherwise no request in `source` matched, and this throws an InputError that
 /// points at `traffic.where` if the settings have that.
-Profile matched_profile(std::optional<Profile> profile, const Settings& settings, const std::string& source);
+Profile require_profile(std::optional<Profile> profile, const Settings& settings, const std::string& source);
 
 }  // namespace capplan

@@ -20,7 +20,7 @@ class RecentPeaks {
  public:
   /// Starts with the plan's `recent_peaks`, and adds the plan's own peak unless that is only one of those, grown. The
   /// plan has to outlive this object. Throws InputError for an entry whose name is not a date.
-  explicit RecentPeaks(const Resolved& plan);
+  explicit RecentPeaks(const ResolvedConfig& plan);
 
   /// Records the peak of a period. Of two for one date, the higher is kept.
   void add(Date date, const Inputs& observed);
@@ -39,7 +39,7 @@ class RecentPeaks {
   [[nodiscard]] double factor_to_highest(const Inputs& inputs) const;
 
   /// Raises the peak of `actual` to the highest, and replaces its `recent_peaks` with these.
-  void apply_to(Resolved& actual) const;
+  void apply_to(ResolvedConfig& actual) const;
 
  private:
   const Inputs& plan_;

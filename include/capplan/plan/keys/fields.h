@@ -14,7 +14,7 @@
 namespace capplan {
 
 /// The kinds of value that a key can take. The numeric kinds come first, and end with `kMoney`.
-enum class Type {
+enum class ValueType {
   kNumber,
   kWhole,
   kShare,
@@ -41,22 +41,22 @@ struct Bounds {
 };
 
 /// Bit flags for where a key may be written. `kTopOnly` keeps it out of pools, scenarios and options.
-enum Scope : unsigned { kInPlan = 1, kInActuals = 2, kTopOnly = 4 };
+enum KeyScope : unsigned { kInPlan = 1, kInActuals = 2, kTopOnly = 4 };
 
 /// Bit flags for groups of keys that the code treats alike.
 enum KeyTrait : unsigned {
-  kOfTheDeployment = 1,  ///< A measured capacity holds only for this value: the model, the GPUs or a dtype.
-  kOfTheSlo = 2,         ///< A capacity entered by hand holds only for this value, while results can be judged again.
-  kSizesTheKvPool = 4,   ///< A KV pool that an engine reported holds only for this value.
-  kMeasuredKvPool = 8,   ///< It states the KV pool that an engine reported.
-  kOwnAmount = 16,       ///< Each pool that has it counts it in full.
-  kAboutThePlan = 32,    ///< It describes the plan, and is no input of any pool.
-  kOfThePrice = 64,      ///< It says what a GPU costs.
-  kSteersReading = 128,  ///< With another value, the same files in its section's `from` give other figures.
+  kDescribesDeployment = 1,  ///< A measured capacity holds only for this value: the model, the GPUs or a dtype.
+  kDescribesSlo = 2,      ///< A capacity entered by hand holds only for this value, while results can be judged again.
+  kSizesKvPool = 4,       ///< A KV pool that an engine reported holds only for this value.
+  kMeasuredKvPool = 8,    ///< It states the KV pool that an engine reported.
+  kCountedPerPool = 16,   ///< Each pool that has it counts it in full.
+  kPlanMetadata = 32,     ///< It describes the plan, and is no input of any pool.
+  kDescribesPrice = 64,   ///< It says what a GPU costs.
+  kAffectsReading = 128,  ///< With another value, the same files in its section's `from` give other figures.
 };
 
 /// The `KeyRules::states` of the keys that state a replica's measured rate.
-constexpr std::string_view kTheRate = "the rate";
+constexpr std::string_view kMeasuredRate = "the rate";
 
 /// The keys that state the mean rate of requests, each in its own unit.
 inline constexpr std::array kMeanKeys = {"traffic.mean_rps"_key, "traffic.requests_per_day"_key,
@@ -79,39 +79,40 @@ struct KeyRules {
 };
 
 /// A pointer to the member of `Inputs` that a key fills.
-using Target = std::variant<double*, Maybe*, Count*, bool*, std::string*, MaybeDate*, Dtype*, std::optional<Dtype>*,
-                            Basis*, Engine*, Phase*, Rounding*, Signal*, Redundancy*>;
+using InputsMember =
+    std::variant<double*, Maybe*, Count*, bool*, std::string*, MaybeDate*, Dtype*, std::optional<Dtype>*, Basis*,
+                 Engine*, Phase*, Rounding*, ScalingSignal*, Redundancy*>;
 
 /// One row of the key table.
-struct Field {
+struct KeySpec {
   std::string key;  ///< Each `*` stands for a NAME, and a final `**` for any key of a map.
-  Type type = Type::kNumber;
+  ValueType type = ValueType::kNumber;
   Bounds bounds;
-  std::string_view fallback;  ///< The default as it would be written, or "" for none.
+  std::string_view default_text;  ///< The default as it would be written, or "" for none.
   /// Finds the key's member, given what each `*` stands for. It is null for keys that the arithmetic does not use.
-  Target (*target)(Inputs&, const Strings& names) = nullptr;
+  InputsMember (*target)(Inputs&, const Strings& names) = nullptr;
   std::string help;
   KeyRules rules;
 
   /// For a key such as `fleet.holdings.*.cost.gpu_hour`, this is the row of the pool's key that it overrides. The value
   /// goes to that row's member in the holding's own `Inputs`.
-  const Field* restates = nullptr;
+  const KeySpec* restates = nullptr;
 
   /// Returns true if the key may have `low` and `high`, which holds for the numbers that the arithmetic uses.
   [[nodiscard]] bool takes_range() const {
-    const Field& row = restates != nullptr ? *restates : *this;
+    const KeySpec& row = restates != nullptr ? *restates : *this;
     return is_numeric() && row.target != nullptr;
   }
-  [[nodiscard]] bool is_numeric() const { return type <= Type::kMoney; }
+  [[nodiscard]] bool is_numeric() const { return type <= ValueType::kMoney; }
   /// Returns true for a key such as `traffic.where`, whose entries the user names freely.
   [[nodiscard]] bool is_map() const { return key.ends_with("**"); }
 };
 
 /// Returns every row of the key table, in the order of the stages of sizing.
-std::span<const Field> fields();
+std::span<const KeySpec> key_table();
 
 /// Returns the row for a key, or null if there is none. What each wildcard stood for is appended to `names`.
-const Field* find_field(std::string_view key, Strings* names = nullptr);
+const KeySpec* find_key_spec(std::string_view key, Strings* names = nullptr);
 
 /// Returns true if some key lies below `path`, as for "traffic" or "events.launch".
 bool is_section(std::string_view path);
@@ -130,7 +131,7 @@ struct HoldingKey {
 };
 
 /// Splits a key into the holding that it belongs to, if any, and the pool's key that it overrides.
-HoldingKey held_key(const std::string& key);
+HoldingKey split_holding_key(const std::string& key);
 
 /// Returns the key or section within `scope` that the unknown `path` was probably meant to be, or "".
 std::string suggest_key(std::string_view path, unsigned scope);
@@ -139,7 +140,7 @@ std::string suggest_key(std::string_view path, unsigned scope);
 Strings ordered_keys(const Settings& settings);
 
 /// Returns the keys in `among` that say the same thing as `key` in another way.
-Strings rivals_of(const std::string& key, const Settings& among);
+Strings find_rivals(const std::string& key, const Settings& among);
 
 /// Returns the `from` key of the key's section, such as "traffic.from" for "traffic.peak_rps".
 std::string evidence_key_for(const std::string& key);
@@ -151,10 +152,10 @@ std::string evidence_key_for(const std::string& key, const Settings& settings);
 bool has_trait(std::string_view key, unsigned traits);
 
 /// Returns true if a benchmark's result holds only for this key's value.
-inline bool conditions_measurement(std::string_view key) { return has_trait(key, kOfTheDeployment | kOfTheSlo); }
+inline bool affects_measurement(std::string_view key) { return has_trait(key, kDescribesDeployment | kDescribesSlo); }
 
 /// Returns true if the key is one of the ways to state a replica's measured rate.
-bool states_the_rate(std::string_view key);
+bool is_measured_rate_key(std::string_view key);
 
 /// Returns true if the key gives a replica's capacity, either as a rate or by naming benchmark results.
 bool gives_capacity(std::string_view key);

@@ -76,7 +76,7 @@ bool is_stated(const Settings& settings, const std::string& key);
 /// Returns true if the key has a value that was read from evidence.
 bool is_from_evidence(const Settings& settings, const std::string& key);
 /// Returns true if both have the same value, with lists in any order, or if both are null.
-bool same_value(const Setting* a, const Setting* b);
+bool is_same_value(const Setting* a, const Setting* b);
 
 /// Returns the key's number, or nothing if it has no value or one of another type.
 Maybe number_of(const Settings& settings, const std::string& key);

@@ -21,7 +21,7 @@ CsvLayout build_layout(Strings names, char separator, const Columns& columns) {
   std::vector<BoundField> claims;
   for (size_t field = 0; field < layout.names.size(); ++field) {
     if (!layout.names[field].empty()) layout.least_fields = field + 1;
-    for (const Binding& binding : columns.bindings_of(layout.names[field])) claims.push_back({field, binding});
+    for (const Binding& binding : columns.find_bindings(layout.names[field])) claims.push_back({field, binding});
   }
 
   // Of the fields that claim a slot, the first with the lowest rank gets it.
@@ -53,12 +53,12 @@ std::string list_harmless_names(const Strings& names) {
     if (is_short_word && !name.starts_with("sk-")) shown.push_back(name);
   }
   if (shown.empty()) return "";
-  return fmt::format(" (it has {})", listed_first(shown, kMostNames));
+  return fmt::format(" (it has {})", format_short_list(shown, kMostNames));
 }
 
 void check_given_columns(const CsvLayout& layout, const Columns& columns, const Place& place) {
   // A dotted name may lead into a cell that holds JSON, and only the first rows can show which cells do.
-  const bool may_hold_json = has_field_for(layout, kNestedJson) || columns.lessons() == nullptr;
+  const bool may_hold_json = has_field_for(layout, kNestedJson) || columns.inferred_schema() == nullptr;
   for (const auto& [slot, name] : columns.given()) {
     if (has_field_for(layout, slot) || (has(name, ".") && may_hold_json)) continue;
     refuse(place, fmt::format("no column is named \"{}\"{}", name, list_harmless_names(layout.names)),
@@ -70,9 +70,9 @@ void check_given_columns(const CsvLayout& layout, const Columns& columns, const 
 void check_unique_names(const CsvLayout& layout, const Place& place) {
   for (const auto& [field, binding] : layout.bound) {
     const bool is_series = layout.series_fields.size() > 1 && binding.slot >= kRequests && binding.slot <= kRps;
-    const bool can_be_named = !role_of(binding).empty() || binding.slot >= kFirstNamed;
+    const bool can_be_named = !find_role_name(binding).empty() || binding.slot >= kFirstNamed;
     if (is_series || !can_be_named) continue;
-    if (std::ranges::count(layout.names, folded(layout.names[field]), folded) > 1) {
+    if (std::ranges::count(layout.names, normalize_name(layout.names[field]), normalize_name) > 1) {
       refuse(place, fmt::format("two columns are named \"{}\", which is ambiguous", layout.names[field]),
              "remove or rename one");
     }
@@ -151,15 +151,15 @@ class CsvRealigner {
   void follow_header(const Strings& names) {
     sources_.clear();
     for (const std::string& name : layout_->names) {
-      sources_.push_back(std::ranges::find(names, folded(name), folded) - names.begin());
+      sources_.push_back(std::ranges::find(names, normalize_name(name), normalize_name) - names.begin());
     }
 
     // A column that was renamed is found by its role.
     const CsvLayout later = build_layout(names, layout_->separator, *columns_);
     for (const auto& [field, binding] : later.bound) {
-      const std::string role = role_of(binding);
-      const auto original =
-          std::ranges::find(layout_->bound, role, [](const BoundField& bound) { return role_of(bound.binding); });
+      const std::string role = find_role_name(binding);
+      const auto original = std::ranges::find(layout_->bound, role,
+                                              [](const BoundField& bound) { return find_role_name(bound.binding); });
       if (role.empty() || original == layout_->bound.end()) continue;
       if (sources_[original->field] == names.size()) sources_[original->field] = field;
     }
@@ -168,7 +168,7 @@ class CsvRealigner {
   void write_realigned(const CsvRecord& record, std::string& output) const {
     for (const size_t source : sources_) {
       const std::string field(source < record.fields.size() ? record.fields[source] : "");
-      output += fmt::format("\"{}\"{}", replaced(field, "\"", "\"\""), layout_->separator);
+      output += fmt::format("\"{}\"{}", replace_all(field, "\"", "\"\""), layout_->separator);
     }
     output.back() = '\n';
   }
@@ -191,7 +191,7 @@ CsvHeader find_csv_header(std::string_view head, const Columns& columns, const s
   const Strings lines = split(head, '\n');
   std::optional<CsvHeader> header = find_best_header(lines, columns);
   // At the first look, the time may still be found by its values, under a name that is not known.
-  const bool may_infer_time = columns.lessons() == nullptr && !columns.is_settled(kTime);
+  const bool may_infer_time = columns.inferred_schema() == nullptr && !columns.is_settled(kTime);
   if (!header && may_infer_time) header = try_first_line_as_header(lines, columns);
   if (!header) refuse_missing_header(lines[0], columns, path);
 
@@ -218,7 +218,7 @@ bool is_header_again(const CsvLayout& layout, std::span<const std::string_view> 
 }
 
 Transform make_csv_realigner(const CsvLayout& layout, const Columns& columns) {
-  return by_records(layout.separator, CsvRealigner(layout, columns));
+  return make_csv_transform(layout.separator, CsvRealigner(layout, columns));
 }
 
 }  // namespace capplan::logs

@@ -141,7 +141,7 @@ class CsvChunkReader {
     if (first_text == fields.end()) return true;
 
     if (is_header_again(layout_, fields)) {
-      if (!std::ranges::equal(fields, layout_.names, {}, folded, folded)) sink_.note_new_header();
+      if (!std::ranges::equal(fields, layout_.names, {}, normalize_name, normalize_name)) sink_.note_new_header();
       return true;
     }
 

@@ -10,7 +10,7 @@ JsonKey* JsonKey::add_child(std::string_view text, const Columns& columns) {
   child->name_and_quote = text.substr(0, length + 1);
   if (!path.empty()) child->path = path + ".";
   child->path += text.substr(0, length);
-  child->bindings = columns.bindings_of(child->path);
+  child->bindings = columns.find_bindings(child->path);
   child->holds_json_text =
       std::erase_if(child->bindings, [](const Binding& binding) { return binding.slot == kNestedJson; }) > 0;
   child->leads_to_cells = child->holds_json_text || columns.leads_to_columns(child->path);

@@ -1,6 +1,6 @@
 #include "logs/formats/json/json_object.h"
 
-#include "logs/rows/words.h"
+#include "logs/rows/padded_text.h"
 
 namespace capplan::logs {
 

@@ -31,7 +31,7 @@ JsonRows::~JsonRows() = default;
 size_t JsonRows::read(Chunk& chunk) {
   // Text in another encoding is no reason to lose a row.
   std::string_view text(chunk.begin(), chunk.size);
-  if (!simdjson::validate_utf8(text.data(), text.size())) text = sink_.keep(valid_utf8(text));
+  if (!simdjson::validate_utf8(text.data(), text.size())) text = sink_.keep(to_valid_utf8(text));
 
   JsonLineCursor cursor{.next = text.data(), .end = text.data() + text.size(), .is_last_cut_off = chunk.is_cut_off};
   while (cursor.next < cursor.end) {

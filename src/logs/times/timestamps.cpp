@@ -1,4 +1,4 @@
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 #include <algorithm>
 #include <cmath>
@@ -123,14 +123,14 @@ struct TimeNumber {
 /// Converts a spreadsheet's count of days, which is a local time, to microseconds since 1970.
 [[gnu::noinline]] Count excel_days_to_micros(std::string_view text) {
   constexpr double kDaysBefore1970 = 25569;
-  const double days = std::strtod(replaced(std::string(text), ",", ".").c_str(), nullptr) - kDaysBefore1970;
+  const double days = std::strtod(replace_all(std::string(text), ",", ".").c_str(), nullptr) - kDaysBefore1970;
   // A sheet's digits hold no more than hundredths of a second.
   return std::llround(days * kDay * 100) * (kMicros / 100);
 }
 
 /// Reads a date such as 20261001. `value` is the text as a number.
 [[gnu::noinline]] MaybeDate parse_compact_date(std::string_view text, Count value) {
-  if (text.size() != 8 || !text.starts_with("20") || !all_digits(text)) return std::nullopt;
+  if (text.size() != 8 || !text.starts_with("20") || !is_all_digits(text)) return std::nullopt;
   const auto digits = static_cast<int>(value);
   return Date::from_civil(digits / 10000, digits / 100 % 100, digits % 100);
 }
@@ -255,7 +255,7 @@ bool TimeReader::apply_abbreviation(std::string_view letters, Count& micros) {
 
   std::string with_plain_spaces;
   if (std::ranges::any_of(text, [](char c) { return static_cast<unsigned char>(c) >= 0x80; })) {
-    with_plain_spaces = replaced(replaced(std::string(text), kNoBreakSpace, " "), kNarrowNoBreakSpace, " ");
+    with_plain_spaces = replace_all(replace_all(std::string(text), kNoBreakSpace, " "), kNarrowNoBreakSpace, " ");
     text = trim(with_plain_spaces);
   }
 

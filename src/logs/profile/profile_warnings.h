@@ -8,7 +8,7 @@
 namespace capplan::logs {
 
 /// What the reader saw in a log that its profile does not keep.
-struct Circumstances {
+struct ReadingFacts {
   Spacing spacing;                 ///< of the times that have requests
   Count longest_step = 0;          ///< of a rollup whose steps differ; otherwise 0
   bool assumed_utc = false;        ///< some time named no zone
@@ -17,6 +17,6 @@ struct Circumstances {
 };
 
 /// Returns a sentence for each way in which a profile, of any format, is unlike real traffic.
-Strings doubts_about(const Profile& profile, const Circumstances& facts);
+Strings find_profile_warnings(const Profile& profile, const ReadingFacts& facts);
 
 }  // namespace capplan::logs

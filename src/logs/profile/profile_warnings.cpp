@@ -1,4 +1,4 @@
-#include "logs/profile/doubts.h"
+#include "logs/profile/profile_warnings.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "capplan/util/show.h"
 #include "logs/profile/idle_hours.h"
-#include "logs/rows/timestamps.h"
+#include "logs/times/timestamps.h"
 
 namespace capplan::logs {
 namespace {
@@ -66,7 +66,7 @@ std::optional<Count> find_suspected_outage(const Profile& profile) {
   return std::nullopt;
 }
 
-bool has_evenly_spaced_requests(const Profile& profile, const Circumstances& facts) {
+bool has_evenly_spaced_requests(const Profile& profile, const ReadingFacts& facts) {
   constexpr double kLeastTimes = 12;
   constexpr double kLeastShare = 0.95;
   constexpr Count kShortestStep = 30;
@@ -83,20 +83,20 @@ bool has_impossible_lengths(const Profile& profile) {
 }
 
 /// Failed rows and unreadable ones have a reason to lack tokens.
-bool has_many_rows_without_tokens(const Profile& profile, const Circumstances& facts) {
+bool has_many_rows_without_tokens(const Profile& profile, const ReadingFacts& facts) {
   constexpr double kLeastShare = 0.7;
   const double with_tokens = profile.prompt.histogram.total();
   return with_tokens > 0 && with_tokens + profile.failed + facts.unreadable < kLeastShare * profile.requests;
 }
 
-bool may_have_doubled_peak(const Profile& profile, const Circumstances& facts) {
+bool may_have_doubled_peak(const Profile& profile, const ReadingFacts& facts) {
   if (profile.rollup || !facts.assumed_utc) return false;
   return profile.span_seconds > 2 * kHour && may_be_repeated_hour(profile.peak_start);
 }
 
 }  // namespace
 
-Strings doubts_about(const Profile& profile, const Circumstances& facts) {
+Strings find_profile_warnings(const Profile& profile, const ReadingFacts& facts) {
   Strings sentences;
   if (has_evenly_spaced_requests(profile, facts)) {
     sentences.push_back(

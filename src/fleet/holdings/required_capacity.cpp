@@ -1,4 +1,4 @@
-#include "capplan/fleet/holdings/promise.h"
+#include "capplan/fleet/holdings/required_capacity.h"
 
 #include <algorithm>
 
@@ -12,10 +12,10 @@ double scale_with_error(const Inputs& inputs, Count day) {
 }
 
 /// Returns the fewest replicas to add, from `lower_bound` up, with which a mixed fleet meets all the needs.
-Count search_replicas_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count lower_bound) {
+Count search_replicas_to_add(const FleetTimeline& fleet, std::vector<CapacityNeed> needs, Count lower_bound) {
   const auto is_enough = [&](Count added) {
     const auto unmet = std::ranges::find_if(
-        needs, [&](const Need& need) { return !fleet.holds(need.rps, need.day, need.scenario, added); });
+        needs, [&](const CapacityNeed& need) { return !fleet.can_carry(need.rps, need.day, need.scenario, added); });
     if (unmet == needs.end()) return true;
 
     // The need that failed last is tried first, since it is the most likely to fail again.
@@ -30,12 +30,12 @@ Count search_replicas_to_add(const FleetTimeline& fleet, std::vector<Need> needs
   for (Count added = lower_bound; added < first_by_halving; ++added) {
     if (added > kMaxReplicas || is_enough(added)) return added;
   }
-  return fewest_that(first_by_halving, kMaxReplicas + 1, is_enough);
+  return find_smallest_passing(first_by_halving, kMaxReplicas + 1, is_enough);
 }
 
 }  // namespace
 
-double Promise::rps(Count day, Trial scenario) const {
+double RequiredCapacity::rps(Count day, FailureScenario scenario) const {
   const double own_scale = scale_with_error(*inputs_, day);
   if (scenario == kFailureCase) return balance_->demand.peak_rps * own_scale;
 
@@ -44,7 +44,7 @@ double Promise::rps(Count day, Trial scenario) const {
   return balance_->failovers[inflow].rps_at(own_scale, other_scale);
 }
 
-double Promise::highest_rps(Days days, Trial scenario) const {
+double RequiredCapacity::highest_rps(Days days, FailureScenario scenario) const {
   // Growth alone is highest at one end, and so is a sum of growths. Only an event can put a peak in between.
   double highest = std::max(rps(days.first, scenario), rps(days.last, scenario));
   const auto consider_events = [&](const Inputs& pool) {
@@ -61,16 +61,16 @@ double Promise::highest_rps(Days days, Trial scenario) const {
 }
 
 template <typename Visit>
-void Promise::visit_short_days(const FleetTimeline& fleet, Days days, Visit visit) const {
+void RequiredCapacity::visit_short_days(const FleetTimeline& fleet, Days days, Visit visit) const {
   struct ScenarioAtRisk {
-    Trial scenario;
+    FailureScenario scenario;
     double carried_rps;
   };
 
-  for (const Days& period : fleet.steady_stretches(days)) {
+  for (const Days& period : fleet.steady_periods(days)) {
     // Most periods are safe throughout, and their days need not be looked at one by one.
     std::vector<ScenarioAtRisk> at_risk;
-    for (Trial scenario = 0; scenario < fleet.trials(); ++scenario) {
+    for (FailureScenario scenario = 0; scenario < fleet.scenario_count(); ++scenario) {
       const double carried_rps = fleet.carries(period.first, scenario);
       if (exceeds(highest_rps(period, scenario), carried_rps)) at_risk.push_back({scenario, carried_rps});
     }
@@ -84,7 +84,7 @@ void Promise::visit_short_days(const FleetTimeline& fleet, Days days, Visit visi
   }
 }
 
-std::optional<Count> Promise::first_short(const FleetTimeline& fleet, Days days) const {
+std::optional<Count> RequiredCapacity::find_first_short_day(const FleetTimeline& fleet, Days days) const {
   std::optional<Count> first;
   visit_short_days(fleet, days, [&](Count day) {
     first = day;
@@ -93,7 +93,7 @@ std::optional<Count> Promise::first_short(const FleetTimeline& fleet, Days days)
   return first;
 }
 
-std::vector<Days> Promise::find_short_periods(const FleetTimeline& fleet, Days days) const {
+std::vector<Days> RequiredCapacity::find_short_periods(const FleetTimeline& fleet, Days days) const {
   std::vector<Days> periods;
   visit_short_days(fleet, days, [&](Count day) {
     if (!periods.empty() && periods.back().last == day - 1) {
@@ -106,37 +106,37 @@ std::vector<Days> Promise::find_short_periods(const FleetTimeline& fleet, Days d
   return periods;
 }
 
-std::vector<Need> Promise::needs(const FleetTimeline& fleet, Days days) const {
-  std::vector<Need> highest;
-  for (const Days& period : fleet.steady_stretches(days)) {
-    for (Trial scenario = 0; scenario < fleet.trials(); ++scenario) {
+std::vector<CapacityNeed> RequiredCapacity::needs(const FleetTimeline& fleet, Days days) const {
+  std::vector<CapacityNeed> highest;
+  for (const Days& period : fleet.steady_periods(days)) {
+    for (FailureScenario scenario = 0; scenario < fleet.scenario_count(); ++scenario) {
       highest.push_back({period.first, scenario, highest_rps(period, scenario)});
     }
   }
   return highest;
 }
 
-Count fewest_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count min_replicas) {
+Count fewest_to_add(const FleetTimeline& fleet, std::vector<CapacityNeed> needs, Count min_replicas) {
   const Deployment& own_deployment = fleet.deployment(kOwnDeployment);
-  std::erase_if(needs, [&](const Need& need) { return !own_deployment.rates[need.scenario]; });
+  std::erase_if(needs, [&](const CapacityNeed& need) { return !own_deployment.rates[need.scenario]; });
 
   Count lower_bound = 0;
-  for (const Need& need : needs) {
+  for (const CapacityNeed& need : needs) {
     lower_bound = std::max(lower_bound, fleet.lower_bound_to_add(need.rps, need.day, need.scenario));
     if (min_replicas > 0) lower_bound = std::max(lower_bound, min_replicas - fleet.in_service(need.day));
   }
 
   // The bound is exact on the days with one kind of replica, so only the others have to be searched.
-  std::erase_if(needs, [&](const Need& need) { return !fleet.is_mixed(need.day); });
+  std::erase_if(needs, [&](const CapacityNeed& need) { return !fleet.is_mixed(need.day); });
   return search_replicas_to_add(fleet, std::move(needs), lower_bound);
 }
 
 bool can_carry_today(const FleetTimeline& fleet, const DemandAndCapacity& balance) {
-  if (!balance.replica_rate || !fleet.holds(balance.demand.peak_rps, 0)) return false;
+  if (!balance.replica_rate || !fleet.can_carry(balance.demand.peak_rps, 0)) return false;
 
-  for (Trial scenario = 1; scenario < fleet.trials(); ++scenario) {
+  for (FailureScenario scenario = 1; scenario < fleet.scenario_count(); ++scenario) {
     const Failover& failover = balance.failovers[scenario - 1];
-    if (!failover.service.replica_rate || !fleet.holds(failover.rps_at(1, 1), 0, scenario)) return false;
+    if (!failover.service.replica_rate || !fleet.can_carry(failover.rps_at(1, 1), 0, scenario)) return false;
   }
   return true;
 }

@@ -14,34 +14,34 @@
 namespace capplan {
 
 /// A demand that a fleet has to carry on one day, in one failure scenario.
-struct Need {
+struct CapacityNeed {
   Count day = 0;
-  Trial scenario = kFailureCase;
+  FailureScenario scenario = kFailureCase;
   double rps = 0;
 };
 
 /// What a pool's fleet has to carry on each day, in every failure scenario.
-class Promise {
+class RequiredCapacity {
  public:
   /// Both arguments have to outlive the object.
-  Promise(const Inputs& inputs, const DemandAndCapacity& balance) : inputs_(&inputs), balance_(&balance) {}
+  RequiredCapacity(const Inputs& inputs, const DemandAndCapacity& balance) : inputs_(&inputs), balance_(&balance) {}
 
   /// Returns the requests a second that are required on a day.
-  [[nodiscard]] double rps(Count day, Trial scenario = kFailureCase) const;
+  [[nodiscard]] double rps(Count day, FailureScenario scenario = kFailureCase) const;
 
   /// Returns the first of these days on which the fleet is short in any scenario, or nothing if it never is.
-  [[nodiscard]] std::optional<Count> first_short(const FleetTimeline& fleet, Days days) const;
+  [[nodiscard]] std::optional<Count> find_first_short_day(const FleetTimeline& fleet, Days days) const;
 
   /// Returns all of these days on which the fleet is short, with consecutive days joined into one period.
   [[nodiscard]] std::vector<Days> find_short_periods(const FleetTimeline& fleet, Days days) const;
 
   /// Returns the highest demand of each scenario, for each period of these days in which the fleet stays the same. A
   /// fleet that meets these few needs is short on none of the days.
-  [[nodiscard]] std::vector<Need> needs(const FleetTimeline& fleet, Days days) const;
+  [[nodiscard]] std::vector<CapacityNeed> needs(const FleetTimeline& fleet, Days days) const;
 
  private:
   /// Returns the highest demand of a scenario on any of these days.
-  [[nodiscard]] double highest_rps(Days days, Trial scenario) const;
+  [[nodiscard]] double highest_rps(Days days, FailureScenario scenario) const;
 
   /// Calls `visit(day)` for each day on which the fleet is short, for as long as it returns true.
   template <typename Visit>
@@ -54,7 +54,7 @@ class Promise {
 /// Returns the fewest replicas of the pool's own kind to add so that the fleet meets all the needs, and has at least
 /// `min_replicas` on their days. A need in which that kind serves nothing is ignored. The result is above
 /// `kMaxReplicas` if no pool that can be planned is enough.
-Count fewest_to_add(const FleetTimeline& fleet, std::vector<Need> needs, Count min_replicas = 0);
+Count fewest_to_add(const FleetTimeline& fleet, std::vector<CapacityNeed> needs, Count min_replicas = 0);
 
 /// Returns whether the fleet carries today's peak in every scenario, with no margin.
 bool can_carry_today(const FleetTimeline& fleet, const DemandAndCapacity& balance);

@@ -22,7 +22,7 @@ struct Failover {
   double own_rps = 0;            ///< with this pool's margin
   double incoming_rps = 0;       ///< with the other pool's margin
   double incoming_peak_rps = 0;  ///< today, without a margin
-  Mix mix;                       ///< of the combined traffic
+  RequestMix mix;                ///< of the combined traffic
   ReplicaService service;        ///< at that mix
   std::vector<Peaks> peaks;
 
@@ -47,9 +47,9 @@ struct DemandAndCapacity : ReplicaService {
 };
 
 /// Computes the pool's demand, the rate of one replica, and the failover for each inflow.
-DemandAndCapacity demand_and_capacity_of(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
+DemandAndCapacity compute_demand_and_capacity(const Inputs& inputs, WorkEnd end = WorkEnd::kHigh);
 
 /// Sizes the fleet for the pool's peak and for its failovers. `balance` has to have a replica rate.
-Sizing sizing_of(const Inputs& inputs, const DemandAndCapacity& balance);
+Sizing size_fleet(const Inputs& inputs, const DemandAndCapacity& balance);
 
 }  // namespace capplan

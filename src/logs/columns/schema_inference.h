@@ -11,16 +11,16 @@
 namespace capplan::logs {
 
 /// An inferred schema, and what the user should be told about it.
-struct Survey {
-  Lessons lessons;
-  std::vector<ColumnRole> roles;  ///< the column that fills each role, for the report
-  std::string maybe_count;        ///< a column of numbers without a role, which may be a rollup's count
-  Strings repairs;                ///< sentences on choices that go against a column's name
-  Strings doubts;                 ///< sentences on what may have been misread
+struct SchemaInference {
+  InferredSchema inferred_schema;
+  std::vector<ColumnRole> roles;      ///< the column that fills each role, for the report
+  std::string possible_count_column;  ///< a column of numbers without a role, which may be a rollup's count
+  Strings repairs;                    ///< sentences on choices that go against a column's name
+  Strings warnings;                   ///< sentences on what may have been misread
 };
 
 /// Infers the schema of the log that `sample` is from. It never overrides a role that the user gave in `columns`, and
 /// it does not fail: a role for which it finds no column stays empty.
-Survey survey_of(const RowSample& sample, const Columns& columns, const LogOptions& options);
+SchemaInference infer_schema(const RowSample& sample, const Columns& columns, const LogOptions& options);
 
 }  // namespace capplan::logs

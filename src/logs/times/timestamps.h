@@ -49,7 +49,7 @@ class TimeReader {
   /// Returns whether any time named no zone, and was taken for UTC.
   [[nodiscard]] bool assumed_utc() const { return assumed_utc_; }
   /// Returns what the dates have shown about the order of their days and months.
-  [[nodiscard]] const OrderEvidence& evidence() const { return dates_.evidence(); }
+  [[nodiscard]] const DateOrderEvidence& evidence() const { return dates_.evidence(); }
 
  private:
   bool read_iso(std::string_view text, Count& micros);

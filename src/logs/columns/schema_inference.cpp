@@ -1,4 +1,4 @@
-#include "logs/columns/survey.h"
+#include "logs/columns/schema_inference.h"
 
 #include <algorithm>
 #include <utility>
@@ -53,7 +53,7 @@ void bind_status_columns(SchemaDraft& draft) {
     std::optional<Binding> binding = draft.binding(column);
     if (!binding || binding->slot != kStatus || binding->is_vague) continue;
     if (&column != first) binding->slot = kOtherStatus;
-    binding->zero_is_failure = folded(column.path()) == "responsecode" && is_from_envoy(draft);
+    binding->zero_is_failure = normalize_name(column.path()) == "responsecode" && is_from_envoy(draft);
     draft.bind(column, *binding);
   }
 }
@@ -123,7 +123,7 @@ bool resolve_latency(SchemaDraft& draft, size_t duration_slot, size_t time_slot,
 
   binding.seconds_per_unit = guess_latency_unit(draft);
   if (binding.seconds_per_unit == 0 || binding.rank == kGivenRank) {
-    draft.schema().latencies_without_unit.push_back(valid_utf8(clipped(duration->path(), 60)));
+    draft.schema().latencies_without_unit.push_back(to_valid_utf8(truncate_text(duration->path(), 60)));
     return false;
   }
   draft.bind(*duration, binding);
@@ -133,15 +133,15 @@ bool resolve_latency(SchemaDraft& draft, size_t duration_slot, size_t time_slot,
 /// Names the column that fills a slot. Counts and rates of equal rank are added up, so those are all named.
 std::string describe_slot_columns(const SchemaDraft& draft, const ColumnStats& chosen) {
   const Binding claim = *draft.binding(chosen);
-  if (claim.slot != kRequests && claim.slot != kRps) return valid_utf8(chosen.path());
+  if (claim.slot != kRequests && claim.slot != kRps) return to_valid_utf8(chosen.path());
 
   Strings names;
   for (const ColumnStats& column : draft.stats()) {
     const std::optional<Binding> binding = draft.binding(column);
     if (binding && binding->slot == claim.slot && binding->rank == claim.rank)
-      names.push_back(valid_utf8(column.path()));
+      names.push_back(to_valid_utf8(column.path()));
   }
-  return listed_first(names, 3);
+  return format_short_list(names, 3);
 }
 
 std::vector<ColumnRole> list_column_roles(const SchemaDraft& draft) {
@@ -149,7 +149,7 @@ std::vector<ColumnRole> list_column_roles(const SchemaDraft& draft) {
   for (size_t slot = 0; slot < kSeries; ++slot) {
     const ColumnStats* column = draft.column_in(slot);
     if (column == nullptr) continue;
-    const std::string role = role_of(*draft.binding(*column));
+    const std::string role = find_role_name(*draft.binding(*column));
     if (role.empty() || std::ranges::count(roles, role, &ColumnRole::role) > 0) continue;
     roles.push_back({role, describe_slot_columns(draft, *column)});
   }
@@ -158,10 +158,10 @@ std::vector<ColumnRole> list_column_roles(const SchemaDraft& draft) {
 
 }  // namespace
 
-Survey survey_of(const RowSample& sample, const Columns& columns, const LogOptions& options) {
+SchemaInference infer_schema(const RowSample& sample, const Columns& columns, const LogOptions& options) {
   // The order matters, since each rule sees the bindings that the earlier ones have left.
   SchemaDraft draft(sample, columns, options);
-  Lessons& schema = draft.schema();
+  InferredSchema& schema = draft.schema();
   drop_misleading_names(draft);
   bind_nested_columns(draft);
   bind_rates_by_unit(draft);
@@ -176,7 +176,7 @@ Survey survey_of(const RowSample& sample, const Columns& columns, const LogOptio
     detect_mean_tokens(draft);
     bind_series_labels(draft);
   } else {
-    draft.result().maybe_count = find_possible_count(draft);
+    draft.result().possible_count_column = find_possible_count(draft);
     const bool is_unit_stated = !options.latency_unit.empty();
     schema.has_e2e = resolve_latency(draft, kE2eColumn, kEnd, is_unit_stated);
     schema.has_ttft = resolve_latency(draft, kTtftColumn, kFirstToken, is_unit_stated);
