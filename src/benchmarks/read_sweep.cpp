@@ -50,10 +50,9 @@ bool may_be_json(std::string_view head) {
 }
 
 bool may_be_guidellm_report(std::string_view head) {
-  const Json values = parse_json_head(head);
+  const Json start = parse_json_head(head);
   const auto has_benchmarks = [](const Json& json) { return json.contains("benchmarks"); };
-  if (values.empty()) return false;
-  return has_benchmarks(values[0]) || std::any_of(values[0].begin(), values[0].end(), has_benchmarks);
+  return has_benchmarks(start) || std::any_of(start.begin(), start.end(), has_benchmarks);
 }
 
 /// Returns the values that would be the rows of a table: each object, and the items of each list.

@@ -280,4 +280,17 @@ Json parse_json_head(std::string_view head) {
   }
 }
 
+std::vector<Json> parse_json_head_values(std::string_view head) {
+  const std::string no_file;
+  const JsonOptions options;
+  JsonReader reader(head, no_file, options);
+  std::vector<Json> values;
+  try {
+    while (reader.has_value()) values.push_back(reader.read_value());
+  } catch (const InputError&) {
+    values.push_back(reader.take_partial_value());
+  }
+  return values;
+}
+
 }  // namespace capplan

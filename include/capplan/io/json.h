@@ -53,6 +53,9 @@ void visit_json_values(std::string_view text, const std::string& file, const Jso
 /// example, `{"a": [1, 2], "b": "te` gives `{"a": [1, 2], "b": null}`. Returns null if no JSON starts the text.
 Json parse_json_head(std::string_view head);
 
+/// Does the same for values that follow one another, as in JSON Lines. Only the last one may be incomplete.
+std::vector<Json> parse_json_head_values(std::string_view head);
+
 /// Returns the value at a dotted path such as "data.result", or null if there is none. A key that itself has dots is
 /// found if it ends the path. The empty path gives `json` itself.
 const Json& at(const Json& json, std::string_view path);

@@ -93,7 +93,7 @@ std::string list_json_tools() {
 }
 
 bool is_json_result_head(std::string_view head) {
-  for (const Json& value : parse_json_head(head)) {
+  for (const Json& value : parse_json_head_values(head)) {
     if (is_result_or_part(value) || std::any_of(value.begin(), value.end(), is_result_or_part)) return true;
   }
   return false;

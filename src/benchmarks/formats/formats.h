@@ -72,9 +72,6 @@ Runs read_json_results(const Json& json, const InputFile& file);
 /// Returns the names of the tools whose JSON can be read, separated by commas.
 std::string list_json_tools();
 
-/// Parses as much of `head`, the start of a file, as is valid JSON. Returns a list of the top-level values, of which
-/// the last may be incomplete. For example, `{"a": 1, "b": [2, "x` gives `[{"a": 1, "b": [2]}]`.
-Json parse_json_head(std::string_view head);
 /// Returns whether `head`, the start of a file, shows the JSON of a load generator.
 bool is_json_result_head(std::string_view head);
 

@@ -273,12 +273,6 @@ TEST_CASE("LLMPerf and InferenceMAX give closed loops") {
   CHECK((listed_run.mean_prompt_tokens == 10.0 && listed_run.mean_output_tokens == 20.0 && !listed_run.is_open_loop()));
 }
 
-TEST_CASE("the start of a JSON text is parsed as far as it goes") {
-  CHECK(benchmark::parse_json_head(R"({"a": -Infinity} {"b": [2, {"c": "x)").dump() ==
-        R"([{"a":0},{"b":[2,{"c":null}]}])");
-  CHECK(benchmark::parse_json_head(std::string(60'000, '[')).dump().size() < 300);
-}
-
 TEST_CASE("a JSON result is recognised whatever its spacing and the order of its keys") {
   for (const auto& [head, is_result] : std::vector<std::pair<std::string, bool>>{
            {R"({"duration" : 1, "completed" : 9, "request_rate" : Infinity, "generated_texts": ["cut o)", true},
@@ -288,6 +282,7 @@ TEST_CASE("a JSON result is recognised whatever its spacing and the order of its
            {R"({"benchmarks": [{"type_": "generative_benchmark", "args)", true},
            {R"({"request_throughput": {"unit": "requests/sec"}, "telemetry_data": {)", true},
            {R"({"load_summary": {"count": 1}})", true},
+           {R"({"note": 1} {"tput_per_gpu": 2, "conc": 4)", true},
            {R"({"benchmarks": [{"name": "BM_sort"}]})", false},
            {R"({"time": 1, "request_rate": 2, "completed": true})", false},
            {R"({"time": 1, "stats": {"request_throughput": 2}})", false},
