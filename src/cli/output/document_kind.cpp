@@ -46,11 +46,16 @@ std::string read_start(const std::string& path) {
 }
 
 /// Parses the whole file, since its keys may be in any order, and keeps only those that tell its kind.
-DocumentKind identify_json(const std::string& path, std::string_view head) {
-  const std::string kind = read_document_kind(InputFile::at(path));
-  if (!kind.empty()) return {kind, "json"};
+DocumentKind identify_json(const std::string& path) {
+  // The whole file is parsed, because one that has anything after a document is the user's own.
+  const auto keep = [](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+    return event != Json::parse_event_t::key ||
+           is_one_of(parsed.get_ref<const std::string&>(), {"kind", "format_version", "$schema", "title"});
+  };
+  std::ifstream file(path, std::ios::binary);
+  const Json json = Json::parse(file, keep, false);
+  if (!text_at(json, "format_version").empty()) return {text_at(json, "kind"), "json"};
 
-  const Json json = parse_json_head(head);
   // A schema has a title such as "capplan plan".
   const Strings title = split(text_at(json, "title"), ' ');
   if (!text_at(json, "$schema").empty() && title.size() == 2 && title[0] == "capplan") return {title[1] + " schema"};
@@ -82,7 +87,7 @@ DocumentKind identify_html(std::string_view head) {
 
 DocumentKind identify_document(const std::string& path) {
   const std::string head = read_start(path);
-  if (trim(head).starts_with('{')) return identify_json(path, head);
+  if (trim(head).starts_with('{')) return identify_json(path);
   for (const auto& [name, start] : kOpenings) {
     if (head.starts_with(start)) return {std::string(name)};
   }
