@@ -293,4 +293,18 @@ TEST_CASE("a damaged measurement is refused under the name of the field") {
                  {"/runs/0/requests/output_tokens/1", 1, "runs.requests.output_tokens"}});
 }
 
+TEST_CASE("a saved file opens with its keys sorted, as jq -S leaves it") {
+  const Folder folder;
+  const auto sort_keys = [&](const std::string& name) {
+    return folder.write(name, nlohmann::json::parse(contents_of(fixture(name))).dump(2));
+  };
+  for (const char* name : {"format-1/profile.json", "format-1.1/profile.json"}) {
+    CHECK(capplan_json({"profile", sort_keys(name)}).out == capplan_json({"profile", fixture(name)}).out);
+  }
+  CHECK(capplan({"diff", sort_keys("format-1.1/contracts.json"), fixture("format-1.1/contracts.json"), "--exit-code"})
+            .code == kDone);
+  CHECK(capplan_json({"capacity", sort_keys("format-1.1/measurement.json"), "--ttft", "10s"}).number("capacity_rps") >
+        0);
+}
+
 }  // namespace capplan::test::saved_files

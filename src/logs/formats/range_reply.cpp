@@ -146,8 +146,14 @@ class RangeReplyRows : public RowSource {
 
 bool is_range_reply(std::string_view head) {
   const Json start = parse_json_head(head);
-  const bool is_error_reply = start.contains("errorType");
-  return is_error_reply || at(start, "data").contains("resultType") || at(start, "data.result").is_array();
+  if (start.contains("errorType")) return true;
+
+  // A part that was cut out of a reply counts too, so that it is refused as that and not as a log without a time.
+  const Json& data = start.contains("data") ? start["data"] : start;
+  if (data.contains("resultType")) return true;
+  const Json& result = at(data, "result");
+  const Json& series = result.is_array() && !result.empty() ? result.front() : data;
+  return series.contains("metric") && series.contains("values");
 }
 
 std::unique_ptr<RowSource> open_range_reply(const InputFile& file, const Columns& columns, SeenSamples& seen) {

@@ -103,10 +103,14 @@ TEST_CASE("a Prometheus counter gives its gains, each once, and none across a ga
 }
 
 TEST_CASE("a Prometheus reply is known by its keys") {
-  for (const char* head : {R"({"resultType")", R"( {"errorType")", R"({"metric":{},"values")"}) {
+  for (const char* head : {R"({"resultType")", R"( {"errorType")", R"({"metric":{},"values")",
+                           R"({"data": {"result": [{"metric": {}, "values": [[1,)"}) {
     CHECK(logs::is_range_reply(head));
   }
-  for (const char* head : {R"("resultType")", R"({"metric")", R"({"values")"}) CHECK_FALSE(logs::is_range_reply(head));
+  for (const char* head : {R"("resultType")", R"({"metric")", R"({"values")", R"({"time": 1, "data": {"result": [1]}})",
+                           R"({"time": 1, "usage": {"resultType": 1}})"}) {
+    CHECK_FALSE(logs::is_range_reply(head));
+  }
 }
 
 }  // namespace capplan::test
