@@ -192,7 +192,8 @@ void LayerStack::request_profile(EvidenceStore& store, const std::string& pool) 
   store.request_profile(paths_for("traffic.from"_key), entered_, pool, build_inputs(entered_, {}).capacity.phase);
 }
 
-ResolvedConfig LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape) const {
+ResolvedConfig LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape,
+                                   const Settings* pool) const {
   ResolvedConfig resolved{.digest = {.shape = std::move(known_shape)}};
   LayersByTier evidence;
   if (store != nullptr) evidence = EvidenceReader(*this, *store, resolved).read();
@@ -215,7 +216,7 @@ ResolvedConfig LayerStack::resolve(EvidenceStore* store, std::shared_ptr<const M
     if (is_from_key(key)) setting.value = paths_for(key).relative_patterns();
   }
   add_defaults(settings);
-  if (kv_pool_measured_on) drop_foreign_kv_pool(settings, std::move(*kv_pool_measured_on));
+  if (kv_pool_measured_on) drop_foreign_kv_pool(settings, std::move(*kv_pool_measured_on), pool);
   resolved.inputs = build_inputs(settings, resolved.digest);
   return resolved;
 }

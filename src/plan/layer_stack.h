@@ -29,9 +29,9 @@ class LayerStack {
 
   /// Applies the layers and the defaults. Each piece of evidence enters just below the layer that names it, so that a
   /// value beside a `from` key wins over the files. Without a store, no evidence is read. Throws one InputError for all
-  /// the evidence that cannot be read.
-  [[nodiscard]] ResolvedConfig resolve(EvidenceStore* store,
-                                       std::shared_ptr<const ModelShape> known_shape = nullptr) const;
+  /// the evidence that cannot be read. A scenario or an option is given the resolved settings of its `pool`.
+  [[nodiscard]] ResolvedConfig resolve(EvidenceStore* store, std::shared_ptr<const ModelShape> known_shape = nullptr,
+                                       const Settings* pool = nullptr) const;
 
  private:
   class EvidenceReader;

@@ -95,19 +95,19 @@ void add_defaults(Settings& settings) {
   settings.insert(defaults.begin(), defaults.end());
 }
 
-void drop_foreign_kv_pool(Settings& settings, Settings measured_on) {
+void drop_foreign_kv_pool(Settings& settings, Settings measured_on, const Settings* pool) {
   add_defaults(measured_on);
   const auto is_kv_pool = [](const auto& entry) { return has_trait(entry.first, kMeasuredKvPool); };
   const auto kv_pool = std::ranges::find_if(settings, is_kv_pool);
   if (kv_pool == settings.end()) return;
-  const bool is_variants_own = is_variant_tier(kv_pool->second.from.tier);
+  const bool is_inherited_by_variant = pool != nullptr && !is_variant_tier(kv_pool->second.from.tier);
 
   const auto changes_the_pool = [&](const auto& entry) {
     const auto& [key, setting] = entry;
     if (!has_trait(key, kSizesKvPool)) return false;
     const Setting* measured = find_setting(measured_on, key);
     if (measured != nullptr) return !is_same_value(measured, &setting);
-    return is_variant_tier(setting.from.since) && !is_variants_own;
+    return is_inherited_by_variant && !is_same_value(find_setting(*pool, key), &setting);
   };
   if (std::ranges::any_of(settings, changes_the_pool)) std::erase_if(settings, is_kv_pool);
 }

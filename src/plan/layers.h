@@ -9,7 +9,8 @@ namespace capplan {
 /// deployment then gets the estimate.
 ///
 /// A key that had no value at the measurement, such as a `model.name` that is added later, only describes that
-/// deployment. But a scenario or an option is there to change things, so in one that inherits the KV pool it counts.
-void drop_foreign_kv_pool(Settings& settings, Settings measured_on);
+/// deployment. But a scenario or an option is there to change things, so in one that inherits the KV pool it counts
+/// if it differs from the resolved settings of its `pool`. That is null for anything but a scenario or an option.
+void drop_foreign_kv_pool(Settings& settings, Settings measured_on, const Settings* pool = nullptr);
 
 }  // namespace capplan

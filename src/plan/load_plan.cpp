@@ -178,7 +178,10 @@ class PlanLoader {
     }
   }
 
-  ResolvedConfig resolve_layers(const Draft& draft) { return draft.stack.resolve(reads_evidence_ ? &store_ : nullptr); }
+  /// `pool` has the resolved settings of a variant's pool, and is null for the pool itself.
+  ResolvedConfig resolve_layers(const Draft& draft, const Settings* pool = nullptr) {
+    return draft.stack.resolve(reads_evidence_ ? &store_ : nullptr, nullptr, pool);
+  }
 
   /// Returns the sections whose missing keys are no error: those that could not be read, or are not needed.
   [[nodiscard]] std::set<std::string> list_skipped_sections(const Draft& draft) const {
@@ -227,7 +230,7 @@ class PlanLoader {
   void resolve_variant(const Draft& draft) {
     assert(!result_.pools.empty() && result_.pools.back().name == draft.pool);
     ResolvedPool& pool = result_.pools.back();
-    ResolvedConfig variant = resolve_layers(draft);
+    ResolvedConfig variant = resolve_layers(draft, &pool.base.settings);
     variant.inputs = with_mix_measured_at(variant.inputs, pool.base.inputs);
 
     if (draft.is_option) {

@@ -79,6 +79,17 @@ TEST_CASE("a holding has the pool's deployment under its own keys") {
   CHECK(collect_holding_layers(merged).empty());
 }
 
+TEST_CASE("an option that repeats its pool's config keeps the measured KV pool") {
+  const std::string model = "model.from: " + source_path("examples/from-files/config.json");
+  const Ran ran = plan(
+      "slo: {ttft: 1s, tpot: 50ms}\ntraffic: {peak_rps: 30, mean_prompt_tokens: 2000, mean_output_tokens: 250}\n"
+      "capacity.rps: 6\nreplica: {gpus: 8, gpu: H100, kv_tokens: 60000}\ncost.gpu_hour: 3\n" +
+      fmt::format("pools.a: {{{0}}}\noptions.same: {{{0}, cost.gpu_hour: 2}}", model));
+  // Without the measured pool, 30 / 6 = 5 replicas would do.
+  CHECK(ran.number("totals/replicas") > 5);
+  CHECK(ran["pools/0/options/same/replicas"] == ran["totals/replicas"]);
+}
+
 TEST_CASE("a loaded plan has a name, a review a month on, and a shared budget only with several pools") {
   const ResolvedPlan single = load_plan_text(kSmallPlan, {"as_of=2026-01-31", "cost.max_per_month=5"});
   CHECK((single.name == "plan" && single.name_is_default && !single.has_pools && !single.max_per_month));
