@@ -63,6 +63,7 @@ TEST_CASE("the notes of two threads add up, and keep the earliest bad rows") {
   notes.add({});
 
   std::vector<size_t> chunks;
+  chunks.reserve(notes.first_bad.size());
   for (const logs::Rejection& rejection : notes.first_bad) chunks.push_back(rejection.chunk);
   CHECK(chunks == std::vector<size_t>{1, 2, 2, 3, 0});
   CHECK(std::vector<size_t>{notes.good, notes.bad, notes.cut_off, notes.unreadable, notes.in_repeated_hour,

@@ -60,7 +60,7 @@ TEST_CASE("idle hours explain the silences that recur, with two hours of slack",
     const Gap expected = hours_after_monday(outage_from, outage_until);
     CHECK(std::pair(found.start, found.seconds) == std::pair(expected.start, expected.seconds));
   }
-  CHECK(idle.idle_seconds_after_log() == 16 * 3600);
+  CHECK(idle.idle_seconds_after_log() == 16 * kHour);
 
   // Two nights of four are not more than half.
   const logs::IdleHours irregular(profile, {hours_after_monday(17, 33), hours_after_monday(41, 57)});

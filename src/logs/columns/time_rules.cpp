@@ -43,6 +43,28 @@ const ColumnStats* find_likely_arrival_time(const SchemaDraft& draft) {
   return best;
 }
 
+/// Returns whether nearly every time of `column` lies within the hour that `hours` has in the same row.
+bool lies_within_hours(const ColumnStats& column, const ColumnStats& hours) {
+  if (column.dates.size() != hours.dates.size()) return false;
+  size_t inside = 0;
+  for (size_t row = 0; row < hours.dates.size(); ++row) {
+    const Count micros_after = column.dates[row] - hours.dates[row];
+    if (micros_after >= 0 && micros_after < kHourGrid * kMicros) ++inside;
+  }
+  return inside >= ColumnStats::kNearlyAll * hours.dates.size();
+}
+
+/// A table that is partitioned by the hour has each time twice, and the one that is cut to the hour is the earlier.
+/// Returns the exact column if `earliest` is such a partition, and otherwise `earliest` itself.
+const ColumnStats* prefer_exact_time(const SchemaDraft& draft, const ColumnStats& earliest) {
+  if (!earliest.is_on_grid(kHourGrid)) return &earliest;
+  for (const ColumnStats& column : draft.stats()) {
+    if (!may_be_arrival_time(draft, column) || column.is_on_grid(kHourGrid)) continue;
+    if (lies_within_hours(column, earliest)) return &column;
+  }
+  return &earliest;
+}
+
 void use_as_time(SchemaDraft& draft, const ColumnStats& column) {
   const std::optional<Binding> before = draft.binding(column);
   const bool is_end = before && before->slot == kEnd;
@@ -101,6 +123,7 @@ void choose_time_column(SchemaDraft& draft) {
 
   const ColumnStats* named = time != nullptr ? time : date;
   const ColumnStats* likely = find_likely_arrival_time(draft);
+  if (likely != nullptr && !draft.schema().is_rollup) likely = prefer_exact_time(draft, *likely);
   if (likely == nullptr || likely == named) return;
   if (named == nullptr) {
     use_as_time(draft, *likely);

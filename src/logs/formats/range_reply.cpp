@@ -146,7 +146,8 @@ class RangeReplyRows : public RowSource {
 
 bool is_range_reply(std::string_view head) {
   const Json start = parse_json_head(head);
-  if (start.contains("errorType")) return true;
+  // A reply is one value, while a log in JSON Lines may have an errorType in each of its rows.
+  if (start.contains("errorType")) return parse_json_head_values(head).size() == 1;
 
   // A part that was cut out of a reply counts too, so that it is refused as that and not as a log without a time.
   const Json& data = start.contains("data") ? start["data"] : start;

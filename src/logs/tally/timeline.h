@@ -106,7 +106,7 @@ class Timeline {
   };
 
   /// Five minutes of a request log. The load of a second is the sum of its place in `seconds` and its entries in
-  /// `format_list`, which holds the requests of a quiet page, and the load of any second that has filled up.
+  /// `listed`, which holds the requests of a quiet page, and the load of any second that has filled up.
   struct Page {
     std::vector<ListedLoad> listed;
     std::unique_ptr<std::array<PackedLoad, kPageSeconds>> seconds;  ///< null while the page has few requests

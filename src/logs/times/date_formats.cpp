@@ -39,6 +39,8 @@ size_t find_hour(std::string_view text) {
     size_t start = colon;
     while (start > 0 && is_digit(text[start - 1])) --start;
     const size_t digits = colon - start;
+    // The T of "13OCT26:11:40" ends the month's name, and is no separator.
+    if (start > 1 && is_letter(text[start - 1]) && is_letter(text[start - 2])) continue;
     if (digits >= 1 && digits <= 2 && start > 0 && is_clock_separator(text[start - 1])) return start;
   }
   return std::string_view::npos;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <ranges>
 #include <vector>
 
 #include "capplan/logs/profile/profile.h"
@@ -26,9 +27,9 @@ class GapFinder {
     }
     previous_ = second;
 
-    for (auto silence = silences_.rbegin(); silence != silences_.rend(); ++silence) {
-      if (second >= silence->gap.start + silence->gap.seconds + kQuarterHour) break;
-      silence->requests_after += weight * unit_;
+    for (auto& silence : std::views::reverse(silences_)) {
+      if (second >= silence.gap.start + silence.gap.seconds + kQuarterHour) break;
+      silence.requests_after += weight * unit_;
     }
 
     // Two blocks of half the length stand in for a sliding sum, which would cost as much again as the peak's.

@@ -42,6 +42,7 @@ TEST_CASE("the best field gets each slot of a table, and equally good counts are
   const logs::CsvLayout layout =
       logs::build_checked_layout({"gpu0", "model_name", "ts", "model", "gpu1", "timestamp"}, columns, {});
   std::vector<size_t> fields;
+  fields.reserve(layout.bound.size());
   for (const logs::BoundField& bound : layout.bound) fields.push_back(bound.field);
   CHECK(fields == std::vector<size_t>{5, 0, 3});
   CHECK(layout.series_fields == std::vector<size_t>{0, 4});

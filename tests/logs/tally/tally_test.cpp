@@ -106,6 +106,7 @@ TEST_CASE("each band of lengths starts where its name says") {
     Slicing slicing{.bin_seconds = 1};
     log.tally.fill_band_slices(slicing, kind);
     std::vector<double> requests;
+    requests.reserve(slicing.slices.size());
     for (const Slice& slice : slicing.slices) requests.push_back(slice.requests);
     CHECK(requests == expected);
     CHECK(slicing.sum_of_peaks == 12);
