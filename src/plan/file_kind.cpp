@@ -47,7 +47,8 @@ bool looks_like_plan(const std::string& head) {
 /// Returns true if the text starts like an actuals file, or holds nothing at all.
 bool looks_like_actuals(const std::string& head) {
   const YamlOutline outline = outline_yaml(head);
-  if (!outline.first_scalar) return outline.is_valid;
+  // The header of a table whose first column has no name, as pandas writes it, parses as an empty document.
+  if (!outline.first_scalar) return outline.is_valid && !trim(head).starts_with(',');
 
   // A map without braces is no log, even if its first key is misspelt.
   return outline.is_block_map || is_one_of(first_section(*outline.first_scalar),

@@ -54,6 +54,7 @@ bool holds_failover_shares(const std::string& path, const YamlNode& map) {
 
 /// Returns the fix for an unknown key. `meant` is the key that it was probably meant to be, or "".
 std::string suggest_fix_for_key(const std::string& path, const std::string& meant, const YamlNode& value) {
+  if (path == "triggers.traffic") return "leave out traffic, as in triggers.peak_rps";
   if (meant.empty()) {
     const size_t dot = path.rfind('.');
     const bool needs_name = is_section(path.substr(0, dot) + ".x");

@@ -43,4 +43,13 @@ TEST_CASE("init refuses a key or a value that a plan would, and writes nothing")
   }
 }
 
+TEST_CASE("init knows a multimodal config by any of the keys of its language model") {
+  const Folder folder;
+  const Json language = Json::parse(contents_of(source_path("examples/from-files/config.json")));
+  for (const char* key : {"text_config", "llm_config", "language_config"}) {
+    const Json config = {{"model_type", "multimodal"}, {key, language}};
+    CHECK(capplan({"init", folder.write("model.json", config.dump())}).code == kDone);
+  }
+}
+
 }  // namespace capplan::test

@@ -35,6 +35,7 @@ TEST_CASE("actuals without an extension are told from a log by how they start") 
            {"traffic.peak_rps:3\n", true},
            {"{\n\t\"actual\": {\"spend\": 3}\n}", true},
            {"name,cost\na,1\n", false},
+           {",wann,n\n0,1,2\n", false},
            {"{\"prompt\": \"a\"}\n{\"prompt\": \"b\"}\n", false},
            {"{\"name\": \"a\", \"time\": 1790812800}\n{\"name\": \"a\", \"time\": 1790812801}\n", false}}) {
     INFO(text);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -67,9 +68,12 @@ const InputFile& choose_config_file(const InputFiles& files) {
   return *config;
 }
 
+/// A multimodal model keeps the sizes of its language model under one of these keys.
+constexpr std::array kLanguageConfigKeys = {"text_config", "llm_config", "language_config"};
+
 /// Returns the config of the language model, which in a multimodal model is a part of the whole.
 Config find_language_config(const Config& config) {
-  for (const char* key : {"text_config", "llm_config", "language_config"}) {
+  for (const char* key : kLanguageConfigKeys) {
     if (config[key].is_object()) return config.part(key);
   }
   return config;
@@ -117,7 +121,8 @@ ModelShape read_model_config(const InputFiles& files) {
 bool looks_like_model_config(const InputFile& file) {
   const Json start = parse_json_head(open_text(file)->peek(kMiB / 4));
   if (!start.contains("model_type")) return false;
-  return start.contains("architectures") || start.contains("hidden_size") || start.contains("text_config");
+  if (start.contains("architectures") || start.contains("hidden_size")) return true;
+  return std::ranges::any_of(model::kLanguageConfigKeys, [&](const char* key) { return start.contains(key); });
 }
 
 }  // namespace capplan
