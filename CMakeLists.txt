@@ -30,6 +30,11 @@ foreach(folder ${folders})
   target_sources(capplan_library PRIVATE $<TARGET_OBJECTS:capplan_${folder}>)
 endforeach()
 target_compile_definitions(capplan_cli PRIVATE CAPPLAN_VERSION="${PROJECT_VERSION}")
+# Only the loops over a log's rows gain from -O3, and everything else builds sooner without it.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+if(NOT CAPPLAN_SANITIZE)
+  target_compile_options(capplan_logs PRIVATE $<$<CONFIG:Release>:-O3>)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # In a unit this large GCC would stop inlining before it reaches the loops over rows.
   target_compile_options(capplan_logs PRIVATE --param=inline-unit-growth=200)

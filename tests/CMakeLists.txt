@@ -9,8 +9,13 @@ target_include_directories(capplan_test_options INTERFACE .)
 target_compile_definitions(capplan_test_options INTERFACE CAPPLAN_SOURCE="${PROJECT_SOURCE_DIR}")
 target_link_libraries(capplan_test_options INTERFACE capplan_library Catch2::Catch2 ZLIB::ZLIB)
 
-add_executable(capplan_tests support.cpp random_plan.cpp)
-target_link_libraries(capplan_tests PRIVATE capplan_test_options)
+# Every test includes support.h, and Catch2 with it, so that header is compiled once.
+add_library(capplan_test_support OBJECT support.cpp random_plan.cpp)
+target_link_libraries(capplan_test_support PRIVATE capplan_test_options)
+target_precompile_headers(capplan_test_support PRIVATE support.h)
+
+add_executable(capplan_tests)
+target_link_libraries(capplan_tests PRIVATE capplan_test_options capplan_test_support)
 if(Catch2_VERSION VERSION_LESS 3)
   target_sources(capplan_tests PRIVATE catch_main.cpp)
 else()
@@ -26,6 +31,7 @@ foreach(folder ${folders})
   add_library(capplan_${folder}_tests OBJECT ${sources})
   target_link_libraries(capplan_${folder}_tests PRIVATE capplan_test_options)
   set_target_properties(capplan_${folder}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_precompile_headers(capplan_${folder}_tests REUSE_FROM capplan_test_support)
   target_link_libraries(capplan_tests PRIVATE capplan_${folder}_tests)
 endforeach()
 # Each text case is a test of its own, so the tests are listed again when a file of cases changes.
