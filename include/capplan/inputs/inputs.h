@@ -28,7 +28,8 @@ struct Redundancy {
 /// Says whether replicas are rounded up after each step of the sizing, or only once at its end.
 enum class Rounding { kEachStep, kOnce };
 
-/// The failure that a fleet has to survive and the margins that it is bought with. `size_fleet` applies each once.
+/// The failure that a fleet has to survive and the margins that it is bought with. Each is applied once: `kv_overhead`
+/// to the capacity, and the others in `size_fleet`. The fleet's timeline applies the same failure case to the holdings.
 struct Factors {
   Count zones = 1;
   Count zones_lost = 1;

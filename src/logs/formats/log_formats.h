@@ -4,7 +4,8 @@
 // - If it is other text, write a `Transform` that turns it into CSV or JSON Lines, as access_log.h does.
 // - Otherwise implement `RowSource`, as range_reply.h does.
 //
-// Either way the format only finds each row's cells. The rules about what they mean are in `RowSink`.
+// In each case the format only finds each row's cells. The rules about what they mean are in `RowSink`. The first
+// format that matches wins, and `looks_like_json` also accepts JSON after a prefix, so the order of the tests matters.
 #pragma once
 
 #include <memory>
