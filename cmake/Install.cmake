@@ -21,7 +21,7 @@ foreach(folder vendor-completions site-functions)
 endforeach()
 # Not under share/doc, which container images leave out.
 install(DIRECTORY docs examples plans DESTINATION ${CMAKE_INSTALL_DATADIR}/capplan)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/capplan)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DATADIR}/capplan)
 
 set(CPACK_GENERATOR TGZ)
 if(EXISTS /etc/debian_version)

@@ -8,7 +8,7 @@ build_packages=(g++ cmake ninja-build ccache libboost-dev libcctz-dev libcli11-d
 install_missing() {
   local package missing=() as_root=()
   if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian or Ubuntu, so nothing is installed; docs/install.md lists what the build needs." >&2
+    echo "This is not Debian or Ubuntu, so nothing is installed; docs/how-to/install.md lists what the build needs." >&2
     return
   fi
   for package in "$@"; do

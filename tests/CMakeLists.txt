@@ -77,7 +77,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_libraries(capplan_one_run PRIVATE capplan_library)
 endif()
 
-# The accuracy and the speed of the simulator, which docs/measurements.md quotes.
+# The accuracy and the speed of the simulator, which docs/explanation/accuracy-and-speed.md quotes.
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/fleet/*.cpp)
 add_executable(capplan_fleet_bench ${bench_sources})
 set_target_properties(capplan_fleet_bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -1,5 +1,5 @@
 // Registers each case of the text files in tests/cases as a test of its own, named like "cases/logs: a rate by the
-// minute". docs/development.md has their format.
+// minute". CONTRIBUTING.md has their format.
 #include <algorithm>
 #include <map>
 

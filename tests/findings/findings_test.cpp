@@ -43,7 +43,7 @@ TEST_CASE("a typed mean above the peak of the log is not passed over") {
 }
 
 TEST_CASE("every finding code has an entry in the manual, and a test that names it") {
-  const std::string manual = contents_of(source_path("docs/findings.md"));
+  const std::string manual = contents_of(source_path("docs/reference/findings.md"));
   std::string tests;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("tests"))) {
     const std::string name = entry.path().filename();

@@ -1,4 +1,4 @@
-// Feeds libFuzzer's input to one command as standard input. CAPPLAN_READER chooses which; see docs/development.md.
+// Feeds libFuzzer's input to one command as standard input. CAPPLAN_READER chooses which; see CONTRIBUTING.md.
 #include <cstdint>
 #include <cstdlib>
 #include <map>

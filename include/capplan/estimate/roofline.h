@@ -19,7 +19,7 @@ struct Efficiency {
   double arithmetic = 1;  ///< It applies to the links between the GPUs too.
 };
 
-/// The two ends of an estimate. docs/measurements.md says where they come from.
+/// The two ends of an estimate. docs/explanation/accuracy-and-speed.md says where they come from.
 constexpr Efficiency kLowEfficiency{.bandwidth = 0.8, .arithmetic = 0.29};
 constexpr Efficiency kHighEfficiency{.bandwidth = 0.9, .arithmetic = 0.72};
 

@@ -15,7 +15,7 @@ constexpr const char* kSkipPeak = "the peak";
 /// Among the `skipped` sections of `validate_settings`, this leaves out the pool's keys that holdings override.
 constexpr const char* kSkipHoldingOverrides = "the overlays";
 
-/// The advice for a plan that has a mean and no peak. docs/measurements.md has the method.
+/// The advice for a plan that has a mean and no peak. docs/explanation/accuracy-and-speed.md has the method.
 constexpr const char* kUsualPeakShares =
     "In public traces the busiest hour was 9.7% of an average day (ServeGen, by Alibaba: 14 days of a large service, "
     "with a burst of 1.3 on top) and 142% (BurstGPT, by Wang et al.: 61 erratic days of a small one). The median day's "

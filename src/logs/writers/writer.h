@@ -1,5 +1,5 @@
 // Describes a program that writes logs: how to recognise its rows, and what their fields mean. writers.cpp has the
-// table of them, and docs/development.md says how to add one.
+// table of them, and CONTRIBUTING.md says how to add one.
 //
 // A path is the name of a column, or the dotted keys of a value in JSON. Paths are compared without their case and
 // punctuation, so "usageMetadata.promptTokenCount" also finds "usage_metadata.prompt_token_count". A log may wrap the

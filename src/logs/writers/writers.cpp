@@ -1,4 +1,4 @@
-// The table of the programs whose logs capplan knows. `capplan schema writers` turns it into docs/log-writers.md.
+// The table of the programs whose logs capplan knows. `capplan schema writers` turns it into docs/reference/log-writers.md.
 #include <fmt/format.h>
 
 #include "logs/writers/writer.h"

@@ -1,4 +1,4 @@
-// Benchmarks of the simulator and of all that rests on it. docs/measurements.md has their results.
+// Benchmarks of the simulator and of all that rests on it. docs/explanation/accuracy-and-speed.md has their results.
 //
 //     capplan_fleet_bench accuracy        compares planned fleets with the ones that a plain engine really needs
 //     capplan_fleet_bench what-ifs        does the same for the simulated what-ifs of a plan
