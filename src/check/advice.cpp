@@ -70,18 +70,19 @@ Surplus find_surplus(const Inputs& now, const Result& result) {
 
 std::string describe_surplus(const PoolCheck& check, const Surplus& surplus, const std::string& currency) {
   std::string gpus = show::plural(surplus.gpus, "GPU");
-  if (surplus.per_month) gpus += fmt::format(" ({} a month)", show::money(surplus.per_month, currency));
-  const std::string sizes = fmt::format("{} are in service, and {} would do through the horizon",
+  if (surplus.per_month) gpus += fmt::format(" ({} per month)", show::money(surplus.per_month, currency));
+  const std::string sizes = fmt::format("{} are in service, and {} would be enough until the end of the horizon",
                                         show::plural(check.in_service, "replica"), check.in_service - surplus.replicas);
 
   if (check.may_reduce) {
     return fmt::format(
-        "The fleet is over-bought: {}, at the highest peak of three months. Put off the next order, or give {} to "
-        "other work.",
+        "The fleet is larger than it needs to be: {}. That is based on the highest peak of three months. Postpone the "
+        "next order, or use {} for other work.",
         sizes, gpus);
   }
   return fmt::format(
-      "The fleet may be over-bought by {}: {}. Keep them until three months of peaks agree; --write remembers each.",
+      "The fleet may have {} more than it needs: {}. Keep the GPUs until three months of peaks confirm this. Run each "
+      "check with --write to record its peak in the plan.",
       gpus, sizes);
 }
 
@@ -100,9 +101,10 @@ void warn_of_replica_count(const Replan& replan, Findings& findings) {
 
   add_actuals_warning(
       findings, "fleet.in_service"_key,
-      fmt::format("The {} of fleet.in_service count beside the {} in holdings, as they do in a plan. If that figure "
-                  "was meant as the whole fleet, give fleet.holdings.NAME.replicas for each holding.",
-                  show::plural(stated, "replica"), in_holdings));
+      fmt::format(
+          "capplan adds the {} of fleet.in_service to the {} in fleet.holdings, as it does in a plan. If you meant "
+          "fleet.in_service as the whole fleet, set fleet.holdings.NAME.replicas for each contract instead.",
+          show::plural(stated, "replica"), in_holdings));
 }
 
 void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
@@ -110,14 +112,15 @@ void warn_of_earlier_trips(const PoolCheck& check, Findings& findings) {
   for (const EarlierTrip& trip : check.earlier) keys_by_date[trip.date].push_back(trip.row.key);
 
   for (const auto& [date, keys] : keys_by_date) {
-    findings.push_back(finding(FindingCode::kEarlierPeriodTripped, keys[0],
-                               fmt::format("In the period to {}, {} tripped. Only the peak of an earlier period counts "
-                                           "when the plan is made again, so plan for the rest if it can recur.",
-                                           show::date(date), format_list(keys))));
+    findings.push_back(finding(
+        FindingCode::kEarlierPeriodTripped, keys[0],
+        fmt::format("In the period ending {}, {} tripped. When capplan updates the plan, it takes only the peak from "
+                    "earlier periods. If anything else that tripped can happen again, allow for it in the plan.",
+                    show::date(date), format_list(keys))));
   }
 }
 
-/// Without an observed peak, the fleet's row rests on the forecast one, which a higher mean puts in doubt.
+/// Without an observed peak, the fleet's row is based on the forecast one, which a higher mean puts in doubt.
 void warn_of_unobserved_peak(const PoolCheck& check, const Replan& replan, Findings& findings) {
   if (has_row(check.rows, "traffic.peak_rps"_key)) return;
   const Demand forecast = compute_pool_demand(replan.forecast.inputs);
@@ -130,8 +133,8 @@ void warn_of_unobserved_peak(const PoolCheck& check, const Replan& replan, Findi
   risen.traffic.scale *= risen_peak / check.replan.demand.peak_rps;
   add_actuals_warning(
       findings, "traffic.peak_rps"_key,
-      fmt::format("The mean is {} above the forecast, and the peak was not observed. Had it risen as much, the "
-                  "plan would have {}. Measure the peak before you order.",
+      fmt::format("The mean request rate is {} above the forecast, but the actuals have no peak. If the peak rose by "
+                  "the same percentage, the plan needs {}. Measure the peak before you order.",
                   show::percent(*rise - 1, 2), show::plural(evaluate(risen).replicas(), "replica")));
 }
 
@@ -206,13 +209,14 @@ std::optional<Finding> find_obstacle_to_order(const Snapshot& plan, const PoolCh
                                               const Findings& actuals_findings) {
   const std::string fix = "Run capplan measure on this traffic before you order.";
   if (check.production.refuted_rps) {
-    return finding(FindingCode::kRefutedInProduction, "capacity.rps"_key, "Production refutes the capacity. " + fix);
+    return finding(FindingCode::kRefutedInProduction, "capacity.rps"_key,
+                   "Production shows that the plan's capacity per replica is too high. " + fix);
   }
   const bool is_unlike_benchmark =
       check.replan.capacity.is_far_from_measured() || is_window_far_from_measured(check.replan);
   if (is_unlike_benchmark || check.planned.from_closed_loops) {
     return finding(FindingCode::kMixMismatch, "capacity.rps"_key,
-                   "The capacity for this traffic is an estimate. " + fix);
+                   "The capacity per replica is only an estimate for this traffic. " + fix);
   }
 
   Findings unsettled = actuals_findings;

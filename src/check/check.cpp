@@ -212,15 +212,14 @@ class PoolChecker {
 void date_last_period(Observation& last, const ResolvedPlan& plan, Findings& findings) {
   if (!last.date && plan.as_of) {
     last.date = plan.review;
-    findings.push_back(finding(
-        FindingCode::kActualsCaveat, "as_of"_key,
-        fmt::format(
-            "The actuals have no date, so the plan's review date of {} is assumed. Add as_of to an actuals file.",
-            show::date(last.date))));
+    findings.push_back(finding(FindingCode::kActualsCaveat, "as_of"_key,
+                               fmt::format("The actuals have no date, so capplan assumes the plan's review date of {}. "
+                                           "To set the date, add as_of to an actuals file.",
+                                           show::date(last.date))));
   } else if (last.date && last.date < plan.as_of) {
     findings.push_back(finding(
         FindingCode::kActualsCaveat, "as_of"_key,
-        fmt::format("The actuals end on {}, before the plan's date, so they are held against the plan as of {}.",
+        fmt::format("The actuals end on {}, before the plan's date, so capplan compares them with the plan as of {}.",
                     show::date(last.date), show::date(plan.as_of))));
   }
 }
@@ -310,7 +309,8 @@ CheckResult check_actuals(const Snapshot& plan, std::vector<Observation> periods
   check_clusters(plan, periods, check);
   if (last.total_spend) check.total_spend = build_total_spend_row(plan, check.date, *last.total_spend);
   if (check.pools.empty() && check.clusters.empty() && !check.total_spend) {
-    refuse(check.sources[0], "there is nothing to check in it", "add what was observed, such as traffic.peak_rps");
+    refuse(check.sources[0], "there is nothing to check in it",
+           "add the figures that you observed, such as traffic.peak_rps");
   }
 
   check.verdict = find_worst_verdict(check);

@@ -104,10 +104,11 @@ void note_surplus_nodes(const ClusterCheck& cluster, CheckResult& check) {
 
   check.findings.push_back(
       finding(FindingCode::kFleetOversized, "clusters."_key + cluster.name,
-              fmt::format("The cluster {} has {} in service, and {} would do through the horizon. {}", cluster.name,
-                          show::plural(result.replicas_in_service, "node"), result.sizing->replicas,
-                          may_reduce ? "Put off the next order, or give the others to other work."
-                                     : "Keep them until three months of peaks agree; --write remembers each.")));
+              fmt::format("The cluster {} has {} in service, and {} would be enough until the end of the horizon. {}",
+                          cluster.name, show::plural(result.replicas_in_service, "node"), result.sizing->replicas,
+                          may_reduce ? "Postpone the next order, or use the extra nodes for other work."
+                                     : "Keep the nodes until three months of peaks confirm this. Run each check with "
+                                       "--write to record its peaks in the plan.")));
 }
 
 }  // namespace

@@ -33,11 +33,11 @@ Count count_replicas_on_day(const FleetTimeline& planned, Count day, Count last_
 Finding describe_unjudged_requests(const SloCounts& total, const ProductionEvidence& production) {
   const Maybe unjudged_share = safe_divide(total.requests - total.judged, total.requests);
   const Maybe lowest_attainment = times(production.attainment.value_or(0), safe_divide(total.judged, total.requests));
-  Finding warning = finding(
-      FindingCode::kActualsCaveat, "actual.attainment"_key,
-      fmt::format("{} of the requests lack a latency that the SLO limits, and are not judged. If they failed, the "
-                  "attainment is {}.",
-                  show::percent(unjudged_share, 2), show::percent(lowest_attainment)));
+  Finding warning =
+      finding(FindingCode::kActualsCaveat, "actual.attainment"_key,
+              fmt::format("{} of the requests were not checked against the SLO, because the log lacks one of their "
+                          "latencies. If all of those requests missed the SLO, the attainment is {}.",
+                          show::percent(unjudged_share, 2), show::percent(lowest_attainment)));
   warning.severity = Severity::kWarning;
   return warning;
 }
@@ -74,18 +74,19 @@ Findings list_service_caveats(const SloCountsByMinute& record, const PlannedServ
   };
 
   if (!record.columns_without_unit.empty() && !record.unseen.empty()) {
-    add("traffic.latency_unit"_key, fmt::format("The log has {}, in an unknown unit. Set traffic.latency_unit to s or "
-                                                "ms, and the check judges the SLO from it.",
-                                                format_list(record.columns_without_unit)));
+    add("traffic.latency_unit"_key,
+        fmt::format("The log has {}, but capplan cannot tell the unit. Set traffic.latency_unit to s or ms, so that "
+                    "capplan can check the latencies against the SLO.",
+                    format_list(record.columns_without_unit)));
   }
   if (record.minutes.empty()) return findings;
 
   Strings unseen;
   for (const Metric metric : record.unseen) unseen.push_back(fmt::format("slo.{}", kMetricKeys[metric]));
   if (!unseen.empty()) {
-    add("actual.attainment"_key,
-        fmt::format("The log cannot show {}, so the true attainment may be lower, and no rate is proven.",
-                    format_list(unseen)));
+    add("actual.attainment"_key, fmt::format("The log does not have the latencies to check {}. The true attainment may "
+                                             "be lower, and the log cannot prove a capacity per replica.",
+                                             format_list(unseen)));
   }
 
   const SloCounts total = record.total();
@@ -95,9 +96,13 @@ Findings list_service_caveats(const SloCountsByMinute& record, const PlannedServ
 
   const Count last_second = record.minutes.rbegin()->first * static_cast<Count>(kMinute);
   if (planned.is_mixed) {
-    add("capacity.rps"_key, "The fleet is of several kinds, which a log does not tell apart, so no rate is proven.");
+    add("capacity.rps"_key,
+        "The log cannot prove a capacity per replica, because the fleet has several kinds of replica and the log does "
+        "not tell them apart.");
   } else if (production.bands.empty() && total.replicas == 0 && !(planned.replicas(last_second) > 0.0)) {
-    add("fleet.in_service"_key, "Give fleet.in_service, or a column of replicas, and the log tests the capacity too.");
+    add("fleet.in_service"_key,
+        "capplan cannot check the capacity per replica, because it does not know how many replicas were in service. "
+        "Set fleet.in_service, or add a column with the number of replicas to the log.");
   }
   return findings;
 }

@@ -211,10 +211,11 @@ class PlanComparer {
     if (!changes.any()) return;
     if (!changes.deployment.empty()) diff_.cost_is_unproven = true;
 
-    std::string consequence = " The new plan's size and cost are unproven.";
+    std::string consequence = " No measurement supports the new plan's size and cost.";
     if (!changes.mix.empty()) {
       if (const Maybe gpus = resize_from_measured_mix(before, after)) {
-        consequence = fmt::format(" Carried over from the old mix, the plan would need {}.", show::plural(gpus, "GPU"));
+        consequence = fmt::format(" If the capacity is lowered to allow for the change, the plan would need {}.",
+                                  show::plural(gpus, "GPU"));
       } else {
         diff_.cost_is_unproven = true;
       }
@@ -250,7 +251,9 @@ class PlanComparer {
       for (const std::string& key : find_unmeasured_in_edit(old_kind, new_kind).deployment) {
         changes.deployment.push_back(fmt::format("{}.{}", holding, key));
       }
-      if (changes.any()) add_remeasure_finding(after.name, changes, " What that holding carries is unproven.");
+      if (changes.any())
+        add_remeasure_finding(after.name, changes,
+                              " No measurement supports the capacity of the replicas in that contract.");
     }
   }
 

@@ -26,7 +26,8 @@ Count count_replicas_within(const Inputs& inputs, const HeadroomLimit& limit) {
     return exceeds(*cost_per_month(inputs.cost, gpus), *limit.budget);
   };
   if (!is_too_many(kMaxReplicas + 1)) {
-    refuse("", "that is more than ten million replicas, the limit of a pool", "check the amount and the plan's price");
+    refuse("", "the amount is enough for more than ten million replicas, which is the limit for a pool",
+           "check the amount and the plan's price");
   }
   return find_smallest_passing(1, kMaxReplicas + 1, is_too_many) - 1;
 }
@@ -39,7 +40,7 @@ void share_cluster_nodes(Headroom& headroom, const ResolvedPlan& plan, const Res
   headroom.cluster_nodes = holdings.in_service(0);
   if (headroom.cluster_nodes == 0) {
     refuse("", "the cluster " + name + " has no nodes in service",
-           "give --gpus N or --budget AMOUNT, or state " + to_cluster_key(name, "fleet.holdings"_key));
+           "give --gpus N or --budget AMOUNT, or set " + to_cluster_key(name, "fleet.holdings"_key));
   }
 
   const std::vector<const ResolvedPool*> pools = list_cluster_pools(plan, name);
@@ -48,8 +49,8 @@ void share_cluster_nodes(Headroom& headroom, const ResolvedPlan& plan, const Res
     const Result& result = demand.result(i);
     if (pools[i] == &pool || (result.sizing && result.demand.peak_rps > 0)) continue;
     if (pools[i]->base.inputs.migrates() && result.sizing) continue;
-    refuse("", "the room that the pool " + pools[i]->name + " takes in the cluster is unknown",
-           "give it a peak and a capacity, or ask with --gpus N");
+    refuse("", "capplan cannot tell how much of the cluster the pool " + pools[i]->name + " needs",
+           "give that pool a peak and a capacity, or use --gpus N");
   }
   if (demand.find_unsized() != nullptr) return;
 
@@ -71,7 +72,7 @@ FleetTimeline choose_fleet(const Inputs& inputs, const DemandAndCapacity& balanc
   FleetTimeline fleet = FleetTimeline::of(inputs, balance);
   if (fleet.in_service(0) == 0) {
     refuse("", "the plan has no fleet in service",
-           "give --gpus N or --budget AMOUNT, or state fleet.in_service or fleet.holdings");
+           "give --gpus N or --budget AMOUNT, or set fleet.in_service or fleet.holdings");
   }
   return fleet;
 }

@@ -80,7 +80,7 @@ Findings find_unmeasured_in_option(const ResolvedConfig& base, const ResolvedCon
 /// Returns why a pool's candidate cannot be ranked whatever the others are, or "" if it can.
 std::string judge_candidate(const Candidate& candidate, const Findings& findings) {
   if (std::string reason = find_reason_against(candidate.result, findings); !reason.empty()) return reason;
-  if (mixes_kinds_under_erlang(candidate)) return "kinds do not mix under Erlang C";
+  if (mixes_kinds_under_erlang(candidate)) return "Erlang C cannot size a fleet with several kinds of replica";
   return candidate.result.cost.loaded.per_hour ? "" : kNoPrice;
 }
 
@@ -190,7 +190,7 @@ void add_pool_to_offers(std::vector<PlanOffer>& sums, const PoolOffers& pool) {
       sum.offer.add(candidate->offer, counts_requests);
       if (sum.ruled_out.empty()) sum.ruled_out = candidate->ruled_out;
     }
-    if (sum.ruled_out.empty() && !sum.offer.compared_spend) sum.ruled_out = "a pool has no size or no price";
+    if (sum.ruled_out.empty() && !sum.offer.compared_spend) sum.ruled_out = "a pool cannot be sized or has no price";
   }
 }
 
@@ -208,12 +208,12 @@ std::string find_reason_against(const Result& result, const Findings& findings) 
   const auto is_found = [&](FindingCode code) { return find_finding(findings, code) != nullptr; };
 
   if (!result.sizing) return result.obstacle();
-  if (result.capacity.simulated) return "simulated, so measure it first";
+  if (result.capacity.simulated) return "its capacity is only simulated, so measure it first";
   if (std::ranges::any_of(std::array{kCapacityNotRemeasured, kBenchmarkDiffers, kCommonPrefix, kRouterUnstated},
                           is_found)) {
     return "capacity not measured";
   }
-  if (is_found(kCapacityRefuted)) return "capacity refuted by its benchmark";
+  if (is_found(kCapacityRefuted)) return "its benchmark shows that the capacity is too high";
   if (is_found(kNoCapacity)) return "no capacity at the SLO";
   if (is_found(kOverBudget)) return kOverItsBudget;
   return "";

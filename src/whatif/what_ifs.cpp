@@ -93,7 +93,7 @@ std::vector<BuiltInChange> list_built_in_changes(const Inputs& inputs, const Sim
   const RequestMix& mix = inputs.traffic.mix;
   const double growth = find_growth(inputs);
   const auto label_growth = [&](double factor) {
-    return fmt::format("Growth {} a month", show::percent(growth * factor));
+    return fmt::format("Growth {} per month", show::percent(growth * factor));
   };
   const bool has_limits = simulated.rows.contains(kLooserLimitsRow);
   const bool has_price = inputs.cost.hourly().has_value();
@@ -101,16 +101,16 @@ std::vector<BuiltInChange> list_built_in_changes(const Inputs& inputs, const Sim
   return {
       {kHigherPeakRow, "Peak 30% higher", "the peak", kRowFactorUp, scale_peak},
       {"peak-30", "Peak 30% lower", "the peak", kRowFactorDown, scale_peak},
-      {"failover+30", "Demand that fails over 30% higher", "the demand that fails over", kRowFactorUp, scale_inflows,
+      {"failover+30", "Failover traffic 30% higher", "the failover traffic", kRowFactorUp, scale_inflows,
        !inputs.inflows.empty()},
-      {"capacity+30", "Capacity 30% higher", "the capacity of a replica", kRowFactorUp, scale_capacity},
-      {"capacity-30", "Capacity 30% lower", "the capacity of a replica", kRowFactorDown, scale_capacity},
+      {"capacity+30", "Capacity per replica 30% higher", "the capacity per replica", kRowFactorUp, scale_capacity},
+      {"capacity-30", "Capacity per replica 30% lower", "the capacity per replica", kRowFactorDown, scale_capacity},
       {"growth+30", label_growth(kRowFactorUp), kGrowthInput, kRowFactorUp, scale_growth, growth != 0},
       {"growth-30", label_growth(kRowFactorDown), kGrowthInput, kRowFactorDown, scale_growth, growth != 0},
       {kMoreTrafficRow, "All traffic × 1.5", "the peak", kMoreTrafficFactor, scale_all_traffic},
       {kLongerPromptsRow, "Prompts twice as long", "the prompt length", 2, scale_prompt, mix.prompt > 0.0},
-      {kLongerAnswersRow, "Answers twice as long", "the answer length", 2, scale_output, mix.output > 0.0},
-      {kFewerHitsRow, "Cache hits halved", "the cache hit rate", 0.5, scale_cache_hits, mix.cache_hit > 0.0},
+      {kLongerAnswersRow, "Outputs twice as long", "the output length", 2, scale_output, mix.output > 0.0},
+      {kFewerHitsRow, "Cache hit rate halved", "the cache hit rate", 0.5, scale_cache_hits, mix.cache_hit > 0.0},
       {kLooserLimitsRow, "Latency limits 30% looser", "the SLO", kRowFactorUp, scale_limits, has_limits},
       {kTighterLimitsRow, "Latency limits 30% tighter", "the SLO", kRowFactorDown, scale_limits, has_limits},
       {"price+30", "GPU price 30% higher", kPriceInput, kRowFactorUp, scale_price, has_price},

@@ -51,7 +51,7 @@ TEST_CASE("a peak that was not observed takes the forecast or the mean and is do
   CHECK(checked(kSmallPlan + "traffic.mean_rps: 15", {"traffic.mean_rps: 29"})["pools/0/replan/replicas"] == 4);
   const Ran ran = checked(kSmallPlan + "traffic.mean_rps: 15", {"traffic.mean_rps: 40"});
   CHECK(ran["pools/0/replan/replicas"] == 5);
-  CHECK(ran.says("the plan would have 10 replicas"));
+  CHECK(ran.says("the plan needs 10 replicas"));
   CHECK(ran["pools/0/rows/fleet/verdict"] == "tripped");
   CHECK(ran["pools/0/not_checked/0"] == "traffic.peak_rps");
 }
@@ -67,7 +67,7 @@ TEST_CASE("an over-bought fleet is told as such, and is kept until three months 
     const Ran ran = capplan_json(arguments);
     CHECK(ran["pools/0/surplus_gpus"] == 25);
     CHECK(ran.found("fleet-oversized"));
-    CHECK(ran.says("to other work") == (date == "2026-12-01"));
+    CHECK(ran.says("for other work") == (date == "2026-12-01"));
   }
 }
 

@@ -37,7 +37,7 @@ TEST_CASE("each step is priced on top of those before it") {
   const std::string after = "cost: {gpu_hour: 3}\ntraffic: {mean_rps: 20, peak_ratio: 4}\ncapacity: {rps: 8}\n";
   CHECK(diffed(before, after)["causes/traffic.peak_ratio/cost_per_month"] == 6 * 2 * 730);
   CHECK(diffed(before, after)["causes/cost.gpu_hour/cost_per_month"] == 10 * 1 * 730);
-  CHECK(diffed(before, after, {}).says("**+6 GPUs, +$16,060 a month.**"));
+  CHECK(diffed(before, after, {}).says("**+6 GPUs, +$16,060 per month.**"));
   CHECK(diffed(before, after, {"--max-increase", "16060"}).code == kDone);
   CHECK(diffed(before, after, {"--max-increase", "270%"}).code == kAnswerIsNo);
   CHECK(

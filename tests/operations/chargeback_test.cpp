@@ -32,7 +32,7 @@ TEST_CASE("those who cause the peak pay for the idle capacity") {
 
   // A fleet of twice the size has the same use, and the peak pays for the rest.
   CHECK(charge(kTenantPlan + "fleet.in_service: 8")["tenants/steady/cost"] == 1984.69);
-  CHECK(charge(kTenantPlan, make_tenant_log(), {"--by", "model"}).says("the bill is that of the planned GPUs"));
+  CHECK(charge(kTenantPlan, make_tenant_log(), {"--by", "model"}).says("this bill is for the planned GPUs"));
 }
 
 TEST_CASE("a chargeback weighs uncached prompts and answers as the capacity does") {

@@ -104,7 +104,7 @@ Profile make_profile() {
 
 TEST_CASE("a diff's table and waterfall go from the old total to the new by the causes that have an effect") {
   const Report report = diff_report(make_diff(), "over the limit");
-  CHECK(report.verdict == "+3 GPUs, +$300 a month; over the limit");
+  CHECK(report.verdict == "+3 GPUs, +$300 per month; over the limit");
   CHECK(report.document.marker == "capplan-diff myplan");
   CHECK(list_rows(report.document) ==
         Strings{"traffic.peak_rps|1|2|+5|+$500", "capacity.rps|1|2|−2|−$200", "Total|||+3|+$300", "traffic.scale|1|2"});
@@ -140,21 +140,22 @@ TEST_CASE("a diff's verdict names the amounts that moved, and those that the pla
       {still, same + ", the same cost"},
       {change(&Diff::cost_per_month, ComparedTotal{std::nullopt, 1}), same},
       {change(&Diff::gpus, ComparedTotal{8, 7}), "−1 GPU, the same cost"},
-      {change(&Diff::gpus, ComparedTotal{8, std::nullopt}), "The new plan has no size"},
-      {change(&Diff::gpus, ComparedTotal{std::nullopt, 8}), "The plan now has a size: 0 replicas (8 GPUs)"},
+      {change(&Diff::gpus, ComparedTotal{8, std::nullopt}), "The new plan cannot be sized"},
+      {change(&Diff::gpus, ComparedTotal{std::nullopt, 8}), "The plan can now be sized: 0 replicas (8 GPUs)"},
       {change(&Diff::commitment, ComparedTotal{0, 5}), same + ", +$5 committed"},
       {change(&Diff::bill_per_month, ComparedTotal{0, 5}), same + ", +$5 on today's bill"},
       {change(&Diff::spend, ComparedTotal{0, 5}), same + ", +$5 in the period's spend"},
       {change(&Diff::next_commitment, ComparedTotal{0, 5}), same + ", +$5 in the next forecast order"},
-      {both, same + ", +$1 a month"},
+      {both, same + ", +$1 per month"},
       {change(&Diff::cost_is_unproven, true), same + ", the same cost, but the capacity was not measured again"}};
   for (const auto& [diff, verdict] : cases) CHECK(diff_report(diff).verdict == verdict);
 
-  check_has(diff_report(still).document, {"!Carried over", "!freed", "!commitment", "!fleet goes", "name|none|none"});
-  check_has(diff_report(change(&Diff::gpus_at_measured_mix, 8)).document, {"!Carried over"});
-  check_has(diff_report(change(&Diff::gpus_at_measured_mix, 9)).document, {"would be 9 GPUs."});
-  check_has(diff_report(change(&Diff::freed_gpus, 1)).document, {"1 are in service"});
-  check_has(diff_report(change(&Diff::commitment, ComparedTotal{std::nullopt, 5})).document, {"was unknown and is $5"});
+  check_has(diff_report(still).document, {"!is lowered", "!frees", "!commitment", "!fleet goes", "name|none|none"});
+  check_has(diff_report(change(&Diff::gpus_at_measured_mix, 8)).document, {"!capacity is lowered"});
+  check_has(diff_report(change(&Diff::gpus_at_measured_mix, 9)).document, {"the plan needs 9 GPUs."});
+  check_has(diff_report(change(&Diff::freed_gpus, 1)).document, {"include 1 already in service"});
+  check_has(diff_report(change(&Diff::commitment, ComparedTotal{std::nullopt, 5})).document,
+            {"was unknown and is now $5"});
 }
 
 TEST_CASE("a diff groups edits across pools, and sums the causes that do not fit its table") {
@@ -167,8 +168,8 @@ TEST_CASE("a diff groups edits across pools, and sums the causes that do not fit
   diff.causes[129].payments.spend = 7;
   diff.dates.assign(129, {"p", "a date"});
   const Report report = diff_report(diff);
-  check_has(report.document, {"from 3 to 2 (a and b)", "of 4 is gone (b)", "|2 more causes|||+2|+$200|+$7",
-                              "p|traffic.peak_rps (with 1 more key)|", "The JSON has 1 more."});
+  check_has(report.document, {"from 3 to 2 (a and b)", "(previously 4) is removed (b)", "|2 more causes|||+2|+$200|+$7",
+                              "p|traffic.peak_rps (with 1 more key)|", "The JSON output has 1 more."});
   CHECK(find_blocks<BarChart>(report.document).empty());
   CHECK(report.verdict.ends_with("promises less"));
 }
@@ -182,10 +183,10 @@ TEST_CASE("a check's rows show each value in its own unit") {
        {.key = "capacity.rps", .planned = 8, .actual = 6.1234},
        {.key = "fleet", .planned = 4},
        {.key = "order", .planned_date = Date{0}}}));
-  CHECK(report.verdict == "Tripped: peak is past its trigger");
+  CHECK(report.verdict == "Tripped: the peak is past its trigger");
   CHECK(report.document.alarm);
   check_has(report.document, {"|60|90|+50%|above 80|tripped", "|$1,000|$900|−10%||drift", "|99%|90% to 99.5%|||ok",
-                              "|8|at least 6.12||", "|4|no fleet will do|", "|1970-01-01|none|"});
+                              "|8|at least 6.12||", "|4|no fleet is enough|", "|1970-01-01|none|"});
   check_json(report, R"({"/verdict": "tripped", "/provisional": false, "/total_spend": null,
       "/pools/0/rows/0/deviation": 0.5, "/pools/0/rows/0/above": 80, "/pools/0/rows/2/actual_high": 0.995,
       "/pools/0/rows/5/planned": "1970-01-01", "/pools/0/replan/replicas": 4, "/pools/0/replan_peak_rps": 30,
@@ -194,13 +195,13 @@ TEST_CASE("a check's rows show each value in its own unit") {
 
 TEST_CASE("a check's verdict names each kind of trouble") {
   const std::vector<std::pair<CheckRow, std::string>> cases = {
-      {{.key = "traffic.mean_rps", .planned = 10, .actual = 12}, "mean is 20% above"},
-      {{.key = "cost.per_1k_good_requests", .planned = 10, .actual = 8}, ": cost is 20% below"},
-      {{.key = "fleet.in_service"}, "replicas in service is off"},
-      {{.key = "fleet"}, "fleet is short"},
+      {{.key = "traffic.mean_rps", .planned = 10, .actual = 12}, "the mean request rate is 20% above"},
+      {{.key = "cost.per_1k_good_requests", .planned = 10, .actual = 8}, ": the cost per request is 20% below"},
+      {{.key = "fleet.in_service"}, "replicas in service differs"},
+      {{.key = "fleet"}, "fleet is too small"},
       {{.key = "failover"}, "overload"},
       {{.key = "order"}, "overdue"},
-      {{.key = "capacity.rps"}, "refutes"},
+      {{.key = "capacity.rps"}, "capacity is too high"},
       {{.key = "actual.rejected", .actual = 0.02}, "2% of requests"},
       {{.key = "actual.attainment"}, "cannot show"}};
   for (auto [row, trouble] : cases) {
@@ -212,7 +213,7 @@ TEST_CASE("a check's verdict names each kind of trouble") {
   // An earlier trip is a reason for drift, and for a trip only if it is in the same log.
   CheckResult check = make_check(Verdict::kDrift, {});
   check.pools[0].earlier = {{.date = Date{0}}};
-  CHECK(check_report(check).verdict == "Drift: the period to 1970-01-01 tripped");
+  CHECK(check_report(check).verdict == "Drift: the period ending 1970-01-01 tripped");
   check.verdict = Verdict::kTripped;
   CHECK_FALSE(has(check_report(check).verdict, "1970"));
   check.pools[0].earlier[0].same_log = true;
@@ -227,8 +228,8 @@ TEST_CASE("a check reports a surplus, an earlier peak, its trend and its edits o
   pool.planned.replicas = 4;
   pool.in_service_per_month = 700;
   check_has(check_report(check).document,
-            {"4 replicas (4 GPUs), against 4 in service.", "!over-bought", "!were refused", "!forecast error",
-             "!--write", "!provisional", "!$700", "!met the SLO"});
+            {"4 replicas (4 GPUs), compared with 4 in service.", "!more than it needs", "!were rejected",
+             "!forecast error", "!--write", "!provisional", "!$700", "!met the SLO"});
 
   check.has_pools = true;
   pool.in_service = 5;
@@ -240,14 +241,15 @@ TEST_CASE("a check reports a surplus, an earlier peak, its trend and its edits o
   pool.metrics = ObservedMetrics{.peak_kv_use = 0.5};
   pool.edits = {{"traffic.peak_rps", std::nullopt, 1234.0}, {"as_of", std::string("2026-10-01"), std::nullopt}};
   const Report report = check_report(check);
-  check_has(report.document, {"may be over-bought by 1 GPU,", "alone would need 3 replicas", "1970-01-02|20|15|−25%",
-                              "Not ready to sign. Measure.", "pools.p.traffic.peak_rps|not set|1234", "cost $700",
-                              "\nas_of|2026-10-01|remove it", "replica|50%"});
+  check_has(report.document,
+            {"may have 1 GPU more than it needs.", "alone would need 3 replicas", "1970-01-02|20|15|−25%",
+             "Not ready to sign. Measure.", "pools.p.traffic.peak_rps|not set|1234", "cost $700",
+             "\nas_of|2026-10-01|remove it", "replica|50%"});
   check_json(report, R"({"/provisional": true, "/pools/0/replan_on_latest_peak/replicas": 3,
       "/pools/0/surplus_gpus": 1, "/pools/0/trend/1/actual_rps": 15, "/pools/0/engine/peak_kv_use": 0.5})");
   CHECK(find_blocks<LineChart>(report.document).at(0).lines.at(0).points == Points{{0, 11}, {86400, 15}});
   pool.may_reduce = true;
-  check_has(check_report(check).document, {"is over-bought by 1 GPU."});
+  check_has(check_report(check).document, {"fleet has 1 GPU more than it needs."});
 }
 
 TEST_CASE("a check sets the rate that production proved against the plan's") {
@@ -264,27 +266,28 @@ TEST_CASE("a check sets the rate that production proved against the plan's") {
 
   pool.production.proven_rps = 7;
   pool.production.worst_attainment = 0.5;
-  check_has(check_report(check).document, {"8 is neither proved nor refuted", "50% did"});
+  check_has(check_report(check).document,
+            {"neither proves nor disproves the plan's capacity of 8 ", "50% met the SLO"});
   pool.gpus_saved = 1;
   check_has(check_report(check).document, {"would save 1 GPU."});
   pool.production.refuted_rps = 7.5;
-  check_has(check_report(check).document, {"failed from 7.5,", "Put the proven rate"});
+  check_has(check_report(check).document, {"at loads from 7.5 requests/s", "to the highest rate that met the SLO"});
 }
 
 TEST_CASE("a capacity report has each run's figures, and charts latency as a share of its limit") {
   Curve curve = make_curve();
   const Report report = capacity_report(curve);
   CHECK(report.verdict == "4 requests/s at the SLO; no warnings");
-  check_has(report.document,
-            {"4 (× 2)|250 ms|500 ms|99% to 100%|pass: capacity", "9 s|0% to 100%|undecided: slow",
-             "4|3|2.97|30|330|100|10|", "|7\n", "up to 20% of the GPUs", "tried, 8,", "at p99, since"});
+  check_has(report.document, {"4 (× 2)|250 ms|500 ms|99% to 100%|pass: capacity", "9 s|0% to 100%|undecided: slow",
+                              "4|3|2.97|30|330|100|10|", "|7\n", "up to 20% of the GPUs", "tried, 8 requests/s,",
+                              "at p99 (the default"});
   check_json(report, R"({"/capacity_rps": 4, "/next_rps": 8, "/run_next_rps": 5, "/mean_ttft": 0.25, "/mean_tpot": 0.01,
       "/runs/0/goodput_rps_low": 2.97, "/runs/0/tail_ttft": 0.5, "/runs/0/total_tps": 330,
       "/runs/1/because": "slow"})");
   const LineChart chart = find_blocks<LineChart>(report.document).at(0);
   CHECK(chart.lines.at(0).points == Points{{4, 50}, {8, 400}});
   CHECK(chart.lines.at(1).points == Points{{0, 100}, {8, 100}});
-  CHECK(chart.y_axis.ends_with("cut at 400"));
+  CHECK(chart.y_axis.ends_with("capped at 400"));
 
   curve.weight_dtype = Dtype::kBf16;
   check_has(capacity_report(curve).document, {"The weights were bf16."});
@@ -297,7 +300,7 @@ TEST_CASE("a capacity report has each run's figures, and charts latency as a sha
   for (const double gpus_saved : {0, 1}) {
     Document document;
     add_next_run(document, curve, gpus_saved);
-    check_has(document, {gpus_saved > 0 ? "saves 1 GPU." : "saves no GPU"});
+    check_has(document, {gpus_saved > 0 ? "you save 1 GPU." : "the same number of GPUs"});
     CHECK(find_blocks<Code>(document).size() == gpus_saved);
   }
 }
@@ -309,7 +312,7 @@ TEST_CASE("a measurement's report counts its failures, and grades it by its traf
   curve.capacity->interval = {0.98, 0.995};
   curve.record = std::make_shared<MeasurementRecord>(record);
   const Report report = measurement_report(curve);
-  check_has(report.document, {"2|the stream was cut off", "to 2 replicas", "least-busy router", "!is stopped",
+  check_has(report.document, {"2|the stream was cut off", "to 2 replicas", "least-busy router", "!stops a run",
                               "99% of 900 requests in 2 runs met every limit (95% interval: 98% to 99.5%)."});
   check_json(report, R"({"/kind": "measurement", "/grade": "benchmarked", "/synthetic": true, "/requests": 900,
       "/attainment_interval": [0.98, 0.995], "/assumes_load_aware_router": true, "/record/replicas": 2})");
@@ -333,12 +336,13 @@ TEST_CASE("a dry run shows the lengths that it would send") {
   for (const int tokens : {10, 10, 40}) preview.prompts.add(tokens);
   preview.outputs.add(5);
   check_has(preview_report(preview).document,
-            {"Prompt|20|10|39|40", "Output|5|5|5|5", "to one replica", "none repeats"});
+            {"Prompt|20|10|39|40", "Output|5|5|5|5", "to one replica", "no prompt repeats"});
   check_json(preview_report(preview), R"({"/kind": "dry-run", "/seconds": 600, "/output_tokens/max": 5,
       "/prompt_tokens": {"mean": 20, "median": 10, "p99": 39.4, "max": 40}})");
   CHECK(has(describe_planned_load(preview), "a-server for up to 10 minutes"));
   preview.record.reuse = {.reusable_share = 0.25, .unknown_share = 0.5};
-  check_has(preview_report(preview).document, {"25% of their tokens repeat", "Another 50% are said to be cached"});
+  check_has(preview_report(preview).document,
+            {"25% of their tokens repeat", "Another 50% of the prompt tokens are reported as cached"});
 }
 
 TEST_CASE("a headroom report gives what the fleet carries in each unit, and how long it lasts") {
@@ -349,21 +353,21 @@ TEST_CASE("a headroom report gives what the fleet carries in each unit, and how 
   headroom.inputs.traffic.requests_per_user = 8;
   headroom.peak_rps_with_failover = 32;
   const Report report = headroom_report(headroom);
-  CHECK(report.verdict == "4 replicas (4 GPUs) carry a peak of 32 requests/s");
+  CHECK(report.verdict == "4 replicas (4 GPUs) can serve a peak of 32 requests/s");
   check_has(report.document, {"day|864,000", "users|108,000", "peak|3,200", "peak|320", "fleet in service.",
-                              "Nothing is kept back", "!its own peak", "!need"});
+                              "leaves no margin", "!its own peak", "!To see"});
   check_json(report, R"({"/peak_rps": 32, "/mean_rps": 10, "/daily_users": 108000, "/total_tps": 3520})");
 
   headroom.limit.budget = 500;
   headroom.inputs.factors.forecast_error = 0.1;
   headroom.peak_rps_with_failover = 20;
-  const std::vector<std::pair<Runway, std::string>> runways = {{{.short_now = true}, "is short"},
+  const std::vector<std::pair<Runway, std::string>> runways = {{{.short_now = true}, "is too small"},
                                                                {{.runs_out = Date{0}}, "until 1970-01-01"},
                                                                {{.months_left = 3}, "lasts 3 months"},
                                                                {{}, "does not grow"}};
   for (const auto& [runway, text] : runways) {
     headroom.runway = runway;
-    check_has(headroom_report(headroom).document, {text, "within $500 a month.", "error of 10%", "peak can be 20"});
+    check_has(headroom_report(headroom).document, {text, "within $500 per month.", "error of 10%", "peak can be 20"});
   }
 }
 
@@ -373,10 +377,10 @@ TEST_CASE("a fit report tells a measured KV pool from an estimate, and whether t
   Fit fit{.model = {.parameters = 7e9, .shape = std::make_shared<ModelShape>(shape)},
           .asked = {.replica = {.gpus = 2, .gpu = "H100"}, .pool = pool, .fits = true},
           .longest_context = 4096};
-  CHECK(fit_report(fit).verdict == "the model fits on 2 × H100, with a KV pool of about 5,000 tokens");
+  CHECK(fit_report(fit).verdict == "the model fits on 2 × H100, with a KV cache of about 5,000 tokens");
   check_has(fit_report(fit).document,
-            {"full 4,096 tokens", "2 layers with full attention.", "At 1,024 bytes a token,", "up to 256",
-             "replica.from", "!padding", "!rank", "!Past", "!state", "!experts"});
+            {"full 4,096 tokens", "2 layers with full attention.", "takes 1,024 bytes per GPU.", "up to 256",
+             "replica.from", "!pads", "!rank", "!sliding window", "!state", "!experts"});
 
   fit.longest_context = 4095;
   fit.asked.may_not_fit = true;
@@ -385,8 +389,8 @@ TEST_CASE("a fit report tells a measured KV pool from an estimate, and whether t
   fit.asked.pool.state_tokens = 3;
   fit.asked.pool.sliding_share = 0.5;
   fit.smallest = {fit.asked};
-  check_has(fit_report(fit).document, {"about 4,095", "25% more", "sum of 2 data", "worth 3 tokens", "50% less",
-                                       "5,000, may not fit", "model may not fit on"});
+  check_has(fit_report(fit).document, {"about 4,095", "25% more", "sum of 2 data", "as much memory as 3 tokens",
+                                       "50% less", "5,000, may not fit", "model may not fit on"});
   check_json(fit_report(fit), R"({"/parameters": 7e9, "/state_bytes_per_request_per_gpu": 3072, "/may_not_fit": true,
       "/smallest": [{"gpus": 2, "pipeline_parallel": 1, "pool_tokens": 5000}]})");
 
@@ -398,7 +402,7 @@ TEST_CASE("a fit report tells a measured KV pool from an estimate, and whether t
 TEST_CASE("a profile report has the log's rates, slices and growth") {
   Profile profile = make_profile();
   check_has(profile_report(profile).document, {"8 requests|4 times the mean", "no token counts", "eight weeks",
-                                               "!failed", "!Left out", "!rollup", "!gaps", "!Busiest hour"});
+                                               "!failed", "!left out", "!rollup", "!gaps", "!Busiest hour"});
 
   profile.busiest_hour_rps = 5;
   profile.failed = 3;
@@ -410,8 +414,9 @@ TEST_CASE("a profile report has the log's rates, slices and growth") {
   profile.slicings = {{.column = "tenant", .sum_of_peaks = 10, .peak_of_sum = 8}};
   profile.slicings[0].slices.assign(13, {.name = "acme", .requests = 50});
   const Document document = profile_report(profile).document;
-  check_has(document, {"a burst of 1.6 ", "3 of the requests failed", "model: 1 row", "held 25%", "over the 99.8%",
-                       "+4.2% a month", "is about 12%", "acme|5%", "saves 20%", "all 13 rows", "!folded"});
+  check_has(document, {"the peak is 1.6 times this", "3 of the requests failed", "left out 1 row,",
+                       "25% of the prompt tokens were", "which have 99.8%", "+4.2% per month", "error of about 12%",
+                       "acme|5%", "saves 20%", "all 13 rows", "!combines"});
   CHECK(find_blocks<Table>(document).back().rows.size() == 12);
   CHECK(has(find_blocks<Code>(document).back().text, "{value: 4.2%, reason: fitted"));
 }
@@ -425,7 +430,7 @@ TEST_CASE("a log is charted by its highest rates, on an axis that suits its leng
 
   Document shape;
   add_daily_shape(shape, profile, 2);
-  check_has(shape, {"scale of 2, up to 16 requests/s"});
+  check_has(shape, {"scale of 2. The tallest bar is 16 requests/s"});
   for (const char* bar : {"▁▁", "▂▂", "▅▅", "██"}) CHECK(has(find_blocks<Code>(shape).at(0).text, bar));
 
   // From 400 steps on, each point stands for two.

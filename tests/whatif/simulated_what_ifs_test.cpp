@@ -73,7 +73,7 @@ TEST_CASE("the rows and the alternatives of a measured plan are what the changed
   CHECK(plan(talks.yaml + "replica.kv_tokens: 20000").found("simulated-capacity"));
   CHECK(plan(talks.yaml + "replica.kv_tokens: 79000")["provisional"] == false);
   CHECK(plan(talks.yaml + "replica.kv_offload: {size: 80GiB, rate: 0.05GB/s}").found("simulated-capacity"));
-  CHECK(plan(talks.yaml + "scenarios.small.replica.kv_memory: 1GB").says("or state replica.kv_tokens"));
+  CHECK(plan(talks.yaml + "scenarios.small.replica.kv_memory: 1GB").says("or set replica.kv_tokens"));
   CHECK(plan(talks.yaml, {"slo.ttft=2s"})["provisional"] == false);
 }
 
@@ -107,9 +107,9 @@ TEST_CASE("triggers follow the simulation, and a saved plan has them without its
   REQUIRE(diff["causes"].size() == 1);
   CHECK(diff["causes/fleet.router/replicas"] == asked.number("totals/replicas") - ran.number("totals/replicas"));
   for (const Ran& text : {capplan({"diff", signed_plan, longer_plan}), capplan({"diff", longer_plan, signed_plan})}) {
-    CHECK_FALSE(text.says("Carried over"));
+    CHECK_FALSE(text.says("If the capacity is lowered"));
   }
-  CHECK(capplan({"diff", signed_plan, asked_plan}).says(", by simulation"));
+  CHECK(capplan({"diff", signed_plan, asked_plan}).says(", based on a simulation"));
 
   // The plan for another router expects that router's hits, and a check keeps its rate.
   CHECK(asked["pools/0/demand/prefix_cache_hit"] == ran["pools/0/alternatives/router:least-busy/prefix_cache_hit"]);
@@ -123,7 +123,7 @@ TEST_CASE("page one names a better router, and rough figures never look firm", "
   talks.measure({.max_context = 14'000});
   const Ran text = capplan({"-"}, talks.yaml);
   CHECK(text.out.find("router would save") < text.out.find("## Workings"));
-  CHECK(text.says("Twice the KV pool: the KV pool is larger"));
+  CHECK(text.says("Twice the KV cache: the KV cache is larger"));
 
   const Ran ran = plan(talks.yaml);
   CHECK(ran["pools/0/sensitivity/traffic-x1.5/method"] == "simulated");
@@ -137,7 +137,8 @@ TEST_CASE("page one names a better router, and rough figures never look firm", "
   CHECK(plan(talks.yaml)["pools/0/sensitivity/output-x2/method"] == "estimated");
   CHECK(plan(talks.yaml)["pools/0/alternatives"].empty());
   CHECK(capplan({"-"}, talks.yaml)
-            .says("No row is simulated, because the measurement has no model of the replica, since the test says so"));
+            .says("No row is simulated, because the measurement has no performance model of the replica, since the "
+                  "test says so"));
   CHECK(capplan({"simulate", "-"}, talks.yaml).says("since the test says so"));
 }
 
@@ -198,7 +199,7 @@ TEST_CASE("capplan simulate shows a fleet as the plain engine would serve it", "
   CHECK(simulate({"--set", "model.max_context=2000"}).found("context-too-short"));
   CHECK(simulate({"--replicas", "1"})["over_time/9/waiting"] > 10);
   CHECK(simulate({"--replicas", "1000000"})["simulated_replicas"] == 4096);
-  CHECK(capplan({"simulate", "-", "--format", "html"}, talks.yaml).says("KV use, fullest replica"));
+  CHECK(capplan({"simulate", "-", "--format", "html"}, talks.yaml).says("KV cache use, fullest replica"));
   CHECK(capplan({"simulate", "-"}, kSmallPlan).says("capplan estimate PLAN"));
 }
 

@@ -20,7 +20,7 @@ enum class Verdict { kOk, kDrift, kTripped };
 /// Returns "ok", "drift" or "tripped".
 std::string_view name_of(Verdict verdict);
 
-/// One observed value against the plan. The row `order` has dates in place of numbers.
+/// One observed value against the plan. The row `order` has dates instead of numbers.
 struct CheckRow {
   std::string key;
   Maybe planned;

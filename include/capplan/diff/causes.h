@@ -33,7 +33,7 @@ struct Cause {
   Maybe cost_per_month;
   Payments payments;
 
-  /// Returns whether the step is known to change the planned month or any payment.
+  /// Returns whether the step is known to change the monthly cost of the planned fleet or any payment.
   [[nodiscard]] bool moves_money() const;
 };
 

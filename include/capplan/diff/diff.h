@@ -44,7 +44,7 @@ struct Diff {
   ComparedTotal spend;            ///< over the budget's period
   ComparedTotal commitment;       ///< of the orders to sign
   ComparedTotal next_commitment;  ///< of each pool's first order that is only a forecast
-  /// The bill that the gate on the monthly cost judges. A pool that had nothing in service counts at its planned month
+  /// The bill that the gate on the monthly cost judges. A pool that had nothing in service counts at its planned cost
   /// on the old side, so that the arrival of a planned fleet is not a rise.
   ComparedTotal expected_bill;
   ComparedTotal spend_per_month;
@@ -64,13 +64,13 @@ struct Diff {
   Maybe gpus_at_measured_mix;
   Maybe cost_at_measured_mix;
   bool cost_is_unproven = false;  ///< the deployment changed without a new measurement
-  bool is_simulated = false;      ///< the new size of a pool rests on a simulation
+  bool is_simulated = false;      ///< the new size of a pool is based on a simulation
   bool is_extrapolated = false;   ///< that goes beyond what was probed
 
   /// Returns whether there is anything to report.
   [[nodiscard]] bool changed() const;
 
-  /// Returns why the change may not be merged, or "" if it may. It judges the planned month, today's bill and the
+  /// Returns why the change may not be merged, or "" if it may. It judges the monthly cost, today's bill and the
   /// period's spend. A rise that cannot be ruled out counts as too large.
   [[nodiscard]] std::string find_cost_breach(const IncreaseLimit& allowance) const;
 

@@ -16,7 +16,7 @@ struct TenantLimit {
   Maybe peak_rps;
   double limit_rps = 0;
   Maybe requests_refused;  ///< The share of its logged requests that `limit_rps` would have refused.
-  Maybe limit_tps;         ///< The limit on prompt and output tokens a second.
+  Maybe limit_tps;         ///< The limit on prompt and output tokens per second.
   Maybe tokens_refused;    ///< The share of its logged tokens that `limit_tps` would have refused.
 };
 

@@ -11,7 +11,7 @@
 
 namespace capplan {
 
-/// A stretch of a window, on one seed of the router. Requests count where they arrive.
+/// A period within a window, on one seed of the router. Requests count where they arrive.
 struct TrialSlice {
   double start = 0;  ///< In seconds from the start of the window.
   double rps = 0;
@@ -19,7 +19,7 @@ struct TrialSlice {
   Maybe cache_hit;
   Maybe tail_ttft;  ///< At `ReplaySummary::kTailPercentile`.
   Maybe tail_tpot;
-  double waiting = 0;  ///< This and the next are means over the stretch.
+  double waiting = 0;  ///< This and the next are means over the period.
   double mean_kv_share = 0;
   double highest_kv_share = 0;  ///< Of any replica at any moment.
 };

@@ -16,7 +16,7 @@
 namespace capplan {
 
 /// The reason that is given for an option that lacks a rank only because its term differs from the plan's.
-constexpr const char* kOtherTerm = "commits for another term";
+constexpr const char* kOtherTerm = "its contract term differs from the plan's";
 
 /// What follows from buying the next GPUs in one way, with the holdings as they are.
 struct Offer {

@@ -8,8 +8,8 @@ void add_cache_curve_section(Document& document, const Profile& profile) {
   const CacheCurve& curve = profile.cache_curve;
   if (curve.empty()) return;
 
-  Table table{{">Cache, tokens", ">Hit rate"}};
-  LineChart chart{.title = "Hit rate against the size of the cache",
+  Table table{{">Cache size, tokens", ">Hit rate"}};
+  LineChart chart{.title = "Hit rate by size of the cache",
                   .x_axis = "Tokens in the cache",
                   .y_axis = "Hit rate, %",
                   .x_is_logarithmic = true,
@@ -20,13 +20,15 @@ void add_cache_curve_section(Document& document, const Profile& profile) {
   }
 
   Text text =
-      "This is the share of the prompt tokens that one prefix cache for all of the traffic would have held, if it "
-      "began "
-      "empty and evicted what was least recently used. A fleet does less well with the same memory, because running "
-      "requests take up some of it, and a request finds only what its own replica holds.";
+      "The table shows the percentage of prompt tokens that would be cache hits if all of the traffic used a single "
+      "prefix cache. That cache starts empty, and evicts the least recently used tokens first. A real fleet gets fewer "
+      "hits from the same memory, because running requests use some of the memory, and a request can only reuse what "
+      "its own replica has cached.";
   const auto is_hashes = [](const ColumnRole& column) { return column.role == "prefix_hashes"; };
   if (!profile.cache_from_hashes && std::ranges::none_of(profile.columns, is_hashes)) {
-    text += "The log shows only what the turns of a session share, so a common system prompt would add to these hits.";
+    text +=
+        "The log only shows the tokens that the turns of one session have in common. If different sessions use the "
+        "same system prompt, the hit rate would be higher.";
   }
   document.heading("Prefix cache");
   document.paragraph(text);

@@ -38,7 +38,7 @@ LineChart::Line draw_tail_latency(const Curve& curve, Metric metric) {
 
 /// Returns an empty chart if no latency has a limit.
 LineChart draw_latency_against_slo(const Curve& curve) {
-  LineChart chart{"Latency against the SLO", "Offered requests/s", "% of the limit"};
+  LineChart chart{"Latency against the SLO", "Requests/s sent", "% of the limit"};
   bool is_cut = false;
   for (const Metric metric : kMetrics) {
     LineChart::Line line = draw_tail_latency(curve, metric);
@@ -47,7 +47,7 @@ LineChart draw_latency_against_slo(const Curve& curve) {
   }
   if (chart.lines.empty()) return {};
 
-  if (is_cut) chart.y_axis += fmt::format(", cut at {}", kHighestChartedLatency);
+  if (is_cut) chart.y_axis += fmt::format(", capped at {}", kHighestChartedLatency);
   chart.lines.push_back({"SLO", {{0, 100}, {curve.rates.back().offered_rps, 100}}, LineChart::Style::kDashed});
   if (const Maybe capacity = curve.capacity_rps()) {
     chart.markers.push_back({"Capacity " + show::number(capacity), *capacity});
@@ -56,8 +56,8 @@ LineChart draw_latency_against_slo(const Curve& curve) {
 }
 
 void add_run_throughputs(Document& document, const Curve& curve) {
-  Table table{{">Offered/s", ">Achieved/s", ">Good/s, at least", ">Output tokens/s", ">Total tokens/s", ">Prompt",
-               ">Output", ">Failed"}};
+  Table table{{">Sent/s", ">Completed/s", ">Met the SLO/s, at least", ">Output tokens/s", ">Total tokens/s",
+               ">Mean prompt", ">Mean output", ">Failed"}};
   for (const JudgedRate& rate : curve.rates) {
     const std::string goodput = curve.slo.has_limit() ? show::number(rate.goodput_low(), 3) : "";
     const std::string failed = rate.failed > 0.0 ? show::count(rate.failed) : "";
@@ -65,11 +65,12 @@ void add_run_throughputs(Document& document, const Curve& curve) {
                show::count(rate.output_tps()), show::count(rate.total_tps()), show::count(rate.mix.prompt),
                show::count(rate.mix.output), failed});
   }
-  document.heading("Throughput and mix");
+  document.heading("Throughput and request lengths");
   document.table(table);
   document.paragraph(
-      say("The highest throughput of any run is {} requests/s, with no regard to latency. An achieved rate includes "
-          "the time to finish the last requests.",
+      say("If latency is ignored, the highest throughput of any run is {} requests/s. The completed rate can be lower "
+          "than the rate sent even in a run that passes, because a run's duration includes the time to finish its last "
+          "requests.",
           show::number(curve.peak_throughput_rps, 3)));
 }
 
@@ -109,12 +110,12 @@ std::vector<Metric> choose_shown_latencies(const Slo& slo) {
 
 Table tabulate_run_latencies(const Curve& curve, const std::vector<JudgedRate>& rates) {
   const std::vector<Metric> metrics = choose_shown_latencies(curve.slo);
-  Table table{{">Offered/s", ">In flight", ">Achieved/s", ">Simulated replicas", "Window"}};
+  Table table{{">Sent/s", ">Concurrency", ">Completed/s", ">Simulated replicas", "Window"}};
   for (const Metric metric : metrics) {
     table.headers.push_back(fmt::format(">Mean {}", kMetricNames[metric]));
     table.headers.push_back(">" + name_tail_latency(curve.slo, metric));
   }
-  table.headers.insert(table.headers.end(), {">Meet the SLO", "Verdict"});
+  table.headers.insert(table.headers.end(), {">Met the SLO", "Verdict"});
 
   for (const JudgedRate& rate : rates) {
     std::vector<Text> row = make_run_load_cells(rate);
@@ -152,31 +153,41 @@ Text describe_tested_replica(const Curve& curve) {
 Text describe_benchmark_setup(const Curve& curve) {
   Text text;
   if (!curve.record) {
-    const std::string on_model = curve.model.empty() ? "" : ", on " + curve.model;
-    text = say("From {} of {}{}.", show::plural(curve.files.size(), "file"), curve.tool, on_model);
+    const std::string on_model = curve.model.empty() ? "" : ", for the model " + curve.model;
+    text = say("The results come from {} written by {}{}.", show::plural(curve.files.size(), "file"), curve.tool,
+               on_model);
   } else if (!curve.model.empty()) {
     text = say("The model is {}.", curve.model);
   }
   text += describe_tested_replica(curve);
 
   if (curve.slo.has_limit()) {
-    const char* default_target = curve.slo.target() ? "" : " at p99, since no target was given";
+    const char* default_target =
+        curve.slo.target() ? "" : " at p99 (the default, because no percentile or attainment was given)";
     text += say("The SLO is {}{}.", format_slo(curve.slo), default_target);
     text += spell_out_slo_terms(curve.slo);
+  } else {
+    text +=
+        "TTFT is the time to the first token. TPOT is the time per output token after the first. E2E is the end-to-end "
+        "time of a request.";
   }
   return text;
 }
 
 Text describe_capacity_at_slo(const Curve& curve) {
   if (curve.estimated_rps) {
-    return say("**These runs show no capacity at the SLO.** Their closed loops give an estimate of {} requests/s.",
-               show::number(curve.estimated_rps, 3));
+    return say(
+        "**These runs show no capacity at the SLO (service level objective).** The runs at fixed concurrency give an "
+        "estimate of {} requests/s.",
+        show::number(curve.estimated_rps, 3));
   }
-  if (!curve.capacity) return say("**These runs show no capacity at the SLO.**");
+  if (!curve.capacity) return say("**These runs show no capacity at the SLO (service level objective).**");
 
-  Text text = say("**One replica serves {} requests/s at the SLO.** That is with {}.",
-                  show::number(curve.capacity_rps()), format_mix(curve.mix));
-  if (curve.next_rps) text += say("The next rate tried, {}, does not pass.", show::number(curve.next_rps));
+  Text text =
+      say("**One replica serves {} requests/s at the SLO (service level objective).** The average request had {}.",
+          show::number(curve.capacity_rps()), format_mix(curve.mix));
+  if (curve.next_rps)
+    text += say("The next higher rate that was tried, {} requests/s, did not pass.", show::number(curve.next_rps));
   return text;
 }
 
@@ -192,25 +203,26 @@ std::vector<Text> summarize_capacity_runs(const Curve& curve) {
 
 /// Says what passing the next run would save: in GPUs if a plan has told, and otherwise as a share.
 Text describe_next_run_saving(const Curve& curve, Maybe gpus_saved) {
-  if (gpus_saved > 0.0) return say("If that passes, it saves {}.", show::plural(gpus_saved, "GPU"));
-  if (gpus_saved) return "Even if that passes, it saves no GPU in this plan.";
+  if (gpus_saved > 0.0) return say("If that run passes, you save {}.", show::plural(gpus_saved, "GPU"));
+  if (gpus_saved) return "Even if that run passes, this plan needs the same number of GPUs.";
   if (!curve.capacity) return {};
 
   const double share = 1 - *curve.capacity_rps() / curve.next_run->rps;
-  return say("If that passes, it saves up to {} of the GPUs.", show::percent(share, 2));
+  return say("If that run passes, you save up to {} of the GPUs.", show::percent(share, 2));
 }
 
 }  // namespace
 
 Text spell_out_slo_terms(const Slo& slo) {
-  constexpr std::array kMeanings = {"the time to the first token", "the time per output token after that",
-                                    "the time for the whole request", "each single gap between tokens"};
+  constexpr std::array kMeanings = {"the time to the first token", "the time per output token after the first",
+                                    "the end-to-end time of a request",
+                                    "the inter-token latency, which is each gap between two tokens"};
   Strings definitions;
   for (const Metric metric : kMetrics) {
     if (slo.limits[metric]) definitions.push_back(fmt::format("{} is {}", kMetricNames[metric], kMeanings.at(metric)));
   }
   if (definitions.empty()) return {};
-  return join(definitions, "; ") + ".";
+  return join(definitions, ". ") + ".";
 }
 
 void add_curve(Document& document, const Curve& curve) {
@@ -223,20 +235,24 @@ void add_curve(Document& document, const Curve& curve) {
   document.table(tabulate_run_latencies(curve, curve.closed));
   if (!curve.best_closed) return;
   document.paragraph(
-      say("A closed loop holds the requests in flight steady, and real arrivals do not. The estimate, {} requests/s, "
-          "is the rate at which they would reach {} in flight one time in a thousand. It is no measurement: with fixed "
-          "lengths it is not safe for real traffic.",
+      say("These runs used fixed concurrency (a closed-loop benchmark), but with real traffic the number of requests "
+          "in flight varies. The estimate of {} requests/s is the rate at which randomly arriving requests would reach "
+          "a concurrency of {} only one time in a thousand. The estimate is not a measurement. If the benchmark used "
+          "fixed request lengths, the estimate is not safe for real traffic.",
           show::number(curve.estimated_rps, 3), show::count(curve.best_closed->concurrency)));
 }
 
 void add_next_run(Document& document, const Curve& curve, Maybe gpus_saved) {
   if (!curve.next_run) return;
-  Text text = say("Next, run {} requests/s: {}.", show::number(curve.next_run->rps, 3), curve.next_run->purpose);
+  Text text = say("Next, run the benchmark at {} requests/s: {}.", show::number(curve.next_run->rps, 3),
+                  curve.next_run->purpose);
   text += describe_next_run_saving(curve, gpus_saved);
 
   const std::optional<LoadTest> test = design_next_test(curve);
   if (gpus_saved == 0.0 || !test) return document.paragraph(text);
-  text += "Use the sweep's own tool and dataset if you can; this command matches only its mean lengths:";
+  text +=
+      "If you can, use the same tool and dataset as in the earlier runs. Otherwise use this command, which matches "
+      "only their mean request lengths:";
   document.paragraph(text);
   document.add(Code{"sh", format_bench_command(*test, 0, "results")});
 }
@@ -279,7 +295,9 @@ Report capacity_report(const Curve& curve) {
   add_curve(document, curve);
   if (curve.record && curve.record->simulation) add_router_needs(document, *curve.record);
   if (curve.slo.has_limit() && !std::ranges::all_of(curve.rates, &JudgedRate::exact)) {
-    document.paragraph("Separate percentiles only bound the share of requests that meet every limit.");
+    document.paragraph(
+        "For some runs, capplan can only give a range for the percentage of requests that met every limit. That "
+        "happens, for example, when the results have only percentiles, and not the latencies of each request.");
   }
   if (!curve.record) add_run_throughputs(document, curve);
   if (curve.next_run) document.heading("The next run");

@@ -28,7 +28,8 @@ TenantCharge sum_charges(const std::vector<TenantCharge>& tenants, size_t first,
 
 Table make_charges_table(const Chargeback& chargeback) {
   const auto cents = [&](double amount) { return show::money_in_cents(amount, chargeback.currency); };
-  Table table{{"Name", ">Cost", ">Share", ">For its use", ">For the peak", ">Per 1,000 requests", ">Per 1M tokens"}};
+  Table table{
+      {"Name", ">Cost", ">% of the bill", ">For usage", ">For idle capacity", ">Per 1,000 requests", ">Per 1M tokens"}};
   const auto add_row = [&](const TenantCharge& tenant) {
     table.add({tenant.name, cents(tenant.cost), show::percent(safe_divide(tenant.cost, chargeback.bill)),
                cents(tenant.usage_cost), cents(tenant.peak_cost),
@@ -40,7 +41,7 @@ Table make_charges_table(const Chargeback& chargeback) {
   for (size_t i = 0; i < std::min(tenants.size(), kMostTenantsShown); ++i) add_row(tenants[i]);
   if (tenants.size() > kMostTenantsShown) {
     const std::string others = show::plural(tenants.size() - kMostTenantsShown, "other");
-    add_row(sum_charges(tenants, kMostTenantsShown, others + ", in the JSON and the CSV"));
+    add_row(sum_charges(tenants, kMostTenantsShown, others + " (listed in the JSON and the CSV)"));
   }
   add_row(sum_charges(tenants, 0, "All"));
   table.rows.back().front() = say("**All**");
@@ -48,7 +49,7 @@ Table make_charges_table(const Chargeback& chargeback) {
 }
 
 Table make_billed_pools_table(const Chargeback& chargeback) {
-  Table table{{"Pool", ">Bill", "For the GPUs", ">Utilization", "Log", "Peak window"}};
+  Table table{{"Pool", ">Bill", "GPUs billed", ">Utilization", "Length of the log", "Peak window"}};
   for (const BilledPool& pool : chargeback.pools) {
     table.add({pool.name, show::money_in_cents(pool.bill, chargeback.currency),
                pool.is_planned ? "planned" : "in service", show::percent(compute_billed_utilization(pool)),
@@ -67,17 +68,20 @@ Text describe_chargeback_limits(const Chargeback& chargeback) {
   }
 
   Text text =
-      "The part of the fleet that was used is divided by each one's share of all work. The idle part is divided by its "
-      "share of the work in the peak window, which is what the fleet was bought for.";
+      "The bill has two parts. The cost of the capacity that was used is split in proportion to each row's total work. "
+      "The cost of the idle capacity is split in proportion to each row's work in the peak window, because the fleet "
+      "is sized for the peak.";
   if (chargeback.pools[0].is_planned)
-    text += say("**The plan has nothing in service, so the bill is that of the planned GPUs.**");
+    text += say("**The plan has nothing in service, so this bill is for the planned GPUs.**");
   if (!unbilled.empty()) {
-    text += say("**The plan has nothing in service for {}, so its requests cost nothing here.**",
+    text += say("**The plan has nothing in service for {}, so those requests are not charged here.**",
                 format_list(unbilled, "or"));
   }
   if (!unassigned.empty()) {
-    text += say("**No log has the requests of {}.** That part is charged to nobody, and has its own row in brackets.",
-                format_list(unassigned));
+    text +=
+        say("**No log covers the requests of {}.** That part of the bill is not charged to anyone. It has its own row, "
+            "with the name in brackets.",
+            format_list(unassigned));
   }
   return text;
 }
@@ -118,18 +122,18 @@ std::string format_chargeback_csv(const Chargeback& chargeback) {
 
 Report chargeback_report(const Chargeback& chargeback) {
   const std::string verdict =
-      fmt::format("A month's bill of {}, divided by {}", show::money_in_cents(chargeback.bill, chargeback.currency),
+      fmt::format("The monthly bill of {}, split by {}", show::money_in_cents(chargeback.bill, chargeback.currency),
                   chargeback.column);
   Document document{.title = "Chargeback: " + chargeback.plan};
   document.summary = {say("**{}.**", verdict), describe_chargeback_limits(chargeback)};
   document.table(make_charges_table(chargeback));
-  document.heading("The bill");
+  document.heading("The bill for each pool");
   document.table(make_billed_pools_table(chargeback));
   if (std::ranges::any_of(chargeback.pools, lacks_prefill_share)) {
     document.paragraph(
-        say("The plan does not say how much of a replica's time goes to prompts. So a tenant's work counts by its "
-            "prompts or by its answers, whichever are longer against the benchmark's. To weigh both, state "
-            "`capacity.prefill_share`, or measure a second mix."));
+        say("The plan does not say how much of a replica's time goes to prompts. So capplan compares a tenant's prompt "
+            "length and output length with the benchmark's, and charges by whichever ratio is higher. To count both "
+            "lengths, set `capacity.prefill_share`, or run a second benchmark with different request lengths."));
   }
   add_findings(document, chargeback.findings, chargeback.pools.size() > 1);
 

@@ -28,7 +28,7 @@ std::vector<Text> make_row_cells(const CheckRow& row, const std::string& currenc
   if (row.verdict != Verdict::kOk) verdict = say("**{}**", name_of(row.verdict));
 
   if (row.key == kOrderRow) {
-    return {label,  format_order_date(row.planned_date), format_order_date(row.actual_date), "", "once it has passed",
+    return {label,  format_order_date(row.planned_date), format_order_date(row.actual_date), "", "date has passed",
             verdict};
   }
   if (row.key == "capacity.rps"_key) {
@@ -36,7 +36,7 @@ std::vector<Text> make_row_cells(const CheckRow& row, const std::string& currenc
     return {label, format_value(row.planned), proven, "", "a lower rate fails", verdict};
   }
 
-  std::string actual = "no fleet will do";
+  std::string actual = "no fleet is enough";
   if (row.actual_high) actual = "at most " + format_value(row.actual_high);
   if (row.actual) actual = format_range(format_value(row.actual), format_value(coalesce(row.actual_high, row.actual)));
   std::string deviation;
@@ -46,7 +46,7 @@ std::vector<Text> make_row_cells(const CheckRow& row, const std::string& currenc
 }
 
 void add_check_rows(Document& document, const std::vector<CheckRow>& rows, const std::string& currency) {
-  Table table{{"Observed", ">Planned", ">Actual", ">Deviation", "Trigger", "Verdict"}};
+  Table table{{"Metric", ">Planned", ">Actual", ">Deviation", "Trigger", "Verdict"}};
   for (const CheckRow& row : rows) table.add(make_row_cells(row, currency));
   document.table(table);
 }
@@ -54,22 +54,34 @@ void add_check_rows(Document& document, const std::vector<CheckRow>& rows, const
 /// Says which fleet the planned costs are for, where that may not be the one in service.
 Text explain_planned_costs(const PoolCheck& pool, const std::string& currency) {
   if (pool.has_holdings) {
-    return "Planned costs are those of the holdings. A mixed fleet counts as what it is worth in replicas of the "
-           "pool's own kind.";
+    return "The planned costs come from your contracts. If the fleet has several kinds of replica, capplan counts it "
+           "as the number of the pool's own replicas that would have the same capacity.";
   }
   const bool shows_costs = has_row(pool.rows, "actual.spend"_key) || has_row(pool.rows, kUnitCostRow);
   if (!shows_costs || !pool.in_service_per_month || pool.planned.replicas == pool.in_service) return {};
-  return say("Planned costs are those of {}; at the plan's prices the {} in service cost {} a month.",
+  return say("The planned costs are for {}. At the plan's prices, the {} in service would cost {} per month.",
              show::plural(pool.planned.replicas, "replica"), show::count(pool.in_service),
              show::money(pool.in_service_per_month, currency));
 }
 
 Text explain_check_rows(const PoolCheck& pool, const CheckResult& check) {
-  Text text = "Planned rates are grown to the date of the actuals.";
-  if (pool.date && pool.date != check.date) text += say("**This pool's latest actuals are of {}.**", pool.date->text());
-  if (!pool.not_checked.empty()) text += say("Not observed, and so not checked: {}.", format_list(pool.not_checked));
+  Text text = "The planned request rates include the growth that the plan forecasts up to the date of the actuals.";
+  if (has_row(pool.rows, kFleetRow)) {
+    text +=
+        "In a row that says \"vs. needed\", Planned is the number of replicas available, and Actual is the number that "
+        "the peak needs.";
+  }
+  if (has_row(pool.rows, "actual.attainment"_key) || has_row(pool.rows, kUnitCostRow)) {
+    text += "The SLO (service level objective) is the plan's set of latency limits.";
+  }
+  if (pool.date && pool.date != check.date)
+    text += say("**This pool's latest actuals are from {}.**", pool.date->text());
+  if (!pool.not_checked.empty())
+    text +=
+        say("These keys were not checked, because the actuals do not have them: {}.", format_list(pool.not_checked));
   if (pool.fleet_is_assumed && pool.cluster.empty()) {
-    text += say("The {} in service are taken from the plan.", show::plural(pool.in_service, "replica"));
+    text += say("The actuals do not say what is in service, so capplan assumes the plan's {}.",
+                show::plural(pool.in_service, "replica"));
   }
   text += explain_planned_costs(pool, check.currency);
   return text;
@@ -79,8 +91,8 @@ void add_engine_load(Document& document, const ObservedMetrics& metrics) {
   Table table{{"Also seen in " + metrics.engine + "'s metrics", ">Value"}};
   if (metrics.mean_queue_seconds) table.add({"Mean wait in the queue", show::duration(metrics.mean_queue_seconds)});
   if (metrics.peak_waiting) table.add({"Most requests waiting", show::count(metrics.peak_waiting)});
-  if (metrics.peak_running) table.add({"Most sequences active", show::count(metrics.peak_running)});
-  if (metrics.peak_kv_use) table.add({"Highest KV use of a replica", show::percent(metrics.peak_kv_use)});
+  if (metrics.peak_running) table.add({"Most requests running", show::count(metrics.peak_running)});
+  if (metrics.peak_kv_use) table.add({"Highest KV cache use on a replica", show::percent(metrics.peak_kv_use)});
   document.table(table);
 }
 
@@ -109,7 +121,7 @@ void add_peak_trend(Document& document, const PoolCheck& pool) {
   }
   document.heading("Trend");
   document.table(table);
-  document.paragraph(say("The largest forecast error seen is {}; the plan states {}.",
+  document.paragraph(say("The largest forecast error so far is {}. The plan allows for {}.",
                          show::percent(pool.observed_error, 2), show::percent(pool.stated_error)));
   document.add(draw_peak_trend(pool.trend));
 }
@@ -123,7 +135,7 @@ std::vector<Text> make_replan_cells(const std::string& name, const Result& resul
 }
 
 Table start_replan_table(const char* unit_header, const RecordedResult& signed_plan, const std::string& currency) {
-  Table table{{"Plan", unit_header, ">GPUs", ">Cost a month", "Runs out", "Order by"}};
+  Table table{{"Plan", unit_header, ">GPUs", ">Cost per month", "Capacity runs out", "Order by"}};
   table.add({"As signed", show::count(signed_plan.replicas), show::number(signed_plan.gpus),
              show::money(signed_plan.cost_per_month, currency), format_date_or_blank(signed_plan.runs_out),
              format_date_or_blank(signed_plan.order_by)});
@@ -136,20 +148,20 @@ void add_replans(Document& document, const PoolCheck& pool, const std::string& c
   if (!pool.cluster.empty()) signed_plan.cost_per_month.reset();
 
   Table table = start_replan_table(">Replicas", signed_plan, currency);
-  table.add(
-      make_replan_cells("Again, at the stated growth of " + show::percent(pool.stated_growth), pool.replan, currency));
+  table.add(make_replan_cells("Updated, with the plan's monthly growth of " + show::percent(pool.stated_growth),
+                              pool.replan, currency));
   if (pool.on_latest_peak) {
-    table.add(make_replan_cells("Again, on the latest peak alone", *pool.on_latest_peak, currency));
+    table.add(make_replan_cells("Updated, using only the latest peak", *pool.on_latest_peak, currency));
   }
   if (pool.at_observed_growth) {
-    const std::string name = "Again, at the observed growth of " + show::percent(pool.observed_growth, 2);
+    const std::string name = "Updated, with the observed monthly growth of " + show::percent(pool.observed_growth, 2);
     table.add(make_replan_cells(name, *pool.at_observed_growth, currency));
   }
 
-  document.heading("The plan made again");
+  document.heading("The plan, updated with the actuals");
   document.table(table);
   if (pool.observed_growth && pool.trend.size() == 1) {
-    document.paragraph("The observed growth rests on one period, so it is mostly noise.");
+    document.paragraph("The observed growth is based on only one period, so it is mostly noise.");
   }
 }
 
@@ -179,10 +191,12 @@ void add_plan_edits(Document& document, const PoolCheck& pool, bool has_pools) {
   if (pool.edits.empty()) return;
   const Table table = make_edits_table(pool.edits, has_pools ? pool.name : "");
 
-  Text text = say("`--write` makes them in the plan file.");
+  Text text = say("Add `--write` to make these edits in the plan file.");
   if (pool.traffic_scale != 1) {
-    text += say("These rates are before the plan's `traffic.scale` of {}, so they differ from those observed.",
-                show::number(pool.traffic_scale));
+    text +=
+        say("The rates in this table differ from the observed rates, because the plan multiplies them by its "
+            "`traffic.scale` of {}.",
+            show::number(pool.traffic_scale));
   }
   document.heading("Edits that bring the plan up to date");
   document.table(table);
@@ -213,17 +227,19 @@ void add_cluster_check(Document& document, const ClusterCheck& cluster, const st
   add_check_rows(document, cluster.rows, currency);
 
   Text text =
-      "The nodes needed are for the latest peaks in each pool's failure case, without margins. A pool that was not "
-      "observed is as forecast.";
-  if (cluster.fleet_is_assumed) text += "The nodes in service are taken from the plan.";
+      "Where a row compares nodes in service with nodes needed, Planned is the number in service and Actual is the "
+      "number needed. The nodes needed are enough for each pool's latest peak during the failure that the plan covers, "
+      "without other margins. For a pool that has no actuals, capplan uses the forecast.";
+  if (cluster.fleet_is_assumed)
+    text += "The actuals do not say how many nodes are in service, so capplan takes that number from the plan.";
   document.paragraph(text);
 
   Table table = start_replan_table(">Nodes", cluster.planned, currency);
-  table.add(make_replan_cells("Again, from the actuals", cluster.replan, currency));
+  table.add(make_replan_cells("Updated with the actuals", cluster.replan, currency));
   document.table(table);
 
   if (cluster.edits.empty()) return;
-  document.paragraph(say("`--write` makes these edits in the plan file:"));
+  document.paragraph(say("Add `--write` to make these edits in the plan file:"));
   document.table(make_edits_table(cluster.edits, ""));
 }
 
@@ -231,11 +247,17 @@ Text describe_actuals(const CheckResult& check) {
   constexpr size_t kMostSources = 4;
   constexpr size_t kMostPools = 10;
   std::string as_of;
-  if (check.date) as_of = " as of " + check.date->text() + ",";
+  if (check.date) as_of = " up to " + check.date->text();
 
-  Text text = say("Actuals{} from {}.", as_of, format_short_list(check.sources, kMostSources));
+  Text text = say("The actuals{} come from {}.", as_of, format_short_list(check.sources, kMostSources));
+  if (check.verdict == Verdict::kTripped) {
+    text += "A figure trips when it passes its trigger, which is the point at which the plan no longer holds.";
+  }
+  if (check.verdict != Verdict::kOk)
+    text += "A figure drifts when it is further from the forecast than the plan allows for.";
   if (!check.pools_not_checked.empty()) {
-    text += say("Pools not checked, for lack of actuals: {}.", format_short_list(check.pools_not_checked, kMostPools));
+    text += say("These pools were not checked, because they have no actuals: {}.",
+                format_short_list(check.pools_not_checked, kMostPools));
   }
   return text;
 }

@@ -11,21 +11,28 @@
 namespace capplan::check_parts {
 namespace {
 
-/// Returns the label of a row as it stands inside a sentence: in lower case, and without its unit.
+/// Returns the name of a row as it stands inside a sentence, such as "the peak".
 std::string name_row_in_sentence(const std::string& key) {
-  if (key == kUnitCostRow) return "cost";
-  return lower(split(label_row(key), ',')[0]);
+  if (key == kUnitCostRow) return "the cost per request";
+  if (key == "cost.good_rps"_key) return "the rate of requests within the SLO";
+  if (key == "fleet.in_service"_key) return "the number of replicas in service";
+  if (key == "traffic.mean_rps"_key) return "the mean request rate";
+  if (key == "traffic.requests_per_day"_key) return "the number of requests per day";
+
+  const std::string label = label_row(key);
+  if (label == key) return key;
+  return "the " + lower(split(label, ',')[0]);
 }
 
 /// Says what is wrong with a row that has drifted or tripped.
 std::string describe_trouble(const CheckRow& row) {
   const bool is_tripped = row.verdict == Verdict::kTripped;
-  if (row.key == kFleetRow) return "the fleet is short";
-  if (row.key == kNodesRow) return "the nodes are too few";
+  if (row.key == kFleetRow) return "the fleet is too small";
+  if (row.key == kNodesRow) return "there are too few nodes";
   if (row.key == kFailoverRow) return "a failover would overload the fleet";
   if (row.key == kOrderRow) return "the next order is overdue";
-  if (row.key == "capacity.rps"_key) return "production refutes the capacity";
-  if (row.key == "actual.rejected"_key) return show::percent(row.actual) + " of requests were refused";
+  if (row.key == "capacity.rps"_key) return "production shows that the planned capacity is too high";
+  if (row.key == "actual.rejected"_key) return show::percent(row.actual) + " of requests were rejected";
   if (row.key == "actual.attainment"_key) {
     return is_tripped ? "the SLO was missed" : "the histograms cannot show that the SLO was met";
   }
@@ -33,7 +40,7 @@ std::string describe_trouble(const CheckRow& row) {
   const std::string name = name_row_in_sentence(row.key);
   if (is_tripped) return name + " is past its trigger";
   const Maybe deviation = row.deviation();
-  if (!deviation) return name + " is off the plan";
+  if (!deviation) return name + " differs from the plan";
   return fmt::format("{} is {} {} the plan", name, show::percent(std::abs(*deviation), 2),
                      *deviation > 0 ? "above" : "below");
 }
@@ -56,7 +63,7 @@ Strings list_troubles(const CheckResult& check) {
 
     const EarlierTrip& last_trip = pool.earlier.back();
     if (check.verdict == Verdict::kDrift || last_trip.same_log) {
-      troubles.push_back(fmt::format("the period to {} tripped{}", show::date(last_trip.date), in_pool));
+      troubles.push_back(fmt::format("the period ending {} tripped{}", show::date(last_trip.date), in_pool));
     }
   }
   if (check.total_spend && check.total_spend->verdict == check.verdict) {
@@ -68,23 +75,28 @@ Strings list_troubles(const CheckResult& check) {
 Text describe_refused_requests(const PoolCheck& pool) {
   const auto row = std::ranges::find(pool.rows, "actual.rejected"_key, &CheckRow::key);
   if (row == pool.rows.end() || row->actual.value_or(0) <= 0) return {};
-  return say("**{} of requests were refused**; observed rates are raised to include them.", show::percent(row->actual));
+  return say("**{} of requests were rejected**, so capplan raised the observed rates to include them.",
+             show::percent(row->actual));
 }
 
 /// Says so if an earlier peak than the latest makes the fleet larger.
 Text describe_earlier_peak(const PoolCheck& pool) {
   if (!pool.peak_date || pool.on_latest_peak->replicas() == pool.replan.replicas()) return {};
-  return say("That is on the peak of {}, the highest of the recent ones; the latest peak alone would need {}.",
-             pool.peak_date->text(), show::plural(pool.on_latest_peak->replicas(), "replica"));
+  return say(
+      "That size is based on the peak of {}, which is the highest recent peak. The latest peak alone would need {}.",
+      pool.peak_date->text(), show::plural(pool.on_latest_peak->replicas(), "replica"));
 }
 
 Text describe_surplus(const PoolCheck& pool, const std::string& currency) {
   if (pool.surplus_gpus <= 0) return {};
 
   std::string surplus = show::plural(pool.surplus_gpus, "GPU");
-  if (pool.surplus_per_month) surplus += fmt::format(", {} a month", show::money(pool.surplus_per_month, currency));
-  if (pool.may_reduce) return say("**The fleet is over-bought by {}.**", surplus);
-  return say("It may be over-bought by {}, on under three months of evidence: give nothing back yet.", surplus);
+  if (pool.surplus_per_month) surplus += fmt::format(" ({} per month)", show::money(pool.surplus_per_month, currency));
+  if (pool.may_reduce) return say("**The fleet has {} more than it needs.**", surplus);
+  return say(
+      "The fleet may have {} more than it needs. Do not return any GPUs yet, because there are less than three months "
+      "of actuals.",
+      surplus);
 }
 
 /// `orders` are those to sign, in words.
@@ -92,9 +104,9 @@ Text advise_order(const Strings& orders, const std::optional<Finding>& withheld_
   const std::string all_orders = join(orders, "; and ");
 
   if (withheld_by) {
-    Text text = say("That is provisional. **Not ready to sign.**");
+    Text text = say("That size is provisional. **Not ready to sign.**");
     text += describe_obstacle(*withheld_by);
-    if (!orders.empty()) text += say("As it stands, the order would be {}.", all_orders);
+    if (!orders.empty()) text += say("With the current figures, you would order {}.", all_orders);
     return text;
   }
   if (!orders.empty()) return say("**Order {}.**", all_orders);
@@ -108,18 +120,18 @@ Text advise_order(const Strings& orders, const std::optional<Finding>& withheld_
 
 std::string label_row(const std::string& key) {
   static const std::map<std::string_view, std::string> labels = {
-      {kFleetRow, "Fleet: replicas surviving, needed"},
-      {kFailoverRow, "Failover: replicas up, needed"},
-      {kNodesRow, "Nodes: in service, needed"},
+      {kFleetRow, "Replicas left after a failure vs. needed"},
+      {kFailoverRow, "Replicas up in a failover vs. needed"},
+      {kNodesRow, "Nodes in service vs. needed"},
       {kNodesInServiceRow, "Nodes in service"},
       {kOrderRow, "Order by"},
-      {kUnitCostRow, "Cost per 1,000 good"},
-      {"capacity.rps"_key, "Requests/s a replica, proven"},
+      {kUnitCostRow, "Cost per 1,000 requests within the SLO"},
+      {"capacity.rps"_key, "Proven requests/s per replica"},
       {"fleet.in_service"_key, "Replicas in service"},
-      {"cost.good_rps"_key, "Good requests/s"},
-      {"actual.attainment"_key, "SLO attainment"},
+      {"cost.good_rps"_key, "Requests/s within the SLO"},
+      {"actual.attainment"_key, "Requests that met the SLO"},
       {"actual.spend"_key, "Spend for the month"},
-      {"actual.rejected"_key, "Requests refused"},
+      {"actual.rejected"_key, "Requests rejected"},
   };
   if (labels.contains(key)) return labels.at(key);
   return label_traffic_key(key);
@@ -127,7 +139,7 @@ std::string label_row(const std::string& key) {
 
 std::string describe_verdict(const CheckResult& check) {
   constexpr size_t kMostTroubles = 4;
-  if (check.verdict == Verdict::kOk) return "On plan, in all that was observed";
+  if (check.verdict == Verdict::kOk) return "On plan: everything that was observed is within the plan's limits";
 
   const char* verdict = check.verdict == Verdict::kTripped ? "Tripped: " : "Drift: ";
   return verdict + format_short_list(list_troubles(check), kMostTroubles);
@@ -135,18 +147,18 @@ std::string describe_verdict(const CheckResult& check) {
 
 Text describe_replan(const PoolCheck& pool, const std::string& currency) {
   const Result& result = pool.replan;
-  if (!result.sizing) return say("Made again from the actuals, the plan has no size: {}.", result.obstacle());
+  if (!result.sizing) return say("With the actuals, capplan cannot size the fleet: {}.", result.obstacle());
 
   if (!pool.cluster.empty()) {
-    Text text = say("Made again from the actuals, the pool needs {} of the cluster {}.",
+    Text text = say("Updated with the actuals, the pool needs {} in the cluster {}.",
                     format_fleet(result.replicas(), result.gpus()), pool.cluster);
     text += describe_refused_requests(pool);
     return text += describe_earlier_peak(pool);
   }
 
-  Text text = say("Made again from the actuals, the plan has {}, against {} in service{}.",
+  Text text = say("Updated with the actuals, the plan needs {}, compared with {} in service{}.",
                   format_fleet(result.replicas(), result.gpus()), show::count(pool.in_service),
-                  pool.has_holdings ? " of all kinds" : "");
+                  pool.has_holdings ? " (counting every kind of replica)" : "");
   text += describe_refused_requests(pool);
   text += describe_earlier_peak(pool);
   text += describe_surplus(pool, currency);
@@ -160,8 +172,8 @@ Text describe_replan(const PoolCheck& pool, const std::string& currency) {
 Text describe_cluster_replan(const ClusterCheck& cluster) {
   const Result& result = cluster.replan;
   if (!result.sizing)
-    return say("Made again from the actuals, the cluster {} has no size: {}.", cluster.name, result.obstacle());
-  Text text = say("Made again from the actuals, the cluster {} needs {}, against {} in service.", cluster.name,
+    return say("With the actuals, capplan cannot size the cluster {}: {}.", cluster.name, result.obstacle());
+  Text text = say("Updated with the actuals, the cluster {} needs {}, compared with {} in service.", cluster.name,
                   show::plural(result.replicas(), "node"), show::count(result.replicas_in_service));
 
   Strings orders;

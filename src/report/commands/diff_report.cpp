@@ -19,7 +19,7 @@ constexpr size_t kMostDiffRows = 128;
 
 std::string format_new_side(const KeyChange& change) {
   const bool names_the_same_file = change.key.ends_with(".from") && change.new_value == change.old_value;
-  if (names_the_same_file) return "the same, which reads otherwise";
+  if (names_the_same_file) return "same path, but it gives different values";
   return format_side(change, change.new_value);
 }
 
@@ -88,7 +88,7 @@ void add_waterfall(Document& document, const Diff& diff, const std::vector<Cause
     const std::string value = is_priced ? show::money(amount, diff.currency) : show::plural(amount, "GPU");
     return BarChart::Bar{.label = label, .to = amount, .value = value, .total = true};
   };
-  BarChart chart{"From the old plan to the new", is_priced ? diff.currency + " a month" : "GPUs"};
+  BarChart chart{"From the old plan to the new", is_priced ? diff.currency + " per month" : "GPUs"};
   chart.bars.push_back(make_total_bar("Old", *total.old_value));
   for (const Cause& cause : causes) {
     const Maybe step = is_priced ? cause.cost_per_month : cause.gpus;
@@ -123,7 +123,7 @@ class DiffWriter {
       add_causes();
       add_remarks(diff_.dates, "Date");
       add_first_findings(diff_.findings, "New findings");
-      add_first_findings(diff_.resolved, "Findings that are gone");
+      add_first_findings(diff_.resolved, "Resolved findings");
       add_other_changes();
     }
     return std::move(document_);
@@ -135,7 +135,7 @@ class DiffWriter {
   [[nodiscard]] size_t count_shown(size_t rows) const { return std::min(rows, most_rows_); }
 
   void note_rows_left_out(size_t rows) {
-    if (rows > most_rows_) document_.paragraph(say("The JSON has {} more.", show::count(rows - most_rows_)));
+    if (rows > most_rows_) document_.paragraph(say("The JSON output has {} more.", show::count(rows - most_rows_)));
   }
 
   /// Returns "" if no cause moves this payment, so that its column is left out of the table.
@@ -160,7 +160,7 @@ class DiffWriter {
     const std::span<const Cause> shown = std::span(causes).first(count_shown(causes.size()));
     const std::span<const Cause> rest = std::span(causes).subspan(shown.size());
 
-    Table table{{"Pool", "Cause", "Old", "New", ">GPUs", ">Cost a month", ">Spend", ">Commitment"}};
+    Table table{{"Pool", "Cause", "Old", "New", ">GPUs", ">Cost per month", ">Spend over the period", ">Commitment"}};
     for (const Cause& cause : shown) {
       const ChangedKeys changed = describe_changed_keys(cause);
       add_cause_row(table, {name_pool(cause.pool), changed.keys, changed.old_values, changed.new_values},
@@ -177,8 +177,8 @@ class DiffWriter {
     document_.table(table);
     if (has_total) {
       document_.paragraph(
-          "The changes are applied in this order, each on top of those above it. Another order would share the same "
-          "total out differently.");
+          "capplan applies the changes in this order, so each row shows the effect of a change after the changes above "
+          "it. A different order would give the same total, but different amounts in each row.");
     }
     if (rest.empty()) add_waterfall(document_, diff_, causes);
   }
@@ -223,13 +223,13 @@ class DiffWriter {
   void add_other_changes() {
     std::string unchanged = show::plural(diff_.unchanged_inputs, "input") + " unchanged";
     if (diff_.has_pools && diff_.unchanged_pools > 0) {
-      unchanged += fmt::format(", {} untouched", show::plural(diff_.unchanged_pools, "pool"));
+      unchanged += fmt::format(", {} unchanged", show::plural(diff_.unchanged_pools, "pool"));
     }
 
     const std::vector<Remark> changes = list_other_changes();
     if (changes.empty()) return document_.paragraph(unchanged + ".");
     document_.add(Fold{fmt::format("{}; {}", show::plural(changes.size(), "other change"), unchanged)});
-    add_remarks(changes, "What");
+    add_remarks(changes, "Setting");
   }
 
   const Diff& diff_;

@@ -27,10 +27,10 @@ std::string format_money_changes(const Diff& diff) {
   const auto add_if_moved = [&](const ComparedTotal& amount, std::string_view what) {
     if (has_moved(amount)) text += fmt::format(", {} {}", show::signed_money(amount.change(), diff.currency), what);
   };
-  add_if_moved(diff.cost_per_month, "a month");
+  add_if_moved(diff.cost_per_month, "per month");
   add_if_moved(diff.commitment, "committed");
 
-  // The other amounts usually follow from those two, so they are named only where the planned month hides them.
+  // The other amounts usually follow from those two, so they are named only if the monthly cost does not change.
   if (!has_moved(diff.cost_per_month)) {
     add_if_moved(diff.bill_per_month, "on today's bill");
     add_if_moved(diff.spend, "in the period's spend");
@@ -44,7 +44,7 @@ std::string format_money_changes(const Diff& diff) {
 
 std::string describe_weakening_edit(const KeyChange& change) {
   const std::string old_value = format_side(change, change.old_value);
-  if (!change.new_value) return fmt::format("{} of {} is gone", change.key, old_value);
+  if (!change.new_value) return fmt::format("{} (previously {}) is removed", change.key, old_value);
   return fmt::format("{} goes from {} to {}", change.key, old_value, format_side(change, change.new_value));
 }
 
@@ -76,13 +76,13 @@ Text describe_moved_amounts(const Diff& diff) {
     if (has_moved(amount)) add(pattern, amount);
   };
 
-  add_if_moved("A month goes from {} to {}.", diff.cost_per_month);
+  add_if_moved("The monthly cost of the planned fleet goes from {} to {}.", diff.cost_per_month);
   add_if_moved("**The commitment goes from {} to {}.**", diff.commitment);
   const bool is_known_on_one_side = diff.commitment.old_value.has_value() != diff.commitment.new_value.has_value();
-  if (is_known_on_one_side && !diff.currency_changed) add("The commitment was {} and is {}.", diff.commitment);
+  if (is_known_on_one_side && !diff.currency_changed) add("The commitment was {} and is now {}.", diff.commitment);
   add_if_moved("The commitment of the next forecast order goes from {} to {}.", diff.next_commitment);
-  add_if_moved("Today's bill goes from {} to {}.", diff.bill_per_month);
-  add_if_moved("The spend over the budget's period goes from {} to {}.", diff.spend);
+  add_if_moved("Today's monthly bill goes from {} to {}.", diff.bill_per_month);
+  add_if_moved("The total spend over the budget period goes from {} to {}.", diff.spend);
   return text;
 }
 
@@ -92,10 +92,11 @@ Text describe_size_from_old_mix(const Diff& diff) {
 
   std::string cost;
   if (diff.cost_at_measured_mix) {
-    cost = fmt::format(" for {} a month", show::money(diff.cost_at_measured_mix, diff.currency));
+    cost = fmt::format(" for {} per month", show::money(diff.cost_at_measured_mix, diff.currency));
   }
-  return say("Carried over from the old mix, it would be **{}{}**.", show::plural(diff.gpus_at_measured_mix, "GPU"),
-             cost);
+  return say(
+      "If the capacity is lowered to allow for the new request lengths and cache hit rate, the plan needs **{}{}**.",
+      show::plural(diff.gpus_at_measured_mix, "GPU"), cost);
 }
 
 }  // namespace
@@ -116,22 +117,22 @@ std::string format_side(const KeyChange& change, const std::optional<Value>& val
 
 std::string describe_change(const Diff& diff) {
   if (!diff.changed()) return "No changes";
-  if (!diff.gpus.new_value) return "The new plan has no size";
+  if (!diff.gpus.new_value) return "The new plan cannot be sized";
   if (!diff.gpus.old_value) {
-    return "The plan now has a size: " + format_fleet(diff.replicas.new_value, diff.gpus.new_value);
+    return "The plan can now be sized: " + format_fleet(diff.replicas.new_value, diff.gpus.new_value);
   }
 
   std::string text = format_gpu_change(*diff.gpus.change()) + format_money_changes(diff);
   if (diff.cost_is_unproven || diff.gpus_at_measured_mix) return text + ", but the capacity was not measured again";
-  if (diff.is_extrapolated) return text + ", by a rough simulation that goes beyond what was measured";
-  if (diff.is_simulated) return text + ", by simulation";
+  if (diff.is_extrapolated) return text + ", based on a rough simulation that goes beyond what was measured";
+  if (diff.is_simulated) return text + ", based on a simulation";
   return text;
 }
 
 std::vector<Text> summarize_diff(const Diff& diff, const std::string& breach) {
   Text text = say("**{}.**", describe_change(diff));
   if (!diff.changed()) {
-    text += say("Both sides have the same {} and results.", show::plural(diff.unchanged_inputs, "input"));
+    text += say("Both plans have the same {} and results.", show::plural(diff.unchanged_inputs, "input"));
     return {text};
   }
 
@@ -144,13 +145,13 @@ std::vector<Text> summarize_diff(const Diff& diff, const std::string& breach) {
   text += describe_size_from_old_mix(diff);
   if (diff.freed_gpus > 0) {
     text +=
-        say("Of the GPUs no longer needed, {} are in service: that is freed capacity, and a saving only if they can be "
-            "returned.",
+        say("The GPUs that are no longer needed include {} already in service. That frees capacity, but it only saves "
+            "money if you can return GPUs.",
             show::count(diff.freed_gpus));
   }
 
   if (breach.empty()) return {text};
-  return {text, say("**This fails the limit on cost**: {}.", breach)};
+  return {text, say("**This change fails the cost limit**: {}.", breach)};
 }
 
 }  // namespace capplan::diff_parts

@@ -25,7 +25,7 @@ std::string format_estimated_range(const Estimate& estimate, const std::function
 }
 
 std::string state_estimate_verdict(const Estimate& estimate) {
-  if (!estimate.at_best.sizing) return "There is no estimate, because no fleet of these replicas would do";
+  if (!estimate.at_best.sizing) return "There is no estimate, because no number of these replicas would be enough";
   const Inputs& inputs = estimate.inputs;
   const std::string gpus = format_estimated_range(estimate, [](const Result& end) { return show::count(end.gpus()); });
   std::string verdict = fmt::format("An estimate: {} {} {}", gpus, inputs.replica.gpu, gpus == "1" ? "GPU" : "GPUs");
@@ -34,22 +34,24 @@ std::string state_estimate_verdict(const Estimate& estimate) {
   const auto format_cost = [&](const Result& end) {
     return show::money(round_estimate(end.cost.loaded.per_month), inputs.cost.currency);
   };
-  return fmt::format("{}, for {} a month", verdict, format_estimated_range(estimate, format_cost));
+  return fmt::format("{}, for {} per month", verdict, format_estimated_range(estimate, format_cost));
 }
 
 Text describe_estimated_fleet(const Estimate& estimate) {
   const Inputs& inputs = estimate.inputs;
   const Demand& demand = estimate.at_best.demand;
-  Text text = say("It is for a peak of {} requests/s with {}, on replicas of {}. The SLO is {}.",
-                  show::number(demand.peak_rps, 3), format_mix(demand.mix),
-                  format_replica_hardware(inputs.replica.size(), inputs.replica.gpu), format_slo(inputs.slo));
+  Text text =
+      say("The estimate is for a peak of {} requests/s, with {} per request. Each replica runs on {}. The SLO (service "
+          "level objective) is {}.",
+          show::number(demand.peak_rps, 3), format_mix(demand.mix),
+          format_replica_hardware(inputs.replica.size(), inputs.replica.gpu), format_slo(inputs.slo));
   text += spell_out_slo_terms(inputs.slo);
   if (!estimate.at_best.sizing) return text;
 
   const bool has_margin = inputs.factors.has_failure_case() || estimate.at_best.sizing->margin.total() > 1;
-  text += has_margin ? "The plan's factors are included."
-                     : "Nothing is added for a failure, for growth or for a wrong forecast.";
-  if (!inputs.cost.hourly()) text += say("The cost needs a price, from `--gpu-hour` or `cost.gpu_hour`.");
+  text += has_margin ? "The estimate includes the plan's margins (its factors)."
+                     : "The estimate has no margin for a failure, for growth or for a wrong forecast.";
+  if (!inputs.cost.hourly()) text += say("To see the cost, give a GPU price with `--gpu-hour` or `cost.gpu_hour`.");
   return text;
 }
 
@@ -57,13 +59,13 @@ void add_estimate_ends(Document& document, const Estimate& estimate) {
   if (!estimate.at_best.sizing) return;
   if (estimate.is_upper_bound && estimate.at_worst.sizing) {
     document.paragraph(
-        say("A replica would serve at least {} of these short requests a second. It may be faster than capplan can "
-            "simulate, so the estimate has no low end.",
+        say("A replica would serve at least {} of these short requests per second. The real rate may be higher than "
+            "capplan can simulate, so the estimate gives only an upper limit for the GPUs.",
             show::number(estimate.at_worst.capacity.measured_rps, 2)));
     return;
   }
 
-  Table table{{"If the engine is", ">Requests/s a replica", ">Replicas", ">GPUs", ">Cost a month"}};
+  Table table{{"If the engine is", ">Requests/s per replica", ">Replicas", ">GPUs", ">Cost per month"}};
   for (const auto& [name, end] : {std::pair("Efficient", &estimate.at_best), {"Inefficient", &estimate.at_worst}}) {
     if (!end->sizing) {
       table.add({name, "no fleet meets the SLO"});
@@ -76,17 +78,19 @@ void add_estimate_ends(Document& document, const Estimate& estimate) {
   document.heading("The range");
   document.table(table);
   document.paragraph(
-      "Both rows are simulated fleets, whose speed comes from the size of the model and the GPU's data sheet. They "
-      "differ in how much of the GPU's peak rates the engine reaches. A badly tuned engine can be slower than either, "
-      "and one with speculative decoding can be faster.");
+      "Both rows come from a simulation, which works out the speed of a replica from the size of the model and the "
+      "GPU's data sheet. The rows differ in how close the inference engine gets to the GPU's peak performance. A badly "
+      "tuned engine can be slower than both rows, and an engine with speculative decoding can be faster.");
 }
 
 void add_estimate_assumptions(Document& document, const Estimate& estimate) {
   if (estimate.assumptions.empty()) return;
   Table table{{"Key", "Assumed", "Why"}};
   for (const auto& [key, value, reason] : estimate.assumptions) table.add({key, value, reason});
-  document.heading("What it assumes");
-  document.paragraph(say("The range does not cover errors in these. To change one, add `--set KEY=VALUE`."));
+  document.heading("Assumptions");
+  document.paragraph(
+      say("capplan assumed the values below. If any of them is wrong, the real number of GPUs can be outside the "
+          "range. To change a value, add `--set KEY=VALUE`."));
   document.table(table);
 }
 
@@ -94,7 +98,8 @@ void add_estimate_next_step(Document& document, const Estimate& estimate) {
   std::string commands = format_measure_command(estimate.pool) + "\n";
   if (estimate.plan.empty()) commands = "capplan init -o plan.yaml\n" + replace_all(commands, "PLAN", "plan.yaml");
   document.heading("Before you order");
-  document.paragraph("An order rests on a measurement. Start one replica, and measure it, which takes half an hour:");
+  document.paragraph(
+      "Base your order on a measurement. Start one replica and run the following, which takes about half an hour:");
   document.add(Code{"sh", commands});
 }
 
@@ -130,7 +135,7 @@ Report estimate_report(const Estimate& estimate) {
   if (!estimate.plan.empty()) document.title += ": " + truncate_text(estimate.plan, kLongestName);
   if (!estimate.pool.empty()) document.title += ", " + estimate.pool;
   document.summary = {
-      say("**{}.** Nothing has been measured, so use this for a budget, and never for an order.", verdict),
+      say("**{}.** Nothing has been measured, so use this estimate for a budget, and never for an order.", verdict),
       describe_estimated_fleet(estimate)};
 
   add_findings(document, estimate.findings, false);

@@ -1,4 +1,4 @@
-// The report of `capplan fit`: whether a model fits on some GPUs, and how large a KV pool it leaves.
+// The report of `capplan fit`: whether a model fits on some GPUs, and how much memory is left for the KV cache.
 #include <fmt/format.h>
 
 #include <cassert>
@@ -22,14 +22,17 @@ Text describe_fitted_model(const Model& model) {
     if (count > 0) layers.push_back(fmt::format("{} with {}", show::plural(count, "layer"), what));
   };
   add_layers(Cache::kFull, "full attention");
-  add_layers(Cache::kSliding, fmt::format("a window of {} tokens", show::count(shape.window)));
+  add_layers(Cache::kSliding, fmt::format("a sliding window of {} tokens", show::count(shape.window)));
   add_layers(Cache::kLatent, "latent attention");
   add_layers(Cache::kState, "a fixed state");
   add_layers(Cache::kNone, "no cache");
 
-  return say("The model is of the {} family{}: {} parameters in {}, and {}. The KV cache is {}.", shape.family,
-             shape.expert_width > 0 ? ", with experts" : "", show::count(count_fitted_parameters(model)),
-             name_of(model.weight_dtype.value_or(shape.dtype)), format_list(layers), name_of(model.kv_dtype));
+  return say(
+      "The model belongs to the {} family{}. It has {} parameters in {}, and consists of {}. The KV cache is stored in "
+      "{}.",
+      shape.family, shape.expert_width > 0 ? ", and is a mixture of experts" : "",
+      show::count(count_fitted_parameters(model)), name_of(model.weight_dtype.value_or(shape.dtype)),
+      format_list(layers), name_of(model.kv_dtype));
 }
 
 /// Says whether the longest request that the config allows would fit. Nothing is said if the user gave another limit.
@@ -37,14 +40,16 @@ Text describe_fitted_context(const Fit& fit) {
   const Maybe configured = fit.model.shape->max_context;
   if (!fit.asked.fits || !fit.longest_context || !configured || fit.model.max_context) return {};
   if (*configured <= *fit.longest_context) {
-    return say("The pool holds a request of the config's full {} tokens.", show::count(configured));
+    return say("The KV cache is large enough for a request of the full {} tokens that the model config allows.",
+               show::count(configured));
   }
   return say(
-      "The config allows {} tokens, and the pool holds a request of about {}: start the engine with a lower limit.",
+      "The model config allows requests of {} tokens, but the longest request that fits in the KV cache has about {} "
+      "tokens. Start the engine with a lower limit on the context length.",
       show::count(configured), show::count(fit.longest_context));
 }
 
-/// Returns what follows "the model", such as "fits on 8 × H100, with a KV pool of about 500,000 tokens".
+/// Returns what follows "the model", such as "fits on 8 × H100, with a KV cache of about 500,000 tokens".
 std::string describe_fit_verdict(const Placement& placement) {
   const Replica& replica = placement.replica;
   const std::string gpu = replica.gpu.empty() ? show::gib(replica.gpu_memory) : replica.gpu;
@@ -54,41 +59,46 @@ std::string describe_fit_verdict(const Placement& placement) {
   std::string verdict = (placement.may_not_fit ? "may not fit on " : "fits on ") + hardware;
   const KvPool& pool = placement.pool;
   if (pool.tokens) {
-    verdict += fmt::format(", with a KV pool of {}{} tokens", pool.measured ? "" : "about ", show::count(pool.tokens));
+    verdict += fmt::format(", with a KV cache of {}{} tokens", pool.measured ? "" : "about ", show::count(pool.tokens));
   }
   return verdict;
 }
 
 Text describe_kv_pool_ranks(const KvPool& pool) {
   if (pool.ranks <= 1) return {};
-  return say("It is the sum of {} data-parallel ranks, and a request has to fit in one.", show::count(pool.ranks));
+  return say("That size is the sum of {} data-parallel ranks, and each request has to fit in a single rank.",
+             show::count(pool.ranks));
 }
 
 Text describe_estimated_kv_tokens(const KvPool& pool) {
   std::string padding;
   if (pool.padding > 1) {
-    padding = fmt::format(", and {} more for the engine's padding of layers", show::percent(pool.padding - 1));
+    padding = fmt::format(", plus {} more because the engine pads the layers", show::percent(pool.padding - 1));
   }
   const std::string range = format_range(show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens));
-  Text text = say("At {} bytes a token{}, the KV pool is an estimated {} tokens ({}).",
-                  show::count(pool.bytes_per_token), padding, show::count(pool.tokens), range);
+  Text text =
+      say("Each token takes {} bytes per GPU{}. So the KV cache holds an estimated {} tokens (the range is {}).",
+          show::count(pool.bytes_per_token), padding, show::count(pool.tokens), range);
 
   text += describe_kv_pool_ranks(pool);
   if (pool.sliding_share > 0) {
-    text += say("Past {} tokens, a request takes {} less for each further one.", show::count(pool.window),
-                show::percent(pool.sliding_share, 2));
+    text +=
+        say("Once a request is longer than the sliding window of {} tokens, each further token takes {} less memory.",
+            show::count(pool.window), show::percent(pool.sliding_share, 2));
   }
   if (pool.state_tokens > 0) {
-    text += say("Each request also holds a fixed state worth {} tokens.", show::count(pool.state_tokens));
+    text += say("Each request also keeps a fixed state, which takes as much memory as {} tokens.",
+                show::count(pool.state_tokens));
   }
   return text;
 }
 
 void add_smallest_placements(Document& document, const std::vector<Placement>& placements) {
-  document.heading("The fewest GPUs that work");
-  if (placements.empty()) return document.paragraph("No number of these GPUs up to 256 holds it.");
+  document.heading("The smallest replicas that fit the model");
+  if (placements.empty()) return document.paragraph("The model does not fit on any number of these GPUs up to 256.");
 
-  Table table{{">GPUs", ">Tensor parallel", ">Pipeline stages", ">Weights a GPU", ">Pool a GPU", ">Pool tokens"}};
+  Table table{
+      {">GPUs", ">Tensor parallel", ">Pipeline stages", ">Weights per GPU", ">KV cache per GPU", ">KV cache, tokens"}};
   for (const Placement& placement : placements) {
     const Replica& replica = placement.replica;
     std::string tokens = show::count(placement.pool.tokens);
@@ -129,17 +139,19 @@ Json fit_json(const Fit& fit) {
 
 Text describe_kv_pool(const Model& model, const KvPool& pool) {
   if (pool.measured && pool.tokens) {
-    Text text = say("The KV pool is {} tokens, as the engine reported.", show::count(pool.tokens));
+    Text text = say("The KV cache holds {} tokens, as the engine reported.", show::count(pool.tokens));
     text += describe_kv_pool_ranks(pool);
     return text;
   }
   if (pool.measured || !pool.pool_bytes) return {};
 
-  Text text = say("Of the {} that the engine may use on each GPU, weights take {} and overhead {}, which leaves {}.",
-                  show::gib(pool.budget_bytes), show::gib(pool.weight_bytes), show::gib(pool.overhead.bytes),
-                  show::gib(pool.pool_bytes));
-  if (uses_checkpoint_size(model)) text += "The weights are sized from the checkpoint itself.";
-  if (pool.ranks > 1 && !model.shape) text += "Without a config, each rank is taken to hold all the weights.";
+  Text text = say(
+      "The engine may use {} on each GPU. The weights take {} and overhead takes {}, which leaves {} for the KV cache.",
+      show::gib(pool.budget_bytes), show::gib(pool.weight_bytes), show::gib(pool.overhead.bytes),
+      show::gib(pool.pool_bytes));
+  if (uses_checkpoint_size(model)) text += "The size of the weights comes from the checkpoint itself.";
+  if (pool.ranks > 1 && !model.shape)
+    text += "There is no model config, so capplan assumes that each rank holds all the weights.";
   if (!model.kv_cache) {
     text += "The model keeps no KV cache.";
   } else if (pool.tokens > 0.0) {
@@ -156,7 +168,9 @@ Report fit_report(const Fit& fit) {
 
   Text memory = describe_kv_pool(fit.model, fit.asked.pool);
   if (!fit.asked.pool.measured) {
-    memory += say("The engine's start-up log gives the real pool: pass it as `replica.from`.");
+    memory +=
+        say("The engine prints the real size of the KV cache when it starts. To use that size in a plan, set "
+            "`replica.from` to the start-up log.");
   }
 
   Document document{.title = "Model fit", .summary = {headline, describe_fitted_model(fit.model)}};

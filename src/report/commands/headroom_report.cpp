@@ -1,4 +1,4 @@
-// The report of `capplan headroom`: how much traffic a fleet carries, and for how long.
+// The report of `capplan headroom`: how much traffic a fleet can serve, and for how long.
 #include <fmt/format.h>
 
 #include "capplan/report/json_document.h"
@@ -12,9 +12,10 @@ namespace {
 
 std::string describe_headroom_peak(const Headroom& headroom) {
   const std::string fleet = format_fleet(headroom.replicas, headroom.gpus);
-  if (!headroom.carried) return fmt::format("What {} would carry is unknown: a replica has no capacity", fleet);
-  return fmt::format("{} {} a peak of {} requests/s", fleet, headroom.replicas == 1 ? "carries" : "carry",
-                     show::number(headroom.carried->peak_rps));
+  if (!headroom.carried)
+    return fmt::format("capplan cannot tell how much {} would serve, because the plan has no capacity per replica",
+                       fleet);
+  return fmt::format("{} can serve a peak of {} requests/s", fleet, show::number(headroom.carried->peak_rps));
 }
 
 /// Says which fleet was asked about: the one in service, or the largest within some GPUs or a budget.
@@ -22,40 +23,49 @@ Text describe_headroom_fleet(const Headroom& headroom) {
   const Inputs& inputs = headroom.inputs;
   const std::string& currency = inputs.cost.currency;
   std::string cost;
-  if (headroom.cost_per_month) cost = fmt::format(", at {} a month", show::money(headroom.cost_per_month, currency));
+  if (headroom.cost_per_month)
+    cost = fmt::format(". The fleet costs {} per month", show::money(headroom.cost_per_month, currency));
 
   std::string limit;
   if (headroom.limit.gpus) {
     limit = show::plural(headroom.limit.gpus, "GPU");
   } else if (headroom.limit.budget) {
-    limit = show::money(headroom.limit.budget, currency) + " a month";
+    limit = show::money(headroom.limit.budget, currency) + " per month";
   } else if (headroom.cluster_nodes > 0) {
-    return say("That is what the {} of the cluster {} have room for, beside what its other pools need today.",
-               show::plural(headroom.cluster_nodes, "node"), inputs.cluster);
+    return say(
+        "That is how many replicas fit on the {} of the cluster {}, after the cluster's other pools get what they need "
+        "today.",
+        show::plural(headroom.cluster_nodes, "node"), inputs.cluster);
   } else {
     return say("That is the fleet in service{}.", cost);
   }
 
-  Text text = say("That is the most replicas of {} within {}{}.",
+  Text text = say("With {} per replica, that is the largest fleet within {}{}.",
                   format_replica_hardware(inputs.replica.size(), inputs.replica.gpu), limit, cost);
-  if (inputs.fleet.holds_any()) text += "What is held today is not counted.";
+  if (inputs.fleet.holds_any()) text += "The GPUs that you already have or have ordered are not counted.";
   return text;
 }
 
 Text describe_headroom_margins(const Headroom& headroom) {
   const Factors& factors = headroom.inputs.factors;
   Strings margins;
-  if (factors.has_failure_case()) margins.emplace_back("the failure case");
+  if (factors.has_failure_case()) margins.emplace_back("the failure that the plan covers");
   if (factors.forecast_error > 0) margins.push_back("a forecast error of " + show::percent(factors.forecast_error));
 
-  Text text = "Nothing is kept back for a failure or a wrong forecast.";
-  if (!margins.empty()) text = say("It leaves room for {}.", format_list(margins));
+  Text text = "That peak leaves no margin for a failure or a wrong forecast.";
+  if (!margins.empty()) text = say("That peak leaves room for {}.", format_list(margins));
   if (headroom.balance.capacity.is_estimate()) text += "The capacity of a replica is an estimate for this traffic.";
-  if (headroom.is_mixed) text += "The router has to weigh replicas by their capacity.";
+  if (headroom.is_mixed)
+    text +=
+        "The fleet has several kinds of replica, so the router has to send each replica traffic in proportion to its "
+        "capacity.";
 
   const Maybe own_peak = headroom.peak_rps_with_failover;
   if (own_peak && exceeds(headroom.carried->peak_rps, *own_peak)) {
-    text += say("With room for the demand that fails over to it, **its own peak can be {}**.", show::number(own_peak));
+    text +=
+        say("If the pool also keeps room for traffic that fails over from other pools, **its own peak can be {} "
+            "requests/s**.",
+            show::number(own_peak));
   }
   return text;
 }
@@ -64,29 +74,31 @@ Text describe_headroom_runway(const Headroom& headroom) {
   if (!headroom.runway) return {};
   const Runway& runway = *headroom.runway;
 
-  Text text = say("Today's peak is {}.", show::number(compute_demand_on(headroom.inputs, std::nullopt).peak_rps));
-  if (headroom.cluster_nodes > 0) text += "The fleet is the cluster, with all its pools as forecast.";
+  Text text =
+      say("Today's peak is {} requests/s.", show::number(compute_demand_on(headroom.inputs, std::nullopt).peak_rps));
+  if (headroom.cluster_nodes > 0)
+    text += "Here, the fleet means the whole cluster, with every pool growing as forecast.";
   if (runway.short_now) {
-    text += say("**The fleet is short of that.**");
+    text += say("**The fleet is too small for today's peak.**");
   } else if (runway.runs_out) {
     text += say("**The fleet lasts until {}.**", runway.runs_out->text());
   } else if (runway.months_left) {
     text += say("The fleet lasts {}.", format_runway(runway));
   } else {
-    text += "The fleet holds while demand does not grow.";
+    text += "The fleet is large enough as long as demand does not grow.";
   }
   return text;
 }
 
 void add_headroom_table(Document& document, const Headroom& headroom) {
   const Demand& carried = *headroom.carried;
-  Table table{{"It carries", ">Up to"}};
+  Table table{{"The fleet can serve", ">Up to"}};
   const auto add_if_known = [&](const char* name, Maybe value) {
     if (value) table.add({name, show::number(value)});
   };
   add_if_known("Requests/s at the peak", carried.peak_rps);
-  add_if_known("Requests/s around the clock", carried.mean_rps);
-  add_if_known("Requests a day", headroom.requests_per_day());
+  add_if_known("Requests/s on average", carried.mean_rps);
+  add_if_known("Requests per day", headroom.requests_per_day());
   add_if_known("Daily users", headroom.daily_users());
   add_if_known("Prompt tokens/s at the peak", carried.prompt_tps());
   add_if_known("Output tokens/s at the peak", carried.output_tps());
@@ -94,9 +106,10 @@ void add_headroom_table(Document& document, const Headroom& headroom) {
 
   if (!carried.mean_rps) {
     document.paragraph(
-        say("Requests a day and users need `traffic.peak_hour_share` or `traffic.peak_ratio`. {}.", kUsualPeakShares));
+        say("To see requests per day and daily users, set `traffic.peak_hour_share` or `traffic.peak_ratio`. {}.",
+            kUsualPeakShares));
   } else if (!headroom.daily_users()) {
-    document.paragraph(say("Daily users need `traffic.requests_per_user`."));
+    document.paragraph(say("To see daily users, set `traffic.requests_per_user`."));
   }
 }
 

@@ -31,7 +31,7 @@ void add_failed_requests(Document& document, const MeasurementRecord& record) {
   }
   if (failures.empty()) return;
 
-  Table table{{">Requests", "Counted as misses, because"}};
+  Table table{{">Requests", "Counted as missing the SLO, because"}};
   for (const auto& [cause, count] : failures) table.add({show::count(count), traits_of(cause).meaning});
   document.heading("Failed requests");
   document.table(table);
@@ -41,12 +41,16 @@ std::vector<Text> summarize_dry_run(const MeasurementPreview& preview) {
   constexpr size_t kMostUrls = 8;
   const MeasurementRecord& record = preview.record;
   const Text warning =
-      say("**A dry run: nothing was sent.** Without `--dry-run`, capplan loads {} for up to {}, at times past what it "
-          "can serve. Nothing else should use it meanwhile.",
+      say("**This was a dry run: nothing was sent.** Without `--dry-run`, capplan sends load to {} for up to {}, and "
+          "at times overloads the server. Do not use the server for anything else during the measurement.",
           format_short_list(preview.urls, kMostUrls), show::duration(preview.seconds));
 
-  Text method = say("It sends {} to {}. Each run judges {}, after a lead-in. The SLO is {}.", record.traffic,
-                    describe_measured_replicas(record), show::duration(record.window_seconds), format_slo(record.slo));
+  Text method =
+      say("capplan would send {} to {}. Each run starts with a warm-up, and then checks {} of requests against the SLO "
+          "(service level objective). The SLO is {}.",
+          record.traffic, describe_measured_replicas(record), show::duration(record.window_seconds),
+          format_slo(record.slo));
+  method += spell_out_slo_terms(record.slo);
   method += describe_assumed_router(record);
   return {warning, method};
 }
@@ -57,16 +61,17 @@ std::vector<Text> make_dry_run_length_cells(const char* name, const Histogram& l
 }
 
 Text describe_dry_run_prompts(const SentReuse& reuse) {
-  Text text = "Prompts are made-up words, and none repeats.";
+  Text text = "The prompts consist of made-up words, and no prompt repeats another.";
   if (reuse.reusable_share > 0) {
-    text = say("Prompts are made-up words, and {} of their tokens repeat an earlier prompt.",
+    text = say("The prompts consist of made-up words, and {} of their tokens repeat an earlier prompt.",
                show::percent(reuse.reusable_share, 2));
   }
   if (reuse.unknown_share <= kReuseThatMatters) return text;
-  text += say(
-      "Another {} are said to be cached, and get no credit, because nothing says what they repeat. Log a session id, "
-      "or state `traffic.shared_prefix_tokens` and `traffic.session`.",
-      show::percent(reuse.unknown_share, 2));
+  text +=
+      say("Another {} of the prompt tokens are reported as cached, but capplan does not know which earlier prompts "
+          "they repeat, so it sends them uncached. To get credit for those hits, log a session id, or set "
+          "`traffic.shared_prefix_tokens` and `traffic.session`.",
+          show::percent(reuse.unknown_share, 2));
   return text;
 }
 
@@ -101,7 +106,7 @@ std::string format_measure_command(const std::string& pool) {
 
 Text describe_assumed_router(const MeasurementRecord& record) {
   if (record.own_router) return {};
-  return say("The rate is for a fleet behind a {} router.", name_of(record.router));
+  return say("The capacity assumes that the fleet is behind a {} router.", name_of(record.router));
 }
 
 Text describe_measured_proof(const Curve& curve) {
@@ -111,8 +116,9 @@ Text describe_measured_proof(const Curve& curve) {
 
   Text text = say("`capplan measure` sent {} to {}.", record.traffic, describe_measured_replicas(record));
   if (!record.searched_because.empty()) {
-    text += say("It tried samples of them at one rate after another, and simulated no fleet, because {}.",
-                record.searched_because);
+    text +=
+        say("It tried samples of those requests at one rate after another. It did not simulate a fleet, because {}.",
+            record.searched_because);
   }
   if (!curve.capacity) return text;
 
@@ -132,8 +138,8 @@ void add_measured_runs(Document& document, const Curve& curve) {
   assert(curve.record != nullptr);
   if (std::ranges::any_of(curve.rates, &JudgedRate::stopped)) {
     document.paragraph(
-        "A run is stopped as soon as it is lost. Its latencies are then lower bounds, and its share that meets the SLO "
-        "is a range.");
+        "capplan stops a run as soon as the run can no longer pass. For a stopped run, the real latencies are at least "
+        "those shown, and the percentage of requests that met the SLO is a range.");
   }
   if (curve.record->simulation) add_simulation_details(document, curve);
   add_failed_requests(document, *curve.record);
@@ -151,7 +157,7 @@ Report measurement_report(const Curve& curve) {
 
 std::string describe_planned_load(const MeasurementPreview& preview) {
   constexpr size_t kMostUrls = 4;
-  return fmt::format("loading {} for up to {}, at times past what it can serve, with {}",
+  return fmt::format("loading {} for up to {} (and at times overloading it) with {}",
                      format_short_list(preview.urls, kMostUrls), show::duration(preview.seconds),
                      preview.record.traffic);
 }

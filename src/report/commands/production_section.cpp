@@ -10,15 +10,20 @@ Text compare_production_with_plan(const PoolCheck& pool) {
   const ProductionEvidence& production = pool.production;
   const std::string planned = show::number(pool.capacity_rps, 3);
   if (production.refuted_rps) {
-    const char* remedy = production.proven_rps ? "the proven rate, or a new measurement," : "a new measurement";
-    return say("**It failed from {}, in more than one incident, and the plan counts on {}.** Put {} in `capacity.rps`.",
-               show::number(production.refuted_rps, 3), planned, remedy);
+    const char* remedy = production.proven_rps
+                             ? "the highest rate that met the SLO, or to the result of a new measurement"
+                             : "the result of a new measurement";
+    return say(
+        "**The fleet missed the SLO at loads from {} requests/s per replica, in more than one incident, but the plan "
+        "assumes a capacity of {}.** Set `capacity.rps` to {}.",
+        show::number(production.refuted_rps, 3), planned, remedy);
   }
   if (pool.gpus_saved > 0) {
-    return say("That is above the plan's {}, and would save {}.", planned, show::plural(pool.gpus_saved, "GPU"));
+    return say("That rate is above the plan's {} requests/s, and planning with it would save {}.", planned,
+               show::plural(pool.gpus_saved, "GPU"));
   }
   if (production.proven_rps && production.proven_rps < pool.capacity_rps) {
-    return say("The plan's {} is neither proved nor refuted.", planned);
+    return say("The log neither proves nor disproves the plan's capacity of {} requests/s.", planned);
   }
   return {};
 }
@@ -32,8 +37,8 @@ LineChart draw_attainment_by_load(const PoolCheck& pool) {
     target.points.emplace_back(band.rps, 100 * pool.slo_target.value_or(1));
   }
 
-  LineChart chart{.title = "Attainment against load",
-                  .x_axis = "Requests/s a replica",
+  LineChart chart{.title = "Requests that met the SLO, by load",
+                  .x_axis = "Requests/s per replica",
                   .y_axis = "Met the SLO, %",
                   .lines = {observed, target}};
   if (pool.capacity_rps && *pool.capacity_rps <= bands.back().rps) {
@@ -50,17 +55,18 @@ void add_production(Document& document, const PoolCheck& pool) {
 
   Text text = say("{} of requests met the SLO.", show::percent(production.attainment));
   if (production.worst_attainment.value_or(1) < 1) {
-    text += say("In the worst window, from {}, {} did.", format_utc_time(production.worst_start),
+    text += say("In the worst window, which starts at {}, {} met the SLO.", format_utc_time(production.worst_start),
                 show::percent(production.worst_attainment));
   }
   if (production.proven_rps) {
     text +=
-        say("It held at every load up to **{} requests/s a replica**, which does not carry over to a smaller fleet.",
+        say("The fleet met the SLO at every load up to **{} requests/s per replica**. A smaller fleet may not reach "
+            "that rate.",
             show::number(production.proven_rps, 3));
   }
   text += compare_production_with_plan(pool);
 
-  document.heading("The capacity in production");
+  document.heading("Capacity in production");
   document.paragraph(text);
   if (production.bands.size() >= 2) document.add(draw_attainment_by_load(pool));
 }

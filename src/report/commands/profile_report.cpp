@@ -58,19 +58,20 @@ LineChart draw_log_traffic(const Profile& profile) {
 }
 
 void add_log_rates(Document& document, const Profile& profile) {
-  Table table{{"Rate", ">A second", "Note"}};
+  Table table{{"Rate", ">Per second", "Note"}};
   table.add({"Busiest " + show::duration(profile.peak_window), show::plural(profile.peak_rps, "request"),
              fmt::format("{} times the mean", show::number(profile.peak_rps / profile.mean_rps, 3))});
   if (profile.busiest_hour_rps && profile.peak_window < kHour) {
     const Maybe burst = safe_divide(profile.peak_rps, profile.busiest_hour_rps);
     table.add({"Busiest hour", show::plural(profile.busiest_hour_rps, "request"),
-               fmt::format("a burst of {} from there to the peak", show::number(burst, 3))});
+               fmt::format("the peak is {} times this (the burst)", show::number(burst, 3))});
   }
-  table.add({"Mean", show::plural(profile.mean_rps, "request"), profile.gap_seconds > 0 ? "without the gaps" : ""});
+  table.add({"Mean", show::plural(profile.mean_rps, "request"),
+             profile.gap_seconds > 0 ? "excluding the gaps in the log" : ""});
   if (profile.peak_uncached_tps) {
-    table.add({"Busiest in uncached prompts", show::count(profile.peak_uncached_tps) + " tokens"});
+    table.add({"Peak of uncached prompt tokens", show::count(profile.peak_uncached_tps) + " tokens"});
   }
-  if (profile.peak_output_tps) table.add({"Busiest in output", show::count(profile.peak_output_tps) + " tokens"});
+  if (profile.peak_output_tps) table.add({"Peak of output tokens", show::count(profile.peak_output_tps) + " tokens"});
 
   document.heading("Demand");
   document.table(table);
@@ -84,13 +85,15 @@ Text describe_log_cache_hits(const Profile& profile) {
   if (!profile.cache_hit) {
     text = "The log does not say what was cached, so the cache hit rate is unknown.";
   } else if (profile.cache_from_hashes) {
-    text = say("An unbounded prefix cache would hold {} of the prompt tokens.", show::percent(profile.cache_hit));
+    text = say("With a prefix cache of unlimited size, {} of the prompt tokens would be cache hits.",
+               show::percent(profile.cache_hit));
   } else {
-    text = say("The prefix cache held {} of the prompt tokens.", show::percent(profile.cache_hit));
+    text = say("{} of the prompt tokens were prefix cache hits.", show::percent(profile.cache_hit));
   }
 
   if (profile.cache_coverage && *profile.cache_coverage < kNearlyAllTokens) {
-    text += say("That is over the {} of them whose rows say so.", show::percent(profile.cache_coverage));
+    text += say("That hit rate covers only the rows that report cache hits, which have {} of the prompt tokens.",
+                show::percent(profile.cache_coverage));
   }
   return text;
 }
@@ -104,9 +107,9 @@ void add_log_lengths(Document& document, const Profile& profile) {
   };
   add_row("Prompt", profile.prompt);
   add_row("Output", profile.output);
-  add_row("Both", profile.context);
+  add_row("Prompt + output", profile.context);
 
-  document.heading("Lengths");
+  document.heading("Request lengths");
   if (table.rows.empty()) {
     document.paragraph(
         say("The log has no token counts. If it has them under other names, give `--column prompt_tokens=NAME`."));
@@ -119,7 +122,8 @@ void add_log_lengths(Document& document, const Profile& profile) {
 void add_log_slicing(Document& document, const Slicing& slicing, double all_requests) {
   constexpr size_t kMostRows = 12;
   const std::string first_header = slicing.is_length_band ? "Tokens" : slicing.column;
-  Table table{{first_header, ">Requests", ">Prefill", ">Decode", ">KV residency", ">Peak/s"}};
+  Table table{
+      {first_header, ">Requests", ">Uncached prompt tokens", ">Output tokens", ">KV cache use", ">Peak, requests/s"}};
   for (const Slice& slice : slicing.slices) {
     if (table.rows.size() == kMostRows) break;
     table.add({slice.name, show::percent(slice.requests / all_requests), show::percent(slice.prefill_share),
@@ -132,25 +136,32 @@ void add_log_slicing(Document& document, const Slicing& slicing, double all_requ
   Text text;
   if (!slicing.is_length_band && slicing.slices.size() > 1) {
     const Maybe saving = minus(1.0, safe_divide(slicing.peak_of_sum, slicing.sum_of_peaks));
-    text = say("Their peaks add up to {} requests/s and the peak of their sum is {}, so sharing one pool saves {}.",
-               show::number(slicing.sum_of_peaks, 3), show::number(slicing.peak_of_sum, 3), show::percent(saving, 2));
+    text =
+        say("The separate peaks add up to {} requests/s, but the combined traffic peaks at {} requests/s. Compared "
+            "with separate pools, sharing one pool saves {}.",
+            show::number(slicing.sum_of_peaks, 3), show::number(slicing.peak_of_sum, 3), show::percent(saving, 2));
   }
-  if (slicing.folded > 0) text += say("The {} smallest values are folded into \"other\".", show::count(slicing.folded));
-  if (slicing.slices.size() > kMostRows) text += say("The JSON has all {} rows.", show::count(slicing.slices.size()));
+  if (slicing.folded > 0)
+    text += say("The row \"other\" combines the {} smallest of the groups.", show::count(slicing.folded));
+  if (slicing.slices.size() > kMostRows)
+    text += say("The JSON output has all {} rows.", show::count(slicing.slices.size()));
   document.paragraph(text);
 }
 
 void add_log_slices(Document& document, const Profile& profile) {
   if (profile.slicings.empty() && profile.unsliced.empty()) return;
 
-  document.heading("Slices");
+  document.heading("Breakdown of the traffic");
   if (!profile.slicings.empty()) {
     document.paragraph(
-        say("Shares of the whole log. Peaks here are in fixed bins of {}, which can read below the sliding peak.",
+        say("Each percentage is a row's part of the whole log. KV cache use counts both how many tokens a request "
+            "holds and how long it holds them. The peaks here use fixed intervals of {}, so they can be lower than the "
+            "peak at the top of this report, which uses a sliding window.",
             show::duration(profile.slicings[0].bin_seconds)));
   }
   if (!profile.unsliced.empty()) {
-    document.paragraph(say("Not sliced, for having over a million values: {}.", format_list(profile.unsliced)));
+    document.paragraph(say("These columns are not broken down, because each has over a million values: {}.",
+                           format_list(profile.unsliced)));
   }
   document.level = 3;
   for (const Slicing& slicing : profile.slicings) add_log_slicing(document, slicing, profile.requests);
@@ -168,17 +179,18 @@ Text describe_log_columns(const Profile& profile) {
   for (const ColumnRole& column : profile.columns) {
     roles.push_back(fmt::format("{} from {}", column.role, truncate_text(column.column, kLongestColumnName)));
   }
-  if (profile.writer.empty()) return say("It gave {}.", format_list(roles));
-  return say("It has the format of {}, and gave {}.", profile.writer, format_list(roles));
+  if (profile.writer.empty()) return say("capplan read {}.", format_list(roles));
+  return say("The log has the format of {}. capplan read {}.", profile.writer, format_list(roles));
 }
 
 Text describe_log_peak(const Profile& profile) {
   std::string lengths;
   if (profile.prompt.mean || profile.output.mean) {
-    lengths = ", and a request has " + format_mix({profile.prompt.mean, profile.output.mean});
+    lengths = ", and the average request has " + format_mix({profile.prompt.mean, profile.output.mean});
   }
-  return say("**The peak is {} requests/s, over {}.** The mean is {}{}.", show::number(profile.peak_rps),
-             show::duration(profile.peak_window), show::number(profile.mean_rps), lengths);
+  return say("**The peak is {} requests/s, averaged over {}.** The mean is {} requests/s{}.",
+             show::number(profile.peak_rps), show::duration(profile.peak_window), show::number(profile.mean_rps),
+             lengths);
 }
 
 /// Returns the lines of a plan that state the fitted growth and its error.
@@ -199,13 +211,17 @@ Text describe_log(const Profile& profile) {
   Text text = say("The log ({}) has {} over {}{}.", format_short_list(profile.files, 3), format_log_requests(profile),
                   show::duration(profile.span_seconds), days);
 
-  if (profile.rollup) text += say("It is a rollup in steps of {}.", show::duration(profile.step_seconds));
-  text += say("Its busiest stretch starts {}{}.", profile.dated ? "at " : "", profile.moment(profile.peak_start));
+  if (profile.rollup)
+    text += say("It is a rollup, which counts the requests in steps of {}.", show::duration(profile.step_seconds));
+  text += say("The busiest period starts {}{}.", profile.dated ? "at " : "", profile.moment(profile.peak_start));
   text += describe_log_columns(profile);
-  if (profile.failed > 0) text += say("{} of the requests failed; they count as demand.", show::count(profile.failed));
+  if (profile.failed > 0)
+    text += say("{} of the requests failed. Failed requests still count as demand.", show::count(profile.failed));
   if (profile.not_demand > 0) {
-    text += say("Left out, as cache hits, client errors or not requests to a model: {}.",
-                show::plural(std::round(profile.not_demand), profile.rollup ? "request" : "row"));
+    text +=
+        say("capplan left out {}, because responses from a cache, client errors and calls that are not to a model do "
+            "not count as demand.",
+            show::plural(std::round(profile.not_demand), profile.rollup ? "request" : "row"));
   }
   return text;
 }
@@ -216,9 +232,10 @@ void add_daily_shape(Document& document, const Profile& profile, double scale) {
 
   const std::vector<Maybe> rates = profile.series.daily_shape();
   std::string scaled;
-  if (scale != 1) scaled = ", times the scale of " + show::number(scale);
-  document.paragraph(say("The mean of each hour of the day{}{}, up to {} requests/s:", profile.dated ? " (UTC)" : "",
-                         scaled, show::number(times(std::ranges::max(rates), scale), 3)));
+  if (scale != 1) scaled = ", multiplied by the scale of " + show::number(scale);
+  document.paragraph(say("The bars show the mean rate for each hour of the day{}{}. The tallest bar is {} requests/s:",
+                         profile.dated ? " (UTC)" : "", scaled,
+                         show::number(times(std::ranges::max(rates), scale), 3)));
   document.add(Code{"text", "|" + draw_hourly_bars(rates) + "|\n 0           6           12          18        23"});
 }
 
@@ -229,18 +246,19 @@ void add_growth(Document& document, const Profile& profile, const Factors* state
 
   Text text = "The latest weekly peaks show no trend that stands out from their noise.";
   if (growth.significant) {
-    text = say("The latest weekly peaks move by {} a month.", show::signed_percent(growth.monthly));
+    text = say("The latest weekly peaks change by {} per month.", show::signed_percent(growth.monthly));
   }
   text +=
-      say("The error of such a forecast {} ahead is about {}. In {} on the {} of this log, the later peak stayed "
-          "inside the error known at the time {} times.",
+      say("A forecast for {} ahead has an error of about {}. To test that error, capplan ran {} on the {} of this log. "
+          "A backtest forecasts a later peak from only the weeks before it. In {} of them, the real peak was within "
+          "the error known at the time.",
           show::plural(growth.horizon_weeks, "week"), show::count(error_percent) + "%",
           show::plural(growth.backtests, "backtest"), show::plural(growth.weeks, "week"), show::count(growth.inside));
   if (stated != nullptr) {
-    text += say("The plan states {} growth and {} error.", show::percent(stated->monthly_growth),
-                show::percent(stated->forecast_error));
+    text += say("The plan assumes {} growth per month and a forecast error of {}.",
+                show::percent(stated->monthly_growth), show::percent(stated->forecast_error));
   }
-  text += "To use these figures, paste:";
+  text += "To use the log's figures, paste this into your plan:";
 
   document.paragraph(text);
   document.add(Code{"yaml", format_growth_factors(growth, error_percent)});
@@ -277,7 +295,7 @@ Report profile_report(const Profile& profile) {
   if (profile.growth) {
     add_growth(document, profile, nullptr);
   } else {
-    document.paragraph("Needs eight weeks of history.");
+    document.paragraph("To estimate growth, capplan needs a log that covers at least eight weeks.");
   }
   add_log_slices(document, profile);
 

@@ -26,19 +26,24 @@ std::string state_trial_verdict(const FleetTrial& trial) {
 
 std::vector<Text> summarize_trial(const FleetTrial& trial, const std::string& verdict) {
   const TrialWindow& hardest = trial.windows[trial.hardest];
-  Text result = say("**{}.** In the hardest window, {} of the requests meet every limit.", verdict,
-                    show::percent(hardest.attainment(), 4));
+  Text result =
+      say("**{}.** In the hardest window of traffic, {} of the requests meet every latency limit of the SLO (service "
+          "level objective).",
+          verdict, show::percent(hardest.attainment(), 4));
   if (hardest.cache_hit() > 0.0) {
-    result += say("The caches hold {} of its prompt tokens.", show::percent(hardest.cache_hit(), 2));
+    result += say("The cache hit rate in that window is {}.", show::percent(hardest.cache_hit(), 2));
   }
 
   Text method = say("The SLO is {}.", format_slo(trial.slo));
   method += spell_out_slo_terms(trial.slo);
-  method += say("All the replicas are up, behind a {} router. The traffic is {}, at the plan's peak for today.",
-                name_of(trial.router), trial.traffic);
+  method +=
+      say("The simulation assumes that all the replicas are up, behind a {} router. It uses {}, scaled to the plan's "
+          "peak for today.",
+          name_of(trial.router), trial.traffic);
   if (trial.simulated_replicas < trial.replicas) {
-    method += say("That is too much to simulate, so the figures are those of {} with as much traffic each.",
-                  show::plural(trial.simulated_replicas, "replica"));
+    method +=
+        say("The whole fleet is too large to simulate, so capplan simulated {} with the same traffic per replica.",
+            show::plural(trial.simulated_replicas, "replica"));
   }
   return {result, method};
 }
@@ -49,7 +54,7 @@ void add_trial_windows(Document& document, const FleetTrial& trial) {
     table.add({label_trial_window(window.run.window), show::percent(window.attainment(), 4),
                show::percent(window.cache_hit(), 2), window.meets_slo ? "pass" : "fail: " + window.because});
   }
-  document.heading("Windows");
+  document.heading("Windows of traffic");
   document.table(table);
 }
 
@@ -67,15 +72,19 @@ void add_trial_latencies(Document& document, const FleetTrial& trial) {
   }
   document.heading("Latency in the hardest window");
   document.table(table);
+  document.paragraph(
+      "The rows are the time to the first token (TTFT), the time per output token (TPOT) and the end-to-end time of a "
+      "request (E2E).");
 }
 
 void add_trial_slices(Document& document, const FleetTrial& trial) {
-  Table table{{">From", ">Requests/s", ">Meet the SLO", ">p95 TTFT", ">p95 TPOT", ">Cache hits", ">Waiting",
-               ">KV use, mean", ">Fullest"}};
-  LineChart chart{.title = "The hardest window over time",
-                  .x_axis = "Seconds into the window",
-                  .y_axis = "Percent",
-                  .lines = {{"Meet the SLO"}, {"Cache hits"}, {"KV use, mean"}, {"KV use, fullest replica"}}};
+  Table table{{">From", ">Requests/s", ">Meet the SLO", ">p95 TTFT", ">p95 TPOT", ">Cache hits", ">Requests waiting",
+               ">KV cache use, mean", ">Fullest replica"}};
+  LineChart chart{
+      .title = "The hardest window over time",
+      .x_axis = "Seconds into the window",
+      .y_axis = "Percent",
+      .lines = {{"Meet the SLO"}, {"Cache hits"}, {"KV cache use, mean"}, {"KV cache use, fullest replica"}}};
   chart.lines.back().style = LineChart::Style::kDashed;
   for (const TrialSlice& slice : trial.slices) {
     table.add({show::number(slice.start) + " s", show::number(slice.rps, 3), show::percent(slice.attainment),
@@ -90,8 +99,9 @@ void add_trial_slices(Document& document, const FleetTrial& trial) {
   }
   document.heading("Over time");
   document.paragraph(
-      "This is one run of the hardest window, where the figures above are over several. KV use is the share of a "
-      "replica's KV pool that running requests hold, and only the rest is left for the prefix cache.");
+      "This table shows a single run of the hardest window, while the figures above combine several runs. KV cache use "
+      "is the percentage of a replica's KV cache that running requests take up. Only the rest is available for the "
+      "prefix cache.");
   document.table(table);
   document.add(std::move(chart));
 }

@@ -68,7 +68,7 @@ Candidate make_node_candidate(const PlannedCluster& cluster, const std::string& 
   if (!is_own) candidate.inputs = build_offer_inputs(base, cluster.resolved.with_option(name));
 
   if (candidate.inputs.fleet.holds_any() && has_other_nodes(candidate.inputs, base.inputs)) {
-    candidate.ruled_out = "its nodes are unlike those that are held, so plan them as another cluster";
+    candidate.ruled_out = "its nodes differ from the nodes that you have, so plan them as a separate cluster";
     return candidate;
   }
 

@@ -88,7 +88,7 @@ ResolvedConfig restore_measured_reuse(ResolvedConfig resolved, const SentReuse& 
   restore("traffic.session.turns"_key, sent.described.turns);
   restore("traffic.session.think_time"_key, sent.described.think_time);
 
-  // Without a typed rate, any setting from evidence makes the workload take the log's.
+  // If no hit rate was entered by hand, any setting from an input file makes the workload use the log's hit rate.
   restore("traffic.prefix_cache_hit"_key, sent.typed_hit.value_or(0));
   if (!sent.typed_hit) settings["traffic.prefix_cache_hit"_key].from.origin = "the log";
   refresh_inputs(resolved);

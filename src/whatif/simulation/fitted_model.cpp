@@ -37,25 +37,25 @@ bool counts_tokens_like_server(const Inputs& inputs) { return !inputs.model.shap
 void require_kv_pool_in_tokens(const ResolvedConfig& resolved) {
   const Setting* memory = find_setting(resolved.settings, "replica.kv_memory"_key);
   if (memory == nullptr || compute_kv_pool(resolved.inputs.model, resolved.inputs.replica).tokens) return;
-  throw InputError(
-      {{memory->from.place, "replica.kv_memory"_key,
-        "the tokens that so many bytes hold are unknown, so they cannot be compared with the measured pool",
-        "add model.from, or state replica.kv_tokens in its place"}});
+  throw InputError({{memory->from.place, "replica.kv_memory"_key,
+                     "capplan cannot convert this size from bytes to tokens, so it cannot compare the size with the "
+                     "measured KV cache",
+                     "add model.from, or set replica.kv_tokens instead"}});
 }
 
 std::string explain_unusable_model(const ResolvedConfig& resolved, const MeasurementRecord& record) {
   if (!record.simulation) {
-    if (record.searched_because.empty()) return "the measurement has no model of the replica";
-    return "the measurement has no model of the replica, since " + record.searched_because;
+    if (record.searched_because.empty()) return "the measurement has no performance model of the replica";
+    return "the measurement has no performance model of the replica, since " + record.searched_because;
   }
   const bool has_fleet = !record.simulation->fleets.empty() && record.simulation->rps > 0.0 && record.reuse;
   if (!has_fleet || !summarize_confirmation(record, record.slo).is_confirmed) {
-    return "real runs have not confirmed the model of the replica";
+    return "real runs have not confirmed the performance model of the replica";
   }
   if (resolved.inputs.capacity.basis != Basis::kSlo) return "the plan is sized on raw throughput";
 
   for (const std::string& key : find_unmeasured_in_layers(resolved, nullptr).deployment) {
-    if (!is_under(key, "replica.kv_offload"_key)) return fmt::format("{} is not what was measured", key);
+    if (!is_under(key, "replica.kv_offload"_key)) return fmt::format("{} differs from what was measured", key);
   }
   return "";
 }
@@ -123,8 +123,9 @@ std::string explain_extrapolation(const MeasurementRecord& record, const simulat
 
   const Maybe refused = lengths.share_above(measured.max_context.value_or(HUGE_VAL));
   if (refused > negligible) {
-    return fmt::format("{} of the requests are past the server's limit of {} tokens, which would have to be raised",
-                       show::percent(refused, 2), show::count(measured.max_context));
+    return fmt::format(
+        "{} of the requests are longer than the server's limit of {} tokens, which would have to be raised",
+        show::percent(refused, 2), show::count(measured.max_context));
   }
   const Maybe longest = record.simulation->longest_tested;
   const Maybe untested = lengths.share_above(longest.value_or(0));
@@ -133,10 +134,10 @@ std::string explain_extrapolation(const MeasurementRecord& record, const simulat
                        show::count(longest));
   }
 
-  if (engine.kv_tokens > measured.kv_tokens) return "the KV pool is larger than the one that was measured";
+  if (engine.kv_tokens > measured.kv_tokens) return "the KV cache is larger than the one that was measured";
   if (engine.offload_tokens > 0 && measured.offload_tokens == 0) return "no cache in CPU memory was measured";
   if (engine.offload_tokens > kSamePool * measured.offload_tokens) {
-    return "the cache in CPU memory is larger than it was seen to be";
+    return "the cache in CPU memory is larger than the one that was measured";
   }
   return "";
 }

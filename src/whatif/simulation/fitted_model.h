@@ -36,7 +36,7 @@ SimulationSetting build_planned_setting(const ResolvedConfig& resolved, const Me
 bool set_offload(simulate::EngineModel& engine, double tokens, const Inputs& inputs, const MeasurementRecord& record);
 
 /// Returns how a simulation goes beyond what the real replica has shown, as a clause, or "" if it does not. `lengths`
-/// are those of its requests with their answers.
+/// are those of its requests with their outputs.
 std::string explain_extrapolation(const MeasurementRecord& record, const simulate::EngineModel& engine,
                                   const Histogram& lengths);
 

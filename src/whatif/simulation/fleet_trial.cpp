@@ -20,17 +20,19 @@ const MeasurementRecord& require_fitted_model(const ResolvedConfig& resolved) {
   if (record != nullptr && record->simulation) return *record;
 
   const Setting* from = find_setting(resolved.settings, "capacity.from"_key);
-  Diagnostic error{from != nullptr ? from->from.place : Place(), "capacity.from"_key,
-                   "a simulation needs the model of the replica that `capplan measure` fits, and the plan has none",
-                   "run `capplan measure PLAN --url URL`; or without a server, `capplan estimate PLAN`"};
+  Diagnostic error{
+      from != nullptr ? from->from.place : Place(), "capacity.from"_key,
+      "a simulation needs the performance model that `capplan measure` fits to a replica, and the plan has none",
+      "run `capplan measure PLAN --url URL`, or run `capplan estimate PLAN` if you have no server"};
   if (record != nullptr && !record->searched_because.empty()) {
-    error.message = "the measurement has no model of the replica to simulate, since " + record->searched_because;
-    error.fix = "`capplan capacity` shows the rates that were really tried";
+    error.message =
+        "the measurement has no performance model of the replica to simulate, since " + record->searched_because;
+    error.fix = "run `capplan capacity` on the measurement to see the rates that were tried";
   }
   throw InputError({error});
 }
 
-/// The planned fleet may itself rest on a simulation, as it does behind another router.
+/// The planned fleet may itself be based on a simulation, as it does behind another router.
 Count choose_trial_replicas(const ResolvedPool& pool) {
   const Count in_service = evaluate(pool.base.inputs).replicas_in_service;
   if (in_service > 0) return in_service;
@@ -139,7 +141,7 @@ FleetTrial try_fleet(const ResolvedPlan& plan, const ResolvedPool& pool, std::op
       std::min({trial.replicas, round_down(sizer.find_most_rps() / rps_each), kMostSimulatedReplicas});
   if (trial.simulated_replicas < 1) {
     refuse("--replicas",
-           fmt::format("{} requests/s for each replica are more than can be simulated", show::number(rps_each)),
+           fmt::format("{} requests/s per replica is more than capplan can simulate", show::number(rps_each)),
            "give more replicas, or shorten traffic.window");
   }
 

@@ -250,7 +250,8 @@ void PoolSimulation::simulate_planned_rate() {
 
 SimulatedWhatIfs PoolSimulation::finish() {
   if (reason_ == SimulationReason::kNone) as_measured_ = as_planned_;
-  if (!as_measured_.need.replicas) return {.why_not = "the model does not reproduce the measured rate on this traffic"};
+  if (!as_measured_.need.replicas)
+    return {.why_not = "the performance model does not reproduce the measured rate on this traffic"};
   settle_planned_rate();
 
   const std::optional<SimulatedRate>& own_rate = pool_.base.digest.simulated_rate;

@@ -26,7 +26,7 @@ class PoolSimulation {
   /// Does what `simulate_what_ifs` says, when all the tasks have been done.
   SimulatedWhatIfs finish();
 
-  /// Gives the pool its simulated rate if it needs one. Call this in place of the two functions above.
+  /// Gives the pool its simulated rate if it needs one. Call this instead of the two functions above.
   void simulate_planned_rate();
 
  private:

@@ -44,9 +44,9 @@ void add_memory_questions(std::vector<Question>& questions, const Workload& work
 
   simulate::EngineModel engine = planned.engine;
   engine.kv_tokens = divide_up(planned.engine.kv_tokens, 2);
-  add("kv-pool-halved", "Half the KV pool", Effect::kHarder, engine);
+  add("kv-pool-halved", "Half the KV cache", Effect::kHarder, engine);
   engine.kv_tokens = 2 * planned.engine.kv_tokens;
-  add("kv-pool-x2", "Twice the KV pool", Effect::kEasier, engine);
+  add("kv-pool-x2", "Twice the KV cache", Effect::kEasier, engine);
 
   engine = planned.engine;
   if (!workload.reuse.do_sessions_matter() || !engine.caches_prefixes) return;
@@ -54,7 +54,7 @@ void add_memory_questions(std::vector<Question>& questions, const Workload& work
     engine.offload_tokens = 0;
     add("no-kv-offload", "No CPU offload", Effect::kAny, engine);
   } else if (set_offload(engine, kOffloadOverPool * engine.kv_tokens, inputs, record)) {
-    add("kv-offload", "CPU offload, 4 × the KV pool", Effect::kAny, engine);
+    add("kv-offload", "CPU offload, 4 × the KV cache", Effect::kAny, engine);
   }
 }
 
