@@ -46,7 +46,7 @@ void doubt_short_answers(std::vector<JudgedRate>& rates) {
   for (JudgedRate& rate : rates) {
     if (rate.verdict != RunVerdict::kPass || safe_divide(rate.mix.output, longest).value_or(1) >= kFarShorter) continue;
     rate.verdict = RunVerdict::kFail;
-    rate.because = "its answers were cut short";
+    rate.because = "its output was cut short";
   }
 }
 
@@ -85,8 +85,8 @@ void note_closed_loops(Curve& curve, const RunList& runs) {
 
   Finding& closed_loops = add_curve_finding(
       curve, FindingCode::kClosedLoop,
-      fmt::format("{} of {} cannot show a capacity at the SLO ({}): such a client slows down with the server, and "
-                  "users do not. They give only a peak throughput, or an estimate.",
+      fmt::format("{} of {} cannot show the capacity at the SLO ({}). Such a benchmark slows down when the server "
+                  "does, but real users do not. It gives only a peak throughput or an estimate of the capacity.",
                   curve.closed_runs, show::plural(runs.size(), "run"), format_list({reasons.begin(), reasons.end()})));
   // It withholds an order only in a plan that takes its rate from these runs.
   closed_loops.withholds_order = false;
@@ -95,10 +95,12 @@ void note_closed_loops(Curve& curve, const RunList& runs) {
 void note_disagreeing_repeats(Curve& curve) {
   const auto uneven = std::ranges::find_if(curve.rates, &JudgedRate::repeats_disagree);
   if (uneven == curve.rates.end()) return;
-  add_curve_finding(curve, FindingCode::kRepeatsDisagree,
-                    fmt::format("At {} requests/s, one repeat is over three times as slow as another, so each has to "
-                                "pass by itself. If they are of different servers, give the files of one.",
-                                show::number(uneven->offered_rps)));
+  add_curve_finding(
+      curve, FindingCode::kRepeatsDisagree,
+      fmt::format(
+          "At {} requests/s, one repeat is over three times as slow as another. capplan therefore requires each repeat "
+          "to meet the SLO by itself. If the repeats come from different servers, give only one server's files.",
+          show::number(uneven->offered_rps)));
 }
 
 bool has_sweeps_in_several_folders(const RunList& runs) {
@@ -115,7 +117,8 @@ void note_caveats(Curve& curve, const RunList& runs) {
   for (const Run* run : runs) caveats.insert(run->caveats.begin(), run->caveats.end());
   if (has_sweeps_in_several_folders(runs)) {
     caveats.insert(
-        "Several folders each hold a sweep, and they are read as one. If their servers differed, give one folder.");
+        "Several folders each contain a set of benchmark runs, and capplan reads them all as one benchmark. If they "
+        "come from different servers, give only one folder.");
   }
   for (const std::string& caveat : caveats) add_curve_finding(curve, FindingCode::kBenchmarkCaveat, caveat);
 }
@@ -129,8 +132,8 @@ void record_replica(Curve& curve, const Run& run) {
   curve.weight_dtype = replica.weight_dtype;
   if (replica.has_unclear_gpus) {
     add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
-                      "The results mention GPUs or parallelism, but do not settle how many GPUs served these rates. "
-                      "State all of those as replica.gpus.");
+                      "The benchmark results mention GPUs or parallelism, but do not show clearly how many GPUs were "
+                      "used. Set replica.gpus to the total number of GPUs that served the benchmark.");
   }
 }
 

@@ -21,8 +21,9 @@ std::string explain_too_few_requests(const JudgedRate& rate, const Slo& slo) {
 
   const Count fewest = fewest_requests_for(slo);
   return fmt::format(
-      "At {}, {} are too few to show what {} of them do. Send at least {} requests, and {} to rule out luck.", load,
-      requests, show::percent(1 - slo.allowance(), 6), show::count(fewest),
+      "At {}, {} are too few to show that {} of requests meet the SLO. Send at least {} requests, or {} to rule out a "
+      "lucky pass.",
+      load, requests, show::percent(1 - slo.allowance(), 6), show::count(fewest),
       show::count(kMissesThatRuleOutLuck * fewest));
 }
 
@@ -43,18 +44,20 @@ const JudgedRate* find_best_short_rate(const std::vector<JudgedRate>& rates) {
 /// Returns why closed loops give no capacity, and chooses an open loop to run next.
 std::string advise_on_closed_loops(Curve& curve) {
   if (curve.estimated_rps) {
-    curve.next_run = {*curve.estimated_rps, "an open loop at the estimate"};
+    curve.next_run = {*curve.estimated_rps, "the estimated capacity, sent at a fixed rate"};
     return fmt::format(
-        "No run is an open loop at a fixed rate. The closed loops suggest {} requests/s, which a plan takes as an "
-        "estimate with capacity.allow_closed_loop: true. capplan measure finds the real figure.",
+        "No benchmark run sent requests at a fixed rate (an open loop), so the capacity at the SLO is unknown. The "
+        "closed-loop runs suggest {} requests/s. To plan with that estimate, set capacity.allow_closed_loop: true. To "
+        "find the real capacity, run capplan measure.",
         show::number(curve.estimated_rps, 3));
   }
 
   constexpr double kRateIfNothingIsKnown = 1;
   const double rps = safe_divide(curve.peak_throughput_rps, 2.0).value_or(kRateIfNothingIsKnown);
-  curve.next_run = {rps, "an open loop at half the highest throughput seen"};
+  curve.next_run = {rps, "half the highest throughput seen, sent at a fixed rate"};
 
-  std::string reason = "No run is an open loop at a fixed rate.";
+  std::string reason =
+      "No benchmark run sent requests at a fixed rate (an open loop), so the capacity at the SLO is unknown.";
   if (const JudgedRate* short_rate = find_best_short_rate(curve.closed)) {
     reason += " " + explain_too_few_requests(*short_rate, curve.slo);
   }
@@ -65,20 +68,23 @@ std::string advise_on_closed_loops(Curve& curve) {
 std::string advise_on_open_loops(Curve& curve) {
   if (const JudgedRate* short_rate = find_best_short_rate(curve.rates)) {
     curve.next_run = {short_rate->offered_rps, "the same rate with more requests"};
-    return "No run shows the SLO met. " + explain_too_few_requests(*short_rate, curve.slo);
+    return "No run shows that the SLO was met, so the capacity is unknown. " +
+           explain_too_few_requests(*short_rate, curve.slo);
   }
 
   const auto undecided = std::ranges::find(curve.rates, RunVerdict::kUndecided, &JudgedRate::verdict);
   if (undecided != curve.rates.end()) {
-    curve.next_run = {undecided->offered_rps, "the same rate with every request saved, which decides it"};
-    return fmt::format("No run shows the SLO met; at {} requests/s: {}.", show::number(undecided->offered_rps),
-                       undecided->because);
+    curve.next_run = {undecided->offered_rps,
+                      "the same rate with per-request results saved, which will show whether it passes"};
+    return fmt::format(
+        "No run shows that the SLO was met, so the capacity is unknown. The run at {} requests/s is undecided ({}).",
+        show::number(undecided->offered_rps), undecided->because);
   }
 
   const JudgedRate& lowest = curve.rates.front();
   curve.next_run = {lowest.offered_rps / 2, "half the lowest rate tried"};
-  return fmt::format("Every rate fails the SLO, even {} requests/s ({}).", show::number(lowest.offered_rps),
-                     lowest.because);
+  return fmt::format("Every rate fails the SLO, even {} requests/s ({}). The capacity is therefore unknown.",
+                     show::number(lowest.offered_rps), lowest.because);
 }
 
 void choose_next_run(Curve& curve, const JudgedRate* next_rate) {
@@ -97,7 +103,8 @@ void choose_next_run(Curve& curve, const JudgedRate* next_rate) {
     curve.next_run = {next_rate->offered_rps, "the next rate again with more requests"};
     add_curve_finding(curve, FindingCode::kShortRuns, explain_too_few_requests(*next_rate, curve.slo));
   } else if (next_rate->verdict == RunVerdict::kUndecided) {
-    curve.next_run = {next_rate->offered_rps, "the next rate again with every request saved, which decides it"};
+    curve.next_run = {next_rate->offered_rps,
+                      "the next rate again with per-request results saved, which will show whether it passes"};
   } else if (next_rate->offered_rps > kWidestGapToFailure * capacity_rps) {
     curve.next_run = {(capacity_rps + next_rate->offered_rps) / 2, "halfway to the first rate that fails"};
   }
@@ -105,10 +112,10 @@ void choose_next_run(Curve& curve, const JudgedRate* next_rate) {
 
 void check_request_counts(Curve& curve) {
   if (!curve.capacity->sent) {
-    add_curve_finding(
-        curve, FindingCode::kBenchmarkCaveat,
-        fmt::format("The results do not count their requests. The capacity holds only if its run had at least {}.",
-                    show::count(fewest_requests_for(curve.slo))));
+    add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
+                      fmt::format("The benchmark results do not say how many requests were sent. The capacity is valid "
+                                  "only if its run had at least {} requests.",
+                                  show::count(fewest_requests_for(curve.slo))));
   }
 
   const auto doubtful = std::ranges::find_if(curve.rates, [&](const JudgedRate& rate) {
@@ -116,7 +123,8 @@ void check_request_counts(Curve& curve) {
   });
   if (doubtful != curve.rates.end()) {
     add_curve_finding(curve, FindingCode::kShortRuns,
-                      "A short run below the capacity had a miss. " + explain_too_few_requests(*doubtful, curve.slo));
+                      "In a short run at or below the capacity, at least one request missed the SLO. " +
+                          explain_too_few_requests(*doubtful, curve.slo));
   }
 }
 
@@ -130,8 +138,8 @@ void check_run_duration(Curve& curve) {
 
   add_curve_finding(
       curve, FindingCode::kShortRuns,
-      fmt::format("At {} requests/s, arrivals lasted {} and a request took {}. That is too short for a queue to build, "
-                  "so capacity may read high. Send at least {} requests.",
+      fmt::format("The run at {} requests/s sent requests for only {}, and a request took {} on average. That is too "
+                  "short for a queue to build up, so the measured capacity may be too high. Send at least {} requests.",
                   show::number(rate.offered_rps), show::duration(arrival_seconds), show::duration(rate.mean_seconds),
                   show::count(round_up(*needed_seconds * rate.offered_rps))));
 }
@@ -144,10 +152,10 @@ void check_monotonic(Curve& curve) {
   if (curve.capacity_rps() > curve.lowest_failing_rps) {
     add_curve_finding(
         curve, FindingCode::kSweepNotMonotonic,
-        fmt::format(
-            "The capacity, {} requests/s, is above {} requests/s, which fails. The pass may be luck or come from "
-            "another server, or the failure may be a cold start. Run both rates again in place of these runs.",
-            show::number(curve.capacity_rps()), failing_rate));
+        fmt::format("The capacity of {} requests/s is above a rate that failed the SLO, {} requests/s. The capacity "
+                    "may be too high if the pass was luck or came from another server. The failure may also have been "
+                    "a cold start. Run both rates again, and replace these results.",
+                    show::number(curve.capacity_rps()), failing_rate));
     return;
   }
 
@@ -157,8 +165,8 @@ void check_monotonic(Curve& curve) {
   if (higher_pass == curve.rates.end()) return;
   add_curve_finding(
       curve, FindingCode::kBenchmarkCaveat,
-      fmt::format("{} requests/s passes although {} fails, so it does not count. If the failure was noise, the true "
-                  "capacity is higher. Run both rates again to find out.",
+      fmt::format("The run at {} requests/s met the SLO, but capplan ignores it because the lower rate of {} failed. "
+                  "If that failure was noise, the true capacity is higher. Run both rates again to find out.",
                   show::number(higher_pass->offered_rps), failing_rate));
 }
 

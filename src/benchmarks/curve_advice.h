@@ -8,7 +8,8 @@
 namespace capplan {
 
 /// Why there is no capacity when the SLO has no limit.
-constexpr const char* kNoSloGiven = "No SLO was given. State a limit on TTFT, TPOT, E2E or ITL.";
+constexpr const char* kNoSloGiven =
+    "No SLO was given, so capplan cannot tell which runs pass. Set a limit on TTFT, TPOT, E2E or ITL.";
 
 /// Adds a finding about the key `capacity.from` to the curve, and returns it.
 Finding& add_curve_finding(Curve& curve, FindingCode code, std::string message);

@@ -18,8 +18,8 @@ namespace {
 
 std::string describe_known_formats() {
   return fmt::format(
-      "give results of {} or MLPerf; or a table with columns such as offered_rps and p99_ttft_ms, which --column "
-      "ROLE=NAME can name (capacity.columns in a plan)",
+      "give the results of {} or MLPerf, or a table with columns such as offered_rps and p99_ttft_ms. If the columns "
+      "have other names, map them with --column ROLE=NAME (capacity.columns in a plan)",
       list_json_tools());
 }
 
@@ -28,17 +28,18 @@ std::string describe_known_formats() {
 std::string find_companion_advice(const InputFile& file, bool is_vllm_sweep) {
   const std::string name = file.name();
   if (name == "profile_export.jsonl") {
-    return "these are AIPerf's requests without their load; give the folder, with profile_export_aiperf.json";
+    return "this file lists AIPerf's requests but not the load settings, so give the folder that also has "
+           "profile_export_aiperf.json";
   }
   if (name.starts_with("summary_lifecycle")) {
-    return "this summary pools all rates; give the stage_N_lifecycle_metrics.json files";
+    return "this summary combines all rates, so give the stage_N_lifecycle_metrics.json files instead";
   }
   if (name.ends_with(kReplacedSuffix)) return "give the measurement that replaced this one";
 
   const bool lists_requests =
       name.starts_with("per_request_") || is_one_of(name, {"inputs.json", "profile_export.json"});
   const bool summarizes_sweep = is_vllm_sweep && file.in_folder && is_one_of(name, {"summary.json", "summary.csv"});
-  if (lists_requests || summarizes_sweep) return "give the folder that holds this file";
+  if (lists_requests || summarizes_sweep) return "give the folder that contains this file";
   return "";
 }
 
@@ -143,7 +144,9 @@ class SweepReader {
 
  private:
   void add_measurement(const InputFile& file) {
-    if (sweep_.record) refuse(sweep_.name, "these are two measurements of capplan measure", "give one of the files");
+    if (sweep_.record)
+      refuse(sweep_.name, "these files are two separate measurements from capplan measure",
+             "give only one of the files");
     sweep_.record = std::make_shared<MeasurementRecord>(read_measurement(file));
     sweep_.record_file = file.name();
   }
@@ -151,7 +154,7 @@ class SweepReader {
   void add_runs(const InputFile& file, const std::string& companion_advice) {
     Runs runs = read_result_file(file, columns_);
     if (runs.empty() && (!file.in_folder || is_empty_json_file(file))) {
-      refuse(file.path, "this holds no benchmark run that capplan knows",
+      refuse(file.path, "this file has no benchmark run in a format that capplan knows",
              companion_advice.empty() ? describe_known_formats() : companion_advice);
     }
 
@@ -176,7 +179,8 @@ class SweepReader {
         add_runs(table, "");
       } else if (is_run_table_head(read_head(table))) {
         const std::string caveat = fmt::format(
-            "{} is taken for a summary of the results beside it, and is left out. To read it too, name it as a file.",
+            "capplan left out {}, because it looks like a summary of the other results in its folder. To include it, "
+            "name the file directly.",
             table.name());
         for (Run& run : sweep_.runs) run.caveats.push_back(caveat);
       }
@@ -185,8 +189,8 @@ class SweepReader {
 
   Sweep finish() {
     if (sweep_.record && !sweep_.runs.empty()) {
-      refuse(sweep_.name, "a measurement of capplan measure cannot be pooled with other benchmark results",
-             "give it alone");
+      refuse(sweep_.name, "a measurement from capplan measure cannot be combined with other benchmark results",
+             "give the measurement by itself");
     }
     if (sweep_.record || !sweep_.runs.empty()) return std::move(sweep_);
 

@@ -71,7 +71,7 @@ void check_delivered_rate(Run& run) {
 
   const bool sent_too_fast = coalesce(run.sent_rps, run.achieved_rps) > offered_rps * slack * slack;
   if (sent_too_fast && run.sent() >= kFewestToShowExcess) {
-    run.closed_because = "more requests than its rate, as with several turns or a trace";
+    run.closed_because = "more requests than the set rate, as with several turns or a trace";
     return;
   }
 
@@ -94,7 +94,7 @@ void drop_unmeasured_figures(Run& run) {
 
 void check_run(Run& run, const std::string& path) {
   if (!has_plausible_figures(run)) {
-    refuse(path, "a rate, count or latency in it is negative or absurd", "run the benchmark again");
+    refuse(path, "a rate, count or latency in this file is negative or implausibly large", "run the benchmark again");
   }
   if (run.is_open_loop() && run.offered_rps.value_or(0) == 0) run.closed_because = kNoFixedRate;
   if (run.is_open_loop()) check_delivered_rate(run);

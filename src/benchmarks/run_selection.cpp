@@ -166,7 +166,7 @@ std::string format_middle_length(const RunList& runs, const LengthLabel& length)
       continue;
     }
     if (!keys.contains(key)) {
-      hints.push_back(fmt::format("no run has {}; they have {}", key, format_list({keys.begin(), keys.end()})));
+      hints.push_back(fmt::format("no run has {}, and the runs have {}", key, format_list({keys.begin(), keys.end()})));
       continue;
     }
     std::set<std::string> values;
@@ -208,7 +208,7 @@ std::string format_selecting_flags(const RunList& group, const std::vector<RunLi
                                        format_selecting_flags(group, groups, keys)));
   }
   refuse(sweep.name, fmt::format("these are {} different benchmarks: {}", groups.size(), join(descriptions, "; ")),
-         fmt::format("give fewer files, or choose one, as with {} (capacity.where in a plan)",
+         fmt::format("give fewer files, or choose one benchmark, for example with {} (capacity.where in a plan)",
                      format_selecting_flags(*std::ranges::max_element(groups, {}, &RunList::size), groups, keys)));
 }
 

@@ -175,7 +175,8 @@ void judge_failures(JudgedRate& rate, Repeats repeats, const SloClause& clause, 
 void judge_attainment(JudgedRate& rate, const SloClause& clause, double coverage) {
   const double least = (1 - rate.attainment_high) * coverage;
   const RunVerdict verdict = judge_misses(least, 1 - rate.attainment_low, clause.allowance);
-  worsen(rate, verdict, verdict == RunVerdict::kFail ? clause.describe_breach() : "summaries prove too little");
+  worsen(rate, verdict,
+         verdict == RunVerdict::kFail ? clause.describe_breach() : "the summary statistics are not enough to tell");
 }
 
 void judge_percentile(JudgedRate& rate, Repeats repeats, const SloClause& clause, double limit, double coverage) {
@@ -225,7 +226,7 @@ JudgedRate combine_repeats(Repeats repeats, const Slo& slo) {
 JudgedRate judge_together(Repeats repeats, const Slo& slo, double coverage) {
   JudgedRate rate = combine_repeats(repeats, slo);
   rate.verdict = RunVerdict::kPass;
-  if (std::ranges::any_of(repeats, &Run::fell_behind)) worsen(rate, RunVerdict::kFail, "fell behind its schedule");
+  if (std::ranges::any_of(repeats, &Run::fell_behind)) worsen(rate, RunVerdict::kFail, "requests fell behind schedule");
   if (!slo.has_limit()) worsen(rate, RunVerdict::kUndecided, "no SLO given");
 
   for (const SloClause& clause : list_slo_clauses(slo)) {

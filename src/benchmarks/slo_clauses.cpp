@@ -13,8 +13,8 @@ std::string SloClause::percentile_name() const {
 
 std::string SloClause::describe_breach() const {
   if (kind == Kind::kFailures) return "too many requests failed";
-  if (kind == Kind::kAttainment) return "too few meet the SLO";
-  return percentile_name() + " past its limit";
+  if (kind == Kind::kAttainment) return "too few requests meet the SLO";
+  return percentile_name() + " over its limit";
 }
 
 std::vector<SloClause> list_slo_clauses(const Slo& slo) {

@@ -70,7 +70,8 @@ SimulatedRate simulate_roofline_rate(const EstimateCase& one, const Workload& wo
   if (!load) return rate;
 
   constexpr double kNearTheMost = 0.95;
-  if (load->total_rps > kNearTheMost * sizer.find_most_rps()) rate.extrapolation = "no more can be simulated";
+  if (load->total_rps > kNearTheMost * sizer.find_most_rps())
+    rate.extrapolation = "the load is at the limit of what capplan can simulate";
 
   const SimulatedRun run = sizer.simulate(*load).front();
   rate.rps = load->rps() * count_engines(inputs.replica);
@@ -116,20 +117,19 @@ Findings review_estimate(const Estimate& estimate, const Workload& workload) {
     findings.push_back(make_does_not_fit_finding(inputs.model, inputs.replica, pool, find_mean_context(inputs)));
   } else if (!estimate.at_best.sizing) {
     findings.push_back(finding(FindingCode::kNoCapacity, "slo"_key,
-                               "No fleet of these replicas would meet the SLO, even at the high efficiency. Loosen the "
-                               "SLO, or give a replica more or faster GPUs."));
+                               "No fleet of these replicas would meet the SLO, even at the optimistic end of the "
+                               "estimate. Loosen the SLO, or give each replica more or faster GPUs."));
   } else if (may_not_fit(inputs.model, pool, find_mean_context(inputs))) {
     findings.push_back(make_may_not_fit_finding(pool));
   }
 
   if (workload.reuse.unknown_share > kReuseThatMatters) {
-    findings.push_back(finding(
-        FindingCode::kReuseUnknown, "traffic.prefix_cache_hit"_key,
-        fmt::format(
-            "The {} of the prompt tokens that are said to be cached are taken for one system prompt. If they are "
-            "the earlier turns of sessions, the fleet may be several times larger. Describe them with "
-            "traffic.session and fleet.router.",
-            show::percent(workload.reuse.unknown_share, 2))));
+    findings.push_back(
+        finding(FindingCode::kReuseUnknown, "traffic.prefix_cache_hit"_key,
+                fmt::format("{} of the prompt tokens are given as cached, and the estimate assumes that they are one "
+                            "shared system prompt. If they are earlier turns of conversations, you may need a fleet "
+                            "several times larger. Describe the conversations with traffic.session and fleet.router.",
+                            show::percent(workload.reuse.unknown_share, 2))));
   }
   return findings;
 }
@@ -170,7 +170,7 @@ Estimate estimate_pool(const ResolvedPlan& plan, const ResolvedPool& pool, const
   if (!is_stated(resolved.settings, "replica.gpus"_key)) {
     estimate.assumptions.push_back(
         {"replica.gpus"_key, show::count(estimate.inputs.replica.gpus),
-         "Of the smallest replicas that hold the model, this needs the fewest GPUs in all."});
+         "Of the smallest replica sizes that fit the model, this size needs the fewest GPUs in total."});
   }
   estimate.findings = review_estimate(estimate, workload);
   append(estimate.findings, review_context_limit(resolved));

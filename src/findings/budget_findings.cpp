@@ -30,20 +30,21 @@ std::optional<Finding> check_budget(const MonthlyCosts& costs, Maybe limit, cons
   if (!limit) return std::nullopt;
 
   constexpr const char* kKey = "cost.max_per_month"_key;
-  constexpr const char* kSpendLess = "Find a cheaper deployment, drop a margin knowingly";
+  constexpr const char* kSpendLess = "Choose a cheaper deployment, remove a margin whose risk you accept";
   const auto is_over = [&](Maybe amount) { return amount && exceeds(*amount, *limit); };
   const auto over_budget = [&](std::string_view subject, Maybe amount, std::string_view fix) {
-    return finding(FindingCode::kOverBudget, kKey,
-                   fmt::format("{} costs {} a month, {} over the limit of {}. {}, or raise the limit.", subject,
-                               show::money(amount, currency), show::money(*amount - *limit, currency),
-                               show::money(limit, currency), fix));
+    return finding(
+        FindingCode::kOverBudget, kKey,
+        fmt::format("{} costs {} per month, which is {} over the limit of {}. {}, or raise cost.max_per_month.",
+                    subject, show::money(amount, currency), show::money(*amount - *limit, currency),
+                    show::money(limit, currency), fix));
   };
 
   // If both today's bill and the planned month are over the limit, the larger one is reported.
   if (is_over(costs.bill) && costs.bill > costs.planned) {
-    return over_budget("What is in service", costs.bill, "Give back what the plan does not need");
+    return over_budget("The fleet in service", costs.bill, "Give back the GPUs that the plan does not need");
   }
-  if (is_over(costs.planned)) return over_budget("The plan", costs.planned, kSpendLess);
+  if (is_over(costs.planned)) return over_budget("The planned fleet", costs.planned, kSpendLess);
 
   for (const SpendMonth& month : costs.as_signed) {
     if (month.on_orders > 0.0 && is_over(month.cost)) {
@@ -54,7 +55,8 @@ std::optional<Finding> check_budget(const MonthlyCosts& costs, Maybe limit, cons
   for (const SpendMonth& month : costs.scheduled) {
     if (!is_over(month.cost)) continue;
     return finding(FindingCode::kSpendOverBudget, kKey,
-                   fmt::format("With the scheduled orders, the month from {} costs {}, which is over the limit of {}.",
+                   fmt::format("With the scheduled orders, the month that starts on {} costs {}, which is over the "
+                               "limit of {}. Review the budget before you place the later orders.",
                                month.starts.text(), show::money(month.cost, currency), show::money(limit, currency)));
   }
   return std::nullopt;
@@ -66,10 +68,11 @@ void review_unit_cost(Findings& findings, const Inputs& inputs, const Result& re
   if (!cost || !limit || !exceeds(*cost, *limit)) return;
 
   const std::string& currency = inputs.cost.currency;
-  add_finding(findings, FindingCode::kOverBudget, "cost.max_per_1k_good_requests"_key,
-              "The plan costs {} per 1,000 good requests, {} over the limit of {}. Find a cheaper deployment, drop a "
-              "margin knowingly, or raise the limit.",
-              show::money(cost, currency), show::money(*cost - *limit, currency), show::money(limit, currency));
+  add_finding(
+      findings, FindingCode::kOverBudget, "cost.max_per_1k_good_requests"_key,
+      "The planned fleet costs {} per 1,000 requests that meet the SLO, which is {} over the limit of {}. Choose a "
+      "cheaper deployment, remove a margin whose risk you accept, or raise cost.max_per_1k_good_requests.",
+      show::money(cost, currency), show::money(*cost - *limit, currency), show::money(limit, currency));
 }
 
 }  // namespace capplan

@@ -48,10 +48,11 @@ std::optional<Finding> suggest_cluster(const std::vector<const ResolvedPool*>& g
 
   return finding(
       FindingCode::kClusterWouldSave, "fleet.gpus_per_node"_key,
-      fmt::format("The pools {} each have nodes of their own, with {} in all. In one cluster they would need "
-                  "{}, which saves {}. Describe it under clusters, and name it in each pool's key cluster.",
-                  format_short_list(names, kMostNamed), show::plural(apart, "GPU"), show::count(together),
-                  show::plural(apart - *together, "GPU")));
+      fmt::format(
+          "The pools {} each have their own nodes, with {} in total. In one shared cluster they would need {}, which "
+          "saves {}. To plan that, describe the cluster under clusters, and set each pool's cluster key to its name.",
+          format_short_list(names, kMostNamed), show::plural(apart, "GPU"), show::count(together),
+          show::plural(apart - *together, "GPU")));
 }
 
 }  // namespace
@@ -73,11 +74,10 @@ Findings review_cluster(const std::string& name, const Inputs& inputs, const Poo
     item.message = fmt::format("In the cluster {}: {}", name, item.message);
   }
   if (pools.empty()) {
-    add_finding(
-        findings, FindingCode::kClusterUnused, "clusters."_key + name,
-        "No pool runs on the cluster {0}, so its nodes carry nothing. Write cluster: {0} at the top level, or in "
-        "each pool that runs on it.",
-        name);
+    add_finding(findings, FindingCode::kClusterUnused, "clusters."_key + name,
+                "No pool runs on the cluster {0}, so its nodes serve no traffic. Add cluster: {0} at the top level of "
+                "the plan, or to each pool that runs on the cluster.",
+                name);
   }
   return findings;
 }

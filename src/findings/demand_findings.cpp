@@ -21,8 +21,8 @@ void review_placeholders(Findings& findings, const Settings& settings) {
   const Strings& keys = unchanged.size() == kPlaceholderFigures.size() ? unchanged : marked;
   if (keys.empty()) return;
   add_finding(findings, FindingCode::kMadeUpFigures, keys[0],
-              "The plan still has what capplan init made up for {}. Put your own figures there, or read a log with "
-              "traffic.from.",
+              "The plan still has the example figures that capplan init made up for {}. The result therefore does not "
+              "describe your service. Enter your own figures, or set traffic.from to a request log.",
               format_list(keys));
 }
 
@@ -44,10 +44,10 @@ std::optional<Finding> find_peak_below_log(const ResolvedConfig& resolved, const
   if (!is_below) return std::nullopt;
 
   std::string growth;
-  if (grown_peak > logged_peak) growth = fmt::format(", which has grown to {} since", show::number(grown_peak));
+  if (grown_peak > logged_peak) growth = fmt::format(", or {} with the growth since then", show::number(grown_peak));
   return finding(FindingCode::kPeakBelowLog, "traffic.peak_rps"_key,
-                 fmt::format("The plan states a peak of {} requests/s, and its log reached {}{}. Remove the stated "
-                             "peak to plan on the log's.",
+                 fmt::format("The plan sets a peak of {} requests/s, but its log reached {}{}. The fleet may therefore "
+                             "be too small. Remove the peak that was entered by hand, and capplan uses the log's peak.",
                              show::number(demand.peak_rps), show::number(logged_peak), growth));
 }
 
@@ -57,8 +57,9 @@ void review_peak(Findings& findings, const ResolvedConfig& resolved, const Deman
     findings.push_back(*below_log);
   } else if (exceeds(demand.mean_rps.value_or(0), demand.peak_rps)) {
     add_finding(findings, FindingCode::kPeakBelowMean, "traffic.peak_rps"_key,
-                "The plan is sized for a peak of {} requests/s, which is below its mean of {}. Correct "
-                "traffic.peak_rps or the mean. To change both, use traffic.scale.",
+                "The plan is sized for a peak of {} requests/s, which is below its mean of {}. A peak cannot be below "
+                "the mean, so the fleet may be too small. Correct traffic.peak_rps or the mean. To change both "
+                "together, use traffic.scale.",
                 show::number(demand.peak_rps), show::number(demand.mean_rps));
   }
 }
@@ -70,8 +71,9 @@ void review_unstated_growth(Findings& findings, const ResolvedConfig& resolved) 
   if (!growth || growth->monthly <= 0) return;
 
   add_finding(findings, FindingCode::kGrowthUnstated, "factors.monthly_growth"_key,
-              "The log's weekly peaks grow by {} a month, and the plan states no growth. State factors.monthly_growth, "
-              "or set it to 0% if you expect the growth to stop.",
+              "The log's weekly peaks grow by {} per month, but the plan assumes no growth. If the growth continues, "
+              "the fleet will be too small. Set factors.monthly_growth to the growth that you expect, or to 0% if you "
+              "expect the growth to stop.",
               show::percent(growth->monthly, 2));
 }
 
@@ -81,13 +83,15 @@ void review_burst(Findings& findings, const ResolvedConfig& resolved) {
   const bool is_hourly_peak = !traffic.peak_rps && traffic.peak_hour_share;
   if (is_hourly_peak && !is_stated(resolved.settings, "traffic.burst"_key)) {
     add_finding(findings, FindingCode::kNoBurst, "traffic.burst"_key,
-                "The busiest hour is taken for the peak, but its busiest {} are higher. Measure traffic.burst with "
-                "capplan profile.",
+                "The plan uses the mean of the busiest hour as its peak, but traffic is higher in that hour's busiest "
+                "{}. The fleet may therefore be too small for bursts. Run capplan profile on a request log, and set "
+                "traffic.burst from the result.",
                 show::duration(traffic.window));
   }
   if (traffic.burst != 1 && !uses_burst(traffic)) {
     add_finding(findings, FindingCode::kFactorUnused, "traffic.burst"_key,
-                "traffic.burst is not applied: this plan's peak is already that of its busiest {}.",
+                "traffic.burst has no effect, because this plan's peak is already the rate of its busiest {}. You can "
+                "remove the key.",
                 show::duration(traffic.window));
   }
 }
@@ -100,8 +104,9 @@ void review_median_for_mean(Findings& findings, const Settings& settings, std::s
   const Maybe mean = number_of(settings, mean_key);
   if (mean > 0.0 && !is_from_evidence(settings, mean_key) && mean == number_of(settings, median_key)) {
     add_finding(findings, FindingCode::kMedianForMean, mean_key,
-                "The mean {} length equals its median. Lengths have a long tail and the mean sets the work, so check "
-                "that this is the mean.",
+                "The mean {} length equals the median, so the median may have been entered as the mean. A few long "
+                "requests usually put the mean well above the median, and the fleet would then be too small. Check "
+                "that the figure is the mean.",
                 part);
   }
 }
@@ -117,9 +122,9 @@ std::optional<Finding> check_migration_progress(const Inputs& inputs) {
   const std::string key = "migrations."_key + last->first + ".ends";
   return finding(
       FindingCode::kMigrationBehind, key,
-      fmt::format("The pool had a peak of {} requests/s on {}, and the plan has all of its requests moved by "
-                  "{}, so it gets no replicas. Move {} to the day on which they will have. If that peak was earlier, "
-                  "give its day as traffic.observed_on.",
+      fmt::format("The pool still had a peak of {} requests/s on {}, but the plan moves all of its requests away by "
+                  "{}. The pool therefore gets no replicas. Set {} to the day on which the migration will really end. "
+                  "If the peak was observed earlier, set traffic.observed_on to that day.",
                   show::number(compute_demand(inputs.traffic).peak_rps), observed_on->text(), last->second.ends->text(),
                   key));
 }

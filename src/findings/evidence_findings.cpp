@@ -50,14 +50,14 @@ void review_benchmark(Findings& findings, const ResolvedConfig& resolved, const 
 void review_fixed_lengths(Findings& findings, const ResolvedConfig& resolved) {
   if (!hides_varied_lengths(resolved) || is_benchmark_inherited(resolved)) return;
 
-  std::string variation = "the traffic's vary, as its medians show";
+  std::string variation = "the traffic's lengths vary, as its medians show";
   if (const Profile* log = resolved.profile.get()) {
-    variation = fmt::format("the log's vary: its p99 is {} prompt and {} output tokens", show::count(log->prompt.p99()),
-                            show::count(log->output.p99()));
+    variation = fmt::format("the log's lengths vary (p99: {} prompt and {} output tokens)",
+                            show::count(log->prompt.p99()), show::count(log->output.p99()));
   }
   Finding& added = add_finding(findings, FindingCode::kFixedLengths, "capacity.from"_key,
-                               "The benchmark has fixed lengths, and {}. Long requests stall the others, so the fleet "
-                               "may be too small. Run capplan measure on this traffic.",
+                               "The benchmark used fixed lengths, but {}. Long requests slow down the other requests, "
+                               "so the fleet may be too small. Run capplan measure on this traffic.",
                                variation);
   added.withholds_order = find_curve_in_use(resolved) != nullptr;
 }
@@ -66,14 +66,14 @@ void review_fixed_lengths(Findings& findings, const ResolvedConfig& resolved) {
 std::optional<Finding> compare_benchmark_gpus(const Curve& curve, const Replica& replica, const std::string& prefix) {
   const auto report = [&](const char* key, const std::string& measured, const std::string& planned) {
     return finding(FindingCode::kBenchmarkDiffers, prefix + key,
-                   fmt::format("The benchmark was made on {}, and the plan has {}. Correct {}{}, or measure the "
-                               "replica that is planned.",
+                   fmt::format("The benchmark ran on {}, but the plan has {}. The measured capacity may not apply to "
+                               "the planned replica. Correct {}{}, or measure the replica that you plan to run.",
                                measured, planned, prefix, key));
   };
   // A benchmark that ran on a part of a GPU reports one GPU.
   if (curve.gpus && *curve.gpus != replica.gpus) {
     return report("replica.gpus"_key, show::plural(curve.gpus, "GPU"),
-                  show::plural(replica.gpus, "GPU") + " in a replica");
+                  show::plural(replica.gpus, "GPU") + " per replica");
   }
 
   constexpr size_t kLongestGpuName = 40;
@@ -103,8 +103,9 @@ void review_rate_refuted_in_production(Findings& findings, const ResolvedConfig&
   if (!refuted_rps || result.capacity.measured_rps < refuted_rps) return;
 
   add_finding(findings, FindingCode::kRefutedInProduction, "capacity.refuted_rps"_key,
-              "The plan counts on {} requests/s a replica, and production missed the SLO at {}. Measure again, or "
-              "state a lower capacity.rps. If the cause has been mended, remove capacity.refuted_rps.",
+              "The plan assumes {} requests/s per replica, but production missed the SLO at {}. The fleet is therefore "
+              "likely to be too small. Measure again, or set a lower capacity.rps. If you have fixed the cause, remove "
+              "capacity.refuted_rps.",
               show::number(result.capacity.measured_rps), show::number(refuted_rps, 3));
 }
 
@@ -123,16 +124,19 @@ void review_rate_refuted_by_benchmark(Findings& findings, const ResolvedConfig& 
   if (safe_divide(curve->mix.output, stated_mix.output) > kMixSlack) return;
 
   std::string alternative;
-  if (curve->capacity) alternative = " to use their " + show::number(curve->capacity_rps());
-  add_finding(findings, FindingCode::kCapacityRefuted, "capacity.rps"_key,
-              "The plan counts on {} requests/s, and the results in capacity.from fail the SLO at {}. Remove the typed "
-              "figure{}, or measure again.",
-              show::number(stated_rps), show::number(curve->lowest_failing_rps), alternative);
+  if (curve->capacity) alternative = " to use the benchmark's capacity of " + show::number(curve->capacity_rps());
+  add_finding(
+      findings, FindingCode::kCapacityRefuted, "capacity.rps"_key,
+      "The plan assumes {} requests/s per replica, but the benchmark results in capacity.from fail the SLO at {}. The "
+      "fleet would therefore be too small. Remove the capacity that was entered by hand{}, or measure again.",
+      show::number(stated_rps), show::number(curve->lowest_failing_rps), alternative);
 }
 
 /// Reports that the benchmark under `key` gives no rate, in the benchmark's own words if it says why.
 void report_no_capacity(Findings& findings, const std::string& key, const Curve* curve) {
-  Finding& added = add_finding(findings, FindingCode::kNoCapacity, key, "No benchmark run shows the SLO met.");
+  Finding& added = add_finding(findings, FindingCode::kNoCapacity, key,
+                               "No benchmark run shows that the SLO was met, so capplan has no capacity per replica to "
+                               "plan with. Run capplan measure.");
   if (curve == nullptr) return;
   if (const Finding* cause = find_finding(curve->findings, FindingCode::kNoCapacity)) added.message = cause->message;
 }
@@ -142,8 +146,8 @@ void report_no_capacity(Findings& findings, const std::string& key, const Curve*
 void review_capacity_source(Findings& findings, const ResolvedConfig& resolved, const Result& result) {
   if (!result.capacity.measured_rps && result.capacity.simulated) {
     add_finding(findings, FindingCode::kNoCapacity, "capacity.from"_key,
-                "In simulation, no fleet meets this SLO on this traffic, however large it is. Loosen the SLO, use a "
-                "faster replica, or plan the longest requests as a pool of their own.");
+                "In simulation, no fleet of any size meets this SLO on this traffic. Buying more GPUs would not help. "
+                "Loosen the SLO, use a faster replica, or plan the longest requests as a separate pool.");
   } else if (!result.capacity.measured_rps) {
     report_no_capacity(findings, "capacity.from"_key, resolved.curve.get());
   }

@@ -18,13 +18,12 @@ void review_utilization_target(Findings& findings, const ResolvedConfig& resolve
 
   const std::string cost =
       describe_extra_gpus(inputs, result, [](Inputs& without) { without.factors.target_utilization.reset(); });
-  Finding& added =
-      add_finding(findings, FindingCode::kQueueingCountedTwice, kKey,
-                  "A capacity measured at the SLO already allows for queueing, and the target of {} comes on top of "
-                  "it.{}",
-                  show::percent(target), cost);
+  Finding& added = add_finding(findings, FindingCode::kQueueingCountedTwice, kKey,
+                               "The utilization target of {} allows for queueing a second time, because a capacity "
+                               "measured at the SLO already allows for it.{}",
+                               show::percent(target), cost);
   if (reason_of(resolved.settings, kKey).empty()) {
-    added.message += " Remove it, or give its reason.";
+    added.message += " Remove factors.target_utilization, or give a reason for it.";
   } else {
     added.severity = Severity::kNote;
   }
@@ -37,13 +36,14 @@ void review_failure_case(Findings& findings, const Inputs& inputs, const Result&
     const std::string cost =
         describe_extra_gpus(inputs, result, [](Inputs& without) { without.factors.redundancy = {}; });
     add_finding(findings, FindingCode::kFailureCountedTwice, "factors.redundancy"_key,
-                "2N on top of a lost zone provides for two failures at once.{} Keep one of them unless that is meant.",
+                "The plan covers two failures at once, because it doubles the fleet (2N) and also allows for losing a "
+                "zone.{} Unless you intend that, keep only one of the two margins.",
                 cost);
   }
   if (!factors.has_failure_case()) {
     add_finding(findings, FindingCode::kNoFailureMargin, "factors.redundancy"_key,
-                "Nothing is planned for a failure: losing a replica at the peak may break the SLO. Add factors.zones "
-                "or factors.redundancy.");
+                "The plan has no margin for a failure. Losing one replica at the peak may break the SLO. To add a "
+                "margin, set factors.zones or factors.redundancy.");
     return;
   }
 
@@ -52,7 +52,8 @@ void review_failure_case(Findings& findings, const Inputs& inputs, const Result&
   const Count covered_losses = replicas - survivors(factors, replicas);
   if (on_one_node > covered_losses) {
     add_finding(findings, FindingCode::kNodeLossUncovered, "fleet.gpus_per_node"_key,
-                "One node holds {} replicas, and the failure case loses only {}. Plan N+{}, or spread over zones.",
+                "One node runs {} replicas, but the plan covers the loss of only {}. Losing a node at the peak may "
+                "therefore break the SLO. Set factors.redundancy to N+{}, or spread the fleet over zones.",
                 on_one_node, covered_losses, on_one_node);
   }
 }
@@ -63,8 +64,8 @@ std::string explain_surplus(const Factors& factors, const Sizing& sizing, Count 
   const double margin = sizing.margin.total();
   const Count spares = factors.redundancy.doubled ? 0 : factors.redundancy.spares;
   const double added_by_spares = spares * (margin - 1) * factors.zones / (factors.zones - factors.lost());
-  if (2 * added_by_spares < surplus) return "each step is rounded up before the next multiplies it";
-  return fmt::format("the margin of × {} multiplies the {} too", show::number(margin, 3),
+  if (2 * added_by_spares < surplus) return "each step is rounded up before the next step multiplies it";
+  return fmt::format("the margin of × {} also multiplies the {}", show::number(margin, 3),
                      show::plural(spares, "spare"));
 }
 
@@ -80,16 +81,16 @@ void report_rounding_surplus(Findings& findings, const Inputs& inputs, const Res
   const Count surplus_replicas = sizing.replicas - smaller.sizing->replicas;
   const double surplus_gpus = sizing.gpus - smaller.sizing->gpus;
 
-  std::string saving = " Both fill the same nodes.";
+  std::string saving = " Both sizes need the same number of nodes.";
   if (surplus_gpus > 0) {
-    saving = " factors.rounding: once saves " + show::plural(surplus_gpus, "GPU");
+    saving = " Setting factors.rounding: once saves " + show::plural(surplus_gpus, "GPU");
     const Maybe per_year = times(minus(result.cost.loaded.per_month, smaller.cost.loaded.per_month), kMonthsPerYear);
-    if (per_year > 0.0) saving += fmt::format(", or {} a year", show::money(per_year, inputs.cost.currency));
+    if (per_year > 0.0) saving += fmt::format(", or {} per year", show::money(per_year, inputs.cost.currency));
     saving += ".";
   }
 
   Finding& added = add_finding(findings, FindingCode::kRoundingSurplus, "factors.rounding"_key,
-                               "The plan has {} where {} would keep the same promise, because {}.{}",
+                               "The plan has {} where {} would give the same protection, because {}.{}",
                                show::plural(sizing.replicas, "replica"), show::count(smaller.replicas()),
                                explain_surplus(inputs.factors, sizing, surplus_replicas), saving);
   if (surplus_gpus > 0 && exceeds(surplus_replicas, kLargeSurplus * smaller.sizing->replicas)) {
@@ -105,8 +106,8 @@ void review_rounding(Findings& findings, const Inputs& inputs, const Result& res
   const Count required = std::max({sizing.minimum, inputs.fleet.min_replicas, result.failover_replicas().value_or(0)});
   if (sizing.minimum > sizing.with_margin) {
     add_finding(findings, FindingCode::kRaisedToSurvive, "factors.rounding"_key,
-                "The steps give {}, but in whole replicas it takes {} to carry the peak at the horizon after the "
-                "failure case, so the plan has those.",
+                "The sizing steps give {}, but it takes {} to serve the peak at the horizon after the failure that the "
+                "plan covers. The plan therefore uses the larger number.",
                 show::plural(sizing.with_margin, "replica"), sizing.minimum);
   } else if (sizing.with_margin > required) {
     report_rounding_surplus(findings, inputs, result);
@@ -134,8 +135,8 @@ void review_reasons(Findings& findings, const ResolvedConfig& resolved) {
   if (unexplained.empty()) return;
 
   add_finding(findings, FindingCode::kFactorWithoutReason, unexplained[0],
-              "No reason is given for {}. Write a factor as {{value: X, reason: why}}, so that a reviewer can "
-              "challenge it.",
+              "No reason is given for {}. A reviewer cannot judge a factor without its reason. Write each factor as "
+              "{{value: X, reason: why}}.",
               format_list(unexplained));
 }
 
@@ -144,8 +145,8 @@ void review_average_utilization(Findings& findings, const Factors& factors, Mayb
   if (!utilization || *utilization >= kLowUtilization) return;
 
   add_finding(findings, FindingCode::kLowUtilization, "traffic.mean_rps"_key,
-              "The fleet averages {} of its capacity, because it is sized for the peak{}. Batch work or autoscaling "
-              "could use the rest.",
+              "On average the fleet uses only {} of its capacity, because it is sized for the peak{}. You could run "
+              "batch work on the idle GPUs, or release them with autoscaling.",
               show::percent(utilization, 2), factors.has_failure_case() ? " during a failure" : "");
 }
 

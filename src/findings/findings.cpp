@@ -15,7 +15,7 @@ std::string describe_extra_gpus(const Inputs& inputs, const Result& result,
   change(changed);
 
   const Maybe extra_gpus = minus(result.gpus(), evaluate_size(changed).gpus());
-  if (extra_gpus > 0.0) return fmt::format(" That costs {}.", show::plural(extra_gpus, "GPU"));
+  if (extra_gpus > 0.0) return fmt::format(" This adds {} to the plan.", show::plural(extra_gpus, "GPU"));
   return "";
 }
 

@@ -19,18 +19,21 @@ void review_holding(Findings& findings, const Inputs& inputs, const RequestMix& 
   const Capacity& capacity = service.capacity;
   if (service.kv.fits == false) {
     add_finding(findings, FindingCode::kModelDoesNotFit, key,
-                "The model does not fit on a replica of the holding {}, so it is billed and carries nothing. Check its "
-                "replica and model keys.",
+                "The model does not fit on a replica of the holding {}. You pay for those GPUs, but they serve no "
+                "traffic. Check the holding's replica and model keys.",
                 name);
   } else if (capacity.is_far_from_measured()) {
     add_finding(findings, FindingCode::kMixMismatch, key,
-                "The traffic is heavier than the benchmark of the holding {}, so its capacity is an estimate: {} "
-                "requests/s in place of {}. Measure it on this traffic.",
+                "The traffic's requests take more work than those in the benchmark of the holding {}. The holding's "
+                "capacity per replica is therefore only an estimate: {} requests/s instead of the measured {}. Measure "
+                "the holding's replica on this traffic.",
                 name, show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps));
   } else if (service.kv_bound) {
-    Finding& added = add_finding(findings, FindingCode::kKvBound, key,
-                                 "The KV cache limits a replica of the holding {} to {} requests/s, below its {}.",
-                                 name, show::number(service.kv.limit_rps, 3), show::number(capacity.derated_rps, 3));
+    Finding& added =
+        add_finding(findings, FindingCode::kKvBound, key,
+                    "The KV cache limits a replica of the holding {} to {} requests/s, although its GPUs could serve "
+                    "{}. The plan uses the lower figure. An fp8 KV cache or more memory would raise the limit.",
+                    name, show::number(service.kv.limit_rps, 3), show::number(capacity.derated_rps, 3));
     added.withholds_order = false;
   }
 }
@@ -40,13 +43,14 @@ void review_failover(Findings& findings, const Result& result, const std::string
   const Capacity& capacity = failover.service.capacity;
   if (!failover.service.replica_rate) {
     add_finding(findings, FindingCode::kModelDoesNotFit, "fails_over_to"_key,
-                "The requests of {} do not fit on this pool's replicas, so it cannot take them over. Send them "
-                "elsewhere.",
+                "The requests of {} do not fit on this pool's replicas. This pool therefore cannot take them over in a "
+                "failover. Set fails_over_to to another pool.",
                 sender);
   } else if (capacity.is_far_from_measured() && !result.capacity.is_far_from_measured()) {
     add_finding(findings, FindingCode::kMixMismatch, "fails_over_to"_key,
-                "With the demand of {}, the traffic is heavier than the benchmark, so the failover rests on an "
-                "estimate: {} requests/s in place of {}. Measure that mix.",
+                "When {} fails over to this pool, the requests take more work than the benchmark's. The capacity per "
+                "replica during a failover is therefore only an estimate: {} requests/s instead of the measured {}. "
+                "Measure a replica on the combined traffic.",
                 sender, show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps));
   }
 }
@@ -55,14 +59,15 @@ void review_pool_shortages(Findings& findings, const Inputs& inputs, const Resul
   const FleetTimeline holdings = FleetTimeline::of(inputs, result);
   const FleetTimeline filled = holdings.with_nodes_filled();
   const RequiredCapacity required(inputs, result);
-  review_shortages(
-      findings,
-      {.holdings = holdings,
-       .orders = *result.order,
-       .unit = "replica",
-       .orders_key = "fleet.on_order"_key,
-       .is_short_on = [&](Count day) { return required.find_first_short_day(filled, {day, day}).has_value(); },
-       .missing_today = fewest_to_add(holdings, required.needs(holdings, {0, 0}))});
+  review_shortages(findings, {.holdings = holdings,
+                              .orders = *result.order,
+                              .unit = "replica",
+                              .orders_key = "fleet.on_order"_key,
+                              .is_short_on =
+                                  [&](Count day) {
+                                    return required.find_first_short_day(filled, {day, day}).has_value();
+                                  },
+                              .missing_today = fewest_to_add(holdings, required.needs(holdings, {0, 0}))});
 }
 
 }  // namespace

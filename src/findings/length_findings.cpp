@@ -13,20 +13,22 @@ void review_unstated_lengths(Findings& findings, const RequestMix& traffic, cons
   const bool has_traffic_lengths = traffic.prompt || traffic.output;
   if (has_traffic_lengths && !benchmark.prompt && !benchmark.output) {
     add_finding(findings, FindingCode::kMixUnstated, kMeasuredWithKey,
-                "The benchmark's lengths are not stated, so they are assumed to be the traffic's. If they were "
-                "shorter, this plan is too small. Add capacity.measured_with.");
+                "The plan does not give the benchmark's request lengths, so capplan assumes that they match the "
+                "traffic's. If the benchmark's requests were shorter, the fleet is too small. Add the benchmark's "
+                "lengths as capacity.measured_with.");
   }
   if (!has_traffic_lengths && benchmark.prompt && benchmark.output) {
     add_finding(findings, FindingCode::kLengthsUnknown, "traffic.mean_prompt_tokens"_key,
-                "The traffic's lengths are unknown, so they are assumed to be the benchmark's: {} prompt and {} output "
-                "tokens. If they are longer, this plan is too small.",
+                "The traffic's request lengths are unknown, so capplan assumes the benchmark's: {} prompt and {} "
+                "output tokens. If your requests are longer, the fleet is too small. Set traffic.mean_prompt_tokens "
+                "and traffic.mean_output_tokens.",
                 show::number(benchmark.prompt), show::number(benchmark.output));
   }
 }
 
 /// Says why the capacity is an estimate, if the traffic is so much heavier than the benchmark that it is one.
 void review_heavier_traffic(Findings& findings, const Inputs& inputs, const Result& result) {
-  constexpr const char* kFix = "Run capplan measure on this traffic before buying for it.";
+  constexpr const char* kFix = "Run capplan measure on this traffic before you order.";
   const Capacity& capacity = result.capacity;
 
   if (exceeds(capacity.work, kMixSlack)) {
@@ -36,19 +38,19 @@ void review_heavier_traffic(Findings& findings, const Inputs& inputs, const Resu
       without_derating.capacity.assumed_mix = {};
     });
     add_finding(findings, FindingCode::kMixMismatch, kMeasuredWithKey,
-                "The traffic is heavier than the benchmark (prompts × {}, answers × {}), so capacity is an estimate: "
-                "{} requests/s in place of {}.{} {}",
+                "The traffic's requests take more work than the benchmark's (prompts × {}, output × {}). The capacity "
+                "per replica is therefore only an estimate: {} requests/s instead of the measured {}.{} {}",
                 show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
                 show::number(capacity.derated_rps, 3), show::number(capacity.measured_rps), cost, kFix);
   } else if (capacity.is_far_from_measured()) {
     add_finding(findings, FindingCode::kMixMismatch, kMeasuredWithKey,
-                "A request's whole context is {} times as long as in the benchmark. Each token of an answer reads all "
-                "of it, cached or not, so the measured rate may be far too high. {}",
+                "A request's whole context is {} times as long as in the benchmark. Generating each output token reads "
+                "the whole context, even the cached part, so the measured capacity may be far too high. {}",
                 show::number(capacity.context_ratio, 3), kFix);
   } else if (is_window_far_from_measured(result)) {
     add_finding(findings, FindingCode::kMixMismatch, kMeasuredWithKey,
-                "In the log's heaviest {}, a request is {} times as much work as in the benchmark, so the capacity for "
-                "it is an estimate. {}",
+                "In the log's heaviest {}, a request takes {} times as much work as in the benchmark. The capacity for "
+                "that period is therefore only an estimate. {}",
                 show::duration(inputs.traffic.window), show::number(result.window->capacity.work, 3), kFix);
   }
 }
@@ -58,8 +60,9 @@ void review_lighter_traffic(Findings& findings, const Capacity& capacity) {
   constexpr double kClearlyLighter = 0.9;
   if (capacity.work < kClearlyLighter && !capacity.may_rise) {
     add_finding(findings, FindingCode::kMixLighter, kMeasuredWithKey,
-                "The traffic is lighter than the benchmark, at most {} of its work, and earns nothing for that until "
-                "it is measured. A benchmark of this mix could save GPUs.",
+                "The traffic's requests take at most {} of the work of the benchmark's requests. capplan does not "
+                "raise the capacity for shorter requests, so the fleet may be larger than you need. Measuring with "
+                "your own request lengths could save GPUs.",
                 show::percent(capacity.work, 2));
   }
 }
@@ -76,8 +79,9 @@ void review_other_mixes(Findings& findings, const Inputs& inputs, const Capacity
     if (!is_overestimated) continue;
 
     Finding& added = add_finding(findings, FindingCode::kMixMismatch, "capacity.other_mixes."_key + name,
-                                 "The mix {} measured {} requests/s, and work that is linear in tokens would give it "
-                                 "{}. For traffic like that, this plan is too small. Plan it as a pool of its own.",
+                                 "The entry {} in capacity.other_mixes was measured at {} requests/s, but scaling the "
+                                 "capacity by token counts predicts {}. The fleet would be too small for requests of "
+                                 "those lengths. Plan such requests as a separate pool.",
                                  name, show::number(measured.rps), show::number(predicted_rps, 3));
     added.withholds_order = false;
   }

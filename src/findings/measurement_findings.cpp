@@ -22,11 +22,11 @@ void review_common_prefix(Findings& findings, const ResolvedConfig& resolved, co
   if (hit - explained <= (has_sessions ? 0 : kReuseThatMatters)) return;
 
   add_finding(findings, FindingCode::kCommonPrefix, "capacity.from"_key,
-              "An earlier capplan made this measurement, and sent {} of the prompt tokens as one common prefix. Each "
-              "session has a prefix of its own, which a cache can lose, so the fleet may be several times too small. "
-              "Run capplan measure again{}.",
+              "An earlier version of capplan made this measurement, and sent {} of the prompt tokens as one common "
+              "prefix. Real sessions each have their own prefix, which the cache can evict, so the fleet may be "
+              "several times too small. Run capplan measure again{}.",
               show::percent(hit, 2),
-              has_sessions ? "" : ", or if they are one system prompt, state it in traffic.shared_prefix_tokens");
+              has_sessions ? "" : ", or set traffic.shared_prefix_tokens if those tokens are one system prompt");
 }
 
 bool is_same_routing(const MeasurementRecord& record, Router planned) {
@@ -42,8 +42,8 @@ std::string describe_router_effect(const MeasurementRecord& record, double peak_
   if (!record.simulation) {
     if (!record.reuse || !record.reuse->do_sessions_matter()) return "";
     return fmt::format(
-        "{} of the prompt tokens come from earlier turns, and only a router that keeps a session on one "
-        "replica finds them in the cache.",
+        "{} of the prompt tokens repeat earlier turns, and hit the cache only if the router keeps each session on one "
+        "replica.",
         show::percent(record.reuse->session_share, 2));
   }
 
@@ -51,12 +51,13 @@ std::string describe_router_effect(const MeasurementRecord& record, double peak_
   bool matters = false;
   for (const RouterNeed& need : record.simulation->routers) {
     const Maybe replicas = safe_divide(peak_rps, need.rps);
-    sizes.push_back(
-        fmt::format("{} behind {}", replicas ? show::count(round_up(*replicas)) : "no fleet", name_of(need.router)));
+    sizes.push_back(fmt::format("{} with {}",
+                                replicas ? show::count(round_up(*replicas)) : "unknown (no fleet meets the SLO)",
+                                name_of(need.router)));
     const Maybe change = minus(safe_divide(record.simulation->rps, need.rps), 1.0);
     if (!change || std::abs(*change) > kReuseThatMatters) matters = true;
   }
-  return matters ? fmt::format("The replicas that today's peak needs are {}.", format_list(sizes)) : "";
+  return matters ? fmt::format("For today's peak, the number of replicas needed is {}.", format_list(sizes)) : "";
 }
 
 void review_router(Findings& findings, const ResolvedConfig& resolved, const MeasurementRecord& record) {
@@ -64,8 +65,8 @@ void review_router(Findings& findings, const ResolvedConfig& resolved, const Mea
   const std::optional<Router> stated = read_router(resolved.settings);
   if (const std::string effect = stated ? "" : describe_router_effect(record, peak_rps); !effect.empty()) {
     add_finding(findings, FindingCode::kRouterUnstated, "fleet.router"_key,
-                "The plan does not say which router it has, and the size depends on that. {} State fleet.router, and "
-                "unless it is {}, measure again.",
+                "The plan does not say which router you use, and the size of the fleet depends on the router. {} Set "
+                "fleet.router. If your router is not {}, measure again.",
                 effect, name_of(record.router));
     return;
   }
@@ -74,7 +75,8 @@ void review_router(Findings& findings, const ResolvedConfig& resolved, const Mea
   const Router planned = stated.value_or(Router::kLeastBusy);
   if (is_same_routing(record, planned)) return;
   add_finding(findings, FindingCode::kCapacityNotRemeasured, "fleet.router"_key,
-              "The capacity was measured for a {} router, and the plan has a {} one. Run capplan measure again.",
+              "The capacity was measured for a {} router, but the plan has a {} router. The measured capacity may no "
+              "longer apply. Run capplan measure again.",
               name_of(record.router), name_of(planned));
 }
 
@@ -84,7 +86,9 @@ void review_described_reuse(Findings& findings, const ResolvedConfig& resolved, 
   const bool is_about_prefix = described.shared_prefix_tokens != sent.described.shared_prefix_tokens;
   const char* key = is_about_prefix ? "traffic.shared_prefix_tokens"_key : "traffic.session"_key;
   add_finding(findings, FindingCode::kCapacityNotRemeasured, key,
-              "{} has changed since the capacity was measured. Run capplan measure again.", key);
+              "{} has changed since the capacity was measured. The measured capacity may no longer apply. Run capplan "
+              "measure again.",
+              key);
 }
 
 /// A simulated fleet is already larger than the need by its margin, so one that is a little smaller is still like it.
@@ -97,12 +101,12 @@ void review_smaller_fleet(Findings& findings, const ResolvedConfig& resolved, co
   if (surviving >= (simulated ? round_down(kSimilarShareOfSize * *simulated) : curve.record->replicas)) return;
 
   add_finding(findings, FindingCode::kFewerThanTested, "capacity.from"_key,
-              "The rate was {} {} together, and this plan counts on {}{}. Fewer replicas even out bursts less, so each "
-              "serves less. {}, or raise fleet.min_replicas.",
+              "The capacity was {} {} working together, but this plan relies on {}{}. A smaller fleet absorbs bursts "
+              "less well, so each replica serves less and the fleet may be too small. {}, or raise fleet.min_replicas.",
               simulated ? "simulated for" : "measured on",
               show::plural(simulated.value_or(curve.record->replicas), "replica"), show::count(surviving),
-              factors.has_failure_case() ? " in its failure case" : "",
-              simulated ? "Run capplan measure again with this plan" : "Measure that many");
+              factors.has_failure_case() ? " after a failure" : "",
+              simulated ? "Run capplan measure again with this plan" : "Measure the smaller number of replicas");
 }
 
 /// Behind a router that ignores sessions, a turn meets its predecessor's replica by chance, and less often in a larger
@@ -115,13 +119,14 @@ void review_larger_fleet(Findings& findings, const Sizing& sizing, const Curve& 
   if (!(growth_of_work > kReuseThatMatters) || !reuse.largest_rps) return;
   if (sizing.horizon_rps <= kSimilarMultipleOfSize * *reuse.largest_rps) return;
 
-  add_finding(findings, FindingCode::kMoreThanTested, "capacity.from"_key,
-              "The rate holds for up to {} requests/s, and this plan is for {}. Behind a {} router, a larger fleet "
-              "finds less in its caches than the {} that this one did. {}.",
-              show::number(reuse.largest_rps), show::number(sizing.horizon_rps), name_of(curve.record->router),
-              show::percent(curve.fleet_cache_hit, 2),
-              curve.record->simulation ? "Run capplan measure again with this plan"
-                                       : "Measure on a log with that much traffic");
+  add_finding(
+      findings, FindingCode::kMoreThanTested, "capacity.from"_key,
+      "The measured capacity is valid for up to {} requests/s in total, but this plan is for {}. With a {} router, a "
+      "larger fleet has a lower cache hit rate than the measured {}, so the fleet may be too small. {}.",
+      show::number(reuse.largest_rps), show::number(sizing.horizon_rps), name_of(curve.record->router),
+      show::percent(curve.fleet_cache_hit, 2),
+      curve.record->simulation ? "Run capplan measure again with this plan"
+                               : "Measure again on a log with as much traffic as the plan");
 }
 
 /// The more sessions are lost at once, the harder it is for the survivors to take them in.
@@ -137,9 +142,9 @@ void review_failure_case(Findings& findings, const Factors& factors, const Curve
   if (lost <= simulated.lost + std::max(1.0, kSimilarShareLost * simulated.survivors)) return;
 
   add_finding(findings, FindingCode::kNoRecovery, "capacity.from"_key,
-              "This plan's failure case loses {} for every {} that are left, and the measurement simulated the loss of "
-              "{}. The lost sessions reach cold caches, so the others may not recover. Run capplan measure again with "
-              "this plan.",
+              "The failure that this plan covers loses {} for every {} left, but the measurement simulated the loss of "
+              "only {}. The sessions of lost replicas move to replicas that have not cached them, so the fleet may not "
+              "recover. Run capplan measure again with this plan.",
               show::plural(lost, "replica"), show::count(simulated.survivors), show::count(simulated.lost));
 }
 
@@ -167,7 +172,7 @@ Findings find_measurement_mismatches(const ResolvedConfig& resolved) {
     review_what_was_measured(of_holding, resolved, *own->second->record);
     for (Finding& found : of_holding) {
       found.key = holding + ".capacity.from";
-      found.message = fmt::format("This concerns the holding {}. {}", holding_name(holding), found.message);
+      found.message = fmt::format("For the holding {}: {}", holding_name(holding), found.message);
     }
     append(findings, of_holding);
   }
@@ -178,10 +183,10 @@ void report_simulated_capacity(Findings& findings, const ResolvedConfig& resolve
   const MeasurementRecord& record = *resolved.curve->record;
   Finding& added = add_finding(
       findings, FindingCode::kSimulatedCapacity, "capacity.from"_key,
-      "The plan differs from what was measured, so its capacity is simulated: {} requests/s a replica in place of {}.",
+      "The plan differs from what was measured, so its capacity is simulated: {} requests/s per replica instead of {}.",
       show::number(rate.rps, 3), show::number(record.simulation->rps, 3));
   if (rate.is_extrapolated())
-    added.message += fmt::format(" That is only a rough figure, since {}.", rate.extrapolation);
+    added.message += fmt::format(" The simulated figure is only rough, because {}.", rate.extrapolation);
   added.message += " Run capplan measure with this plan before you order.";
 }
 

@@ -37,21 +37,21 @@ void report_kv_limit(Findings& findings, const Inputs& inputs, const Result& res
   const std::string cost =
       describe_extra_gpus(inputs, result, [](Inputs& unlimited) { unlimited.replica.kv_tokens = kUnlimitedTokens; });
 
-  std::string limit = "in the log's heaviest window";
+  std::string limit = "during the log's heaviest period";
   if (result.kv_bound) {
-    limit = fmt::format("to {} requests/s, below the {} that it could compute", show::number(result.kv.limit_rps, 3),
+    limit = fmt::format("to {} requests/s, although its GPUs could serve {}", show::number(result.kv.limit_rps, 3),
                         show::number(result.capacity.derated_rps, 3));
   }
 
   const bool decodes = inputs.capacity.writes_answers() && result.demand.mix.output != 0.0;
   const bool has_latencies = inputs.capacity.mean_ttft && (inputs.capacity.mean_tpot || !decodes);
   const char* key = "replica.gpus"_key;
-  const char* advice = "An fp8 cache or more memory would lift the limit.";
+  const char* advice = "An fp8 KV cache or more memory would raise the limit.";
   if (!has_latencies) {
     key = "capacity.mean_tpot"_key;
     advice =
-        "That takes each request to be as slow as the SLO allows. State the measured capacity.mean_ttft and "
-        "capacity.mean_tpot.";
+        "The limit assumes that each request is as slow as the SLO allows, so the fleet may be larger than you need. "
+        "Set capacity.mean_ttft and capacity.mean_tpot to the measured latencies.";
   }
   Finding& added =
       add_finding(findings, FindingCode::kKvBound, key, "The KV cache limits a replica {}.{} {}", limit, cost, advice);
@@ -68,8 +68,8 @@ void review_kv_cache(Findings& findings, const Inputs& inputs, const Result& res
     report_kv_limit(findings, inputs, result);
   } else if (is_tight) {
     add_finding(findings, FindingCode::kKvTight, "replica.gpus"_key,
-                "At capacity the requests in flight fill {} of the KV pool, so a few long ones will cause preemptions. "
-                "Limit the context, or add memory.",
+                "At full load, the running requests fill {} of the KV cache. A few long requests will then force the "
+                "engine to pause (preempt) others. Limit the context length, or add memory.",
                 show::percent(kv.share));
   }
 
@@ -97,8 +97,8 @@ Findings review_context_limit(const ResolvedConfig& resolved) {
     std::string subject = "The mean request is";
     if (refused_share != 1) subject = show::percent(refused_share, 2) + " of the requests are";
     add_finding(findings, FindingCode::kContextTooShort, key,
-                "{} longer than the {} tokens of {} and would be refused, while the SLO lets {} miss. Raise the limit, "
-                "and measure again.",
+                "{} longer than the {} tokens that {} allows. The server would reject such requests, and the SLO "
+                "allows only {} of requests to miss. Raise the limit, and measure again.",
                 subject, show::count(limit), key, show::percent(inputs.slo.allowance()));
     break;
   }

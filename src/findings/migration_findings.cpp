@@ -35,8 +35,9 @@ void review_arrivals(Findings& findings, const ResolvedConfig& resolved) {
   const Setting* peak = find_setting(resolved.settings, "traffic.peak_rps"_key);
   if (peak != nullptr && peak->is_typed() && peak->is_for_all_pools()) {
     add_finding(findings, FindingCode::kCountedInEachPool, "traffic.peak_rps"_key,
-                "traffic.peak_rps stands at the top level, so this pool has that peak of its own, beside the requests "
-                "of {}. Move it into the pools that have it today.",
+                "traffic.peak_rps is set at the top level, so this pool gets that peak in addition to the requests "
+                "that move from {}. The same traffic may be counted twice. Move traffic.peak_rps into the pools that "
+                "have the traffic today.",
                 inputs.arrivals[0].pool);
   }
   if (compute_demand(inputs.traffic).peak_rps > 0) return;
@@ -45,8 +46,8 @@ void review_arrivals(Findings& findings, const ResolvedConfig& resolved) {
     const Setting* setting = find_setting(resolved.settings, key);
     if (setting == nullptr || setting->is_for_all_pools()) continue;
     Finding& added = add_finding(findings, FindingCode::kFactorUnused, key,
-                                 "{} changes nothing here, because requests that move keep the forecast of their old "
-                                 "pool. Move it to {}, or remove it.",
+                                 "{} has no effect on this pool, because migrated requests keep the forecast of their "
+                                 "old pool. The fleet is sized without it. Move the key to the pool {}, or remove it.",
                                  key, inputs.arrivals[0].pool);
     added.severity = Severity::kWarning;
     added.withholds_order = true;

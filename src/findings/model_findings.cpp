@@ -117,8 +117,8 @@ std::optional<ModelDifference> find_contradicting_claims(const std::vector<Model
       if (!contradict(first, second)) continue;
 
       const std::string& key = first.key == "capacity.from"_key ? first.key : second.key;
-      return ModelDifference{
-          key, fmt::format("{} is of {}, and {} of {}.", first.key, first.description, second.key, second.description)};
+      return ModelDifference{key, fmt::format("{} describes {}, but {} describes {}.", first.key, first.description,
+                                              second.key, second.description)};
     }
   }
   return std::nullopt;
@@ -132,8 +132,8 @@ std::optional<ModelDifference> find_cache_difference(const EngineLog& log, const
   std::optional<Dtype> logged_dtype = log.kv_dtype;
   if (log.kv_dtype_is_auto && model.shape && !model.shape->fp8_cache) logged_dtype = Dtype::kBf16;
   if (logged_dtype && bytes_of(*logged_dtype) != bytes_of(model.kv_dtype)) {
-    return ModelDifference{kKey, fmt::format("The engine's KV cache is {}, and the plan's {}.", name_of(*logged_dtype),
-                                             name_of(model.kv_dtype))};
+    return ModelDifference{kKey, fmt::format("The engine's KV cache is {}, but the plan's is {}.",
+                                             name_of(*logged_dtype), name_of(model.kv_dtype))};
   }
 
   // The bytes of a token can be compared only if every layer keeps every token, and every GPU has every layer.
@@ -143,8 +143,9 @@ std::optional<ModelDifference> find_cache_difference(const EngineLog& log, const
   const Maybe logged_bytes = safe_divide(log.bytes_per_gpu, log.tokens);
   const Maybe ratio = safe_divide(logged_bytes, pool.bytes_per_token);
   if (!ratio || std::abs(*ratio - 1) < kBytesPerTokenSlack) return std::nullopt;
-  return ModelDifference{kKey, fmt::format("The engine's pool has {} bytes a token, and the plan's model {}.",
-                                           show::count(logged_bytes), show::count(pool.bytes_per_token))};
+  return ModelDifference{kKey,
+                         fmt::format("The engine's KV cache takes {} bytes per token, but the plan's model takes {}.",
+                                     show::count(logged_bytes), show::count(pool.bytes_per_token))};
 }
 
 }  // namespace
@@ -159,7 +160,8 @@ void review_model_identity(Findings& findings, const ResolvedConfig& resolved, c
   if (!difference && uses_engine_log) difference = find_cache_difference(*log, model, pool);
   if (difference) {
     Finding& added = add_finding(findings, FindingCode::kModelsDiffer, difference->key,
-                                 "{} Give the config, the log and the benchmark of the deployment that is planned.",
+                                 "{} The plan may be sized for the wrong model. Use the model config, engine log and "
+                                 "benchmark results of the deployment that you plan to run.",
                                  difference->sentence);
     added.withholds_order = difference->key == "capacity.from"_key && find_curve_in_use(resolved) != nullptr;
   }
@@ -167,14 +169,15 @@ void review_model_identity(Findings& findings, const ResolvedConfig& resolved, c
   if (!uses_engine_log || model.shape) return;
   if (log->holds_only_at_full_length && !log->shows_a_hybrid()) {
     add_finding(findings, FindingCode::kHybridPool, "model.from"_key,
-                "The engine's {} tokens are counted for requests of {}, and the model may have windows or a "
-                "recurrent state. "
-                "Its pool may then hold only a tenth as many tokens of short requests. Add model.from.",
+                "The engine's log gives a KV cache of {} tokens, but that size is only for requests of {} tokens. If "
+                "the model has sliding windows or a recurrent state, the cache may hold only a tenth as many tokens of "
+                "short requests. Set model.from to the model's config.json.",
                 show::count(log->tokens), show::count(log->concurrency_context));
   } else if (log->shows_a_hybrid()) {
     add_finding(findings, FindingCode::kHybridPool, "model.from"_key,
-                "The engine counts {} tokens, and room for {} requests of {}, so the model has windows or a recurrent "
-                "state. The plan uses the latter, which is too high for much shorter requests. Add model.from.",
+                "The engine's log gives a KV cache of {} tokens but room for {} requests of {} tokens, so the model "
+                "has sliding windows or a recurrent state. The plan uses the second figure, which is too high for much "
+                "shorter requests. Set model.from to the model's config.json.",
                 show::count(log->tokens), show::number(log->concurrency), show::count(log->concurrency_context));
   }
 }

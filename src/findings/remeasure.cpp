@@ -167,8 +167,8 @@ Finding make_remeasure_finding(const UnmeasuredChanges& changes, const std::stri
   Strings keys = changes.deployment;
   keys.insert(keys.end(), changes.mix.begin(), changes.mix.end());
   return finding(FindingCode::kCapacityNotRemeasured, keys[0],
-                 fmt::format("{} changed, but the measured capacity did not.{} Benchmark it again; if the result is "
-                             "the same, say so in capacity.source.",
+                 fmt::format("{} changed, but the measured capacity did not. The old measurement may no longer "
+                             "apply.{} Run the benchmark again. If the result is the same, say so in capacity.source.",
                              format_short_list(keys, kMostKeysNamed), consequence));
 }
 

@@ -53,11 +53,12 @@ class ShortageReviewer {
     const auto delivery = std::ranges::find_if(inputs_.fleet.holdings, starts_then);
     assert(delivery != inputs_.fleet.holdings.end());
 
-    const char* advice = "shed load, since no order can arrive sooner";
-    if (is_bridged) advice = "sign the bridge that rents GPUs in between";
-    add_finding(findings, FindingCode::kDeliveryTooLate, delivery->first,
-                "The delivery {} arrives on {}, and the fleet is short before then. Bring it forward, or {}.",
-                holding_name(delivery->first), date.text(), advice);
+    const char* advice = "shed load until then, because no new order can arrive sooner";
+    if (is_bridged) advice = "sign the short rental that covers the gap";
+    add_finding(
+        findings, FindingCode::kDeliveryTooLate, delivery->first,
+        "The delivery {} arrives on {}, but the fleet is too small before then. Ask for an earlier delivery, or {}.",
+        holding_name(delivery->first), date.text(), advice);
   }
 
   void report_overdue_order(Findings& findings) const {
@@ -65,13 +66,17 @@ class ShortageReviewer {
     const Date due = *orders_.runway.order_by;
     const Date arrival = today + lead_days(inputs_.fleet);
 
-    std::string gap = "and the fleet is short already";
-    if (!orders_.runway.short_now) gap = show::plural(today - due, "day") + " after the fleet runs out";
-    std::string advice = "What is on order does not close that gap.";
+    std::string gap = "but the fleet is already too small";
+    if (!orders_.runway.short_now) gap = show::plural(today - due, "day") + " after the fleet runs out of capacity";
+    std::string advice =
+        "The GPUs already on order do not close the gap. Order now, and rent GPUs or shed load until the delivery.";
     if (holdings_.deliveries_after(0).empty())
-      advice = fmt::format("If it has been placed, add it to {}.", fleet_.orders_key);
+      advice = fmt::format(
+          "If you have already placed the order, add it to {}. Otherwise order now, and rent GPUs or shed load until "
+          "the delivery.",
+          fleet_.orders_key);
     add_finding(findings, FindingCode::kOrderOverdue, "fleet.lead_time"_key,
-                "The order was due on {}. Placed now it arrives on {}, {}. {}", due.text(), arrival.text(), gap,
+                "An order placed now arrives on {}, {}. The SLO is at risk during that gap. {}", arrival.text(), gap,
                 advice);
   }
 
@@ -80,11 +85,11 @@ class ShortageReviewer {
     if (missing == 0) return;
 
     const Count in_service = holdings_.in_service(0);
-    const char* advice = "Start the others on the free GPUs of your nodes.";
+    const char* advice = "Start the missing replicas on the free GPUs of your nodes.";
     if (orders_.runway.short_now) advice = "Add capacity or shed load now.";
     add_finding(findings, FindingCode::kFleetShort, "fleet"_key,
-                "The fleet in service is short already: it has {}, and today's peak with the plan's margins takes {}. "
-                "{}",
+                "The fleet in service is already too small: it has {}, but needs {} for today's peak with the plan's "
+                "margins. {}",
                 show::plural(in_service, fleet_.unit), in_service + missing, advice);
   }
 
@@ -103,7 +108,8 @@ bool review_holding_end(Findings& findings, const Inputs& inputs, const std::str
   if (!ends || ends > inputs.as_of) return false;
 
   add_finding(findings, FindingCode::kHoldingEnded, key + ".ends",
-              "The holding {} ended on {}, so it counts for nothing. Remove it, or move its end if it was renewed.",
+              "The holding {} ended on {}, so the plan does not count its GPUs. Remove the holding, or update its end "
+              "date if the contract was renewed.",
               holding_name(key), ends->text());
   return true;
 }

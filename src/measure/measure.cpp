@@ -26,7 +26,7 @@ double compute_prompt_spread(const std::vector<RequestSpec>& specs) {
 std::string explain_why_not_simulated(const Workload& workload, const MeasurementRecord& record) {
   if (record.own_router) return "the replicas are behind your own router";
   if (workload.embeddings || workload.first_token_only)
-    return "the requests have no answers whose steps could be timed";
+    return "the requests have no output tokens that capplan could time";
   if (record.server.engines > 1) return "the server has several engines behind one address";
   if (record.server.has_fixed_slots && workload.has_sessions()) return "the server caches prompts in fixed slots";
   return "";
@@ -39,7 +39,7 @@ void find_capacity(MeasuringSession& session) {
   if (record.searched_because.empty()) return;
 
   record.simulation.reset();
-  session.report_step("searching without a model, since " + record.searched_because);
+  session.report_step("searching for the capacity without a performance model, because " + record.searched_because);
   search_for_capacity(session);
 }
 
@@ -63,7 +63,7 @@ MeasurementOutcome measure_capacity(Transport& transport, const Workload& worklo
   } catch (const CutShort&) {
     // Running out of time is a usual end of a measurement, but this early it leaves nothing to report.
     if (!has_probed && !transport.is_interrupted()) {
-      stop = {"the time ran out while the idle server was being tried",
+      stop = {"the time ran out while capplan was testing the idle server",
               "give a longer --time, and check that the server is healthy"};
     }
   }

@@ -21,9 +21,9 @@ namespace {
 std::string describe_run_progress(const RunProgress& progress) {
   if (progress.warm_ups_left > 0)
     return "warming the cache, " + show::plural(progress.warm_ups_left, "prompt") + " to go";
-  if (progress.fraction_done <= 0) return fmt::format("lead-in, {} in flight", progress.in_flight);
+  if (progress.fraction_done <= 0) return fmt::format("building up load, {} in flight", progress.in_flight);
 
-  std::string phase = "tail";
+  std::string phase = "finishing";
   if (progress.fraction_done <= 1) phase = show::percent(std::floor(progress.fraction_done * 100) / 100);
   return fmt::format("{}, {} of {} missed", phase, show::count(progress.missed), show::count(progress.judged));
 }
@@ -49,7 +49,7 @@ void MeasuringSession::show_rates(Maybe passing_rps, Maybe failing_rps) {
 }
 
 void MeasuringSession::probe_idle_server(const std::optional<MeasurementRecord>& earlier) {
-  report_progress("trying the idle server");
+  report_progress("testing the idle server");
   const InFlightRequest baseline = prober_.measure_baseline();
   if (baseline.has_failed()) {
     throw_server_problem("a request of mean length fails on the idle server", baseline.status(), baseline.error());
@@ -66,15 +66,16 @@ void MeasuringSession::probe_idle_server(const std::optional<MeasurementRecord>&
   }
   if (hopeless != nullptr) return;
 
-  report_step(fmt::format("idle: a mean prompt has a TTFT of {}, and the longest common one of {}",
-                          show::duration(record_.idle_baseline.seconds(kTtft)),
-                          show::duration(record_.idle_probes[0].result.seconds(kTtft))));
+  report_step(fmt::format(
+      "on the idle server, TTFT is {} for a prompt of mean length, and {} for the longest prompt that occurs often",
+      show::duration(record_.idle_baseline.seconds(kTtft)),
+      show::duration(record_.idle_probes[0].result.seconds(kTtft))));
 }
 
 void MeasuringSession::try_to_resume(const MeasurementRecord& earlier) {
   const std::string reason = explain_why_not_resumable(earlier, record_);
   if (!reason.empty()) {
-    report_step("not going on from the earlier measurement, since " + reason);
+    report_step("not resuming the earlier measurement, because " + reason);
     return;
   }
 
@@ -86,7 +87,7 @@ void MeasuringSession::try_to_resume(const MeasurementRecord& earlier) {
   record_.simulation = earlier.simulation;
   // Without a run that rests on the decision, the model is worth another try.
   if (!record_.runs.empty()) record_.searched_because = earlier.searched_because;
-  report_step(fmt::format("going on from {} in the file; remove it if the server's settings have changed",
+  report_step(fmt::format("resuming from {} in the file (remove the file if the server's settings have changed)",
                           show::plural(earlier.runs.size(), "run")));
 }
 
@@ -126,7 +127,7 @@ void MeasuringSession::keep_run(MeasuredRun run) {
 }
 
 void MeasuringSession::recover_from_run() {
-  report_progress("letting the server drain");
+  report_progress("waiting for the server to finish its requests");
   const std::optional<InFlightRequest> failure = prober_.drain();
   if (!failure) return check_idle_speed();
 
@@ -134,7 +135,7 @@ void MeasuringSession::recover_from_run() {
   record_.crash_rates.push_back(record_.runs.back().rps);
   if (!record_.runs.back().first_error.empty()) record_.runs.pop_back();
   save();
-  throw_server_problem("the server no longer answers", failure->status(), failure->error());
+  throw_server_problem("the server no longer responds", failure->status(), failure->error());
 }
 
 /// Runs on a server of changing speed cannot be compared with each other. A few tries tell that from a hiccup.

@@ -27,7 +27,7 @@ std::string explain_why_not_resumable(const MeasurementRecord& earlier, const Me
   }
   const bool has_same_cache = earlier.server.kv_tokens == current.server.kv_tokens &&
                               earlier.server.prefix_cache_is_off == current.server.prefix_cache_is_off;
-  if (!has_same_cache) return "the server's KV pool or prefix cache is not the same";
+  if (!has_same_cache) return "the server's KV cache size or prefix cache setting is not the same";
   return "";
 }
 

@@ -35,12 +35,12 @@ std::optional<Replica> spread_over_gpus(const Model& model, Replica replica, Cou
 
 std::string explain_lack_of_memory(const Model& model, const KvPool& pool, Maybe context) {
   if (pool.pool_bytes != 0.0) {
-    return fmt::format("The KV pool holds {} tokens{}, too few for one request of {}.",
+    return fmt::format("The KV cache holds {} tokens{}, which is too few for one request of {} tokens.",
                        show::count(safe_divide(pool.tokens, pool.ranks)), pool.ranks > 1 ? " in each rank" : "",
                        show::count(coalesce(model.max_context, context)));
   }
-  if (pool.measured) return "The engine had no memory left for a KV pool.";
-  return fmt::format("Each GPU would hold {} of weights and {} of overhead, and has {} for them.",
+  if (pool.measured) return "The engine had no memory left for a KV cache.";
+  return fmt::format("Each GPU would need {} for weights and {} for overhead, but has only {} available.",
                      show::gib(pool.weight_bytes), show::gib(pool.overhead.bytes), show::gib(pool.budget_bytes));
 }
 
@@ -49,7 +49,8 @@ std::string advise_on_fitting(const Model& model, const Replica& replica, Maybe 
   if (smallest.empty() || smallest[0].replica.size() <= replica.size()) {
     return "Use more or larger GPUs, smaller weights or a shorter context.";
   }
-  return fmt::format("It fits on {} of these GPUs; measure the capacity there.", smallest[0].replica.gpus);
+  return fmt::format("The model fits on {} of these GPUs. Use that many per replica, and measure the capacity again.",
+                     smallest[0].replica.gpus);
 }
 
 }  // namespace
@@ -77,17 +78,17 @@ std::optional<Finding> check_small_pool(const KvPool& pool) {
   if (pool.measured || !pool.tokens || pool.pool_bytes >= kRoomyPoolBytes) return std::nullopt;
   return finding(
       FindingCode::kKvTight, "replica.kv_tokens"_key,
-      fmt::format("The KV pool is only {} a GPU, and an estimate: it may be anything from {} to {} tokens. "
-                  "Give the engine's start-up log as replica.from.",
+      fmt::format("The KV cache is estimated at only {} per GPU, so its size is uncertain. It may hold anything from "
+                  "{} to {} tokens. For the exact size, give the engine's start-up log as replica.from.",
                   show::gib(pool.pool_bytes), show::count(pool.at_worst().tokens), show::count(pool.at_best().tokens)));
 }
 
 Finding make_may_not_fit_finding(const KvPool& pool) {
-  return finding(
-      FindingCode::kMayNotFit, "replica.gpus"_key,
-      fmt::format("The model may not fit. It does with the estimated {} of overhead a GPU, and not with {}, "
-                  "the top of that range. Start one replica before ordering, and give its log as replica.from.",
-                  show::gib(pool.overhead.bytes), show::gib(pool.overhead.most)));
+  return finding(FindingCode::kMayNotFit, "replica.gpus"_key,
+                 fmt::format("The model may not fit in the GPUs' memory. It fits with the estimated overhead of {} per "
+                             "GPU, but not with the highest likely overhead of {}. Start one replica before you order, "
+                             "and give its start-up log as replica.from.",
+                             show::gib(pool.overhead.bytes), show::gib(pool.overhead.most)));
 }
 
 Fit compute_fit(const Model& model, const Replica& replica, Maybe context) {

@@ -173,15 +173,16 @@ bool may_not_fit(const Model& model, const KvPool& pool, Maybe context) {
 
 std::string find_parallelism_problem(const Model& model, const Replica& replica) {
   if (replica.gpus % replica.pipeline_parallel != 0) {
-    return fmt::format("{} GPUs do not divide into {} pipeline stages", replica.gpus, replica.pipeline_parallel);
+    return fmt::format("{} GPUs do not divide evenly into {} pipeline stages", replica.gpus, replica.pipeline_parallel);
   }
   const Count gpus_in_stage = replica.gpus / replica.pipeline_parallel;
   if (gpus_in_stage % replica.data_parallel != 0) {
-    return fmt::format("replica.gpus counts all ranks, and {} GPUs do not divide into {} data-parallel ranks",
-                       gpus_in_stage, replica.data_parallel);
+    return fmt::format(
+        "{} GPUs do not divide evenly into {} data-parallel ranks (replica.gpus counts the GPUs of all ranks)",
+        gpus_in_stage, replica.data_parallel);
   }
   if (model.layers && *model.layers < replica.pipeline_parallel) {
-    return fmt::format("{} layers do not fill {} pipeline stages", *model.layers, replica.pipeline_parallel);
+    return fmt::format("{} layers are too few for {} pipeline stages", *model.layers, replica.pipeline_parallel);
   }
 
   const Count tp = replica.tensor_parallel();
@@ -190,7 +191,9 @@ std::string find_parallelism_problem(const Model& model, const Replica& replica)
   }
   const auto kv_heads = static_cast<Count>(model.kv_heads.value_or(1));
   if (kv_heads % tp != 0 && tp % kv_heads != 0) {
-    return fmt::format("of tensor parallelism {} and the {} KV heads, one has to divide the other", tp, kv_heads);
+    return fmt::format(
+        "tensor parallelism of {} does not suit the {} KV heads, because one number has to be a multiple of the other",
+        tp, kv_heads);
   }
   return "";
 }

@@ -56,7 +56,7 @@ TEST_CASE("a duration stands in for a count, and a run without either is taken a
   CHECK(capplan_json(command, "offered_rps,duration,p99_ttft_ms\n2,50,500")["capacity_rps"] == 2);
   const Ran uncounted = capplan_json(command, "offered_rps,p99_ttft_ms\n2,500");
   CHECK(uncounted["capacity_rps"] == 2);
-  CHECK(uncounted.says("do not count their requests"));
+  CHECK(uncounted.says("do not say how many requests were sent"));
 }
 
 TEST_CASE("a short closed loop gives a throughput and no estimate") {

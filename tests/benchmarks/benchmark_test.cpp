@@ -147,7 +147,7 @@ TEST_CASE("a table of runs hides no failure and no second deployment") {
 TEST_CASE("a truncated or foreign result is refused") {
   CHECK(judged(vllm_run(1, 300).substr(0, 70)).says("cut off"));
   CHECK(judged(R"({"model_type": "llama"})").says("no benchmark run"));
-  CHECK(judged("rate,p99_ttft\n1,300\n").says("does not say its unit"));
+  CHECK(judged("rate,p99_ttft\n1,300\n").says("its name has no unit"));
   const Folder folder;
   folder.write("a/good.json", vllm_run(1, 300));
   folder.write("notes.txt", "remember the warm-up");

@@ -42,9 +42,9 @@ TEST_CASE("an attainment replaces the percentile clauses of all metrics but ITL"
   };
   const std::array<Maybe, 4> limits = {1.0, std::nullopt, std::nullopt, 1.0};
   CHECK(breaches({.limits = limits, .percentile = 90}) ==
-        "too many requests failed 0.10; p90 TTFT past its limit 0.10; p90 ITL past its limit 0.10");
+        "too many requests failed 0.10; p90 TTFT over its limit 0.10; p90 ITL over its limit 0.10");
   CHECK(breaches({.limits = limits, .attainment = 0.95}) ==
-        "too many requests failed 0.05; too few meet the SLO 0.05; p99 ITL past its limit 0.01");
+        "too many requests failed 0.05; too few requests meet the SLO 0.05; p99 ITL over its limit 0.01");
   CHECK(judge_misses(1, 1, 1) == RunVerdict::kPass);
   CHECK(judge_misses(1, 2, 1) == RunVerdict::kUndecided);
   CHECK(judge_misses(2, 2, 1) == RunVerdict::kFail);
@@ -150,7 +150,7 @@ TEST_CASE("a run that delivers more or less than its rate, beyond chance, is mar
     }
   }
   for (const Run& run : {Run{.failed = -1}, Run{.completed = 1e15}, Run{.concurrency = 2e7}})
-    CHECK(has(benchmark_error([&] { checked_run(run); }), "absurd"));
+    CHECK(has(benchmark_error([&] { checked_run(run); }), "implausibly large"));
 }
 
 TEST_CASE("a label separates experiments only if its values look like sweeps") {

@@ -31,7 +31,7 @@ TEST_CASE("a careful plan has no warnings and each fault has its finding") {
     CHECK(plan(chat_plan(), assignments).found(code));
     CHECK_FALSE(careful.found(code));
   }
-  CHECK(plan(chat_plan(), {"factors.target_utilization=70%"}).says("costs 120 GPUs"));  // 48 replicas in place of 33
+  CHECK(plan(chat_plan(), {"factors.target_utilization=70%"}).says("adds 120 GPUs"));  // 48 replicas instead of 33
 }
 
 TEST_CASE("a typed mean above the peak of the log is not passed over") {

@@ -92,7 +92,7 @@ TEST_CASE("Ctrl-C keeps the finished runs, and another plan starts afresh withou
   CHECK(saved["kind"] == "measurement");
   CHECK(saved["model"] == "served");
   const std::string before = contents_of(folder.path("capacity.json"));
-  CHECK(runs_after({"--set", "slo.ttft=3s"}, "not going on from the earlier measurement") == 1);
+  CHECK(runs_after({"--set", "slo.ttft=3s"}, "not resuming the earlier measurement") == 1);
   CHECK(contents_of(folder.path("capacity.json.previous")) == before);
 }
 
@@ -171,7 +171,7 @@ TEST_CASE("a server that cannot be measured gets an error with its cause, and no
            {MockServer::reply("307 No\r\nLocation: " + elsewhere.url(), ""), "redirects are not followed"},
            {events("data: {\"error\":{\"message\":\"engine died\"}}\n\n"), "engine died"},
            {events("data: {\"choices\":[{\"text\":\"a\"}]}\n\n"), "cut off"},
-           {events(": still here\n\n", true), "went silent"},
+           {events(": still here\n\n", true), "stopped sending data"},
            {events(endless, true), "past max_tokens"},
            {{"", false}, "cut off"},
            {MockServer::stream(nullptr), "no usage"},
@@ -179,7 +179,7 @@ TEST_CASE("a server that cannot be measured gets an error with its cause, and no
     const Folder folder;
     MockServer server(always(response));
     // The timeout follows the SLO, so a short one spares the wait for a server that stays silent.
-    const std::string slo = cause == "went silent" ? "slo.ttft=100ms" : "slo.ttft=2s";
+    const std::string slo = cause == "stopped sending data" ? "slo.ttft=100ms" : "slo.ttft=2s";
     const Ran ran = measure_at(folder, server.url(), {"--model", "m", "--set", slo});
     INFO(cause << ": " << ran.err);
     CHECK(ran.code == kCouldNotBeDone);
@@ -227,7 +227,7 @@ TEST_CASE("wrong use of measure is refused before anything is sent") {
     CHECK((ran.code == kCouldNotBeDone && !ran.says("hunter2")));
   }
   CHECK(server.requests().empty());
-  CHECK(measure_at(folder, url).says("it serves a and b"));
+  CHECK(measure_at(folder, url).says("several models: a and b"));
   folder.write("capacity.json", "{\"mine\": 1}");
   CHECK(measure_at(folder, url).says("capplan did not write"));
 }

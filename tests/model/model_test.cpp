@@ -180,7 +180,7 @@ TEST_CASE("data-parallel ranks share the experts, add their pools, and each hold
     flags.back() = fmt::format("model.max_context={}", context);
     CHECK(fitted(mixtral, flags)["fits"] == (context == 10'000));
   }
-  CHECK(fitted("{}", {"--set", "replica.data_parallel=8"}).says("counts all ranks"));
+  CHECK(fitted("{}", {"--set", "replica.data_parallel=8"}).says("counts the GPUs of all ranks"));
 }
 
 TEST_CASE("a model may not fit where the low end of its pool is too small") {

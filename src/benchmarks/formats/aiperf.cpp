@@ -18,7 +18,8 @@ double read_unit_seconds(const Json& metric, const InputFile& file) {
 
   const auto unit = units.find(text_at(metric, "unit"));
   if (unit == units.end()) {
-    refuse(file.path, "a latency has no unit that capplan knows", "export it in ns, us, ms or sec");
+    refuse(file.path, "a latency in this file has no unit, or a unit that capplan does not know",
+           "export the latencies in ns, us, ms or sec");
   }
   return unit->second;
 }
@@ -105,7 +106,9 @@ void read_aiperf_load(const Json& config, Run& run) {
 
   const bool may_be_even = run.tool != "AIPerf" || has_constant_arrivals(load);
   if (may_be_even && run.is_open_loop()) {
-    run.caveats.emplace_back("Arrivals may have been evenly spaced, in which case real traffic will queue more.");
+    run.caveats.emplace_back(
+        "The benchmark's requests may have been evenly spaced. If so, real traffic will queue more, and the measured "
+        "capacity may be too high.");
   }
 }
 
@@ -179,7 +182,7 @@ Runs read_aiperf(const Json& json, const InputFile& file) {
     read_aiperf_requests(file, run);
   } else {
     run.tool = "GenAI-Perf";
-    run.caveats.emplace_back("GenAI-Perf does not count failed requests, so none is assumed.");
+    run.caveats.emplace_back("GenAI-Perf does not count failed requests, so capplan assumes that none failed.");
   }
   read_aiperf_load(config, run);
   read_aiperf_gpu(json, run);

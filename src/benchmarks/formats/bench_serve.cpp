@@ -62,7 +62,7 @@ void read_request_arrays(const Json& json, const InputFile& file, Run& run) {
   const Json& errors = at(json, "errors");
   if (!lengths.is_array() || !ttfts.is_array() || !gaps.is_array() || lengths.empty()) return;
   if (ttfts.size() != lengths.size() || gaps.size() != lengths.size()) {
-    refuse(file.path, "its per-request arrays differ in length", "run the benchmark again");
+    refuse(file.path, "the per-request arrays in this file differ in length", "run the benchmark again");
   }
 
   for (size_t i = 0; i < lengths.size(); ++i) {
@@ -170,14 +170,16 @@ void read_bench_serve_load(const Json& json, Run& run) {
 void add_bench_serve_caveats(const Json& json, Run& run) {
   if (!run.failed) {
     run.caveats.emplace_back(
-        "SGLang's summary does not count failed requests, so none is assumed. Run it with --output-details.");
+        "SGLang's summary does not count failed requests, so capplan assumes that none failed. To count them, run the "
+        "benchmark with --output-details.");
   }
 
   // An infinite burstiness, which spaces arrivals evenly, is not read as a number.
   const Maybe burstiness = number_at(json, "burstiness");
   if (json.contains("burstiness") && (!burstiness || *burstiness > 1)) {
     run.caveats.emplace_back(
-        "Arrivals were smoother than Poisson (burstiness above 1), so real traffic will queue more.");
+        "The benchmark's requests arrived more evenly than random (Poisson) traffic, because burstiness was above 1. "
+        "Real traffic will queue more, so the measured capacity may be too high.");
   }
 }
 
@@ -199,8 +201,8 @@ void count_empty_answers(Run& run) {
   }
   if (!run.failed_share) return;
   run.caveats.emplace_back(
-      "Some requests have a TTFT of 0, which the client writes for a stream that ended without any text. They count as "
-      "failed.");
+      "Some requests have a TTFT of 0, which the benchmark client writes when a stream ends without any text. capplan "
+      "counts these requests as failed.");
 }
 
 void correct_output_length(Run& run, Maybe retokenized_tokens) {
@@ -219,8 +221,8 @@ void correct_output_length(Run& run, Maybe retokenized_tokens) {
 
   run.asked_output_tokens = std::exchange(run.mean_output_tokens, length);
   run.caveats.emplace_back(
-      "Some answers have far fewer tokens than were asked for, by SGLang's retokenized count. Their length is taken "
-      "from that count, and their TPOT is scaled up to agree.");
+      "By SGLang's retokenized count, some outputs have far fewer tokens than the benchmark asked for. capplan takes "
+      "their length from that count, and scales their TPOT up to match.");
 }
 
 bool is_bench_serve(const Json& json) {

@@ -39,7 +39,8 @@ Runs read_llmperf(const Json& json, const InputFile& /*file*/) {
   run.latency[kTtft] = read_flat_latency(json, "results_ttft_s_", "");
   run.latency[kTpot] = read_flat_latency(json, "results_inter_token_latency_s_", "");
   run.latency[kE2e] = read_flat_latency(json, "results_end_to_end_latency_s_", "");
-  run.caveats.emplace_back("LLMPerf's time per token includes the wait for the first one, so TPOT reads high.");
+  run.caveats.emplace_back(
+      "LLMPerf's time per token includes the wait for the first token, so the TPOT shown is too high.");
   return {run};
 }
 
@@ -60,7 +61,8 @@ Runs read_inferencemax(const Json& json, const InputFile& /*file*/) {
   run.mean_prompt_tokens = number_at(json, "isl");
   run.mean_output_tokens = number_at(json, "osl");
   run.caveats.emplace_back(
-      "InferenceMAX counts no requests: the rate is the concurrency over the mean latency, and no failure is assumed.");
+      "InferenceMAX does not report request counts. capplan computes the rate as the concurrency divided by the mean "
+      "latency, and assumes that no request failed.");
   return {run};
 }
 

@@ -63,7 +63,7 @@ void read_printed_load(const PrintedFigures& figures, Run& run) {
   } else if (figures.contains("trafficrequestrate")) {
     run.closed_because = kSentAtOnce;
   } else {
-    run.closed_because = "no rate in the text";
+    run.closed_because = "no request rate in the printed results";
   }
 }
 
@@ -85,8 +85,10 @@ Run make_printed_run(const PrintedFigures& figures) {
   correct_output_length(run, find_figure(figures, {"totalgeneratedtokensretokenized"}));
   read_printed_load(figures, run);
 
-  if (!run.failed) run.caveats.emplace_back("The text does not count failed requests, so none is assumed.");
-  run.caveats.emplace_back("Printed results do not name their server, so they are taken to be of one.");
+  if (!run.failed)
+    run.caveats.emplace_back("The printed results do not count failed requests, so capplan assumes that none failed.");
+  run.caveats.emplace_back(
+      "Printed results do not name their server, so capplan assumes that they all come from the same server.");
   return run;
 }
 
@@ -139,7 +141,7 @@ Run read_mlperf_run(const Strings& lines) {
   run.sent_rps = find_figure(figures, {"scheduledsamplespersecond"});
   run.achieved_rps = find_figure(figures, {"completedsamplespersecond", "samplespersecond"});
   run.mean_output_tokens = safe_divide(find_figure(figures, {"completedtokenspersecond"}), run.achieved_rps);
-  if (figures["scenario"] != "Server") run.closed_because = "another scenario than Server";
+  if (figures["scenario"] != "Server") run.closed_because = "an MLPerf scenario other than Server";
 
   // Its ttft_latency and tpot_latency are limits, not results.
   run.latency[kTtft] = read_mlperf_latency(figures, "firsttokenlatencyns");
@@ -147,8 +149,9 @@ Run read_mlperf_run(const Strings& lines) {
   run.latency[kE2e] = read_mlperf_latency(figures, "latencyns");
 
   run.caveats.emplace_back(
-      "MLPerf measures a whole system, so take all of its GPUs for one replica. Its summary has no prompt lengths.");
-  if (figures["resultis"] != "VALID") run.caveats.emplace_back("MLPerf does not call this result valid.");
+      "MLPerf measures a whole system, so count all of the system's GPUs as one replica. MLPerf's summary does not "
+      "give prompt lengths.");
+  if (figures["resultis"] != "VALID") run.caveats.emplace_back("MLPerf does not mark this result as valid.");
   return run;
 }
 

@@ -27,8 +27,8 @@ constexpr double kMillisPerSecond = 1000;
 constexpr const char* kFixedConcurrency = "a fixed concurrency";
 constexpr const char* kSentAtOnce = "everything sent at once";
 constexpr const char* kNoFixedRate = "no fixed rate";
-constexpr const char* kRampedRate = "a ramp and not one rate";
-constexpr const char* kTimedByTrace = "timed by a trace";
+constexpr const char* kRampedRate = "a rate that ramps up";
+constexpr const char* kTimedByTrace = "requests timed by a trace";
 constexpr const char* kClientCap = "a client cap on requests in flight";
 
 /// Returns whether `json` is a result of `vllm bench serve` or of SGLang's bench_serving.

@@ -86,8 +86,8 @@ void read_guidellm_requests(const Json& benchmark, Run& run) {
   run.requests.clear();
   if (run.is_open_loop()) {
     run.caveats.emplace_back(
-        "GuideLLM kept only a sample of the requests, and its TPOT summary is weighted by tokens. Keep them all for "
-        "an exact answer.");
+        "GuideLLM kept only a sample of the requests, and its TPOT summary is weighted by tokens. For an exact result, "
+        "have GuideLLM keep every request.");
   }
 }
 
@@ -123,7 +123,8 @@ void read_guidellm_strategy(const Json& strategy, Maybe warmup_seconds, Run& run
   if (type == "synchronous") run.concurrency = 1;
   if (type == "constant") {
     run.caveats.emplace_back(
-        "Arrivals were evenly spaced, so real traffic will queue more. Use GuideLLM's poisson profile.");
+        "The benchmark's requests were evenly spaced. Real traffic will queue more, so the measured capacity may be "
+        "too high. Use GuideLLM's poisson profile.");
   }
 }
 

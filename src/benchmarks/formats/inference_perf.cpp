@@ -19,8 +19,9 @@ void correct_understated_tpot(Run& run) {
   for (auto& [percentile, seconds] : run.latency[kTpot].percentiles) seconds *= factor;
   run.latency[kItl] = {};
   run.caveats.emplace_back(
-      "The TPOT in these files is well below what their E2E, TTFT and output length imply, a known fault of old "
-      "inference-perf. It is scaled up to agree, which makes it an estimate, and their ITL is not used.");
+      "The TPOT in these files is well below what their E2E, TTFT and output length imply. This is a known fault in "
+      "old versions of inference-perf. capplan scales the TPOT up to match, so the TPOT is an estimate. capplan does "
+      "not use the ITL in these files.");
 }
 
 void read_load_summary(const Json& load, Run& run) {

@@ -24,7 +24,8 @@ std::optional<Metric> find_metric_in_name(const std::string& name, const Strings
 /// nothing for a name without a metric.
 std::optional<TableColumn> classify_latency_column(const std::string& name) {
   std::string spaced_name = lower(name);
-  std::ranges::replace_if(spaced_name, [](char c) { return !is_alnum(c) && c != '.'; }, ' ');
+  std::ranges::replace_if(
+      spaced_name, [](char c) { return !is_alnum(c) && c != '.'; }, ' ');
   const Strings words = split(spaced_name, ' ');
   const std::optional<Metric> metric = find_metric_in_name(spaced_name, words);
   if (!metric) return std::nullopt;
@@ -166,9 +167,9 @@ bool hold_same_figure(const TableColumn& a, const TableColumn& b) {
 void assign_given_role(TableColumns& columns, const std::string& role_name, const std::string& column_name) {
   TableColumn assigned = classify_column(role_name);
   if (assigned.role == Role::kLabel || assigned.role == Role::kIgnored) {
-    refuse("", fmt::format("\"{}\" is no role of a column of runs", role_name),
-           "the roles are offered_rps, achieved_rps, completed, failed, sent, error_rate, concurrency, "
-           "prompt_tokens, output_tokens, and latencies such as p99_ttft_ms");
+    refuse("", fmt::format("\"{}\" is not a column role for a table of benchmark runs", role_name),
+           "use one of offered_rps, achieved_rps, completed, failed, sent, error_rate, concurrency, prompt_tokens and "
+           "output_tokens, or a latency such as p99_ttft_ms");
   }
 
   for (TableColumn& column : columns) {

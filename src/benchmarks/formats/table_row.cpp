@@ -38,8 +38,8 @@ class TableRowReader {
       if (!row.cells[i].empty()) has_extra_cells = true;
     }
     if (!row.well_quoted || row.cells.size() < named_count || has_extra_cells) {
-      refuse(place_, fmt::format("this row has {} fields and the header {}", row.cells.size(), named_count),
-             "complete the row, and quote fields that hold the separator");
+      refuse(place_, fmt::format("this row has {} fields, but the header has {}", row.cells.size(), named_count),
+             "complete the row, and quote any field that contains the separator");
     }
 
     for (size_t i = 0; i < named_count; ++i) read_cell(columns[i], std::string(trim(row.cells[i])));
@@ -76,7 +76,10 @@ class TableRowReader {
 
     run_.tool = "GuideLLM";
     run_.labels["strategy"] = type;
-    if (type == "constant") run_.caveats.emplace_back("Arrivals were evenly spaced, so real traffic will queue more.");
+    if (type == "constant")
+      run_.caveats.emplace_back(
+          "The benchmark's requests were evenly spaced. Real traffic will queue more, so the measured capacity may be "
+          "too high.");
     if (type == "poisson" || type == "constant") figures_[Role::kOffered] = load;
     if (type == "concurrent" || type == "synchronous") figures_[Role::kConcurrency] = load;
     has_unlimited_rate_ = type == "throughput";
@@ -107,7 +110,7 @@ class TableRowReader {
       refuse(place_,
              fmt::format("{}: expected a number of 0 or more, found \"{}\"", column.name,
                          truncate_text(cell, kQuotedCellWidth)),
-             "write it as digits alone");
+             "write the value as a plain number");
     }
 
     if (column.role == Role::kLatency) {
@@ -138,7 +141,7 @@ class TableRowReader {
       const char* mark = has(cell, ".") ? "point" : "comma";
       refuse(place_,
              fmt::format("{}: the {} in \"{}\" is ambiguous", column.name, mark, truncate_text(cell, kQuotedCellWidth)),
-             "write it with a decimal point and no thousands mark");
+             "write the number with a decimal point and no thousands separator");
     }
     return number;
   }
@@ -149,8 +152,9 @@ class TableRowReader {
     if (unit_seconds == 0) {
       const std::string statistic = percentile ? fmt::format("p{}", *percentile) : "mean";
       const std::string argument = fmt::format("{}_{}_ms={}", statistic, kMetricKeys[column.metric], column.name);
-      refuse(place_, fmt::format("{} does not say its unit, which is ambiguous", column.name),
-             fmt::format("name it {0}_ms or {0}_s, or give --column {1}", column.name, shell_quote(argument)));
+      refuse(place_, fmt::format("the column {} is ambiguous, because its name has no unit", column.name),
+             fmt::format("rename the column to {0}_ms or {0}_s, or give --column {1}", column.name,
+                         shell_quote(argument)));
     }
 
     Latency& latency = run_.latency[column.metric];
@@ -191,9 +195,10 @@ class TableRowReader {
     const bool counts_failures = run_.failed > 0.0;
     if (!failed_share) {
       if (counts_failures && !run_.completed) {
-        refuse(place_, "failures are counted, but not the completed requests", "add a column named completed");
+        refuse(place_, "the table counts failed requests, but not completed requests", "add a column named completed");
       }
-      if (!run_.failed) run_.caveats.emplace_back("The table has no column of failed requests, so none is assumed.");
+      if (!run_.failed)
+        run_.caveats.emplace_back("The table has no column for failed requests, so capplan assumes that none failed.");
     } else if (!counts_failures) {
       run_.failed = sent.value_or(1);
       if (*failed_share < 1) run_.failed = times(run_.completed, *failed_share / (1 - *failed_share));
@@ -219,7 +224,7 @@ class TableRowReader {
     } else if (has_unlimited_rate_) {
       run_.closed_because = kSentAtOnce;
     } else {
-      refuse(place_, "this row has no rate", "fill it in, or remove the row");
+      refuse(place_, "this row has no request rate", "fill in the rate, or remove the row");
     }
   }
 

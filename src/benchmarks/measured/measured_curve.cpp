@@ -34,13 +34,13 @@ void check_counted_prompts(Curve& curve, const TokenTotals& tokens) {
   const double counted_share = safe_divide(tokens.prompt, tokens.prompt_asked).value_or(1);
   if (std::abs(counted_share - 1) <= kLengthSlack) return;
 
-  const char* consequence = "the rate reads low";
+  const char* consequence = "the measured capacity is too low for your prompts";
   if (counted_share < 1) {
-    consequence = "the rate holds only for prompts that much shorter";
+    consequence = "the measured capacity applies only to the shorter prompts";
     curve.mix.prompt = times(curve.mix.prompt, counted_share);
   }
   add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
-                    fmt::format("The server counted {} of the prompt tokens that were meant, so {}.",
+                    fmt::format("The server counted {} of the prompt tokens that capplan meant to send, so {}.",
                                 show::percent(counted_share), consequence));
 }
 
@@ -52,16 +52,17 @@ void check_cache_hits(Curve& curve, const TokenTotals& tokens) {
   if (!reported && meant > 0) {
     add_curve_finding(
         curve, FindingCode::kBenchmarkCaveat,
-        fmt::format("{} of the prompt tokens were shared, and the server does not say how many it had cached. "
-                    "vLLM does with --enable-prompt-tokens-details, and SGLang with --enable-cache-report.",
-                    show::percent(meant)));
+        fmt::format(
+            "{} of the prompt tokens could have been cached, but the server does not report its cache hits. To get "
+            "that report, start vLLM with --enable-prompt-tokens-details, or SGLang with --enable-cache-report.",
+            show::percent(meant)));
   }
   if (!(reported > meant + kHitSlack)) return;
 
   curve.mix.cache_hit = std::min(kHighestHitRate, curve.mix.cache_hit.value_or(0) + *reported - meant);
   add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
-                    fmt::format("The server had {} of the prompt tokens cached where {} were shared, so the rate "
-                                "holds only for that hit rate.",
+                    fmt::format("The server found {} of the prompt tokens in its cache, but capplan meant only {} to "
+                                "be cached. The measured capacity applies only at the higher cache hit rate.",
                                 show::percent(reported), show::percent(meant)));
 }
 
@@ -77,24 +78,25 @@ void adopt_fleet_cache_hit(Curve& curve, Maybe reached) {
 std::string explain_hopeless_probe(const IdleProbe& probe) {
   const MeasuredRequest& result = probe.result;
   std::string requests = fmt::format("Prompts of {} tokens", show::count(probe.prompt));
-  if (probe.by_output) requests = fmt::format("Answers of {} tokens", show::count(result.output));
+  if (probe.by_output) requests = fmt::format("Outputs of {} tokens", show::count(result.output));
 
-  if (probe.by_context) requests = fmt::format("Requests of {} tokens with their answers", show::count(probe.prompt));
+  if (probe.by_context)
+    requests = fmt::format("Requests of {} tokens, including their output,", show::count(probe.prompt));
 
   std::string outcome;
   std::string remedy;
   if (result.failed()) {
     outcome = traits_of(result.status).meaning;
     if (!probe.error.empty()) outcome += ": " + probe.error;
-    remedy = "Raise the server's context limit, or plan those requests as a pool of their own.";
+    remedy = "Raise the server's context limit, or plan those requests as a separate pool.";
   } else {
     outcome = fmt::format("TTFT {}, TPOT {}, E2E {}", show::duration(result.seconds(kTtft)),
                           show::duration(result.seconds(kTpot)), show::duration(result.seconds(kE2e)));
-    remedy = "Loosen the SLO, use a faster replica, or plan those requests as a pool of their own.";
+    remedy = "Loosen the SLO, use a faster replica, or plan those requests as a separate pool.";
   }
   return fmt::format(
-      "No fleet will meet this SLO. {} miss it even on an idle replica ({}), and {} of the requests are that long or "
-      "longer. {}",
+      "No fleet will meet this SLO. {} miss the SLO even on an idle replica ({}), and {} of the requests are at least "
+      "that long. {}",
       requests, outcome, show::percent(probe.share_as_long), remedy);
 }
 
@@ -110,25 +112,27 @@ const RunGroup* find_short_pass(const RateBracket& bracket) {
 }
 
 std::string explain_lowest_failure(const RunGroup& failure) {
-  const std::string summary = fmt::format("No rate meets the SLO, down to {} requests/s ({}).",
+  const std::string summary = fmt::format("No rate meets the SLO, not even {} requests/s ({}).",
                                           show::number(failure.rps), failure.tally.explain_slo_miss());
   const std::string& error = failure.runs.back()->first_error;
   if (error.empty()) return summary + " Run capplan measure again to try lower rates, or loosen the SLO.";
-  return fmt::format("{} The first error there: {}. Run capplan measure again once that is mended.", summary, error);
+  return fmt::format("{} The first error at that rate was: {}. Fix the error, and run capplan measure again.", summary,
+                     error);
 }
 
 std::string explain_lone_pass(const RunGroup& pass) {
   return fmt::format(
-      "The time ran out before there was a capacity. {} requests/s met the SLO in the log's {} window, and another "
-      "window has had no pass yet. Run capplan measure again in the same way, and it goes on from there.",
+      "The time ran out before the measurement found a capacity. {} requests/s met the SLO in the log's {} window, but "
+      "no rate has passed in another window yet. Run the same capplan measure command again to continue the "
+      "measurement.",
       show::number(pass.rps), name_of(pass.window));
 }
 
 std::string explain_no_searched_capacity(const Curve& curve, const RateBracket& bracket) {
   if (const RunGroup* pass = find_short_pass(bracket)) {
     return fmt::format(
-        "At {} requests/s the SLO was met, but in only {}, and it takes at least {} to show what {} of them do. Run "
-        "capplan measure again in the same way, or with more --time, and it adds to them.",
+        "The SLO was met at {} requests/s, but in only {}. It takes at least {} requests to show that {} of requests "
+        "meet the SLO. Run the same capplan measure command again, or give it more --time, to add more requests.",
         show::number(pass->rps), show::plural(pass->tally.expected(), "request"), show::count(bracket.fewest_requests),
         show::percent(1 - curve.slo.allowance(), 6));
   }
@@ -136,22 +140,25 @@ std::string explain_no_searched_capacity(const Curve& curve, const RateBracket& 
     if (const RunGroup* pass = bracket.highest_pass(window)) return explain_lone_pass(*pass);
   }
   if (const RunGroup* failure = bracket.lowest_failure()) return explain_lowest_failure(*failure);
-  return "No run shows the SLO met. Run capplan measure again, with more --time if it ran out.";
+  return "No run shows that the SLO was met, so the capacity is unknown. Run capplan measure again, with more --time "
+         "if the time ran out.";
 }
 
 void check_for_luck(Curve& curve, const RateBracket& bracket, const RunGroup& capacity) {
   const double requests = capacity.tally.expected();
   if (requests < round_up(requests_to_rule_out_luck(curve.slo))) {
-    add_curve_finding(curve, FindingCode::kShortRuns,
-                      fmt::format("At {} requests/s the measurement has {} in {}, too few to rule out luck. Run "
-                                  "capplan measure again in the same way, and it adds to them.",
-                                  show::number(capacity.rps), show::plural(requests, "request"),
-                                  show::plural(capacity.runs.size(), "run")));
+    add_curve_finding(
+        curve, FindingCode::kShortRuns,
+        fmt::format("At {} requests/s the measurement has {} in {}, which is too few to rule out luck. The capacity "
+                    "may therefore be too high. Run the same capplan measure command again to add more requests.",
+                    show::number(capacity.rps), show::plural(requests, "request"),
+                    show::plural(capacity.runs.size(), "run")));
   } else if (bracket.clear_of_failure && exceeds(capacity.rps, *bracket.clear_of_failure)) {
-    add_curve_finding(curve, FindingCode::kShortRuns,
-                      fmt::format("The only pass, at {} requests/s, is so close to a failure that it may be luck. Run "
-                                  "capplan measure again with this SLO.",
-                                  show::number(capacity.rps)));
+    add_curve_finding(
+        curve, FindingCode::kShortRuns,
+        fmt::format("The only rate that passed, {} requests/s, is so close to a failing rate that the pass may be "
+                    "luck. The capacity may therefore be too high. Run capplan measure again with this SLO.",
+                    show::number(capacity.rps)));
   }
 }
 
@@ -162,8 +169,9 @@ void check_window_length(Curve& curve) {
   if (longest_wait <= window_seconds / kFewestWaitsInWindow) return;
 
   add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
-                    fmt::format("The SLO lets a request wait {}, so a queue can grow for all of a window of {} and "
-                                "still pass. If the peak lasts longer than that, lengthen traffic.window.",
+                    fmt::format("The SLO lets a request wait {}, so a queue can grow throughout a window of {} and the "
+                                "run can still pass. If your peak lasts longer than that window, the capacity may be "
+                                "too high. In that case, raise traffic.window.",
                                 show::duration(longest_wait), show::duration(window_seconds)));
 }
 
@@ -175,8 +183,8 @@ void check_gap_to_failure(Curve& curve, double capacity_rps) {
                                   show::number(capacity_rps)));
   } else if (*curve.lowest_failing_rps > kWidestRatio * capacity_rps) {
     add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
-                      fmt::format("Nothing between {} and {} requests/s is decided, so the capacity may be up to {} "
-                                  "higher. Run capplan measure again with this SLO.",
+                      fmt::format("No rate between {} and {} requests/s has been shown to pass or fail, so the "
+                                  "capacity may be up to {} higher. Run capplan measure again with this SLO.",
                                   show::number(capacity_rps), show::number(curve.lowest_failing_rps),
                                   show::percent(*curve.lowest_failing_rps / capacity_rps - 1, 2)));
   }
@@ -186,15 +194,16 @@ void check_interruptions(Curve& curve) {
   const MeasurementRecord& record = *curve.record;
   if (!record.finished) {
     add_curve_finding(curve, FindingCode::kMeasurementUnfinished,
-                      fmt::format("The measurement was cut short after {}. Run capplan measure again in the same way, "
-                                  "and it goes on from them.",
+                      fmt::format("The measurement was cut short after {}, so its result may still change. Run the "
+                                  "same capplan measure command again to continue the measurement.",
                                   show::plural(record.runs.size(), "run")));
   }
   if (!record.crash_rates.empty()) {
-    add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
-                      fmt::format("The server stopped answering during a run at {} requests/s. If overload crashed "
-                                  "it, production needs a limit on admission.",
-                                  show::number(std::ranges::min(record.crash_rates))));
+    add_curve_finding(
+        curve, FindingCode::kBenchmarkCaveat,
+        fmt::format("The server stopped responding during a run at {} requests/s. If overload crashed the server, the "
+                    "same can happen in production. Limit how many requests the server admits.",
+                    show::number(std::ranges::min(record.crash_rates))));
   }
 }
 
@@ -210,15 +219,16 @@ void check_late_client(Curve& curve) {
   }
   if (late_runs == 0) return;
 
-  std::string cause = "more requests were in flight than capplan can hold";
+  std::string cause = "more requests were in flight than capplan can track";
   if (worst_lateness > 0) {
-    cause = fmt::format(
-        "capplan itself fell behind its schedule, by up to {}, so measure from a machine that has nothing else to do",
-        show::duration(worst_lateness));
+    cause =
+        fmt::format("capplan itself sent requests late, by up to {}, so measure from a machine that is otherwise idle",
+                    show::duration(worst_lateness));
   }
-  Finding& late = add_curve_finding(
-      curve, FindingCode::kClientLate,
-      fmt::format("In {} {}. Such a run proves nothing and is left out.", show::plural(late_runs, "run"), cause));
+  Finding& late =
+      add_curve_finding(curve, FindingCode::kClientLate,
+                        fmt::format("In {}, {}. Such a run says nothing about the server, so capplan leaves it out.",
+                                    show::plural(late_runs, "run"), cause));
 
   // The late runs matter only if they kept the search from finding a capacity, or from finding a failure above it.
   const bool hid_higher_rate = !curve.lowest_failing_rps && highest_late_rps > curve.capacity_rps();
@@ -265,17 +275,17 @@ std::string add_searched_capacity(Curve& curve, bool is_hopeless) {
 
 std::string explain_unconfirmed_model(const MeasurementRecord& record, const Slo& slo) {
   const Confirmation confirmation = summarize_confirmation(record, slo);
-  std::string cause = "no real run had tested it";
+  std::string cause = "No run on the real replica had tested the model yet";
   if (confirmation.has_too_few_requests && !confirmation.runs.empty()) {
-    cause = fmt::format("the real runs had only {}, and it takes {} to show the SLO's target",
+    cause = fmt::format("The real runs had only {}, and it takes {} to show that the SLO is met",
                         show::plural(confirmation.requests, "request"), show::count(fewest_requests_for(slo)));
   } else if (!confirmation.runs.empty()) {
-    cause = fmt::format("the replica was {} slower than predicted in the last run",
+    cause = fmt::format("In the last run, the replica was {} slower than predicted",
                         show::percent(confirmation.runs.back()->check->speed_error(), 2));
   }
   return fmt::format(
-      "The time ran out before the model of the replica was confirmed: {}. Run capplan measure again in the same way, "
-      "or with more --time, and it goes on from there.",
+      "The time ran out before capplan could confirm its performance model of the replica. {}. Run the same capplan "
+      "measure command again, or give it more --time, to continue the measurement.",
       cause);
 }
 
@@ -292,7 +302,8 @@ std::string add_simulated_capacity(Curve& curve, bool is_hopeless) {
   if (is_hopeless || !confirmation.is_confirmed) return explain_unconfirmed_model(record, curve.slo);
   const JudgedRate* capacity = find_simulated_capacity(curve.rates, *record.simulation);
   if (capacity == nullptr) {
-    return "None of the fleets that were simulated meets this SLO. Run capplan measure again with it.";
+    return "None of the simulated fleets meets this SLO, so the capacity is unknown. Run capplan measure again with "
+           "this SLO.";
   }
 
   curve.capacity = *capacity;

@@ -15,17 +15,17 @@ void check_unknown_reuse(Curve& curve) {
   if (record.simulation) {
     const Maybe gain = safe_divide(record.simulation->rps_if_all_reused, record.simulation->rps);
     if (!(gain > 1 + kReuseThatMatters)) return;
-    effect = fmt::format(", and with it up to {} fewer replicas would do", show::percent(1 - 1 / *gain, 2));
+    effect = fmt::format(", so you may need up to {} fewer replicas", show::percent(1 - 1 / *gain, 2));
   } else if (record.reuse->unknown_share <= kReuseThatMatters) {
     return;
   }
   add_curve_finding(
       curve, FindingCode::kReuseUnknown,
-      fmt::format("{} of the prompt tokens are said to be cached, and nothing says what they repeat. The measurement "
-                  "gave no credit for that reuse{}. Log a session id, or state traffic.shared_prefix_tokens for a "
-                  "system prompt and traffic.session.turns and traffic.session.think_time for conversations. Then "
-                  "measure again.",
-                  show::percent(record.reuse->unknown_share, 2), effect));
+      fmt::format(
+          "{} of the prompt tokens are given as cached, but capplan cannot tell what they repeat. The measurement "
+          "treated them as uncached{}. Log a session id, or set traffic.shared_prefix_tokens (for a system prompt) or "
+          "traffic.session.turns and traffic.session.think_time (for conversations). Then measure again.",
+          show::percent(record.reuse->unknown_share, 2), effect));
 }
 
 void check_prefix_cache_is_on(Curve& curve) {
@@ -39,26 +39,26 @@ void check_prefix_cache_is_on(Curve& curve) {
   }
   if (!is_off || reusable <= kReuseThatMatters) return;
   add_curve_finding(curve, FindingCode::kPrefixCacheOff,
-                    fmt::format("The server had its prefix cache off, although {} of the prompt tokens could be "
-                                "cached, so the result is that of a fleet without one. Unless production runs without "
-                                "it too, turn it on, remove this measurement, and measure again.",
+                    fmt::format("The server's prefix cache was off, although {} of the prompt tokens could be cached. "
+                                "The plan is therefore sized for a fleet without a prefix cache. If production uses "
+                                "the cache, turn it on, remove this measurement, and measure again.",
                                 show::percent(reusable, 2)));
 }
 
 void check_simulated_limits(Curve& curve, const SimulationRecord& simulation) {
   if (simulation.kv_source == KvSource::kAtLeast) {
     add_curve_finding(curve, FindingCode::kBenchmarkCaveat,
-                      fmt::format("The server does not state its KV pool, so the fleet was simulated with the {} "
-                                  "tokens that were seen to fit. With a larger pool, fewer replicas may do. Let "
-                                  "capplan read the server's /metrics, and measure again.",
+                      fmt::format("The server does not report the size of its KV cache, so capplan simulated the fleet "
+                                  "with the {} tokens that it saw fit. If the cache is larger, you may need fewer "
+                                  "replicas. Let capplan read the server's /metrics, and measure again.",
                                   show::count(simulation.engine.kv_tokens)));
   }
   if (!simulation.recovery || simulation.recovery->seconds) return;
   add_curve_finding(
       curve, FindingCode::kNoRecovery,
-      fmt::format("After the loss of {}, the {} that are left did not meet the SLO again within {}, "
-                  "because the lost sessions reach cold caches. Plan for a smaller failure, such as with more "
-                  "zones, and measure again; or shed load after a failure, and say so in accept.no-recovery.",
+      fmt::format("After the simulated loss of {}, the remaining {} did not meet the SLO again within {}. Sessions "
+                  "moved to replicas that had not cached them. Plan for a smaller failure (for example, with more "
+                  "zones), and measure again. Or shed load after a failure, and say so in accept.no-recovery.",
                   show::plural(simulation.recovery->lost, "replica"), show::count(simulation.recovery->survivors),
                   show::duration(simulation.recovery->watched_seconds)));
 }

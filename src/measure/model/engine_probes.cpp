@@ -202,7 +202,7 @@ class EngineProber {
   void find_step_budget() {
     constexpr Count kLongestUsualBudget = 32'768;
     constexpr Count kUsualMultiple = 256;
-    session_.report_progress("probing: the budget of a step");
+    session_.report_progress("probing: the token budget per step");
     const Count room = to_count(times(kv_tokens_, kUsablePoolShare).value_or(HUGE_VAL)) - kStreamTokens;
     const Count prompt = find_prompt_within(time_for_probes_ / 30, std::min(kLongestUsualBudget, room)).prompt;
 
@@ -211,7 +211,8 @@ class EngineProber {
       if (const auto steps = count_prompt_steps(prompt)) step_counts.push_back(*steps);
       session_.prober().drain();
     }
-    if (step_counts.empty()) throw NoModel{"an answer beside a long prompt did not go on"};
+    if (step_counts.empty())
+      throw NoModel{"a running request stopped producing tokens while a long prompt was processed"};
     const Count tokens = round_up(prompt / compute_quantile(step_counts, 0.5));
     engine_.step_tokens = divide_up(tokens, kUsualMultiple) * kUsualMultiple;
   }
@@ -223,7 +224,7 @@ class EngineProber {
   }
 
   void fill_cache() {
-    session_.report_progress("probing: the size of the KV pool");
+    session_.report_progress("probing: the size of the KV cache");
     const FilledCache filled = CacheProber(session_, choose_filler()).fill(time_for_probes_);
     kv_tokens_ = std::max(filled.tokens, most_tokens_held_);
     has_filled_cache_ = filled.is_full;
@@ -299,7 +300,7 @@ class EngineProber {
     constexpr Count kLargestBatch = 1024;
     session_.report_progress("probing: batches with short contexts");
     engine_.max_sequences = time_growing_batch(prompts_.front(), std::min(kLargestBatch, engine_.step_tokens));
-    if (engine_.max_sequences == 0) throw NoModel{"the steps of a running answer could not be timed"};
+    if (engine_.max_sequences == 0) throw NoModel{"the decode steps of a running request could not be timed"};
     session_.prober().drain();
   }
 
@@ -347,7 +348,8 @@ std::string build_engine_model(MeasuringSession& session) {
   try {
     const SimulationRecord simulation = EngineProber(session).probe();
     if (simulation.probe_error > kMostProbeError) {
-      return fmt::format("the model misses the times of the probes by {}", show::percent(simulation.probe_error, 2));
+      return fmt::format("the performance model's times differ from the probes by {}",
+                         show::percent(simulation.probe_error, 2));
     }
     session.record().simulation = simulation;
     return "";

@@ -21,29 +21,30 @@ constexpr size_t kEnoughRuns = 3;
 std::string explain_misfit(const Confirmation& confirmation, const MeasurementRecord& record) {
   constexpr double kFewFailures = 2;
   // One crash may have any cause.
-  if (record.crash_rates.size() > 1) return "the server has stopped answering twice under the simulated load";
+  if (record.crash_rates.size() > 1) return "the server has stopped responding twice under the simulated load";
   if (confirmation.failed > kFewFailures + record.slo.allowance() / 2 * confirmation.requests) {
-    return "the server fails requests under load, which the model does not";
+    return "the server fails requests under load, which the performance model cannot predict";
   }
   const ModelCorrection& found = confirmation.correction;
   if (!exceeds(kMostCorrection.slowdown, found.slowdown))
     return "the replica is far slower under load than in the probes";
-  if (found.kv_share <= kMostCorrection.kv_share) return "the replica finds far less in its cache than the model does";
+  if (found.kv_share <= kMostCorrection.kv_share)
+    return "the replica has far fewer cache hits than the performance model predicts";
 
   // The first run may correct the model by any amount. After that, it has to predict.
   const auto is_surprise = [](const MeasuredRun* run) { return exceeds(run->check->speed_error(), kMostSpeedError); };
   const auto later_runs = std::span(confirmation.runs).subspan(std::min<size_t>(1, confirmation.runs.size()));
   if (std::ranges::count_if(later_runs, is_surprise) >= 2)
-    return "the corrected model still did not predict the real runs";
+    return "the corrected performance model still did not predict the real runs";
   return "";
 }
 
 std::string describe_model_check(const ModelCheck& check) {
-  std::string text = fmt::format("p95 TTFT {} (predicted {}), p95 TPOT {} ({})", show::duration(check.real.tail_ttft),
-                                 show::duration(check.predicted.tail_ttft), show::duration(check.real.tail_tpot),
-                                 show::duration(check.predicted.tail_tpot));
+  std::string text = fmt::format("p95 TTFT {} (predicted {}), p95 TPOT {} (predicted {})",
+                                 show::duration(check.real.tail_ttft), show::duration(check.predicted.tail_ttft),
+                                 show::duration(check.real.tail_tpot), show::duration(check.predicted.tail_tpot));
   if (check.predicted.cache_hit > 0.0 && check.real.cache_hit) {
-    text += fmt::format(", cache hits {} ({})", show::percent(check.real.cache_hit, 2),
+    text += fmt::format(", cache hits {} (predicted {})", show::percent(check.real.cache_hit, 2),
                         show::percent(check.predicted.cache_hit, 2));
   }
   return text;
@@ -72,7 +73,7 @@ class SimulatedSizing {
       if (!plan) break;
       if (!test_model(*plan, confirmation)) break;
       if (std::ranges::count_if(record_.runs, &MeasuredRun::client_late) > 1) {
-        return "capplan could not keep to the schedule of a simulated replica";
+        return "capplan could not send a simulated replica's requests on schedule";
       }
     }
     finish();
@@ -84,7 +85,7 @@ class SimulatedSizing {
 
   void report_model() {
     const simulate::EngineModel& engine = simulation().engine;
-    session_.report_step(fmt::format("model: {} tokens a step, {} at once and a KV pool of {} tokens{}",
+    session_.report_step(fmt::format("performance model: {} tokens per step, {} at once and a KV cache of {} tokens{}",
                                      show::count(engine.step_tokens), show::plural(engine.max_sequences, "request"),
                                      show::count(engine.kv_tokens),
                                      engine.caches_prefixes ? "" : ", and the prefix cache is off"));
@@ -182,15 +183,15 @@ class SimulatedSizing {
     // The model has no timeouts, so a request that waits has to be left waiting.
     RunRules rules = session_.make_rules();
     rules.idle_timeout = std::max(rules.idle_timeout, plan.lead_in + plan.seconds + *plan.tail);
-    const std::string name =
-        fmt::format("run {}, as one of {}", record_.runs.size() + 1, show::plural(check.replicas, "replica"));
+    const std::string name = fmt::format("run {}, with the load on one of {}", record_.runs.size() + 1,
+                                         show::plural(check.replicas, "replica"));
     MeasuredRun run;
     if (!ends_in_time(
             [&] { run = session_.make_run(plan, rules, MissTally(record_.slo), wanted_load_.rps(), name); })) {
       return false;
     }
 
-    std::string verdict = "proves nothing, since capplan fell behind its schedule";
+    std::string verdict = "not counted, because capplan fell behind its schedule";
     if (!run.client_late) {
       check.real = summarize_real_replay(run, record_.slo);
       check.found = find_correction(plan, engine, record_.slo, check.real);
@@ -263,7 +264,8 @@ class SimulatedSizing {
       const Maybe replicas = safe_divide(workload_.peak_rps, need.rps);
       needs.push_back(fmt::format("{} {}", name_of(need.router), replicas ? show::count(round_up(*replicas)) : "none"));
     }
-    session_.report_step("fleet.router is not set, so least-busy is assumed; replicas by router: " + join(needs, ", "));
+    session_.report_step("fleet.router is not set, so capplan assumes least-busy. Replicas needed with each router: " +
+                         join(needs, ", "));
   }
 
   /// Survivors that never recover from the failure case do not survive it, so replicas are added until they do.

@@ -109,7 +109,7 @@ class Handshake {
     if (!options_.model.empty()) return options_.model;
     if (listed_names_.size() == 1) return listed_names_[0];
     if (may_be_served(options_.plan_model)) return options_.plan_model;
-    refuse(addresses_[0].shown, "it serves " + format_short_list(listed_names_, kMostModelsShown),
+    refuse(addresses_[0].shown, "the server has several models: " + format_short_list(listed_names_, kMostModelsShown),
            "choose one with --model");
   }
 
@@ -123,8 +123,9 @@ class Handshake {
 
     if ((*named == Api::kEmbeddings) != options_.embeddings) {
       refuse(addresses_[0].shown,
-             options_.embeddings ? "the traffic has no output, so it is embeddings" : "the traffic has output tokens",
-             "give the matching endpoint; traffic.mean_output_tokens is 0 for embeddings, and only for them");
+             options_.embeddings ? "the traffic has no output tokens, but this is not an embeddings endpoint"
+                                 : "the traffic has output tokens, but this is an embeddings endpoint",
+             "give the endpoint that matches the traffic. Set traffic.mean_output_tokens to 0 only for embeddings");
     }
     return {*named};
   }
@@ -155,7 +156,8 @@ class Handshake {
       InFlightRequest request = send_and_wait(transport_, address, spec, options_.idle_timeout, options_.deadline);
       if (transport_.is_interrupted()) refuse("", "interrupted", "");
       if (!request.has_ended()) {
-        refuse(addresses_[address].shown, "no answer came within --time", "check that the server is healthy");
+        refuse(addresses_[address].shown, "the server did not respond within --time",
+               "check that the server is healthy");
       }
       if (transport_.start_sending_key(address)) continue;
       if (has(request.error(), "skip_special_tokens") && transport_.stop_showing_special_tokens()) continue;
@@ -173,20 +175,21 @@ class Handshake {
     const std::string& model = transport_.answering_model();
     if (model.empty() || model == first_model) return;
     refuse(addresses_[address].shown,
-           fmt::format("it answers as {}, and {} as {}", model, addresses_[0].shown, first_model),
-           "give replicas of one deployment");
+           fmt::format("this server answers as the model {}, but {} answers as {}", model, addresses_[0].shown,
+                       first_model),
+           "give only replicas of one deployment");
   }
 
   [[noreturn]] void refuse_server(size_t address, const InFlightRequest& request) const {
-    std::string message = fmt::format("a first request failed: {}.", request.describe_failure());
+    std::string message = fmt::format("the first request failed: {}.", request.describe_failure());
     if (!may_be_served(model_))
-      message += fmt::format(" It serves {}.", format_short_list(listed_names_, kMostModelsShown));
+      message += fmt::format(" The server has {}.", format_short_list(listed_names_, kMostModelsShown));
 
     std::string fix(traits_of(request.status()).fix);
     if (request.status() == RequestStatus::kUnauthorized && transport_.is_withholding_key(address)) {
       fix =
-          "OPENAI_API_KEY was not sent, because capplan sends it only after a 401, and only over HTTPS or to loopback; "
-          "to send it to this server, add --header \"Authorization: Bearer $OPENAI_API_KEY\"";
+          "OPENAI_API_KEY was not sent, because capplan sends it only after a 401, and only over HTTPS or to loopback. "
+          "To send it to this server, add --header \"Authorization: Bearer $OPENAI_API_KEY\"";
     }
     refuse(addresses_[address].shown, message, fix);
   }

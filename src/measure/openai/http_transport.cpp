@@ -170,7 +170,7 @@ void HttpTransport::finish_request(size_t request, Count words, Reply reply) {
   const bool is_other_model = !reply.model.empty() && !required_model_.empty() && answering_model_ != required_model_;
   if (reply.status == RequestStatus::kAnswered && is_other_model) {
     reply.status = RequestStatus::kOtherModel;
-    reply.error = fmt::format("{} in place of {}", answering_model_, required_model_);
+    reply.error = fmt::format("{} instead of {}", answering_model_, required_model_);
   }
   if (reply.status == RequestStatus::kAnswered && reply.usage) calibration_.learn(words, reply.usage->prompt);
 

@@ -170,7 +170,7 @@ void ReplyReader::feed_events(std::string_view bytes, Chunks& chunks) {
     const size_t line_feed = std::min(bytes.size(), bytes.find('\n'));
     const size_t length = std::min(line_feed, bytes.substr(0, line_feed).find('\r'));
     if (buffer_.size() + event_data_.size() + length > kMaxEventBytes) {
-      return finish(RequestStatus::kNotUnderstood, "an event of its stream is longer than 32 KiB");
+      return finish(RequestStatus::kNotUnderstood, "an event in the stream is longer than 32 KiB");
     }
     buffer_.append(bytes.substr(0, length));
     if (length == bytes.size()) return;
@@ -206,7 +206,7 @@ void ReplyReader::read_event(Chunks& chunks) {
   if (is_error_event_ || find_error_object(event)) {
     return finish(classify_error_document(event), read_error_message(event, event_data_));
   }
-  if (!event.is_object()) return finish(RequestStatus::kErrorInStream, "an event of its stream is not a JSON object");
+  if (!event.is_object()) return finish(RequestStatus::kErrorInStream, "an event in the stream is not a JSON object");
   event_data_.clear();
 
   if (const auto usage = read_usage(event, api_)) usage_ = usage;
@@ -240,9 +240,9 @@ void ReplyReader::read_whole() {
   if (find_error_object(document)) {
     return finish(classify_error_document(document), read_error_message(document, buffer_));
   }
-  if (api_ != Api::kEmbeddings) return finish(RequestStatus::kNotUnderstood, "it does not stream");
+  if (api_ != Api::kEmbeddings) return finish(RequestStatus::kNotUnderstood, "the reply is not a stream");
   if (!is_present(document["data"].at(0)))
-    return finish(RequestStatus::kNotUnderstood, "it holds no embedding within 1 MiB");
+    return finish(RequestStatus::kNotUnderstood, "the reply has no embedding in its first 1 MiB");
 
   usage_ = read_usage(document, api_);
   model_ = read_string(document["model"]);
@@ -268,8 +268,8 @@ void ReplyReader::close_stream() {
 
   if (saw_finish_reason_ && buffer_.empty()) return finish(RequestStatus::kAnswered);
   const bool may_be_stream = saw_event_ || framing_ == Framing::kUnknown || buffer_.starts_with("data");
-  if (may_be_stream) return finish(RequestStatus::kCut, "it ended before the answer did");
-  finish(RequestStatus::kNotUnderstood, "it holds no event");
+  if (may_be_stream) return finish(RequestStatus::kCut, "the stream ended before the output was complete");
+  finish(RequestStatus::kNotUnderstood, "the reply contains no stream event");
 }
 
 }  // namespace capplan::openai

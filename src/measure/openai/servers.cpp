@@ -19,7 +19,7 @@ bool path_ends_with(const std::string& url, std::string_view suffix) {
 
 Address parse_address(const std::string& url) {
   if (!is_plain_http_url(url)) {
-    refuse("--url", "expected the address of an OpenAI-compatible server, with no query",
+    refuse("--url", "expected the address of an OpenAI-compatible server, with no query string",
            "write it like http://localhost:8000");
   }
   Address address{.base = url, .shown = url_without_credentials(url)};
@@ -40,7 +40,8 @@ Address parse_address(const std::string& url) {
 void check_against_earlier_addresses(const Address& address, const std::vector<Address>& earlier) {
   for (const Address& other : earlier) {
     if (other.base == address.base) {
-      refuse(address.shown, "this replica is given twice", "give each once; for several behind it, add --replicas");
+      refuse(address.shown, "this replica is given twice",
+             "give each address once. If one address has several replicas behind it, add --replicas");
     }
     if (other.api != address.api) {
       refuse(address.shown, "the URLs name different endpoints", "give the same path for each replica");
@@ -70,7 +71,7 @@ std::string parse_header(const std::string& header) {
     refuse("--header", "expected a name, a colon and a value, on one line", "write it like --header 'X-Team: search'");
   }
   if (is_one_of(lower(name), {"content-length", "transfer-encoding", "content-type", "expect"})) {
-    refuse("--header", fmt::format("capplan sets {} itself", name), "leave it out");
+    refuse("--header", fmt::format("capplan sets {} itself", name), "leave this header out");
   }
   return fmt::format("{}: {}", name, value);
 }
@@ -95,7 +96,7 @@ Servers parse_servers(const Strings& urls, const Strings& headers, const std::st
 
   if (std::ranges::none_of(servers.headers, is_authorization_header)) servers.api_key = trim(api_key);
   if (has_control_character(servers.api_key)) {
-    refuse("", "OPENAI_API_KEY holds a control character", "set it to the key alone");
+    refuse("", "OPENAI_API_KEY contains a control character", "set the variable to the key and nothing else");
   }
   return servers;
 }

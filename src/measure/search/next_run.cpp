@@ -80,7 +80,7 @@ class RunChooser {
     // If a last repeat failed the best rate, and no lower rate had passed, there would be no result at all.
     if (limits_.runs_left < kRunsToConfirm - 0.5 && !has_lower_pass()) {
       constexpr double kFallbackRatio = 1.2;
-      return run_at(best_pass_->rps / kFallbackRatio, "lower, to fall back on");
+      return run_at(best_pass_->rps / kFallbackRatio, "a lower rate, as a fallback");
     }
     return repeat_best_rate();
   }
@@ -121,7 +121,7 @@ class RunChooser {
     if (record_.runs.empty()) return std::nullopt;
     const MeasuredRun& last = record_.runs.back();
     if (!last.client_late || last.check || is_above_ceiling(last.rps)) return std::nullopt;
-    return NextRun{last.rps, last.window, "again, since capplan was late"};
+    return NextRun{last.rps, last.window, "a repeat, because capplan fell behind its schedule"};
   }
 
   /// Looks for a first pass below the ceiling. Returns nothing once a window would hold too few requests.
@@ -138,7 +138,7 @@ class RunChooser {
 
     const double lowest_rps = fewest_requests / (record_.window_seconds * record_.replicas);
     if (*ceiling_ < 1.2 * lowest_rps) return std::nullopt;
-    return run_at(std::max(rps, lowest_rps), "lower, since none has passed");
+    return run_at(std::max(rps, lowest_rps), "a lower rate, because none has passed");
   }
 
   /// Returns nothing once the bracket is within `wanted_width`, or if no time would be left to confirm a new pass.
@@ -146,13 +146,13 @@ class RunChooser {
     if (!ceiling_) {
       const double rps = best_pass_->rps * (was_nearly_idle(*best_pass_) ? 4 : 2);
       if (rps > limits_.most_rps) return std::nullopt;
-      return run_at(rps, "higher, since none has failed");
+      return run_at(rps, "a higher rate, because none has failed");
     }
 
     const double width = *ceiling_ / best_pass_->rps;
     if (width <= wanted_width) return std::nullopt;
     if (width <= kWidestWidth && limits_.runs_left < kRunsToConfirm) return std::nullopt;
-    return run_at(best_pass_->rps * std::sqrt(width), "between a pass and a failure");
+    return run_at(best_pass_->rps * std::sqrt(width), "between a passing and a failing rate");
   }
 
   /// Returns the best rate in a window that has not passed it yet, if there is one.
@@ -183,7 +183,7 @@ class RunChooser {
         chosen = window;
       }
     }
-    return NextRun{best_pass_->rps, chosen, "a further sample at the best rate"};
+    return NextRun{best_pass_->rps, chosen, "another sample at the best rate"};
   }
 
   const MeasurementRecord& record_;

@@ -11,10 +11,10 @@ namespace {
 
 /// Gives the verdict on a run's rate, which all runs at that rate decide together.
 std::string describe_run_verdict(const MeasuredRun& run, const RateBracket& bracket) {
-  if (run.too_many_in_flight) return "proves nothing, since more requests were in flight than capplan can hold";
-  if (run.client_late) return "proves nothing, since capplan fell behind its schedule";
+  if (run.too_many_in_flight) return "not counted, because more requests were in flight than capplan can track";
+  if (run.client_late) return "not counted, because capplan fell behind its schedule";
   const RunGroup* group = bracket.find_group(run.rps, run.window);
-  if (group == nullptr) return "this sample had no request";
+  if (group == nullptr) return "this sample had no requests";
 
   if (group->verdict == RunVerdict::kFail) {
     std::string text = "fails, " + group->tally.explain_slo_miss();

@@ -65,7 +65,7 @@ class ArchitectureReader {
   }
 
   void read_latent_sizes() {
-    if (shape_.window > 0) config_.not_understood("it has both latent attention and a window");
+    if (shape_.window > 0) config_.not_understood("it has both latent attention and a sliding window");
     const double rank = fields_.size(ConfigField::kLatentRank);
     shape_.latent_dim = rank + fields_.find(ConfigField::kRotaryKeyDim).value_or(0);
     shape_.kv_heads = 1;  // whatever num_key_value_heads says
@@ -80,17 +80,17 @@ class ArchitectureReader {
     double usual_head_dim = family_.head_dim;
     if (usual_head_dim == 0) usual_head_dim = std::floor(shape_.hidden / shape_.heads);
     shape_.head_dim = fields_.find(ConfigField::kHeadDim).value_or(usual_head_dim);
-    if (shape_.head_dim < 1) config_.not_understood("its heads have no size");
+    if (shape_.head_dim < 1) config_.not_understood("the size of its attention heads is 0");
 
     const bool has_other_value_dim = fields_.find(ConfigField::kValueDim).value_or(shape_.head_dim) != shape_.head_dim;
     if (has_other_value_dim || fields_.has(ConfigField::kQueryRank) || fields_.has(ConfigField::kIndexDim)) {
-      config_.not_understood("it has parts of latent attention, and no \"kv_lora_rank\"");
+      config_.not_understood("it has some keys of latent attention, but no \"kv_lora_rank\"");
     }
   }
 
   void read_expert_width() {
     if (fields_.find(ConfigField::kExperts).value_or(0) == 0) {
-      if (family_.needs_experts) config_.not_understood("it lacks the number of experts");
+      if (family_.needs_experts) config_.not_understood("it does not give the number of experts");
     } else if (!fields_.has(ConfigField::kExpertWidth) && family_.experts_are_as_wide) {
       shape_.expert_width = config_.size("intermediate_size");
     } else {
@@ -143,7 +143,7 @@ class ArchitectureReader {
   [[nodiscard]] LayerType derive_type_without_period(size_t index) const {
     if (shape_.window == 0) return LayerType::kFull;
     if (!family_.window_in_every_layer && !family_.window_is_opt_in && !fields_.has(ConfigField::kFirstWindowLayer)) {
-      config_.not_understood("it has a window, and does not say in which layers");
+      config_.not_understood("it has a sliding window, but does not say which layers use it");
     }
     if (index < fields_.find(ConfigField::kFirstWindowLayer).value_or(0)) return LayerType::kFull;
     return LayerType::kSliding;
@@ -184,7 +184,7 @@ class ArchitectureReader {
     }
     const bool says_which_layers = fields_.has(ConfigField::kLayerList) || fields_.has(ConfigField::kFullEvery);
     if (state_layers == 0 && fields_.has(ConfigField::kKernel) && !says_which_layers) {
-      config_.not_understood("it has a recurrent state, and does not say in which layers");
+      config_.not_understood("it has a recurrent state, but does not say which layers have one");
     }
   }
 

@@ -62,7 +62,8 @@ double measure_tensor(const Json& tensor, const ModelShape& shape, const fs::pat
   Maybe bytes;
   if (offsets.is_array() && offsets.size() == 2) bytes = minus(number_at(offsets[1], ""), number_at(offsets[0], ""));
   if (!(bytes >= 0.0) || bytes > kLargestCheckpointBytes) {
-    refuse(path.string(), "a tensor in its header has no place in the file", "download the checkpoint again");
+    refuse(path.string(), "the header of this file gives a tensor no valid data offsets",
+           "download the checkpoint again");
   }
 
   // Weights in 32 bits are served in 16. In a quantized checkpoint such tensors are scales, which stay as they are.

@@ -18,7 +18,7 @@ Maybe Config::find(std::string_view key) const {
   if (!contains(key)) return std::nullopt;
   const Maybe value = number_at(json_, key);
   if (!value || *value < 0 || *value > kLargestSize || *value != std::floor(*value)) {
-    not_understood(fmt::format("\"{}\" is not a size", key));
+    not_understood(fmt::format("\"{}\" is not a valid size", key));
   }
   return value;
 }
@@ -38,8 +38,8 @@ bool Config::flag(std::string_view key, bool otherwise) const {
 
 void Config::not_understood(const std::string& what) const {
   refuse(file_, "this model config is not understood: " + what,
-         "in place of model.from, give the engine's start-up log as replica.from. Only where all layers have plain "
-         "attention, model.weights, model.layers, model.kv_heads and model.head_dim do instead");
+         "give the engine's start-up log as replica.from instead of model.from. If every layer has plain attention, "
+         "you can also set model.weights, model.layers, model.kv_heads and model.head_dim by hand");
 }
 
 namespace {
@@ -62,8 +62,8 @@ const InputFile& choose_config_file(const InputFiles& files) {
   };
   const auto config = std::ranges::min_element(files, {}, depth);
   if (config->name() != "config.json" || std::ranges::count(files, depth(*config), depth) != 1) {
-    refuse(files[0].path, fmt::format("{} files are named, and a model has one config", files.size()),
-           "name its config.json");
+    refuse(files[0].path, fmt::format("{} files were given, but a model has only one config", files.size()),
+           "give only the model's config.json");
   }
   return *config;
 }

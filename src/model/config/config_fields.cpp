@@ -22,65 +22,71 @@ struct FieldNames {
 const std::vector<FieldNames>& known_fields() {
   using enum ConfigField;
   static const std::vector<FieldNames> rows = {
-      {kLayers, "num_hidden_layers", "layers"},
-      {kHidden, "hidden_size", "the width of the model"},
-      {kVocabulary, "vocab_size", "words"},
-      {kMaxContext, "max_position_embeddings", "the longest request"},
-      {kHeads, "num_attention_heads", "attention heads"},
-      {kKvHeads, "num_key_value_heads", "KV heads"},
-      {kHeadDim, "head_dim attention_head_dim", "the size of a head"},
-      {kGlobalKvHeads, "num_global_key_value_heads", "KV heads of the layers without a window"},
-      {kGlobalHeadDim, "global_head_dim", "the size of those"},
+      {kLayers, "num_hidden_layers", "The number of layers"},
+      {kHidden, "hidden_size", "The width of the model (hidden size)"},
+      {kVocabulary, "vocab_size", "The size of the vocabulary"},
+      {kMaxContext, "max_position_embeddings", "The longest context, in tokens"},
+      {kHeads, "num_attention_heads", "The number of attention heads"},
+      {kKvHeads, "num_key_value_heads", "The number of KV heads"},
+      {kHeadDim, "head_dim attention_head_dim", "The size of an attention head"},
+      {kGlobalKvHeads, "num_global_key_value_heads", "The number of KV heads in layers with full attention"},
+      {kGlobalHeadDim, "global_head_dim", "The size of a head in layers with full attention"},
       {kKeyIsValue, "attention_k_eq_v",
-       "whether those layers have their own KV heads; vLLM still holds keys and values"},
-      {kOutputGate, "attn_output_gate attention_output_gate mla_use_output_gate", "a gate on attention"},
-      {kLayerList, "layer_types layers_block_type hybrid_override_pattern attn_type_list", "the kind of each layer"},
+       "Whether layers with full attention have their own number of KV heads (vLLM still stores both keys and values)"},
+      {kOutputGate, "attn_output_gate attention_output_gate mla_use_output_gate",
+       "Whether attention has an output gate"},
+      {kLayerList, "layer_types layers_block_type hybrid_override_pattern attn_type_list", "The type of each layer"},
       {kFullEvery, "full_attention_interval sliding_window_pattern _sliding_window_pattern",
-       "how often a layer has full attention"},
-      {kWindow, "sliding_window sliding_window_size attention_chunk_size", "the window"},
-      {kUsesWindow, "use_sliding_window", "whether it is used"},
-      {kFirstWindowLayer, "max_window_layers", "the layers before the first with a window"},
-      {kLatentRank, "kv_lora_rank", "latent attention: the rank of the cache"},
-      {kQueryRank, "q_lora_rank", "the rank of its queries"},
-      {kPlainKeyDim, "qk_nope_head_dim", "a key without position"},
-      {kRotaryKeyDim, "qk_rope_head_dim", "a key's position"},
-      {kValueDim, "v_head_dim", "a value"},
-      {kIndexDim, "index_head_dim", "a sparse indexer's entry, in fp8 with a scale, in every layer"},
-      {kIndexHeads, "index_n_heads", "its heads"},
-      {kBlockIndexDim, "sparse_attention_config.sparse_index_dim", "a block-sparse index's entry, in 16 bits"},
-      {kBlockIndexLayers, "sparse_attention_config.sparse_attention_freq", "the layers that have one"},
-      {kLinearKeyHeads, "linear_num_key_heads", "gated DeltaNet: key heads"},
-      {kLinearValueHeads, "linear_num_value_heads", "value heads"},
-      {kLinearKeyDim, "linear_key_head_dim", "the size of a key head"},
-      {kLinearValueDim, "linear_value_head_dim", "the size of a value head"},
-      {kDeltaLayers, "linear_attn_config.kda_layers", "Kimi's delta attention: its layers, from 1"},
-      {kDeltaHeads, "linear_attn_config.num_heads", "its heads"},
-      {kDeltaDim, "linear_attn_config.head_dim", "their size"},
-      {kMambaHeads, "mamba_num_heads mamba_n_heads", "Mamba-2: heads"},
-      {kMambaHeadDim, "mamba_head_dim mamba_d_head", "their size"},
-      {kMambaState, "ssm_state_size mamba_d_state mamba_state_dim", "the size of their state"},
-      {kMambaGroups, "n_groups mamba_n_groups mamba_num_groups", "their groups"},
+       "The interval between layers with full attention"},
+      {kWindow, "sliding_window sliding_window_size attention_chunk_size", "The size of the sliding window, in tokens"},
+      {kUsesWindow, "use_sliding_window", "Whether the sliding window is used"},
+      {kFirstWindowLayer, "max_window_layers", "The number of layers before the first layer with a sliding window"},
+      {kLatentRank, "kv_lora_rank", "Latent attention: the rank of the KV cache"},
+      {kQueryRank, "q_lora_rank", "Latent attention: the rank of the queries"},
+      {kPlainKeyDim, "qk_nope_head_dim", "Latent attention: the size of the part of a key without position encoding"},
+      {kRotaryKeyDim, "qk_rope_head_dim", "Latent attention: the size of the part of a key with position encoding"},
+      {kValueDim, "v_head_dim", "Latent attention: the size of a value"},
+      {kIndexDim, "index_head_dim", "Sparse indexer: the size of an entry, stored in fp8 with a scale in every layer"},
+      {kIndexHeads, "index_n_heads", "Sparse indexer: the number of heads"},
+      {kBlockIndexDim, "sparse_attention_config.sparse_index_dim",
+       "Block-sparse index: the size of an entry, stored in 16 bits"},
+      {kBlockIndexLayers, "sparse_attention_config.sparse_attention_freq",
+       "Block-sparse index: which layers have an index"},
+      {kLinearKeyHeads, "linear_num_key_heads", "Gated DeltaNet: the number of key heads"},
+      {kLinearValueHeads, "linear_num_value_heads", "Gated DeltaNet: the number of value heads"},
+      {kLinearKeyDim, "linear_key_head_dim", "Gated DeltaNet: the size of a key head"},
+      {kLinearValueDim, "linear_value_head_dim", "Gated DeltaNet: the size of a value head"},
+      {kDeltaLayers, "linear_attn_config.kda_layers", "Kimi delta attention: which layers use it, counted from 1"},
+      {kDeltaHeads, "linear_attn_config.num_heads", "Kimi delta attention: the number of heads"},
+      {kDeltaDim, "linear_attn_config.head_dim", "Kimi delta attention: the size of a head"},
+      {kMambaHeads, "mamba_num_heads mamba_n_heads", "Mamba-2: the number of heads"},
+      {kMambaHeadDim, "mamba_head_dim mamba_d_head", "Mamba-2: the size of a head"},
+      {kMambaState, "ssm_state_size mamba_d_state mamba_state_dim", "Mamba-2: the size of the state"},
+      {kMambaGroups, "n_groups mamba_n_groups mamba_num_groups", "Mamba-2: the number of groups"},
       {kKernel, "linear_conv_kernel_dim linear_attn_config.short_conv_kernel_size conv_kernel mamba_d_conv",
-       "the convolution before any of these states"},
-      {kStateDtype, "mamba_ssm_dtype mamba_ssm_cache_dtype", "how a state is stored"},
-      {kDenseWidth, "dense_intermediate_size intermediate_size_mlp intermediate_size", "a dense feed-forward's width"},
+       "The size of the convolution kernel in a recurrent layer (DeltaNet, delta attention or Mamba-2)"},
+      {kStateDtype, "mamba_ssm_dtype mamba_ssm_cache_dtype", "The data type of a recurrent state"},
+      {kDenseWidth, "dense_intermediate_size intermediate_size_mlp intermediate_size",
+       "The width of a dense feed-forward layer"},
       {kExperts, "num_local_experts num_experts n_routed_experts num_routed_experts moe_num_experts n_experts",
-       "routed experts"},
+       "The number of routed experts"},
       {kActiveExperts, "num_experts_per_tok num_experts_per_token experts_per_token top_k_experts moe_top_k moe_k",
-       "those of them that a token passes through"},
+       "The number of routed experts that each token passes through"},
       {kExpertWidth, "moe_intermediate_size expert_intermediate_size expert_ffn_hidden_size moe_ffn_hidden_size",
-       "their width"},
-      {kExpertInput, "moe_latent_size routed_expert_hidden_size", "their input, where it is narrower than the model"},
+       "The width of a routed expert"},
+      {kExpertInput, "moe_latent_size routed_expert_hidden_size",
+       "The input width of a routed expert, if it is narrower than the model"},
       {kSharedWidth,
        "shared_expert_intermediate_size moe_shared_expert_intermediate_size shared_intermediate_size share_expert_dim",
-       "the width of the shared experts"},
-      {kSharedExperts, "n_shared_experts num_shared_experts moe_num_shared_experts", "or their number"},
-      {kDenseBesideExperts, "enable_moe_block", "a dense feed-forward beside the experts"},
+       "The width of the shared experts"},
+      {kSharedExperts, "n_shared_experts num_shared_experts moe_num_shared_experts",
+       "The number of shared experts, as an alternative to their width"},
+      {kDenseBesideExperts, "enable_moe_block", "Whether a layer has a dense feed-forward as well as experts"},
       {kDenseLayersFirst, "first_k_dense_replace num_dense_layers moe_layer_start_index",
-       "the layers before the first with experts"},
-      {kDenseLayers, "mlp_only_layers", "other layers without them"},
-      {kExpertLayers, "mlp_layer_types moe_layer_freq", "the layers with them"},
-      {kExpertsEvery, "decoder_sparse_step interleave_moe_layer_step", "how often a layer has them"}};
+       "The number of layers before the first layer with experts"},
+      {kDenseLayers, "mlp_only_layers", "Any other layers that have no experts"},
+      {kExpertLayers, "mlp_layer_types moe_layer_freq", "Which layers have experts"},
+      {kExpertsEvery, "decoder_sparse_step interleave_moe_layer_step", "The interval between layers with experts"}};
   return rows;
 }
 
@@ -166,13 +172,14 @@ void refuse_unknown_keys_in(const Config& config, const Json& object, const std:
 
     const Strings words = split_words(entry.key());
     if (!has_experts && has_word(words, "expert experts moe") && value.is_number_integer()) {
-      config.not_understood(fmt::format("it has \"{}\", and no number of experts", truncate_text(path, 60)));
+      config.not_understood(
+          fmt::format("it has \"{}\", but does not give the number of experts", truncate_text(path, 60)));
     }
     if (is_top && !may_shape_cache(path, words, value)) continue;
     if (has_word(words, kHarmlessWords)) continue;
     if (!is_top || !value.is_object()) {
       config.not_understood(
-          fmt::format("\"{}\" may change the cache, in a way that is unknown", truncate_text(path, 60)));
+          fmt::format("\"{}\" may change the KV cache in a way that capplan does not know", truncate_text(path, 60)));
     }
     refuse_unknown_keys_in(config, value, path + ".", has_experts);
   }
@@ -198,7 +205,7 @@ bool FieldReader::lists(ConfigField field, size_t number) const {
 bool FieldReader::marks_layer(ConfigField field, size_t index) const {
   const Json& list = value(field);
   if (!list.is_array() || index >= list.size()) {
-    config_.not_understood(fmt::format("\"{}\" lacks layer {}", key(field), index));
+    config_.not_understood(fmt::format("\"{}\" has no entry for layer {}", key(field), index));
   }
   return list[index] != 0 && list[index] != "dense";
 }

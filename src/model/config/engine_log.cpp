@@ -287,12 +287,12 @@ EngineLog read_engine_log(const InputFiles& files) {
   EngineLog log = parse_engine_log(text);
   if (!log.tokens && !log.bytes_per_gpu && !log.concurrency) {
     refuse(files[0].path, "found no KV cache size in the first 256 MiB of this log",
-           "give a start-up log with \"GPU KV cache size\" (vLLM) or \"max_total_num_tokens\" (SGLang), or type "
-           "replica.kv_tokens");
+           "give a start-up log that contains \"GPU KV cache size\" (vLLM) or \"max_total_num_tokens\" (SGLang), or "
+           "set replica.kv_tokens by hand");
   }
   if (has_starts_of_different_sizes(text)) {
-    refuse(files[0].path, "the engine starts with different numbers of GPUs in this log, which is ambiguous",
-           "keep the start of one deployment");
+    refuse(files[0].path, "this log is ambiguous, because it shows the engine starting with different numbers of GPUs",
+           "cut the log down to the start-up of one deployment");
   }
   return log;
 }

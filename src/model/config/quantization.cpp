@@ -59,7 +59,7 @@ Packing read_packing(const Config& config, const std::string& method) {
 
   const Json& groups = config["config_groups"];
   if (method != "compressed-tensors" || !groups.is_object() || groups.size() != 1) {
-    config.not_understood(fmt::format("the quantization \"{}\" is unknown, or mixes several widths", method));
+    config.not_understood(fmt::format("the quantization \"{}\" is unknown, or mixes several bit widths", method));
   }
   return read_compressed_tensors_packing(config);
 }
@@ -100,9 +100,9 @@ void read_quantization_method(const Config& config, ModelShape& shape) {
 
 /// The weights that a module's name, or a pattern of names, stands for.
 struct ModuleSelection {
-  double StoredBytes::* group = nullptr;  ///< null for norms, routers, towers and draft layers
-  std::optional<size_t> layer;            ///< empty for all layers
-  double share = 1;                       ///< of the group
+  double StoredBytes::*group = nullptr;  ///< null for norms, routers, towers and draft layers
+  std::optional<size_t> layer;           ///< empty for all layers
+  double share = 1;                      ///< of the group
 };
 
 /// Returns the 12 of "model.layers.12.mlp", or nothing if the name has no such number.

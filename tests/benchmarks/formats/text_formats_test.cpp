@@ -149,7 +149,7 @@ TEST_CASE("a row of runs that cannot be read is refused at its line") {
                                                         {"rate,p99_ttft_ms\n1,2,3\n", "3 fields"},
                                                         {"rate,p99_ttft_ms\n1ms,2\n", "expected a number"},
                                                         {"rate,p99_ttft_ms\n1,2%\n", "expected a number"},
-                                                        {"rate,p99_ttft_ms\n,2\n", "no rate"},
+                                                        {"rate,p99_ttft_ms\n,2\n", "no request rate"},
                                                         {"rate,mean_ttft\n1,2\n", "mean_ttft_ms=mean_ttft"},
                                                         {"rate,p99_ttft_ms,failed\n1,2,3\n", "named completed"},
                                                         {"rate;p99_ttft_ms\n1;1.500\n", "the point"},

@@ -99,7 +99,7 @@ TEST_CASE("a summary table beside the results is left out, and embeddings are ju
                R"({"backend": "openai-embeddings", "request_rate": 4, "num_prompts": 1000, "completed": 1000,
                                "duration": 250, "total_input_tokens": 9000, "mean_e2el_ms": 20, "p99_e2el_ms": 80})");
   const Ran ran = capplan_json({"capacity", folder.path(), "--ttft", "100ms", "--tpot", "10ms"});
-  CHECK((ran["capacity_rps"] == 4 && ran["mean_output_tokens"] == 0 && ran.says("summary.csv is taken for a summary")));
+  CHECK((ran["capacity_rps"] == 4 && ran["mean_output_tokens"] == 0 && ran.says("left out summary.csv, because")));
   CHECK(capplan_json({"capacity", folder.path(), "--ttft", "50ms"})["capacity_rps"].is_null());
 }
 

@@ -61,7 +61,7 @@ TEST_CASE("a tally decides as soon as the open requests cannot change the verdic
     tally.add(MeasuredRequest{RequestStatus::kServerError});
     CHECK((tally.explain_slo_miss().empty() && tally.failed() == 1));
     tally.add(kLateRequest);
-    CHECK(tally.explain_slo_miss() == (slo.attainment ? "too few meet the SLO" : "p99 TTFT past its limit"));
+    CHECK(tally.explain_slo_miss() == (slo.attainment ? "too few requests meet the SLO" : "p99 TTFT over its limit"));
   }
 }
 

@@ -194,7 +194,7 @@ TEST_CASE("the real runs correct a model that is too hopeful", "[slow]") {
     Talks talks("fleet.router: sticky");
     MeasureOptions options{.seconds = 10 * kTalkWindow};
     options.observer.on_step_done = [&](const measure::SearchStatus& status) {
-      if (!status.activity.starts_with("model")) return;
+      if (!status.activity.starts_with("performance model")) return;
       if (is_slower) {
         talks.fleet.engine.seconds_per_attention_pair = 8e-9;
       } else {
@@ -235,7 +235,7 @@ TEST_CASE("answers that outlast a run are compared by the tokens that they had")
   SimulatedFleet fleet(kTalkEngine, 1);
   MeasureOptions options{.seconds = 180};
   options.observer.on_step_done = [&](const measure::SearchStatus& status) {
-    if (status.activity.starts_with("model")) fleet.engine.step_seconds *= 1.2;
+    if (status.activity.starts_with("performance model")) fleet.engine.step_seconds *= 1.2;
   };
   const ResolvedConfig pool = pool_to_measure(
       "slo: {tpot: 20ms, attainment: 50%}\ntraffic: {peak_rps: 1, mean_prompt_tokens: 100, mean_output_tokens: 5000, "

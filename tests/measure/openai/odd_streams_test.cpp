@@ -110,7 +110,7 @@ TEST_CASE("an answer of another model is a failure") {
     if (is_after_handshake(request)) response.bytes = replace_all(response.bytes, "served", "small");
     return response;
   });
-  CHECK(has(ask_mock(server, 1)[0].describe_failure(), "small in place of served"));
+  CHECK(has(ask_mock(server, 1)[0].describe_failure(), "small instead of served"));
 }
 
 TEST_CASE("a request that the server drops is not sent again, but for the first") {

@@ -32,7 +32,8 @@ ReadReply read_reply(Api api, long http_status, std::string_view body, const std
 }
 
 ReadReply read_reply(Api api, long http_status, std::string_view body, const char* broken = "") {
-  return read_reply(api, http_status, body, [&] { return body.size(); }, broken);
+  return read_reply(
+      api, http_status, body, [&] { return body.size(); }, broken);
 }
 
 std::string make_event_stream(const Strings& all) {
@@ -106,8 +107,8 @@ TEST_CASE("each way in which a server says no is told apart") {
            {502, "<html>Bad gateway</html>", RequestStatus::kServerError, "HTTP 502"},
            {307, "", RequestStatus::kNotFound, "redirects are not followed"},
            {200, too_long, RequestStatus::kRefused, "The input is longer"},
-           {200, R"({"choices":[{"text":"all at once"}]})", RequestStatus::kNotUnderstood, "does not stream"},
-           {200, "<html>log in</html>\n", RequestStatus::kNotUnderstood, "no event"},
+           {200, R"({"choices":[{"text":"all at once"}]})", RequestStatus::kNotUnderstood, "is not a stream"},
+           {200, "<html>log in</html>\n", RequestStatus::kNotUnderstood, "no stream event"},
            {200,
             make_event_stream(
                 {kTextChunk, R"({"error":{"message":"Out of memory","code":500}})", kUsageChunk, "[DONE]"}),

@@ -202,11 +202,11 @@ TEST_CASE("a measurement reports each step, saves after each run, and starts no 
   CHECK(server.now() < 34);
   CHECK(saved_runs == std::vector<size_t>{1, 2});
   REQUIRE(steps.size() == 4);
-  CHECK(has(steps[1].activity, "without a model, since the replicas are behind your own router"));
+  CHECK(has(steps[1].activity, "without a performance model, because the replicas are behind your own router"));
   CHECK(steps[2].activity == "run 1 at 8 requests/s (a first guess): passes, 0 of 80 missed");
   CHECK(steps[0].seconds_left == 38.75);
   CHECK(steps[3].passing_rps == 32);
-  CHECK(has(join(progress, "\n"), "run 1 at 8 requests/s: lead-in, "));
+  CHECK(has(join(progress, "\n"), "run 1 at 8 requests/s: building up load, "));
   CHECK(has(join(progress, "\n"), "run 1 at 8 requests/s: 40%, 0 of "));
 
   ScriptedServer hurried;

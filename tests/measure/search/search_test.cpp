@@ -111,7 +111,7 @@ TEST_CASE("answers that alone outlast an E2E limit stop it too") {
       7200);
   CHECK(measured.outcome.record.runs.empty());
   // 20.3 ms a token: 99 tokens take over 2 s.
-  CHECK(capplan({"capacity", "-", "--e2e", "2s"}, measured.json).says("Answers of 99 tokens"));
+  CHECK(capplan({"capacity", "-", "--e2e", "2s"}, measured.json).says("Outputs of 99 tokens"));
 }
 
 TEST_CASE("the window with the most tokens has to pass too") {
@@ -216,7 +216,7 @@ TEST_CASE("an interrupt or a dead server keeps the finished runs, and the next c
       return one.time > 70 ? std::optional(RequestStatus::kNoConnection) : std::nullopt;
     };
     const measure::MeasurementOutcome first = search_on(fleet, pool, 480).outcome;
-    CHECK(has(first.problem, dies ? "no longer answers" : "interrupted"));
+    CHECK(has(first.problem, dies ? "no longer responds" : "interrupted"));
     CHECK_FALSE(first.record.finished);
     REQUIRE(first.record.runs.size() >= 2);
     for (const MeasuredRun& run : first.record.runs) CHECK(run.first_error.empty());
