@@ -101,14 +101,21 @@ std::string list_keda_caveats(const ResolvedPool& pool, const Result& result, co
   const FleetTimeline fleet = FleetTimeline::of(inputs, result);
   std::string comments;
   if (!recorded.autoscaling)
-    comments += "# This pool has no log, so its target is autoscaling.scale_out_at, and is untested.\n";
+    comments +=
+        "# This pool has no request log, so its scaling target comes from autoscaling.scale_out_at and is untested.\n";
   const auto replayed = recorded.minutes_over.find("recommended");
   if (replayed != recorded.minutes_over.end() && replayed->second > 0)
-    comments += fmt::format("# The fleet is too small: it was over capacity for {:.0f} minutes of its log.\n",
-                            replayed->second);
-  if (fleet.is_mixed(0)) comments += "# Its replicas are of several kinds. The replay had only the pool's own kind.\n";
-  if (inputs.is_in_cluster()) comments += "# It can reach its maximum only while its cluster has free GPUs.\n";
-  if (inputs.migrates()) comments += "# It migrates. Export again from a newer log as its requests move.\n";
+    comments +=
+        fmt::format("# The fleet is too small. In a replay of its log, it was over capacity for {:.0f} minutes.\n",
+                    replayed->second);
+  if (fleet.is_mixed(0))
+    comments +=
+        "# This pool has several kinds of replica. The replay of its log used only the kind that the pool itself "
+        "sets.\n";
+  if (inputs.is_in_cluster())
+    comments += "# This pool shares a cluster, so it can reach maxReplicaCount only while the cluster has free GPUs.\n";
+  if (inputs.migrates())
+    comments += "# This pool is part of a migration. As the requests move, export again with a newer log.\n";
   return comments;
 }
 
@@ -129,7 +136,7 @@ spec:
     name: "{deployment}"
   minReplicaCount: {least}
   maxReplicaCount: {most}
-  # Without metrics, the whole fleet runs.
+  # If KEDA cannot get the metrics, it runs the whole fleet.
   fallback: {{failureThreshold: 3, replicas: {most}}}
   advanced:
     horizontalPodAutoscalerConfig:
@@ -156,8 +163,8 @@ void check_keda_has_inputs(const Snapshot& snapshot) {
     evaluate_for_thresholds(snapshot.plan.pools[0]);
     errors.push_back({{},
                       "traffic.from"_key,
-                      "the autoscaler's settings come from a log, and the plan has none",
-                      "name two days or more of request logs"});
+                      "capplan works out the autoscaler's settings from a request log, and the plan has no log",
+                      "set traffic.from to request logs that cover two days or more"});
   }
   for (const ResolvedPool& pool : snapshot.plan.pools) {
     if (pool.base.settings.contains("monitoring.prometheus"_key)) continue;
@@ -165,7 +172,8 @@ void check_keda_has_inputs(const Snapshot& snapshot) {
     errors.push_back({{},
                       "monitoring.prometheus"_key,
                       "KEDA needs the address of Prometheus" + whose,
-                      "add it as the cluster reaches it, such as http://prometheus.monitoring:9090"});
+                      "set this key to an address that works from inside the Kubernetes cluster, such as "
+                      "http://prometheus.monitoring:9090"});
     break;
   }
   refuse_if_any(errors);

@@ -12,7 +12,7 @@ namespace {
 /// The keys under one heading of the page.
 struct KeySection {
   std::string heading;
-  Table table{{"Key", "Takes", "Default", "Meaning"}};
+  Table table{{"Key", "Allowed values", "Default", "Meaning"}};
 };
 
 /// Returns the section of the plan that a key is in, such as "traffic", or "" for a key that stands by itself.
@@ -55,15 +55,17 @@ std::vector<KeySection> tabulate_keys() {
 }  // namespace
 
 std::string key_reference() {
-  Document document{.title = "Plan keys",
-                    .summary = {say("Written by `capplan schema keys`. Only a peak and a capacity are required. A † "
-                                    "marks a key that an actuals file may have too.")}};
+  Document document{
+      .title = "Plan keys",
+      .summary = {say("Written by `capplan schema keys`. This page lists every key of a plan file. A plan needs only "
+                      "the peak traffic and the capacity per replica, and all other keys are optional. A † marks a key "
+                      "that you can also use in an actuals file, which tells `capplan check` what really happened.")}};
   for (const KeySection& section : tabulate_keys()) {
     document.heading(section.heading);
     document.table(section.table);
   }
 
-  Table gpus{{"replica.gpu"_key, ">GiB that CUDA reports"}};
+  Table gpus{{"replica.gpu"_key, ">Memory in GiB, as CUDA reports it"}};
   for (const Gpu& gpu : gpu_catalogue()) gpus.add({gpu.name, fmt::format("{:.2f}", gpu.gib)});
   document.heading("The GPU catalogue");
   document.table(gpus);

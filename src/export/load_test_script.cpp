@@ -9,13 +9,16 @@ namespace capplan {
 namespace {
 
 constexpr const char* kLoadTestPreamble = R"(#!/bin/sh
-# Written by `capplan export PLAN load-test`: open-loop runs of one replica.
-# They cannot show that a fleet is large enough: every request has the mean lengths, which hides the long
-# prompts and bursts that break an SLO. `capplan measure` replays those.
+# Written by `capplan export PLAN load-test`.
+# This script benchmarks one replica at several fixed request rates (an open-loop benchmark).
+# It can show that the capacity in a plan is too high, but it cannot show that a fleet is large enough.
+# Every request here has the mean lengths, so the test misses the long prompts and bursts that break an SLO.
+# To test with those, use `capplan measure`, which replays your traffic.
 set -eu
 : "${BASE_URL:?set BASE_URL to the address of one replica that serves nothing else}"
-: "${MODEL:?set MODEL to the name that it serves the model under}"
-# If that is not the model's name on Hugging Face, set TOKENIZER to that name, or to a folder with its tokenizer.
+: "${MODEL:?set MODEL to the model name that the replica expects in a request}"
+# If MODEL is not the model's name on Hugging Face, also set TOKENIZER to the Hugging Face name, or to a folder
+# that has the model's tokenizer.
 
 )";
 
@@ -42,27 +45,35 @@ std::vector<TestTarget> list_test_targets(const ResolvedPlan& plan) {
 
 void check_target_can_be_tested(const TestTarget& target, const Result& result) {
   if (!result.kv.fits.value_or(true)) {
-    refuse("", fmt::format("the model of the pool {} does not fit, so there is no replica to test", target.name),
-           "run the plan and resolve its errors");
+    refuse(
+        "",
+        fmt::format("the model of the pool {} does not fit in GPU memory, so there is no replica to test", target.name),
+        "run `capplan PLAN`, and fix the errors that it reports");
   }
   if (!result.demand.mix.prompt || !result.demand.mix.output || !target.inputs.slo.has_limit()) {
-    refuse("", fmt::format("a load test of the pool {} needs its lengths and its SLO", target.name),
+    refuse("", fmt::format("a load test of the pool {} needs the pool's request lengths and SLO", target.name),
            "add traffic.mean_prompt_tokens, traffic.mean_output_tokens and a limit under slo");
   }
 }
 
 /// Returns the comments that say how to run one target's test and how to read its result.
 std::string write_test_comments(const TestTarget& target, const RequestMix& mix, Maybe planned_rps) {
-  std::string text = fmt::format("# One replica on {}, with {}.\n", show::plural(target.inputs.replica.size(), "GPU"),
-                                 format_mix(mix));
+  std::string text = fmt::format("# This tests one replica on {}, with {}.\n",
+                                 show::plural(target.inputs.replica.size(), "GPU"), format_mix(mix));
   if (planned_rps) {
-    text += fmt::format("# The plan is refuted if the last command finds less than {} requests/s.\n", *planned_rps);
+    text += fmt::format("# If the last command finds less than {} requests/s, the capacity in the plan is too high.\n",
+                        *planned_rps);
   } else {
-    text += "# The plan has no capacity yet, so the rates double. Stop the script once one is overloaded.\n";
+    text +=
+        "# The plan has no capacity yet, so each run doubles the rate. Stop the script once the replica is "
+        "overloaded.\n";
   }
-  if (!target.dispersion) text += "# Arrivals are Poisson; a log in traffic.from would give their real burstiness.\n";
+  if (!target.dispersion)
+    text +=
+        "# Requests arrive at random (Poisson). To match the burstiness of your traffic, set traffic.from to a log.\n";
   if (!target.inputs.capacity.reads_prompts()) {
-    text += "# Put enough prefill replicas in front of it that they are not the limit.\n";
+    text +=
+        "# This replica only decodes. Put enough prefill replicas in front of it that they are not the bottleneck.\n";
   }
   return text;
 }
@@ -102,8 +113,8 @@ std::string write_choice_of_tests(const std::vector<TestTarget>& targets) {
     names.push_back(target.name);
     script += fmt::format("'{}')\n{};;\n", target.name, write_target_test(target));
   }
-  return script +
-         fmt::format("*)\necho \"give the pool to test: {}\" >&2\nexit 2\n;;\nesac\n", format_list(names, "or"));
+  return script + fmt::format("*)\necho \"pass the name of the pool to test: {}\" >&2\nexit 2\n;;\nesac\n",
+                              format_list(names, "or"));
 }
 
 }  // namespace

@@ -9,23 +9,31 @@ std::string model_reference() {
   const KnownConfigs known = list_known_configs();
   Document document{.title = "What is known of model configs"};
   document.summary = {
-      say("`capplan schema models` writes this page. A model of any `model_type` is read if it is made "
-          "of these parts, at the top of its config or under `text_config`.")};
+      say("`capplan schema models` generates this page. It lists the keys that capplan reads from a model's "
+          "`config.json`. capplan can read a model of any `model_type`, as long as these keys describe it. The keys "
+          "may be at the top level of the config or under `text_config`.")};
 
-  Table fields{{"Says", "Under any of these names"}};
+  Table fields{{"Meaning", "Key in the config (any of these names)"}};
   for (const auto& [names, meaning] : known.fields) fields.add({meaning, join(names, ", ")});
   document.table(fields);
 
-  document.heading("What is refused");
+  document.heading("Keys that cause an error");
   document.paragraph(
-      say("Any other key that is switched on and has one of these words: {}.", format_list(known.cache_words, "or")));
-  document.paragraph(say("Unless it also has one of these: {}.", format_list(known.harmless_words, "or")));
-  document.paragraph(say("Or is one of these keys, which change no size: {}.", format_list(known.harmless_keys, "or")));
+      say("A key that is not in the table above may change the size of the KV cache, so capplan stops with an error "
+          "instead of guessing. It does this if the key is switched on (not empty, false or 0) and its name has one of "
+          "these words: {}.",
+          format_list(known.cache_words, "or")));
+  document.paragraph(
+      say("There are two exceptions. First, capplan accepts the key if its name also has one of these words: {}.",
+          format_list(known.harmless_words, "or")));
+  document.paragraph(say("Second, capplan accepts these keys, because they do not change any size: {}.",
+                         format_list(known.harmless_keys, "or")));
 
-  document.heading("Families with defaults");
+  document.heading("Model families with built-in defaults");
   document.paragraph(
-      say("The code of these does things that their configs leave out, such as tying the head or "
-          "alternating windows, and those are applied: {}.",
+      say("Some model families have behaviour that is in their code but not in their configs. For example, a model may "
+          "share its embedding weights with the output head, or use a sliding window in every other layer. capplan "
+          "applies such defaults for these values of `model_type`: {}.",
           format_list(known.families)));
   return render_markdown(document);
 }

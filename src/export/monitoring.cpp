@@ -23,8 +23,10 @@ const EngineMetrics& find_monitored_engine(const Settings& settings) {
 Result evaluate_for_thresholds(const ResolvedPool& pool) {
   Result result = evaluate(pool.base.inputs);
   if (!result.sizing) {
-    refuse("", fmt::format("the pool {} has no size ({}), so it has no thresholds", pool.name, result.obstacle()),
-           "run the plan and resolve its errors");
+    refuse("",
+           fmt::format("capplan cannot size the pool {} ({}), so it cannot compute thresholds for that pool", pool.name,
+                       result.obstacle()),
+           "run `capplan PLAN`, and fix the errors that it reports");
   }
   return result;
 }

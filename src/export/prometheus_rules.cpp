@@ -127,12 +127,15 @@ class RuleWriter {
     const std::set<Count> days = FleetTimeline::of(inputs_, result_).changes();
     if (days.size() <= 1) return;
     const Date next = *inputs_.as_of + *days.upper_bound(0);
-    add_comment(fmt::format("The fleet changes on {}. Move as_of then, and export again.", next.text()));
+    add_comment(fmt::format(
+        "The fleet changes on {}. On that day, update as_of in the plan and export these rules again.", next.text()));
   }
 
   void note_migrations() {
     if (!inputs_.migrates()) return;
-    add_comment("The pool migrates. Move as_of and export again when it gets its first requests, or loses its last.");
+    add_comment(
+        "This pool is part of a migration. When its traffic starts or ends, update as_of and export these rules "
+        "again.");
   }
 
   /// The histogram is preferred, because it leaves out the tokens of aborted requests and the counter does not.
@@ -202,14 +205,15 @@ class RuleWriter {
     add_alert({.name = "CapplanNoMetrics",
                .condition = fmt::format("absent({})", recorded("requests:rate")),
                .wait_seconds = kNoMetricsWait,
-               .summary = "No request metrics match this pool, so none of its other alerts can fire."});
+               .summary = "No request metrics match this pool, so none of its other alerts can fire. Check that "
+                          "Prometheus scrapes the engines, and check monitoring.labels in the plan."});
     if (!uses_sm_activity()) return;
 
     add_alert({.name = "CapplanNoMetrics",
                .condition = fmt::format("absent({})", recorded("utilization:ratio")),
                .wait_seconds = kNoMetricsWait,
-               .summary = "No DCGM_FI_PROF_SM_ACTIVE matches this pool. dcgm-exporter omits it unless its list of "
-                          "counters names it.",
+               .summary = "No DCGM_FI_PROF_SM_ACTIVE metric matches this pool. dcgm-exporter exports this metric only "
+                          "if you add it to its list of counters.",
                .more_labels = ", metric: sm_active"});
   }
 
@@ -241,16 +245,18 @@ class RuleWriter {
       if (!side.limit) continue;
       const std::optional<WatchedSeries> series = find_watched_series(name, side.comparison == '>');
       if (!series) {
-        return add_comment(
-            fmt::format("The engine's metrics do not show {}; check its trigger with `capplan check`.", trigger.key));
+        return add_comment(fmt::format(
+            "There is no alert for {}, because the engine's metrics do not show it. Watch it with `capplan check`.",
+            trigger.key));
       }
 
       const std::string threshold = format_threshold(*side.limit);
       add_alert({.name = "CapplanTrigger",
                  .condition = fmt::format("{} {} {}", series->expression, side.comparison, threshold),
                  .wait_seconds = series->wait_seconds,
-                 .summary = fmt::format("{} is {} {}, so the plan no longer holds. Plan again.", trigger.key, side.word,
-                                        threshold),
+                 .summary = fmt::format(
+                     "{} is {} {}, so the capacity plan is out of date. Update the plan and run capplan again.",
+                     trigger.key, side.word, threshold),
                  .more_labels = fmt::format(", trigger: {}, side: {}", name, side.word)});
     }
   }
@@ -261,7 +267,7 @@ class RuleWriter {
     std::string cause = "utilization is above " + show::percent(watermark);
     if (inputs_.slo.has_limit()) {
       is_busy += fmt::format(" and on (plan, pool) {} > {}", recorded("latency_budget:p99_ratio"), kLatencyBudget);
-      cause += fmt::format(" with p99 latency past {} of its limit", show::percent(kLatencyBudget));
+      cause += fmt::format(" and p99 latency is past {} of its limit", show::percent(kLatencyBudget));
     }
 
     // The queue is longer than five minutes ago, has not been empty since, and has a request for each replica.
@@ -271,7 +277,7 @@ class RuleWriter {
     add_alert({.name = "CapplanScaleOut",
                .condition = fmt::format("({}) or ({})", is_busy, is_queue_growing),
                .wait_seconds = kScaleOutWait,
-               .summary = fmt::format("Add replicas: {}, or the queue keeps growing.", cause)});
+               .summary = fmt::format("Add replicas. Either {}, or the queue keeps growing.", cause)});
   }
 
   void alert_on_low_watermark() {
@@ -283,9 +289,9 @@ class RuleWriter {
                                         recorded("replicas:ready"), fewest_replicas),
                .wait_seconds = settings.scale_in_after,
                .severity = "info",
-               .summary = fmt::format(
-                   "Replicas can go: utilization has been below {} for {}. Keep those that the failure case needs.",
-                   show::percent(settings.scale_in_at), show::duration(settings.scale_in_after))});
+               .summary = fmt::format("You can remove replicas, because utilization has been below {} for {}. Keep "
+                                      "enough replicas to survive the failure that the plan covers.",
+                                      show::percent(settings.scale_in_at), show::duration(settings.scale_in_after))});
   }
 
   std::string plan_name_;
@@ -332,7 +338,8 @@ std::string write_cluster_rules(const Snapshot& plan, const ResolvedPool& cluste
   return fmt::format(
       "  - name: {group}\n"
       "    rules:\n"
-      "      # Export again when the cluster's nodes change. GPUs that the nodes strand are not counted as needed.\n"
+      "      # Export these rules again when the cluster's nodes change.\n"
+      "      # The GPUs needed do not include GPUs that are left over on a node because no replica fits in them.\n"
       "      - record: capplan:cluster_gpus:needed\n"
       "        expr: {needed}\n"
       "        labels: {{plan: {plan}, cluster: {cluster}}}\n"
@@ -341,8 +348,8 @@ std::string write_cluster_rules(const Snapshot& plan, const ResolvedPool& cluste
       "        for: {wait}s\n"
       "        labels: {{severity: warning, cluster: {cluster}}}\n"
       "        annotations:\n"
-      "          summary: 'To survive their failure cases, the pools need more than the {gpus} GPUs of the cluster. "
-      "Plan again.'\n",
+      "          summary: 'To survive the failures that the plan covers, the pools need more than the {gpus} GPUs "
+      "of the cluster. Update the plan and run capplan again.'\n",
       fmt::arg("group", double_quoted(fmt::format("capplan {} clusters.{}", plan_name, cluster.name))),
       fmt::arg("needed", single_quote_for_yaml(join(needs, " + "))), fmt::arg("plan", double_quoted(plan_name)),
       fmt::arg("cluster", double_quoted(cluster.name)),
@@ -357,8 +364,8 @@ std::string prometheus_rules(const Snapshot& plan) {
 
   std::string rules =
       "# Written by `capplan export PLAN prometheus-rules`. Export again when the plan changes.\n"
-      "# The engines count requests when they complete, so the request rate understates an overload; the queue shows "
-      "it.\n"
+      "# The engines count a request only when it completes, so during an overload the request rate is below the\n"
+      "# real demand. Watch the length of the queue to see an overload.\n"
       "groups:\n";
   for (const ResolvedPool& pool : plan.plan.pools) {
     const Result result = evaluate_for_thresholds(pool);

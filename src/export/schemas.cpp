@@ -52,7 +52,7 @@ const char* name_value_definition(const KeySpec& field) {
 }
 
 Json make_key_schema(const KeySpec& field) {
-  Json schema = {{"description", fmt::format("{} Takes {}.", field.help, describe_allowed_values(field))}};
+  Json schema = {{"description", fmt::format("{} Allowed values: {}.", field.help, describe_allowed_values(field))}};
   if (!field.default_text.empty()) schema["default"] = field.default_text;
   schema["anyOf"] = Json::array({refer_to_definition(name_value_definition(field)), refer_to_definition("explained")});
 
@@ -137,8 +137,10 @@ std::string plan_schema() {
   definitions["overlay"] = overlay;
 
   Json pool = overlay;
-  add_named_levels(pool, kScenarios, "overlay", "Each is one more row of the sensitivity table.");
-  add_named_levels(pool, kOptions, "overlay", "Each is another deployment for the same traffic.");
+  add_named_levels(pool, kScenarios, "overlay",
+                   "Named what-if cases. Each scenario adds a row to the sensitivity table.");
+  add_named_levels(pool, kOptions, "overlay",
+                   "Alternatives to compare. Each option is another deployment that could serve the same traffic.");
   definitions["pool"] = pool;
 
   // Clusters and migrations may stand at the top level, and in its scenarios and options.
@@ -155,7 +157,8 @@ std::string plan_schema() {
   Json schema = {{"$schema", kSchemaDialect}, {"title", "capplan plan"}};
   schema.update(pool);
   add_named_levels(schema, kPools, "pool",
-                   "The plan is the sum of its pools, and the top level holds what they share.");
+                   "The pools of the plan. A pool is the replicas that serve one stream of traffic. The plan adds up "
+                   "its pools, and keys at the top level are shared by all of them.");
   for (const KeySpec& field : key_table()) {
     if ((field.rules.scope & kTopOnly) != 0) add_key_schema(schema, Strings{field.key}, field);
   }

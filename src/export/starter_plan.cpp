@@ -1,9 +1,10 @@
-// Writes the plan that `capplan init` starts a user with. It points at the evidence that was found, and marks with TODO
-// what only the user knows.
+// Writes the plan that `capplan init` starts a user with. It names the input files that were found, and marks with
+// TODO what only the user knows.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cassert>
+#include <map>
 #include <set>
 
 #include "capplan/export/exports.h"
@@ -16,10 +17,37 @@ namespace capplan {
 namespace {
 
 constexpr const char* kStarterPreamble =
-    R"(# A capplan plan. Run it with `capplan FILE`. Paths start at this file's folder.
-# Each TODO is something that only you know. `capplan schema keys` lists every key.
+    R"(# This is a capacity plan. To get its report, run `capplan FILE`, where FILE is the name of this file.
+#
+# Start with the lines marked TODO, which need something that only you know. Keys that are commented out are
+# optional. To use one, remove the # in front of it and replace the example value.
+# You can write a value by itself, or as {value: ..., reason: ...} so that the report shows why you chose it.
+# Paths are relative to the folder of this file. `capplan schema keys` lists every key.
 capplan: 1
 )";
+
+/// Returns the comment that stands above a section of the starter, or "" if the section has none.
+std::string introduce_starter_section(const std::string& section) {
+  static const std::map<std::string, std::string> comments = {
+      {"slo", "# The latency that you promise your users (the service-level objective, or SLO).\n"},
+      {"traffic",
+       "# The traffic that the fleet has to serve. capplan can read it from request logs, as in `from: logs/`.\n"
+       "# Figures that you enter by hand override the logs, so delete those figures when you add logs.\n"},
+      {"capacity",
+       "# How many requests per second one replica (one copy of the model) can serve within the SLO.\n"
+       "# `capplan measure` finds this by sending traffic to one replica or a few. If you already know the figure,\n"
+       "# you can enter it by hand as `rps` instead.\n"},
+      {"model", "# capplan uses the model's config to check that the weights and the KV cache fit in GPU memory.\n"},
+      {"replica", "# The hardware of one replica.\n"},
+      {"factors", "# The safety margins: which failure the fleet has to survive, and how much growth to allow for.\n"},
+      {"fleet", "# What you run today, and how long it takes to get more GPUs.\n"},
+      {"cost", "# What the GPUs cost. The report can show costs only if you set a price.\n"},
+      {"pools",
+       "# A pool is the replicas that serve one stream of traffic, such as the requests for one model.\n"
+       "# The keys outside this section apply to every pool.\n"}};
+  const auto found = comments.find(section);
+  return found == comments.end() ? std::string() : found->second;
+}
 
 /// How firmly the starter states a key.
 enum class LineKind {
@@ -52,24 +80,35 @@ std::string comment_with_advice(const Strings& advice, const char* usual_comment
 
 void add_starter_date(StarterLines& lines, MaybeDate last_day) {
   if (last_day) {
-    lines.push_back({"as_of", last_day->text(), "the last day of the logs"});
+    lines.push_back(
+        {"as_of", last_day->text(), "The last day of the logs. All dates in the report count from this day."});
   } else {
-    lines.push_back({"as_of", "YYYY-MM-DD", "TODO: today, for the order date", LineKind::kExample});
+    lines.push_back(
+        {"as_of", "YYYY-MM-DD", "TODO: today's date, so that the report can say when to order", LineKind::kExample});
   }
 }
 
 void add_starter_slo(StarterLines& lines) {
-  lines.push_back({"slo.ttft"_key, "1s", "TODO: the time to the first token that you promise"});
-  lines.push_back({"slo.tpot"_key, "60ms", "TODO: the time per output token after that"});
-  lines.push_back({"slo.percentile"_key, "99"});
+  lines.push_back({"slo.ttft"_key, "1s", "TODO: the limit on the time to first token (TTFT)"});
+  lines.push_back(
+      {"slo.tpot"_key, "60ms", "TODO: the limit on the time per output token (TPOT), after the first token"});
+  lines.push_back({"slo.percentile"_key, "99", "Each limit has to hold for this percentage of requests."});
+}
+
+/// Returns the comment that says what to put instead of a placeholder figure.
+const char* explain_starter_placeholder(std::string_view key) {
+  if (key == "traffic.peak_rps"_key) return "TODO: requests per second in your busiest five minutes";
+  if (key == "traffic.mean_rps"_key) return "TODO: requests per second on average";
+  if (key == "traffic.mean_prompt_tokens"_key) return "TODO: the average prompt length";
+  if (key == "traffic.mean_output_tokens"_key) return "TODO: the average output length";
+  return "TODO";
 }
 
 void add_made_up_traffic(StarterLines& lines) {
   for (const auto& [key, value] : kPlaceholderFigures) {
-    const bool is_peak = std::string_view(key) == "traffic.peak_rps"_key;
     lines.push_back({.key = key,
                      .value = fmt::format("{{value: {}, reason: {}}}", value, kPlaceholderReason),
-                     .comment = is_peak ? "TODO: your busiest five minutes, or read logs with `from: logs/`" : "TODO",
+                     .comment = explain_starter_placeholder(key),
                      .kind = LineKind::kPlaceholder});
   }
 }
@@ -81,23 +120,24 @@ void add_starter_traffic(StarterLines& lines, const StarterEvidence& evidence) {
       {"traffic.from"_key, format_starter_paths(evidence.logs), comment_with_advice(evidence.log_advice, "")});
   if (evidence.coarse) {
     lines.push_back({"traffic.burst"_key, "{value: 1.2, reason: ...}",
-                     "TODO: the busiest five minutes against the log's busiest step", LineKind::kExample});
+                     "TODO: your five-minute peak rate, divided by the rate in the log's busiest step",
+                     LineKind::kExample});
   }
 }
 
 void add_starter_capacity(StarterLines& lines, const StarterEvidence& evidence) {
   if (evidence.benchmarks.empty()) {
     lines.push_back({"capacity.from"_key, "capacity.json",
-                     "`capplan measure FILE --url URL` writes it, from one replica or a few", LineKind::kPlaceholder});
+                     "TODO: create this file with `capplan measure FILE --url URL`", LineKind::kPlaceholder});
     return;
   }
-  lines.push_back(
-      {"capacity.from"_key, format_starter_paths(evidence.benchmarks),
-       comment_with_advice(evidence.benchmark_advice, "the highest rate at which one replica met the SLO")});
+  lines.push_back({"capacity.from"_key, format_starter_paths(evidence.benchmarks),
+                   comment_with_advice(evidence.benchmark_advice,
+                                       "capplan uses the highest rate at which these benchmark results met the SLO.")});
 }
 
 void add_starter_model(StarterLines& lines, const Strings& configs) {
-  constexpr const char* kPurpose = "for the KV-cache check";
+  constexpr const char* kPurpose = "The config.json of your model, as published on Hugging Face.";
   if (configs.empty()) {
     lines.push_back({"model.from"_key, "config.json", kPurpose, LineKind::kExample});
   } else {
@@ -108,27 +148,31 @@ void add_starter_model(StarterLines& lines, const Strings& configs) {
 void add_starter_replica(StarterLines& lines, const StarterEvidence& evidence) {
   if (!evidence.engine_logs.empty()) {
     lines.push_back({"replica.from"_key, format_starter_paths(evidence.engine_logs),
-                     "TODO: it sets the GPU count. Check that it is from the replica that is measured"});
+                     "TODO: check that this log is from the replica that you measure. It sets the GPU count."});
     return;
   }
 
-  constexpr const char* kAsMeasured = "as the benchmark results say";
+  constexpr const char* kAsMeasured = "From the benchmark results.";
   if (evidence.gpus) {
     lines.push_back({"replica.gpus"_key, std::to_string(to_count(*evidence.gpus)), kAsMeasured});
   } else {
-    lines.push_back({"replica.gpus"_key, "1", "TODO: the GPUs of the replica that is measured"});
+    lines.push_back({"replica.gpus"_key, "1", "TODO: the number of GPUs in the replica that you measure"});
   }
   if (const Gpu* gpu = find_gpu(evidence.gpu)) {
     lines.push_back({"replica.gpu"_key, std::string(gpu->name), kAsMeasured});
   } else {
-    lines.push_back({"replica.gpu"_key, "H100", "TODO: for the KV-cache check", LineKind::kExample});
+    lines.push_back({"replica.gpu"_key, "H100",
+                     "TODO: the type of GPU, which tells capplan how much memory there is for the KV cache",
+                     LineKind::kExample});
   }
 }
 
-/// Adds the keys that no evidence can tell: the margins, the fleet and the prices.
+/// Adds the keys that no input file can supply: the margins, the fleet and the prices.
 void add_starter_decisions(StarterLines& lines) {
-  lines.push_back({"factors.redundancy"_key, "{value: N+1, reason: one replica may be down}", "TODO: or zones, below"});
-  lines.push_back({"factors.rounding"_key, "once", "the fewest replicas that keep the promise"});
+  lines.push_back({"factors.redundancy"_key, "{value: N+1, reason: one replica may be down}",
+                   "TODO: your spare replicas, or use zones instead"});
+  lines.push_back({"factors.rounding"_key, "once",
+                   "Round up only at the end, which gives the fewest replicas that cover these margins."});
 
   const auto add_example = [&](const char* key, const char* value, const char* comment = "") {
     lines.push_back({key, value, comment, LineKind::kExample});
@@ -137,10 +181,10 @@ void add_starter_decisions(StarterLines& lines) {
   add_example("factors.forecast_error"_key, "{value: 15%, reason: how far off earlier forecasts were}");
   add_example("factors.monthly_growth"_key, "{value: 4%, reason: trend of the last two quarters}");
   add_example("factors.horizon_months"_key, "{value: 4, reason: until the next order can arrive}");
-  add_example("fleet.in_service"_key, "4", "TODO: replicas that run today");
-  add_example("fleet.lead_time"_key, "12w", "TODO: from an order to serving on it");
-  add_example("cost.gpu_hour"_key, "3.00", "TODO: your price");
-  add_example("cost.term_months"_key, "12", "TODO: the months that an order commits to");
+  add_example("fleet.in_service"_key, "4", "TODO: the number of replicas that run today");
+  add_example("fleet.lead_time"_key, "12w", "TODO: the time from placing an order until the new GPUs serve traffic");
+  add_example("cost.gpu_hour"_key, "3.00", "TODO: your price for one GPU for one hour");
+  add_example("cost.term_months"_key, "12", "TODO: the number of months that an order commits you to");
 }
 
 /// Returns a name for a model's pool that is valid and not yet taken, such as "Llama-3_1-8B" for "meta/Llama-3.1-8B".
@@ -155,8 +199,8 @@ std::string name_starter_pool(const std::string& model, std::set<std::string>& t
   return name;
 }
 
-/// Gives each model a pool with a capacity of its own. Nothing says which model any other evidence is about, so the
-/// lines that name it become examples.
+/// Gives each model a pool with a capacity of its own. capplan cannot tell which model the other input files are
+/// about, so the lines that name those files become examples.
 void add_starter_pools(StarterLines& lines, const StarterEvidence& evidence) {
   std::erase_if(
       lines, [&](const StarterLine& line) { return line.key == "capacity.from"_key && evidence.benchmarks.empty(); });
@@ -165,10 +209,11 @@ void add_starter_pools(StarterLines& lines, const StarterEvidence& evidence) {
         is_under(line.key, "capacity"_key) || is_under(line.key, "model"_key) || is_under(line.key, "replica"_key);
     if (!is_about_one_model && line.key != "fleet.in_service"_key) continue;
     line.kind = LineKind::kExample;
-    line.comment = "TODO: move it into the pool that it is about";
+    line.comment = "TODO: move this key into the pool that it belongs to, under pools";
   }
 
-  lines.push_back({"cluster"_key, "main", "TODO: if the pools share nodes", LineKind::kExample});
+  lines.push_back({"cluster"_key, "main", "TODO: if the pools share nodes, uncomment this line and clusters below",
+                   LineKind::kExample});
   lines.push_back(
       {"clusters"_key, "{main: {gpu: H100, gpus_per_node: 8, holdings.today.nodes: 4}}", "", LineKind::kExample});
 
@@ -181,8 +226,8 @@ void add_starter_pools(StarterLines& lines, const StarterEvidence& evidence) {
     add("traffic.where"_key, fmt::format("{{{}: {}}}", double_quoted(evidence.model_column), double_quoted(model)), "",
         LineKind::kStated);
     add("capacity.from"_key, fmt::format("capacity-{}.json", name),
-        fmt::format("`capplan measure FILE --pool {} --url URL` writes it", name), LineKind::kPlaceholder);
-    add("replica.gpus"_key, "1", "TODO: the GPUs of the replica that is measured", LineKind::kPlaceholder);
+        fmt::format("TODO: create it with `capplan measure FILE --pool {} --url URL`", name), LineKind::kPlaceholder);
+    add("replica.gpus"_key, "1", "TODO: the number of GPUs in the replica that you measure", LineKind::kPlaceholder);
   }
 }
 
@@ -289,7 +334,9 @@ std::string starter_plan(const StarterEvidence& evidence, const Strings& assignm
   std::set<std::string> written;
   for (const StarterLine& line : lines) {
     const std::string section = split(line.key, '.')[0];
-    if (written.insert(section).second) sections.push_back(format_starter_section(section, lines));
+    if (written.insert(section).second) {
+      sections.push_back(introduce_starter_section(section) + format_starter_section(section, lines));
+    }
   }
   return kStarterPreamble + join(sections, "\n");
 }

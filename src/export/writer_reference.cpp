@@ -8,12 +8,13 @@ namespace capplan {
 std::string writer_reference() {
   Document document{.title = "The logs that capplan recognises"};
   document.summary = {
-      say("`capplan schema writers` writes this page. Case and punctuation do not matter in a name, and a dot reaches "
-          "into JSON. Fields that are not listed, such as most times and statuses, are found by their names, as in any "
-          "other log.")};
+      say("`capplan schema writers` generates this page. It lists the programs whose logs capplan recognises, and the "
+          "fields that it reads from each log. Case and punctuation do not matter in a field name. A dot means a "
+          "nested JSON field, so `usage.prompt_tokens` is `prompt_tokens` inside `usage`. capplan finds the fields "
+          "that are not listed here, such as most times and statuses, by their names, as it does in any other log.")};
   for (const KnownWriter& writer : list_known_writers()) {
     document.heading(writer.name);
-    Table table{{"What", "Where"}};
+    Table table{{"Meaning", "In the log"}};
     for (const auto& [meaning, place] : writer.fields) table.add({meaning, place});
     document.table(table);
     Text text;

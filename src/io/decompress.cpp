@@ -91,10 +91,11 @@ Transform find_decompressor(std::string_view magic, const std::string& path) {
   if (magic.starts_with(kGzip)) return GzipDecompressor(path);
   if (magic.starts_with(kZstd) || magic.starts_with(kZstdSkippableFrame)) return ZstdDecompressor(path);
 
-  if (magic.starts_with(kZip)) refuse(path, "this is a zip archive or a spreadsheet", "unpack it, or save it as CSV");
+  if (magic.starts_with(kZip))
+    refuse(path, "this is a zip archive or a spreadsheet", "unpack the archive, or save the spreadsheet as CSV");
   if (magic.starts_with(kXz) || magic.starts_with(kBzip2)) {
-    refuse(path, "of compressed files, only gzip and zstd are read",
-           "decompress it, or pipe it in and give - as the file");
+    refuse(path, "this file is compressed with xz or bzip2, and capplan reads only gzip and zstd",
+           "decompress the file first, or pipe the decompressed text to capplan and use - as the file name");
   }
   return nullptr;
 }

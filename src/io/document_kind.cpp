@@ -137,7 +137,7 @@ void check_document(const Json& json, const std::string& kind, const std::string
   const std::string found_kind = text_at(json, "kind");
   if (found_kind != kind) {
     refuse(file,
-           fmt::format("this document is of kind \"{}\", and a {} is needed",
+           fmt::format("this document is of kind \"{}\", but capplan needs a saved {} here",
                        truncate_text(found_kind, kMaxQuotedBytes), kind),
            fmt::format("save one with `capplan {} ... -o FILE.json`", kind));
   }
@@ -146,9 +146,9 @@ void check_document(const Json& json, const std::string& kind, const std::string
   const std::string major_version = version.substr(0, version.find('.'));
   if (major_version != "1") {
     refuse(file,
-           fmt::format("its format_version is \"{}\", and this capplan reads 1.x",
+           fmt::format("the file's format_version is \"{}\", but this version of capplan reads only 1.x",
                        truncate_text(version, kMaxQuotedBytes)),
-           "use a newer capplan");
+           "use a newer version of capplan");
   }
 }
 

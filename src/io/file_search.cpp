@@ -99,7 +99,8 @@ InputFiles find_files(const fs::path& base, const std::string& pattern, const Pl
   InputFiles files = expand_path(base, pattern);
   if (files.empty()) {
     refuse(place, fmt::format("no file at {}", (base / pattern).string()),
-           "check the path; in a plan it starts at the plan's folder, on the command line at the working folder");
+           "check the path. A path in a plan is relative to the plan's folder, and a path on the command line is "
+           "relative to the current folder");
   }
   return files;
 }

@@ -45,7 +45,7 @@ class Spool {
   static void check_disk(bool succeeded) {
     if (succeeded) return;
     refuse("", fmt::format("cannot keep piped input in a temporary file: {}", std::strerror(errno)),
-           "free some space, or name the file itself");
+           "free some disk space, or pass the path of the file instead of piping it");
   }
 
   size_t read_from_disk(size_t offset, char* into, size_t most) {
@@ -108,7 +108,8 @@ class FileSource : public ByteSource {
 
     const bool is_at_end = count < most;
     if (is_at_end && std::ftell(file_.get()) < size_when_found_) {
-      refuse(path_, "it became shorter while it was read, as when a log is rotated", "read a copy of it");
+      refuse(path_, "the file became shorter while capplan was reading it, which happens when a log is rotated",
+             "copy the file, and run capplan on the copy");
     }
     return count;
   }
@@ -121,7 +122,7 @@ class FileSource : public ByteSource {
   [[noreturn]] void refuse_unreadable() const {
     const int error = errno;
     const char* const fix = error == EISDIR ? "name a file in this folder" : "check the path and its permissions";
-    refuse(path_, fmt::format("cannot read it: {}", std::strerror(error)), fix);
+    refuse(path_, fmt::format("cannot read this file: {}", std::strerror(error)), fix);
   }
 
   std::string path_;

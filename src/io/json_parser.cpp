@@ -141,7 +141,7 @@ class JsonReader final : public nlohmann::json_sax<Json> {
 
   bool open(bool is_object) {
     if (open_.size() + skipped_depth_ >= kMaxJsonDepth) {
-      fail(fmt::format("nested more than {} deep", kMaxJsonDepth), kCheckTheFile);
+      fail(fmt::format("the JSON is nested more than {} levels deep", kMaxJsonDepth), kCheckTheFile);
     }
 
     if (skipped_depth_ > 0) {
@@ -186,7 +186,8 @@ class JsonReader final : public nlohmann::json_sax<Json> {
   void add(Json value, size_t count) {
     bytes_ += kValueBytes;
     if (is_limited_ && bytes_ > max_bytes_) {
-      fail(fmt::format("its values would take more than {} MiB of memory", max_bytes_ / kMiB), kCheckTheFile);
+      fail(fmt::format("the values in this JSON would take more than {} MiB of memory", max_bytes_ / kMiB),
+           kCheckTheFile);
     }
 
     if (open_.empty()) {
@@ -240,7 +241,7 @@ Json parse_json(std::string_view text, const std::string& file, const JsonOption
   if (!reader.has_value()) return value;
 
   reader.read_value();  // What follows may be no JSON at all, and that error has a line.
-  refuse(file, "more than one JSON value", kCheckTheFile);
+  refuse(file, "the file has more than one JSON value", kCheckTheFile);
 }
 
 Json parse_json(std::string_view text, const std::string& file) {

@@ -152,7 +152,7 @@ std::string read_text(ByteSource& source, const std::string& path, size_t limit,
   std::string block(kStreamBlockBytes, '\0');
   while (const size_t count = source.read(block.data(), block.size())) {
     if (text.size() + count > limit) {
-      refuse(path, fmt::format("larger than {} MiB, the limit for {}", limit / kMiB, kind),
+      refuse(path, fmt::format("the file is larger than {} MiB, which is the limit for {}", limit / kMiB, kind),
              "check that this is the right file");
     }
     text.append(block, 0, count);

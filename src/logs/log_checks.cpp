@@ -44,9 +44,9 @@ void check_bad_rows(const ScanResult& scan, const InputFiles& files, double max_
   if (!exceeds(notes.bad - notes.cut_off, max_bad_rows * rows)) return;
   Diagnostics diagnostics = list_first_bad_rows(scan, files);
   diagnostics.push_back(
-      {.message = fmt::format("{} of {} are bad, more than the {} allowed", show::count(notes.bad),
+      {.message = fmt::format("{} of {} are bad, which is more than the {} allowed", show::count(notes.bad),
                               show::plural(rows, "row"), show::percent(max_bad_rows)),
-       .fix = fmt::format("mend them, or skip them with --max-bad-rows {}% (traffic.max_bad_rows in a plan)",
+       .fix = fmt::format("fix those rows, or skip them with --max-bad-rows {}% (traffic.max_bad_rows in a plan)",
                           round_up(100.0 * notes.bad / rows))});
   refuse_if_any(diagnostics);
 }
@@ -59,7 +59,8 @@ void check_named_columns(const Pass& pass, const PassNotes& notes, const std::st
   Strings names = pass.options.by;
   // Only a chargeback names a column and keeps no slices, and it may have chosen that column itself.
   if (!pass.options.keeps_slices && names.size() == 1)
-    require(pass.columns.slot_of(names[0]), names[0], "name the column to divide the bill by with --by COLUMN");
+    require(pass.columns.slot_of(names[0]), names[0],
+            "use --by COLUMN to name the column that says who pays for each request");
   for (const LogFilter& filter : pass.filters) {
     for (const auto& [name, globs] : filter.where) names.push_back(name);
   }
@@ -102,29 +103,34 @@ void check_token_totals(const PassNotes& notes, const std::string& fix, const st
   // Some servers count an end-of-text token only in the total.
   constexpr double kNegligibleShare = 0.05;
   if (notes.unexplained_tokens <= kNegligibleShare * notes.output_tokens + notes.good) return;
-  refuse(source,
-         fmt::format("the rows' own totals have {} more than their prompts and their {} of output",
-                     show::plural(notes.unexplained_tokens, "token"), show::plural(notes.output_tokens, "token")),
-         (fix.empty() ? "name the whole prompt and output with --column, or give --column total_tokens=none" : fix) +
-             kColumnsInPlan);
+  refuse(
+      source,
+      fmt::format("the log's total column counts {} more than its prompts and outputs together (the outputs have {})",
+                  show::plural(notes.unexplained_tokens, "token"), show::plural(notes.output_tokens, "token")),
+      (fix.empty() ? "name all the columns of the prompt and the output with --column, or ignore the totals with "
+                     "--column total_tokens=none"
+                   : fix) +
+          kColumnsInPlan);
 }
 
 void refuse_sums_without_count(const std::string& source) {
-  refuse(
-      source,
-      "the rows have tokens at evenly spaced times, as sums by the hour or day do, and no column counts the requests",
-      "export the count of requests too, since tokens alone give no rate; or if each row is one request, give --column "
-      "requests=none");
+  refuse(source,
+         "the rows look like token totals per hour or per day, because their times are evenly spaced, but no column "
+         "counts the requests",
+         "export the number of requests too, because capplan cannot get a request rate from tokens alone; or if each "
+         "row is one request, add --column requests=none");
 }
 
 void refuse_possible_count(const std::string& column, const std::string& source) {
   constexpr size_t kLongestShownName = 60;
-  refuse(source,
-         fmt::format("the times are evenly spaced, and \"{}\" may be a count or a rate, which is ambiguous",
-                     truncate_text(column, kLongestShownName)),
-         fmt::format("say which with --column {} or --column {}; '*' for the name adds up all columns, and "
-                     "requests=none says that each row is one request",
-                     shell_quote("requests=" + column), shell_quote("rps=" + column)));
+  refuse(
+      source,
+      fmt::format(
+          "the times are evenly spaced, and it is ambiguous whether the column \"{}\" is a count or a rate of requests",
+          truncate_text(column, kLongestShownName)),
+      fmt::format("add --column {} if it is a count, or --column {} if it is a rate. Use '*' as the name to add up all "
+                  "columns, or use requests=none if each row is one request",
+                  shell_quote("requests=" + column), shell_quote("rps=" + column)));
 }
 
 }  // namespace capplan::logs

@@ -81,7 +81,7 @@ void LogReader::run_pass() {
 void LogReader::check_rows() const {
   check_bad_rows(scan_, files_, options_.max_bad_rows);
   if (scan_.notes.good == 0) {
-    refuse(describe_files(), "it holds no requests", "give a log with at least one row below its header");
+    refuse(describe_files(), "the log has no requests", "use a log with at least one row below its header");
   }
   check_named_columns(pass_, scan_.notes, describe_files());
 }
@@ -94,8 +94,10 @@ void LogReader::add_rollup_to_tallies() {
 
 bool LogReader::learn_from_pass() {
   if (scan_.notes.has_requests && scan_.notes.has_steps) {
-    refuse(describe_files(), "single requests and the steps of a rollup are mixed here, and cannot be added up",
-           "read each form by itself");
+    refuse(describe_files(),
+           "some rows are single requests and others are a rollup (request counts per time step), and capplan cannot "
+           "add the two together",
+           "read the request logs and the rollups separately");
   }
   // These three change how rows are read, so nothing else from this pass can be trusted after one of them.
   if (learn_date_order() || learn_headers() || learn_columns(scan_.notes)) return true;
@@ -110,14 +112,16 @@ bool LogReader::learn_from_pass() {
 bool LogReader::learn_date_order() {
   if (!options_.date_order.empty()) return false;
 
-  constexpr const char* kFix = "say which with --date-order dmy or --date-order mdy (traffic.date_order in a plan)";
+  constexpr const char* kFix =
+      "add --date-order dmy if the day comes first, or --date-order mdy if the month does (traffic.date_order in a "
+      "plan)";
   const DateOrderEvidence& order = scan_.notes.date_order;
   if (order.day_first && order.month_first) {
-    refuse(describe_files(), "some dates have the day first and others the month", kFix);
+    refuse(describe_files(), "some dates have the day first and others have the month first", kFix);
   }
   if (!order.ambiguous) return false;
   if (!order.day_first && !order.month_first) {
-    refuse(describe_files(), "the dates may have the day or the month first, which is ambiguous", kFix);
+    refuse(describe_files(), "it is ambiguous whether the dates have the day or the month first", kFix);
   }
 
   // The pass has read ambiguous dates with the day first, so only the other order needs a new one.

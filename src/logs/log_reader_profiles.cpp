@@ -96,17 +96,20 @@ void LogReader::add_repairs(Profile& profile) const {
   if (survey_.inferred_schema.is_stamped_at_end && !survey_.inferred_schema.has_e2e) {
     const bool lacks_unit = !survey_.inferred_schema.latencies_without_unit.empty();
     profile.repairs.push_back(fmt::format(
-        "Each time is that of a request's end, and is taken for its start. During an overload that gives the rate "
-        "served, which is less than the demand. {}",
-        lacks_unit ? "Give the unit of the log's latencies with --latency-unit (traffic.latency_unit in a plan)."
-                   : "Log each request's duration too, which nginx calls $request_time."));
+        "The log only says when each request ended, so capplan uses the end as the arrival time. During an overload, "
+        "this shows the rate that was served, which is less than the demand. {}",
+        lacks_unit ? "To get the arrival times, set the unit of the log's latencies with --latency-unit "
+                     "(traffic.latency_unit in a plan)."
+                   : "To get the arrival times, also log the duration of each request ($request_time in nginx)."));
   }
   if (!pass_.realigned_files.empty()) {
-    profile.repairs.emplace_back("The header changes within a file, and each row is read by the one above it.");
+    profile.repairs.emplace_back(
+        "The header changes partway through a file, so capplan reads each row with the nearest header above it.");
   }
   if (scan_.notes.in_repeated_hour > 0) {
     profile.repairs.emplace_back(
-        "Clocks went back, and the requests of the repeated hour are shared evenly between its two occurrences.");
+        "The clocks went back during the log, so one hour occurs twice. capplan splits the requests of that hour "
+        "evenly between the two occurrences.");
   }
 }
 
@@ -129,9 +132,10 @@ void LogReader::report_unreadable_tokens(Profile& profile) const {
 
   const BadRow& first = scan_.first_unreadable;
   const std::string place = first.line > 0 ? fmt::format("{} line {}", first.file, first.line) : first.file;
-  const std::string sentence =
-      fmt::format("Counted as requests of unknown length: {} with unreadable tokens. The first is in {} ({}).",
-                  show::plural(notes.unreadable, "row"), place, first.problem);
+  const std::string sentence = fmt::format(
+      "The log has {} with unreadable token counts, and capplan counts each such row as a request of unknown length. "
+      "The first is in {} ({}).",
+      show::plural(notes.unreadable, "row"), place, first.problem);
 
   const double share = static_cast<double>(notes.unreadable) / (notes.good + notes.bad);
   if (!exceeds(share, options_.max_bad_rows)) {
@@ -139,8 +143,8 @@ void LogReader::report_unreadable_tokens(Profile& profile) const {
     return;
   }
   profile.warnings.push_back(
-      fmt::format("{} That is {} of the rows, so the mean lengths may be wrong. Write counts as digits alone, or "
-                  "accept these rows with --max-bad-rows {}% (traffic.max_bad_rows in a plan).",
+      fmt::format("{} That is {} of the rows, so the mean lengths may be wrong. Write token counts with digits only, "
+                  "or accept these rows with --max-bad-rows {}% (traffic.max_bad_rows in a plan).",
                   sentence, show::percent(share), round_up(100 * share)));
 }
 

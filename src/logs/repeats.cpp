@@ -81,12 +81,12 @@ class RepeatedIdFinder {
   void add_repairs() const {
     if (dropped_copies_ > 0) {
       repeats_.repairs.push_back(
-          fmt::format("{} had the request_id of another row, and each such request counts once. To count every row, "
-                      "give --column request_id=none.",
+          fmt::format("{} had the same request_id as another row, so capplan counts each of those requests once. To "
+                      "count every row, add --column request_id=none.",
                       show::plural(dropped_copies_, "row")));
     }
     if (dropped_parents_ > 0) {
-      repeats_.repairs.push_back(fmt::format("Left out, for repeating the usage of a span inside: {}.",
+      repeats_.repairs.push_back(fmt::format("capplan left out {} that only repeated the token usage of a child span.",
                                              show::plural(dropped_parents_, "span")));
     }
   }
@@ -167,7 +167,7 @@ class FileOverlapFinder {
     repeats.overlaps.emplace(smaller, std::pair(from, through));
     if (repeats.overlaps.size() > kMostNamedOverlaps) return;
     repeats.repairs.push_back(
-        fmt::format("{} and {} have the same rows for the time that both cover, and those count once.",
+        fmt::format("{} and {} have the same rows for the period that both cover, so capplan counts those rows once.",
                     files_[first].name, files_[second].name));
   }
 

@@ -31,14 +31,15 @@ bool is_access_denied(long status) { return status == kHttpUnauthorized || statu
 
 std::string suggest_fix_for_status(long status) {
   if (is_access_denied(status)) {
-    return "put a valid bearer token in CAPPLAN_PROMETHEUS_TOKEN, user:password@ in the address, or a tenant in "
-           "--header";
+    return "set CAPPLAN_PROMETHEUS_TOKEN to a valid bearer token, put user:password@ in the address, or name your "
+           "tenant with --header";
   }
   if (status >= kHttpFirstRedirect && status < kHttpFirstError) {
-    return "redirects are not followed; give the address that it leads to";
+    return "capplan does not follow redirects, so use the address that the server redirects to";
   }
   // A page that was found, but is no Prometheus reply, also means that the address is wrong.
-  if (status == kHttpNotFound || status == kHttpOk) return "give the address that /api/v1/query_range is under";
+  if (status == kHttpNotFound || status == kHttpOk)
+    return "use the base address of Prometheus, which is the part before /api/v1/query_range";
   return "check that the server is healthy, and try again";
 }
 
@@ -49,7 +50,7 @@ void check_transfer(const FetchResult& reply, const std::string& shown_url, doub
     case FetchResult::Failure::kNone:
       return;
     case FetchResult::Failure::kTimedOut:
-      refuse(shown_url, fmt::format("no answer within {} s", timeout_seconds),
+      refuse(shown_url, fmt::format("the server did not reply within {} s", timeout_seconds),
              "try a shorter period, or a longer --timeout");
     case FetchResult::Failure::kTooLarge:
       refuse(shown_url, fmt::format("the reply is larger than {} MiB", kMaxReplyBytes / kMiB), kCheckTheServer);
@@ -76,7 +77,8 @@ void check_is_prometheus_reply(const FetchResult& reply, const std::string& show
 
   // A proxy often gives its reason in one line of text. A line of HTML would explain nothing.
   constexpr size_t kMaxReasonBytes = 200;
-  std::string message = fmt::format("the answer is HTTP {}, and not a Prometheus reply", reply.status);
+  std::string message =
+      fmt::format("the server returned HTTP {}, and the body is not a Prometheus reply", reply.status);
   const std::string_view first_line = trim(std::string_view(reply.body).substr(0, reply.body.find('\n')));
   if (reply.status >= kHttpFirstError && !first_line.empty() && !first_line.starts_with('<')) {
     message += ": " + truncate_text(to_valid_utf8(first_line), kMaxReasonBytes);
@@ -86,8 +88,8 @@ void check_is_prometheus_reply(const FetchResult& reply, const std::string& show
                          has(reply.body, "'Credential' parameter");
   if (is_amazon && is_access_denied(reply.status)) {
     refuse(shown_url, message,
-           "Amazon's Prometheus takes no token, only requests signed with SigV4; run aws-sigv4-proxy, and give its "
-           "address");
+           "Amazon's Prometheus accepts only requests that are signed with SigV4, not tokens. Run aws-sigv4-proxy, and "
+           "use the proxy's address");
   }
   refuse(shown_url, message, suggest_fix_for_status(reply.status));
 }
@@ -116,7 +118,8 @@ PrometheusClient::PrometheusClient(PrometheusServer server)
            "write it like http://prometheus.example:9090");
   }
   if (std::ranges::any_of(trim(server_.token), [](char c) { return c <= ' '; })) {
-    refuse("", "CAPPLAN_PROMETHEUS_TOKEN holds a space or a control character", "set it to the token alone");
+    refuse("", "CAPPLAN_PROMETHEUS_TOKEN contains a space or a control character",
+           "set the variable to the token only, without \"Bearer\" or any other text");
   }
 
   while (server_.url.ends_with('/')) server_.url.pop_back();

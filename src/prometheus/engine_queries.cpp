@@ -178,14 +178,14 @@ void EngineQueries::add_warnings_to(Strings& caveats) const {
   }
   if (has_double_scrapes_) {
     caveats.emplace_back(
-        "Several jobs report the same instance. Unless that is localhost, it is taken for one engine that is scraped "
-        "twice, "
-        "and counts once. If they are different engines, give each its own instance or cluster label.");
+        "Several Prometheus jobs report the same instance. Unless the instance is localhost, capplan assumes that one "
+        "engine is scraped twice, and counts it once. If they are different engines, give each engine its own instance "
+        "or cluster label.");
   }
   if (!has_prefill_engines()) return;
   caveats.push_back(fmt::format(
-      "The engines with {} only prefill. Each request is counted where it is decoded, and its latencies are those seen "
-      "there. To check the two roles apart, select each by its labels.",
+      "The engines with {} only do prefill. capplan counts each request on the engine that decodes it, and uses the "
+      "latencies of that engine. To check the prefill and decode engines separately, select each group by its labels.",
       truncate_text(prefill_matcher_, kMaxWarningBytes)));
 }
 
@@ -203,7 +203,8 @@ void query_first_active_engine(const PrometheusServer& server, const MetricsRequ
     if (is_scraped_too_seldom(queries)) {
       const double window = std::max<double>(EngineQueries::kFinestStep, request.window);
       refuse(client.shown_url(),
-             fmt::format("a window of {} holds under two scrapes, so it has no rate", show::duration(window)),
+             fmt::format("a window of {} contains fewer than two scrapes, so Prometheus cannot compute a rate",
+                         show::duration(window)),
              "make the window (traffic.window in a plan) at least twice the scrape interval");
     }
     tried_selectors.push_back(
@@ -211,7 +212,7 @@ void query_first_active_engine(const PrometheusServer& server, const MetricsRequ
   }
 
   refuse(client.shown_url(),
-         fmt::format("no requests in {} from {} to {}, so there is nothing to check",
+         fmt::format("Prometheus has no requests in {} from {} to {}, so there is nothing to check",
                      format_list(tried_selectors, "or"), request.from.text(), request.to.text()),
          "check the dates, the server's retention, and monitoring.labels");
 }

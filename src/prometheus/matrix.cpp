@@ -46,13 +46,13 @@ Matrix parse_range_reply(std::string_view text, const std::string& source) {
   const Json reply = parse_json(text, source);
   if (text_at(reply, "status") == "error") {
     constexpr size_t kMaxErrorBytes = 300;
-    refuse(source, "Prometheus answered with an error: " + truncate_text(text_at(reply, "error"), kMaxErrorBytes),
+    refuse(source, "Prometheus returned an error: " + truncate_text(text_at(reply, "error"), kMaxErrorBytes),
            "check the query, its labels and its dates");
   }
 
   const Json& result = at(reply, "data.result");
   if (text_at(reply, "data.resultType") != "matrix" || !result.is_array()) {
-    refuse(source, "this is not the reply to a Prometheus range query", "use /api/v1/query_range");
+    refuse(source, "this is not the reply to a Prometheus range query", "send the query to /api/v1/query_range");
   }
 
   Matrix matrix;

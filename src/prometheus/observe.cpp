@@ -46,7 +46,7 @@ std::string find_partial_data_warning(const std::set<std::string>& warnings) {
   for (const std::string& warning : warnings) {
     // Some versions of Prometheus list remarks on the query's style among the warnings. Those lose no data.
     if (warning.starts_with("PromQL info:")) continue;
-    return warning.empty() ? "a warning without words" : warning;
+    return warning.empty() ? "a warning with no text" : warning;
   }
   return "";
 }
@@ -115,9 +115,9 @@ class Observer {
     const Count period_seconds = queries_.last_time() - queries_.request().from.seconds();
     const double coverage = windows * queries_.window() / period_seconds / observed_.coverage;
     if (windows > 0 && coverage < kEnoughCoverage) {
-      observed_.caveats.push_back(
-          fmt::format("The series of {} covers {} of the time with requests, and the mean is of that part.", subject,
-                      show::percent(coverage, 2)));
+      observed_.caveats.push_back(fmt::format(
+          "The metric for {} covers {} of the time that had requests, so its mean is based on that part only.", subject,
+          show::percent(coverage, 2)));
     }
     return safe_divide(numerator, denominator);
   }
@@ -145,8 +145,8 @@ class Observer {
     bounds = bound_share_within(queries_.fetch_buckets(kItl, ""), limit);
     if (!bounds) return std::nullopt;
     observed_.caveats.emplace_back(
-        "This engine has no histogram of each request's TPOT. The gaps between tokens stand in for it, so the lower "
-        "bound of attainment is an estimate.");
+        "This engine has no histogram of the time per output token (TPOT) of each request. capplan uses the gaps "
+        "between tokens instead, so the lower bound on SLO attainment is an estimate.");
     return ShareBounds{.low = bounds->low};
   }
 
@@ -201,10 +201,10 @@ class Observer {
 
     const double aborted_share = bound_aborted_share();
     if (aborted_share > 0) {
-      observed_.caveats.push_back(fmt::format(
-          "{} of requests were aborted. They may be missing from the rates, and count as misses in the lower "
-          "bound of attainment.",
-          show::percent(aborted_share, 2)));
+      observed_.caveats.push_back(
+          fmt::format("{} of requests were aborted. They may be missing from the request rates. The lower bound on SLO "
+                      "attainment counts them as requests that missed the SLO.",
+                      show::percent(aborted_share, 2)));
     }
     if (!bounds) return;
 
@@ -215,11 +215,10 @@ class Observer {
     // A request leaves no trace if its client gives up while it waits. See vllm-project/vllm issue 31503.
     observed_.may_lack_requests = observed_.peak_waiting != 0.0 || queries_.has_prefill_engines();
     if (!observed_.may_lack_requests) return;
-    observed_.caveats.push_back(
-        fmt::format("Of the requests that the engine counted, at least {} met the SLO. A client that gives up in the "
-                    "queue is in no "
-                    "metric, so the true share may be far lower. Check a gateway's log for it.",
-                    show::percent(observed_.attainment_low)));
+    observed_.caveats.push_back(fmt::format(
+        "Of the requests that the engine counted, at least {} met the SLO. No metric counts a request whose client "
+        "gave up while it was queued, so the true percentage may be far lower. Check your gateway's log to find out.",
+        show::percent(observed_.attainment_low)));
   }
 
   EngineQueries& queries_;

@@ -110,8 +110,8 @@ void add_described_sessions(Workload& workload, const ResolvedConfig& pool) {
   if (!described.think_time || (!described.turns && !has_logged_counts)) {
     throw InputError({{{},
                        described.think_time ? "traffic.session.turns"_key : "traffic.session.think_time"_key,
-                       "sessions can be made up only from both their turns and their think time",
-                       "add it, or log a session id"}});
+                       "to generate sessions, capplan needs both the number of turns and the think time between turns",
+                       "add this key, or use a log that has a session id"}});
   }
 
   if (workload.windows.empty()) {
@@ -138,17 +138,20 @@ void refuse_reuse_fault(ReuseFault fault, const Settings& settings) {
     case ReuseFault::kNone:
       return;
     case ReuseFault::kOneSession:
-      error.message = "most requests of a busy period of the log have the same session id, so it identifies no session";
+      error.message =
+          "most requests in a busy period of the log have the same session id, so that id cannot identify a session";
       error.fix = kSessionFix;
       break;
     case ReuseFault::kTurnsShrink:
       error.message =
           "the prompts of the log's sessions do not grow from turn to turn, so the turns are out of order, or the ids "
           "are not those of conversations";
-      error.fix = std::string("check that the times are those of the requests; or ") + kSessionFix;
+      error.fix = std::string("check that the time column has the time of each request; or ") + kSessionFix;
       break;
     case ReuseFault::kHashesDoNotFit:
-      error.message = "the log's prefix hashes contradict its prompt lengths, since no size of a block fits them both";
+      error.message =
+          "the log's prefix hashes contradict its prompt lengths, because no block size fits both the number of hashes "
+          "and the number of tokens";
       error.fix = "log one hash for each block of the whole prompt, or set traffic.columns.prefix_hashes to none";
       break;
   }

@@ -171,18 +171,25 @@ void add_windows_of_log(Workload& workload, const ResolvedConfig& pool) {
 void check_measurable(const Slo& slo, const RequestMix& mix) {
   Diagnostics errors;
   if (!slo.has_limit()) {
-    errors.push_back({{}, "slo", "a capacity is measured against an SLO", "add slo.ttft, slo.tpot or slo.e2e"});
+    errors.push_back({{},
+                      "slo",
+                      "capplan measures capacity against an SLO, and the plan does not set one",
+                      "add slo.ttft, slo.tpot or slo.e2e"});
   }
   const bool has_prompt = mix.prompt > 0.0;
   if (!has_prompt || !mix.output) {
     errors.push_back({{},
                       has_prompt ? "traffic.mean_output_tokens"_key : "traffic.mean_prompt_tokens"_key,
                       "a measurement needs the lengths of the requests",
-                      "give a log with token counts, or add traffic.mean_prompt_tokens and "
-                      "traffic.mean_output_tokens (0 for embeddings)"});
+                      "use a log with token counts, or add traffic.mean_prompt_tokens and traffic.mean_output_tokens "
+                      "(0 for embeddings)"});
   }
   if (errors.empty() && mix.output == 0.0 && !slo.limits[kE2e] && !slo.limits[kTtft]) {
-    errors.push_back({{}, "slo.e2e"_key, "traffic without output is embeddings, which are judged on E2E", "add it"});
+    errors.push_back(
+        {{},
+         "slo.e2e"_key,
+         "requests with no output tokens are embeddings, so the SLO needs a limit on their end-to-end latency (E2E)",
+         "add slo.e2e"});
   }
   refuse_if_any(errors);
 }

@@ -74,7 +74,7 @@ TEST_CASE("a load test runs around the planned rate, and is judged against the p
       load_test_script(make_exported_snapshot(kExportedPlan)),
       {"less than 8 requests/s", "--random-input-len 1000 --random-prefix-len 0", "--random-output-len 100",
        "--request-rate 4 --burstiness 1 --num-prompts 1200 --seed 1 ", "--request-rate 12 ",
-       "--metric-percentiles 50,90,95,99 ", "Arrivals are Poisson", "!case ", "!prefill", "!embedding",
+       "--metric-percentiles 50,90,95,99 ", "at random (Poisson)", "!case ", "!prefill", "!embedding",
        "capplan capacity load-test/default --ttft 1000ms --tpot 50ms --attainment 99%\n"});
   check_export_has(load_test_script(make_exported_snapshot(kExportedPlan + "pools: {a: {}, b: {}}")),
                    {"in\n'a')\n", ";;\n'b')\n", "mkdir -p load-test/b", "test: a or b\" >&2\nexit 2\n;;\nesac\n"});
@@ -118,8 +118,8 @@ TEST_CASE("the key reference has one heading for each section, and marks the key
 
 TEST_CASE("a starter plan points at the evidence that was found, and has examples for the rest") {
   check_export_has(starter_plan({}, {}),
-                   {"\n# as_of: YYYY-MM-DD", "init}  # TODO: your busiest", "  from: capacity.json",
-                    "  # from: config.json", "  gpus: 1  # TODO", "  # gpu: H100", "!burst"});
+                   {"\n# as_of: YYYY-MM-DD", "init}  # TODO: requests per second in your busiest",
+                    "  from: capacity.json", "  # from: config.json", "  gpus: 1  # TODO", "  # gpu: H100", "!burst"});
 
   StarterEvidence evidence{.logs = {"a.csv", "b.csv"},
                            .benchmarks = {"results"},
@@ -131,7 +131,7 @@ TEST_CASE("a starter plan points at the evidence that was found, and has example
                            .gpu = "H200"};
   check_export_has(starter_plan(evidence, {}),
                    {"\nas_of: 1970-01-01", "traffic:\n  from: [\"a.csv\", \"b.csv\"]\n  # burst:", "!made up",
-                    "  from: \"results\"  # TODO: one; two", "model:\n  from: \"config.json\"", "  gpus: 4  # as the",
+                    "  from: \"results\"  # TODO: one; two", "model:\n  from: \"config.json\"", "  gpus: 4  # From the",
                     "\n  gpu: H200"});
   evidence.engine_logs = {"vllm.log"};
   check_export_has(starter_plan(evidence, {}), {"replica:\n  from: \"vllm.log\"", "!gpus:"});

@@ -54,7 +54,7 @@ TEST_CASE("a text stream is peeked at, skipped and read in any order") {
   CHECK(read_text(*stream, "", 4, "") == "ghij");
   CHECK(stream->peek(9).empty());
 
-  CHECK(read_as_text("abc", 2).starts_with("refused: larger"));
+  CHECK(read_as_text("abc", 2).starts_with("refused: the file is larger"));
 }
 
 TEST_CASE("a transform is offered the input that it left, and may write after the end") {

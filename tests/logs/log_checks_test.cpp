@@ -99,9 +99,9 @@ TEST_CASE("a log is refused for mixed forms, mixed date orders, a missing column
     LogOptions options;
   };
   for (const Case& expected :
-       std::vector<Case>{{"{\"time\":@1}\n{\"time\":@2,\"requests\":5}\n", "read each form by itself"},
+       std::vector<Case>{{"{\"time\":@1}\n{\"time\":@2,\"requests\":5}\n", "and the rollups separately"},
                          {"time\n13/04/2026\n04/14/2026\n", "some dates have the day first"},
-                         {"time\n", "holds no requests"},
+                         {"time\n", "has no requests"},
                          {"time\n@1\n", "`by` or `where`", {.by = {"zone"}}},
                          {"{\"time\":@1}\n", "the name in --column", {.columns = {{"model", "engine"}}}}}) {
     const InputFile file = InputFile::at(folder.write("log", replace_all(expected.log, "@", "179081280")));

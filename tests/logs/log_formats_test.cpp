@@ -135,7 +135,7 @@ TEST_CASE("a streamed answer is one request and a cached one is none") {
 TEST_CASE("a column is found inside its wrapper and months are no steps") {
   CHECK(profile_log_text(R"({"time": 1790812800, "attributes": {"app.region": "eu"}})",
                          {"--where", "app.region=eu"})["requests"] == 1);
-  CHECK(profile_log_text("date,requests\n2026-01-01,9\n2026-02-01,9\n2026-03-01,9\n").says("by the day or finer"));
+  CHECK(profile_log_text("date,requests\n2026-01-01,9\n2026-02-01,9\n2026-03-01,9\n").says("steps of one day or less"));
 }
 
 TEST_CASE("the one column of dates is the time, whatever its name") {

@@ -148,7 +148,7 @@ TEST_CASE("a window that is too short for the scrapes is told from having no req
   } catch (const InputError& error) {
     error_text = error.what();
   }
-  CHECK(has(error_text, "1 minute holds under two scrapes"));
+  CHECK(has(error_text, "1 minute contains fewer than two scrapes"));
 }
 
 TEST_CASE("a rollup has the shortest step at which the rates have no holes") {

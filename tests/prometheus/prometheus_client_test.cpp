@@ -32,17 +32,17 @@ TEST_CASE("a failing Prometheus gets a clear error that never shows the token") 
            "too many samples"},
           {"403 Forbidden", R"({"status":"error","errorType":"denied"})", "CAPPLAN_PROMETHEUS_TOKEN"},
           {"403 Forbidden", R"({"message":"Missing Authentication Token"})", "SigV4"},
-          {"404 Not Found", "", "/api/v1/query_range is under"},
+          {"404 Not Found", "", "the part before /api/v1/query_range"},
           {"500 Broken", "<html>", "Prometheus reply fix: check that the server is healthy"},
           {"400 Bad Request", "no org id\n", "no org id"},
-          {"302 Found\r\nLocation: /elsewhere", "", "redirects are not followed"},
+          {"302 Found\r\nLocation: /elsewhere", "", "does not follow redirects"},
           {"200 OK", "<html>log in</html>", "not a Prometheus reply"},
           {"200 OK", R"({"status":"success","data":{"resultType":"matrix","result":[)", "cut off"},
           {"200 OK", R"({"status":"success","data":{"resultType":"matrix","result":[]}})", "nothing to check"},
           {"200 OK",
            R"({"status":"success","data":{"resultType":"matrix","result":[{"metric":{},"values":[[1790813100,"NaN"]]}]}})",
            "nothing to check"},
-          {"", "", "no answer within"}}) {
+          {"", "", "did not reply within"}}) {
     const auto [ran, request] = against_server(status, body);
     INFO(status << ran.err);
     CHECK(ran.code == kCouldNotBeDone);

@@ -11,8 +11,8 @@ namespace capplan {
 
 /// The caveat that goes with every rate from an engine's metrics.
 constexpr const char* kCountedAtCompletion =
-    "The engine counts requests when they complete. Under overload that understates the peak, and what a gateway "
-    "refused is missing altogether.";
+    "The engine counts requests when they complete. During an overload, the real peak is therefore higher than the "
+    "metrics show. Requests that a gateway rejected are not counted at all.";
 
 /// How to reach a Prometheus server.
 struct PrometheusServer {

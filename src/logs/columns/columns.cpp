@@ -131,7 +131,8 @@ Columns::Columns(const LogOptions& options, const std::vector<LogFilter>& filter
   for (const LogFilter& filter : filters) {
     for (const auto& [name, globs] : filter.where) add_named_column(name);
   }
-  if (slots() > kMaxSlots) refuse("", "`by` and `where` name more than 40 columns", "name fewer");
+  if (slots() > kMaxSlots)
+    refuse("", "`by` and `where` name more than 40 columns, which is the limit", "name 40 columns or fewer");
 }
 
 void Columns::give_role(const Binding& role, const std::string& name) {
@@ -148,7 +149,9 @@ void Columns::give_role(const Binding& role, const std::string& name) {
   for (size_t term = 0; term < terms.size(); ++term) {
     Binding binding = role;
     if (term > 0) {
-      if (next_given_part_ == kFirstWriterPart) refuse("", "--column adds more than 8 columns to others", "add fewer");
+      if (next_given_part_ == kFirstWriterPart)
+        refuse("", "--column adds more than 8 extra columns with +, which is the limit",
+               "join fewer columns with +, or add them up when you export the log");
       binding = {.slot = next_given_part_++, .adds_to = role.slot, .is_mean = role.is_mean};
     }
     given_names_[binding.slot] = terms[term];

@@ -103,8 +103,8 @@ void replace_time_column(SchemaDraft& draft, const ColumnStats& named, const Col
                          std::string_view why) {
   use_as_time(draft, better);
   draft.unbind(named);
-  draft.result().repairs.push_back(
-      fmt::format("The time is taken from {}, because {} {}.", better.path(), named.path(), why));
+  draft.result().repairs.push_back(fmt::format("capplan reads the time from the column {}, because the column {} {}.",
+                                               better.path(), named.path(), why));
 }
 
 /// Returns whether a column such as "created_at" holds odd times, which cannot be those of a rollup's steps.
@@ -129,11 +129,11 @@ void compare_time_columns(SchemaDraft& draft, const ColumnStats& named, const Co
   const bool is_hour_of_date = draft.is_filled(kTime) && draft.is_filled(kDate) && draft.binding(named)->is_hour;
   const bool holds_other_numbers = named.is_numeric() && !named.is_dated() && !is_hour_of_date;
   if (holds_other_numbers && !likely.is_on_grid(kDayGrid)) {
-    replace_time_column(draft, named, likely, "holds no dates");
+    replace_time_column(draft, named, likely, "does not contain dates");
   } else if (is_coarser_time(named, likely, draft.schema().is_rollup, is_hour_of_date)) {
-    replace_time_column(draft, named, likely, "is coarser");
+    replace_time_column(draft, named, likely, "is less precise");
   } else if (!draft.schema().is_rollup && hardly_varies(named, likely)) {
-    replace_time_column(draft, named, likely, "hardly varies");
+    replace_time_column(draft, named, likely, "has almost the same value in every row");
   }
 }
 
@@ -149,7 +149,7 @@ void choose_time_column(SchemaDraft& draft) {
   const ColumnStats* date = draft.column_in(kDate);
   const bool has_both = time != nullptr && date != nullptr;
   if (draft.schema().is_rollup && has_both && is_time_of_writing(*time) && date->is_dated()) {
-    replace_time_column(draft, *time, *date, "says when a row of this rollup was written");
+    replace_time_column(draft, *time, *date, "only says when each row of this rollup was written");
     return;
   }
 
@@ -194,9 +194,9 @@ void check_time_was_found(SchemaDraft& draft) {
   if (best == draft.stats().end() || likelihood(*best) == 0) return;
 
   const bool lacks_unit = !best->is_dated() && find_time_unit(best->words) == 0;
-  draft.doubt(fmt::format("no column is named like a time, and {} may be one", best->path()),
-              fmt::format("say so with {}{}", format_column_flag("time", best->path()),
-                          lacks_unit ? " --time-unit s, or with its unit: ms, us or ns" : ""));
+  draft.doubt(fmt::format("no column is named like a time, but the column {} may contain the times", best->path()),
+              fmt::format("if it does, add {}{}", format_column_flag("time", best->path()),
+                          lacks_unit ? " --time-unit s, or use ms, us or ns if the times are not in seconds" : ""));
 }
 
 }  // namespace capplan::logs

@@ -140,7 +140,8 @@ std::string format_adding_flags(const SchemaDraft& draft, const std::vector<cons
 }
 
 std::string suggest_counting_rest_as_output(const ColumnStats& total) {
-  return "count the rest as output, as hidden reasoning is, with " + format_column_flag("total_tokens", total.path());
+  return "count the extra tokens as output (which is right for hidden reasoning) with " +
+         format_column_flag("total_tokens", total.path());
 }
 
 /// Returns how to count the tokens that the total has and no role does.
@@ -154,10 +155,10 @@ std::string suggest_fix_for_total(const SchemaDraft& draft) {
   }
 
   const std::string flags = format_adding_flags(draft, find_rest_of_total(draft, candidates));
-  std::string fix =
-      flags.empty() ? suggest_counting_rest_as_output(*draft.column_in(kTotal)) : "count them with " + flags;
+  std::string fix = flags.empty() ? suggest_counting_rest_as_output(*draft.column_in(kTotal))
+                                  : "count the extra tokens with " + flags;
   if (find_cache_beside_prompt(draft) == nullptr)
-    fix += "; or if the totals are wrong, give --column total_tokens=none";
+    fix += "; or if the totals are wrong, ignore them with --column total_tokens=none";
   return fix;
 }
 
@@ -221,15 +222,17 @@ void drop_running_totals(SchemaDraft& draft) {
     if (binding && is_token_slot(binding->slot) && is_running_total(draft, &column)) draft.unbind(column);
   }
   if (draft.is_filled(kOutput) && (prompt == nullptr || find_prompt_column(draft) != nullptr)) {
-    draft.result().repairs.push_back(fmt::format("The lengths are taken from beside {}, because {} is a running total.",
-                                                 draft.column_in(kOutput)->path(), output->path()));
+    draft.result().repairs.push_back(fmt::format(
+        "capplan reads the request lengths from {} and the columns beside it, because {} is a running total.",
+        draft.column_in(kOutput)->path(), output->path()));
     return;
   }
-  draft.doubt(
-      fmt::format("{} rises on every row, as a running total does, so its lengths are ambiguous", output->path()),
-      fmt::format("leave the lengths out with --column prompt_tokens=none --column output_tokens=none; or if each is "
-                  "one request's, say so with {}",
-                  format_column_flag("output_tokens", output->path())));
+  draft.doubt(fmt::format("the column {} rises on every row, so it is ambiguous whether it is a running total or the "
+                          "length of each request",
+                          output->path()),
+              fmt::format("if it is a running total, ignore the lengths with --column prompt_tokens=none --column "
+                          "output_tokens=none; or if each value is the length of one request, add {}",
+                          format_column_flag("output_tokens", output->path())));
 }
 
 void check_token_total(SchemaDraft& draft) {
@@ -260,9 +263,9 @@ void check_cache_is_inside_prompt(SchemaDraft& draft) {
   const ColumnStats* cached = find_cache_beside_prompt(draft);
   if (cached == nullptr || draft.is_filled(kTotal) || !draft.list_parts(kPrompt).empty()) return;
   const ColumnStats* prompt = find_prompt_column(draft);
-  draft.doubt(
-      fmt::format("{} is often more than {}, so that is not the whole prompt", cached->path(), prompt->path()),
-      "add its parts up with " + format_sum_flag("prompt_tokens", prompt, {cached, draft.column_in(kCacheWrite)}));
+  draft.doubt(fmt::format("{0} is often more than {1}, so {1} is not the whole prompt", cached->path(), prompt->path()),
+              "add up the parts of the prompt with " +
+                  format_sum_flag("prompt_tokens", prompt, {cached, draft.column_in(kCacheWrite)}));
 }
 
 void check_unread_tokens(SchemaDraft& draft) {
@@ -279,12 +282,14 @@ void check_unread_tokens(SchemaDraft& draft) {
   const bool may_be_total = holds_in_all_rows(
       draft, [&](size_t row) { return count_in(unread[0], row) >= count_in(prompt, row) + count_in(output, row); });
   const bool is_total = may_be_total && has_word(unread[0]->words, "used usage count num n");
-  draft.doubt(fmt::format("{} counts tokens, and whether the prompt or the output includes them is ambiguous",
-                          unread[0]->path()),
-              fmt::format("{}; or if they are counted already, give {}",
-                          is_total ? "if it is the total, " + suggest_counting_rest_as_output(*unread[0])
-                                   : "add them with " + format_adding_flags(draft, unread),
-                          format_column_flag("output_tokens", output->path())));
+  draft.doubt(
+      fmt::format(
+          "the column {} counts tokens, and it is ambiguous whether the prompt or output column already includes them",
+          unread[0]->path()),
+      fmt::format("{}; or if they are already included, confirm the output column with {}",
+                  is_total ? "if the column is the total, " + suggest_counting_rest_as_output(*unread[0])
+                           : "add these tokens with " + format_adding_flags(draft, unread),
+                  format_column_flag("output_tokens", output->path())));
 }
 
 }  // namespace capplan::logs

@@ -135,10 +135,12 @@ void drop_character_counts(SchemaDraft& draft) {
     } else if (std::ranges::any_of(draft.sample().columns, is_counted)) {
       draft.unbind(*length);
       draft.result().warnings.push_back(
-          fmt::format("{} counts characters and not tokens, so it is not used.", length->path()));
+          fmt::format("The column {} counts characters and not tokens, so capplan does not use it.", length->path()));
     } else if (slot == kPrompt) {
-      draft.result().repairs.push_back(fmt::format(
-          "{} is taken for tokens. If it counts characters, lengths read about four times too long.", length->path()));
+      draft.result().repairs.push_back(
+          fmt::format("capplan assumes that the column {} counts tokens. If it counts characters, the request lengths "
+                      "are about four times too long.",
+                      length->path()));
     }
   }
 }
@@ -161,8 +163,8 @@ void detect_mean_tokens(SchemaDraft& draft) {
     draft.bind(column, *binding);
   }
   draft.result().repairs.push_back(
-      fmt::format("{} cannot be the sum over a step's requests, so the token columns are taken for means. If they "
-                  "are sums, name them with --column.",
+      fmt::format("capplan reads the token columns as means per request, because {} cannot be the sum over all "
+                  "requests in a time step. If the columns are sums, name them with --column.",
                   tokens->path()));
 }
 
@@ -181,8 +183,8 @@ void warn_of_unused_tokens(SchemaDraft& draft) {
 
   const std::string_view missing = lacks_prompt ? "prompt" : "output";
   draft.result().warnings.push_back(fmt::format(
-      "No column gives the {} tokens, and {} may. Name it, as with {} (traffic.columns "
-      "in a plan), or give none for the name.",
+      "capplan did not recognise a column for the {} tokens, but they may be in {}. Name the column, for example with "
+      "{} (traffic.columns in a plan). If the log has no such column, use none as the name.",
       missing, format_short_list(unused, 4), format_column_flag(fmt::format("{}_tokens", missing), unused[0])));
 }
 

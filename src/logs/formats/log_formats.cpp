@@ -15,15 +15,16 @@ namespace {
 void refuse_saved_document(const InputFile& file) {
   const std::string kind = read_document_kind(file);
   if (kind.empty()) return;
-  refuse(file.path, fmt::format("this is a saved {}, not a log", kind), "give a saved profile alone, or give logs");
+  refuse(file.path, fmt::format("this is a saved {}, not a log", kind),
+         "use either request logs or one saved profile by itself");
 }
 
 /// This is checked only at the first look at a file, and not at all if the user has named its time column.
 void refuse_benchmark_results(std::string_view head, const std::string& path, const Columns& columns) {
   if (columns.inferred_schema() != nullptr || columns.is_settled(kTime) || !is_benchmark_head(head)) return;
-  refuse(path, "these are the results of a benchmark, not traffic",
-         "read them with `capplan capacity`, or name them in capacity.from; if it is a log, name its time column with "
-         "--column");
+  refuse(path, "this file has the results of a benchmark, not a log of your traffic",
+         "read the results with `capplan capacity`, or name the file in capacity.from. If the file really is a request "
+         "log, name its time column with --column");
 }
 
 }  // namespace

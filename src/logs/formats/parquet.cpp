@@ -45,7 +45,8 @@ class DuckDbOutput : public ByteSource {
  public:
   explicit DuckDbOutput(std::string path) : path_(std::move(path)) {
     std::array<int, 2> pipe_ends{};
-    if (pipe(pipe_ends.data()) != 0) refuse(path_, "cannot make a pipe for duckdb", "allow more open files");
+    if (pipe(pipe_ends.data()) != 0)
+      refuse(path_, "cannot make a pipe for duckdb", "raise the limit on open files (ulimit -n)");
     for (const int end : pipe_ends) fcntl(end, F_SETFD, FD_CLOEXEC);
     output_ = pipe_ends[0];
 
@@ -53,8 +54,8 @@ class DuckDbOutput : public ByteSource {
     close(pipe_ends[1]);
     if (child_ != 0) return;
     close(output_);
-    refuse(path_, "Parquet is read through the program duckdb, which is not installed",
-           "get it from duckdb.org or conda-forge (duckdb-cli), and put it on the PATH; or export CSV");
+    refuse(path_, "capplan needs the program duckdb to read Parquet, and duckdb is not installed",
+           "install it from duckdb.org or conda-forge (duckdb-cli) and put it on the PATH, or export the log as CSV");
   }
 
   ~DuckDbOutput() override {
@@ -75,7 +76,8 @@ class DuckDbOutput : public ByteSource {
     int status = 0;
     waitpid(std::exchange(child_, 0), &status, 0);
     if (count < 0 || status != 0) {
-      refuse(path_, "duckdb cannot read it as Parquet", "copy or write the file again; it may be cut off");
+      refuse(path_, "duckdb cannot read this file as Parquet",
+             "copy or write the file again, because it may be incomplete");
     }
     return 0;
   }
@@ -94,7 +96,7 @@ bool is_parquet(TextStream& stream) {
 }
 
 std::unique_ptr<TextStream> open_parquet_as_json_lines(const InputFile& file) {
-  if (file.spool) refuse(file.path, "Parquet cannot be read from a pipe", "name the file itself");
+  if (file.spool) refuse(file.path, "Parquet cannot be read from a pipe", "pass the path of the file instead");
   return std::make_unique<TextStream>(std::make_unique<DuckDbOutput>(file.path));
 }
 

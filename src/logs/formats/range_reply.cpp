@@ -57,8 +57,9 @@ class RangeReplyRows : public RowSource {
   RangeReplyRows(const Matrix& reply, const Columns& columns, const std::string& path, SeenSamples& seen) {
     constexpr size_t kLongestWarning = 200;
     for (const std::string& warning : reply.warnings) {
-      reply_warnings_.push_back(fmt::format("Prometheus warned of this reply, so it may lack requests: {}",
-                                            truncate_text(warning, kLongestWarning)));
+      reply_warnings_.push_back(
+          fmt::format("Some requests may be missing, because Prometheus sent a warning with this reply: {}",
+                      truncate_text(warning, kLongestWarning)));
     }
 
     const Strings labels = list_label_columns(reply);
@@ -160,7 +161,8 @@ bool is_range_reply(std::string_view head) {
 std::unique_ptr<RowSource> open_range_reply(const InputFile& file, const Columns& columns, SeenSamples& seen) {
   const Matrix reply = parse_range_reply(read_text(file, 256 * kMiB, "a Prometheus reply"), file.path);
   if (reply.series.empty()) {
-    refuse(file.path, "this Prometheus reply holds no series, so no requests", "check the query and its dates");
+    refuse(file.path, "this Prometheus reply has no series, so it contains no requests",
+           "check the query and its dates");
   }
   return std::make_unique<RangeReplyRows>(reply, columns, file.path, seen);
 }

@@ -99,39 +99,43 @@ bool may_have_doubled_peak(const Profile& profile, const ReadingFacts& facts) {
 Strings find_profile_warnings(const Profile& profile, const ReadingFacts& facts) {
   Strings sentences;
   if (has_evenly_spaced_requests(profile, facts)) {
-    sentences.push_back(fmt::format(
-        "The requests come exactly every {}, as the steps of a rollup do. If each row stands for many, the "
-        "peak reads far too low: name its count with --column, or give --column requests=none if it does not.",
-        show::duration(facts.spacing.usual)));
+    sentences.push_back(
+        fmt::format("The rows come exactly every {}, so each row may be a time step of a rollup and not one request. "
+                    "If so, the peak is far too low, and you should name the column that counts the requests with "
+                    "--column. If each row is one request, add --column requests=none.",
+                    show::duration(facts.spacing.usual)));
   }
   if (has_impossible_lengths(profile)) {
     const Maybe longest = std::max({profile.prompt.mean, profile.output.mean, profile.context.max()});
     sentences.push_back(
-        fmt::format("A request has {} tokens, which no model takes. The column may hold sums, characters or bytes.",
+        fmt::format("A request in the log has {} tokens, which is more than any model accepts. Check whether the "
+                    "column contains sums, characters or bytes instead.",
                     show::count(longest)));
   }
   if (has_many_rows_without_tokens(profile, facts)) {
     const double with_tokens = profile.prompt.histogram.total();
     sentences.push_back(
-        fmt::format("Only {} of the rows have tokens. If a request has several lines, the peak reads high: give "
-                    "the role request_id its column with --column, or choose one kind with --where.",
+        fmt::format("Only {} of the rows have token counts, so the log may have several rows for each request. If it "
+                    "does, the peak is too high. Name the column that identifies a request with --column "
+                    "request_id=NAME, or select one kind of row with --where.",
                     show::percent(with_tokens / profile.requests, 2)));
   }
   if (const std::optional<Count> start = find_suspected_outage(profile)) {
     sentences.push_back(
-        fmt::format("The busy series falls to exactly 0 from {}. If that was an outage of the log and not of the "
-                    "traffic, the mean reads low and the peak may lie in it.",
+        fmt::format("The traffic is otherwise busy, but falls to exactly 0 at {}. If only the logging stopped, the "
+                    "mean is too low, and the true peak may be in the missing period.",
                     profile.moment(*start)));
   }
   if (facts.longest_step > std::max(profile.window, profile.step_seconds)) {
     sentences.push_back(
-        fmt::format("A part of the rollup has steps of {}, which hide its busiest {}, so the peak may read low.",
+        fmt::format("Part of the log counts requests in steps of {}, which hides the busiest {} of that part, so the "
+                    "peak may be underestimated.",
                     show::duration(facts.longest_step), show::duration(profile.window)));
   }
   if (may_have_doubled_peak(profile, facts)) {
     sentences.emplace_back(
-        "The peak lies in an hour that clocks repeat when they go back. If the times are local, it is doubled: give "
-        "--timezone.");
+        "The peak is in an hour that occurs twice when the clocks go back. If the log uses local time, the peak is "
+        "twice as high as it should be. Set the log's time zone with --timezone.");
   }
   return sentences;
 }

@@ -62,12 +62,15 @@ void report_rising_count(const RollupSeries& series, Rollup& rollup, const std::
   if (series.rows.size() < least_rows) return;
 
   if (is_unlike_a_ramp(series.rows) && !has_long_steps(series.rows) && !series.form.is_settled) {
-    refuse(source, "the count only rises, so it may be a cumulative counter or a ramp, which is ambiguous",
-           "say which with --column counter=NAME or --column requests=NAME (traffic.columns in a plan)");
+    refuse(source,
+           "the request count only rises, so it is ambiguous whether it is a cumulative counter or traffic that keeps "
+           "growing",
+           "add --column counter=NAME if it is a counter, or --column requests=NAME if it is the count in each time "
+           "step (traffic.columns in a plan)");
   }
   add_note_once(rollup.warnings,
-                "The count only rises, as a cumulative counter does. If it is one, the peak reads far too high: give "
-                "--column counter=NAME.");
+                "The request count only rises, so it may be a cumulative counter. If it is, the peak is far too high, "
+                "and you should add --column counter=NAME.");
 }
 
 /// Decides whether a series that the user did not call a counter is one, and tells the user what it saw.
@@ -76,8 +79,8 @@ bool detect_counter(const RollupSeries& series, Rollup& rollup, const std::strin
   if (!rises_like_a_counter(series.rows)) {
     if (rises_like_summed_counters(series.rows)) {
       add_note_once(rollup.warnings,
-                    "The count nearly always rises, as a sum of counters does. If it is one, the peak reads far too "
-                    "high: export its rate, or each counter by itself.");
+                    "The request count nearly always rises, so it may be a sum of cumulative counters. If it is, the "
+                    "peak is far too high. Export the rate instead, or export each counter separately.");
     }
     return false;
   }
@@ -88,7 +91,9 @@ bool detect_counter(const RollupSeries& series, Rollup& rollup, const std::strin
     report_rising_count(series, rollup, source);
     return false;
   }
-  add_note_once(rollup.repairs, "The count only rises and is named like a counter, so each step has its increase.");
+  add_note_once(
+      rollup.repairs,
+      "The request count only rises and is named like a counter, so capplan uses its increase in each time step.");
   return true;
 }
 

@@ -47,8 +47,9 @@ void refuse_doubled_hour(const std::vector<RollupRowSpan>& groups, const std::st
   const auto doubled = std::ranges::find_if(groups, is_doubled);
   if (doubled == groups.end() || !std::ranges::all_of(groups, is_explained)) return;
   refuse(source,
-         fmt::format("the hour of {} is there twice, as when clocks go back", format_utc_time(doubled->front().second)),
-         "give the zone of these times with --timezone, such as America/New_York (traffic.timezone in a plan)");
+         fmt::format("the hour of {} appears twice, which happens in local time when the clocks go back",
+                     format_utc_time(doubled->front().second)),
+         "set the log's time zone with --timezone, such as America/New_York (traffic.timezone in a plan)");
 }
 
 /// Returns whether the rows that two series have for the same period are the same data, and not two services.
@@ -146,7 +147,8 @@ void drop_totals_in_file(std::span<RollupSeries> file, Strings& repairs) {
   const auto has_parts = [&](const RollupRow& row) { return sums.requests_by_time.contains(row.second); };
   const auto drop = [&](RollupSeries& total) {
     if (std::erase_if(total.rows, has_parts) == 0) return;
-    add_note_once(repairs, fmt::format("Left out, as the total of other series: {}.", describe_series_labels(total)));
+    add_note_once(repairs, fmt::format("capplan left out one series ({}), because it is the total of other series.",
+                                       describe_series_labels(total)));
   };
   for (RollupSeries& series : file) {
     if (is_named_a_total(series)) drop(series);
@@ -189,8 +191,9 @@ void drop_overlapping_rows(Rollup& rollup, const std::vector<FileSpan>& files) {
       RollupSeries& later = *group[i];
       for (RollupSeries* earlier : std::span(group).first(i)) {
         if (earlier->file == later.file || !drop_shared_rows(*earlier, later, files)) continue;
-        add_note_once(rollup.repairs, fmt::format("{} and {} share rows, which count once.", files[earlier->file].name,
-                                                  files[later.file].name));
+        add_note_once(rollup.repairs,
+                      fmt::format("{} and {} have some of the same rows, so capplan counts those rows once.",
+                                  files[earlier->file].name, files[later.file].name));
       }
     }
   }

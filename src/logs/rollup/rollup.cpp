@@ -24,18 +24,20 @@ void drop_overlong_rows(Rollup& rollup) {
   }
   if (dropped == 0) return;
   rollup.repairs.push_back(
-      fmt::format("Left out, for lasting over half a year, as only a stray time would make it: {}.",
+      fmt::format("capplan left out {} that lasted over half a year. A step that long comes from a wrong timestamp.",
                   show::plural(dropped, "step")));
 }
 
 void check_row_length(const RollupRow& row, const RollupForm& form, const std::string& source) {
   constexpr double kShortestMonth = 28 * kDay;
   if (row.seconds == 0) {
-    refuse(source, "a rollup with one time does not show how long its step is", "give two steps or more");
+    refuse(source, "this rollup has only one timestamp, so capplan cannot tell how long its time step is",
+           "export at least two time steps");
   }
   if (row.seconds >= kShortestMonth && !form.is_counter) {
-    refuse(source, "its steps are months or longer, which differ in length and show no peak",
-           "give a rollup by the day or finer, or type traffic.mean_rps and traffic.peak_ratio");
+    refuse(source,
+           "the time steps of this rollup are months or longer, so they differ in length and do not show the peak",
+           "export steps of one day or less, or set traffic.mean_rps and traffic.peak_ratio in the plan by hand");
   }
 }
 
@@ -44,7 +46,8 @@ void convert_rate_to_count(RollupRow& row, const RollupForm& form, const std::st
   row.requests *= row.seconds;
   row.failed *= row.seconds;
   if (row.requests > kMostRequestsInStep) {
-    refuse(source, "a step has over a million million requests", "check that the column is a rate");
+    refuse(source, "one time step has more than a trillion requests",
+           "check that the column really is a rate and not a count");
   }
   if (!form.tokens_are_rates) return;
   for (double& tokens : row.tokens) {
@@ -59,10 +62,12 @@ void check_filled_steps(const RollupSeries& series, Count step, const std::strin
   Count filled = 0;
   for (const RollupRow& row : series.rows) filled += row.seconds / step - 1;
   if (filled <= kMostFilledSteps) return;
-  refuse(source,
-         fmt::format("some rows are so much longer than the step of {} that they would fill over a million more steps",
-                     show::duration(step)),
-         "look for a stray time, or export the series with one step");
+  refuse(
+      source,
+      fmt::format(
+          "some rows cover so much more time than the log's step of {} that they would fill over a million more steps",
+          show::duration(step)),
+      "look for a wrong timestamp, or export all the series with the same step");
 }
 
 }  // namespace
@@ -163,7 +168,8 @@ Rollup repair_rollup(std::vector<RollupSeries> series, const std::vector<FileSpa
   align_to_common_step(rollup);
   for (const RollupSeries& each : rollup.series) check_filled_steps(each, rollup.step, source);
   if (copies > 0) {
-    rollup.repairs.push_back(fmt::format("Left out, as a copy of another row: {}.", show::plural(copies, "row")));
+    rollup.repairs.push_back(
+        fmt::format("capplan left out {} that repeated another row.", show::plural(copies, "row")));
   }
   return rollup;
 }

@@ -198,7 +198,8 @@ void align_to_common_step(Rollup& rollup) {
 
   if (snap_rows_to_grid(rollup, find_grid_phase(rollup, *steps.begin()))) {
     rollup.repairs.emplace_back(
-        "Some rows are offset from the others, and were moved to the nearest step so that they add up.");
+        "The times of some rows are offset from the others, so capplan moved those rows to the nearest time step "
+        "before adding them up.");
   }
   if (steps.size() == 1) return;
 
@@ -206,7 +207,9 @@ void align_to_common_step(Rollup& rollup) {
   Strings lengths;
   for (const Count step : steps) lengths.push_back(show::duration(step));
   rollup.repairs.push_back(
-      fmt::format("The rows have steps of {}. Each is spread evenly over its own step.", format_list(lengths)));
+      fmt::format("The rows have time steps of different lengths ({}). capplan spreads the requests of each row evenly "
+                  "over that row's step.",
+                  format_list(lengths)));
 }
 
 }  // namespace capplan::logs

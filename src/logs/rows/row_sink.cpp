@@ -14,24 +14,26 @@ namespace capplan::logs {
 namespace {
 
 constexpr Problem kNoTime{"it has no time",
-                          "give each row its time, or name the time column with --column (traffic.columns in a plan)"};
+                          "add a time to each row, or name the time column with --column (traffic.columns in a plan)"};
 constexpr Problem kBadTime{"its time cannot be read",
-                           "write times as ISO 8601 with an offset or in UTC, or as epoch numbers"};
+                           "write times in ISO 8601 (in UTC or with an offset), or as Unix timestamps"};
 constexpr Problem kNoTimeUnit{
-    "its time is a number that is not an epoch time, so its unit is ambiguous",
-    "give the unit, as with --time-unit s, or else ms, us or ns (traffic.time_unit in a plan)"};
-constexpr Problem kNoTimeZone{"the letters after its time stand for several zones, which is ambiguous",
-                              "name the zone, as with --timezone America/Chicago (traffic.timezone in a plan)"};
+    "its time is a number but not a Unix timestamp, so its unit is ambiguous",
+    "add --time-unit s for seconds, or use ms, us or ns as the unit (traffic.time_unit in a plan)"};
+constexpr Problem kNoTimeZone{
+    "the abbreviation after its time is ambiguous, because several time zones use it",
+    "name the time zone, for example with --timezone America/Chicago (traffic.timezone in a plan)"};
 constexpr Problem kMayBeExcelTime{
-    "its time is a number that may be Excel's count of days, which is ambiguous",
-    "give --time-unit excel, or else s, ms, us or ns for a relative time (traffic.time_unit in a plan)"};
+    "its time is an ambiguous number, which may be an Excel date (a count of days) or a relative time",
+    "add --time-unit excel for an Excel date, or use s, ms, us or ns as the unit of a relative time (traffic.time_unit "
+    "in a plan)"};
 constexpr Problem kStrayTime{"its time is far from the rest of the log",
                              "remove the row, or read the periods separately"};
-constexpr Problem kBadTokenCount{"a token count is not plainly a whole number of 0 or more",
-                                 "write counts as digits alone"};
+constexpr Problem kBadTokenCount{"a token count cannot be read as a whole number of 0 or more",
+                                 "write token counts with digits only"};
 constexpr Problem kCountOrRate{
-    "\"value\" may be a count or a rate, which is ambiguous",
-    "say which with --column requests=value or --column rps=value (traffic.columns in a plan)"};
+    "it is ambiguous whether the column \"value\" is a count or a rate of requests",
+    "add --column requests=value if it is a count, or --column rps=value if it is a rate (traffic.columns in a plan)"};
 
 bool is_bound(const Cell& cell) { return cell.binding != nullptr; }
 

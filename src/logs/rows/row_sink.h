@@ -49,7 +49,7 @@ class RowSink {
  private:
   static constexpr Problem kTooManyCached{
       "it has more cached tokens than prompt tokens",
-      "give the role prompt_tokens all the columns of the prompt, joined by +, with --column"};
+      "if the prompt is split over several columns, add them up with --column prompt_tokens=NAME+NAME"};
 
   /// What became of a request.
   struct Verdict {

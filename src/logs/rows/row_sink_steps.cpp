@@ -9,9 +9,11 @@
 namespace capplan::logs {
 namespace {
 
-constexpr Problem kNoRequestCount{"it has tokens and no request count", "fill in the count, or remove the row"};
-constexpr Problem kBadRequestCount{"its request count or rate is not a number of 0 or more",
-                                   "write it as digits alone"};
+constexpr Problem kNoRequestCount{"it has tokens but no request count", "fill in the count, or remove the row"};
+constexpr Problem kBadRequestCount{
+    "its request count or rate is not a number of 0 or more, is too large, or is less than its count of failed "
+    "requests",
+    "check these columns, and write each count or rate as a plain number"};
 
 bool is_mean_cell(const Cell& cell) { return cell.binding != nullptr && cell.binding->is_mean; }
 

@@ -118,7 +118,8 @@ void Tally::fill_stated_cache_hit(Profile& profile) const {
   }
   if (covered_tokens > counts.prompt_with_cache) {
     profile.repairs.emplace_back(
-        "Rows without a count of cached tokens are taken for cache misses, since others have hits.");
+        "Some rows have no count of cached tokens. Other rows do report cache hits, so capplan treats the rows without "
+        "a count as cache misses.");
   }
 
   profile.cache_hit = safe_divide(counts.cached_tokens, covered_tokens);

@@ -70,8 +70,9 @@ void Timeline::add_requests(std::span<const Row> rows) {
 
   constexpr size_t kMostPages = 450'000;
   if (pages_.size() > kMostPages) {
-    refuse("", "the requests fill more than 450,000 stretches of five minutes, which is four years",
-           "check the time column and --time-unit, or roll the log up");
+    refuse("",
+           "the requests are spread over more than 450,000 periods of five minutes (four years), which is the limit",
+           "check the time column and --time-unit, or export request counts per time step (a rollup) instead");
   }
 }
 

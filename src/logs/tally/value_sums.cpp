@@ -8,7 +8,8 @@ namespace capplan::logs {
 Sums& ValueSums::find_or_add(std::string_view text) {
   if (const auto known = sums_.find(text); known != sums_.end()) return known->second;
   if (sums_.size() == kMostDistinctValues) {
-    refuse("", "the column has more than a million different values", "name a column with fewer in --by");
+    refuse("", "the column has more than a million different values",
+           "use --by with a column that has fewer different values");
   }
   return sums_[std::string(text)];
 }

@@ -10,18 +10,18 @@ namespace {
 std::string describe_writer_slot(const logs::Binding& binding) {
   using namespace logs;
   static const std::map<size_t, const char*> meanings = {{kTime, "When the request began"},
-                                                         {kPrompt, "Prompt tokens, with the cached ones"},
-                                                         {kInput, "Prompt tokens, without those of the cache"},
+                                                         {kPrompt, "Prompt tokens, including cached tokens"},
+                                                         {kInput, "Prompt tokens, excluding cache reads and writes"},
                                                          {kOutput, "Output tokens"},
                                                          {kCached, "Cached tokens"},
                                                          {kCacheRead, "Tokens read from the cache"},
                                                          {kCacheWrite, "Tokens written to the cache"},
-                                                         {kReasoning, "Further output tokens, of reasoning"},
-                                                         {kTotal, "All tokens"},
+                                                         {kReasoning, "Reasoning tokens, added to the output"},
+                                                         {kTotal, "Total tokens"},
                                                          {kEnd, "When the request ended"},
-                                                         {kFirstToken, "When the first token came"},
-                                                         {kTtftColumn, "TTFT"},
-                                                         {kE2eColumn, "E2E"},
+                                                         {kFirstToken, "When the first token arrived"},
+                                                         {kTtftColumn, "Time to first token (TTFT)"},
+                                                         {kE2eColumn, "End-to-end latency (E2E)"},
                                                          {kHashIds, "Prefix hashes"},
                                                          {kRequestId, "Request id"},
                                                          {kStatus, "Status"},
@@ -29,7 +29,7 @@ std::string describe_writer_slot(const logs::Binding& binding) {
                                                          {kTenant, "Tenant"},
                                                          {kPriority, "Priority"},
                                                          {kSession, "Session"},
-                                                         {kFirstLabel, "No session, and only a label"}};
+                                                         {kFirstLabel, "A label, not a session id"}};
   return meanings.at(binding.is_end ? kEnd : binding.slot);
 }
 
@@ -46,15 +46,15 @@ KnownWriter describe_writer(const logs::Writer& writer) {
     if (binding.seconds_per_unit > 0) text += ", in " + name_writer_unit(binding.seconds_per_unit);
     known.fields.emplace_back(describe_writer_slot(binding), text);
   }
-  constexpr std::array kEffects = {"A failure", "No inference", "The only inference"};
+  constexpr std::array kEffects = {"The request failed if", "The row is not counted if", "The row is counted only if"};
   for (const logs::RowRule& rule : writer.rules) {
     known.fields.emplace_back(kEffects.at(rule.effect),
                               fmt::format("{} is {}", rule.path, format_list(rule.values, "or")));
   }
-  if (writer.time_unit > 0) known.fields.emplace_back("Relative times", name_writer_unit(writer.time_unit));
-  if (writer.latency_unit > 0) known.fields.emplace_back("Latencies", name_writer_unit(writer.latency_unit));
+  if (writer.time_unit > 0) known.fields.emplace_back("Unit of relative times", name_writer_unit(writer.time_unit));
+  if (writer.latency_unit > 0) known.fields.emplace_back("Unit of latencies", name_writer_unit(writer.latency_unit));
   if (!writer.ignored.empty())
-    known.fields.emplace_back("No other number is read from", format_list(writer.ignored, "or"));
+    known.fields.emplace_back("Other numbers are ignored in", format_list(writer.ignored, "or"));
   return known;
 }
 

@@ -87,19 +87,19 @@ TEST_CASE("a request's token counts are read, left unknown or reported") {
 
 TEST_CASE("a row whose time or count cannot be used is rejected with the fix for it") {
   for (const auto& [log, fix] : std::vector<std::pair<std::string, std::string>>{
-           {"time\n36525", "--time-unit s,"},
+           {"time\n36525", "--time-unit s for seconds"},
            {"time\n36526", "--time-unit excel"},
            {"time\n73049", "--time-unit excel"},
-           {"time\n73050", "--time-unit s,"},
-           {"time,chat_id\n5,1", "--time-unit s,"},
+           {"time\n73050", "--time-unit s for seconds"},
+           {"time,chat_id\n5,1", "--time-unit s for seconds"},
            {"time\n2026-10-01 10:00 CST", "--timezone"},
            {"time,value\n@1,5", "requests=value"},
-           {"time,requests\n@1,many", "digits alone"},
-           {"time,requests\n@1,1000000000001", "digits alone"},
-           {"time,requests,failed_requests\n@1,5,6", "digits alone"},
-           {"time,requests,failed_requests\n@1,5,x", "digits alone"},
+           {"time,requests\n@1,many", "as a plain number"},
+           {"time,requests\n@1,1000000000001", "as a plain number"},
+           {"time,requests,failed_requests\n@1,5,6", "as a plain number"},
+           {"time,requests,failed_requests\n@1,5,x", "as a plain number"},
            {"time,requests,output_tokens\n@1,,5", "fill in the count"},
-           {"time,requests,prompt_tokens,cached_tokens\n@1,1,5,6", "joined by +"}}) {
+           {"time,requests,prompt_tokens,cached_tokens\n@1,1,5,6", "prompt_tokens=NAME+NAME"}}) {
     INFO(log);
     ChunkReader reader;
     reader.read_csv(log);

@@ -53,7 +53,7 @@ std::string list_harmless_names(const Strings& names) {
     if (is_short_word && !name.starts_with("sk-")) shown.push_back(name);
   }
   if (shown.empty()) return "";
-  return fmt::format(" (it has {})", format_short_list(shown, kMostNames));
+  return fmt::format(" (the header has {})", format_short_list(shown, kMostNames));
 }
 
 void check_given_columns(const CsvLayout& layout, const Columns& columns, const Place& place) {
@@ -73,8 +73,9 @@ void check_unique_names(const CsvLayout& layout, const Place& place) {
     const bool can_be_named = !find_role_name(binding).empty() || binding.slot >= kFirstNamed;
     if (is_series || !can_be_named) continue;
     if (std::ranges::count(layout.names, normalize_name(layout.names[field]), normalize_name) > 1) {
-      refuse(place, fmt::format("two columns are named \"{}\", which is ambiguous", layout.names[field]),
-             "remove or rename one");
+      refuse(place,
+             fmt::format("two columns are named \"{}\", so it is ambiguous which one to read", layout.names[field]),
+             "remove or rename one of the two columns");
     }
   }
 }
@@ -123,8 +124,8 @@ void refuse_engine_log(std::string_view head, const std::string& path) {
   if (std::ranges::none_of(std::array{"INFO:     ", "Received request ", "Avg prompt throughput", "Prefill batch"},
                            is_in_head))
     return;
-  refuse(path, "this is an engine's own log, which does not give the time and the lengths of each request",
-         "give the log of a gateway, or read the engine's metrics with --prometheus");
+  refuse(path, "this is an inference engine's own log, which does not record the time and the lengths of each request",
+         "use the request log of your gateway instead, or read the engine's metrics with --prometheus");
 }
 
 [[noreturn]] void refuse_missing_header(const std::string& first_line, const Columns& columns,
@@ -137,7 +138,7 @@ void refuse_engine_log(std::string_view head, const std::string& path) {
   }
   const std::string time = columns.given().contains(kTime) ? double_quoted(columns.given().at(kTime)) : "time";
   refuse(Place{path, 1}, fmt::format("found no header with a {} column{}", time, list_harmless_names(most_names)),
-         "add a header, or name the time column with --column (traffic.columns in a plan)");
+         "add a header line, or name the time column with --column (traffic.columns in a plan)");
 }
 
 /// Rewrites each record below a later header, so that its fields are in the order of the first header.
@@ -194,7 +195,7 @@ class CsvRealigner {
 CsvHeader find_csv_header(std::string_view head, const Columns& columns, const std::string& path) {
   const std::string_view start = head.substr(0, 512);
   if (start.find('\0') != std::string_view::npos && !has(start, "\n")) {
-    refuse(path, "this is not a text file", "give a CSV, TSV or JSON log");
+    refuse(path, "this is not a text file", "use a log in CSV, TSV or JSON format");
   }
 
   const Strings lines = split(head, '\n');

@@ -12,10 +12,11 @@
 namespace capplan::logs {
 namespace {
 
-constexpr Problem kBadQuote{"a quote in it is not closed where its field ends",
-                            "double each quote inside a quoted field"};
+constexpr Problem kBadQuote{"a quoted field does not end with a closing quote",
+                            "close the quote, and write each quote inside a quoted field twice"};
 constexpr Problem kTooFewFields{"it has fewer fields than the header", "export the log again"};
-constexpr Problem kTooManyFields{"it has more fields than the header", "quote the fields that hold the separator"};
+constexpr Problem kTooManyFields{"it has more fields than the header",
+                                 "put quotes around each field that contains the separator"};
 
 using CsvFields = std::span<const std::string_view>;
 

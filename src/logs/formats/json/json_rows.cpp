@@ -9,7 +9,7 @@
 namespace capplan::logs {
 namespace {
 
-constexpr Problem kNotJson{"it is not one whole JSON object", "export the log again, with one object on each line"};
+constexpr Problem kNotJson{"it is not one complete JSON object", "export the log again, with one object on each line"};
 
 /// Removes a byte-order mark, white space, and the comma that follows an element of an array.
 std::string_view strip_json_line(std::string_view text) {
