@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Commands and flags come from the program's own help, so that they cannot fall behind it.
+# The commands and flags are read from the output of --help, so they always match the installed version.
 _capplan() {
   local word=${COMP_WORDS[COMP_CWORD]} command=plan commands words=''
   commands="plan $("$1" --help | sed -n 's/^  capplan \([a-z][a-z]*\) .*/\1/p' | tr '\n' ' ')"
@@ -11,7 +11,7 @@ _capplan() {
   elif [[ $COMP_CWORD -eq 1 ]]; then
     words="$commands $(compgen -f -- "$word" | grep -E '^[[:alnum:]_./-]+\.ya?ml$')"
   elif [[ $command == schema ]]; then
-    words='plan artifact profile keys models'
+    words='plan artifact profile keys models writers'
   elif [[ $command == export && $COMP_CWORD -eq 3 ]]; then
     words='prometheus-rules keda load-test'
   fi

@@ -1,4 +1,4 @@
-# Commands and flags come from the program's own help, so that they cannot fall behind it.
+# The commands and flags are read from the output of --help, so they always match the installed version.
 function __capplan_commands
     echo plan
     capplan --help | string replace -rf '^  capplan ([a-z]+) .*' '$1'
@@ -13,5 +13,5 @@ end
 complete -c capplan -n 'test (count (commandline -opc)) -eq 1' -a '(__capplan_commands)'
 complete -c capplan -n 'string match -q -- "-*" (commandline -ct)' -a '(__capplan_flags)'
 complete -c capplan -l format -x -a 'markdown json html csv'
-complete -c capplan -n '__fish_seen_subcommand_from schema' -x -a 'plan artifact profile keys models'
+complete -c capplan -n '__fish_seen_subcommand_from schema' -x -a 'plan artifact profile keys models writers'
 complete -c capplan -n '__fish_seen_subcommand_from export' -a 'prometheus-rules keda load-test'

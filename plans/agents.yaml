@@ -1,4 +1,4 @@
-# A coding agent. Nearly all of each prompt repeats the turn before, so the size depends on the router and the KV pool.
+# A coding agent. Each prompt mostly repeats the previous turn, so the size depends on the router and the KV cache.
 # The log and the replica are made up: `capplan_fleet_bench example plans/agents` writes both files.
 capplan: 1
 name: Coding agent

@@ -1,4 +1,4 @@
-# Three services in one order. The figures are made up.
+# Three services, each with its own pool of replicas, whose GPUs are ordered together. The figures are made up.
 capplan: 1
 as_of: 2026-10-01
 

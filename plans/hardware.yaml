@@ -1,4 +1,4 @@
-# Which GPU to buy for one service, and how sure the size is. The figures are made up.
+# Compares GPUs for one service, and shows how uncertain the size of the fleet is. The figures are made up.
 capplan: 1
 as_of: 2026-10-01
 

@@ -1,4 +1,4 @@
-# A dated launch, and two things that could go wrong. The figures are made up.
+# A launch on a known date, with two scenarios that could overload the fleet. The figures are made up.
 capplan: 1
 as_of: 2026-10-01
 

@@ -1,4 +1,4 @@
-# Public traffic on a public benchmark. They come from different services, so the capacity is derated.
+# Public traffic with a public benchmark of another service. The prompts are longer, so capplan lowers the capacity.
 capplan: 1
 as_of: 2026-10-01
 

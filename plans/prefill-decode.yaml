@@ -1,4 +1,4 @@
-# Prefill and decode served apart, each sized on its own measurement. The figures are made up.
+# Prefill and decode run in separate pools, and each pool is sized from its own benchmark. The figures are made up.
 capplan: 1
 as_of: 2026-10-01
 

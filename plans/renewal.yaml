@@ -1,12 +1,12 @@
-# Two regions on H100s whose contract ends in seven months: renew, replace, buy, or move to an API?
-# The figures are made up.
+# Two regions run on H100s whose contracts end in seven months. This plan compares renewing them with renting newer
+# GPUs, buying GPUs, and moving to a hosted API. The figures are made up.
 capplan: 1
 as_of: 2026-10-01
 
 slo: {ttft: 1s, tpot: 50ms, attainment: 95%}
 traffic: {mean_prompt_tokens: 2000, mean_output_tokens: 300, prefix_cache_hit: 30%}
 
-# The plan as it stands renews the H100s for one year.
+# Without any of the options below, the plan renews the H100s for one year.
 replica: {gpus: 8, gpu: H100}
 capacity:
   rps: 5

@@ -34,7 +34,7 @@ void check_flags_are_known(const CLI::App& app, const Strings& arguments) {
   const bool has_header =
       std::ranges::any_of(arguments, [](const std::string& argument) { return argument.starts_with("--header"); });
   if (has_header && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) {
-    refuse("", "there are arguments left over", "put each --header 'NAME: VALUE' in quotes");
+    refuse("", "the command has arguments that it does not expect", "put each --header 'NAME: VALUE' in quotes");
   }
   refuse("", error.what(), point_to_help(app));
 }

@@ -33,7 +33,7 @@ Layer parse_key_flags(const KeyFlags& flags) {
     for (const std::string& rival : find_rivals(key, layer.settings)) {
       if (rival <= key) continue;  // Each pair is reported once.
       errors.push_back({setting.from.place, "",
-                        fmt::format("this and {} are two ways to say one thing", format_flag_name(rival)),
+                        fmt::format("this flag and {} are two ways to set the same thing", format_flag_name(rival)),
                         "keep one of them"});
     }
   }
@@ -51,7 +51,7 @@ Setting parse_flag_like_key(const std::string& flag, const std::string& text, co
 double parse_duration_flag(const std::string& flag, const std::string& text) {
   const ParsedQuantity parsed = parse_duration(text);
   if (parsed.value > 0.0) return *parsed.value;
-  refuse(locate_flag(flag, text), parsed.value ? "it has to be above 0" : parsed.problem, "write it like 60s");
+  refuse(locate_flag(flag, text), parsed.value ? "the duration must be above 0" : parsed.problem, "write it like 60s");
 }
 
 LabelFilter parse_pair_flags(const std::string& flag, const Strings& pairs) {
@@ -82,8 +82,8 @@ const ResolvedPool& choose_pool(const ResolvedPlan& plan, const std::string& nam
     names.push_back(pool.name);
   }
 
-  const std::string fix = "give --pool with " + format_list(names, "or");
-  if (name.empty()) refuse("", "the plan has several pools, and each is another deployment", fix);
+  const std::string fix = "choose a pool with --pool, which can be " + format_list(names, "or");
+  if (name.empty()) refuse("", "the plan has several pools, and this command works on one deployment at a time", fix);
   refuse("", "the plan has no pool " + name, fix);
 }
 

@@ -30,7 +30,8 @@ InputFile InputReader::open_file(const std::string& argument) {
     return InputFile::at(argument);
   }
 
-  if (has_read_stdin_) refuse("", "standard input can be read only once", "give a file in place of one -");
+  if (has_read_stdin_)
+    refuse("", "standard input can be read only once", "use - for only one input, and give a file for the other");
   has_read_stdin_ = true;
   paths_read_.push_back(console_.in_path);
   return InputFile::from_stream(console_.in);
@@ -64,7 +65,7 @@ Snapshot InputReader::read_plan_or_artifact(const std::string& argument, const S
                                             LoadPurpose purpose) {
   const InputFile file = open_file(argument);
   if (!looks_like_artifact(file)) return take_snapshot(analyze_plan(load_opened_plan(file, assignments, purpose)));
-  if (!assignments.empty()) refuse(file.path, "--set cannot change a saved artifact", "give the plan itself");
+  if (!assignments.empty()) refuse(file.path, "--set cannot change a saved plan", "give the YAML plan instead");
   return read_artifact(file);
 }
 

@@ -27,12 +27,14 @@ bool is_one_header_line(const std::string& header) {
 
 void add_prometheus_flags(FlagParser& parser, PrometheusFlags& flags) {
   const Flag url = parser.add_option("--prometheus", flags.url, "URL",
-                                     "Read the engines' metrics; a bearer token comes from CAPPLAN_PROMETHEUS_TOKEN");
+                                     "Read the engines' metrics from this Prometheus server.\n"
+                                     "If it needs a bearer token, set CAPPLAN_PROMETHEUS_TOKEN");
   parser.add_option("--from", flags.from, "DATE", "The first day to read, in UTC").needs(url);
-  parser.add_option("--to", flags.to, "DATE", "The last day to read").needs(url);
-  parser.add_repeated("--label", flags.labels, "NAME=VALUE", "Only metrics with this label").needs(url);
-  parser.add_option("--timeout", flags.timeout, "DURATION", "For each query (60s)").needs(url);
-  parser.add_repeated("--header", flags.headers, "'NAME: VALUE'", "Send this header too, such as X-Scope-OrgID")
+  parser.add_option("--to", flags.to, "DATE", "The last day to read, in UTC").needs(url);
+  parser.add_repeated("--label", flags.labels, "NAME=VALUE", "Read only the metrics with this label").needs(url);
+  parser.add_option("--timeout", flags.timeout, "DURATION", "The time limit for each query (default: 60s)").needs(url);
+  parser
+      .add_repeated("--header", flags.headers, "'NAME: VALUE'", "Add this header to each query, such as X-Scope-OrgID")
       .needs(url);
 }
 
@@ -50,11 +52,13 @@ PrometheusSource parse_prometheus_flags(const PrometheusFlags& flags, const std:
   const double timeout = parse_duration_flag("--timeout", flags.timeout);
   for (const auto& [label, values] : request.labels) {
     if (!is_label_name(label)) {
-      refuse(locate_flag("--label", label), "a Prometheus label has letters, digits and _", "correct it");
+      refuse(locate_flag("--label", label), "the name of a Prometheus label may have only letters, digits and _",
+             "correct the label's name");
     }
   }
   if (!std::ranges::all_of(flags.headers, is_one_header_line)) {
-    refuse("", "a --header is one line with a name and a value", "write it like --header 'X-Scope-OrgID: team'");
+    refuse("", "each --header must be one line with a name and a value",
+           "write it like --header 'X-Scope-OrgID: team'");
   }
   return {{flags.url, token, std::min(timeout, kDay), flags.headers}, request};
 }

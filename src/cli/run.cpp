@@ -53,7 +53,8 @@ int dispatch_and_report_errors(const Strings& arguments, Console& console, const
   } catch (const InputError& error) {
     console.err << error.what();
   } catch (const std::bad_alloc&) {
-    console.err << render({.message = "out of memory", .fix = "give it more memory, or smaller inputs"});
+    console.err << render(
+        {.message = "out of memory", .fix = "run capplan with more memory, or give it smaller inputs"});
   } catch (const std::filesystem::filesystem_error& error) {
     console.err << render({.place = {error.path1().string()},
                            .message = error.code().message(),

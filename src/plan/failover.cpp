@@ -23,8 +23,8 @@ std::string suggest_other_pools(const ResolvedPlan& plan, const std::string& sen
   for (const ResolvedPool& pool : plan.pools) {
     if (pool.name != sender) others.push_back(pool.name);
   }
-  if (others.empty()) return "plan each region as an entry of pools";
-  return "its other pools are " + format_short_list(others, kMostListedPools);
+  if (others.empty()) return "add each region to the plan as an entry under pools";
+  return "use one of the plan's other pools: " + format_short_list(others, kMostListedPools);
 }
 
 /// Returns the errors in the `fails_over_to` of the pool `sender`, or of one of its scenarios.
@@ -48,13 +48,14 @@ Diagnostics validate_receivers(const ResolvedPlan& plan, const std::string& send
       report(name, fmt::format("the plan has no pool {}", truncate_text(name, kLongestQuotedPool)),
              suggest_other_pools(plan, sender));
     } else if (receiver->base.inputs.capacity.phase != resolved.inputs.capacity.phase) {
-      report(name, fmt::format("the pool {} has another capacity.phase, so it cannot do this pool's work", name),
-             "name a pool of the same phase");
+      report(name, fmt::format("the pool {} has a different capacity.phase, so it cannot do this pool's work", name),
+             "name a pool with the same capacity.phase");
     }
   }
 
   if (!shares.empty() && std::abs(total - 1) > kShareSlack) {
-    report(shares.begin()->first, fmt::format("the shares add up to {}", show::percent(total)), "make them 100%");
+    report(shares.begin()->first, fmt::format("the percentages add up to {}", show::percent(total)),
+           "change them so that they add up to 100%");
   }
   return errors;
 }

@@ -63,8 +63,9 @@ bool has_yaml_extension(std::string_view name) { return name.ends_with(".yaml") 
 void refuse_other_kinds(const InputFile& file, const char* needed) {
   if (const std::string saved = read_document_kind(file); !saved.empty()) {
     refuse(file.path,
-           fmt::format("this is a saved {} report, and {} is needed", truncate_text(saved, kLongestQuotedKind), needed),
-           "give the YAML file; saved plans are read by diff, check and export");
+           fmt::format("this is a saved {} report, but the command needs {}", truncate_text(saved, kLongestQuotedKind),
+                       needed),
+           "give the YAML file instead. To read a saved plan, use capplan diff, check or export");
   }
 
   const std::string head = read_head(file);
@@ -72,11 +73,11 @@ void refuse_other_kinds(const InputFile& file, const char* needed) {
   if (!has_records && (has_yaml_extension(file.path) || looks_like_plan(head))) return;
 
   if (looks_like_benchmark(file)) {
-    refuse(file.path, fmt::format("these are benchmark results, and {} is needed", needed),
+    refuse(file.path, fmt::format("these are benchmark results, but the command needs {}", needed),
            "read them with `capplan capacity`, or start a plan with `capplan init`");
   }
   if (has_records || looks_like_log(file)) {
-    refuse(file.path, fmt::format("this is a log, and {} is needed", needed),
+    refuse(file.path, fmt::format("this is a log, but the command needs {}", needed),
            "read it with `capplan profile`, or start a plan with `capplan init`");
   }
 }

@@ -26,9 +26,9 @@ bool is_from_key(const std::string& key) { return key.ends_with(".from") && !fin
 void refuse_if_not_yet_measured(const EvidencePaths& paths) {
   if (paths.patterns.size() != 1 || !paths.patterns[0].ends_with(".json") || has(paths.patterns[0], "*")) return;
   const std::string path = (paths.base / paths.patterns[0]).string();
-  refuse(paths.place, fmt::format("no file at {}, so the plan has no capacity yet", path),
-         fmt::format("measure one with `capplan measure PLAN --url URL -o {}`; or check the path, which starts at the "
-                     "plan's folder",
+  refuse(paths.place, fmt::format("there is no file at {}, so the plan has no capacity yet", path),
+         fmt::format("measure the capacity with `capplan measure PLAN --url URL -o {}`. If you already have the "
+                     "file, check the path, which is relative to the plan's folder",
                      shell_quote(path)));
 }
 
@@ -133,8 +133,10 @@ class LayerStack::EvidenceReader {
 
   void read_benchmark(const std::string& key, const Inputs& stated) {
     if (!stated.slo.has_limit() && stated.capacity.basis == Basis::kSlo) {
-      throw InputError({{entered_.at(key).from.place, key, "benchmark results show a capacity only against an SLO",
-                         "add slo.ttft, slo.tpot or slo.e2e; or set capacity.basis to throughput"}});
+      throw InputError({{entered_.at(key).from.place, key,
+                         "capplan needs an SLO to find the capacity in benchmark results, and the plan has none",
+                         "add slo.ttft, slo.tpot or slo.e2e. To use raw throughput instead, set capacity.basis to "
+                         "throughput"}});
     }
 
     const HoldingKey parts = split_holding_key(key);

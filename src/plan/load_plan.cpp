@@ -130,7 +130,8 @@ class PlanLoader {
   /// Stacks the layers of a pool, or of its variant with this name among the `variants`.
   void add_draft(const std::string& pool, NestedBlocks variants = nullptr, const std::string& variant = "") {
     if (drafts_.size() == kMaxConfigurations) {
-      refuse(plan_.path, "more than 5,000 pools, scenarios and options in all", "split the plan");
+      refuse(plan_.path, "the plan has more than 5,000 pools, scenarios and options in all",
+             "split it into several plans");
     }
 
     std::vector<const PlanBlock*> blocks = find_pool_blocks(pool);
@@ -342,7 +343,10 @@ void check_pools_are_labelled(const ResolvedPlan& plan) {
     const LabelFilter labels = map_of(pool.base.settings, "monitoring.labels"_key);
     const bool is_new = selectors.emplace(text_of(pool.base.settings, "monitoring.engine"_key), labels).second;
     if (labels.empty() || !is_new) {
-      refuse("", fmt::format("nothing tells the metrics of the pool {} from those of the others", pool.name),
+      refuse("",
+             fmt::format("the plan has nothing that distinguishes the metrics of the pool {} from those of the other "
+                         "pools",
+                         pool.name),
              "give each pool its own monitoring.labels, such as model_name");
     }
   }

@@ -122,7 +122,12 @@ class PlanEditor {
       for (const Settings* side : {&pool.base.settings, &after}) {
         for (const auto& [key, setting] : *side) {
           if (!setting.is_typed() || is_as_intended(pool, key, find_setting(after, key))) continue;
-          refuse("", fmt::format("the pool {} shares {} with the top level of the plan", pool.name, key), "");
+          refuse(
+              "",
+              fmt::format("the pool {} takes {} from the top level of the plan, so it cannot be changed for this pool "
+                          "alone",
+                          pool.name, key),
+              "");
         }
       }
     }
@@ -274,14 +279,16 @@ class PlanEditor {
 
 std::string apply_plan_edits(const InputFile& file, const ResolvedPlan& before, const std::vector<PlanEdit>& edits,
                              const LogReadTuning& machine) {
-  constexpr const char* kByHand = "run the check without --write, and make its edits by hand; the plan is unchanged";
+  constexpr const char* kByHand =
+      "run the check without --write, and make the edits that it lists by hand; the plan is "
+      "unchanged";
   const std::string text = read_text(file, kMaxPlanBytes, "a plan");
 
   // Reading decodes and decompresses. The text can replace the file only if that has changed nothing.
   std::string raw(text.size() + kByteOrderMark.size() + 1, '\0');
   raw.resize(open_bytes(file)->read(raw.data(), raw.size()));
   const std::string mark(raw.starts_with(kByteOrderMark) ? kByteOrderMark : "");
-  if (raw != mark + text) refuse(file.path, "--write changes only plain UTF-8", kByHand);
+  if (raw != mark + text) refuse(file.path, "--write can edit only an uncompressed UTF-8 file", kByHand);
 
   try {
     const PlanEditor editor(text, file.path, before, edits);

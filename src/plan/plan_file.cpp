@@ -18,7 +18,7 @@ constexpr size_t kMaxPools = 1000;
 constexpr size_t kMaxVariants = 100;
 constexpr size_t kMaxReadErrors = 200;
 constexpr double kPlanFormat = 1;
-constexpr const char* kNameRule = "a name has up to 64 letters, digits, _ and -";
+constexpr const char* kNameRule = "a name may have at most 64 characters, which must be letters, digits, _ or -";
 
 /// Where in the plan the reader is. For `pools.chat.traffic.peak_rps`, the block is the pool chat, the prefix is
 /// "pools.chat." and the path is "traffic.peak_rps".
@@ -62,7 +62,7 @@ std::string suggest_fix_for_key(const std::string& path, const std::string& mean
     const size_t dot = path.rfind('.');
     const bool needs_name = is_section(path.substr(0, dot) + ".x");
     if (needs_name && !is_name(path.substr(dot + 1))) return kNameRule;
-    return "`capplan schema` lists the keys";
+    return "run `capplan schema keys` to list all the keys";
   }
 
   // If the value is wrong for that key too, saying so now saves the user a run.
@@ -70,7 +70,7 @@ std::string suggest_fix_for_key(const std::string& path, const std::string& mean
   const KeySpec* field = find_key_spec(meant);
   if (field != nullptr && value.kind == YamlNode::Kind::kScalar) {
     const ParsedValue parsed = parse_value(*field, value.text);
-    if (!parsed.value) fix += fmt::format(" As for its value, {}: {}", parsed.problem, parsed.fix);
+    if (!parsed.value) fix += fmt::format(" The value also needs a change ({}): {}", parsed.problem, parsed.fix);
   }
   return fix;
 }
@@ -118,8 +118,9 @@ class PlanReader {
     for (Strings parts = split(at.path, '.'); holds_blocks(parts[0]); parts = split(at.path, '.')) {
       const std::string& section = parts[0];
       if (!may_hold(at, section)) {
-        fail(at, key.place, fmt::format("{} cannot stand here", section),
-             "pools belong at the top; scenarios and options at the top of a plan or in a pool");
+        fail(at, key.place, fmt::format("{} is not allowed here", section),
+             "put pools at the top level of the plan. Put scenarios and options at the top level or inside "
+             "a pool");
         return false;
       }
       if (parts.size() == 1) break;
@@ -154,7 +155,8 @@ class PlanReader {
     if (found != blocks.end()) return *found;
 
     const size_t limit = section == kPools ? kMaxPools : kMaxVariants;
-    if (blocks.size() == limit) refuse(place, fmt::format("more than {} {}", limit, section), "split the plan");
+    if (blocks.size() == limit)
+      refuse(place, fmt::format("there are more than {} {}", limit, section), "split the plan into several plans");
     return blocks.emplace_back(PlanBlock{name, place});
   }
 
@@ -202,13 +204,14 @@ class PlanReader {
     if (is_in_scope && !is_too_deep) return true;
 
     if (is_in_scope) {
-      fail(at, key.place, "this key belongs to the whole plan", "move it to the top level");
+      fail(at, key.place, "this key can only be set for the whole plan", "move it to the top level");
     } else if (scope_ == kInPlan) {
-      fail(at, key.place, "this key belongs in an actuals file", "move it to a file for `capplan check`");
+      fail(at, key.place, "this key belongs in an actuals file",
+           "move it to the actuals file that you give to `capplan check`");
     } else {
-      fail(at, key.place, "this key is not something that is observed",
-           "actuals hold as_of, traffic, counts of replicas and nodes, cost.good_rps and actual; keep the rest in the "
-           "plan");
+      fail(at, key.place, "this key is not an observed value, so it cannot be in an actuals file",
+           "move the key to the plan. An actuals file may have as_of, traffic, counts of replicas and "
+           "nodes, cost.good_rps and actual");
     }
     return false;
   }
@@ -219,8 +222,9 @@ class PlanReader {
 
     // In another format, the remaining keys may mean something else, so reading stops here.
     if (at.path == "capplan"_key && setting->value != Value(kPlanFormat)) {
-      refuse(value.place, fmt::format("this plan is of format {}, and this capplan reads format 1", value.text),
-             "use a newer capplan");
+      refuse(value.place,
+             fmt::format("this plan uses format {}, but this version of capplan reads only format 1", value.text),
+             "upgrade to a newer capplan");
     }
 
     Settings& settings = at.layer().settings;
@@ -286,8 +290,8 @@ void check_rivals(const Settings& settings, Diagnostics& errors) {
       const Strings reverse = find_rivals(rival, settings);
       const bool is_reported = rival < key && std::ranges::find(reverse, key) != reverse.end();
       if (is_reported) continue;
-      errors.push_back({setting.from.place, key, fmt::format("this and {} are two ways to say one thing", rival),
-                        "keep one of them"});
+      errors.push_back({setting.from.place, key,
+                        fmt::format("this key and {} are two ways to set the same thing", rival), "keep one of them"});
     }
   }
 }
@@ -298,12 +302,15 @@ PlanFile read_plan_file(const InputFile& file, KeyScope scope) {
 
   const YamlPtr root = parse_yaml(read_text(file, kMaxPlanBytes, kind), file.path);
   if (root->is_blank()) {
-    if (scope == kInPlan) refuse(file.path, "the plan is empty", "`capplan init` prints one to start from");
-    refuse(file.path, "it is empty, so there is nothing to check", "add what was observed, such as traffic.peak_rps");
+    if (scope == kInPlan) refuse(file.path, "the plan is empty", "run `capplan init` to get a plan to start from");
+    refuse(file.path, "this file is empty, so there is nothing to check",
+           "add what was observed, such as traffic.peak_rps");
   }
   if (root->kind != YamlNode::Kind::kMap) {
-    refuse(Place{file.path, root->place.line}, fmt::format("expected {}: keys with values, such as traffic:", kind),
-           "put a space after each colon; for logs, results and configs, `capplan init FILE...` writes a plan");
+    refuse(Place{file.path, root->place.line},
+           fmt::format("expected {}, which consists of keys with values, such as traffic:", kind),
+           "put a space after each colon. If this file is a log, a benchmark result or a model config, "
+           "run `capplan init FILE...` to write a plan that uses it");
   }
 
   PlanFile plan{.path = file.path, .top = {.place = {file.path}}};

@@ -87,7 +87,7 @@ struct Quantity {
   [[nodiscard]] std::string format_number() const { return show::exact(convert().value.value_or(0)); }
 
   [[nodiscard]] ParsedQuantity reject_unit(std::string fix) const {
-    return reject(fmt::format("\"{}\" is not a unit of this value", truncate_text(unit, kMaxQuotedBytes)),
+    return reject(fmt::format("\"{}\" is not a valid unit for this value", truncate_text(unit, kMaxQuotedBytes)),
                   std::move(fix));
   }
 };
@@ -152,7 +152,7 @@ Quantity split_quantity(std::string_view written, std::string_view expected, std
                             fmt::format("write it like {}", example))};
   }
   if (has_misplaced_comma(digits)) {
-    return {.error = reject("a comma in a number only separates thousands", suggest_without_commas(text, digits))};
+    return {.error = reject("a comma in a number may only separate thousands", suggest_without_commas(text, digits))};
   }
 
   const int exponent = take_exponent(rest);
@@ -178,14 +178,15 @@ ParsedQuantity parse_number(std::string_view text) {
   if (const Unit* suffix = find_unit(kNumberSuffixes, quantity.unit)) return quantity.convert(suffix->power);
 
   if (quantity.unit == "%") {
-    return quantity.reject_unit("this is a plain number, not a share; as a multiplier, 30% more is 1.3");
+    return quantity.reject_unit("write a plain number, not a percentage. For a multiplier, write 30% more as 1.3");
   }
-  if (is_all_digits(replace_all(quantity.unit, " ", ""))) return reject("a number holds no spaces", "leave them out");
+  if (is_all_digits(replace_all(quantity.unit, " ", "")))
+    return reject("a number cannot contain spaces", "leave them out");
   return quantity.reject_unit(fmt::format("write {} alone, or with k, M, B or T", quantity.format_number()));
 }
 
 ParsedQuantity parse_share(std::string_view text, bool may_exceed_one) {
-  const Quantity quantity = split_quantity(text, "a share", "15% or 0.15");
+  const Quantity quantity = split_quantity(text, "a percentage", "15% or 0.15");
   if (!quantity.is_valid()) return quantity.error;
   if (quantity.unit == "%") return quantity.convert(-2);
 
@@ -196,7 +197,7 @@ ParsedQuantity parse_share(std::string_view text, bool may_exceed_one) {
   const double value = *number.value;
   const bool is_clearly_fraction = std::abs(value) < 1 || (value == 1 && !may_exceed_one);
   if (quantity.unit.empty() && is_clearly_fraction) return number;
-  return reject(fmt::format("expected a share, and a bare {} is ambiguous", quantity.format_number()),
+  return reject(fmt::format("expected a percentage, and {} without a % sign is ambiguous", quantity.format_number()),
                 suggest_share(quantity, value));
 }
 

@@ -79,7 +79,7 @@ TEST_CASE("init writes a plan that runs") {
   CHECK(ran["as_of"] == "2026-09-30");
   CHECK(ran["pools/0/capacity/measured_rps"] == 7);
   CHECK(ran["pools/0/inputs/model.layers/value"] == 30);
-  CHECK(capplan(init).says("it exists"));
+  CHECK(capplan(init).says("already exists"));
   CHECK(capplan({"init", source_path("README.md")}).code == kCouldNotBeDone);
 }
 

@@ -29,8 +29,9 @@ TEST_CASE("pools that share a log are checked for covering it once") {
       "p.yaml",
       "traffic.from: log.csv\ncapacity.rps: 0.1\npools: {a: {traffic.where.model: a}, b: {traffic.where.model: b}}");
   CHECK(capplan_json({path})["pools/a/demand/mean_prompt_tokens"] == 200);
-  CHECK(capplan({path}).says("1 request in log.csv (16.7%) match no pool"));
-  CHECK(capplan({path, "--set", "pools.b.traffic.where.model=*"}).says("3 requests in log.csv (50%) match two pools"));
+  CHECK(capplan({path}).says("1 request in log.csv (16.7%) matched no pool"));
+  CHECK(
+      capplan({path, "--set", "pools.b.traffic.where.model=*"}).says("3 requests in log.csv (50%) matched two pools"));
   CHECK_FALSE(capplan_json({path, "--set", "pools.b.traffic.where.model=[b, c]"}).found("traffic-unplanned"));
   CHECK(capplan({path, "--set", "pools.b.traffic.where.model=z"}).says("matches no request"));
 }

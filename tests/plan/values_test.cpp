@@ -64,8 +64,8 @@ TEST_CASE("a key describes its bounds, and shows a value in its own unit") {
        std::map<std::string, std::string>{{"traffic.peak_rps", "a number above 0"},
                                           {"fleet.gpus_per_node", "a whole number from 1 to 4,096"},
                                           {"model.max_context", "a whole number from 1"},
-                                          {"slo.attainment", "a share above 0 and up to 100%"},
-                                          {"actual.rejected", "a share from 0 and below 100%"},
+                                          {"slo.attainment", "a percentage above 0 and up to 100%"},
+                                          {"actual.rejected", "a percentage from 0 and below 100%"},
                                           {"capacity.basis", "slo or throughput"},
                                           {"as_of", "a date"}}) {
     CHECK(describe_allowed_values(*find_key_spec(key)) == description);
@@ -120,7 +120,7 @@ TEST_CASE("the long form of a value has a reason and a range around the value") 
            {"cost.gpu_hour", "{value: 3, reason: a, b}", "whole value in quotes"},
            {"cost.gpu_hour", "[3]", "give it an amount"},
            {"capacity.refuted_rps", "{value: 3, low: 1}", "remove low"},
-           {"traffic.from", "[]", "fill it"},
+           {"traffic.from", "[]", "add an item"},
            {"name", "{value: a, reason: " + std::string(2001, 'x') + "}", "in quotes"}}) {
     INFO(yaml);
     Diagnostics errors;

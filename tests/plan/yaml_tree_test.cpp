@@ -43,7 +43,7 @@ TEST_CASE("a fault in YAML is refused at its line, with the fix for its kind") {
                                                                {"a: [1,\n2]\nb:\n\tc: 1", 4, "indent with spaces"},
                                                                {"a: 1\nb: *x", 2, "define the anchor"},
                                                                {"a: 1\nb: \"\\q\"", 2, "single quotes"},
-                                                               {"a: 1\nb: c: d", 2, "holds a colon"},
+                                                               {"a: 1\nb: c: d", 2, "contains a colon"},
                                                                {"a: {b: 1", 1, "is closed"},
                                                                {"a: 1\nb: &x 'c\nd: e'", 2, "closing quote"},
                                                                {"a: \"b\nc: \"d\"\n", 1, "closing quote"},

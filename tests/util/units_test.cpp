@@ -59,7 +59,7 @@ TEST_CASE("an ambiguous quantity is refused with what was probably meant") {
                                                                      {parse_number("1,00,000"), "commas out"},
                                                                      {parse_number("7,"), "commas out"},
                                                                      {parse_number("3 000"), "leave them out"},
-                                                                     {parse_number("5%"), "not a share"},
+                                                                     {parse_number("5%"), "not a percentage"},
                                                                      {parse_number("3m"), "write 3 alone"},
                                                                      {parse_percentile("99s"), "like 99"},
                                                                      {parse_duration("500"), "500ms"},

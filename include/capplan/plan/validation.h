@@ -17,9 +17,10 @@ constexpr const char* kSkipHoldingOverrides = "the overlays";
 
 /// The advice for a plan that has a mean and no peak. docs/explanation/accuracy-and-speed.md has the method.
 constexpr const char* kUsualPeakShares =
-    "In public traces the busiest hour was 9.7% of an average day (ServeGen, by Alibaba: 14 days of a large service, "
-    "with a burst of 1.3 on top) and 142% (BurstGPT, by Wang et al.: 61 erratic days of a small one). The median day's "
-    "was 6.2% and 20%";
+    "Two public traces show how much the busiest hour can vary. In ServeGen (by Alibaba, 14 days "
+    "of a large service), the busiest hour had 9.7% of an average day's requests, and "
+    "traffic.burst was 1.3. In BurstGPT (by Wang et al., 61 days of a small, erratic service), it "
+    "had 142%. On the median day, the figures were 6.2% and 20%";
 
 /// Returns what is wrong with the keys together. `inputs` have to be built from `settings`. An error about a key that
 /// was written nowhere gets the place `whole`. Keys that are missing from a `skipped` section, such as "capacity", are

@@ -17,17 +17,19 @@ struct CapacityFlags {
 };
 
 void declare_capacity_flags(FlagParser& parser, CapacityFlags& flags) {
-  parser.add_argument("RESULT", flags.results, "Benchmark results of one replica: files, folders or globs").required();
+  parser.add_argument("RESULT", flags.results, "Benchmark results for one replica, as files, folders or globs")
+      .required();
   for (const std::string_view metric : kMetricKeys) {
     add_key_flag(parser, flags.keys, fmt::format("slo.{}", metric), "DURATION");
   }
-  add_key_flag(parser, flags.keys, "slo.attainment"_key, "SHARE");
+  add_key_flag(parser, flags.keys, "slo.attainment"_key, "PERCENT",
+               "The percentage of requests that must meet all the limits at once, such as 95%");
   add_key_flag(parser, flags.keys, "slo.percentile"_key, "NUMBER",
-               "Or the percentile at which each limit holds by itself (99).");
+               "The percentile at which each limit must hold, instead of --attainment (default: 99)");
   parser.add_repeated("--where", flags.where, "KEY=VALUE",
-                      "Only runs with this label, such as model, dataset_name or file");
+                      "Use only the runs with this label, such as model, dataset_name or file");
   parser.add_repeated("--column", flags.columns, "ROLE=NAME",
-                      "A column of a table, such as offered_rps=load or p99_ttft_ms=first");
+                      "Say what a column of a table holds, such as offered_rps=load or p99_ttft_ms=first");
   add_report_flags(parser, "capacity");
   add_verify_flag(parser);
 }

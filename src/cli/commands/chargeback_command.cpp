@@ -14,10 +14,10 @@ struct ChargebackFlags {
 };
 
 void declare_chargeback_flags(FlagParser& parser, ChargebackFlags& flags) {
-  parser.output().csv_content = "the tenants";
-  parser.add_argument("PLAN", flags.plan, "A plan or its JSON artifact").required();
-  parser.add_argument("LOG", flags.logs, "The month's request logs; without any, those of the plan");
-  parser.add_option("--by", flags.column, "COLUMN", "Divide by this column, and not by the tenant");
+  parser.output().csv_content = "a table of the tenants";
+  parser.add_argument("PLAN", flags.plan, "A YAML plan, or a plan that was saved as JSON").required();
+  parser.add_argument("LOG", flags.logs, "The month's request logs (default: the logs that the plan names)");
+  parser.add_option("--by", flags.column, "COLUMN", "Divide the bill by this log column instead of by tenant");
   add_set_flag(parser, flags.assignments);
   add_report_flags(parser, "chargeback");
   add_verify_flag(parser);

@@ -19,12 +19,12 @@ struct CheckFlags {
 };
 
 void declare_check_flags(FlagParser& parser, CheckFlags& flags) {
-  parser.add_argument("PLAN", flags.plan, "A plan, or the JSON artifact that was signed").required();
-  parser.add_argument("ACTUALS", flags.actuals, "Actuals files, request logs or saved profiles");
+  parser.add_argument("PLAN", flags.plan, "A YAML plan, or the saved JSON plan that was signed").required();
+  parser.add_argument("ACTUALS", flags.actuals, "What really happened: actuals files, request logs or saved profiles");
   add_prometheus_flags(parser, flags.prometheus);
-  parser.add_switch("--write", flags.write, "Make the listed edits in the plan file, keeping its comments");
+  parser.add_switch("--write", flags.write, "Edit the plan file to make the changes that the check lists");
   add_set_flag(parser, flags.assignments);
-  add_report_flags(parser, "check", "Exit 1 on drift or a warning");
+  add_report_flags(parser, "check", "Exit with 1 if the actuals have drifted from the plan, or there is a warning");
   add_verify_flag(parser);
 }
 
@@ -49,8 +49,10 @@ void check_plan_is_writable(const Session& session, const CheckFlags& flags) {
   const bool is_file = flags.plan != "-" && !is_stream(flags.plan);
   const bool has_clashing_flags = !flags.assignments.empty() || session.output.options().verify;
   if (is_file && !has_clashing_flags && read_document_kind(InputFile::at(flags.plan)).empty()) return;
-  refuse("", "--write changes a plan file, and takes no artifact, standard input, --set or --verify",
-         "give the plan's YAML file");
+  refuse("",
+         "--write edits a plan file, so it cannot be used with a saved plan, standard input, --set or "
+         "--verify",
+         "give the plan's YAML file, without --set or --verify");
 }
 
 int check_and_write(Session& session, const CheckFlags& flags) {

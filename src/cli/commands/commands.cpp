@@ -14,22 +14,30 @@ namespace {
 
 // The first is the default, and the overview lists them in this order.
 constexpr auto kCommands = std::to_array<Command>({
-    {"plan", "PLAN", "Size the fleet, cost it, and say what to order by when", define_plan_command},
-    {"estimate", "estimate [PLAN]", "Give a first range of GPUs and cost, without a server", define_estimate_command},
-    {"measure", "measure PLAN --url URL", "Find what a replica serves at the SLO, on the plan's traffic",
+    {"plan", "PLAN", "Work out how many GPUs you need, what they cost, and when to order", define_plan_command},
+    {"estimate", "estimate [PLAN]", "Estimate a rough range of GPUs and cost, without a server",
+     define_estimate_command},
+    {"measure", "measure PLAN --url URL", "Measure how much of your traffic one replica serves within the SLO",
      define_measure_command},
-    {"simulate", "simulate PLAN", "Show the latencies, cache hits and KV use of any fleet", define_simulate_command},
-    {"headroom", "headroom PLAN", "Say what a fleet, so many GPUs or a budget carries, and until when",
+    {"simulate", "simulate PLAN", "Simulate a fleet, and show its latencies, cache hits and KV cache use",
+     define_simulate_command},
+    {"headroom", "headroom PLAN", "Show how much traffic a fleet or a budget can serve, and until when",
      define_headroom_command},
-    {"diff", "diff OLD NEW", "Say what changed between two plans, and what each change costs", define_diff_command},
-    {"check", "check PLAN ACTUALS...", "Hold a plan against what happened, and plan again", define_check_command},
-    {"profile", "profile LOG...", "Find the peak, lengths and growth in request logs", define_profile_command},
-    {"capacity", "capacity RESULT...", "Find the rate at the SLO in benchmark results", define_capacity_command},
-    {"fit", "fit CONFIG --gpu NAME", "Work out a model's weights and KV pool on some GPUs", define_fit_command},
+    {"diff", "diff OLD NEW", "Show what changed between two plans, and what each change costs", define_diff_command},
+    {"check", "check PLAN ACTUALS...", "Compare a plan with what really happened, and plan again",
+     define_check_command},
+    {"profile", "profile LOG...", "Find the peak load, request lengths and growth in request logs",
+     define_profile_command},
+    {"capacity", "capacity RESULT...", "Find a replica's capacity within the SLO from benchmark results",
+     define_capacity_command},
+    {"fit", "fit CONFIG --gpu NAME", "Work out whether a model fits on a replica, and the size of its KV cache",
+     define_fit_command},
     {"chargeback", "chargeback PLAN", "Divide a month's bill among tenants", define_chargeback_command},
-    {"export", "export PLAN WHAT", "Write prometheus-rules, keda autoscalers or a load-test", define_export_command},
-    {"init", "init [EVIDENCE...]", "Print a plan to start from", define_init_command},
-    {"schema", "schema [WHAT]", "Print the JSON Schema of a plan or an artifact, or its keys", define_schema_command},
+    {"export", "export PLAN WHAT", "Write Prometheus alert rules, KEDA autoscalers or a load test",
+     define_export_command},
+    {"init", "init [FILE...]", "Write a plan to start from, using any input files that you have", define_init_command},
+    {"schema", "schema [WHAT]", "Print a JSON Schema or a reference page, such as the list of plan keys",
+     define_schema_command},
 });
 
 /// Without this check, `capplan dif a b` would be an error about a plan file named "dif".
@@ -59,14 +67,25 @@ const Command& take_command(Strings& arguments) {
 }
 
 std::string format_overview() {
-  std::string text = "capplan plans GPU capacity for LLM inference from measurements.\n\nUsage:\n";
+  std::string text =
+      "capplan plans GPU capacity for LLM inference. You describe your traffic, your latency targets (the SLO) and\n"
+      "your prices in a YAML file, called a plan. capplan tells you how many GPUs to order, by when, and at what "
+      "cost.\n\n"
+      "Commands:\n";
   for (const Command& command : kCommands) text += fmt::format("  capplan {:<23} {}\n", command.usage, command.purpose);
   return text +
-         "\nTo start: capplan init requests.csv -o plan.yaml, then capplan measure, then capplan plan.yaml.\n"
-         "Without a server: capplan estimate --model 'Llama 70B' --gpu H100 --requests-per-day 2M.\n"
-         "Reports go to standard output, or with -o FILE to .md, .json or .html files.\n"
-         "Exit codes: 0 done; 1 done, and the answer is no; 2 could not be done.\n"
-         "For flags: capplan plan --help, capplan diff --help and so on. Also: capplan --version.\n";
+         "\n"
+         "Where to start:\n"
+         "  If you have no server yet, get a rough range of GPUs:\n"
+         "    capplan estimate --model 'Llama 70B' --gpu H100 --requests-per-day 2M\n"
+         "  If you have a request log and a test server that you can overload:\n"
+         "    1. capplan init requests.csv -o plan.yaml                  Write a plan, then fill in its TODOs\n"
+         "    2. capplan measure plan.yaml --url http://localhost:8000   Measure the capacity of one replica\n"
+         "    3. capplan plan.yaml                                       Read what to order\n\n"
+         "Reports go to standard output. Add -o FILE to write a .md, .json or .html file instead.\n"
+         "The exit code is 0 on success, 1 if the plan or a check fails, and 2 if the command could not run.\n"
+         "Run capplan COMMAND --help to see a command's flags, or capplan plan --help for those of capplan PLAN.\n"
+         "Run capplan --version to see the version.\n";
 }
 
 }  // namespace capplan::cli

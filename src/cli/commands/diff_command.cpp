@@ -15,14 +15,15 @@ struct DiffFlags {
 };
 
 void declare_diff_flags(FlagParser& parser, DiffFlags& flags) {
-  parser.add_argument("OLD", flags.old_plan, "A plan or its JSON artifact, or -").required();
-  parser.add_argument("NEW", flags.new_plan, "The same").required();
-  parser.add_switch("--exit-code", flags.exit_code, "Exit 1 if anything changed");
+  parser.add_argument("OLD", flags.old_plan, "The old plan: a YAML plan, a plan saved as JSON, or - for standard input")
+      .required();
+  parser.add_argument("NEW", flags.new_plan, "The new plan, in any of the same forms").required();
+  parser.add_switch("--exit-code", flags.exit_code, "Exit with 1 if anything changed");
   parser.add_option("--max-increase", flags.max_increase, "10%|5000",
-                    "Exit 1 if the monthly cost rises by more, or cannot be judged");
+                    "Exit with 1 if the monthly cost rises by more than this, or cannot be compared");
   parser.add_option("--max-commitment-increase", flags.max_commitment_increase, "10%|500k",
-                    "The same for what the order commits");
-  add_report_flags(parser, "diff", "Exit 1 on a new warning");
+                    "Exit with 1 if the order's total commitment rises by more than this, or cannot be compared");
+  add_report_flags(parser, "diff", "Exit with 1 if there is a new warning");
   add_verify_flag(parser);
 }
 
@@ -35,8 +36,8 @@ std::optional<IncreaseLimit> parse_allowance_flag(const std::string& flag, const
 
   const ParsedQuantity parsed = is_share ? parse_share(text) : parse_number(text);
   if (parsed.value >= 0.0) return IncreaseLimit{*parsed.value, is_share};
-  refuse(locate_flag(flag, *given), parsed.value ? "it cannot be negative" : parsed.problem,
-         "give a share such as 10%, or an amount such as 5000");
+  refuse(locate_flag(flag, *given), parsed.value ? "the limit cannot be negative" : parsed.problem,
+         "give a percentage such as 10%, or an amount such as 5000");
 }
 
 /// Git names the missing side of a new or deleted file /dev/null. That side is a plan without pools.

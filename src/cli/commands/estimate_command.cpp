@@ -17,16 +17,19 @@ struct EstimateFlags {
 };
 
 void declare_estimate_flags(FlagParser& parser, EstimateFlags& flags) {
-  parser.add_argument("PLAN", flags.plan, "A plan, which needs no capacity; the flags below can take its place");
-  parser.add_option("--model", flags.model, "MODEL", "A config.json, or a well-known name such as 'Llama 70B'");
+  parser.add_argument("PLAN", flags.plan, "A YAML plan, which needs no capacity. You can use the flags below instead");
+  parser.add_option("--model", flags.model, "MODEL",
+                    "The model, as a config.json or a well-known name such as 'Llama 70B'");
   KeyFlags& keys = flags.keys;
-  add_key_flag(parser, keys, "replica.gpu"_key, "NAME", "A GPU of the catalogue, such as H100");
-  add_key_flag(parser, keys, "replica.gpus"_key, "NUMBER", "GPUs in one replica; without it, the best of a few sizes");
-  add_key_flag(parser, keys, "traffic.requests_per_day"_key, "NUMBER", "The amount of traffic, such as 2M");
-  add_key_flag(parser, keys, "traffic.peak_rps"_key, "NUMBER", "Or the requests a second at the peak");
-  add_key_flag(parser, keys, "cost.gpu_hour"_key, "AMOUNT", "The price of a GPU for an hour");
-  parser.add_option("--pool", flags.pool, "NAME", "The pool, in a plan with several");
-  add_set_flag(parser, flags.assignments, "Any key of a plan, such as traffic.mean_prompt_tokens=4000");
+  add_key_flag(parser, keys, "replica.gpu"_key, "NAME", "The type of GPU, such as H100");
+  add_key_flag(parser, keys, "replica.gpus"_key, "NUMBER",
+               "The number of GPUs in one replica (default: the best of a few sizes)");
+  add_key_flag(parser, keys, "traffic.requests_per_day"_key, "NUMBER", "The number of requests per day, such as 2M");
+  add_key_flag(parser, keys, "traffic.peak_rps"_key, "NUMBER",
+               "The requests per second at the peak, instead of --requests-per-day");
+  add_key_flag(parser, keys, "cost.gpu_hour"_key, "AMOUNT", "The price of one GPU per hour");
+  parser.add_option("--pool", flags.pool, "NAME", "The pool to estimate, if the plan has several");
+  add_set_flag(parser, flags.assignments, "Set any plan key, such as traffic.mean_prompt_tokens=4000");
   add_report_flags(parser, "estimate");
   add_verify_flag(parser);
 }

@@ -12,8 +12,8 @@ struct ExportFlags {
 };
 
 void declare_export_flags(FlagParser& parser, ExportFlags& flags) {
-  parser.add_argument("PLAN", flags.plan, "A plan or its JSON artifact").required();
-  parser.add_argument("WHAT", flags.what, "prometheus-rules, keda or load-test")
+  parser.add_argument("PLAN", flags.plan, "A YAML plan, or a plan that was saved as JSON").required();
+  parser.add_argument("WHAT", flags.what, "What to write: prometheus-rules, keda or load-test")
       .required()
       .one_of({"prometheus-rules", "keda", "load-test"});
   add_set_flag(parser, flags.assignments);

@@ -16,10 +16,10 @@ struct FitFlags {
 };
 
 void declare_fit_flags(FlagParser& parser, FitFlags& flags) {
-  parser.add_argument("CONFIG", flags.config, "A Hugging Face config.json").required();
-  add_key_flag(parser, flags.keys, "replica.gpu"_key, "NAME", "A GPU of the catalogue, such as H100");
-  add_key_flag(parser, flags.keys, "replica.gpus"_key, "NUMBER", "GPUs in one replica (1)");
-  add_set_flag(parser, flags.assignments, "A key of model or replica, such as model.weight_dtype=fp8");
+  parser.add_argument("CONFIG", flags.config, "The model's Hugging Face config.json").required();
+  add_key_flag(parser, flags.keys, "replica.gpu"_key, "NAME", "The type of GPU, such as H100");
+  add_key_flag(parser, flags.keys, "replica.gpus"_key, "NUMBER", "The number of GPUs in one replica (default: 1)");
+  add_set_flag(parser, flags.assignments, "Set a model or replica key, such as model.weight_dtype=fp8");
   add_report_flags(parser, "fit");
   add_verify_flag(parser);
 }
@@ -36,7 +36,7 @@ Inputs resolve_fit_inputs(const InputFiles& files, const FitFlags& flags) {
   // A fit needs no demand and no capacity.
   refuse_if_any(validate_settings(resolved.settings, resolved.inputs, {}, {"traffic", "capacity"}));
   if (!resolved.inputs.replica.gpu_memory) {
-    refuse("", "the GPU is not named", "add --gpu H100, or --set replica.gpu_memory=80GB");
+    refuse("", "capplan needs to know which GPU to use", "add --gpu H100, or --set replica.gpu_memory=80GB");
   }
   return resolved.inputs;
 }

@@ -16,11 +16,14 @@ struct HeadroomFlags {
 };
 
 void declare_headroom_flags(FlagParser& parser, HeadroomFlags& flags) {
-  parser.add_argument("PLAN", flags.plan, "A YAML plan; it needs no peak").required();
-  const Flag gpus =
-      parser.add_option("--gpus", flags.gpus, "NUMBER", "Ask about so many GPUs, and not the fleet in service");
-  parser.add_option("--budget", flags.budget, "AMOUNT", "Or about what this much a month buys").excludes(gpus);
-  parser.add_option("--pool", flags.pool, "NAME", "The pool, in a plan with several");
+  parser.add_argument("PLAN", flags.plan, "A YAML plan, which needs no peak load").required();
+  const Flag gpus = parser.add_option("--gpus", flags.gpus, "NUMBER",
+                                      "Show what this many GPUs can serve, instead of the fleet in service");
+  parser
+      .add_option("--budget", flags.budget, "AMOUNT",
+                  "Show what this monthly budget can serve, instead of the fleet in service")
+      .excludes(gpus);
+  parser.add_option("--pool", flags.pool, "NAME", "The pool to report on, if the plan has several");
   add_set_flag(parser, flags.assignments);
   add_report_flags(parser, "headroom");
   add_verify_flag(parser);
@@ -33,7 +36,8 @@ Count parse_gpus_flag(const std::string& text) {
 double parse_budget_flag(const std::string& text, const std::string& currency) {
   const Setting budget = parse_flag_like_key("--budget", text, "cost.max_per_month"_key);
   if (!is_sign_for_currency(budget.sign, currency)) {
-    refuse(locate_flag("--budget", text), "the plan's currency is " + currency, "convert the amount");
+    refuse(locate_flag("--budget", text), "the budget must be in the plan's currency, which is " + currency,
+           "convert the amount");
   }
   return std::get<double>(budget.value);
 }

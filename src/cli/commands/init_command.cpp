@@ -14,7 +14,8 @@ struct InitFlags {
 };
 
 void declare_init_flags(FlagParser& parser, InitFlags& flags) {
-  parser.add_argument("EVIDENCE", flags.evidence, "Request logs, benchmark results, a config.json, an engine's log");
+  parser.add_argument("FILE", flags.evidence,
+                      "Input files: request logs, benchmark results, a config.json or an engine's start-up log");
   add_set_flag(parser, flags.assignments, "Write this key into the plan, such as cost.gpu_hour=3");
   add_text_output_flag(parser);
 }
@@ -22,11 +23,12 @@ void declare_init_flags(FlagParser& parser, InitFlags& flags) {
 /// Returns where the plan will be, which the paths in it are relative to. Without -o, that is the current folder.
 std::string choose_starter_path(const Strings& output_files) {
   if (output_files.empty()) return "plan.yaml";
-  if (output_files.size() > 1) refuse("", "init writes one plan", "give -o once");
+  if (output_files.size() > 1) refuse("", "init writes only one plan", "give -o only once");
 
   std::error_code error;
   if (std::filesystem::exists(output_files[0], error)) {
-    refuse(output_files[0], "it exists, and a starter plan would replace it", "remove it first, or give another name");
+    refuse(output_files[0], "this file already exists, and init does not replace files",
+           "remove the file first, or give -o another name");
   }
   return output_files[0];
 }

@@ -25,18 +25,23 @@ struct MeasureFlags {
 
 void declare_measure_flags(FlagParser& parser, MeasureFlags& flags) {
   constexpr Count kMostBehindARouter = 1000;
-  parser.add_argument("PLAN", flags.plan, "A plan with an SLO and traffic; it needs no capacity").required();
+  parser.add_argument("PLAN", flags.plan, "A YAML plan with an SLO and traffic. It needs no capacity").required();
   parser
       .add_repeated("--url", flags.urls, "URL",
-                    "A replica to load; may be repeated. After a 401, OPENAI_API_KEY is sent over HTTPS or to loopback")
+                    "The address of a replica to put under load. Repeat it for more replicas.\n"
+                    "If the server replies 401, capplan sends OPENAI_API_KEY, but only over HTTPS or to loopback")
       .required();
-  parser.add_option("--replicas", flags.replicas, "NUMBER", "The URL is your router, with this many replicas behind it")
+  parser
+      .add_option("--replicas", flags.replicas, "NUMBER",
+                  "Treat the URL as your router, with this many replicas behind it")
       .between(1, kMostBehindARouter);
-  parser.add_option("--time", flags.time, "DURATION", "The most to spend (6 times traffic.window: 30m)");
-  parser.add_option("--pool", flags.pool, "NAME", "The pool to measure, in a plan with several");
-  parser.add_option("--model", flags.model, "NAME", "The model to ask for, where the server has several");
-  parser.add_repeated("--header", flags.headers, "'NAME: VALUE'", "Send this header too; it is never shown or saved");
-  parser.add_switch("--dry-run", flags.dry_run, "Say what would be sent, and send and write nothing");
+  parser.add_option("--time", flags.time, "DURATION",
+                    "The time limit (default: 6 times traffic.window, which is usually 30m)");
+  parser.add_option("--pool", flags.pool, "NAME", "The pool to measure, if the plan has several");
+  parser.add_option("--model", flags.model, "NAME", "The model to request, if the server has several");
+  parser.add_repeated("--header", flags.headers, "'NAME: VALUE'",
+                      "Add this header to each request. It is never shown or saved");
+  parser.add_switch("--dry-run", flags.dry_run, "Show what would be sent, without sending or writing anything");
   add_set_flag(parser, flags.assignments);
   add_report_flags(parser, "measurement");
 }
@@ -49,10 +54,11 @@ double parse_time_flag(const std::string& text, double window) {
   if (text.empty()) return kDefaultWindows * window;
   const double seconds = parse_duration_flag("--time", text);
   if (seconds >= kFewestWindows * window) return seconds;
-  refuse(
-      locate_flag("--time", text),
-      fmt::format("one run replays traffic.window, which is {}, and does not fit in this time", show::duration(window)),
-      fmt::format("a measurement takes about {}; or shorten traffic.window", show::duration(kDefaultWindows * window)));
+  refuse(locate_flag("--time", text),
+         fmt::format("this time is too short for one run, which replays a whole traffic.window of {}",
+                     show::duration(window)),
+         fmt::format("allow about {} for a measurement, or shorten traffic.window",
+                     show::duration(kDefaultWindows * window)));
 }
 
 /// Without a JSON file among the outputs, the runs go to the one that `capacity.from` names. A piped plan has no folder
@@ -72,8 +78,8 @@ int run_measure_command(Session& session, const MeasureFlags& flags) {
                  .replicas_behind_router = flags.replicas,
                  .model = flags.model};
   if (flags.replicas && flags.urls.size() > 1) {
-    refuse("", "--replicas counts the replicas behind one router, and there are several URLs",
-           "give the router's URL alone, or leave --replicas out");
+    refuse("", "--replicas is the number of replicas behind one router, but you gave several URLs",
+           "give only the router's URL, or leave --replicas out");
   }
 
   const ResolvedPlan plan = session.inputs.read_plan(flags.plan, flags.assignments, LoadPurpose::kMeasuring);

@@ -12,11 +12,15 @@ struct PlanFlags {
 
 void declare_plan_flags(FlagParser& parser, PlanFlags& flags) {
   OutputOptions& output = parser.output();
-  output.csv_content = "the spend";
+  output.csv_content = "the spend by month";
   parser.add_argument("PLAN", flags.plan, "A YAML plan, or - for standard input").required();
   add_set_flag(parser, flags.assignments);
-  const Flag brief = parser.add_switch("--brief", output.brief, "Page one alone, as on a terminal; JSON stays whole");
-  parser.add_switch("--full", output.full, "The workings too, as in a file or a pipe").excludes(brief);
+  const Flag brief = parser.add_switch(
+      "--brief", output.brief, "Write only page one, the summary (the default on a terminal). JSON is always complete");
+  parser
+      .add_switch("--full", output.full,
+                  "Write the workings too, which show each calculation (the default for a file or a pipe)")
+      .excludes(brief);
   add_report_flags(parser, "plan");
   add_verify_flag(parser);
 }
@@ -25,7 +29,8 @@ int run_plan_command(Session& session, const PlanFlags& flags) {
   const PlanResult result = session.inputs.analyze_plan(session.inputs.read_plan(flags.plan, flags.assignments));
   Report report = plan_report(result);
   if (session.output.wants_format("csv")) {
-    if (!result.plan.as_of) refuse(flags.plan, "spend by month needs the plan's own date", "add as_of: YYYY-MM-DD");
+    if (!result.plan.as_of)
+      refuse(flags.plan, "the spend by month can only be calculated if the plan has a date", "add as_of: YYYY-MM-DD");
     report.csv = spend_csv(result);
   }
   return session.output.deliver_report(report);

@@ -18,20 +18,28 @@ struct ProfileFlags {
 };
 
 void declare_profile_flags(FlagParser& parser, ProfileFlags& flags) {
-  parser.add_argument("LOG", flags.logs, "CSV, JSON, Parquet or access logs, plain, gzip or zstd; folders, globs or -");
+  parser.add_argument("LOG", flags.logs,
+                      "Request logs (CSV, JSON, Parquet or access logs), which may be compressed with gzip or zstd.\n"
+                      "Give files, folders, globs, or - for standard input");
   add_prometheus_flags(parser, flags.prometheus);
-  parser.add_repeated("--by", flags.by, "COLUMN", "Slice by this column too");
-  parser.add_repeated("--where", flags.where, "COLUMN=VALUE", "Only matching rows; VALUE may be a glob");
+  parser.add_repeated("--by", flags.by, "COLUMN", "Also break the traffic down by this column");
+  parser.add_repeated("--where", flags.where, "COLUMN=VALUE", "Read only the rows that match. VALUE may be a glob");
   parser.add_repeated("--column", flags.columns, "ROLE=NAME",
-                      "NAME may be a sum, such as a+b. Roles: " + join(column_roles(), ", "));
+                      "Say which column holds a role. NAME may be a sum of columns, such as a+b.\n"
+                      "The roles are: " +
+                          join(column_roles(), ", "));
 
   KeyFlags& keys = flags.keys;
-  add_key_flag(parser, keys, "traffic.window"_key, "DURATION", "The length of the peak (5m)");
-  add_key_flag(parser, keys, "traffic.date_order"_key, "dmy|mdy", "Whether the day or the month comes first");
-  add_key_flag(parser, keys, "traffic.time_unit"_key, "s|ms|us|ns|excel", "The unit of numeric times");
-  add_key_flag(parser, keys, "traffic.latency_unit"_key, "s|ms|us|ns", "The unit of latencies whose names have none");
-  add_key_flag(parser, keys, "traffic.timezone"_key, "ZONE", "The zone of times that name none (UTC)");
-  add_key_flag(parser, keys, "traffic.max_bad_rows"_key, "SHARE", "How many rows may be skipped (1%)");
+  add_key_flag(parser, keys, "traffic.window"_key, "DURATION",
+               "The length of the period over which the peak is measured (default: 5m)");
+  add_key_flag(parser, keys, "traffic.date_order"_key, "dmy|mdy", "Whether dates start with the day or with the month");
+  add_key_flag(parser, keys, "traffic.time_unit"_key, "s|ms|us|ns|excel", "The unit of timestamps that are numbers");
+  add_key_flag(parser, keys, "traffic.latency_unit"_key, "s|ms|us|ns",
+               "The unit of latency columns whose names include no unit");
+  add_key_flag(parser, keys, "traffic.timezone"_key, "ZONE",
+               "The time zone of timestamps that include none (default: UTC)");
+  add_key_flag(parser, keys, "traffic.max_bad_rows"_key, "PERCENT",
+               "The percentage of rows that may be skipped as unreadable (default: 1%)");
   add_report_flags(parser, "profile");
   add_verify_flag(parser);
 }
@@ -48,14 +56,16 @@ Settings parse_profile_settings(const ProfileFlags& flags) {
 int run_profile_command(Session& session, const ProfileFlags& flags) {
   const Settings settings = parse_profile_settings(flags);
   if (flags.logs.empty() == flags.prometheus.url.empty()) {
-    refuse("", "a profile is of logs, or of Prometheus", "give LOG files, or --prometheus URL with --from and --to");
+    refuse("", "capplan profile needs either logs or Prometheus, but not both",
+           "give LOG files, or --prometheus URL with --from and --to");
   }
   if (!flags.logs.empty()) {
     return session.output.deliver_report(profile_report(profile_log_files(session, flags.logs, settings)));
   }
 
   if (!flags.by.empty() || !flags.where.empty() || !flags.columns.empty()) {
-    refuse("", "--by, --where and --column are for logs", "choose metrics with --label NAME=VALUE");
+    refuse("", "--by, --where and --column work only with logs, and not with --prometheus",
+           "choose metrics with --label NAME=VALUE");
   }
   const auto [server, request] = parse_prometheus_flags(flags.prometheus, session.console.prometheus_token);
   return session.output.deliver_report(profile_report(profile_prometheus_metrics(server, request, settings)));

@@ -13,7 +13,8 @@ struct SchemaFlags {
 void declare_schema_flags(FlagParser& parser, SchemaFlags& flags) {
   parser
       .add_argument("WHAT", flags.what,
-                    "plan (the default), artifact or profile as JSON Schema; keys, models or writers as a page to read")
+                    "plan (the default), artifact (a saved plan) or profile prints a JSON Schema.\n"
+                    "keys, models or writers prints a reference page on plan keys, model configs or log formats")
       .one_of({"plan", "artifact", "profile", "keys", "models", "writers"});
   add_text_output_flag(parser);
   add_verify_flag(parser);

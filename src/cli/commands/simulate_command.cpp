@@ -13,14 +13,15 @@ struct SimulateFlags {
 };
 
 void declare_simulate_flags(FlagParser& parser, SimulateFlags& flags) {
-  parser.add_argument("PLAN", flags.plan, "A plan whose capacity comes from capplan measure").required();
+  parser.add_argument("PLAN", flags.plan, "A YAML plan whose capacity comes from capplan measure").required();
   parser
       .add_option("--replicas", flags.replicas, "NUMBER",
-                  "The fleet; without it, the one in service or the planned one")
+                  "The number of replicas to simulate (default: the fleet in service, or else the planned "
+                  "fleet)")
       .between(1, kMaxReplicas);
-  parser.add_option("--pool", flags.pool, "NAME", "The pool, in a plan with several");
-  add_set_flag(parser, flags.assignments, "Override a key, such as fleet.router=sticky or traffic.scale=2");
-  add_report_flags(parser, "simulation", "Exit 1 if the fleet misses the SLO, or the figures are only rough");
+  parser.add_option("--pool", flags.pool, "NAME", "The pool to simulate, if the plan has several");
+  add_set_flag(parser, flags.assignments, "Override a plan key, such as fleet.router=sticky or traffic.scale=2");
+  add_report_flags(parser, "simulation", "Exit with 1 if the fleet misses the SLO, or if the figures are only rough");
   add_verify_flag(parser);
 }
 

@@ -124,7 +124,7 @@ void check_replaceable(const std::string& path, const DocumentKind& kind) {
   const DocumentKind found = identify_document(path);
   if (!found.name.empty() && found == kind) return;
 
-  std::string message = fmt::format("it holds {}, and -o would replace it", describe_document(found));
+  std::string message = fmt::format("this file contains {}, and -o would replace it", describe_document(found));
   if (!kind.name.empty()) message += " with " + describe_document(kind);
   refuse(path, message, "give -o another name, or remove this file first if you no longer need it");
 }

@@ -32,7 +32,7 @@ mode_t find_default_file_mode() {
 /// Gives a new file the owner and mode of `target`, or the default mode. Returns false if it cannot have that owner.
 bool copy_owner_and_mode(int descriptor, const fs::path& target) {
   constexpr mode_t kPermissionBits = 07777;
-  struct stat existing{};
+  struct stat existing {};
   const bool exists = stat(target.c_str(), &existing) == 0;
   const bool has_owner = !exists || fchown(descriptor, existing.st_uid, existing.st_gid) == 0;
 
@@ -65,7 +65,7 @@ void check_output_path(const OutputFile& file, const Strings& inputs) {
   if (fs::is_regular_file(file.path, error)) {
     const auto is_same_file = [&](const std::string& input) { return fs::equivalent(file.path, input, error); };
     if (!file.expected_text && std::ranges::any_of(inputs, is_same_file)) {
-      refuse(file.path, "this is an input, and capplan never overwrites one", "give -o another name");
+      refuse(file.path, "this is an input file, and capplan never overwrites its inputs", "give -o another name");
     }
   } else if (fs::exists(file.path, error) && !is_stream(file.path)) {
     refuse(file.path, "this is not a regular file", "give -o the name of a file, or redirect standard output");
@@ -82,9 +82,9 @@ std::string describe_staleness(const std::string& path, const std::string& text)
   on_disk = replace_all(std::move(on_disk), "\r\n", "\n");
 
   if (on_disk == text) return "";
-  if (!file.is_open()) return path + ": stale: it is missing";
+  if (!file.is_open()) return path + ": stale: the file is missing";
   const auto line = 1 + std::count(on_disk.begin(), std::ranges::mismatch(on_disk, text).in1, '\n');
-  return fmt::format("{}:{}: stale: it differs from what its inputs give now", path, line);
+  return fmt::format("{}:{}: stale: the file differs from what capplan would write now", path, line);
 }
 
 }  // namespace
@@ -114,8 +114,8 @@ std::string read_bytes(const std::string& path) {
 void refuse_write(const std::string& path, int error) {
   std::string fix = "check the path and the permissions of its folder";
   if (error == ENOENT) fix = "create its folder first";
-  if (error == ENOSPC || error == EFBIG) fix = "free some space";
-  refuse(path, fmt::format("cannot write it: {}", std::strerror(error)), fix);
+  if (error == ENOSPC || error == EFBIG) fix = "free some disk space";
+  refuse(path, fmt::format("cannot write this file: {}", std::strerror(error)), fix);
 }
 
 OutputFiles::OutputFiles(std::vector<OutputFile> files, const Strings& inputs) {
@@ -150,7 +150,8 @@ void OutputFiles::check() const {
     if (!output.expected_text) {
       check_replaceable(output.path, output.kind);
     } else if (read_bytes(output.path) != *output.expected_text) {
-      refuse(output.path, "it was changed while capplan ran, so capplan has left it as it is", "run the command again");
+      refuse(output.path, "this file was changed while capplan ran, so capplan has not overwritten it",
+             "run the command again");
     }
   }
 }
@@ -200,8 +201,8 @@ void OutputFiles::move_into_place(Output& output) {
   if (const int error = write_and_close(open(output.target.c_str(), O_WRONLY | O_TRUNC), output.text)) {
     const std::string copy = std::exchange(output.staged_path, "");
     forget_temporary_file(copy);
-    refuse(output.path, fmt::format("cannot write it: {}", std::strerror(error)),
-           fmt::format("its whole new text is in {}; copy that over it", copy));
+    refuse(output.path, fmt::format("cannot write this file: {}", std::strerror(error)),
+           fmt::format("the complete new contents are in {}. Copy that file over this one", copy));
   }
 }
 

@@ -34,8 +34,8 @@ OutputWriter::OutputWriter(const Console& console, const Redactor& redactor, Pro
       arguments_(std::move(arguments)),
       options_(std::move(options)) {
   if (options_.verify && options_.files.empty()) {
-    refuse("", "--verify compares the files that -o names, and there are none",
-           "add -o FILE for each committed artifact");
+    refuse("", "--verify checks the files that -o names, but the command has no -o",
+           "add -o FILE for each saved report that you want to check");
   }
   std::ranges::replace(options_.files, std::string("/dev/stdout"), std::string("-"));
   if (!options_.report_kind.empty()) check_file_kinds();
@@ -116,7 +116,7 @@ void OutputWriter::print(const std::string& text) const {
   // A closed pipe is the reader's choice, and needs no advice.
   const int error = errno;
   refuse("", fmt::format("cannot write to standard output: {}", std::strerror(error)),
-         error == EPIPE ? "" : "free some space, or send the report elsewhere");
+         error == EPIPE ? "" : "free some disk space, or send the report elsewhere");
 }
 
 void OutputWriter::print_stale_files(const Strings& messages) const {
@@ -156,7 +156,7 @@ void OutputWriter::print_verdict(const Report& report, bool is_current) const {
   }
 
   console_.err << printable(report.verdict);
-  if (options_.verify) console_.err << (is_current ? "; the artifacts are current" : "; an artifact is stale");
+  if (options_.verify) console_.err << (is_current ? "; the output files are current" : "; an output file is stale");
   console_.err << "\n";
 }
 

@@ -27,7 +27,7 @@ bool is_cut_to_page_one(const Report& report, const OutputOptions& options, bool
 Document cut_to_page_one(Document document, bool is_on_terminal) {
   document.blocks.resize(document.page_one);
   if (is_on_terminal) {
-    document.paragraph(say("This is page one. For the workings too, add `--full` or `-o plan.html`."));
+    document.paragraph(say("This is page one. To see the calculations behind it, add `--full` or `-o plan.html`."));
   }
   document.page_one = document.blocks.size();
   return document;
@@ -55,11 +55,12 @@ std::string choose_file_format(const std::string& path, const OutputOptions& opt
   if (extension == ".csv" && !options.csv_content.empty()) return "csv";
 
   if (is_one_of(extension, {".yaml", ".yml"})) {
-    refuse(path, "a report would overwrite what looks like a plan or another input",
+    refuse(path, "this name looks like a plan or another input file, so capplan will not write a report to it",
            "end the name in .md, .json or .html");
   }
   if (options.format.empty() && path != "-" && !is_stream(path)) {
-    refuse(path, "the extension does not tell the format", "end the name in .md, .json or .html, or give --format");
+    refuse(path, "capplan cannot tell the output format from this file's extension",
+           "end the name in .md, .json or .html, or give --format");
   }
   return options.format;
 }

@@ -39,8 +39,8 @@ std::string compute_urls_digest(const openai::Servers& servers) {
 
 std::string format_search_status(const measure::SearchStatus& status) {
   Strings parts = {status.activity};
-  if (status.passing_rps) parts.push_back(show::number(status.passing_rps) + " passes");
-  if (status.failing_rps) parts.push_back(show::number(status.failing_rps) + " fails");
+  if (status.passing_rps) parts.push_back(show::number(status.passing_rps) + " requests/s passes");
+  if (status.failing_rps) parts.push_back(show::number(status.failing_rps) + " requests/s fails");
   parts.push_back(show::duration(std::round(status.seconds_left)) + " left");
   return join(parts, " | ");
 }
@@ -80,7 +80,7 @@ measure::Observer make_observer(ProgressLine& progress, RunsFile& file) {
   Strings advice;
   if (!outcome.fix.empty()) advice.push_back(outcome.fix);
   if (!outcome.record.runs.empty()) {
-    advice.push_back(fmt::format("{} keeps the {}, and the same command goes on from there", path,
+    advice.push_back(fmt::format("{} keeps the {}. Run the same command again to continue from there", path,
                                  show::plural(outcome.record.runs.size(), "finished run")));
   }
   refuse("", outcome.problem, join(advice, "; "));
@@ -119,7 +119,7 @@ int measure_pool(Session& session, const MeasureJob& job, const ResolvedConfig& 
   record.settings_digest = compute_settings_digest(pool, workload, record);
   record.urls_digest = compute_urls_digest(job.servers);
   session.progress.print(
-      fmt::format("{} answers on {}", record.model.empty() ? "the server" : record.model, record.api));
+      fmt::format("{} is responding on the {} API", record.model.empty() ? "the server" : record.model, record.api));
 
   const measure::MeasurementOutcome outcome =
       measure::measure_capacity(*connection.transport, workload, record, file.earlier(), compute_search_deadline(job),

@@ -22,7 +22,8 @@ void check_actuals_are_newest(const std::string& path, const ResolvedPlan& plan,
 
   if (!date || date >= newest) return;
   refuse(path,
-         fmt::format("the actuals end on {}, and --write would replace the newer figures of {} (in {}) with them",
+         fmt::format("the actuals end on {}, so --write would replace the plan's newer figures of {} (in {}) with "
+                     "older ones",
                      date->text(), newest->text(), newest == plan.as_of ? "as_of" : "recent_peaks"),
          "give the latest actuals too, or leave out --write; the plan is unchanged");
 }
@@ -37,7 +38,7 @@ void check_every_pool_is_current(const std::string& path, const CheckResult& che
 
   if (outdated.empty()) return;
   refuse(path,
-         fmt::format("--write would move as_of without actuals of that date for {}",
+         fmt::format("--write would move as_of to a new date, but there are no actuals of that date for {}",
                      format_short_list(outdated, kMostPoolsNamed)),
          "give actuals for every pool");
 }
@@ -84,7 +85,8 @@ void check_actuals_are_writable(const std::string& path, const std::vector<Obser
       refuse(path,
              fmt::format("--write needs complete figures, and the reply from Prometheus may be partial: {}",
                          truncate_text(actuals.metrics->partial_data_warning, kLongestReasonShown)),
-             "run it again when Prometheus answers in full, or leave out --write; the plan is unchanged");
+             "run the check again when Prometheus returns complete data, or leave out --write; the plan is "
+             "unchanged");
     }
   }
 }
@@ -114,8 +116,10 @@ OutputFile prepare_plan_update(const Session& session, const std::string& path, 
 
 std::string describe_written_plan(const std::string& path, const CheckResult& check) {
   const auto is_refuted = [](const PoolCheck& pool) { return pool.production.refuted_rps.has_value(); };
-  if (std::ranges::none_of(check.pools, is_refuted)) return path + " has the edits";
-  return path + " has the edits. Its order is withheld, because production refutes its capacity";
+  if (std::ranges::none_of(check.pools, is_refuted)) return path + " has been updated";
+  return path +
+         " has been updated. Its order is not ready to sign, because production shows that its "
+         "capacity is too high";
 }
 
 }  // namespace capplan::cli

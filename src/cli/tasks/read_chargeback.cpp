@@ -30,14 +30,17 @@ bool can_select_requests(const ResolvedPlan& plan, const ResolvedPool& pool) {
   for (const ResolvedPool& other : plan.pools) {
     const Strings other_log = list_of(other.base.settings, "traffic.from"_key);
     if (other_log.empty() || other_log == own_log) continue;
-    refuse("", fmt::format("nothing tells the requests of the pool {} from those of {}", pool.name, other.name),
-           "give each pool its traffic.where, or name no LOG so that each reads its own traffic.from");
+    refuse("",
+           fmt::format("the plan has nothing that distinguishes the requests of the pool {} from those of {}",
+                       pool.name, other.name),
+           "set traffic.where in each pool, or leave out LOG so that each pool reads its own "
+           "traffic.from");
   }
   return true;
 }
 
 [[noreturn]] void refuse_saved_profile(const std::string& place) {
-  refuse(place, "a saved profile does not say who sent what in the peak window",
+  refuse(place, "a saved profile does not record what each tenant sent in the peak window",
          "give the request logs themselves: capplan chargeback PLAN LOG");
 }
 
@@ -58,9 +61,11 @@ LogGroups group_pools_by_log(const ResolvedPlan& plan, const InputFiles& logs) {
   }
   if (!groups.empty()) return groups;
 
-  if (!logs.empty()) refuse("", "nothing tells which pool a request belongs to", "give each pool its traffic.where");
+  if (!logs.empty())
+    refuse("", "the plan has nothing that says which pool a request belongs to", "set traffic.where in each pool");
   refuse("", "a chargeback needs request logs, and there are none",
-         "name them after the plan, or in traffic.from of a YAML plan");
+         "give the logs on the command line, as in capplan chargeback PLAN LOG, or name them in "
+         "traffic.from of a YAML plan");
 }
 
 /// Reads what each tenant used in all, and in each pool's peak window, in one pass.
@@ -117,7 +122,8 @@ Chargeback read_chargeback(const Snapshot& snapshot, const InputFiles& logs, con
     read_group_usage(chargeback.pools, *files, options, group, column, machine);
   }
   if (std::ranges::none_of(chargeback.pools, [](const BilledPool& pool) { return pool.log != nullptr; })) {
-    refuse(logs[0].path, "no request in it matches a pool's traffic.where", "give the logs of this service");
+    refuse(logs[0].path, "no request in this log matches any pool's traffic.where",
+           "give the logs of the service that the plan describes");
   }
 
   chargeback.findings = list_findings_of_logs(plan, chargeback.pools);

@@ -21,7 +21,8 @@ std::string choose_runs_path(const OutputWriter& output) {
 }
 
 [[noreturn]] void refuse_second_measurement(const std::string& path) {
-  refuse(path, "another run of capplan measure is writing to it", "wait until that one ends, or give -o another name");
+  refuse(path, "another run of capplan measure is writing to this file",
+         "wait until that run ends, or give -o another name");
 }
 
 }  // namespace

@@ -30,13 +30,14 @@ EvidenceList choose_evidence_list(const InputFile& file) {
 void add_argument_to_evidence(const std::string& argument, const InputFiles& files, StarterEvidence& evidence) {
   std::map<std::string, EvidenceList> list_by_path;
   for (const InputFile& file : files) {
-    if (file.spool) refuse(file.path, "a plan cannot point at a pipe", "give the file itself");
+    if (file.spool)
+      refuse(file.path, "a plan cannot refer to a pipe", "save the data to a file, and give the path of that file");
     if (const EvidenceList list = choose_evidence_list(file)) list_by_path[file.path] = list;
   }
   if (list_by_path.empty()) {
     refuse(argument,
            "this is not a request log, a benchmark result, a model config or an engine's log that capplan recognises",
-           "leave it out; for a log, `capplan profile` says what it lacks");
+           "leave the file out. If it is a log, run `capplan profile` on it to see what it lacks");
   }
 
   // A folder of one kind is named whole, so that files which are added later are read too. Unknown files beside
@@ -107,7 +108,8 @@ StarterEvidence gather_starter_evidence(InputReader& inputs, const Strings& argu
     add_argument_to_evidence(argument, inputs.open_files({argument}), evidence);
   }
   if (evidence.configs.size() > 1) {
-    refuse(evidence.configs[1], "this is a second model config", "give one; add pools for other models afterwards");
+    refuse(evidence.configs[1], "this is a second model config",
+           "give only one config. You can add pools for other models to the plan afterwards");
   }
 
   if (!evidence.logs.empty()) inspect_starter_logs(inputs, evidence);

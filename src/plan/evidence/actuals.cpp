@@ -47,17 +47,19 @@ void validate_actuals_file(const PlanFile& file, const ResolvedPlan& plan) {
   for (const PlanBlock& pool : file.top.pools) {
     if (std::ranges::find(names, pool.name) != names.end()) continue;
     errors.push_back({pool.place, "pools." + pool.name, "the plan has no such pool",
-                      "its pools are " + format_short_list(names, kMostNamedPools)});
+                      "use one of the plan's pools: " + format_short_list(names, kMostNamedPools)});
   }
   for (const auto& [key, setting] : file.top.layer.settings) {
     if (!needs_pool_name(key, plan)) continue;
-    errors.push_back({setting.from.place, key, "the plan has several pools, so whose figure this is is ambiguous",
-                      fmt::format("write it as pools.{}.{}", names[0], key)});
+    errors.push_back({setting.from.place, key,
+                      "the plan has several pools, so it is ambiguous which pool this figure belongs to",
+                      fmt::format("put the pool's name in the key, as in pools.{}.{}", names[0], key)});
   }
   for (const auto& [key, setting] : file.top.shared.settings) {
     const auto cluster = std::ranges::find(plan.clusters, find_cluster_name(key), &ResolvedPool::name);
     if (cluster != plan.clusters.end() && cluster->base.settings.contains(from_cluster_key(key))) continue;
-    errors.push_back({setting.from.place, key, "the plan has no such holding", "add it to the plan, with its price"});
+    errors.push_back(
+        {setting.from.place, key, "the plan has no such holding", "add the holding to the plan first, with its price"});
   }
   refuse_if_any(errors);
 }
@@ -71,8 +73,8 @@ Layer collect_pool_layer(const PlanFile& file, const ResolvedPool& pool) {
 
   for (const auto& [key, setting] : layer.settings) {
     if (!is_under(key, "fleet.holdings"_key) || pool.base.settings.contains(key)) continue;
-    throw InputError(
-        {{setting.from.place, key, "the plan has no such holding", "add it to the plan, with its kind and price"}});
+    throw InputError({{setting.from.place, key, "the plan has no such holding",
+                       "add the holding to the plan first, with its kind of replica and its price"}});
   }
   return layer;
 }
@@ -118,7 +120,7 @@ void read_actuals_file(const InputFile& source, const ResolvedPlan& plan, const 
   }
 
   if (!entered.total_spend && entered.pools.empty() && entered.clusters.empty() && entered.files_read.empty()) {
-    refuse(source.path, "it holds no observed value, so there is nothing to check",
+    refuse(source.path, "this file has no observed values, so there is nothing to check",
            "add what was observed, such as traffic.peak_rps or actual.attainment");
   }
   observations.push_back(std::move(entered));
@@ -134,9 +136,9 @@ std::vector<PoolReader> choose_readers(const InputFiles& files, const ResolvedPl
   }
 
   if (readers.empty()) {
-    refuse(files[0].path, "the plan has several pools, so whose traffic this is is ambiguous",
-           "give logs and a traffic.where for each pool, or name the file in an actuals file under "
-           "pools.NAME.traffic.from");
+    refuse(files[0].path, "the plan has several pools, so it is ambiguous which pool this traffic belongs to",
+           "give request logs, and set traffic.where in each pool to select its requests. Or name this "
+           "file under pools.NAME.traffic.from in an actuals file");
   }
   return readers;
 }
@@ -158,10 +160,11 @@ PoolActuals convert_metrics(const ObservedMetrics& metrics) {
     actuals.findings.push_back(finding(FindingCode::kActualsCaveat, "", caveat));
   }
   if (metrics.coverage < kFullMetricsCoverage) {
-    actuals.findings.push_back(finding(FindingCode::kLogGaps, "traffic.peak_rps"_key,
-                                       fmt::format("Prometheus has data for only {} of the period. The rest is left "
-                                                   "out of the mean, and the true peak may lie in it.",
-                                                   show::percent(metrics.coverage))));
+    actuals.findings.push_back(
+        finding(FindingCode::kLogGaps, "traffic.peak_rps"_key,
+                fmt::format("Prometheus has data for only {} of the period. The mean load leaves out the missing time, "
+                            "and the real peak may have happened during that time.",
+                            show::percent(metrics.coverage))));
   }
   return actuals;
 }

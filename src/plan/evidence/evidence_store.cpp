@@ -30,7 +30,8 @@ std::filesystem::path normalize_path(const std::filesystem::path& path) {
 void add_column_roles(const Settings& settings, LogOptions& options) {
   for (const auto& [role, columns] : map_of(settings, "traffic.columns"_key)) {
     if (std::ranges::count(column_roles(), role) == 0 || columns.size() != 1) {
-      refuse_key(settings, "traffic.columns."_key + role, "expected one column for one of the roles",
+      refuse_key(settings, "traffic.columns."_key + role,
+                 "expected the name of a role, with exactly one column as its value",
                  fmt::format("the roles are {}", format_list(column_roles())));
     }
     options.columns[role] = columns[0];
@@ -43,17 +44,20 @@ void add_column_roles(const Settings& settings, LogOptions& options) {
                                     {"mean_output_tokens", "output_tokens"}}) {
     if (!options.columns.contains(role) || !options.columns.contains(rival)) continue;
     refuse_key(settings, std::string("traffic.columns."_key) + role,
-               fmt::format("this and {} are two ways to say one thing", rival), "keep one of them");
+               fmt::format("this role and {} are two ways to give the same information", rival), "keep one of them");
   }
 }
 
 [[noreturn]] void refuse_no_requests(const Settings& settings, const std::string& source) {
   const auto where = map_of(settings, "traffic.where"_key);
-  if (where.empty()) refuse(source, "it holds no requests that reached a model", "give a log with traffic in it");
+  if (where.empty())
+    refuse(source, "this log has no requests that reached a model", "give a log that has requests to the model");
 
   const std::string& column = where.begin()->first;
-  refuse_key(settings, "traffic.where."_key + column, fmt::format("it matches no request in {}", source),
-             fmt::format("see the values with `capplan profile LOG --by {}`; letter case counts", shell_quote(column)));
+  refuse_key(settings, "traffic.where."_key + column, fmt::format("this filter matches no request in {}", source),
+             fmt::format("run `capplan profile LOG --by {}` to see the values in the log. Upper and lower case must "
+                         "match",
+                         shell_quote(column)));
 }
 
 Finding describe_coverage(const std::string& log, double requests, double total, std::string_view problem) {
@@ -94,8 +98,9 @@ LogOptions build_log_options(const Settings& settings) {
                      .latency_unit = text_of(settings, "traffic.latency_unit"_key),
                      .timezone = text_of(settings, "traffic.timezone"_key)};
   if (!options.timezone.empty() && !is_time_zone(options.timezone)) {
-    refuse_key(settings, "traffic.timezone"_key, "the time zone database has no such zone",
-               "name it like America/New_York; the package tzdata has the database");
+    refuse_key(settings, "traffic.timezone"_key, "the time zone database has no zone with this name",
+               "use a name like America/New_York. If the name is right, install the tzdata package, which "
+               "has the database");
   }
   options.window = number_of(settings, "traffic.window"_key).value_or(options.window);
   options.max_bad_rows = number_of(settings, "traffic.max_bad_rows"_key).value_or(options.max_bad_rows);
@@ -105,8 +110,10 @@ LogOptions build_log_options(const Settings& settings) {
 
 void check_saved_profile(const Profile& profile, const Settings& settings) {
   const auto refuse_new = [&](const std::string& key) {
-    refuse_key(settings, key, "a saved profile cannot be read again in another way",
-               "make the profile again from the logs with this option, and leave the key out");
+    refuse_key(settings, key,
+               "this key changes how a log is read, but the input is a saved profile, which has already been "
+               "summarised",
+               "run `capplan profile` on the logs again with this option, and remove the key from the plan");
   };
 
   const auto where = map_of(settings, "traffic.where"_key);
@@ -248,11 +255,11 @@ Findings EvidenceStore::check_log_coverage() const {
 
     if (unplanned > 0) {
       findings.push_back(
-          describe_coverage(log.name, unplanned, total, "match no pool, so no GPU is planned for them."));
+          describe_coverage(log.name, unplanned, total, "matched no pool, so the plan has no GPUs for this traffic."));
     }
     if (planned_twice > 0) {
-      findings.push_back(
-          describe_coverage(log.name, planned_twice, total, "match two pools or more, so they are paid for twice."));
+      findings.push_back(describe_coverage(log.name, planned_twice, total,
+                                           "matched two pools or more, so the plan pays for this traffic twice."));
     }
   }
   return findings;

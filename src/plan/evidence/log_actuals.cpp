@@ -117,8 +117,8 @@ void read_log_actuals(const InputFiles& logs, const std::vector<PoolReader>& rea
   }
 
   if (by_month.empty()) {
-    refuse(logs[0].path, "no request in it matches a pool's traffic.where, so there is nothing to check",
-           "give the logs of this service");
+    refuse(logs[0].path, "no request in this log matches any pool's traffic.where, so there is nothing to check",
+           "give the logs of the service that the plan describes");
   }
   for (auto& [month, observation] : by_month) observations.push_back(std::move(observation));
 }

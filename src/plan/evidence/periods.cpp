@@ -57,8 +57,10 @@ bool belongs_to_period(const Observation& period, const Observation& next) {
   if (are_dated && next.date != period.date) return false;
 
   refuse(next.sources[0],
-         fmt::format("this and {} give the same figure for one date, which is ambiguous", period.sources[0]),
-         "give each file its own as_of");
+         fmt::format("this file and {} both give the same figure for the same date, so it is ambiguous which to "
+                     "use",
+                     period.sources[0]),
+         "set a different as_of in each file");
 }
 
 }  // namespace

@@ -32,8 +32,8 @@ RecentPeaks::RecentPeaks(const ResolvedConfig& plan) : plan_(plan.inputs), today
     if (!is_under(key, kPeaksSection)) continue;
     const MaybeDate date = Date::parse(key.substr(key.find('.') + 1));
     if (!date) {
-      throw InputError(
-          {{setting.from.place, key, "a recent peak is named by its date", "write it like 2026-09-30: 120"}});
+      throw InputError({{setting.from.place, key, "the name of each entry in recent_peaks must be a date",
+                         "write it like 2026-09-30: 120"}});
     }
     peaks_[*date] = std::get<double>(setting.value);
   }

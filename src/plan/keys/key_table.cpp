@@ -47,7 +47,9 @@ void add_trigger_keys(std::vector<KeySpec>& table) {
       table.push_back({.key = join({"triggers", key, side}, "."),
                        .type = watched.type,
                        .bounds = watched.bounds,
-                       .help = join({"The plan no longer holds when", watched.key, "is", side, "this."}, " ")});
+                       .help = join({"The plan needs to be reviewed when", watched.key, "is", side,
+                                     "this value. It replaces any limits that capplan calculates for that key."},
+                                    " ")});
     }
   }
 }

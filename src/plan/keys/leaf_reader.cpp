@@ -42,9 +42,9 @@ class LeafReader {
     if (node.kind != YamlNode::Kind::kScalar) {
       const std::string fix = fmt::format("give it {}, or remove the key", describe_allowed_values(field_));
       if (node.is_blank()) {
-        fail(key_.place, "it has no value", fix);
+        fail(key_.place, "this key has no value", fix);
       } else {
-        fail(node.place, "expected one value", fix);
+        fail(node.place, "expected a single value", fix);
       }
       return std::nullopt;
     }
@@ -56,7 +56,7 @@ class LeafReader {
   }
 
   void read_list(const YamlNode& list) {
-    if (list.items.empty()) fail(list.place, "the list is empty", "fill it, or remove the key");
+    if (list.items.empty()) fail(list.place, "the list is empty", "add an item to the list, or remove the key");
     Strings texts;
     for (const YamlPtr& item : list.items) {
       if (const auto value = read_scalar(*item)) texts.push_back(std::get<Strings>(*value)[0]);
@@ -75,7 +75,8 @@ class LeafReader {
 
   void read_reason(const YamlNode& key, const YamlNode& node) {
     if (node.kind != YamlNode::Kind::kScalar || node.text.size() > kLongestReason) {
-      fail(key.place, "a reason is text of up to 2,000 characters", "write it in quotes");
+      fail(key.place, "a reason must be text of at most 2,000 characters",
+           "write the reason in quotes, and shorten it if it is too long");
       return;
     }
     setting_.reason = to_valid_utf8(trim(node.text));
@@ -83,7 +84,8 @@ class LeafReader {
 
   void read_bound(const YamlNode& key, const YamlNode& node, Maybe& bound) {
     if (!field_.takes_range()) {
-      fail(key.place, "only numbers that the plan computes with have a range", "remove low and high");
+      fail(key.place, "this key cannot have a range, because only numbers that go into the calculation can have one",
+           "remove low and high");
     } else if (const auto value = read_scalar(node)) {
       bound = std::get<double>(*value);
     }
@@ -97,7 +99,8 @@ class LeafReader {
 
     const std::string meant = find_closest_name(key.text, {"value", "reason", "low", "high"});
     fail(key.place,
-         fmt::format("\"{}\" is not value, reason, low or high", truncate_text(key.text, kLongestQuotedPart)),
+         fmt::format("expected value, reason, low or high here, found \"{}\"",
+                     truncate_text(key.text, kLongestQuotedPart)),
          meant.empty() ? "check its indentation" : fmt::format("did you mean {}?", meant));
   }
 
@@ -115,9 +118,9 @@ class LeafReader {
     if (count_errors() > 0) return;
 
     if (!parts.contains("value")) {
-      fail(map.place, "it has no value", "write it like {value: 3, reason: why}");
+      fail(map.place, "this key has no value", "write it like {value: 3, reason: why}");
     } else if (setting_.has_range() && !is_value_in_range()) {
-      fail(map.place, "the value is outside its own range", "keep low ≤ value ≤ high");
+      fail(map.place, "the value is not between its low and its high", "change the numbers so that low ≤ value ≤ high");
     }
   }
 
@@ -160,7 +163,7 @@ bool report_comma_split(const YamlNode& map, size_t index, Diagnostics& errors) 
     fix = "write thousands as 3_000_000 or 3M and decimals with a point, or put the number in quotes";
   }
   const std::string& key = map.entries[index - 1].first->text;
-  errors.push_back({rest.place, key, "inside { }, YAML takes a comma for the end of the value", fix});
+  errors.push_back({rest.place, key, "inside { }, YAML treats a comma as the end of the value", fix});
   return true;
 }
 

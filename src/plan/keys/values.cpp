@@ -80,7 +80,8 @@ ParsedQuantity parse_quantity(const KeySpec& field, const std::string& text) {
 ParsedValue parse_numeric(const KeySpec& field, std::string_view written) {
   std::string text(written);
   if (field.key.ends_with(".lead_time") && text.ends_with('m')) {
-    return reject("m is minutes, which is ambiguous for a lead time", "write months or min");
+    return reject("the unit m is ambiguous in a lead time, because it could mean minutes or months",
+                  "write the unit as months or as min");
   }
   if (field.key.ends_with("replica.kv_offload.rate"_key) && text.ends_with("/s")) text.resize(text.size() - 2);
   if (field.key.ends_with("model.weights"_key) && is_parameter_count(text)) {
@@ -109,7 +110,7 @@ ParsedValue parse_flag_value(const KeySpec& field, std::string_view text) {
 ParsedValue parse_date_value(const KeySpec& field, std::string_view text) {
   const MaybeDate date = Date::parse(text);
   if (date && date->days >= 0 && date < Date::from_civil(kFirstRefusedYear, 1, 1)) return {date->text()};
-  return reject_value(field, text, "write a day that exists, with the year first, like 2026-10-01");
+  return reject_value(field, text, "write a valid date with the year first, like 2026-10-01");
 }
 
 ParsedValue parse_word_value(const KeySpec& field, std::string_view text) {
@@ -186,7 +187,7 @@ Redundancy word_to_redundancy(const std::string& word) {
 ParsedValue parse_value(const KeySpec& field, std::string_view text) {
   text = trim(text);
   if (field.is_numeric()) return parse_numeric(field, text);
-  if (text.size() > kLongestText) return reject("longer than 2,000 characters", "shorten it");
+  if (text.size() > kLongestText) return reject("the text is longer than 2,000 characters", "shorten it");
 
   switch (field.type) {
     case ValueType::kFlag:
@@ -228,7 +229,7 @@ std::string describe_allowed_values(const KeySpec& field) {
   static const std::map<ValueType, std::string> kinds = {
       {ValueType::kNumber, "a number"},
       {ValueType::kWhole, "a whole number"},
-      {ValueType::kShare, "a share"},
+      {ValueType::kShare, "a percentage"},
       {ValueType::kPercentile, "a percentile"},
       {ValueType::kDuration, "a duration"},
       {ValueType::kSize, "a size"},

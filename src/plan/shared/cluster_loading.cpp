@@ -75,8 +75,9 @@ ResolvedConfig resolve_cluster(const PlanLevels& levels, const std::string& name
   if (const Setting* node = find_setting(settings, "fleet.gpus_per_node"_key)) {
     settings["replica.gpus"_key] = {.value = node->value, .from = {kInheritedOrigin}};
   } else {
-    errors.push_back({place, "fleet.gpus_per_node"_key, "a cluster is ordered in nodes, and their size is missing",
-                      "add it, such as 8"});
+    errors.push_back({place, "fleet.gpus_per_node"_key,
+                      "a cluster is ordered in whole nodes, so capplan needs the number of GPUs in a node",
+                      "add this key, with a value such as 8"});
   }
   add_defaults(settings);
   cluster.inputs = build_inputs(settings, {});
@@ -104,7 +105,7 @@ class MembershipCheck {
     for (const auto& [key, setting] : pool_) check_own_term(key, setting);
 
     if (number_of(pool_, "factors.zones"_key) > kMaxClusterZones) {
-      report("factors.zones"_key, "a cluster has at most 16 zones", "lower it");
+      report("factors.zones"_key, "a cluster can have at most 16 zones", "lower the number of zones");
     }
     return std::move(errors_);
   }
@@ -129,10 +130,10 @@ class MembershipCheck {
 
     const std::string own = text_of(pool_, key);
     if (!cluster_.contains(key)) {
-      report(key, fmt::format("the pool runs on {}, and its cluster {} names no GPU", own, name_),
+      report(key, fmt::format("the pool runs on {}, but its cluster {} names no GPU", own, name_),
              fmt::format("add {}: {}", to_cluster_key(name_, key), own));
     } else if (pool_.at(key).is_typed()) {
-      report(key, fmt::format("the pool runs on {}, and its cluster {} has {}", own, name_, text_of(cluster_, key)),
+      report(key, fmt::format("the pool runs on {}, but its cluster {} has {}", own, name_, text_of(cluster_, key)),
              fmt::format("remove the key, or move the pool to a cluster of {}", own));
     }
   }
@@ -140,16 +141,16 @@ class MembershipCheck {
   void check_holdings() {
     const auto held = std::ranges::find_if(pool_, [](const auto& entry) { return is_holding_key(entry.first); });
     if (held == pool_.end()) return;
-    report(held->first, fmt::format("the pool is in the cluster {}, so it has no holdings of its own", name_),
-           fmt::format("remove the key, and count its nodes in clusters.{}.holdings", name_));
+    report(held->first, fmt::format("the pool is in the cluster {}, so it cannot have holdings of its own", name_),
+           fmt::format("remove the key, and list the nodes in clusters.{}.holdings", name_));
   }
 
   /// What stands at the top level is only a default, which the cluster may replace.
   void check_own_term(const std::string& key, const Setting& setting) {
     if (key == "replica.gpu"_key || !is_decided_by_cluster(key)) return;
     if (!setting.is_typed() || !is_pool_tier(setting.from.tier) || !contradicts(key)) return;
-    report(key, fmt::format("the pool takes this from its cluster {}", name_),
-           fmt::format("remove the key, or state it as {}", to_cluster_key(name_, key)));
+    report(key, fmt::format("the pool takes this setting from its cluster {}", name_),
+           fmt::format("remove the key, or set it for the cluster as {}", to_cluster_key(name_, key)));
   }
 
   const Settings& pool_;
@@ -162,8 +163,8 @@ class MembershipCheck {
   Strings known;
   for (const auto& [name, cluster] : clusters) known.push_back(name);
 
-  std::string fix = "describe it under clusters, at the top level";
-  if (!known.empty()) fix = "its clusters are " + format_short_list(known, kMostListedClusters);
+  std::string fix = "add the cluster under clusters, at the top level of the plan";
+  if (!known.empty()) fix = "use one of the plan's clusters: " + format_short_list(known, kMostListedClusters);
   const std::string name = truncate_text(std::get<std::string>(setting.value), kLongestKeyName);
   throw InputError({{setting.from.place, "cluster"_key, "the plan has no cluster " + name, fix}});
 }
@@ -172,7 +173,8 @@ class MembershipCheck {
 
 Named<ResolvedConfig> resolve_clusters(const PlanLevels& levels) {
   const Named<Place> places = list_clusters(levels);
-  if (places.size() > kMaxClusters) refuse(places.begin()->second, "more than 100 clusters", "split the plan");
+  if (places.size() > kMaxClusters)
+    refuse(places.begin()->second, "the plan has more than 100 clusters", "split it into several plans");
 
   Named<ResolvedConfig> clusters;
   Diagnostics all_errors;

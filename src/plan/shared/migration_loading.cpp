@@ -33,14 +33,15 @@ class MigrationResolver {
     Named<Place> places;
     for (const auto& [key, setting] : settings_)
       places.try_emplace("migrations."_key + split(key, '.')[1], setting.from.place);
-    if (places.size() > kMaxMigrations) refuse(places.begin()->second, "more than 1,000 migrations", "split the plan");
+    if (places.size() > kMaxMigrations)
+      refuse(places.begin()->second, "the plan has more than 1,000 migrations", "split it into several plans");
 
     for (const auto& [section, place] : places) {
       if (is_complete(section, place) && has_known_pools(section) && has_dates_in_order(section)) add(section);
     }
     if (!places.empty() && !has_date_) {
-      errors_.push_back(
-          {places.begin()->second, "as_of"_key, "a migration needs the plan's own date", "add as_of: YYYY-MM-DD"});
+      errors_.push_back({places.begin()->second, "as_of"_key, "the plan has a migration, so it needs a date of its own",
+                         "add as_of: YYYY-MM-DD"});
     }
     refuse_if_any(errors_);
     return std::move(result_);
@@ -56,7 +57,8 @@ class MigrationResolver {
   bool is_complete(const std::string& section, const Place& place) {
     const size_t earlier_errors = errors_.size();
     for (const char* part : {".from", ".to", ".starts", ".ends"}) {
-      if (!settings_.contains(section + part)) errors_.push_back({place, section + part, "it is missing", "add it"});
+      if (!settings_.contains(section + part))
+        errors_.push_back({place, section + part, "this required key is missing", "add it to the migration"});
     }
     return errors_.size() == earlier_errors;
   }
@@ -68,7 +70,7 @@ class MigrationResolver {
 
     const std::string meant = find_closest_name(name, pools_);
     return fail(key, "the plan has no pool " + truncate_text(name, kLongestKeyName),
-                meant.empty() ? "its pools are " + format_short_list(pools_, kMostListed)
+                meant.empty() ? "use one of the plan's pools: " + format_short_list(pools_, kMostListed)
                               : fmt::format("did you mean {}?", meant));
   }
 
@@ -83,10 +85,11 @@ class MigrationResolver {
     const Date starts = *Date::parse(text_of(settings_, section + ".starts"));
     const Date ends = *Date::parse(text_of(settings_, section + ".ends"));
     if (ends < starts) {
-      return fail(section + ".ends", "it is before the migration starts, on " + starts.text(), "check the two dates");
+      return fail(section + ".ends", "the migration would end before it starts, on " + starts.text(),
+                  "check the two dates");
     }
     if (ends - starts <= kTenYears) return true;
-    return fail(section + ".ends", "a migration takes at most ten years", "check the two dates");
+    return fail(section + ".ends", "a migration can take at most ten years", "check the two dates");
   }
 
   void add(const std::string& section) {
@@ -100,7 +103,7 @@ class MigrationResolver {
     if (exceeds(total, kHighestTotal)) {
       fail(settings_.contains(share_key) ? share_key : section + ".from",
            fmt::format("the migrations from {} add up to {} of its requests", from, show::percent(total)),
-           "give each a share, so that they add up to 100% or less");
+           "set the share key of each migration, so that they add up to 100% or less");
     }
 
     for (const char* part : {".to", ".starts", ".ends", ".share"}) {
@@ -128,7 +131,7 @@ class PoolSorter {
   Count add(const std::string& pool) {
     if (const auto known = routes_.find(pool); known != routes_.end()) return known->second;
     if (!open_.insert(pool).second) {
-      refuse_at(pool, fmt::format("the migrations lead from the pool {} back to it", pool),
+      refuse_at(pool, fmt::format("the migrations form a loop that leads from the pool {} back to itself", pool),
                 "move the requests to a new pool, with another name");
     }
 
@@ -137,8 +140,10 @@ class PoolSorter {
       for (const std::string& old_pool : found->second) {
         routes += count_migrations(old_pool, pool) * (1 + add(old_pool));
         if (routes > kMaxRoutes) {
-          refuse_at(old_pool, fmt::format("requests reach the pool {} by more than 100 routes", pool),
-                    "merge some migrations");
+          refuse_at(
+              old_pool,
+              fmt::format("requests reach the pool {} through more than 100 different chains of migrations", pool),
+              "merge some migrations");
         }
       }
     }
@@ -171,7 +176,7 @@ double compute_moved_peak(const OldPool& pool) {
 }
 
 /// Returns the mean of one figure of the old pools' lengths, or nothing if any of them lacks it.
-Maybe average_mix_figure(const std::vector<OldPool>& old_pools, Maybe RequestMix::* figure) {
+Maybe average_mix_figure(const std::vector<OldPool>& old_pools, Maybe RequestMix::*figure) {
   Maybe sum = 0.0;
   double weights = 0;
   for (const OldPool& pool : old_pools) {

@@ -13,7 +13,7 @@ namespace {
 /// Prompt tokens or output tokens, as the capacity refers to them.
 struct TokenSide {
   const char* word;  ///< As in the names of the keys.
-  Maybe RequestMix::* length;
+  Maybe RequestMix::*length;
   bool states_capacity;  ///< The capacity is given in these tokens a second.
   bool is_served;        ///< The pool's phase does the work for these tokens.
 };
@@ -27,16 +27,22 @@ void check_measured_length(Validation& validation, const TokenSide& side) {
   // The length may come from the traffic, so it may only seem to be missing if that section is skipped.
   if (side.states_capacity && !(measured > 0.0) && !validation.skipped.contains("traffic")) {
     validation.report_missing(
-        key, fmt::format("capacity in {} tokens needs their mean number in a request, above 0", side.word),
-        "add it, or state capacity.rps", fmt::format("capacity.{}_tps", side.word));
+        key,
+        fmt::format("the capacity is given in {} tokens per second, so capplan needs the mean number of these "
+                    "tokens per request, which must be above 0",
+                    side.word),
+        "set this key, or give the capacity as capacity.rps instead", fmt::format("capacity.{}_tps", side.word));
   }
 
   const bool is_in_other_mix =
       std::ranges::any_of(capacity.other_mixes, [&](const auto& other) { return other.second.mix.*side.length > 0.0; });
   if (measured == 0.0 && side.is_served && (traffic.*side.length > 0.0 || is_in_other_mix)) {
     validation.report(
-        key, fmt::format("a benchmark without {0} tokens says nothing about traffic that has {0} tokens", side.word),
-        "benchmark a mix like the traffic's");
+        key,
+        fmt::format("a benchmark without {0} tokens says nothing about the capacity for traffic that has {0} "
+                    "tokens",
+                    side.word),
+        "run a benchmark with request lengths like those of your traffic");
   }
 }
 
@@ -44,10 +50,13 @@ void check_other_mixes(Validation& validation) {
   for (const auto& [name, other] : validation.inputs.capacity.other_mixes) {
     const std::string key = "capacity.other_mixes."_key + name;
     if (!other.rps && !validation.settings.contains(key + ".from")) {
-      validation.report_missing(key + ".rps", "another mix needs its measured rate", "add rps or from", key);
+      validation.report_missing(key + ".rps", "each entry of capacity.other_mixes needs a measured capacity",
+                                "add rps or from to this entry", key);
     }
     if (other.mix == RequestMix()) {
-      validation.report_missing(key, "another mix needs its lengths", "add mean_prompt_tokens and mean_output_tokens");
+      validation.report_missing(
+          key, "each entry of capacity.other_mixes needs the request lengths that it was measured with",
+          "add mean_prompt_tokens and mean_output_tokens");
     }
   }
 }
@@ -60,8 +69,9 @@ void check_capacity(Validation& validation) {
   if (!has_rate && !validation.settings.contains("capacity.from"_key)) {
     validation.report_missing(
         "capacity.rps"_key, "the plan needs the measured capacity of one replica",
-        "run `capplan measure PLAN --url URL -o capacity.json`, and name that file or other benchmark results in "
-        "capacity.from; or state capacity.rps. Without a server, `capplan estimate PLAN` gives a first range");
+        "run `capplan measure PLAN --url URL -o capacity.json`, and name that file in capacity.from. "
+        "You can also name other benchmark results there, or set capacity.rps by hand. If you have no "
+        "server, `capplan estimate PLAN` gives a rough range");
   }
 
   check_measured_length(validation,
@@ -79,13 +89,15 @@ void check_gpu_is_known(Validation& validation) {
   Strings names;
   for (const Gpu* gpu : find_matching_gpus(replica.gpu)) names.emplace_back(gpu->name);
   if (!names.empty()) {
-    validation.report("replica.gpu"_key, fmt::format("\"{}\" is ambiguous in the catalogue", replica.gpu),
-                      fmt::format("write {}, or add replica.gpu_memory", format_list(names, "or")));
+    validation.report(
+        "replica.gpu"_key,
+        fmt::format("\"{}\" is ambiguous, because it could mean more than one GPU in the catalogue", replica.gpu),
+        fmt::format("write {}, or add replica.gpu_memory", format_list(names, "or")));
     return;
   }
 
   for (const Gpu& gpu : gpu_catalogue()) names.emplace_back(gpu.name);
-  validation.report("replica.gpu"_key, fmt::format("\"{}\" is not in the catalogue", replica.gpu),
+  validation.report("replica.gpu"_key, fmt::format("\"{}\" is not in the catalogue of GPUs", replica.gpu),
                     fmt::format("add replica.gpu_memory, or use one of {}", format_list(names, "or")));
 }
 
@@ -93,15 +105,16 @@ void check_kv_offload(Validation& validation) {
   const Replica& replica = validation.inputs.replica;
   if (!(replica.offload_bytes > 0.0) || find_replica_bytes_per_token(validation.inputs.model, replica, 1)) return;
   if (validation.skipped.contains("model")) return;
-  validation.report_missing("replica.kv_offload.size"_key, "the tokens that so many bytes hold are unknown",
+  validation.report_missing("replica.kv_offload.size"_key,
+                            "capplan cannot work out how many tokens fit in a cache of this size",
                             "add model.from, or at least replica.gpu");
 }
 
 void check_parallelism(Validation& validation) {
   const bool may_be_in_cluster = validation.settings.contains("cluster"_key) || validation.skipped.contains("cluster");
   if (validation.inputs.replica.gpu_fraction < 1 && !may_be_in_cluster) {
-    validation.report("replica.gpus"_key, "only a pool in a cluster can have a part of a GPU",
-                      "describe the nodes under clusters, and name that entry in the pool's key cluster");
+    validation.report("replica.gpus"_key, "only a pool in a cluster can use a part of a GPU",
+                      "describe the nodes in an entry under clusters, and set cluster: NAME in the pool");
   }
 
   const std::string problem = find_parallelism_problem(validation.inputs.model, validation.inputs.replica);

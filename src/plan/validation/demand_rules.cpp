@@ -35,8 +35,9 @@ void check_peak_is_stated(Validation& validation) {
   const Traffic& traffic = validation.inputs.traffic;
   if (lacks_requests_per_user(traffic)) {
     validation.report_missing("traffic.requests_per_user"_key,
-                              "daily users are demand only with the requests that each sends in a day", "add it",
-                              "traffic.daily_users"_key);
+                              "traffic.daily_users is set, so capplan also needs the number of requests that each user "
+                              "sends per day",
+                              "add this key", "traffic.daily_users"_key);
     return;
   }
   if (validation.skipped.contains(kSkipPeak)) return;
@@ -44,12 +45,14 @@ void check_peak_is_stated(Validation& validation) {
   const bool has_mean = compute_demand(traffic).mean_rps.has_value();
   if (!has_any_peak_key(traffic)) {
     std::string fix =
-        "state traffic.peak_rps; or mean_rps with peak_ratio; or requests_per_day with peak_hour_share; "
-        "or read logs with traffic.from";
+        "set traffic.peak_rps, or name request logs in traffic.from. You can also set "
+        "traffic.mean_rps with traffic.peak_ratio, or traffic.requests_per_day with "
+        "traffic.peak_hour_share";
     if (has_mean) fix += fmt::format(". {}", kUsualPeakShares);
-    validation.report_missing("traffic.peak_rps"_key, "the plan needs a peak", fix);
+    validation.report_missing("traffic.peak_rps"_key, "the plan needs a peak load", fix);
   } else if (!traffic.peak_rps && !has_mean) {
-    validation.report_missing("traffic.mean_rps"_key, "the peak is stated against the mean, which is missing",
+    validation.report_missing("traffic.mean_rps"_key,
+                              "the peak is given relative to the mean load, but the mean is missing",
                               "add traffic.mean_rps, traffic.requests_per_day or traffic.daily_users",
                               traffic.peak_ratio ? "traffic.peak_ratio"_key : "traffic.peak_hour_share"_key);
   }
@@ -64,10 +67,10 @@ void check_peak_is_above_mean(Validation& validation) {
 
   // A `peak_ratio` is at least 1, so only the other two ways to state a peak can be too low.
   std::string peak_key = "traffic.peak_rps"_key;
-  std::string fix = "check whether the two are swapped, or in different units";
+  std::string fix = "check whether the peak and the mean are swapped, or are in different units";
   if (!traffic.peak_rps) {
     peak_key = "traffic.peak_hour_share"_key;
-    fix = "the busiest of 24 hours has at least 4.17% of the day";
+    fix = "raise the value. The busiest of 24 hours has at least 4.17% of the day's requests";
   }
   const auto is_beside_peak = [&](const char* mean_key) { return validation.are_entered_together(peak_key, mean_key); };
   if (std::ranges::none_of(kMeanKeys, is_beside_peak)) return;
@@ -88,42 +91,53 @@ void check_traffic_classes(Validation& validation) {
     const std::string key = "traffic.classes."_key + name;
     total_share += traffic_class.share.value_or(0);
     if (!traffic_class.share && ++without_share > 1) {
-      validation.report_missing(key + ".share", "only one class may omit its share", "give this one a share", key);
+      validation.report_missing(key + ".share", "only one class may omit its share key",
+                                "set this class's percentage of the requests", key);
     }
     if (!traffic_class.mix.prompt) {
-      validation.report_missing(key + ".mean_prompt_tokens", "a class needs both mean lengths", "add it", key);
+      validation.report_missing(key + ".mean_prompt_tokens",
+                                "a class needs both a mean prompt length and a mean output length", "add this key",
+                                key);
     }
     if (!traffic_class.mix.output) {
-      validation.report_missing(key + ".mean_output_tokens", "a class needs both mean lengths", "add it", key);
+      validation.report_missing(key + ".mean_output_tokens",
+                                "a class needs both a mean prompt length and a mean output length", "add this key",
+                                key);
     }
   }
 
   if (total_share > kHighestTotalShare || (without_share == 0 && total_share < kLowestTotalShare)) {
-    validation.report_missing("traffic.classes"_key, fmt::format("the shares add up to {}", show::percent(total_share)),
-                              "make them 100%, or let one class omit its share and take the rest");
+    validation.report_missing(
+        "traffic.classes"_key, fmt::format("the percentages of the classes add up to {}", show::percent(total_share)),
+        "change them so that they add up to 100%, or remove share from one class so that it gets the "
+        "remaining requests");
   }
 }
 
 void check_factors(Validation& validation) {
   const Factors& factors = validation.inputs.factors;
   if (loses_every_zone(validation)) {
-    validation.report(
-        "factors.zones_lost"_key,
-        fmt::format("losing {} of {} leaves none", factors.zones_lost, show::plural(factors.zones, "zone")),
-        "keep it below factors.zones");
+    validation.report("factors.zones_lost"_key,
+                      fmt::format("losing {} of {} leaves no zone to serve requests", factors.zones_lost,
+                                  show::plural(factors.zones, "zone")),
+                      "set it to less than factors.zones");
   }
 
   if (factors.monthly_growth != 0 && !factors.horizon_months) {
-    validation.report_missing("factors.horizon_months"_key, "growth needs a horizon",
-                              "add the months that this order has to last: its lead time and the wait for the next one",
-                              "factors.monthly_growth"_key);
+    validation.report_missing(
+        "factors.horizon_months"_key, "the plan has growth, so capplan needs to know how many months to plan for",
+        "set this key to the number of months that the order has to last. That is its lead time plus "
+        "the time until you can place the next order",
+        "factors.monthly_growth"_key);
   }
 
   const auto& autoscaling = validation.inputs.autoscaling;
   if (autoscaling.scale_in_at >= autoscaling.scale_out_at &&
       is_stated(validation.settings, "autoscaling.scale_in_at"_key)) {
     validation.report("autoscaling.scale_in_at"_key,
-                      "it is not below autoscaling.scale_out_at, so the fleet would flap", "lower it");
+                      "this value is not below autoscaling.scale_out_at, so replicas would be added and removed "
+                      "over and over",
+                      "set it to less than autoscaling.scale_out_at");
   }
 }
 
@@ -137,7 +151,8 @@ void check_pool_size(Validation& validation) {
   Inputs alone = validation.inputs;
   alone.departures.clear();
   if (evaluate_size(alone).too_large) {
-    validation.report("traffic.peak_rps"_key, "this demand needs more than ten million replicas, the limit of a pool",
+    validation.report("traffic.peak_rps"_key,
+                      "this demand needs more than ten million replicas, which is the limit for one pool",
                       "check the units of the peak, of capacity.rps and of the growth", "traffic");
   }
 }

@@ -26,8 +26,8 @@ Strings list_fleet_entries(const Inputs& inputs, std::string_view section) {
 
 void require_plan_date(Validation& validation, const std::string& dated_entry) {
   if (validation.inputs.as_of) return;
-  validation.report_missing("as_of"_key, "dated entries need the plan's own date", "add as_of: YYYY-MM-DD",
-                            dated_entry);
+  validation.report_missing("as_of"_key, "the plan has entries with dates, so it needs a date of its own",
+                            "add as_of: YYYY-MM-DD", dated_entry);
 }
 
 void check_purchase(Validation& validation) {
@@ -36,7 +36,7 @@ void check_purchase(Validation& validation) {
   const bool has_power = settings.contains("cost.purchase.kw_per_gpu"_key);
   if (has_power != settings.contains("cost.purchase.per_kwh"_key)) {
     validation.report_missing(has_power ? "cost.purchase.per_kwh"_key : "cost.purchase.kw_per_gpu"_key,
-                              "the cost of power needs both kw_per_gpu and per_kwh", "add it", section);
+                              "the cost of power needs both kw_per_gpu and per_kwh", "add this key", section);
   }
 
   const bool is_purchase =
@@ -44,7 +44,7 @@ void check_purchase(Validation& validation) {
   if (!is_purchase) return;
   for (const char* key : {"cost.purchase.per_gpu"_key, "cost.purchase.life_months"_key}) {
     if (settings.contains(key)) continue;
-    validation.report_missing(key, "a purchase needs both per_gpu and life_months", "add it", section);
+    validation.report_missing(key, "a purchase needs both per_gpu and life_months", "add this key", section);
   }
 }
 
@@ -53,8 +53,8 @@ void check_holding_dates(Validation& validation, const std::string& holding) {
   if (contract.starts || contract.ends) require_plan_date(validation, holding);
   if (contract.starts && contract.ends && contract.ends <= contract.starts) {
     validation.report(holding + ".ends",
-                      fmt::format("it is not after the holding starts, on {}", contract.starts->text()),
-                      "check the two dates; ends is the first day without these replicas");
+                      fmt::format("the holding must end after it starts, on {}", contract.starts->text()),
+                      "check the two dates. The date in ends is the first day without these replicas");
   }
 }
 
@@ -88,18 +88,21 @@ void check_holding_kind(Validation& validation, const std::string& holding, cons
   if (change != overrides.settings.end() && std::ranges::none_of(overrides.settings, is_capacity)) {
     validation.report(
         holding + "." + change->first,
-        "the holding is another deployment than the pool's, and has no capacity of its own",
-        fmt::format("measure it, and give it capacity.rps or capacity.from; or if it is the pool's kind, state {} "
-                    "for the pool",
+        "this holding is a different deployment from the pool's, so it needs its own measured "
+        "capacity",
+        fmt::format("measure it, and set capacity.rps or capacity.from in the holding. If it is really the same "
+                    "deployment as the pool's, set {} for the pool too",
                     change->first));
     return;
   }
 
   const Inputs& pool = validation.inputs;
   if (ReplicaRate(pool, 1).uses_erlang() && !is_same_kind(pool, *pool.fleet.holdings.at(holding).overlay)) {
-    validation.report(
-        holding, "kinds of replica do not mix under Erlang C, which takes all servers to be alike",
-        "measure each kind at the SLO, state factors.target_utilization, or plan the holding as a pool of its own");
+    validation.report(holding,
+                      "this pool is sized with Erlang C, which assumes that all replicas are alike, but this "
+                      "holding has a different kind of replica",
+                      "measure each kind of replica at the SLO, set factors.target_utilization, or plan the holding "
+                      "as a separate pool");
   }
 }
 
@@ -122,8 +125,8 @@ void check_events_and_orders(Validation& validation) {
   }
 
   if (events.size() + orders.size() > kMaxEventsAndOrders) {
-    validation.report(events.empty() ? "fleet.on_order"_key : "events"_key, "more than 100 events and orders",
-                      "merge some");
+    validation.report(events.empty() ? "fleet.on_order"_key : "events"_key, "there are more than 100 events and orders",
+                      "merge some of them");
   }
 }
 
@@ -140,7 +143,8 @@ void check_prices(Validation& validation) {
 void check_holdings(Validation& validation) {
   const Strings holdings = list_fleet_entries(validation.inputs, "fleet.holdings"_key);
   if (holdings.size() > kMaxHoldings) {
-    validation.report("fleet.holdings"_key, "more than 100 holdings in a pool", "merge those of one kind and price");
+    validation.report("fleet.holdings"_key, "there are more than 100 holdings in a pool",
+                      "merge holdings of the same kind and price");
     return;
   }
   for (const std::string& holding : holdings) {
@@ -161,7 +165,7 @@ void check_currency_signs(Validation& validation) {
   const std::string& currency = validation.inputs.cost.currency;
   for (const auto& [key, setting] : validation.settings) {
     if (is_sign_for_currency(setting.sign, currency)) continue;
-    validation.report(key, fmt::format("the amount is in {} and the plan's currency is {}", setting.sign, currency),
+    validation.report(key, fmt::format("the amount is in {}, but the plan's currency is {}", setting.sign, currency),
                       fmt::format("set cost.currency to {}, or convert the amount", currency_for_sign(setting.sign)));
   }
 }

@@ -32,7 +32,8 @@ void check_prometheus_address(Validation& validation) {
     Place place = validation.find_place({key});
     place.source.clear();
     if (place.line == 0) place.file.clear();
-    validation.errors.push_back({place, key, "credentials or parameters in the address would be saved with the plan",
+    validation.errors.push_back({place, key,
+                                 "the address has credentials or parameters, which would be saved with the plan",
                                  "give only the address, and keep credentials in a KEDA TriggerAuthentication"});
     return;
   }
@@ -41,7 +42,7 @@ void check_prometheus_address(Validation& validation) {
   const bool has_host =
       parts.size() > 2 && is_one_of(parts[0], {"http:", "https:"}) && parts[1].empty() && !parts[2].empty();
   if (!has_host || has(address, " ") || address != printable(address)) {
-    validation.report(key, "it is not the address of a server", "write it like http://prometheus.monitoring:9090");
+    validation.report(key, "this is not the address of a server", "write it like http://prometheus.monitoring:9090");
   }
 }
 
@@ -53,7 +54,8 @@ void check_batch_jobs(Validation& validation) {
     if (is_under(key, "batch"_key)) jobs.insert(key.substr(0, key.rfind('.')));
   }
   if (jobs.size() > kMostBatchJobs) {
-    validation.report("batch"_key, fmt::format("it has more than {} entries", kMostBatchJobs), "merge some");
+    validation.report("batch"_key, fmt::format("there are more than {} batch jobs", kMostBatchJobs),
+                      "merge some of them");
     return;
   }
 
@@ -70,7 +72,7 @@ void check_keda_keys(Validation& validation) {
   check_prometheus_address(validation);
   const std::string key = "monitoring.deployment"_key;
   if (validation.settings.contains(key) && !is_deployment_name(text_of(validation.settings, key))) {
-    validation.report(key, "a Kubernetes name has small letters, digits, - and .",
+    validation.report(key, "a Kubernetes name may have only lower-case letters, digits, hyphens and dots",
                       "copy the name from `kubectl get deployments`");
   }
 }

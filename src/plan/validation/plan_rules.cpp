@@ -25,14 +25,16 @@ void check_money_is_comparable(const ResolvedConfig& first, const ResolvedConfig
   if (other_cost.budget_months != first_cost.budget_months) {
     const std::string key = "cost.budget_months"_key;
     errors.push_back({find_differing_key(first, other, key), key,
-                      "spends over different periods cannot be added up or compared",
-                      "state it once, at the top level"});
+                      "this key has different values in the plan, and spend over different periods cannot be added "
+                      "up or compared",
+                      "set it once, at the top level"});
   }
   if (other_cost.currency != first_cost.currency) {
     const std::string key = "cost.currency"_key;
-    errors.push_back({find_differing_key(first, other, key), key,
-                      fmt::format("{} and {} cannot be added up or compared", first_cost.currency, other_cost.currency),
-                      "convert all prices to one currency"});
+    errors.push_back(
+        {find_differing_key(first, other, key), key,
+         fmt::format("amounts in {} and {} cannot be added up or compared", first_cost.currency, other_cost.currency),
+         "convert all prices to one currency"});
   }
 }
 
@@ -46,16 +48,16 @@ void check_new_pools(const ResolvedPlan& plan, Diagnostics& errors) {
 
       if (receiver.inputs.capacity.phase != pool.base.inputs.capacity.phase) {
         errors.push_back({place, key,
-                          fmt::format("the pool {} has another capacity.phase, so it cannot do the work of {}",
+                          fmt::format("the pool {} has a different capacity.phase, so it cannot do the work of {}",
                                       migration.to, pool.name),
-                          "name a pool of the same phase"});
+                          "name a pool with the same capacity.phase"});
       }
 
       const Demand own = compute_demand(receiver.inputs.traffic);
       if (own.peak_rps == 0 && (own.mean_rps || receiver.inputs.traffic.observed_on)) {
         errors.push_back({place, key,
-                          fmt::format("the pool {} has traffic of its own, and no peak for it", migration.to),
-                          "add its traffic.peak_rps, or remove its mean rate and traffic.observed_on"});
+                          fmt::format("the pool {} has traffic of its own, but no peak for that traffic", migration.to),
+                          "add traffic.peak_rps to that pool, or remove its mean rate and traffic.observed_on"});
       }
     }
   }
@@ -71,7 +73,8 @@ void check_phases_are_paired(const ResolvedPlan& plan, Diagnostics& errors) {
   const ResolvedConfig& unpaired = *pool_by_phase.at(has_prefill ? Phase::kPrefill : Phase::kDecode);
   const std::string key = "capacity.phase"_key;
   errors.push_back({unpaired.settings.at(key).from.place, key,
-                    "a prefill pool and a decode pool serve requests only together",
+                    "a prefill pool and a decode pool can only serve requests together, and the plan has just one "
+                    "of the two",
                     fmt::format("add a pool with capacity.phase: {}", has_prefill ? "decode" : "prefill")});
 }
 
@@ -98,7 +101,7 @@ std::optional<Diagnostic> validate_engine_log(const ResolvedConfig& resolved) {
   if (has_same_gpus && log->data_parallel == resolved.inputs.replica.data_parallel) return std::nullopt;
 
   Diagnostic error{.key = has_same_gpus ? "replica.data_parallel"_key : "replica.gpus"_key,
-                   .message = fmt::format("the log in replica.from is of a replica with {} GPUs", *log->gpus),
+                   .message = fmt::format("the log in replica.from comes from a replica with {} GPUs", *log->gpus),
                    .fix = "give the log of this deployment, or remove replica.from"};
   if (has_same_gpus || log->data_parallel > 1) {
     error.message += " in " + show::plural(log->data_parallel, "data-parallel rank");
@@ -120,9 +123,10 @@ Diagnostics validate_batch_has_log(const ResolvedPlan& plan) {
     if (jobs.empty()) continue;
 
     const std::string key = fmt::format("batch.{}.gpu_hours_per_day", jobs[0].name);
-    errors.push_back({pool.base.settings.at(key).from.place, key,
-                      fmt::format("only a log shows when the GPUs of the pool {} are idle", pool.name),
-                      "add traffic.from, or move the batch work into a pool that has it"});
+    errors.push_back(
+        {pool.base.settings.at(key).from.place, key,
+         fmt::format("batch work needs a request log, which shows when the GPUs of the pool {} are idle", pool.name),
+         "add traffic.from, or move the batch work into a pool that has a log"});
   }
   return errors;
 }

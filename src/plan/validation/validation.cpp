@@ -23,7 +23,7 @@ void check_acceptances(Validation& validation) {
     }
     validation.report("accept."_key + code,
                       kind == nullptr ? "no finding has this code" : "this finding cannot be accepted",
-                      fmt::format("remove it; those that can be accepted are {}", format_list(acceptable)));
+                      fmt::format("remove the key. The findings that you can accept are {}", format_list(acceptable)));
   }
 }
 
@@ -31,7 +31,8 @@ void check_acceptances(Validation& validation) {
 void check_review_date(Validation& validation) {
   const MaybeDate review = Date::parse(text_of(validation.settings, "review"_key));
   if (review && review < validation.inputs.as_of && validation.are_entered_together("review"_key, "as_of"_key)) {
-    validation.report("review"_key, "it is before as_of", "move it, or remove it to review in a month");
+    validation.report("review"_key, "the review date is before as_of",
+                      "choose a later date, or remove the key to review the plan one month after as_of");
   }
 }
 
@@ -41,7 +42,8 @@ void check_observation_date(Validation& validation) {
   const Setting* day = find_setting(validation.settings, "traffic.observed_on"_key);
   const bool has_log = validation.settings.contains("traffic.from"_key);
   if (day != nullptr && !has_log && inputs.as_of && inputs.traffic.observed_on > inputs.as_of) {
-    validation.report("traffic.observed_on"_key, "it is after as_of", "give the day of the peak, or move as_of");
+    validation.report("traffic.observed_on"_key, "this date is after as_of",
+                      "give the date on which the peak was observed, or set as_of to a later date");
   }
 }
 
@@ -50,8 +52,9 @@ void check_metric_labels(Validation& validation) {
   for (const std::string section : {"monitoring.labels"_key, "monitoring.gpu_labels"_key}) {
     for (const auto& [label, values] : map_of(validation.settings, section)) {
       if (is_label_name(label)) continue;
-      validation.report(fmt::format("{}.{}", section, label), "a Prometheus label has letters, digits and _",
-                        "correct it");
+      validation.report(fmt::format("{}.{}", section, label),
+                        "the name of a Prometheus label may have only letters, digits and _",
+                        "correct the label's name");
     }
   }
 }
@@ -105,7 +108,7 @@ void Validation::report_missing(const std::string& key, std::string message, std
 
 void Validation::require(const std::string& section, const std::string& name) {
   const std::string key = section + "." + name;
-  if (!settings.contains(key)) report_missing(key, "it is missing", "add it", section);
+  if (!settings.contains(key)) report_missing(key, "this required key is missing", "add it to the plan", section);
 }
 
 bool Validation::are_entered_together(const std::string& a, const std::string& b) const {

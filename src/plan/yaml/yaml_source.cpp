@@ -28,11 +28,11 @@ bool starts_with_key(std::string_view line) {
 
 /// Returns the advice that goes with an error message of yaml-cpp.
 std::string suggest_syntax_fix(const std::string& message) {
-  if (has(message, "escape") || has(message, "hex")) return "put a value that holds a backslash in single quotes";
+  if (has(message, "escape") || has(message, "hex")) return "put a value that contains a backslash in single quotes";
   if (has(message, "anchor") || has(message, "alias")) {
     return "define the anchor with & before its use, or put quotes around a value that starts with *";
   }
-  if (has(message, "map value")) return "put quotes around a value that holds a colon, and check the indentation";
+  if (has(message, "map value")) return "put quotes around a value that contains a colon, and check the indentation";
   if (has(message, "flow")) return "check that each { and [ is closed, and that commas separate the entries";
   return "check the indentation here and on the line above, and the space after each colon";
 }
@@ -55,8 +55,8 @@ size_t quoted_length(std::string_view text) {
 }
 
 void refuse_depth(const Place& place) {
-  refuse(place, fmt::format("nested more than {} deep", kMaxYamlDepth),
-         "a plan needs at most 8 levels; check the brackets");
+  refuse(place, fmt::format("the YAML is nested more than {} levels deep", kMaxYamlDepth),
+         "check the brackets. A plan never needs more than 8 levels");
 }
 
 YamlSource::YamlSource(std::string_view bytes, std::string file)
@@ -111,10 +111,10 @@ void YamlSource::check_line_start(size_t index, bool is_in_brackets, Diagnostics
 
   const size_t tab = text.find('\t');
   if (tab < text.find_first_not_of(" \t") && !is_in_brackets) {
-    report(tab, "a tab indents this line, and YAML allows only spaces", "indent with spaces");
+    report(tab, "this line is indented with a tab, but YAML allows only spaces", "indent with spaces");
   }
-  if (text.starts_with("<<<<<<<")) report(0, "an unresolved merge conflict", "resolve it");
-  if (text.starts_with("```")) report(0, "a Markdown fence is not YAML", "remove this line");
+  if (text.starts_with("<<<<<<<")) report(0, "this line marks an unresolved merge conflict", "resolve the conflict");
+  if (text.starts_with("```")) report(0, "this line is a Markdown code fence, which is not YAML", "remove this line");
 }
 
 void YamlSource::check_characters(size_t index, long& open_brackets) const {
@@ -122,7 +122,8 @@ void YamlSource::check_characters(size_t index, long& open_brackets) const {
   for (size_t column = 0; column < text.size(); ++column) {
     const char c = text[column];
     if (static_cast<unsigned char>(c) < ' ' && c != '\t') {
-      refuse(place_in_line(index, column), "a control character; this may not be a text file", "remove it");
+      refuse(place_in_line(index, column), "this is a control character, so the file may not be a text file",
+             "remove it");
     }
 
     // The count is rough, since it includes brackets in quotes. It has to come before the parser, whose scanner would

@@ -31,7 +31,7 @@ class TreeBuilder : public YAML::EventHandler {
   void OnDocumentStart(const YAML::Mark& mark) override {
     if (!root_ || source_.has_only_markers_from(mark.pos)) return;
     refuse(source_.place(mark.pos), "a second YAML document, or stray text, starts here",
-           "a plan is one document; remove this, or the --- above it");
+           "a plan must be one document. Remove this text, or the --- above it");
   }
   void OnDocumentEnd() override {}
 
@@ -49,7 +49,7 @@ class TreeBuilder : public YAML::EventHandler {
     if (tag == "!") {
       source_.check_quote(mark.pos);
     } else if (tag.starts_with('!')) {
-      refuse(source_.place(mark.pos), "YAML tags are not read",
+      refuse(source_.place(mark.pos), "capplan does not support YAML tags",
              "write the value itself, in quotes if it starts with !");
     }
 
@@ -112,7 +112,7 @@ class TreeBuilder : public YAML::EventHandler {
 
     for (const YamlPtr& merged : merges) {
       if (merged->kind != YamlNode::Kind::kMap) {
-        refuse(merged->place, "<< merges only mappings", "give it the alias of a mapping, like <<: *shared");
+        refuse(merged->place, "<< can merge only mappings", "give it the alias of a mapping, like <<: *shared");
       }
       for (const auto& entry : merged->entries) {
         if (keys.insert(entry.first->text).second) map.entries.push_back(entry);
