@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""A plain open-loop client on asyncio, as a peer for capplan's and as a second opinion on a measured rate.
+"""A simple asyncio client that sends requests on a fixed schedule, however slowly the server responds.
+
+The benchmarks compare it with capplan's load generator, and use it to check a measured rate independently.
 
 Usage: asyncio_client.py PORT < schedule
 Each line of the schedule is "seconds words max_tokens", and may end in the number of a session. The prompts of one
@@ -16,15 +18,17 @@ import time
 WORDS = [" able", " back", " city", " door", " east", " farm", " gold", " hill", " iron", " jump", " king", " lake"]
 PATIENCE = 120
 SALT = random.getrandbits(64)
+SHARED_DICE = random.Random()
 
 
 async def ask(port: int, due: float, words: int, max_tokens: int, session: int = 0) -> tuple[float, float, int]:
-    dice = random.Random(SALT + session) if session else random
+    dice = random.Random(SALT + session) if session else SHARED_DICE
     options = {"ignore_eos": True, "stream": True, "stream_options": {"include_usage": True}}
     body = json.dumps({"max_tokens": max_tokens, **options, "prompt": "".join(dice.choices(WORDS, k=words))}).encode()
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     writer.write(b"POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % len(body) + body)
-    first, usage = 0.0, {}
+    first = 0.0
+    usage: dict[str, int] = {}
     try:
         while (line := await reader.readline()) and not line.startswith(b"data: [DONE]"):
             if line.startswith(b"data: "):

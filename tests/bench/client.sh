@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Puts capplan's client and a plain Python asyncio one, each on one core, against a server on another: 205 requests a
-# second for 30 s, of about 1,000 chunks at 100 a second. One prompt in fifty has 100,000 tokens.
+# Compares capplan's load generator with a simple Python asyncio client. The client runs on one core, and a test server
+# on another. Each client sends 205 requests per second for 30 s, and each response has about 1,000 chunks, at 100 per
+# second. One prompt in fifty has 100,000 tokens.
 # Usage: tests/bench/client.sh BUILD_FOLDER, after scripts/test. Needs python3, GNU time and two cores.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -10,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 ulimit -n 16384
 
-# A request's two lengths tell the server which one it is.
+# Each request has its own pair of lengths, by which it is found in the server's record.
 awk 'BEGIN {
   for (i = 0; i < 6150; i++) print i / 205, (i % 50 == 49 ? 100000 : 1000 + i % 7 * 1000) - int(i / 101), 950 + i % 101
 }' >schedule
@@ -36,7 +37,7 @@ race() {
     "$(awk '{printf "%.0f MiB | %.0f s", $1 / 1024, $2 + $3}' cost)"
 }
 
-echo '| Client | Streams | Chunks a second | Late, median | Late, p99 | p99 TTFT (0 is true) | Failed | Memory | CPU |'
+echo '| Client | Streams | Chunks per second | Late, median | Late, p99 | p99 TTFT (should be 0) | Failed | Memory | CPU |'
 echo '|---|---|---|---|---|---|---|---|---|'
 race capplan "$programs/capplan_one_run"
 race asyncio python3 "$here/asyncio_client.py"

@@ -1,8 +1,11 @@
-"""Fits the constants of the overhead in src/model/overhead.cpp, and scores them on sources left out of the fit.
+"""Fits the overhead's constants in src/model/overhead.cpp to a table of vLLM start-ups that you have collected.
+
+It then scores each source of start-ups with constants that are fitted to the other sources.
 
 Usage: kv_pools.py CAPPLAN FOLDER_OF_CONFIGS START_UPS.csv...
-A start-up has the columns model_config_file, gpu, gpu_count, pipeline_parallel, gpu_memory_utilization, kv_dtype,
-weight_quantization, kv_gib_per_gpu or kv_tokens, and source. A source is a repository, or one of vLLM's issues.
+Each row is a start-up, with the columns model_config_file, gpu, gpu_count, pipeline_parallel, gpu_memory_utilization,
+kv_dtype, weight_quantization, kv_gib_per_gpu or kv_tokens, and source. The source is the address of a repository or of
+an issue, such as github.com/OWNER/NAME.
 """
 
 import csv
@@ -22,10 +25,10 @@ DTYPES = {"none": "bf16", "gptq": "int4", "nvfp4": "int4", "int4-experts": "int4
 class StartUp:
     name: str
     source: str
-    room: float  # GiB of the engine's share beside the weights
-    pool: float  # GiB that the engine logged
+    room: float  # the GiB that the engine may use, less the weights
+    pool: float  # the GiB of KV cache that the engine logged
     terms: list[float]
-    shipped: float  # capplan's own estimate of the pool
+    shipped: float  # the GiB of KV cache that capplan estimates
 
 
 def fit_of(capplan: str, config: Path, row: dict[str, str], *more: str) -> dict:
@@ -66,7 +69,7 @@ def overhead(constants: list[float], run: StartUp) -> float:
 
 
 def fitted(runs: list[StartUp]) -> list[float]:
-    """The least absolute error in GiB, in which a source weighs by the root of its runs."""
+    """Returns the constants with the least absolute error in GiB. A source weighs as the square root of its runs."""
     weights = [sum(other.source == run.source for other in runs) ** -0.5 for run in runs]
 
     def loss(constants: list[float]) -> float:
@@ -89,7 +92,7 @@ def fitted(runs: list[StartUp]) -> list[float]:
 
 
 def holds(run: StartUp, estimate: float) -> bool:
-    """With the widths that capplan gives its range."""
+    """Returns whether the logged size is within the range that capplan would give around this estimate."""
     below, above = (4.5, 7.5) if run.terms[3] else (4.5, 4.5) if run.terms[1] else (2, 2)
     return estimate - above <= run.pool <= estimate + below
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Measures a real llama.cpp server, and then has another client send that rate, and one and a half times it, afresh.
+# Measures a real llama.cpp server. An independent client then sends new samples of the log at the measured rate, and at
+# 1.5 times that rate.
 # Usage: tests/bench/llama.sh CAPPLAN     Needs llama-server, python3, curl and jq. Takes ten minutes.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/../system/common.sh"
@@ -9,8 +10,8 @@ serve_toy_model
 
 cp "$root/tests/bench/llama.yaml" plan.yaml
 
-# Each of the two samplers prints a schedule: 6 s of lead-in, the busiest 10 s at so many requests/s, and a tail. The toy
-# model makes four tokens of a word.
+# Each of the two samplers prints a schedule for the rate in its first argument. The schedule has a lead-in of 6 s, the
+# busiest 10 s of the log, and a tail. The toy model counts a word as four tokens.
 sample_requests() {
   awk -F, -v start="$start" -v credit="0.$((3 * $2))" -v share="$(jq -n "$1 / $peak")" '
     NR > 1 && $1 >= start - 6 && $1 < start + 12 && (credit += share) >= 1 {credit--; print $1 - start + 6, int($2 / 4), $3}' \
@@ -32,7 +33,7 @@ measure_and_send_again() {
   capplan profile requests.csv --window 10s -o profile.json >/dev/null 2>&1
   read -r start peak < <(jq -r '"\(.peak_start) \(.peak_rps)"' profile.json)
 
-  # The limits are those of the plan.
+  # The latency limits below are those of llama.yaml.
   for factor in 1 1.5; do
     for round in 1 2 3; do
       "$2" "$(jq ".capacity_rps * $factor" "$1.json")" $round | python3 "$root/tests/bench/asyncio_client.py" "${url##*:}" |

@@ -6,7 +6,8 @@ capplan=$1
 folder=${2:-build/bench}
 mkdir -p "$folder"
 
-# Arrivals follow a daily wave; lengths are log-normal. Hashes stand in for random numbers, so the logs repeat.
+# Arrivals follow a daily wave, and lengths are log-normal. The query uses hashes instead of random numbers, so that it
+# generates the same log every time.
 rows_sql() {
   cat <<SQL
 WITH drawn AS (
@@ -38,7 +39,7 @@ generate() { # file, rows
   mv "$1.part" "$1"
 }
 
-# One pass over the file: the count, both means, and the most requests in 300 seconds, sliding by seconds.
+# Prints a query that finds, in one pass, the number of requests, both mean lengths, and the rate in the busiest 300 s.
 peer_sql() {
   local usage=''
   [[ $1 == *.csv* ]] || usage=usage.
@@ -59,7 +60,7 @@ timed() { # name, command
   awk -v a="$start" -v b="$EPOCHREALTIME" '{printf "%f %f ", b - a, $1 / 1024}' "$folder/memory"
 }
 
-# The value at a rank among the rounds, of an awk expression over their columns.
+# `ranked N EXPRESSION` evaluates an awk expression for each round, and prints the Nth smallest value.
 ranked() { awk "{print $2}" "$folder/rounds" | sort -g | sed -n "$1p"; }
 
 # The programs take turns, so that a machine whose speed drifts slows them alike.
@@ -83,7 +84,7 @@ compare() { # file, rows, rounds
     "$(ranked $middle '$3 / $1')" "$(ranked 1 '$3 / $1')" "$(ranked "$repeats" '$3 / $1')" "$(ranked $middle '$1 / $5')"
 }
 
-echo "DuckDB $(duckdb --version), $(nproc) cores, medians"
+echo "DuckDB $(duckdb --version), $(nproc) cores, median times and highest memory"
 echo '| Log | capplan | DuckDB | Times faster | Times wc -l |'
 echo '|---|---|---|---|---|'
 compare 10m.csv 10000000 9
