@@ -20,7 +20,7 @@ foreach(folder vendor-completions site-functions)
   install(FILES packaging/capplan.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder} RENAME _capplan)
 endforeach()
 # Not under share/doc, which container images leave out.
-install(DIRECTORY docs examples plans DESTINATION ${CMAKE_INSTALL_DATADIR}/capplan)
+install(DIRECTORY docs examples plans DESTINATION ${CMAKE_INSTALL_DATADIR}/capplan USE_SOURCE_PERMISSIONS)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DATADIR}/capplan)
 
 set(CPACK_GENERATOR TGZ)

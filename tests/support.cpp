@@ -14,6 +14,14 @@ bool Ran::says(std::string_view text) const {
   return has(replace_all(replace_all(out + err, "\n  ", " "), "\n", " "), text);
 }
 
+std::string Ran::unpadded() const {
+  std::string text = out;
+  while (has(text, "  ")) text = replace_all(text, "  ", " ");
+  return text;
+}
+
+bool Ran::has_row(const Strings& cells) const { return has(unpadded(), "| " + join(cells, " | ") + " |"); }
+
 Json Ran::json() const {
   INFO(err);
   REQUIRE(code != kCouldNotBeDone);

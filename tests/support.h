@@ -27,6 +27,10 @@ struct Ran {
 
   /// In either stream, with lines unwrapped.
   [[nodiscard]] bool says(std::string_view text) const;
+  /// Returns standard output without the spaces that line up the columns of its tables.
+  [[nodiscard]] std::string unpadded() const;
+  /// Returns whether a table on standard output has a row with these cells next to each other.
+  [[nodiscard]] bool has_row(const Strings& cells) const;
   [[nodiscard]] Json json() const;
   /// The value at a path such as "pools/0/sizing/gpus". A list also takes the id, name or key of an item.
   [[nodiscard]] Json operator[](const std::string& path) const;

@@ -14,8 +14,10 @@ Maybe find_monthly_bill(const RecordedResult& recorded, bool is_planned) {
 }
 
 [[noreturn]] void refuse_without_price(const std::string& key) {
-  throw InputError(
-      {{{}, key, "without a price there is no bill to divide", "add it, or cost.purchase for owned GPUs"}});
+  throw InputError({{{},
+                     key,
+                     "there is no bill to divide, because the plan has no price",
+                     "set this key, or set cost.purchase for GPUs that you own"}});
 }
 
 /// A pool in a cluster pays for its share of all the cluster's GPUs, idle ones included.
@@ -39,7 +41,9 @@ BilledPool find_pool_bill(const Snapshot& snapshot, const ResolvedPool& pool, bo
   const Inputs& inputs = pool.base.inputs;
   const Result result = evaluate(inputs);
   if (!result.sizing) {
-    refuse("", fmt::format("the pool {} has no size ({}), so its work cannot be weighed", pool.name, result.obstacle()),
+    refuse("",
+           fmt::format("the pool {} has no size ({}), so capplan cannot tell how much of its capacity a request uses",
+                       pool.name, result.obstacle()),
            "run the plan and resolve its errors");
   }
 

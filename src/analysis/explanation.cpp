@@ -15,7 +15,7 @@
 namespace capplan {
 namespace {
 
-std::string format_step_factor(double factor) { return "× " + show::number(factor, 3); }
+std::string format_step_factor(double factor) { return "× " + show::number(factor); }
 
 /// Retells a finished sizing as a list of steps. A step that changes nothing is left out.
 class StepWriter {
@@ -25,7 +25,7 @@ class StepWriter {
 
   std::vector<SizingStep> write_steps() {
     if (sizing_.margin.migration == 0) {
-      add_step("No requests", "", 0, "migrations leave it none within the horizon");
+      add_step("No requests", "", 0, "all its requests have moved to other pools");
     } else {
       add_base();
       add_failure_case();
@@ -56,33 +56,34 @@ class StepWriter {
   }
 
   [[nodiscard]] const char* describe_rate_origin() const {
-    if (result_.kv_bound) return "limited by the KV cache";
-    if (result_.capacity.is_estimate()) return "capacity estimated for this mix";
-    if (inputs_.capacity.basis == Basis::kThroughput) return "raw throughput, not at the SLO";
+    if (result_.kv_bound) return "capacity limited by GPU memory (the KV cache)";
+    if (result_.capacity.is_estimate()) return "capacity adjusted for these request lengths";
+    if (inputs_.capacity.basis == Basis::kThroughput) return "capacity at full load, ignoring the SLO";
     switch (*grade_capacity(resolved_, result_)) {
       case Grade::kReplayed:
-        return "capacity at the SLO, replayed on this log";
+        return "capacity measured on this log";
       case Grade::kBenchmarked:
-        return "capacity at the SLO, benchmarked";
+        return "capacity from a benchmark";
       case Grade::kTyped:
-        return "capacity at the SLO, as typed";
+        return "capacity entered by hand";
       case Grade::kSimulated:
-        return "capacity at the SLO, simulated";
+        return "capacity from a simulation";
       case Grade::kEstimated:
         break;
     }
-    return "capacity estimated from closed loops";
+    return "capacity estimated from a closed-loop benchmark";
   }
 
   [[nodiscard]] std::string name_peak_step() const {
-    if (inputs_.traffic.peak_is_coarse && inputs_.traffic.burst == 1) return "Busiest step of the log";
+    if (inputs_.traffic.peak_is_coarse && inputs_.traffic.burst == 1) return "Busiest interval of the log";
     return "Busiest " + show::duration(inputs_.traffic.window);
   }
 
   [[nodiscard]] std::string describe_heaviest_window() const {
     const HeaviestWindow& window = *result_.window;
-    return fmt::format("{}/s of {} + {} tokens", show::number(window.requests * result_.demand.peak_rps, 3),
-                       show::count(window.mix.prompt), show::count(window.mix.output));
+    return fmt::format("{}/s of {} prompt + {} output tokens",
+                       show::number(window.requests * result_.demand.peak_rps, 3), show::count(window.mix.prompt),
+                       show::count(window.mix.output));
   }
 
   /// Adds the steps that lead to the replicas for today's peak with nothing down.
@@ -105,15 +106,16 @@ class StepWriter {
                find_reason({"factors.kv_overhead"_key}));
     }
     if (factors.target_utilization) {
-      add_step("Utilization target", "/ " + show::percent(factors.target_utilization), sizing_.base,
-               find_reason({"factors.target_utilization"_key}));
+      add_step("Utilization target", "/ " + show::percent(factors.target_utilization),
+               replicas_so_far() / *factors.target_utilization, find_reason({"factors.target_utilization"_key}));
     }
     if (result_.replica_rate->uses_erlang()) {
-      add_step("Queueing", "Erlang C", sizing_.base,
+      add_step("Room for queueing", "Erlang C formula", sizing_.base,
                fmt::format("at most {} of requests wait", show::percent(factors.max_wait_probability)));
     }
 
     // Whichever of these steps comes last also rounds up to whole replicas.
+    if (exceeds(sizing_.base, replicas_so_far())) steps_.back().working += ", rounded up";
     steps_.back().replicas = sizing_.base;
   }
 
@@ -121,13 +123,16 @@ class StepWriter {
     const Factors& factors = inputs_.factors;
     if (sizing_.with_redundancy > sizing_.base) {
       const std::string working = factors.redundancy.doubled ? "× 2" : fmt::format("+ {}", factors.redundancy.spares);
-      add_step("Redundancy " + text_of(resolved_.settings, "factors.redundancy"_key), working, sizing_.with_redundancy,
-               find_reason({"factors.redundancy"_key}));
+      const std::string name =
+          fmt::format("Spare replicas ({})", text_of(resolved_.settings, "factors.redundancy"_key));
+      add_step(name, working, sizing_.with_redundancy, find_reason({"factors.redundancy"_key}));
     }
     if (factors.lost() > 0) {
-      add_step(fmt::format("Lose {} of {} zones", factors.lost(), factors.zones),
-               fmt::format("× {}/{}", factors.zones, factors.zones - factors.lost()), sizing_.after_failure,
-               find_reason({"factors.zones"_key, "factors.zones_lost"_key}));
+      const Count zones_left = factors.zones - factors.lost();
+      const bool is_rounded = sizing_.with_redundancy * factors.zones % zones_left != 0;
+      add_step(fmt::format("Losing {} of {} zones", factors.lost(), factors.zones),
+               fmt::format("× {}/{}{}", factors.zones, zones_left, is_rounded ? ", rounded up" : ""),
+               sizing_.after_failure, find_reason({"factors.zones"_key, "factors.zones_lost"_key}));
     }
   }
 
@@ -141,7 +146,7 @@ class StepWriter {
   /// A pool that migrates is sized for its busiest day, and requests that move keep the margins of their old pool.
   void add_margins_of_migration() {
     const Margin& margin = sizing_.margin;
-    const std::string reason = inputs_.arrivals.empty() ? "" : "with that of the requests that move here";
+    const std::string reason = inputs_.arrivals.empty() ? "" : "includes that of the requests that move here";
     if (margin.forecast != 1) {
       add_step("Forecast error", format_step_factor(margin.forecast), replicas_so_far() * margin.forecast,
                reason.empty() ? find_reason({"factors.forecast_error"_key}) : reason);
@@ -163,7 +168,7 @@ class StepWriter {
                find_reason({"factors.forecast_error"_key}));
     }
     if (margin.growth > 1) {
-      const std::string working = fmt::format("{} ({} for {})", format_step_factor(margin.growth),
+      const std::string working = fmt::format("{} ({} per month for {})", format_step_factor(margin.growth),
                                               show::percent(inputs_.factors.monthly_growth), describe_horizon());
       add_step("Growth", working, replicas_so_far() * margin.growth, find_reason({"factors.monthly_growth"_key}));
     }
@@ -187,14 +192,16 @@ class StepWriter {
 
     std::string working = format_step_factor(factor);
     if (has_fall) working += " at the highest point";
-    add_step("Events", working, replicas_so_far() * factor, join(reasons, "; "));
+    add_step("Launches and events", working, replicas_so_far() * factor, join(reasons, "; "));
   }
 
   void add_rounding() {
     if (inputs_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.with_margin) {
-      add_step("Round once", "the fewest that survive", sizing_.minimum, find_reason({"factors.rounding"_key}));
+      const std::string reason = reason_of(resolved_.settings, "factors.rounding"_key);
+      add_step("Round up only once", "not at each step", sizing_.minimum,
+               reason.empty() ? "the fewest that cover these margins" : reason);
     } else if (sizing_.minimum > sizing_.with_margin) {
-      add_step("Survive in whole replicas", "the fewest that do", sizing_.minimum, "the steps alone fall short");
+      add_step("Whole replicas in each zone", "raised", sizing_.minimum, "fewer would not be enough after a failure");
     }
   }
 
@@ -205,12 +212,13 @@ class StepWriter {
     const Inflow& inflow = inputs_.inflows[worst - result_.failovers.begin()];
     const std::string working = fmt::format("{} / {} requests/s", show::number(worst->rps()),
                                             show::number(worst->service.replica_rate->effective_rps()));
-    add_step("Take over from " + inflow.pool, working, *worst->replicas(), "that pool is lost, and nothing else");
+    add_step(fmt::format("If pool {} fails", inflow.pool), working, *worst->replicas(),
+             "its requests then come to this pool");
   }
 
   void add_smallest_fleet() {
     if (sizing_.replicas <= round_up(replicas_so_far())) return;
-    add_step("Smallest fleet", fmt::format("at least {}", inputs_.fleet.min_replicas), sizing_.replicas,
+    add_step("Minimum fleet", fmt::format("at least {}", inputs_.fleet.min_replicas), sizing_.replicas,
              find_reason({"fleet.min_replicas"_key}));
   }
 
@@ -237,12 +245,12 @@ std::vector<SurvivorLoad> list_survivor_loads(const Inputs& inputs, const Result
 
   std::vector<SurvivorLoad> loads = {compute_survivor_load(result, "Nothing", replicas)};
   if (after_failure == replicas - 1) {
-    loads.push_back(compute_survivor_load(result, "One replica, the failure case", after_failure));
+    loads.push_back(compute_survivor_load(result, "One replica, as the plan covers", after_failure));
     return loads;
   }
   loads.push_back(compute_survivor_load(result, "One replica", replicas - 1));
   if (inputs.factors.has_failure_case())
-    loads.push_back(compute_survivor_load(result, "The failure case", after_failure));
+    loads.push_back(compute_survivor_load(result, "The most that the plan covers", after_failure));
   return loads;
 }
 
@@ -269,6 +277,15 @@ void add_other_sizes(Explanation& explanation, const ResolvedConfig& resolved, c
   any_split.capacity.prefill_share.reset();
   explanation.fewest_replicas = evaluate_size(any_split, WorkEnd::kLow).replicas();
   explanation.most_replicas = evaluate_size(any_split).replicas();
+
+  explanation.replicas_at_measured_rate = result.replicas();
+  if (result.capacity.is_estimate()) {
+    Inputs as_measured = inputs;
+    as_measured.capacity.rps = measured_rps;
+    as_measured.capacity.measured_with = result.demand.mix;
+    as_measured.capacity.other_mixes.clear();
+    explanation.replicas_at_measured_rate = evaluate_size(as_measured).replicas();
+  }
 
   if (inputs.capacity.basis == Basis::kSlo && inputs.capacity.peak_throughput_rps > measured_rps) {
     explanation.base_from_throughput = round_up(result.demand.peak_rps / *inputs.capacity.peak_throughput_rps);

@@ -38,11 +38,10 @@ void check_replayed_fleet(Findings& findings, const Replay& replay) {
   if (minutes_over == 0) return;
 
   std::erase_if(findings, [](const Finding& found) { return found.is(FindingCode::kPeakBelowLog); });
-  findings.push_back(
-      finding(FindingCode::kReplayOverCapacity, "traffic.peak_rps"_key,
-              fmt::format("The planned fleet would have been over capacity for {} of its own log. Remove "
-                          "the stated peak to plan on the log's.",
-                          show::duration(minutes_over * kMinute))));
+  findings.push_back(finding(FindingCode::kReplayOverCapacity, "traffic.peak_rps"_key,
+                             fmt::format("The planned fleet would have been over capacity for {} of its own log. To "
+                                         "plan for the log's peak, remove the peak that is set in the plan.",
+                                         show::duration(minutes_over * kMinute))));
 }
 
 void check_replayed_autoscaler(Findings& findings, const Replay& replay, const Settings& settings) {
@@ -122,11 +121,11 @@ void check_repeated_amounts(PlanResult& plan) {
     if (pool_count <= 1) continue;
 
     const bool is_fleet = is_under(key, "fleet"_key);
-    const char* fix = "Move it into one pool, or give a reason if that is meant.";
-    if (is_fleet) fix = "State in each pool the replicas that it has.";
+    const char* fix = "Move it into one pool, or give it a reason if that is what you want.";
+    if (is_fleet) fix = "Instead, set the replicas of each pool inside that pool.";
     plan.findings.push_back(
         finding(FindingCode::kCountedInEachPool, key,
-                fmt::format("{} stands at the top level, so it is counted {} times, once in each pool. {}", key,
+                fmt::format("{} is set at the top level, so it is counted {} times, once in each pool. {}", key,
                             pool_count, fix)));
     plan.findings.back().withholds_order = is_fleet;
   }

@@ -84,6 +84,24 @@ std::vector<PlanOffer> compare_offers_across_buyers(const std::vector<const Pool
   return rank_plan_offers(offers);
 }
 
+/// Evaluates the plan again with every pool rounded once, unless that cannot make an order smaller.
+std::optional<Totals> total_with_one_rounding(const PoolInputs& pools, const Named<const Inputs*>& clusters,
+                                              const PlanEvaluation& evaluation) {
+  const auto has_surplus = [](const PoolEvaluation& pool) {
+    return pool.result.sizing && pool.result.sizing->replicas > pool.result.sizing->minimum;
+  };
+  if (!(evaluation.totals.gpus_to_order > 0.0) || std::ranges::none_of(evaluation.pools, has_surplus)) return {};
+
+  std::vector<Inputs> rounded_once;
+  rounded_once.reserve(pools.size());
+  PoolInputs changed;
+  for (const Inputs* pool : pools) {
+    rounded_once.emplace_back(*pool).factors.rounding = Rounding::kOnce;
+    changed.push_back(&rounded_once.back());
+  }
+  return evaluate_plan(changed, clusters).totals;
+}
+
 std::vector<PoolOrder> list_all_orders(const std::vector<const PoolResult*>& buyers) {
   std::vector<PoolOrder> orders;
   for (const PoolResult* buyer : buyers) {
@@ -119,9 +137,11 @@ PlanResult analyze(ResolvedPlan plan, const SimulationProgress& progress) {
   inputs.reserve(pools.size());
   for (const ResolvedPool& pool : pools) inputs.push_back(&pool.base.inputs);
   PlanEvaluation evaluation = evaluate_plan(inputs, list_cluster_inputs(plan));
+  const std::optional<Totals> rounded_once = total_with_one_rounding(inputs, list_cluster_inputs(plan), evaluation);
   std::vector<ResolvedPool> clusters = std::exchange(plan.clusters, {});
 
   PlanResult result{.totals = evaluation.totals,
+                    .totals_rounded_once = rounded_once,
                     .by_gpu = std::move(evaluation.by_gpu),
                     .spend_by_month = std::move(evaluation.spend_by_month),
                     .apis = std::move(evaluation.apis),

@@ -85,9 +85,10 @@ void note_closed_loops(Curve& curve, const RunList& runs) {
 
   Finding& closed_loops = add_curve_finding(
       curve, FindingCode::kClosedLoop,
-      fmt::format("{} of {} cannot show the capacity at the SLO ({}). Such a benchmark slows down when the server "
-                  "does, but real users do not. It gives only a peak throughput or an estimate of the capacity.",
-                  curve.closed_runs, show::plural(runs.size(), "run"), format_list({reasons.begin(), reasons.end()})));
+      fmt::format(
+          "{} of {} cannot show the capacity at the SLO ({}). That takes requests which arrive at a steady "
+          "rate, however slow the server is. Other runs give only a peak throughput or an estimate of the capacity.",
+          curve.closed_runs, show::plural(runs.size(), "run"), format_list({reasons.begin(), reasons.end()})));
   // It withholds an order only in a plan that takes its rate from these runs.
   closed_loops.withholds_order = false;
 }

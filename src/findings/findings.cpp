@@ -45,6 +45,7 @@ Findings review_pool(const ResolvedConfig& resolved, const Result& result) {
     review_request_lengths(findings, resolved.inputs, result);
     review_memory(findings, resolved, result);
     review_factors(findings, resolved, result);
+    review_unused_keys(findings, resolved, result);
   }
   append(findings, review_evidence(resolved, result));
   review_model_identity(findings, resolved, result.kv.pool);

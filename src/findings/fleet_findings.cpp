@@ -59,15 +59,14 @@ void review_pool_shortages(Findings& findings, const Inputs& inputs, const Resul
   const FleetTimeline holdings = FleetTimeline::of(inputs, result);
   const FleetTimeline filled = holdings.with_nodes_filled();
   const RequiredCapacity required(inputs, result);
-  review_shortages(findings, {.holdings = holdings,
-                              .orders = *result.order,
-                              .unit = "replica",
-                              .orders_key = "fleet.on_order"_key,
-                              .is_short_on =
-                                  [&](Count day) {
-                                    return required.find_first_short_day(filled, {day, day}).has_value();
-                                  },
-                              .missing_today = fewest_to_add(holdings, required.needs(holdings, {0, 0}))});
+  review_shortages(
+      findings,
+      {.holdings = holdings,
+       .orders = *result.order,
+       .unit = "replica",
+       .orders_key = "fleet.on_order"_key,
+       .is_short_on = [&](Count day) { return required.find_first_short_day(filled, {day, day}).has_value(); },
+       .missing_today = fewest_to_add(holdings, required.needs(holdings, {0, 0}))});
 }
 
 }  // namespace

@@ -51,4 +51,7 @@ void review_memory(Findings& findings, const ResolvedConfig& resolved, const Res
 /// Checks that each margin is applied once and with a reason, and says what the rounding adds.
 void review_factors(Findings& findings, const ResolvedConfig& resolved, const Result& result);
 
+/// Notes each key that is set, and has no effect without a log, a measurement or another key.
+void review_unused_keys(Findings& findings, const ResolvedConfig& resolved, const Result& result);
+
 }  // namespace capplan

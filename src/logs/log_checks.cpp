@@ -44,8 +44,8 @@ void check_bad_rows(const ScanResult& scan, const InputFiles& files, double max_
   if (!exceeds(notes.bad - notes.cut_off, max_bad_rows * rows)) return;
   Diagnostics diagnostics = list_first_bad_rows(scan, files);
   diagnostics.push_back(
-      {.message = fmt::format("{} of {} are bad, which is more than the {} allowed", show::count(notes.bad),
-                              show::plural(rows, "row"), show::percent(max_bad_rows)),
+      {.message = fmt::format("{} of {} {} bad, which is more than the {} allowed", show::count(notes.bad),
+                              show::plural(rows, "row"), notes.bad == 1 ? "is" : "are", show::percent(max_bad_rows)),
        .fix = fmt::format("fix those rows, or skip them with --max-bad-rows {}% (traffic.max_bad_rows in a plan)",
                           round_up(100.0 * notes.bad / rows))});
   refuse_if_any(diagnostics);

@@ -1,6 +1,7 @@
 // Writes a Document as one HTML file, which suits a screen, a phone and a printer.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -54,7 +55,8 @@ size_t measure_longest_word(const std::string& text) {
 
 /// Returns whether the table is too wide for a phone even when its text is wrapped. Figures are never wrapped.
 bool is_too_wide_for_phone(const Table& table) {
-  constexpr size_t kPhoneColumns = 46;
+  constexpr size_t kPhoneColumns = 47;
+  constexpr size_t kCellPadding = 2;
   size_t total_width = 0;
   for (size_t column = 0; column < table.headers.size(); ++column) {
     size_t width = measure_longest_word(table.headers[column]);
@@ -63,7 +65,7 @@ bool is_too_wide_for_phone(const Table& table) {
       const std::string cell = row[column].plain();
       width = std::max(width, table.is_right(column) ? cell.size() : measure_longest_word(cell));
     }
-    total_width += width + 1;
+    total_width += width + kCellPadding;
   }
   return total_width > kPhoneColumns;
 }
@@ -77,37 +79,76 @@ std::string_view choose_cell_class(const Text& cell, bool is_number) {
   return "";
 }
 
-size_t estimate_text_lines(const Text& text) {
-  constexpr size_t kCharactersInLine = 100;
-  return text.marked().size() / kCharactersInLine + 1;
+// The heights below are in lines of body text, as Chromium prints page one on Letter paper, which is shorter than A4.
+
+double estimate_text_lines(const Text& text, double characters_in_line) {
+  constexpr double kMargin = 0.3;
+  return std::ceil(text.marked().size() / characters_in_line) + kMargin;
 }
 
-/// Estimates how many lines of print a block takes.
-size_t estimate_block_lines(const Block& block) {
-  constexpr size_t kChartLines = 12;
-  constexpr size_t kOtherBlockLines = 2;
-  if (const auto* paragraph = std::get_if<Paragraph>(&block)) return estimate_text_lines(paragraph->text);
-  if (std::holds_alternative<Panels>(block)) return kChartLines;
-  if (const auto* table = std::get_if<Table>(&block)) {
-    // The header and the margin count as two rows, and a row is a quarter higher than a line.
-    return (table->rows.size() + 2) * 5 / 4;
+double estimate_table_lines(const Table& table, double characters_in_line) {
+  constexpr double kRowHeight = 1.25;
+  constexpr size_t kCellPadding = 3;
+  size_t header_width = 0;
+  for (const std::string& header : table.headers) header_width += header.size() + kCellPadding;
+
+  double lines = std::ceil(header_width / characters_in_line) + 1;
+  for (const std::vector<Text>& row : table.rows) {
+    size_t width = 0;
+    for (const Text& cell : row) width += cell.marked().size() + kCellPadding;
+    lines += kRowHeight + std::floor(width / characters_in_line);
   }
+  return lines;
+}
+
+double estimate_block_lines(const Block& block, double characters_in_line) {
+  constexpr double kChartLines = 9.5;
+  constexpr double kTwoRowsOfChartsLines = 12;
+  constexpr double kOtherBlockLines = 2.8;
+  if (const auto* paragraph = std::get_if<Paragraph>(&block))
+    return estimate_text_lines(paragraph->text, characters_in_line);
+  if (const auto* table = std::get_if<Table>(&block)) return estimate_table_lines(*table, characters_in_line);
+  if (const auto* panels = std::get_if<Panels>(&block))
+    return panels->charts.size() > kMostPanelsInRow ? kTwoRowsOfChartsLines : kChartLines;
   if (const auto* list = std::get_if<List>(&block)) {
-    size_t lines = 0;
-    for (const Text& item : list->items) lines += estimate_text_lines(item);
+    double lines = 0;
+    for (const Text& item : list->items) lines += estimate_text_lines(item, characters_in_line);
     return lines;
   }
   return kOtherBlockLines;
 }
 
-/// Returns whether page one needs smaller print to be sure of fitting on its sheet.
-bool is_page_one_crowded(const Document& document) {
-  constexpr size_t kLinesOnSheet = 56;
-  constexpr size_t kTitleCharactersPerLine = 30;
-  size_t lines = document.title.size() / kTitleCharactersPerLine;
-  for (const Text& text : document.summary) lines += estimate_text_lines(text);
-  for (const Block& block : std::span(document.blocks).first(document.page_one)) lines += estimate_block_lines(block);
-  return lines > kLinesOnSheet;
+double estimate_page_one_lines(const Document& document, double characters_in_line) {
+  constexpr double kTitleSize = 2;
+  constexpr double kHeadlineLines = 3.5;
+  double lines = kHeadlineLines + kTitleSize * estimate_text_lines(document.title, characters_in_line / kTitleSize);
+  for (const Text& text : document.summary) lines += estimate_text_lines(text, characters_in_line);
+
+  // Sections of half the width stand side by side, so only the tallest of them counts.
+  std::vector<double> halves;
+  for (const Block& block : std::span(document.blocks).first(document.page_one)) {
+    if (const auto* heading = std::get_if<Heading>(&block); heading != nullptr && heading->is_half) halves.push_back(0);
+    if (halves.empty()) {
+      lines += estimate_block_lines(block, characters_in_line);
+    } else {
+      halves.back() += estimate_block_lines(block, characters_in_line / 2);
+    }
+  }
+  return halves.empty() ? lines : lines + std::ranges::max(halves);
+}
+
+/// Returns the largest size of print, in percent, at which page one is sure to fit on its sheet. Below the smallest
+/// size it could not be read, so a page that is longer still takes a second sheet.
+int choose_print_percent(const Document& document) {
+  constexpr double kLinesOnSheet = 67;
+  constexpr double kCharactersInLine = 108;
+  constexpr int kSmallestPercent = 70;
+  int percent = 100;
+  for (; percent > kSmallestPercent; percent -= 2) {
+    const double zoom = percent / 100.0;
+    if (estimate_page_one_lines(document, kCharactersInLine / zoom) * zoom <= kLinesOnSheet) break;
+  }
+  return percent;
 }
 
 class HtmlWriter {
@@ -145,7 +186,7 @@ class HtmlWriter {
 
   /// Each heading of page one starts a section, so that the style sheet can set two of them side by side.
   void write_page_one() {
-    output_ += is_page_one_crowded(document_) ? "<article class=\"crowded\">\n" : "<article>\n";
+    output_ += fmt::format("<article style=\"--print-size:{}%\">\n", choose_print_percent(document_));
     write_title_and_summary();
 
     output_ += "<div class=\"sections\"><section>\n";

@@ -48,27 +48,28 @@ article h2{font-size:1.05em;margin:1.2em 0 .35em;padding-top:.6em}
 article ul,article .table,article figure,section p{margin:.3em 0}article li{margin:.2em 0}
 time{white-space:nowrap}article table{width:100%;min-width:0}article td:last-child,article th:last-child{padding-right:0}
 article figcaption{font-size:.85em}article .plot{padding:0 .8em 0 3.4em}
-dl{display:flex;flex-wrap:wrap;gap:.6em 1.5em;margin:1.1em 0 0}dl div{flex:1 1 auto}
+dl{display:flex;flex-wrap:wrap;gap:.6em 1.5em;margin:.3em 0}dl div{flex:1 1 auto}
 dt{color:var(--soft);font-size:.85em}dd{margin:0;font-size:1.35em;font-weight:600;line-height:1.25}
-.panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(max(13em,30%),1fr));gap:0 1em}
+.panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(max(10em,22%),1fr));gap:0 1em}
 @media (min-width:42rem){.plot.bars{padding:0 11.5rem 0 13rem}.bars rect{transform:translateY(-8px)}
 .bars .name{transform:translate(-13rem,9px)}.bars .value{transform:translate(11.5rem,9px)}}
 @media screen and (max-width:32rem){body{font-size:15px}table{font-size:.82rem}th,td{padding:.3rem .4rem}td.w{white-space:normal}
+.panels{display:block}code{display:inline}
 .wide table,.wide tbody{display:block}.wide thead,.wide td:empty{display:none}
 .wide tr{display:flex;flex-wrap:wrap;gap:.15rem 1.1rem;padding:.5rem 0;border-bottom:1px solid var(--rule)}
 .wide td{padding:0;border:0;text-align:left;max-width:100%}.wide td:first-child{width:100%;font-weight:600}
 .wide td::before{content:attr(data-h);display:block;color:var(--soft);font-size:.72rem;font-weight:400}
 .wide td:first-child::before{display:inline;margin-right:.4rem}}
-@page{margin:14mm}
+@page{margin:12mm}
 @media print{body{font-size:10.5pt}main{max-width:none;padding:0}.table{overflow:visible}table{font-size:9pt}
 tr:nth-last-child(-n+2){break-before:avoid}h2,h3,summary,figcaption,tr:nth-child(-n+2){break-after:avoid}
 figure,tr,pre,.verdict{break-inside:avoid}*{print-color-adjust:exact}
 nav{break-before:page}nav h2{border:0;margin-top:0}
-article{font-size:9pt;line-height:1.32}article.crowded{zoom:.87}article h1{font-size:1.6em;margin-bottom:.5em}
+article{font-size:9pt;line-height:1.32;zoom:var(--print-size)}article h1{font-size:1.6em;margin-bottom:.5em}
 article .verdict{padding:.1em 1em}article .verdict p{margin:.4em 0}
 article .verdict p:first-child>strong:first-child{font-size:1.35em;margin-bottom:.2em}
-article h2{margin-top:.7em;padding-top:.45em}article dl{margin-top:.7em}article .key,article svg{font-size:7.5pt}
-article table{font-size:8.5pt}article th,article td{padding-top:.12em;padding-bottom:.12em}article th{white-space:nowrap}}
+article h2{margin-top:.7em;padding-top:.45em}article .key,article svg{font-size:7.5pt}
+article table{font-size:8.5pt}article th,article td{padding-top:.12em;padding-bottom:.12em}}
 )";
 
 }  // namespace capplan

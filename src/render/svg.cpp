@@ -55,10 +55,10 @@ std::string wrap_in_figure(const std::string& title, const std::string& legend, 
 std::string choose_line_class(const LineChart& chart, size_t line) {
   constexpr size_t kColours = 4;
   const bool is_dashed = chart.lines[line].style == LineChart::Style::kDashed;
-  return fmt::format("c{}{}", line % kColours, is_dashed ? " dashed" : "");
+  return fmt::format("c{}{}", chart.lines[line].colour.value_or(line) % kColours, is_dashed ? " dashed" : "");
 }
 
-std::string draw_legend(const LineChart& chart) {
+std::string draw_legend(const LineChart& chart, const std::string& note = "") {
   if (chart.lines.size() < 2) return "";
 
   std::string legend = "<div class=\"key\">";
@@ -66,6 +66,7 @@ std::string draw_legend(const LineChart& chart) {
     legend += fmt::format("<span><i class=\"{}\"></i>{}</span>", choose_line_class(chart, i),
                           escape_svg_text(chart.lines[i].name));
   }
+  if (!note.empty()) legend += fmt::format("<span>{}</span>", escape_svg_text(note));
   return legend + "</div>";
 }
 
@@ -185,10 +186,10 @@ std::string draw_bar(const Axis& axis, double from, double to, bool is_total, do
 }
 
 PlotSize choose_panel_size(size_t charts) {
-  constexpr size_t kMostInOneRow = 3;
-  if (charts == 1) return {.top = 8, .height = 120, .horizontal_labels = 3, .vertical_steps = 5};
-  if (charts <= kMostInOneRow) return {.top = 8, .height = 96, .horizontal_labels = 2, .vertical_steps = 3};
-  return {.top = 8, .height = 44, .horizontal_labels = 2, .vertical_steps = 3};
+  if (charts == 1) return {.top = 8, .height = 80, .horizontal_labels = 3, .vertical_steps = 4};
+  if (charts <= kMostPanelsInRow)
+    return {.top = 8, .height = 72, .horizontal_labels = charts > 2 ? 1 : 2, .vertical_steps = 3};
+  return {.top = 8, .height = 36, .horizontal_labels = 1, .vertical_steps = 2};
 }
 
 }  // namespace
@@ -234,7 +235,7 @@ std::string draw_line_chart(const LineChart& chart) {
 std::string draw_panels(const Panels& panels) {
   assert(!panels.charts.empty());
   const PlotSize size = choose_panel_size(panels.charts.size());
-  std::string html = draw_legend(panels.charts.front());
+  std::string html = draw_legend(panels.charts.front(), panels.note);
   html += panels.charts.size() == 1 ? "<div>\n" : "<div class=\"panels\">\n";
   for (const LineChart& chart : panels.charts) {
     const double axis_height = chart.x_axis.empty() ? 22 : 42;

@@ -6,6 +6,9 @@
 
 namespace capplan {
 
+/// So many panels fit side by side on a sheet. More take a second row, and are drawn smaller.
+constexpr size_t kMostPanelsInRow = 4;
+
 /// Draws a bar chart. Returns "" if it has no bars.
 std::string draw_bar_chart(const BarChart& chart);
 

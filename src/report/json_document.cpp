@@ -41,13 +41,14 @@ std::string format_document_schema(std::string_view kind, std::string_view title
   Json required = Json::array({"kind", "format_version"});
   for (const Json& key : at(body_schema, "required")) required.push_back(key);
 
-  return format_json(
-      {{"$schema", kSchemaDialect},
-       {"title", title},
-       {"description", "Numbers are in seconds, bytes and shares of 1. Null is unknown. A minor version adds fields."},
-       {"type", "object"},
-       {"required", required},
-       {"properties", properties}});
+  return format_json({{"$schema", kSchemaDialect},
+                      {"title", title},
+                      {"description",
+                       "Durations are in seconds, sizes are in bytes, and percentages are fractions of 1. Null means "
+                       "unknown. A minor version of the format adds fields."},
+                      {"type", "object"},
+                      {"required", required},
+                      {"properties", properties}});
 }
 
 void describe_finding_fields(JsonFields& fields, Finding& finding) {

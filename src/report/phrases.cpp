@@ -32,7 +32,7 @@ std::vector<SharedFinding> merge_findings_across_pools(const Findings& findings)
 
 Text label_finding_severity(const Finding& finding) {
   if (finding.severity == Severity::kError) return say("**Error**");
-  if (finding.withholds_order && finding.variant.empty()) return say("**Withholds the order**");
+  if (finding.withholds_order && finding.variant.empty()) return say("**Blocks signing**");
   if (finding.severity == Severity::kWarning) return say("**Warning**");
   return "Note";
 }
@@ -82,7 +82,7 @@ std::string describe_finding_counts(const Findings& findings) {
 }
 
 Text describe_missing_keys(const Strings& keys) {
-  Text text = "Needs";
+  Text text = "This needs";
   for (size_t i = 0; i < keys.size(); ++i) {
     const size_t keys_after = keys.size() - 1 - i;
     const char* separator = ",";
@@ -125,7 +125,7 @@ std::string format_mix(const RequestMix& mix) {
   Strings lengths;
   if (mix.prompt) lengths.push_back(show::number(mix.prompt) + " prompt");
   if (mix.output) lengths.push_back(show::number(mix.output) + " output");
-  if (lengths.empty()) return "unstated lengths";
+  if (lengths.empty()) return "unknown lengths";
 
   std::string text = format_list(lengths) + " tokens";
   if (mix.cache_hit > 0.0) text += fmt::format(" ({} of the prompt cached)", show::percent(mix.cache_hit));
@@ -134,8 +134,8 @@ std::string format_mix(const RequestMix& mix) {
 
 std::string format_runway(const Runway& runway) {
   constexpr double kMonthsInTenYears = 120;
-  if (runway.short_now) return "short now";
-  if (!runway.months_left) return "no end";
+  if (runway.short_now) return "too small now";
+  if (!runway.months_left) return "no limit";
   if (*runway.months_left > kMonthsInTenYears) return "over 10 years";
   return show::plural(std::round(*runway.months_left * 10) / 10, "month");
 }
@@ -148,8 +148,14 @@ std::string format_order_deadline(const Order& order, bool has_lead_time) {
 
 std::string format_order(const Order& order, bool has_lead_time) {
   std::string text = format_fleet(order.replicas, order.gpus) + format_order_deadline(order, has_lead_time);
-  if (order.is_bridge()) text += ", as a bridge until the delivery of " + show::date(order.bridges_until);
+  if (order.is_bridge()) text += ", as a short rental until the delivery on " + show::date(order.bridges_until);
   return text;
+}
+
+std::string format_order_term(const Order& order, const Prices& prices) {
+  if (order.is_bridge()) return ", until the delivery on " + show::date(order.bridges_until);
+  if (prices.term_months && !prices.purchase.per_gpu) return ", for " + show::plural(prices.term_months, "month");
+  return "";
 }
 
 std::string format_node_order(const Order& order, const Inputs& cluster) {
@@ -162,11 +168,7 @@ std::string format_node_order(const Order& order, const Inputs& cluster) {
     text += format_order_deadline(order, cluster.fleet.lead_time.has_value());
   }
 
-  if (order.is_bridge()) {
-    text += ", until the delivery of " + show::date(order.bridges_until);
-  } else if (prices.term_months && !prices.purchase.per_gpu) {
-    text += ", for " + show::plural(prices.term_months, "month");
-  }
+  text += format_order_term(order, prices);
   if (order.commitment) text += ", committing " + show::money(order.commitment, prices.currency);
   return text;
 }
@@ -191,7 +193,7 @@ Text describe_obstacle(const Finding& finding) {
 
   const FindingKind* kind = find_finding_kind(finding.code);
   if (kind != nullptr && kind->withholds == Withholds::kUnlessAccepted) {
-    text += say("If this is intended, give the reason in `accept.{}`.", finding.code);
+    text += say("To accept this risk, give your reason in the plan as `accept.{}`.", finding.code);
   }
   return text;
 }
@@ -213,7 +215,7 @@ std::string format_or_more(const std::string& least) { return least + " or more"
 std::string label_traffic_key(const std::string& key) {
   static const std::map<std::string, std::string> labels = {{"traffic.peak_rps"_key, "Peak, requests/s"},
                                                             {"traffic.mean_rps"_key, "Mean, requests/s"},
-                                                            {"traffic.requests_per_day"_key, "Requests a day"},
+                                                            {"traffic.requests_per_day"_key, "Requests per day"},
                                                             {"traffic.mean_prompt_tokens"_key, "Mean prompt, tokens"},
                                                             {"traffic.mean_output_tokens"_key, "Mean output, tokens"},
                                                             {"traffic.prefix_cache_hit"_key, "Cache hit rate"}};

@@ -121,7 +121,8 @@ class RoutedFleet {
   }
 
   size_t find_best_cache(const Request& request) {
-    // Real routers give up a cached prefix at different loads. docs/explanation/simulation.md says how this one was chosen.
+    // Real routers give up a cached prefix at different loads. docs/explanation/simulation.md says how this one was
+    // chosen.
     constexpr Count kMostExtraOutstanding = 4;
 
     size_t best = find_least_busy(request.seconds());

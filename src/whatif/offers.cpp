@@ -30,6 +30,7 @@ void Offer::add(const Offer& other, bool counts_requests) {
 
   arrives = std::max(arrives, other.arrives);
   term_months = std::max(term_months, other.term_months);
+  is_purchase |= other.is_purchase;
   days_short = std::max(days_short, other.days_short);
 }
 
@@ -62,7 +63,8 @@ Offer summarize_offer(const Inputs& inputs, const PoolEvaluation& pool) {
               .term_months = prices.term_months,
               .lasting_commitment = lasting.commitment,
               .gpu_cost_per_month = times(lasting.gpus * kHoursPerMonth, prices.hourly())};
-  if (prices.purchase.per_gpu) offer.term_months = prices.purchase.life_months;
+  offer.is_purchase = prices.purchase.per_gpu.has_value();
+  if (offer.is_purchase) offer.term_months = prices.purchase.life_months;
 
   if (pool.schedule) {
     offer.spend = pool.schedule->spend.total;

@@ -37,14 +37,15 @@ TEST_CASE("each factor of a size is a step, with the replicas after it") {
            {"factors.kv_overhead: 25%", "3.75, Capacity held back 5"},
            {"factors: {kv_overhead: 25%, target_utilization: 50%}",
             "3.75, Capacity held back 5, Utilization target 10"},
-           {"factors: {redundancy: N+2, zones: 3, zones_lost: 1}", "4, Redundancy N+2 6, Lose 1 of 3 zones 9"},
+           {"factors: {redundancy: N+2, zones: 3, zones_lost: 1}", "4, Spare replicas (N+2) 6, Losing 1 of 3 zones 9"},
            {"factors: {forecast_error: 10%, monthly_growth: 50%, horizon_months: 2}",
             "4, Forecast error 4.4, Growth 9.9"},
-           {"factors: {forecast_error: 5%, rounding: once}", "4, Forecast error 4.2, Round once 4"},
-           {"as_of: 2026-10-01\nfactors.horizon_months: 1\nevents.launch: {date: 2026-10-20, scale: 2}", "4, Events 8"},
+           {"factors: {forecast_error: 5%, rounding: once}", "4, Forecast error 4.2, Round up only once 4"},
+           {"as_of: 2026-10-01\nfactors.horizon_months: 1\nevents.launch: {date: 2026-10-20, scale: 2}",
+            "4, Launches and events 8"},
            {"fleet.min_replicas: 4", "4"},
-           {"fleet.min_replicas: 5", "4, Smallest fleet 5"},
-           {"pools: {a: {}, b: {fails_over_to: a}}", "4, Take over from b 8"}}) {
+           {"fleet.min_replicas: 5", "4, Minimum fleet 5"},
+           {"pools: {a: {}, b: {fails_over_to: a}}", "4, If pool b fails 8"}}) {
     Strings parts;
     for (const SizingStep& step : explain_first_pool(kSmallPlan + keys).steps) {
       parts.push_back(fmt::format("{}{:.4g}", parts.empty() ? "" : step.name + " ", step.replicas));

@@ -39,7 +39,7 @@ TEST_CASE("each observed value gets its verdict") {
   CHECK(in_november("traffic.mean_rps: 40\nactual: {spend: 730k, attainment: 100%}")
             .number("pools/0/rows/cost.per_1k_good_requests/actual") == Approx(1000.0 / 144));
   CHECK(in_november("").says("nothing to check"));
-  CHECK(in_november("capacity.rps: 9").says("not something that is observed"));
+  CHECK(in_november("capacity.rps: 9").says("not an observed value"));
 }
 
 TEST_CASE("actuals without a date take the review date and say so") {

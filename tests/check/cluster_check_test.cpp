@@ -47,7 +47,7 @@ TEST_CASE("page one states a cluster's order in nodes, and the CSV has its spend
                            replace_all(kMigrationPlan, "2026-12-01", "2026-11-29"));
   INFO(page.out);
   CHECK(page.says("Order 3 nodes of 1 × H200 by 2026-10-29, for 12 months, committing $78,840"));
-  CHECK(page.says("old moves to new from 2026-11-01 to 2026-11-29"));
+  CHECK(page.says("from old to new between 2026-11-01 and 2026-11-29"));
 
   const Ran csv = capplan({"-", "--format", "csv"}, kClusterPlan);
   CHECK(has(csv.out, "2026-11-01,clusters.main,new,,16,23360.00,23360.00,USD\n2026-12-01,"));

@@ -67,7 +67,7 @@ TEST_CASE("the first order of a fleet that a migration goes to can be overdue, i
   for (const std::string& plan_text : {kTwoClusters, kTwoFleets}) {
     CHECK(!plan(plan_text).found("order-overdue"));
     const Ran late = plan(plan_text, {"as_of=2027-02-01"});
-    CHECK((late.found("order-overdue") && late.says("The order was due on 2027-01-04")));
+    CHECK((late.found("order-overdue") && late.says("An order placed now arrives on 2027-03-29, 28 days after")));
 
     const Folder folder;
     folder.write("plan.yaml", plan_text);
@@ -104,7 +104,7 @@ TEST_CASE("keys that have no effect on moved requests, or count them twice, with
     INFO(assignment);
     CHECK(plan(kTwoFleets, {assignment})["provisional"] == true);
   }
-  CHECK(plan(kTwoFleets, {"pools.old.traffic.observed_on=2027-03-15"}).says("it is after as_of"));
+  CHECK(plan(kTwoFleets, {"pools.old.traffic.observed_on=2027-03-15"}).says("this date is after as_of"));
   CHECK(capplan({"-"}, kTwoFleets).says("The peak is 100 requests/s (all from other pools)"));
 }
 

@@ -78,7 +78,7 @@ TEST_CASE("help and the version go to standard output and exit with 0") {
   for (const auto& [line, start] : {std::pair("-h", "capplan plans"),
                                     {"--help", "capplan plans"},
                                     {"help", "capplan plans"},
-                                    {"--version", "capplan 1"},
+                                    {"--version", "capplan 2"},
                                     {"fit --help", "Work out"}}) {
     const Ran ran = capplan(split(line, ' '));
     CHECK((ran.code == kDone && ran.out.starts_with(start) && ran.err.empty()));

@@ -8,7 +8,8 @@ TEST_CASE("output files take their format from the extension and leave the summa
   const Ran ran = capplan({"-", "-o", folder.path("a.json"), "-o", folder.path("a.md")}, kSmallPlan);
   CHECK(contents_of(folder.path("a.json")) == plan(kSmallPlan).out);
   CHECK(contents_of(folder.path("a.md")) == capplan({"-"}, kSmallPlan).out);
-  CHECK(ran.out == "**Order 4 replicas (4 GPUs) now.**\n\n**Run 4 replicas (4 GPUs).**\n");
+  CHECK(ran.out ==
+        "**Order 4 GPUs now.**\n\nThe plan needs 4 replicas (4 GPUs). A replica is one running copy of the model.\n");
   CHECK(ran.err == "plan: 4 replicas (4 GPUs); no warnings\n");
 }
 

@@ -121,7 +121,7 @@ TEST_CASE("a replaced file keeps its owner, its mode and its links") {
   std::filesystem::create_symlink("not-yet.md", folder.path("check.md"));
   capplan({"check", folder.path("plan.yaml"), "-", "--write", "-o", folder.path("check.md")},
           "as_of: 2026-11-01\ntraffic.peak_rps: 31");
-  struct stat now {};
+  struct stat now{};
   REQUIRE(stat(target.c_str(), &now) == 0);
   CHECK((now.st_uid == owner && (now.st_mode & 0777) == 0640));
   CHECK(has(contents_of(target), "peak_rps: 31"));

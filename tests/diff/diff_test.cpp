@@ -86,7 +86,7 @@ TEST_CASE("a damaged or foreign or newer artifact gets a clear error") {
   const std::string artifact = plan(kSmallPlan).out;
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {artifact.substr(0, 900), "cut off"},
-           {replace_all(artifact, "\"1.2\"", "\"2.0\""), "newer capplan"},
+           {replace_all(artifact, "\"1.2\"", "\"2.0\""), "newer version of capplan"},
            {replace_all(artifact, "\"value\": 30,", "\"value\": -30,"), "traffic.peak_rps"},
            {replace_all(artifact, "\"sizing\"", "\"x\""), "damaged"},
            {diffed(kSmallPlan, kSmallPlan).out, "kind \"diff\""},

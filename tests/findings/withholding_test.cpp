@@ -112,7 +112,8 @@ TEST_CASE("an order is withheld in one way for every reason, until the question 
     if (one.settled_by.empty()) {
       CHECK(page.says("accept." + one.code));
       settled.insert(settled.end(), {"--set", "accept." + one.code + "=we know"});
-      CHECK(capplan(settled).says("Accepted as intended**: " + one.code + " (we know)"));
+      CHECK(capplan(settled).says("**Accepted risk**"));
+      CHECK(capplan(settled).says("The plan's reason is \"we know\""));
     }
     CHECK(capplan_json(settled)["provisional"] == false);
   }

@@ -86,7 +86,7 @@ TEST_CASE("a passing event is sized with the growth up to its end") {
 TEST_CASE("a range on the price alone claims no chance of holding") {
   const Ran ran = capplan({"-"}, kSmallPlan + "cost.gpu_hour: {value: 3, low: 2, high: 5}");
   CHECK_FALSE(ran.says("chance"));
-  CHECK(ran.says("Its month costs"));
+  CHECK(ran.says("Nine times in ten, the fleet costs"));
 }
 
 TEST_CASE("risk agrees with closed forms within one point") {

@@ -77,11 +77,8 @@ TEST_CASE("the totals are the sums of the orders to sign, and page one names eac
         gpus += order["gpus"].get<double>();
         commitment += order["commitment"].get<double>();
         const bool is_due = day_of(order["order_by"]) == 0;
-        const std::string when = is_due ? "now" : "by " + order["order_by"].get<std::string>();
-        const std::string count = show::count(order["gpus"].get<double>());
-        const std::string size =
-            drawn.pools.size() > 1 ? count : "(" + show::plural(order["gpus"].get<double>(), "GPU") + ")";
-        CHECK(page.says(size + " " + when));
+        const std::string when = is_due ? "now" : order["order_by"].get<std::string>();
+        CHECK(has(page.unpadded(), fmt::format("| {} | {}", show::plural(order["gpus"].get<double>(), "GPU"), when)));
         if (order["bridges_until"].is_null()) continue;
         CHECK(page.says(order["bridges_until"].get<std::string>()));
         ++plans_with_bridges;

@@ -37,8 +37,8 @@ TEST_CASE("a late delivery gets a bridge, and what it does not bring gets an ord
   // One replica for a year, and five for the 137 days from 15 October.
   CHECK(ran.number("totals/commitment") == Approx(kReplicaMonth * (12 + 5 * 137 / 30.4375)));
   CHECK(ran["pools/0/order/order_by"] == "2026-09-17");
-  CHECK(page_one(yaml).says("Order 1 replica (8 GPUs) now"));
-  CHECK(page_one(yaml).says("Rent 5 replicas (40 GPUs) now, as a bridge until the delivery of 2027-03-01"));
+  CHECK(page_one(yaml).has_row({"**To sign**", "8 GPUs", "now (late)", "2026-10-15", "12 months"}));
+  CHECK(page_one(yaml).has_row({"**To sign**", "40 GPUs", "now (late)", "2026-10-15", "until 2027-03-01"}));
 
   const Ran enough = plan(yaml, {"fleet.on_order.big.replicas=6"});
   CHECK(warnings_of(enough) == std::multiset<std::string>{"delivery-too-late"});
@@ -69,7 +69,7 @@ TEST_CASE("no order is recommended that would not make the fleet last longer") {
                            "factors: {zones: 3, forecast_error: 10%, monthly_growth: 6%, horizon_months: 6}";
   CHECK(plan(yaml)["totals/replicas"] == 22);
   CHECK(plan(yaml)["totals/gpus_to_order"] == 0);
-  CHECK(page_one(yaml).says("Going up to the planned 22 would not make the fleet last a day longer"));
+  CHECK(page_one(yaml).says("Ordering up to the planned 22 replicas now would not make the fleet last any longer"));
   CHECK(plan(yaml, {"fleet.in_service=20"})["pools/0/order/replicas_to_order"] == 2);
 }
 
@@ -108,7 +108,8 @@ TEST_CASE("a what-if reprices only new orders, and page one says what it really 
   for (const std::string row : {"price+30", "dear", "traffic-x1.5"})
     CHECK(plan(yaml)["pools/0/sensitivity/" + row + "/spend"] == 15 * 12 * kReplicaMonth);
   CHECK_FALSE(page_one(yaml).says("All traffic"));
-  CHECK(page_one(replace_all(yaml, "15", "14")).says("All traffic × 1.5: +$210,240 in 12 months"));
+  CHECK(page_one(replace_all(yaml, "15", "14")).says("add to the 12-month total"));
+  CHECK(page_one(replace_all(yaml, "15", "14")).says("All traffic × 1.5: +$210,240"));
 }
 
 TEST_CASE("a plain --set leaves an option its own keys") {
@@ -125,8 +126,8 @@ TEST_CASE("offers with another term get a break-even, and no rank") {
     const std::string yaml = kTenReplicas + held + "options.long.cost: {gpu_hour: 2.99, term_months: 60}";
     CHECK(plan(yaml).number("pools/0/options/long/break_even_months") == Approx(60 * 2.99 / 3));
     CHECK(plan(yaml)["pools/0/options/long/rank"].is_null());
-    CHECK_FALSE(page_one(yaml).says("ranks first"));
-    CHECK(page_one(yaml).says("59.8"));
+    CHECK(page_one(yaml).has_row({"Offer long", "cheaper if needed for over 59.8 months"}));
+    CHECK_FALSE(page_one(yaml).says("total is"));
   }
 }
 
@@ -175,7 +176,7 @@ TEST_CASE("the gate on cost judges the planned month, the bill and the spend") {
   CHECK(dearer.says("today's bill rises by $233,600"));
   // Ten more replicas for the last six months are half of their cost, spread over the year.
   const std::string later = contract + "fleet.on_order.b: {replicas: 10, arrives: 2027-04-01}";
-  CHECK(gate(contract, later, "--max-increase", "87500").says("the period's spend rises by $87,600 a month"));
+  CHECK(gate(contract, later, "--max-increase", "87500").says("the period's spend rises by $87,600 per month"));
   CHECK(gate(contract, later, "--max-increase", "87600").code == 0);
   // The first bill of a fleet that was signed for is no rise.
   CHECK(gate(kTenReplicas, kTenReplicas + "fleet.in_service: 10", "--max-increase", "0").code == 0);

@@ -152,7 +152,7 @@ TEST_CASE("a profile shows the curve and keeps it") {
   CHECK(saved["cache_curve/0/tokens"] == 15'625);
   CHECK(capplan_json({"profile", "-"}, saved.out)["cache_curve"] == saved["cache_curve"]);
   const Ran html = capplan({"profile", "-", "--format", "html"}, log);
-  CHECK((html.says("Hit rate against the size of the cache") && html.says(">100k<")));
+  CHECK((html.says("Hit rate by size of the cache") && html.says(">100k<")));
   CHECK(capplan({"profile", "-"}, replace_all(saved.json().dump(), "\"tokens\":15625", "\"tokens\":0")).code == 2);
 }
 

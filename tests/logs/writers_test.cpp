@@ -150,7 +150,7 @@ TEST_CASE("every known writer has an example, and the report names it") {
     INFO(writer.name);
     CHECK(std::ranges::count(kWriterExamples, writer.name, &WriterExample::writer) > 0);
   }
-  CHECK(capplan({"profile", "-"}, write_example_log(kWriterExamples[1])).says("It has the format of Kong"));
+  CHECK(capplan({"profile", "-"}, write_example_log(kWriterExamples[1])).says("The log has the format of Kong"));
 }
 
 TEST_CASE("a writer is recognised inside a string, and its fields count even if the first rows lack them") {

@@ -104,7 +104,7 @@ TEST_CASE("lengths are calibrated on usage, and chat is used where there are no 
     return MockServer::stream(
         {{"prompt_tokens", 20 + 2 * request.words()}, {"completion_tokens", request.body["max_tokens"]}});
   }));
-  CHECK(measure_at(folder, server.url() + "/v1/").says("served answers on chat"));
+  CHECK(measure_at(folder, server.url() + "/v1/").says("served is responding on the chat API"));
   // After the list of models come completions, chat, three paths for the KV pool, a second length, and the mean one.
   CHECK(server.requests().at(3).path == "/metrics");
   CHECK(server.requests().at(7).words() == (300 - 20) / 2);
@@ -145,7 +145,7 @@ TEST_CASE("traffic without output goes to embeddings") {
   MockServer server(until_request(12));
   const std::string yaml =
       "slo.e2e: 2s\ntraffic: {peak_rps: 50, mean_prompt_tokens: 100, mean_output_tokens: 0, window: 1s}";
-  CHECK(measure_at(folder, server.url(), {}, yaml).says("answers on embeddings"));
+  CHECK(measure_at(folder, server.url(), {}, yaml).says("responding on the embeddings API"));
   CHECK(server.requests().back().path == "/v1/embeddings");
 }
 
@@ -214,9 +214,9 @@ TEST_CASE("wrong use of measure is refused before anything is sent") {
   CHECK(measure_at(folder, "file:///etc/passwd").says("like http://localhost:8000"));
   CHECK(measure_at(folder, url, {"--url", url + "/v1"}).says("given twice"));
   CHECK(measure_at(folder, url, {"--url", url + "/b", "--replicas", "2"}).says("behind one router"));
-  CHECK(measure_at(folder, url, {"--time", "1s"}).says("does not fit"));
+  CHECK(measure_at(folder, url, {"--time", "1s"}).says("too short for one run"));
   CHECK(measure_at(folder, url, {"--pool", "x"}).says("no pool x"));
-  CHECK(measure_at(folder, url, {}, kQuickPlan + "pools: {a: {}, b: {}}").says("--pool with a or b"));
+  CHECK(measure_at(folder, url, {}, kQuickPlan + "pools: {a: {}, b: {}}").says("--pool, which can be a or b"));
   CHECK(measure_at(folder, url, {"--set", "slo=null"}).says("against an SLO"));
   CHECK(measure_at(folder, url, {}, "slo.ttft: 1s\ntraffic.peak_rps: 3").says("lengths of the requests"));
   CHECK(measure_at(folder, url, {"-o", folder.path("missing/report.md")}).says("create its folder"));
@@ -244,7 +244,8 @@ TEST_CASE("the API key goes only to a server that has answered with 401") {
     MockServer first(guard);
     MockServer open(MockServer::answer);
     MockServer last(until_request(4, guard));
-    CHECK(measure_at(Folder(), first.url(), {"--url", open.url(), "--url", last.url()}).says("served answers on"));
+    CHECK(
+        measure_at(Folder(), first.url(), {"--url", open.url(), "--url", last.url()}).says("served is responding on"));
     CHECK(std::ranges::count(first.requests(), false, has_key) == (lists_openly ? 2 : 1));
     CHECK(std::ranges::count(open.requests(), true, has_key) == 0);
     CHECK(std::ranges::count(last.requests(), false, has_key) == 1);

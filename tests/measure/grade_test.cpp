@@ -136,7 +136,7 @@ TEST_CASE("an estimate is provisional, has no upper bound for longer prompts, an
   CHECK(plan(yaml)["totals/replicas"] == 24);
   for (const std::string& text : {yaml, yaml + "pools: {a: {}, b: {}}"}) {
     const Ran ran = capplan({"-"}, text);
-    CHECK(ran.says("**Provisional: "));
+    CHECK(ran.says("**Provisional:**"));
     CHECK(ran.says("(24 or more replicas)"));
     CHECK(ran.says("--url URL -o capacity"));
     CHECK_FALSE(ran.says("**Order"));
@@ -190,7 +190,7 @@ TEST_CASE("fixed lengths get a warning for a log whose lengths vary, and the nex
   CHECK_FALSE(ran_with(varied, R"("input_lens": [1000, 999, 1001])").says("Next, run"));
   CHECK_FALSE(ran_with(varied, R"("input_lens": [100, 2500, 400])").says("fixed-lengths"));
   CHECK_FALSE(ran_with(even, R"("input_lens": [1000, 999, 1001])").says("fixed-lengths"));
-  CHECK(ran_with(even, R"("input_lens": [1000, 999, 1001])").says("Next, run 6 requests/s"));
+  CHECK(ran_with(even, R"("input_lens": [1000, 999, 1001])").says("Next, run the benchmark at 6 requests/s"));
 }
 
 TEST_CASE("closed loops give a table and an estimate, which a plan takes only when it says so") {

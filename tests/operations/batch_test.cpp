@@ -117,7 +117,8 @@ TEST_CASE("batch work needs a log of a whole day, an amount and real hours") {
   CHECK(
       plan_batch(kTenantPlan + job + "batch.a.hours: 00:00-06:00", days)["pools/0/batch/a/share_that_fits"].is_null());
   CHECK(plan(kSmallPlan + job).says("add traffic.from"));
-  CHECK(plan_batch(kTenantPlan + "batch.a.hours: 01:00-02:00").says("batch.a.gpu_hours_per_day: it is missing"));
+  CHECK(plan_batch(kTenantPlan + "batch.a.hours: 01:00-02:00")
+            .says("batch.a.gpu_hours_per_day: this required key is missing"));
   CHECK(plan_batch(kTenantPlan + job + "batch.a.hours: night").says("like 22:00-06:00"));
 }
 

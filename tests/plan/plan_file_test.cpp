@@ -40,7 +40,7 @@ TEST_CASE("what YAML would misread is refused by name") {
            {kSmallPlan + "capplan: 2", "format 2"},
            {kSmallPlan + "cost.gpu_hour: €3", "EUR"},
            {kSmallPlan + "replica.gpu: A100", "catalogue"},
-           {kSmallPlan + "factors.zones: {value: 3, low: 4}", "range"},
+           {kSmallPlan + "factors.zones: {value: 3, low: 4}", "not between its low and its high"},
            {kSmallPlan + "capacity.phase: prefill", "decode"},
            {kSmallPlan + "events.a: {scale: 2}", "as_of"},
            {kSmallPlan + "<<<<<<< HEAD\n", "conflict"},

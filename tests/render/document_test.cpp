@@ -113,8 +113,9 @@ TEST_CASE("HTML keeps dates whole, and marks an alarm, a wide table and a crowde
   const auto page_html = [](size_t lines) {
     return render_html({.blocks = {List{std::vector<Text>(lines, "x")}}, .page_one = 1});
   };
-  CHECK(has(page_html(56), "<article>"));
-  CHECK(has(page_html(57), "<article class=\"crowded\">"));
+  CHECK(has(page_html(10), "--print-size:100%"));
+  CHECK(has(page_html(60), "--print-size:8"));
+  CHECK(has(page_html(500), "--print-size:70%"));
 }
 
 TEST_CASE("a number axis includes 0 and has round steps") {

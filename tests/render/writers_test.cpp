@@ -35,8 +35,9 @@ TEST_CASE("a user's text stays text in every output") {
 
 TEST_CASE("HTML draws a chart wherever it has the data") {
   const Ran ran = capplan({source_path("examples/from-files/complete.yaml"), "--format", "html"});
-  for (const char* title : {"The GPUs that each step adds", "What each change does to the monthly cost", "Requests/s",
-                            "Latency against the SLO", "The log against the fleet"}) {
+  for (const char* title :
+       {"The GPUs that each step adds", "What each change does to the monthly cost", "Requests per second",
+        "Spend per month, USD", "Latency against the SLO", "The log against the fleet"}) {
     CHECK(ran.says(fmt::format("<figcaption>{}</figcaption>", title)));
   }
   for (const char* outside : {"<script", "src=", "href=", "url(", "nan", "inf "})
@@ -57,7 +58,7 @@ TEST_CASE("the load test is at the plan's mix and around its rate") {
   for (const char* rate : {"8", "10", "12"})
     CHECK(ran.says(fmt::format("--request-rate {0} --burstiness 1 --num-prompts {1} ", rate, std::stoi(rate) * 300)));
   CHECK(ran.says("capplan capacity load-test/default --ttft 1000ms --tpot 50ms --attainment 95%"));
-  CHECK(capplan({"export", "-", "load-test"}, kSmallPlan).says("needs its lengths"));
+  CHECK(capplan({"export", "-", "load-test"}, kSmallPlan).says("needs the pool's request lengths"));
 }
 
 }  // namespace capplan::test

@@ -401,8 +401,8 @@ TEST_CASE("a fit report tells a measured KV pool from an estimate, and whether t
 
 TEST_CASE("a profile report has the log's rates, slices and growth") {
   Profile profile = make_profile();
-  check_has(profile_report(profile).document, {"8 requests|4 times the mean", "no token counts", "eight weeks",
-                                               "!failed", "!left out", "!rollup", "!gaps", "!Busiest hour"});
+  check_has(profile_report(profile).document, {"8 requests|4 × the mean", "no token counts", "eight weeks", "!failed",
+                                               "!left out", "!rollup", "!gaps", "!Busiest hour"});
 
   profile.busiest_hour_rps = 5;
   profile.failed = 3;

@@ -33,14 +33,14 @@ TEST_CASE("fleets, SLOs, lengths and ranges are put into words") {
                  {format_slo(limits), "TTFT ≤ 1 s and TPOT ≤ 50 ms"},
                  {format_slo({.limits = {1.0}, .percentile = 99.9}), "TTFT ≤ 1 s at p99.9"},
                  {format_slo({.limits = {1.0}, .attainment = 0.99995}), "TTFT ≤ 1 s for 99.995% of requests"},
-                 {format_mix({}), "unstated lengths"},
+                 {format_mix({}), "unknown lengths"},
                  {format_mix({1500, 300, 0}), "1,500 prompt and 300 output tokens"},
                  {format_mix({10, std::nullopt, 0.5}), "10 prompt tokens (50% of the prompt cached)"},
                  {format_range("3", "3"), "3"},
                  {format_range("3", "5"), "3 to 5"},
                  {format_or_more("3"), "3 or more"},
-                 {describe_missing_keys({"a"}).plain(), "Needs a."},
-                 {describe_missing_keys({"a", "b", "c"}).plain(), "Needs a, b and c."},
+                 {describe_missing_keys({"a"}).plain(), "This needs a."},
+                 {describe_missing_keys({"a", "b", "c"}).plain(), "This needs a, b and c."},
                  {label_traffic_key("traffic.mean_rps"), "Mean, requests/s"},
                  {label_traffic_key("traffic.scale"), "traffic.scale"},
                  {format_traffic_value("traffic.prefix_cache_hit", 0.5), "50%"},
@@ -57,15 +57,15 @@ TEST_CASE("runways, orders and triggers are put into words") {
   const auto format_limit = [](Maybe limit) { return show::count(limit); };
   const std::string start = "Start 1 more replica on the free GPUs of your nodes";
   check_phrases(
-      {{format_runway({.short_now = true, .months_left = 0}), "short now"},
-       {format_runway({}), "no end"},
+      {{format_runway({.short_now = true, .months_left = 0}), "too small now"},
+       {format_runway({}), "no limit"},
        {format_runway({.months_left = 4.66}), "4.7 months"},
        {format_runway({.months_left = 120}), "120 months"},
        {format_runway({.months_left = 120.1}), "over 10 years"},
        {format_order(dated, true), "2 replicas (4 GPUs) by 1970-01-01"},
        {format_order_deadline(dated, false), ""},
        {format_order_deadline({}, true), ""},
-       {format_order(bridge, false), "2 replicas (4 GPUs) now, as a bridge until the delivery of 1970-02-01"},
+       {format_order(bridge, false), "2 replicas (4 GPUs) now, as a short rental until the delivery on 1970-02-01"},
        {describe_free_gpus(0, {}), ""},
        {describe_free_gpus(1, {}), start + "."},
        {describe_free_gpus(1, {.runs_out = Date{0}}), start + ", beginning by 1970-01-01."},
@@ -80,7 +80,7 @@ TEST_CASE("findings are labelled by their gravity, counted, and merged across po
                              {"b", Severity::kWarning, "q", "", "", "B", true},
                              {"b", Severity::kWarning, "q", "big", "", "B", true},
                              {"b", Severity::kNote, "", "", "", "C"}};
-  CHECK(list_finding_lines(findings, true) == Strings{"Error (p): A (a)", "Withholds the order (p and q): B (b)",
+  CHECK(list_finding_lines(findings, true) == Strings{"Error (p): A (a)", "Blocks signing (p and q): B (b)",
                                                       "Warning (q, only with big): B (b)", "Note: C (b)"});
   CHECK(list_finding_lines(findings, false).at(2) == "Warning (only with big): B (b)");
   check_phrases({{describe_finding_counts(findings), "1 error, 2 warnings"},

@@ -183,7 +183,7 @@ TEST_CASE("a damaged artifact is refused under the name of the field") {
   Json newer = sound;
   newer["format_version"] = "1.9";
   newer["pools"][0]["inputs"]["unheard_of"] = sound[Json::json_pointer(peak)];
-  CHECK(capplan({"export", "-", "prometheus-rules"}, newer.dump()).says("use a newer capplan"));
+  CHECK(capplan({"export", "-", "prometheus-rules"}, newer.dump()).says("use a newer version of capplan"));
 }
 
 TEST_CASE("every field of a saved profile survives reading and writing again") {

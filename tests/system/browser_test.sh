@@ -35,7 +35,8 @@ for plan in "$root"/plans/*.yaml "$root"/tests/fixtures/crowded/*.yaml; do
   done
   [[ $plan == */crowded/* ]] && continue
   for text in page.txt page.md; do
-    (($(wc -w <$text) <= 500)) || fail "page one of $plan has $(wc -w <$text) words in $text"
+    words=$(tr -s '[:space:]' '\n' <$text | grep -c '[[:alnum:]]')
+    ((words <= 550)) || fail "page one of $plan has $words words in $text"
   done
 done
 

@@ -12,7 +12,7 @@ serve_toy_model || fail "llama-server did not start"
 measure_until_done() {
   for _ in 1 2 3 4; do
     capplan measure "$1" --url "$url" --time 20s >said 2>&1 && grep -q "requests/s at the SLO" said && return
-    grep -qE "no longer answers|speed has changed|measure again" <(tr '\n' ' ' <said) || break
+    grep -qE "no longer responds|speed has changed|measure (command )?again" <(tr '\n' ' ' <said) || break
     curl -s --noproxy '*' --max-time 90 "$url/completion" -d '{"prompt": "a", "n_predict": 1}' >/dev/null
   done
   fail "$(cat said)"

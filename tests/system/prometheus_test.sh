@@ -190,7 +190,7 @@ echo 'global: {}' >prometheus.yml
 serve 'ready to receive' prometheus --config.file=prometheus.yml --storage.tsdb.path=data \
   --storage.tsdb.retention.time=1y --query.max-samples=15000 --web.listen-address=
 answers_rightly
-exits 2 "under two scrapes" check --set traffic.window=1m --set monitoring.labels.model_name=slow
+exits 2 "fewer than two scrapes" check --set traffic.window=1m --set monitoring.labels.model_name=slow
 
 serve 'starting http server' victoria-metrics -storageDataPath=victoria -retentionPeriod=12 -httpListenAddr=
 sed '/^#/d; s/$/000/' metrics.txt | curl --silent --fail --noproxy '*' --data-binary @- "$url/api/v1/import/prometheus"

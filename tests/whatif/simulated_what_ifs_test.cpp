@@ -122,14 +122,15 @@ TEST_CASE("page one names a better router, and rough figures never look firm", "
   Talks talks("fleet.router: least-busy\nreplica.gpu: T4\n");
   talks.measure({.max_context = 14'000});
   const Ran text = capplan({"-"}, talks.yaml);
-  CHECK(text.out.find("router would save") < text.out.find("## Workings"));
+  CHECK(text.out.find("simulated; measure it first") < text.out.find("## Workings"));
   CHECK(text.says("Twice the KV cache: the KV cache is larger"));
 
   const Ran ran = plan(talks.yaml);
   CHECK(ran["pools/0/sensitivity/traffic-x1.5/method"] == "simulated");
   CHECK(ran["pools/0/sensitivity/prompt-x2/method"] == "extrapolated");
   CHECK(has(ran["pools/0/sensitivity/prompt-x2/extrapolation"].get<std::string>(), "limit of 14,000 tokens"));
-  CHECK(capplan({"-", "--set", "replica.kv_tokens=200000"}, talks.yaml).says("Provisional: roughly"));
+  CHECK(
+      capplan({"-", "--set", "replica.kv_tokens=200000"}, talks.yaml).says("**Provisional:** the plan needs roughly"));
 
   // Without a model, the rows stay bounds, and the report says why.
   talks.yaml = replace_all(talks.yaml, "least-busy", "sticky");

@@ -42,14 +42,15 @@ struct Explanation {
   std::vector<SizingStep> steps;
   std::vector<SurvivorLoad> survivors;
   std::vector<PoolingRow> pooling;
-  Maybe base_from_throughput;     ///< The replicas that sizing from the peak throughput would have started from.
-  Maybe gpus_saved_at_next_rate;  ///< The GPUs saved if the benchmark that is suggested next were to pass.
-  Maybe fewest_replicas;          ///< The size at the best end of the range of an estimated capacity.
-  Maybe most_replicas;            ///< The size at the worst end.
-  Maybe median_prompt_shortfall;  ///< How far the median prompt is below the mean, as a share of the mean.
-  Maybe median_output_shortfall;  ///< The same for answers.
-  Maybe capacity_prompt_tps;      ///< The measured capacity in prompt tokens a second, at the lengths of its own runs.
-  Maybe capacity_output_tps;      ///< The same in output tokens a second.
+  Maybe base_from_throughput;       ///< The replicas that sizing from the peak throughput would have started from.
+  Maybe gpus_saved_at_next_rate;    ///< The GPUs saved if the benchmark that is suggested next were to pass.
+  Maybe replicas_at_measured_rate;  ///< The size if the traffic's requests were as long as the benchmark's.
+  Maybe fewest_replicas;            ///< The size at the best end of the range of an estimated capacity.
+  Maybe most_replicas;              ///< The size at the worst end.
+  Maybe median_prompt_shortfall;    ///< How far the median prompt is below the mean, as a share of the mean.
+  Maybe median_output_shortfall;    ///< The same for answers.
+  Maybe capacity_prompt_tps;  ///< The measured capacity in prompt tokens a second, at the lengths of its own runs.
+  Maybe capacity_output_tps;  ///< The same in output tokens a second.
 };
 
 /// Explains the result of evaluating `resolved`. A result without a sizing has no steps and no survivors.

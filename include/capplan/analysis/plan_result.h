@@ -69,6 +69,7 @@ struct PlanResult {
   std::vector<PoolResult> pools;
   std::vector<ClusterResult> clusters;
   Totals totals;
+  std::optional<Totals> totals_rounded_once;  ///< With `factors.rounding: once`, if that could order fewer GPUs.
   std::map<std::string, Totals> by_gpu;
   std::vector<SpendMonth> spend_by_month;
   std::vector<ApiSpend> apis;

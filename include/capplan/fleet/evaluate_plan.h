@@ -38,6 +38,11 @@ struct Totals {
   /// Returns what is really spent over the budget's period for each 1,000 good requests in it.
   [[nodiscard]] Maybe spend_per_1k_good_requests() const { return times(safe_divide(spend, good_requests), 1e3); }
 
+  /// Returns today's bill for each 1,000 of today's good requests.
+  [[nodiscard]] Maybe bill_per_1k_good_requests() const {
+    return per_1k_requests(safe_divide(bill_per_month(), kHoursPerMonth), good_rps);
+  }
+
   /// Returns the cost of the planned fleets for each 1,000 of today's good requests.
   [[nodiscard]] Maybe cost_per_1k_good_requests() const { return per_1k_requests(cost_per_hour, good_rps); }
 };

@@ -20,7 +20,7 @@ constexpr const char* kUsualPeakShares =
     "Two public traces show how much the busiest hour can vary. In ServeGen (by Alibaba, 14 days "
     "of a large service), the busiest hour had 9.7% of an average day's requests, and "
     "traffic.burst was 1.3. In BurstGPT (by Wang et al., 61 days of a small, erratic service), it "
-    "had 142%. On the median day, the figures were 6.2% and 20%";
+    "had 142%. On the median day, the figures were 6.1% and 20%";
 
 /// Returns what is wrong with the keys together. `inputs` have to be built from `settings`. An error about a key that
 /// was written nowhere gets the place `whole`. Keys that are missing from a `skipped` section, such as "capacity", are

@@ -2,6 +2,7 @@
 // folder turn one into Markdown, text for a terminal, or HTML. Only the writers escape anything.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -110,6 +111,7 @@ struct LineChart {
     std::string name;
     std::vector<std::pair<double, double>> points;
     Style style = Style::kSolid;
+    std::optional<size_t> colour;  ///< without it, the line's place in the chart
   };
 
   /// A labelled vertical line.
@@ -132,9 +134,10 @@ struct Figures {
   std::vector<std::pair<std::string, std::string>> named;
 };
 
-/// One or more small charts that have the same lines, and the text that stands for them outside HTML.
+/// One or more small charts under the legend of the first, and the text that stands for them outside HTML.
 struct Panels {
   std::vector<LineChart> charts;
+  std::string note;  ///< explains the charts' markers, at the end of the legend
   Code as_text;
 };
 

@@ -19,7 +19,7 @@ void add_findings(Document& document, const Findings& findings, bool with_pool,
 /// Returns a count such as "no warnings" or "1 error, 2 warnings". Findings about a scenario or an option are left out.
 std::string describe_finding_counts(const Findings& findings);
 
-/// Returns the only line of a section that lacks its inputs, such as "Needs `as_of` and `fleet.lead_time`."
+/// Returns the only line of a section that lacks its inputs, such as "This needs `as_of` and `fleet.lead_time`."
 Text describe_missing_keys(const Strings& keys);
 
 /// Returns the size of a fleet, such as "33 replicas (264 GPUs)".
@@ -40,15 +40,19 @@ std::string format_slo(const Slo& slo);
 /// Returns the mean lengths of some traffic, such as "1,500 prompt and 300 output tokens".
 std::string format_mix(const RequestMix& mix);
 
-/// Returns how long a fleet lasts: "4.7 months", "over 10 years", "short now" or "no end".
+/// Returns how long a fleet lasts: "4.7 months", "over 10 years", "too small now" or "no limit".
 std::string format_runway(const Runway& runway);
 
 /// Returns when to place an order, as the end of a phrase: " now", " by 2026-11-30", or "" if the order has no date.
 /// Without a lead time, only an order that is due today has one.
 std::string format_order_deadline(const Order& order, bool has_lead_time);
 
-/// Returns an order in words, such as "5 replicas (40 GPUs) now, as a bridge until the delivery of 2027-03-01".
+/// Returns an order in words, such as "5 replicas (40 GPUs) now, as a short rental until the delivery on 2027-03-01".
 std::string format_order(const Order& order, bool has_lead_time);
+
+/// Returns how long an order runs, as the end of a phrase: ", for 12 months" or ", until the delivery on 2027-03-01".
+/// Returns "" for a purchase, or if the term is unknown.
+std::string format_order_term(const Order& order, const Prices& prices);
 
 /// Returns an order for a cluster in words, such as "3 nodes of 8 × H200 by 2026-11-30, for 12 months, committing
 /// $630,720". What is unknown is left out.

@@ -39,7 +39,8 @@ struct Offer {
   /// price of a holding counts only the orders.
   Maybe compared_spend;
 
-  Maybe good_requests;  ///< over the same period
+  Maybe good_requests;       ///< over the same period
+  bool is_purchase = false;  ///< its commitment is a price, which leaves out power and hosting
 
   /// Returns the spend for each 1,000 good requests of the period.
   [[nodiscard]] Maybe per_1k_good_requests() const { return times(safe_divide(spend, good_requests), 1e3); }

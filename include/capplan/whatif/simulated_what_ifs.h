@@ -3,7 +3,7 @@
 //
 // Each answer is a ratio. If a sample of the traffic needs 12.4 replicas as it is and 19.8 with prompts twice as long,
 // the rate for such prompts is the plan's rate × 12.4 / 19.8. The margins of the measurement thus carry over, and a
-// change that has no effect leaves the size as it is. docs/how-to/ask-what-if.md has the details.
+// change that has no effect leaves the size as it is. docs/explanation/simulation.md has the details.
 #pragma once
 
 #include <functional>

@@ -24,8 +24,7 @@ std::optional<Metric> find_metric_in_name(const std::string& name, const Strings
 /// nothing for a name without a metric.
 std::optional<TableColumn> classify_latency_column(const std::string& name) {
   std::string spaced_name = lower(name);
-  std::ranges::replace_if(
-      spaced_name, [](char c) { return !is_alnum(c) && c != '.'; }, ' ');
+  std::ranges::replace_if(spaced_name, [](char c) { return !is_alnum(c) && c != '.'; }, ' ');
   const Strings words = split(spaced_name, ' ');
   const std::optional<Metric> metric = find_metric_in_name(spaced_name, words);
   if (!metric) return std::nullopt;

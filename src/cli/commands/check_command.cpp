@@ -22,7 +22,8 @@ void declare_check_flags(FlagParser& parser, CheckFlags& flags) {
   parser.add_argument("PLAN", flags.plan, "A YAML plan, or the saved JSON plan that was signed").required();
   parser.add_argument("ACTUALS", flags.actuals, "What really happened: actuals files, request logs or saved profiles");
   add_prometheus_flags(parser, flags.prometheus);
-  parser.add_switch("--write", flags.write, "Edit the plan file to make the changes that the check lists");
+  parser.add_switch("--write", flags.write,
+                    "Edit the plan file to make the changes that the check lists, and keep its comments");
   add_set_flag(parser, flags.assignments);
   add_report_flags(parser, "check", "Exit with 1 if the actuals have drifted from the plan, or there is a warning");
   add_verify_flag(parser);

@@ -71,7 +71,7 @@ std::string format_overview() {
       "capplan plans GPU capacity for LLM inference. You describe your traffic, your latency targets (the SLO) and\n"
       "your prices in a YAML file, called a plan. capplan tells you how many GPUs to order, by when, and at what "
       "cost.\n\n"
-      "Commands:\n";
+      "Usage:\n";
   for (const Command& command : kCommands) text += fmt::format("  capplan {:<23} {}\n", command.usage, command.purpose);
   return text +
          "\n"

@@ -32,7 +32,7 @@ mode_t find_default_file_mode() {
 /// Gives a new file the owner and mode of `target`, or the default mode. Returns false if it cannot have that owner.
 bool copy_owner_and_mode(int descriptor, const fs::path& target) {
   constexpr mode_t kPermissionBits = 07777;
-  struct stat existing {};
+  struct stat existing{};
   const bool exists = stat(target.c_str(), &existing) == 0;
   const bool has_owner = !exists || fchown(descriptor, existing.st_uid, existing.st_gid) == 0;
 

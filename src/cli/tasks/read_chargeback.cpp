@@ -33,8 +33,7 @@ bool can_select_requests(const ResolvedPlan& plan, const ResolvedPool& pool) {
     refuse("",
            fmt::format("the plan has nothing that distinguishes the requests of the pool {} from those of {}",
                        pool.name, other.name),
-           "set traffic.where in each pool, or leave out LOG so that each pool reads its own "
-           "traffic.from");
+           "set traffic.where in each pool, or leave out LOG so that each pool reads its own log");
   }
   return true;
 }

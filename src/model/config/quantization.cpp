@@ -100,9 +100,9 @@ void read_quantization_method(const Config& config, ModelShape& shape) {
 
 /// The weights that a module's name, or a pattern of names, stands for.
 struct ModuleSelection {
-  double StoredBytes::*group = nullptr;  ///< null for norms, routers, towers and draft layers
-  std::optional<size_t> layer;           ///< empty for all layers
-  double share = 1;                      ///< of the group
+  double StoredBytes::* group = nullptr;  ///< null for norms, routers, towers and draft layers
+  std::optional<size_t> layer;            ///< empty for all layers
+  double share = 1;                       ///< of the group
 };
 
 /// Returns the 12 of "model.layers.12.mlp", or nothing if the name has no such number.

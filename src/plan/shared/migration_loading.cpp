@@ -176,7 +176,7 @@ double compute_moved_peak(const OldPool& pool) {
 }
 
 /// Returns the mean of one figure of the old pools' lengths, or nothing if any of them lacks it.
-Maybe average_mix_figure(const std::vector<OldPool>& old_pools, Maybe RequestMix::*figure) {
+Maybe average_mix_figure(const std::vector<OldPool>& old_pools, Maybe RequestMix::* figure) {
   Maybe sum = 0.0;
   double weights = 0;
   for (const OldPool& pool : old_pools) {

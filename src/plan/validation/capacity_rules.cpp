@@ -13,7 +13,7 @@ namespace {
 /// Prompt tokens or output tokens, as the capacity refers to them.
 struct TokenSide {
   const char* word;  ///< As in the names of the keys.
-  Maybe RequestMix::*length;
+  Maybe RequestMix::* length;
   bool states_capacity;  ///< The capacity is given in these tokens a second.
   bool is_served;        ///< The pool's phase does the work for these tokens.
 };

@@ -46,8 +46,8 @@ void check_peak_is_stated(Validation& validation) {
   if (!has_any_peak_key(traffic)) {
     std::string fix =
         "set traffic.peak_rps, or name request logs in traffic.from. You can also set "
-        "traffic.mean_rps with traffic.peak_ratio, or traffic.requests_per_day with "
-        "traffic.peak_hour_share";
+        "traffic.mean_rps with traffic.peak_ratio, or traffic.requests_per_day "
+        "with traffic.peak_hour_share";
     if (has_mean) fix += fmt::format(". {}", kUsualPeakShares);
     validation.report_missing("traffic.peak_rps"_key, "the plan needs a peak load", fix);
   } else if (!traffic.peak_rps && !has_mean) {

@@ -160,8 +160,8 @@ class SnapshotBuilder {
     const KeySpec* field = find_key_spec(key);
     const bool is_from_newer_release = !is_one_of(version_, {"1.0", "1.1", kJsonFormatVersion});
     if (field == nullptr && is_from_newer_release) {
-      refuse(file_.path, fmt::format("this artifact uses {}, which this capplan does not know", key),
-             "use a newer capplan");
+      refuse(file_.path, fmt::format("this saved plan uses {}, which this version of capplan does not know", key),
+             "use a newer version of capplan");
     }
     file_.require(field != nullptr && (field->rules.scope & kInPlan) != 0, key);
     file_.require(at(entry, "origin").is_string(), key);
@@ -225,12 +225,12 @@ class SnapshotBuilder {
 }  // namespace artifact
 
 Snapshot read_artifact(const InputFile& file) {
-  const Json json = parse_json(read_text(file, artifact::kLargestArtifact, "an artifact"), file.path);
+  const Json json = parse_json(read_text(file, artifact::kLargestArtifact, "a saved plan"), file.path);
   check_document(json, "plan", file.path);
 
   const SavedFile saved_file{
       .path = file.path,
-      .problem = "this artifact is damaged",
+      .problem = "this saved plan is damaged",
       .fix = "restore it from version control, or write it again with `capplan PLAN -o FILE.json`"};
   const artifact::SavedPlan saved = fields_from_json(json, "artifact", saved_file, artifact::describe_saved_plan);
   return artifact::SnapshotBuilder(saved_file, text_at(json, "format_version")).build(saved);

@@ -154,8 +154,7 @@ Text describe_benchmark_setup(const Curve& curve) {
   Text text;
   if (!curve.record) {
     const std::string on_model = curve.model.empty() ? "" : ", for the model " + curve.model;
-    text = say("The results come from {} written by {}{}.", show::plural(curve.files.size(), "file"), curve.tool,
-               on_model);
+    text = say("The results come from {} ({}){}.", show::plural(curve.files.size(), "file"), curve.tool, on_model);
   } else if (!curve.model.empty()) {
     text = say("The model is {}.", curve.model);
   }

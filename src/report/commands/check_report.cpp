@@ -28,7 +28,7 @@ std::vector<Text> make_row_cells(const CheckRow& row, const std::string& currenc
   if (row.verdict != Verdict::kOk) verdict = say("**{}**", name_of(row.verdict));
 
   if (row.key == kOrderRow) {
-    return {label,  format_order_date(row.planned_date), format_order_date(row.actual_date), "", "date has passed",
+    return {label,  format_order_date(row.planned_date), format_order_date(row.actual_date), "", "if it has passed",
             verdict};
   }
   if (row.key == "capacity.rps"_key) {
@@ -129,7 +129,7 @@ void add_peak_trend(Document& document, const PoolCheck& pool) {
 std::vector<Text> make_replan_cells(const std::string& name, const Result& result, const std::string& currency) {
   const Runway runway = result.order ? result.order->runway : Runway();
   const std::string replicas = result.sizing ? show::count(result.replicas()) : result.obstacle();
-  const std::string runs_out = runway.short_now ? "short now" : format_date_or_blank(runway.runs_out);
+  const std::string runs_out = runway.short_now ? "too small now" : format_date_or_blank(runway.runs_out);
   const std::string cost = show::money(result.cost.loaded.per_month, currency);
   return {name, replicas, show::number(result.gpus()), cost, runs_out, format_date_or_blank(runway.order_by)};
 }

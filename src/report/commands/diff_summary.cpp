@@ -79,7 +79,9 @@ Text describe_moved_amounts(const Diff& diff) {
   add_if_moved("The monthly cost of the planned fleet goes from {} to {}.", diff.cost_per_month);
   add_if_moved("**The commitment goes from {} to {}.**", diff.commitment);
   const bool is_known_on_one_side = diff.commitment.old_value.has_value() != diff.commitment.new_value.has_value();
-  if (is_known_on_one_side && !diff.currency_changed) add("The commitment was {} and is now {}.", diff.commitment);
+  if (is_known_on_one_side && !diff.currency_changed) {
+    add("The commitment was {} and is now {}. It is known only with a price and `cost.term_months`.", diff.commitment);
+  }
   add_if_moved("The commitment of the next forecast order goes from {} to {}.", diff.next_commitment);
   add_if_moved("Today's monthly bill goes from {} to {}.", diff.bill_per_month);
   add_if_moved("The total spend over the budget period goes from {} to {}.", diff.spend);

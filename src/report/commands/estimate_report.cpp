@@ -28,7 +28,8 @@ std::string state_estimate_verdict(const Estimate& estimate) {
   if (!estimate.at_best.sizing) return "There is no estimate, because no number of these replicas would be enough";
   const Inputs& inputs = estimate.inputs;
   const std::string gpus = format_estimated_range(estimate, [](const Result& end) { return show::count(end.gpus()); });
-  std::string verdict = fmt::format("An estimate: {} {} {}", gpus, inputs.replica.gpu, gpus == "1" ? "GPU" : "GPUs");
+  std::string verdict = fmt::format("An estimate: {} {} {}", gpus, inputs.replica.gpu,
+                                    gpus == "1" || gpus == "at most 1" ? "GPU" : "GPUs");
   if (!inputs.cost.hourly()) return verdict;
 
   const auto format_cost = [&](const Result& end) {

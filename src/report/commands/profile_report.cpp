@@ -60,7 +60,7 @@ LineChart draw_log_traffic(const Profile& profile) {
 void add_log_rates(Document& document, const Profile& profile) {
   Table table{{"Rate", ">Per second", "Note"}};
   table.add({"Busiest " + show::duration(profile.peak_window), show::plural(profile.peak_rps, "request"),
-             fmt::format("{} times the mean", show::number(profile.peak_rps / profile.mean_rps, 3))});
+             fmt::format("{} × the mean", show::number(profile.peak_rps / profile.mean_rps, 3))});
   if (profile.busiest_hour_rps && profile.peak_window < kHour) {
     const Maybe burst = safe_divide(profile.peak_rps, profile.busiest_hour_rps);
     table.add({"Busiest hour", show::plural(profile.busiest_hour_rps, "request"),

@@ -1,10 +1,13 @@
 // The part of page one that names the changes of the inputs which would cost most.
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "capplan/util/encoding.h"
 #include "report/page_one/page_one.h"
+#include "report/plan/sections.h"
 
 namespace capplan::section {
 namespace {
@@ -40,15 +43,18 @@ struct CostlyChange {
     has_no_size |= !row.result.sizing;
     is_open_ended |= row.is_open_ended(base);
     is_unbounded |= row.result.capacity.is_upper_bound();
-    is_at_most |= row.low.gpus() < row.result.gpus();
+    is_at_most |= has_size_range(row);
     if (const auto& simulated = row.result.capacity.simulated) {
       is_simulated = true;
       is_extrapolated |= simulated->is_extrapolated();
     }
   }
 
-  /// Orders the changes. One that leaves no fleet at all is worse than any cost.
-  [[nodiscard]] std::tuple<bool, double, double> weight() const { return {has_no_size, cost.value_or(0), gpus}; }
+  /// Orders the changes. One that leaves no fleet at all is worse than any cost, and of two that cost the same,
+  /// the one without an upper bound is worse.
+  [[nodiscard]] std::tuple<bool, double, double, bool> weight() const {
+    return {has_no_size, cost.value_or(0), gpus, is_open_ended};
+  }
 };
 
 /// Returns the changes that cost anything, the costliest first.
@@ -65,22 +71,24 @@ std::vector<CostlyChange> rank_costly_changes(const PlanResult& plan, bool by_sp
   for (auto& [id, change] : changes_by_id) {
     // If only some pools have a price, the cost of one of them would outrank the GPUs of all.
     if (!plan.totals.cost_per_month) change.cost.reset();
-    if (change.weight() > CostlyChange().weight()) changes.push_back(change);
+    const bool costs_more = change.has_no_size || std::pair(change.cost.value_or(0), change.gpus) > std::pair(0.0, 0.0);
+    if (costs_more) changes.push_back(change);
   }
   std::ranges::stable_sort(changes, std::greater(), &CostlyChange::weight);
   return changes;
 }
 
-Text describe_costly_change(const CostlyChange& change, const std::string& currency, const std::string& period) {
+Text describe_costly_change(const CostlyChange& change, const std::string& currency) {
   const char* method = change.is_simulated ? " (simulated)" : "";
   if (change.has_no_size) return say("{}: no fleet can be sized{}", change.label, method);
 
   std::string amount = "+" + show::plural(change.gpus, "GPU");
-  if (change.cost) amount = format_whole_money_change(change.cost, currency) + period;
-  if (change.is_open_ended) return say("{}: {}", change.label, format_or_more(amount));
+  if (change.cost == 0.0) amount += ", paid for later";
+  if (change.cost && change.cost != 0.0) amount = format_whole_money_change(change.cost, currency);
+  if (change.is_open_ended) return say("{}: at least {}", change.label, amount);
   if (change.is_unbounded) return say("{}: about {}", change.label, amount);
   if (change.is_at_most) return say("{}: up to {}", change.label, amount);
-  if (change.is_extrapolated) return say("{}: roughly {} (simulated beyond what was probed)", change.label, amount);
+  if (change.is_extrapolated) return say("{}: roughly {} (simulated, beyond what was tested)", change.label, amount);
   return say("{}: {}{}", change.label, amount, method);
 }
 
@@ -90,22 +98,27 @@ void add_costliest_changes(Document& document, const PlanResult& plan) {
   constexpr size_t kChangesShown = 3;
   if (!plan.totals.replicas) return;
 
-  // A fleet that is held may already carry a change, so the planned month would overstate what it costs.
+  // A fleet that is held may already carry a change, so the cost of the planned fleet would overstate what it costs.
   const bool by_spend =
       std::ranges::any_of(plan.buyers(), [](const PoolResult* buyer) { return buyer->inputs().fleet.holds_any(); });
-  std::string period = " a month";
-  if (by_spend) period = " in " + show::plural(plan.pools[0].inputs().cost.budget_months, "month");
+  std::string effect = "Covering one of these cases would add, per month:";
+  if (by_spend) {
+    effect = fmt::format("Covering one of these cases would add to the {}-month total:",
+                         plan.pools[0].inputs().cost.budget_months);
+  }
+  if (!plan.totals.cost_per_month) effect = "Covering one of these cases would add:";
 
   List list;
   std::set<std::string> named_inputs;
   for (const CostlyChange& change : rank_costly_changes(plan, by_spend)) {
     if (list.items.size() == kChangesShown) break;
     if (!named_inputs.insert(change.input).second) continue;
-    list.items.push_back(describe_costly_change(change, plan.plan.currency, period));
+    list.items.push_back(describe_costly_change(change, plan.plan.currency));
   }
   if (list.items.empty()) return;
 
-  document.add(Heading{.text = "What would cost most", .is_half = true});
+  document.add(Heading{.text = "If things go differently", .is_half = true});
+  document.paragraph(effect);
   document.add(std::move(list));
 }
 

@@ -1,106 +1,120 @@
 // The sentences of page one that say what to order, by when, what that commits, and how long the fleet lasts.
 #include <fmt/format.h>
 
-#include "capplan/sizing/forecast.h"
 #include "report/page_one/page_one.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
 namespace {
 
-/// Completes a sentence that starts with "The 5 replicas in service", or with a singular such as "The fleet".
-std::string say_how_long_it_lasts(const Runway& runway, bool is_singular) {
-  if (runway.short_now) return is_singular ? "is short already" : "are short already";
+using Orders = std::vector<BuyersOrder>;
 
-  const char* verb_ending = is_singular ? "s" : "";
-  if (runway.runs_out) return fmt::format("last{} until {}", verb_ending, runway.runs_out->text());
-  if (runway.months_left) return fmt::format("last{} {}", verb_ending, format_runway(runway));
-  return fmt::format("hold{} while demand does not grow", verb_ending);
+/// Returns the phrase that all the orders have in common, or nothing if they differ.
+std::optional<std::string> find_common_phrase(const Orders& orders, std::string (*phrase)(const BuyersOrder&)) {
+  std::string first = phrase(orders.front());
+  if (std::ranges::all_of(orders, [&](const BuyersOrder& order) { return phrase(order) == first; })) return first;
+  return std::nullopt;
 }
 
-/// Says when the order after those to sign is due, or which key it takes to know. `name` is what to call that order.
-Text describe_next_order_date(const PoolResult& pool, std::string_view name) {
-  // A date that is over ten years away is not worth asking for.
-  constexpr double kMostMonths = 120;
-  const OrderPlan& orders = *pool.result.order;
-  const Runway& runway = orders.after;
-  if (!runway.order_by) {
-    if (!runway.months_left || *runway.months_left > kMostMonths) return {};
-    return say("For the date of {}, add `{}`.", name, pool.inputs().as_of ? "fleet.lead_time"_key : "as_of");
-  }
+std::string name_ordered_gpu(const BuyersOrder& order) { return order.buyer->inputs().replica.gpu; }
 
-  // The fleet may also fall below fleet.min_replicas, which the list of orders knows and the runway does not.
-  const Order* next = orders.next_forecast();
-  const Date due = next == nullptr ? *runway.order_by : *next->place_by;
-  const std::string lead_time = show::duration(pool.inputs().fleet.lead_time);
-  if (pool.is_provisional) return say("With a lead time of {}, {} would be due on {}.", lead_time, name, due.text());
-  return say("With a lead time of {}, **place {} by {}**.", lead_time, name, due.text());
+std::string format_named_gpus(Count gpus, const std::string& name) {
+  if (name.empty()) return show::plural(gpus, "GPU");
+  return fmt::format("{} ({})", show::plural(gpus, "GPU"), shorten_gpu_name(name));
 }
 
-Text describe_next_order_size(const PoolResult& pool) {
-  const Order* next = pool.result.order->next_forecast();
-  if (next == nullptr || !pool.schedule || pool.is_provisional) return {};
-
-  std::string commitment;
-  if (next->commitment) commitment = " and commit " + show::money(next->commitment, pool.inputs().cost.currency);
-  return say("As forecast, it will be {}{}.", format_fleet(next->replicas, next->gpus), commitment);
+/// Returns " now", " by 2026-11-30", or without a lead time " to arrive by 2027-02-22". Returns "" without dates.
+std::string phrase_deadline(const BuyersOrder& order) {
+  std::string deadline = format_order_deadline(order, order.buyer->inputs().fleet.lead_time.has_value());
+  if (deadline.empty() && order.arrives) return " to arrive by " + order.arrives->text();
+  return deadline;
 }
 
-/// Says what an order adds to the monthly bill, and what it commits.
-Text describe_order_cost(const PoolResult& pool, const Order& order) {
-  const Prices& prices = pool.inputs().cost;
-  Strings effects;
+std::string phrase_term(const BuyersOrder& order) { return format_order_term(order, order.buyer->inputs().cost); }
 
-  // The monthly cost of an order for the whole fleet is given with the size.
-  const bool is_whole_fleet = order.replicas == pool.result.sizing->replicas;
-  if (order.added_per_month && !is_whole_fleet && !order.is_bridge()) {
-    effects.push_back(fmt::format("adds {} a month", show::money(order.added_per_month, prices.currency)));
+/// Returns, for example, "18 GPUs (H100) by 2026-11-19, for 12 months, committing $441,504". Several orders are added
+/// up, and the phrase has only what holds for all of them.
+std::string summarize_orders(const Orders& orders) {
+  const BuyersOrder& first = orders.front();
+  const bool has_deadline = first.due_now || first.buyer->inputs().fleet.lead_time;
+  if (orders.size() == 1 && first.buyer->is_cluster && has_deadline)
+    return format_node_order(first, first.buyer->inputs());
+
+  OrderSum sum;
+  for (const Order& order : orders) sum.add(order);
+  std::string text = format_named_gpus(sum.gpus, find_common_phrase(orders, name_ordered_gpu).value_or(""));
+
+  if (const auto deadline = find_common_phrase(orders, phrase_deadline)) {
+    text += *deadline;
+  } else if (!phrase_deadline(first).empty()) {
+    text += fmt::format(" in {} steps, the first{}", orders.size(), phrase_deadline(first));
   }
-  if (order.commitment) {
-    effects.push_back("commits " + show::money(order.commitment, prices.currency));
-    const bool has_term = !prices.purchase.per_gpu && !order.is_bridge();
-    if (has_term) effects.back() += " over " + show::plural(prices.term_months, "month");
-  }
-
-  if (effects.empty()) return {};
-  return say("The {} {}.", order.is_bridge() ? "bridge" : "order", format_list(effects));
-}
-
-Text describe_order_to_sign(const PoolResult& pool, const Order& order) {
-  const Inputs& inputs = pool.inputs();
-  const std::string phrase = format_order(order, inputs.fleet.lead_time.has_value());
-  Text text;
-  if (pool.is_provisional) {
-    text = say("As it stands, it would {} {}.", order.is_bridge() ? "rent" : "order", phrase);
-  } else {
-    text = say("**{} {}.**", order.is_bridge() ? "Rent" : "Order", phrase);
-  }
-
-  const Count unused_gpus = order.gpus - order.replicas * inputs.replica.gpus;
-  if (unused_gpus > 0) text += say("Whole nodes account for {} of the GPUs.", show::count(unused_gpus));
-  return text += describe_order_cost(pool, order);
-}
-
-/// Describes each order to sign, and then what holds for all of them.
-Text describe_all_orders_to_sign(const PoolResult& pool) {
-  const Inputs& inputs = pool.inputs();
-  const std::vector<Order> orders = pool.result.order->orders_to_sign();
-  const OrderSum sum = pool.result.order->to_sign();
-  const bool are_several = orders.size() > 1;
-
-  Text text;
-  for (const Order& order : orders) text += describe_order_to_sign(pool, order);
-  if (are_several && sum.commitment) {
-    text += say("Together they commit {}.", show::money(sum.commitment, inputs.cost.currency));
-  }
-  if (!sum.commitment && inputs.cost.hourly()) text += say("What it commits is unknown without `cost.term_months`.");
-  if (!inputs.replica.gpu.empty())
-    text += say("A replica is {}.", format_replica_hardware(inputs.replica.size(), inputs.replica.gpu));
-  if (const MaybeDate arrival = arrival_if_placed_today(inputs, sum)) {
-    text += say("Placed on {}, {} on {}.", inputs.as_of->text(), are_several ? "an order arrives" : "it arrives",
-                arrival->text());
-  }
+  text += find_common_phrase(orders, phrase_term).value_or("");
+  if (sum.commitment) text += ", committing " + show::money(sum.commitment, first.buyer->inputs().cost.currency);
   return text;
+}
+
+Text recommend_orders(const Orders& orders, bool is_provisional) {
+  if (orders.empty())
+    return is_provisional ? "As it stands, the plan would order nothing." : say("**Nothing to order now.**");
+
+  const bool are_all_rentals = std::ranges::all_of(orders, &Order::is_bridge);
+  if (is_provisional) {
+    return say("As it stands, the plan would {} {}.", are_all_rentals ? "rent" : "order", summarize_orders(orders));
+  }
+  return say("**{} {}.**", are_all_rentals ? "Rent" : "Order", summarize_orders(orders));
+}
+
+/// Explains what the recommendation leaves out, or what would puzzle its reader.
+Text explain_orders(const Orders& orders) {
+  bool lacks_term = false;
+  Count unused_gpus = 0;
+  for (const BuyersOrder& order : orders) {
+    const Inputs& inputs = order.buyer->inputs();
+    if (!order.commitment && inputs.cost.hourly()) lacks_term = true;
+    unused_gpus += order.gpus - order.replicas * inputs.replica.gpus;
+  }
+
+  Text text;
+  if (std::ranges::any_of(orders, &Order::is_bridge) && !std::ranges::all_of(orders, &Order::is_bridge)) {
+    text += "That includes a short rental, to cover the time until a late delivery.";
+  }
+  if (unused_gpus > 0) {
+    text += say("GPUs come in whole servers, so {} of them will be unused.", show::count(unused_gpus));
+  }
+  if (lacks_term)
+    text += say("The commitment is unknown, because the plan has no contract length (`cost.term_months`).");
+  return text;
+}
+
+/// Completes a sentence such as "Your 40 GPUs are …".
+std::string say_how_long_it_lasts(const Runway& runway) {
+  if (runway.short_now) return "already not enough";
+  if (runway.runs_out) return "enough until " + runway.runs_out->text();
+  if (runway.months_left) return "enough for " + format_runway(runway);
+  return "enough as long as demand does not grow";
+}
+
+/// Says how long the GPUs last that are in service or already on order.
+Text describe_holdings_runway(const PoolResult& pool) {
+  const FleetTimeline fleet = FleetTimeline::of(pool.inputs(), pool.result);
+  MaybeDate last_delivery;
+  for (const Holding& holding : fleet.holdings()) {
+    if (holding.starts <= 0) continue;
+
+    last_delivery = std::max(last_delivery, MaybeDate(*pool.inputs().as_of + holding.starts));
+  }
+
+  if (fleet.in_service(0) == 0) {
+    if (!last_delivery) return {};
+    return say("Nothing is in service yet, and the last of your earlier orders arrives on {}.", last_delivery->text());
+  }
+
+  const OrderPlan& orders = *pool.result.order;
+  const Count gpus = fleet.billed_gpus(0);
+  return describe_free_gpu_use(orders) +=
+         say("Your {}{} {} {}.", show::plural(gpus, "GPU"), last_delivery ? " and those on order" : "",
+             gpus == 1 && !last_delivery ? "is" : "are", say_how_long_it_lasts(orders.runway));
 }
 
 /// Explains why nothing is ordered, although the plan has more replicas than are held.
@@ -108,111 +122,76 @@ Text explain_missing_top_up(const PoolResult& pool) {
   if (pool.inputs().fleet.has_own_terms() || pool.inputs().migrates()) return {};
   const Count owned = FleetTimeline::of(pool.inputs(), pool.result).with_nodes_filled().owned();
   if (owned >= pool.result.sizing->replicas) return {};
-  return say("Going up to the planned {} would not make the fleet last a day longer.",
-             show::count(pool.result.replicas()));
+  return say("Ordering up to the planned {} now would not make the fleet last any longer.",
+             show::plural(pool.result.replicas(), "replica"));
 }
 
-/// Says how long the replicas last that are in service or already on order.
-Text describe_holdings_runway(const PoolResult& pool) {
-  const FleetTimeline fleet = FleetTimeline::of(pool.inputs(), pool.result);
-  Count on_order = 0;
-  MaybeDate last_delivery;
-  for (const Holding& holding : fleet.holdings()) {
-    if (holding.starts <= 0) continue;
-    on_order += holding.replicas;
-    last_delivery = std::max(last_delivery, MaybeDate(*pool.inputs().as_of + holding.starts));
-  }
+/// Says how long a pool's fleet lasts without the `orders_to_sign`. It says the same of the fleet with them, unless the
+/// date of the next order will tell the reader as much.
+Text describe_runway(const PoolResult& pool, size_t orders_to_sign) {
+  Text text = describe_holdings_runway(pool);
+  if (orders_to_sign == 0) return text += explain_missing_top_up(pool);
 
-  const OrderPlan& orders = *pool.result.order;
-  if (fleet.in_service(0) == 0) {
-    if (!last_delivery) return {};
-    return say("Nothing is in service, and what is on order is complete on {}.", last_delivery->text());
-  }
-
-  Strings additions;
-  if (on_order > 0) additions.push_back(show::count(on_order) + " on order");
-  if (orders.replicas_on_free_gpus > 0) additions.emplace_back("the free GPUs");
-  const std::string aside = additions.empty() ? "" : fmt::format(", with {},", format_list(additions));
-
-  const Count in_service = fleet.in_service(0);
-  return describe_free_gpu_use(orders) += say("The {} in service{} {}.", show::plural(in_service, "replica"), aside,
-                                              say_how_long_it_lasts(orders.runway, in_service == 1));
+  const Runway& after = pool.result.order->after;
+  if (!after.months_left || after.short_now || after.order_by) return text;
+  return text += say("With {}, the fleet is {}.", orders_to_sign > 1 ? "these orders" : "this order",
+                     say_how_long_it_lasts(after));
 }
 
-Text summarize_free_gpus(const PlanResult& plan) {
+/// For a pool with no order in the forecast year, says when the next is due, or which key it takes to know.
+Text describe_distant_order(const PoolResult& pool) {
+  // A date that is over ten years away is not worth asking for.
+  constexpr double kMostMonths = 120;
+  const Runway& runway = pool.result.order->after;
+  if (runway.order_by) return say("Expect to need the next order by {}.", runway.order_by->text());
+  if (!runway.months_left || *runway.months_left > kMostMonths) return {};
+  return say("For the date of the next order, add `{}`.", pool.inputs().as_of ? "fleet.lead_time"_key : "as_of");
+}
+
+Text summarize_free_gpus(const std::vector<const PoolResult*>& buyers) {
   Count replicas = 0;
-  for (const PoolResult& pool : plan.pools) replicas += pool.result.order->replicas_on_free_gpus;
+  for (const PoolResult* buyer : buyers) replicas += buyer->result.order->replicas_on_free_gpus;
   if (replicas == 0) return {};
-  return say("Free GPUs on your nodes have to take {}; the workings say when.", show::plural(replicas, "more replica"));
-}
-
-/// Sums up the orders to sign of several pools. `first` is the one that is due first.
-Text summarize_orders_to_sign(const PlanResult& plan, const Order& first) {
-  std::string when;
-  if (std::ranges::any_of(plan.orders, &PoolOrder::due_now)) {
-    when = ", starting now";
-  } else if (first.place_by) {
-    when = ", the first by " + first.place_by->text();
-  }
-
-  const Totals& totals = plan.totals;
-  const char* pattern = plan.is_provisional() ? "As it stands, it would order {}{}." : "**Order {}{}.**";
-  Text text = say(pattern, show::plural(totals.gpus_to_order, "GPU"), when);
-  if (totals.commitment > 0.0) text += say("That commits {}.", show::money(totals.commitment, plan.plan.currency));
-  if (!totals.commitment && totals.cost_per_month) {
-    text += say("What that commits is unknown without `cost.term_months`.");
-  }
-
-  const auto is_bridge_to_sign = [](const PoolOrder& order) { return order.to_sign && order.is_bridge(); };
-  if (std::ranges::any_of(plan.orders, is_bridge_to_sign)) {
-    text += "It includes a bridge, which rents GPUs until a late delivery comes.";
-  }
-  return text;
+  return say("Start {} on the free GPUs of your nodes; the workings say when.", show::plural(replicas, "more replica"));
 }
 
 }  // namespace
 
-Text state_nothing_to_order(bool is_provisional) {
-  if (is_provisional) return "As it stands, it would order nothing now.";
-  return say("**Nothing to order now.**");
+std::vector<BuyersOrder> list_orders(const std::vector<const PoolResult*>& buyers) {
+  Orders orders;
+  for (const PoolResult* buyer : buyers) {
+    if (!buyer->result.order) continue;
+    for (const Order& order : buyer->result.order->orders) {
+      if (order.to_sign || order.place_by) orders.push_back({order, buyer});
+    }
+  }
+  std::ranges::stable_sort(orders, {}, [](const Order& order) { return std::pair(!order.due_now, order.place_by); });
+  return orders;
 }
 
-Text describe_pool_orders(const PoolResult& pool) {
-  if (pool.inputs().is_in_cluster())
-    return say("It runs on the cluster {}, which orders the nodes.", pool.inputs().cluster);
-  if (!pool.result.order) return {};
-
-  const OrderPlan& orders = *pool.result.order;
-  if (orders.to_sign().replicas == 0) {
-    Text text = state_nothing_to_order(pool.is_provisional);
-    text += describe_holdings_runway(pool);
-    text += explain_missing_top_up(pool);
-    text += describe_next_order_date(pool, "the next order");
-    return text += describe_next_order_size(pool);
-  }
-
-  Text text = describe_all_orders_to_sign(pool);
-  text += describe_holdings_runway(pool);
-  if (!orders.after.months_left || orders.after.short_now) return text;
-
-  const char* subject = orders.orders_to_sign().size() > 1 ? "these orders" : "this order";
-  text += say("With {} the fleet {}.", subject, say_how_long_it_lasts(orders.after, true));
-  return text += describe_next_order_date(pool, "the order after this one");
+std::string format_order_contents(const BuyersOrder& order) {
+  const Replica& unit = order.buyer->inputs().replica;
+  if (!order.buyer->is_cluster) return format_named_gpus(order.gpus, unit.gpu);
+  return fmt::format("{} in {}", format_named_gpus(order.gpus, unit.gpu), show::plural(order.replicas, "node"));
 }
 
-Text describe_total_orders(const PlanResult& plan) {
-  if (!plan.totals.replicas || !plan.totals.gpus) return {};
+Text describe_orders(const std::vector<const PoolResult*>& buyers) {
+  if (std::ranges::any_of(buyers, [](const PoolResult* buyer) { return !buyer->result.order; })) return {};
 
-  const auto first_to_sign = std::ranges::find_if(plan.orders, &PoolOrder::to_sign);
-  if (first_to_sign != plan.orders.end()) {
-    return summarize_orders_to_sign(plan, *first_to_sign) += summarize_free_gpus(plan);
-  }
+  const PoolResult& first = *buyers.front();
+  const bool is_one_pool = buyers.size() == 1 && !first.is_cluster;
+  const Orders all = list_orders(buyers);
+  Orders to_sign = all;
+  std::erase_if(to_sign, [](const Order& order) { return !order.to_sign; });
 
-  Text text = state_nothing_to_order(plan.is_provisional());
-  if (plan.is_provisional()) return text;
-  text += summarize_free_gpus(plan);
-  if (!plan.orders.empty()) text += say("Place the next order by **{}**.", show::date(plan.orders[0].place_by));
-  return text;
+  Text text = recommend_orders(to_sign, first.is_provisional);
+  text += explain_orders(to_sign);
+  text += is_one_pool ? describe_runway(first, to_sign.size()) : summarize_free_gpus(buyers);
+
+  const auto next = std::ranges::find(all, false, &Order::to_sign);
+  if (next == all.end()) return is_one_pool ? text += describe_distant_order(first) : text;
+  if (first.is_provisional) return text;
+  return text += say("Expect to need {} order{}.", to_sign.empty() ? "an" : "another", phrase_deadline(*next));
 }
 
 }  // namespace capplan::section

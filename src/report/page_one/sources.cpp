@@ -11,48 +11,35 @@
 namespace capplan::section {
 namespace {
 
-constexpr const char* kNoSource = "no source";
 constexpr size_t kMostFilesNamed = 2;
 
 /// Where one figure of a pool comes from.
 struct FigureOrigin {
-  std::string method;  ///< how it was obtained and when, as in "replayed on this log on 2026-09-30"
+  std::string method;  ///< how it was obtained and when, as in "measured on this log on 2026-09-30"
   std::string source;  ///< the user's own words, or the files
 
   /// Returns a phrase with the source in brackets, cut to `longest_source` bytes. With 0, the source is left out.
   [[nodiscard]] std::string as_phrase(size_t longest_source) const {
     if (source.empty() || longest_source == 0) return method;
-    return fmt::format("{} ({})", method, truncate_text(source, longest_source));
-  }
-
-  /// Returns the same with the source in a sentence of its own, without the last full stop.
-  [[nodiscard]] std::string as_sentences(size_t longest_source) const {
-    if (source.empty()) return method;
-    if (longest_source == 0) return method + ". The workings have the sources";
-    if (source == kNoSource) return method + ". No source is given";
-
     std::string_view without_stop = source;
     if (without_stop.ends_with('.')) without_stop.remove_suffix(1);
-    return method + ". Source: " + truncate_text(without_stop, longest_source);
+    return fmt::format("{} (source: {})", method, truncate_text(without_stop, longest_source));
   }
 };
 
-std::string or_no_source(const std::string& source) { return source.empty() ? kNoSource : source; }
-
-/// Describes a figure that was entered by hand, with the date that the plan file itself gives.
-std::string describe_entry_by_hand(const PoolResult& pool) {
-  const ResolvedConfig& resolved = pool.resolved.base;
-  const MaybeDate written = resolved.stated_as_of ? resolved.stated_as_of : resolved.inputs.as_of;
-  if (!written) return "typed and undated";
-  return "typed in the plan of " + written->text();
+/// Describes a figure that was entered by hand. It is dated only where a newer log has moved the plan's own date.
+FigureOrigin describe_entry_by_hand(const PoolResult& pool, const std::string& source, const std::string& prefix = "") {
+  std::string method = prefix + "entered by hand";
+  if (const MaybeDate written = pool.resolved.base.stated_as_of) method += " in the plan of " + written->text();
+  if (source.empty()) method += ", with no source";
+  return {method, source};
 }
 
-/// Says how far the capacity can be trusted, in a few plain words.
+/// Says how the capacity was obtained, in a few plain words.
 std::string describe_capacity_grade(const PoolResult& pool) {
-  if (pool.grade == Grade::kReplayed) return "replayed on this log";
-  if (pool.grade == Grade::kEstimated) {
-    return rests_on_closed_loops(pool.resolved.base) ? "estimated from closed loops" : "estimated from other traffic";
-  }
+  if (pool.grade == Grade::kReplayed) return "measured by replaying this log";
+  if (rests_on_closed_loops(pool.resolved.base)) return "estimated from a benchmark at fixed concurrency";
+  if (pool.grade == Grade::kEstimated) return "estimated from a benchmark of other traffic";
 
   const Curve* curve = find_curve_in_use(pool.resolved.base);
   if (curve == nullptr || !curve->record) return "benchmarked on other traffic";
@@ -63,12 +50,12 @@ std::string describe_capacity_grade(const PoolResult& pool) {
 Strings list_steps_from_log(const PoolResult& pool) {
   const ResolvedConfig& resolved = pool.resolved.base;
   const Profile& log = *resolved.profile;
-  const std::string end = log.dated ? "to " + log.last_day()->text() : "without dates";
-  Strings steps = {fmt::format("observed over {} {}", show::duration(log.span_seconds), end)};
+  const std::string end = log.dated ? "up to " + log.last_day()->text() : "without dates";
+  Strings steps = {fmt::format("taken from a log of {} {}", show::duration(log.span_seconds), end)};
 
-  if (resolved.stated_as_of) steps.emplace_back("which replaces an earlier as_of");
+  if (resolved.stated_as_of) steps.emplace_back("which is later than the plan's as_of");
   const std::string growth = show::number(resolved.grown_by, 3);
-  if (growth != "1") steps.push_back(fmt::format("grown × {} since", growth));
+  if (growth != "1") steps.push_back(fmt::format("grown × {} since then", growth));
   if (resolved.recent_peak_date) steps.push_back("raised to the recent peak of " + resolved.recent_peak_date->text());
   const double scale = pool.inputs().traffic.scale;
   if (scale != 1) steps.push_back("scaled × " + show::number(scale));
@@ -76,12 +63,10 @@ Strings list_steps_from_log(const PoolResult& pool) {
 }
 
 FigureOrigin find_demand_origin(const PlanResult& plan, const PoolResult& pool) {
-  if (compute_demand(pool.inputs().traffic).peak_rps == 0) return {"brought by a migration"};
+  if (compute_demand(pool.inputs().traffic).peak_rps == 0) return {"taken over from another pool"};
 
   const std::string stated_source = text_of(pool.settings(), "traffic.source"_key);
-  if (!pool.resolved.base.profile || !is_from_evidence(pool.settings(), "traffic.peak_rps"_key)) {
-    return {describe_entry_by_hand(pool) + ", not from a log", or_no_source(stated_source)};
-  }
+  if (!is_demand_from_log(pool)) return describe_entry_by_hand(pool, stated_source);
 
   Strings steps = list_steps_from_log(pool);
   const bool has_warnings = std::ranges::any_of(plan.findings, [&](const Finding& item) {
@@ -98,7 +83,7 @@ FigureOrigin find_capacity_origin(const PlanResult& /*plan*/, const PoolResult& 
   constexpr size_t kDateLength = std::string_view("2026-10-01").size();
   const std::string files = format_short_list(list_of(pool.settings(), "capacity.from"_key), kMostFilesNamed);
   if (!pool.grade) return {"unknown", files};
-  if (pool.grade == Grade::kSimulated) return {"simulated with the model of the measured replica", files};
+  if (pool.grade == Grade::kSimulated) return {"simulated from a measurement of other traffic or settings", files};
 
   if (const Curve* curve = find_curve_in_use(pool.resolved.base)) {
     const bool is_dated = curve->record && !curve->record->measured_on.empty();
@@ -106,10 +91,8 @@ FigureOrigin find_capacity_origin(const PlanResult& /*plan*/, const PoolResult& 
     return {describe_capacity_grade(pool) + when, files};
   }
 
-  const std::string source = or_no_source(text_of(pool.settings(), "capacity.source"_key));
-  if (pool.grade == Grade::kEstimated)
-    return {describe_capacity_grade(pool) + ", " + describe_entry_by_hand(pool), source};
-  return {describe_entry_by_hand(pool) + ", not read from a benchmark", source};
+  const char* prefix = pool.grade == Grade::kEstimated ? "estimated from a figure for other traffic that was " : "";
+  return describe_entry_by_hand(pool, text_of(pool.settings(), "capacity.source"_key), prefix);
 }
 
 FigureOrigin find_price_origin(const PlanResult& /*plan*/, const PoolResult& pool) {
@@ -120,12 +103,12 @@ FigureOrigin find_price_origin(const PlanResult& /*plan*/, const PoolResult& poo
   const Setting& price = pool.settings().at(prices.gpu_hour ? "cost.gpu_hour"_key : "cost.purchase.per_gpu"_key);
   const Maybe value = std::get<double>(price.value);
 
-  std::string method = money(value) + (prices.gpu_hour ? " a GPU-hour" : " a GPU");
-  if (pool.inputs().fleet.has_own_terms()) method += " for what is ordered";
+  std::string method = money(value) + (prices.gpu_hour ? " per GPU-hour" : " per GPU");
+  if (pool.inputs().fleet.has_own_terms()) method += " for new orders";
   if (price.has_range()) {
     method += fmt::format(" ({} to {})", money(coalesce(price.low, value)), money(coalesce(price.high, value)));
   }
-  return {method + ", " + describe_entry_by_hand(pool), or_no_source(price.reason)};
+  return describe_entry_by_hand(pool, price.reason, method + ", ");
 }
 
 /// The origin of one figure in one pool.
@@ -161,12 +144,10 @@ std::string describe_origins(const PlanResult& plan, const std::vector<const Poo
     origins.push_back({shorten_name(pool->resolved.name), find_origin(plan, *pool)});
   }
   const PoolOrigin& first = origins.front();
-  const bool has_one_source =
-      std::ranges::all_of(origins, [&](const PoolOrigin& other) { return other.origin.source == first.origin.source; });
 
   for (const size_t longest_source : {kLongSource, kShortSource, size_t{0}}) {
     const Strings clauses = group_pools_by_origin(origins, longest_source);
-    if (clauses.size() == 1) return first.origin.as_sentences(has_one_source ? longest_source : 0);
+    if (clauses.size() == 1) return first.origin.as_phrase(longest_source);
 
     std::string text = join(clauses, "; ");
     if (text.size() <= kLongestText) return text;
@@ -175,33 +156,42 @@ std::string describe_origins(const PlanResult& plan, const std::vector<const Poo
                      first.origin.as_phrase(kShortSource));
 }
 
+/// Returns " (12,000 output tokens/s)", or "" if the output length is unknown or 0.
+std::string format_output_rate(Maybe rps, Maybe output_tokens) {
+  const Maybe per_second = times(rps, output_tokens);
+  if (!(per_second > 0.0)) return "";
+  return fmt::format(" ({} output tokens/s)", show::count(per_second));
+}
+
 Text describe_demand_source(const PlanResult& plan) {
-  const bool has_one_pool = plan.pools.size() == 1;
-  std::string peak;
-  if (has_one_pool) peak = fmt::format("a peak of {} requests/s, ", show::number(plan.pools[0].result.demand.peak_rps));
-  Text text = say("**Demand**: {}{}.", peak, describe_origins(plan, select_shown_pools(plan), find_demand_origin));
+  const std::string origins = describe_origins(plan, select_shown_pools(plan), find_demand_origin);
+  Text text = say("**Demand**: {}.", origins);
+  if (plan.pools.size() == 1) {
+    const Demand& demand = plan.pools[0].result.demand;
+    text = say("**Demand**: a peak of {} requests/s{}, {}.", show::number(demand.peak_rps),
+               format_output_rate(demand.peak_rps, demand.mix.output), origins);
+    if (demand.mix.prompt || demand.mix.output) text += say("The mean request has {}.", format_mix(demand.mix));
+  }
 
   if (const Finding* unknown = find_finding(plan.findings, FindingCode::kLengthsUnknown)) {
     text +=
-        say("**The lengths of the requests are unknown**{}, and the size holds only if they are no longer than the "
+        say("**The lengths of the requests are unknown**{}. The size is right only if they are no longer than the "
             "benchmark's.",
-            has_one_pool ? "" : " in " + shorten_name(unknown->pool));
+            plan.pools.size() == 1 ? "" : " in " + shorten_name(unknown->pool));
   }
   return text;
 }
 
-/// Returns "8 requests/s a replica at the SLO (...), ", before anything is held back, or "" without a capacity.
+/// Returns "one replica serves 8 requests/s on time, ", before anything is held back. Returns ""
+/// without a capacity.
 std::string format_replica_rate(const PoolResult& pool) {
   const Inputs& inputs = pool.inputs();
   const Maybe rps = safe_divide(pool.result.capacity.derated_rps, 1 - inputs.factors.kv_overhead);
   if (!rps) return "";
 
-  std::string basis = "as raw throughput";
-  if (inputs.capacity.basis == Basis::kSlo) {
-    basis = "at the SLO";
-    if (inputs.slo.has_limit()) basis += fmt::format(" ({})", format_slo(inputs.slo));
-  }
-  return fmt::format("{} requests/s a replica {}, ", show::number(rps), basis);
+  const char* basis = inputs.capacity.basis == Basis::kSlo ? "on time" : "at full load, however slowly";
+  return fmt::format("one replica serves {} requests/s{} {}, ", show::number(rps),
+                     format_output_rate(rps, pool.result.demand.mix.output), basis);
 }
 
 Text describe_capacity_source(const PlanResult& plan) {
@@ -218,35 +208,36 @@ Text describe_capacity_source(const PlanResult& plan) {
   return text;
 }
 
-/// Lists the findings that would withhold the order if the plan did not accept them.
-Text describe_accepted_findings(const PlanResult& plan) {
-  constexpr size_t kLongestReason = 60;
-  std::map<std::string, std::string> reasons_by_code;
-  for (const PoolResult& pool : plan.pools) {
-    for (const auto& [code, unused] : map_of(pool.settings(), "accept"_key)) {
-      const bool was_raised = std::ranges::find(plan.findings, code, &Finding::code) != plan.findings.end();
-      if (was_raised) reasons_by_code.try_emplace(code, text_of(pool.settings(), "accept."_key + code));
-    }
+/// Says what "on time" means, in words and with the field's abbreviations.
+Text describe_latency_target(const PlanResult& plan) {
+  constexpr std::array kLimits = {"the first token within {} (TTFT)", "{} or less per further token (TPOT)",
+                                  "the whole answer within {}", "gaps between tokens of {} or less"};
+  const Slo& slo = plan.pools[0].inputs().slo;
+  const auto has_same_slo = [&](const PoolResult& pool) { return format_slo(pool.inputs().slo) == format_slo(slo); };
+  if (!std::ranges::all_of(plan.pools, has_same_slo)) {
+    return say("**On time** means within each pool's own latency target (SLO), which the workings give.");
   }
-  if (reasons_by_code.empty()) return {};
+  if (!slo.has_limit()) return say("**On time** means within a latency target (SLO), which the plan does not give.");
 
-  Strings accepted;
-  for (const auto& [code, reason] : reasons_by_code) {
-    accepted.push_back(fmt::format("{} ({})", code, truncate_text(reason, kLongestReason)));
+  Strings limits;
+  for (const Metric metric : kMetrics) {
+    if (slo.limits[metric]) limits.push_back(replace_all(kLimits.at(metric), "{}", show::duration(slo.limits[metric])));
   }
-  return say("**Accepted as intended**: {}.", format_list(accepted));
+  std::string requests;
+  if (slo.percentile) requests = fmt::format(", each for {}% of requests", *slo.percentile);
+  if (slo.attainment) requests = fmt::format(", for {} of requests", show::percent(slo.attainment, 6));
+  return say("**On time** means within the latency target (SLO): {}{}.", format_list(limits), requests);
 }
 
 }  // namespace
 
-void add_sources(Document& document, const PlanResult& plan) {
-  List list{{describe_demand_source(plan), describe_capacity_source(plan),
-             say("**Price**: {}.", describe_origins(plan, select_shown_buyers(plan), find_price_origin))}};
-  const Text accepted = describe_accepted_findings(plan);
-  if (!accepted.empty()) list.items.push_back(accepted);
+bool is_demand_from_log(const PoolResult& pool) {
+  return pool.resolved.base.profile && is_from_evidence(pool.settings(), "traffic.peak_rps"_key);
+}
 
-  document.heading("What it rests on");
-  document.add(std::move(list));
+std::vector<Text> describe_sources(const PlanResult& plan) {
+  return {describe_demand_source(plan), describe_capacity_source(plan), describe_latency_target(plan),
+          say("**Price**: {}.", describe_origins(plan, select_shown_buyers(plan), find_price_origin))};
 }
 
 }  // namespace capplan::section

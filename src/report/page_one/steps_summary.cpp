@@ -24,53 +24,49 @@ std::string find_largest_margin(const PoolResult& pool) {
   return truncate_text(name, kLongestName);
 }
 
-/// Lists the GPUs of each order to sign, as in "16 now, until 2027-03-01; 40 by 2026-11-30".
-std::string format_orders_to_sign(const PoolResult& pool) {
-  Strings orders;
-  for (const Order& order : pool.result.order->orders_to_sign()) {
-    std::string text = show::count(order.gpus) + " ";
-    if (order.place_by && !order.due_now) text += "by ";
-    text += format_order_due(order);
-    if (order.is_bridge()) text += ", until " + show::date(order.bridges_until);
-    orders.push_back(text);
-  }
-  return orders.empty() ? "none" : join(orders, "; ");
-}
-
 std::vector<Text> make_pool_summary_row(const PoolResult& pool) {
-  constexpr size_t kLongestGpuName = 12;
   const Result& result = pool.result;
-  const std::string name = shorten_name(pool.resolved.name);
-  const std::string peak = show::number(result.demand.peak_rps);
-  if (!result.sizing) return {name, peak + " / none", result.obstacle()};
-
-  std::string gpus = show::count(result.gpus());
-  const std::string& gpu_name = pool.inputs().replica.gpu;
-  if (!gpu_name.empty()) gpus += " × " + truncate_text(gpu_name, kLongestGpuName);
-  return {name,
-          fmt::format("{} / {}", peak, show::number(result.replica_rate->rate(), 3)),
-          find_largest_margin(pool),
-          fmt::format("{} → {}", show::count(result.sizing->base), show::count(result.replicas())),
-          gpus,
-          format_orders_to_sign(pool)};
+  std::vector<Text> row = {shorten_name(pool.resolved.name), show::number(result.demand.peak_rps),
+                           pool.inputs().capacity.writes_answers() ? show::count(result.demand.output_tps()) : ""};
+  if (!result.sizing) {
+    row.emplace_back(result.obstacle());
+    return row;
+  }
+  row.insert(row.end(), {show::number(result.replica_rate->rate()), show::count(result.sizing->base),
+                         show::count(result.replicas()), show::count(result.gpus()), find_largest_margin(pool)});
+  return row;
 }
 
 void add_row_for_each_pool(Document& document, const PlanResult& plan) {
-  std::vector<const PoolResult*> pools = select_pools_with_every_order(plan);
+  std::vector<const PoolResult*> pools = select_shown_pools(plan);
   std::erase_if(pools, [](const PoolResult* pool) { return pool->inputs().is_in_cluster(); });
-  if (pools.empty()) return;
 
-  const char* order_header = plan.is_provisional() ? "Provisional order" : "GPUs to order";
-  Table table{{"Pool", ">Peak / replica", "Largest margin", ">Replicas", ">GPUs", order_header}};
+  Table table{{"Pool", ">Peak, requests/s", ">Output tokens/s", ">Requests/s per replica", ">Replicas for the peak",
+               ">With margins", ">GPUs", "Largest margin"}};
   for (const PoolResult* pool : pools) table.add(make_pool_summary_row(*pool));
   document.table(table);
 
-  Text text = "Rates are in requests/s. Replicas are those for the peak alone, then with all margins.";
+  Text note;
+  if (!pools.empty()) note = "Margins are extra replicas for failures, forecast error and growth.";
   const size_t with_own_gpus = plan.buyers().size() - plan.clusters.size();
-  if (pools.size() < with_own_gpus) {
-    text += say("Of {}, these have the orders or the largest fleets.", show::plural(with_own_gpus, "pool"));
+  if (pools.size() < with_own_gpus) note += say("The workings have all {}.", show::plural(plan.pools.size(), "pool"));
+  document.paragraph(note);
+}
+
+void add_row_for_each_cluster(Document& document, const PlanResult& plan) {
+  Table table{{"Cluster", "Node", "Busiest day", ">GPUs in use", ">Nodes needed", ">GPUs in them", ">Nodes today"}};
+  for (const ClusterResult& cluster : plan.clusters) {
+    const Replica& node = cluster.inputs().replica;
+    const Result& result = cluster.result;
+    table.add({shorten_name(cluster.resolved.name), format_replica_hardware(node.size(), shorten_gpu_name(node.gpu)),
+               result.sizing && plan.plan.as_of ? cluster.detail.planned.date.text() : "",
+               result.sizing ? show::number(sum_gpus(cluster.detail.planned.replicas)) : "",
+               result.sizing ? show::count(result.replicas()) : result.obstacle(),
+               result.sizing ? show::count(result.gpus()) : "", show::count(result.replicas_in_service)});
   }
-  document.paragraph(text);
+  document.table(table);
+  document.paragraph(
+      "The GPUs in use include spares. Each zone (data centre) needs its own whole nodes, so some GPUs stay unused.");
 }
 
 }  // namespace

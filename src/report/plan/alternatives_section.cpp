@@ -56,7 +56,7 @@ void add_alternatives_section(Document& document, const PoolResult& pool) {
   const bool has_hits = std::ranges::any_of(
       pool.alternatives, [](const AlternativeRow& row) { return row.alternative.rate.cache_hit > 0.0; });
 
-  Table table{{"Simulated", ">Replicas", ">GPUs", ">Cache hits", ">Cost a month", ">Change"}};
+  Table table{{"Simulated", ">Replicas", ">GPUs", ">Cache hits", ">Cost per month", ">Change"}};
   std::vector<std::pair<std::string, const Result*>> results;
   for (const AlternativeRow& row : pool.alternatives) {
     table.add(make_alternative_cells(row, pool.result, has_hits, pool.inputs().cost.currency));
@@ -65,8 +65,8 @@ void add_alternatives_section(Document& document, const PoolResult& pool) {
 
   document.heading("Routers and caches");
   document.paragraph(
-      "Each row is the planned fleet with one thing changed, as the model of the measured replica simulates it. The "
-      "costs leave out what the memory itself would cost. Measure a change before you order for it.");
+      "Each row changes one thing in the plan, and simulates the fleet with a model of the measured replica. The "
+      "costs do not include the price of any extra memory. Measure a change before you order for it.");
   document.table(table);
   add_extrapolations(document, results);
   document.add(make_alternatives_chart(pool, has_hits));

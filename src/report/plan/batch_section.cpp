@@ -5,7 +5,8 @@ namespace capplan::section {
 namespace {
 
 Table make_batch_table(const BatchPlan& batch) {
-  Table table{{"Batch work", ">GPU-hours a day", "Hours (UTC)", ">Share that fits", "Worst day", ">GPUs for the rest"}};
+  Table table{
+      {"Batch work", ">GPU-hours per day", "Hours (UTC)", ">Part that fits", "Worst day", ">GPUs for the rest"}};
   for (const BatchFit& fit : batch.jobs) {
     const BatchJob& job = fit.job;
     table.add({job.pool.empty() ? job.name : job.name + " of " + job.pool, show::number(job.gpu_hours),
@@ -23,9 +24,9 @@ Table make_batch_effect_table(const BatchPlan& batch, const std::string& currenc
              show::percent(batch.serving_utilization())});
   if (!batch.cost_per_month) return table;
 
-  table.add({"The traffic's cost a month", show::money(batch.cost_per_month, currency),
+  table.add({"The traffic's cost per month", show::money(batch.cost_per_month, currency),
              show::money(times(batch.cost_per_month, minus(1.0, batch.share_of_bill)), currency)});
-  table.add({"Cost of 1,000 good requests", show::money(batch.cost_per_1k_good_requests, currency),
+  table.add({"Cost per 1,000 requests on time", show::money(batch.cost_per_1k_good_requests, currency),
              show::money(batch.serving_cost_per_1k_good_requests(), currency)});
   return table;
 }
@@ -37,27 +38,29 @@ void add_batch_section(Document& document, const PoolResult& buyer, const std::s
   const BatchPlan& batch = *buyer.batch;
   document.heading("Batch work" + heading_suffix);
   if (!batch.share_of_bill) {
-    document.paragraph(
-        say("How much fits is unknown. That takes a log in `traffic.from` that covers every time of day, and for "
-            "`hours` one with real dates and steps of an hour or less."));
+    document.paragraph(say(
+        "How much fits is unknown. To find out, put a log that covers every time of day in `traffic.from`. For work "
+        "with `hours`, the log also needs real dates, and intervals of an hour or less."));
     return;
   }
 
-  Text text = say(
-      "Batch work may use what the traffic leaves idle of {}, with the log grown to the horizon. That includes the "
-      "reserve for failures, so the work has to stop when it is needed. Each entry comes before those below it, and "
-      "none changes the order.",
-      show::plural(batch.gpus, "GPU"));
+  Text text =
+      say("Batch work may use any of the {} that the traffic leaves idle, once the logged traffic has grown to the "
+          "horizon. "
+          "That includes the GPUs kept for failures, so the work has to stop when they are needed. Work higher in the "
+          "table "
+          "is placed first. Batch work never changes the order.",
+          show::plural(batch.gpus, "GPU"));
   if (!batch.pools_without_log.empty()) {
-    text += say("Without a log of a whole day, {} is taken to be at its peak at all times.",
+    text += say("There is no log of a whole day for {}, so the plan assumes that it is always at its peak.",
                 format_list(batch.pools_without_log, "or"));
   }
   document.paragraph(text);
   document.table(make_batch_table(batch));
 
   document.paragraph(
-      say("The work that fits takes {} of the GPU-hours, and bears that share of the bill. These figures are for that "
-          "fleet, at today's volume of requests.",
+      say("The work that fits uses {} of the GPU-hours, and pays that part of the bill. The figures below are for the "
+          "same fleet, with today's number of requests.",
           show::percent(batch.share_of_bill)));
   document.table(make_batch_effect_table(batch, buyer.inputs().cost.currency));
 }

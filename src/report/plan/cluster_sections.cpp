@@ -28,14 +28,14 @@ std::string format_set_gpus(const ReplicaSet& set) { return show::number(set.gpu
 
 Table make_packing_table(const PlanResult& plan, const ClusterResult& cluster) {
   const ClusterUse& use = cluster.detail.planned;
-  Table table{{"Pool", ">GPUs in a replica", ">Replicas", "By zone", ">GPUs"}};
+  Table table{{"Pool", ">GPUs per replica", ">Replicas", "By zone", ">GPUs"}};
   for (size_t i = 0; i < cluster.pools.size(); ++i) {
     table.add({plan.pools[cluster.pools[i]].resolved.name, show::number(use.replicas[i].gpus),
                show::count(use.replicas[i].replicas),
                format_by_zone(use.packing, [&](size_t zone) { return use.packing.count_in(i, zone); }),
                format_set_gpus(use.replicas[i])});
   }
-  table.add({"Stranded", "", "", "", show::number(use.stranded_gpus(cluster.inputs().replica.gpus))});
+  table.add({"Unused", "", "", "", show::number(use.stranded_gpus(cluster.inputs().replica.gpus))});
   table.add({say("**{}**", show::plural(use.packing.nodes, "node")), "", "", format_nodes_by_zone(use.packing),
              say("**{}**", show::count(cluster.result.gpus()))});
   return table;
@@ -54,7 +54,7 @@ Table make_months_table(const PlanResult& plan, const ClusterResult& cluster, st
     add_row(plan.pools[cluster.pools[i]].resolved.name,
             [&](const ClusterUse& use) { return format_set_gpus(use.replicas[i]); });
   }
-  add_row("Stranded", [&](const ClusterUse& use) { return show::number(use.stranded_gpus(gpus_per_node)); });
+  add_row("Unused", [&](const ClusterUse& use) { return show::number(use.stranded_gpus(gpus_per_node)); });
   add_row(say("**Nodes needed**"), [](const ClusterUse& use) { return show::count(use.packing.nodes); });
   if (months[0].packing.nodes_by_zone.size() > 1) {
     add_row("By zone", [](const ClusterUse& use) { return format_nodes_by_zone(use.packing); });
@@ -69,11 +69,14 @@ void add_nodes_section(Document& document, const PlanResult& plan, const Cluster
   if (!cluster.result.sizing) return;
   const ClusterUse& use = cluster.detail.planned;
 
-  Text text = "Each pool is sized by itself, and the replicas are packed into whole nodes, the largest first.";
+  Text text =
+      "capplan sizes each pool by itself, and then packs the replicas into whole nodes, starting with the largest.";
   if (plan.plan.as_of) text += say("Within the horizon, they need the most nodes on {}.", use.date.text());
-  text += "GPUs that are left over on those nodes are stranded.";
+  text += "You also pay for the GPUs that are left unused on those nodes.";
   if (use.packing.nodes_by_zone.size() > 1) {
-    text += "The plan takes it that the nodes are in the zones as shown, so place new ones where they are missing.";
+    text +=
+        "The plan assumes that the nodes are spread over the zones as shown, so put new nodes in the zones that lack "
+        "them.";
   }
 
   document.heading("Nodes");
@@ -87,7 +90,8 @@ void add_use_by_month_section(Document& document, const PlanResult& plan, const 
   if (months.empty() || !plan.plan.as_of) return;
 
   document.heading("GPUs by month");
-  document.paragraph("These are the GPUs that each pool needs on the day of each month that takes the most nodes.");
+  document.paragraph(
+      "For each month, the table takes the day that needs the most nodes, and shows the GPUs of each pool.");
   for (size_t first = 0; first < months.size(); first += kMonthsInATable) {
     document.table(
         make_months_table(plan, cluster, months.subspan(first, std::min(kMonthsInATable, months.size() - first))));
@@ -98,7 +102,7 @@ void add_cost_shares_section(Document& document, const PlanResult& plan, const C
   if (cluster.detail.shares.empty()) return;
   const auto money = [&](Maybe amount) { return show::money(amount, plan.plan.currency); };
 
-  Table table{{"Pool", ">Planned GPUs", ">Share", ">The planned month", ">Today's bill", ">Spend in the period"}};
+  Table table{{"Pool", ">Planned GPUs", ">Part", ">Per month as planned", ">Per month today", ">Total spend"}};
   for (size_t i = 0; i < cluster.pools.size(); ++i) {
     const PoolResult& pool = plan.pools[cluster.pools[i]];
     table.add({pool.resolved.name, show::number(pool.result.gpus()), show::percent(cluster.detail.shares[i].share),
@@ -107,16 +111,16 @@ void add_cost_shares_section(Document& document, const PlanResult& plan, const C
   table.add({say("**Total**"), "", "100%", money(cluster.result.cost.loaded.per_month),
              money(cluster.result.bill_per_month), money(cluster.spend())});
 
-  document.heading("Each pool's share of the cost");
+  document.heading("Each pool's part of the cost");
   document.table(table);
   document.paragraph(
-      "The pools pay for stranded and idle GPUs in proportion to the GPUs that they need. The planned month goes by "
-      "each "
-      "pool's planned GPUs, today's bill by today's, and the spend by those of each month.");
+      "The pools pay for unused and idle GPUs in proportion to the GPUs that they need. The planned cost is divided by "
+      "the pools' planned GPUs, and today's bill by the GPUs that they need today. The total spend is divided month by "
+      "month.");
 }
 
 void add_migrations_section(Document& document, const PlanResult& plan) {
-  Table table{{"Migration", "From", "To", ">Share", "Starts", "Ends"}};
+  Table table{{"Migration", "From", "To", ">Part that moves", "Starts", "Ends"}};
   for (const PoolResult& pool : plan.pools) {
     for (const auto& [name, migration] : pool.inputs().departures) {
       table.add({name, pool.resolved.name, migration.to, show::percent(migration.share), show::date(migration.starts),
@@ -128,9 +132,10 @@ void add_migrations_section(Document& document, const PlanResult& plan) {
   document.heading("Migrations");
   document.table(table);
   document.paragraph(
-      "As many requests move each day, and they keep their growth and their forecast error. Each pool is sized for its "
-      "own busiest day, so the pools' replicas add up to more than ever run at once. The peak of a new pool is what it "
-      "would serve today if its migrations had ended.");
+      "The requests move in equal daily steps, and they keep their growth and their forecast error. Each pool is sized "
+      "for its own busiest day, so the sum of the pools' replicas is more than ever run at once. The peak that is "
+      "shown "
+      "for a new pool is what it would serve today if all those requests had already moved.");
 }
 
 }  // namespace capplan::section

@@ -13,11 +13,11 @@ Table make_unit_cost_table(const Cost& cost, const Prices& prices) {
   constexpr std::array kRows = {std::pair("Hour", &UnitCosts::per_hour),
                                 std::pair("Day", &UnitCosts::per_day),
                                 std::pair("Month", &UnitCosts::per_month),
-                                std::pair("1,000 good requests", &UnitCosts::per_1k_good_requests),
+                                std::pair("1,000 requests on time", &UnitCosts::per_1k_good_requests),
                                 std::pair("Million output tokens", &UnitCosts::per_1m_output_tokens),
                                 std::pair("Million prompt tokens", &UnitCosts::per_1m_prompt_tokens)};
   const bool has_extras = !prices.extras.empty();
-  Table table{{"Per", has_extras ? ">GPUs only" : ">Cost", ">Fully loaded"}};
+  Table table{{"Planned fleet, per", has_extras ? ">GPUs only" : ">Cost", ">With other costs"}};
   for (const auto& [name, unit] : kRows) {
     if (!(cost.loaded.*unit)) continue;
     const std::string loaded = has_extras ? show::money(cost.loaded.*unit, prices.currency) : "";
@@ -29,59 +29,48 @@ Table make_unit_cost_table(const Cost& cost, const Prices& prices) {
 /// Says what the amounts of the table include.
 Text describe_included_costs(const Cost& cost, const Prices& prices) {
   Text text;
-  if (!prices.hourly()) text = describe_missing_keys({"cost.gpu_hour"_key});
+  if (!prices.hourly()) text = say("The cost is unknown without `cost.gpu_hour`.");
 
   Strings extras;
   for (const auto& [name, amount] : cost.extras_per_month) {
     extras.push_back(fmt::format("{} for {}", show::money(amount, prices.currency), name));
   }
-  if (!extras.empty()) text += say("Fully loaded adds, each month, {}.", format_list(extras));
-  if (prices.hourly() && prices.extras.empty()) text += say("That is the GPUs alone; other costs go in `cost.extras`.");
+  if (!extras.empty()) text += say("The other costs per month are {}.", format_list(extras));
+  if (prices.hourly() && prices.extras.empty())
+    text += say("That is the cost of the GPUs alone. You can add other costs in `cost.extras`.");
   if (cost.loaded.per_1m_output_tokens && cost.loaded.per_1m_prompt_tokens) {
-    text += "Each of the two rows by token carries the whole cost, so do not add them.";
+    text += "Each of the two rows for tokens divides up the whole cost, so do not add them together.";
   }
   return text;
 }
 
 Text define_good_request(const Cost& cost, const Inputs& inputs) {
-  if (!cost.good_rps) return say("The cost of a request needs `traffic.mean_rps`.");
+  if (!cost.good_rps) return say("The cost per request is unknown without `traffic.mean_rps`.");
 
-  std::string conditions;
-  if (inputs.slo.target() || inputs.cost.good_rps) conditions += " and meets the SLO";
-  if (inputs.cost.quality < 1) conditions += " and the quality bar";
-  return say("A good request is one that arrives{}: {} a second on average, at {} GPU-hours per 1,000.", conditions,
-             show::number(cost.good_rps), show::number(cost.gpu_hours_per_1k_good_requests, 3));
-}
-
-/// Gives the cost of a good request over the budget's period, if it differs from the planned fleet's.
-Text describe_period_unit_cost(const PoolResult& pool) {
-  if (!pool.schedule || !pool.schedule->spend.per_1k_good_requests()) return {};
-
-  const Spend& spend = pool.schedule->spend;
-  const std::string& currency = pool.inputs().cost.currency;
-  const std::string over_period = show::money(spend.per_1k_good_requests(), currency);
-  if (over_period == show::money(pool.result.cost.loaded.per_1k_good_requests, currency)) return {};
+  Strings conditions;
+  if (inputs.slo.target() || inputs.cost.good_rps) conditions.emplace_back("meet the SLO");
+  if (inputs.cost.quality < 1) conditions.emplace_back("are of good enough quality");
   return say(
-      "The table sets the planned fleet against today's traffic. Over {}, what is really spent comes to {} per 1,000 "
-      "good requests.",
-      format_budget_period(pool.inputs().as_of, spend.months.size()), over_period);
+      "The table divides the planned fleet by today's traffic, in which {} requests/s {} on average. That takes {} "
+      "GPU-hours per 1,000 requests.",
+      show::number(cost.good_rps), conditions.empty() ? "arrive" : format_list(conditions),
+      show::number(cost.gpu_hours_per_1k_good_requests, 3));
 }
 
-/// Draws each month as a level step. The chart is empty if any month's cost is unknown.
-LineChart make_spend_chart(const std::vector<SpendMonth>& months, const std::string& currency) {
-  LineChart::Line line{.name = "Spend"};
-  int months_past = 0;
-  for (const SpendMonth& month : months) {
-    if (!month.cost) return {};
-    const Date end = months[0].starts.plus_months(++months_past);
-    line.points.emplace_back(month.starts.seconds(), *month.cost);
-    line.points.emplace_back(end.seconds(), *month.cost);
+void add_unit_costs(Document& document, const PoolResult& pool) {
+  const Cost& cost = pool.result.cost;
+  Text text = describe_included_costs(cost, pool.inputs().cost);
+  text += define_good_request(cost, pool.inputs());
+  if (pool.result.average_utilization) {
+    text += say("The fleet's average utilization is {}.", show::percent(pool.result.average_utilization, 2));
   }
-  return {.title = "Spend by month",
-          .x_axis = "Month",
-          .y_axis = currency + " a month",
-          .x_is_time = true,
-          .lines = {line}};
+  document.table(make_unit_cost_table(cost, pool.inputs().cost));
+  document.paragraph(text);
+}
+
+Text describe_period_unit_cost(Maybe per_1k_good_requests, const std::string& currency) {
+  if (!per_1k_good_requests) return {};
+  return say("That is {} per 1,000 requests served on time.", show::money(per_1k_good_requests, currency));
 }
 
 bool are_outlays_alike(const Outlay& a, const Outlay& b) {
@@ -101,7 +90,7 @@ void add_monthly_spend(Document& document, const std::vector<SpendMonth>& months
   }
   const auto cash = [&](const Outlay& outlay) { return does_cash_differ ? show::money(outlay.cash, currency) : ""; };
 
-  Table table{{"From", ">Months", ">GPUs", ">Cost a month", ">Cash a month"}};
+  Table table{{"From", ">Months", ">GPUs", ">Cost per month", ">Cash per month"}};
   for (size_t first = 0; first < months.size();) {
     const SpendMonth& month = months[first];
     size_t end = first + 1;
@@ -110,14 +99,14 @@ void add_monthly_spend(Document& document, const std::vector<SpendMonth>& months
                show::money(month.cost, currency), cash(month)});
     first = end;
   }
-  const bool does_spend_change = table.rows.size() > 1;
   table.add({say("**Total**"), show::count(months.size()), "", say("**{}**", show::money(total.cost, currency)),
              cash(total)});
 
   document.table(table);
-  if (does_spend_change) document.add(make_spend_chart(months, currency));
   if (does_cash_differ) {
-    document.paragraph("Cost has the depreciation of bought GPUs, and cash their price when they arrive.");
+    document.paragraph(
+        "For GPUs that you buy, the cost counts their depreciation each month, and the cash counts their full price "
+        "when they arrive.");
   }
 }
 
@@ -126,8 +115,8 @@ void add_api_comparison(Document& document, const std::vector<ApiSpend>& apis, M
   if (apis.empty()) return;
 
   const auto money = [&](Maybe amount) { return show::money(amount, currency); };
-  Table table{{"Hosted API", ">A month today", ">All requests in the period", ">Against this plan",
-               ">In place of the orders", ">Break-even mean"}};
+  Table table{{"Hosted API", ">Per month today", ">All requests in the period", ">Compared with this plan",
+               ">Instead of the orders", ">Break-even traffic"}};
   for (const ApiSpend& api : apis) {
     std::string in_place_of_orders;
     if (api.spend_in_place_of_orders) in_place_of_orders = "up to " + money(api.spend_in_place_of_orders);
@@ -138,14 +127,16 @@ void add_api_comparison(Document& document, const std::vector<ApiSpend>& apis, M
   }
   document.table(table);
 
-  Text text = "Below its break-even mean, an API costs less than the planned fleet.";
+  Text text = "An API costs less than the planned fleet while the mean traffic is below the break-even rate.";
   if (!apis[0].break_even_mean_rps || !apis[0].cost_per_month) {
-    text = "The cost of an API needs the mean rate and both mean lengths, and its break-even the price of a GPU.";
+    text =
+        "To price an API, the plan needs the mean request rate and both mean lengths. The break-even rate also "
+        "needs the price of a GPU.";
   }
   if (apis[0].spend_in_place_of_orders) {
     text +=
-        "In place of the orders, the holdings are paid as before, and the API takes the share of the peak that they do "
-        "not carry.";
+        "\"Instead of the orders\" means that you keep paying for your contracts, and send the API the part of the "
+        "peak that they cannot serve.";
   }
   document.paragraph(text += say("**An API's latency and quality are not measured.**"));
 }
@@ -154,9 +145,10 @@ Text describe_purchase_price(const Prices& prices) {
   const Ownership& purchase = prices.purchase;
   if (!purchase.per_gpu) return {};
 
-  const char* power = purchase.kw_per_gpu > 0 ? ", and its power" : ", without power, which is not stated";
-  return say("A bought GPU costs {} an hour: {} over {}{}.", show::money(prices.hourly(), prices.currency),
-             show::money(purchase.per_gpu, prices.currency), show::plural(purchase.life_months, "month"), power);
+  const char* power = purchase.kw_per_gpu > 0 ? ", plus its power" : ". The plan gives no cost of power";
+  return say("A GPU that you buy costs {} per hour: {} spread over {}{}.",
+             show::money(prices.hourly(), prices.currency), show::money(purchase.per_gpu, prices.currency),
+             show::plural(purchase.life_months, "month"), power);
 }
 
 }  // namespace
@@ -166,43 +158,29 @@ std::string format_budget_period(MaybeDate as_of, size_t months) {
 }
 
 void add_cost_section(Document& document, const PoolResult& pool) {
-  if (!(pool.result.replicas() > 0.0)) return;
-
-  const Cost& cost = pool.result.cost;
-  Text text = describe_included_costs(cost, pool.inputs().cost);
-  text += define_good_request(cost, pool.inputs());
-  text += describe_period_unit_cost(pool);
-  if (pool.result.average_utilization) {
-    text += say("Average utilization is {}.", show::percent(pool.result.average_utilization, 2));
-  }
-
-  document.heading("Cost");
-  document.table(make_unit_cost_table(cost, pool.inputs().cost));
-  document.paragraph(text);
-}
-
-void add_spend_section(Document& document, const PoolResult& pool) {
-  if (!pool.spend() && pool.apis.empty()) return;
+  const bool has_unit_costs = !pool.is_cluster && pool.result.replicas() > 0.0;
+  if (!pool.spend() && pool.apis.empty() && !has_unit_costs) return;
 
   const Prices& prices = pool.inputs().cost;
-  document.heading("Spend");
+  document.heading("Cost");
   if (pool.inputs().is_in_cluster() && pool.spend()) {
-    document.paragraph(say("This is the pool's share of what the cluster {} costs.", pool.inputs().cluster));
+    document.paragraph(say("This is the pool's part of what the cluster {} costs.", pool.inputs().cluster));
   }
   if (pool.spend()) add_monthly_spend(document, pool.schedule->spend.months, prices.currency);
+  if (pool.spend())
+    document.paragraph(describe_period_unit_cost(pool.schedule->spend.per_1k_good_requests(), prices.currency));
   document.paragraph(describe_purchase_price(prices));
   add_api_comparison(document, pool.apis, pool.spend(), prices.currency);
+  if (has_unit_costs) add_unit_costs(document, pool);
 }
 
 void add_all_spend_section(Document& document, const PlanResult& plan) {
   if (!plan.totals.spend && plan.apis.empty()) return;
 
   const std::string& currency = plan.plan.currency;
-  document.heading("Spend of all pools");
+  document.heading("Cost of all pools");
   if (plan.totals.spend) add_monthly_spend(document, plan.spend_by_month, currency);
-  if (const Maybe unit_cost = plan.totals.spend_per_1k_good_requests()) {
-    document.paragraph(say("That is {} per 1,000 good requests.", show::money(unit_cost, currency)));
-  }
+  document.paragraph(describe_period_unit_cost(plan.totals.spend_per_1k_good_requests(), currency));
   add_api_comparison(document, plan.apis, plan.totals.spend, currency);
 }
 

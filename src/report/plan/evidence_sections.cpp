@@ -11,16 +11,16 @@ namespace {
 std::string format_stated_volume(const Traffic& traffic) {
   if (traffic.mean_rps) return show::number(traffic.mean_rps) + " requests/s";
   if (traffic.daily_users) {
-    return fmt::format("{} users × {} requests a day", show::count(traffic.daily_users),
+    return fmt::format("{} users × {} requests per day", show::count(traffic.daily_users),
                        show::number(traffic.requests_per_user));
   }
-  return show::count(traffic.requests_per_day) + " requests a day";
+  return show::count(traffic.requests_per_day) + " requests per day";
 }
 
 /// Shows in brackets how the stated figures give the peak. Returns "" where the peak itself is stated.
 std::string format_peak_arithmetic(const Traffic& traffic) {
   std::string factors;
-  if (uses_burst(traffic) && traffic.burst != 1) factors += " × a burst of " + show::number(traffic.burst);
+  if (uses_burst(traffic) && traffic.burst != 1) factors += " × a burst factor of " + show::number(traffic.burst);
   if (traffic.scale != 1) factors += " × a scale of " + show::number(traffic.scale);
 
   if (traffic.peak_rps) {
@@ -49,7 +49,7 @@ std::vector<Text> make_length_row(const char* name, Maybe mean, Maybe per_second
 Table make_token_demand_table(const PoolResult& pool) {
   const Demand& demand = pool.result.demand;
   const Traffic& traffic = pool.inputs().traffic;
-  Table table{{"Tokens", ">Mean a request", ">A second at the peak", ">Median", ">The median reads low by"}};
+  Table table{{"Tokens", ">Mean per request", ">Per second at the peak", ">Median", ">Median is below the mean by"}};
   if (demand.mix.prompt) {
     table.add(make_length_row("Prompt", demand.mix.prompt, demand.prompt_tps(), traffic.median_prompt,
                               pool.explanation.median_prompt_shortfall));
@@ -69,7 +69,7 @@ Table make_token_demand_table(const PoolResult& pool) {
 }
 
 Table make_traffic_classes_table(const Traffic& traffic) {
-  Table table{{"Class", ">Share", ">Prompt tokens", ">Output tokens", ">Cached"}};
+  Table table{{"Class", ">Of requests", ">Prompt tokens", ">Output tokens", ">Cached"}};
   for (const auto& [name, traffic_class] : traffic.classes) {
     const RequestMix& mix = traffic_class.mix;
     table.add({name, show::percent(class_share(traffic, traffic_class)), show::number(mix.prompt),
@@ -81,16 +81,16 @@ Table make_traffic_classes_table(const Traffic& traffic) {
 /// Says where the rate comes from, before it is lowered for anything.
 const char* name_rate_origin(const PoolResult& pool) {
   const ResolvedConfig& resolved = pool.resolved.base;
-  if (pool.grade == Grade::kSimulated) return "Simulated for this plan";
-  if (find_curve_in_use(resolved) == nullptr) return "Typed into the plan";
-  if (rests_on_closed_loops(resolved)) return "Estimated from closed loops";
-  return pool.grade == Grade::kReplayed ? "Replayed on this log" : "Benchmarked";
+  if (pool.grade == Grade::kSimulated) return "According to a simulation";
+  if (find_curve_in_use(resolved) == nullptr) return "According to the figure entered by hand";
+  if (rests_on_closed_loops(resolved)) return "By an estimate from a closed-loop benchmark";
+  return pool.grade == Grade::kReplayed ? "In a replay of this log" : "In the benchmark";
 }
 
 std::string format_rate_basis(const Inputs& inputs) {
-  if (inputs.capacity.basis == Basis::kThroughput) return "as raw throughput";
-  if (inputs.slo.has_limit()) return fmt::format("at the SLO ({})", format_slo(inputs.slo));
-  return "at the SLO";
+  if (inputs.capacity.basis == Basis::kThroughput) return "at full load, whatever the latency";
+  if (inputs.slo.has_limit()) return fmt::format("within the SLO ({})", format_slo(inputs.slo));
+  return "within the SLO";
 }
 
 Text describe_token_rates(const Explanation& explanation) {
@@ -98,7 +98,7 @@ Text describe_token_rates(const Explanation& explanation) {
   if (explanation.capacity_prompt_tps) rates.push_back(show::count(explanation.capacity_prompt_tps) + " prompt");
   if (explanation.capacity_output_tps) rates.push_back(show::count(explanation.capacity_output_tps) + " output");
   if (rates.empty()) return {};
-  return say("The rate is {} tokens/s.", format_list(rates));
+  return say("That is {} tokens/s.", format_list(rates));
 }
 
 /// Gives the measured rate, and the request lengths that it holds for.
@@ -110,13 +110,13 @@ Text describe_measured_rate(const PoolResult& pool) {
 
   std::string lengths;
   if (capacity.measured_with.prompt || capacity.measured_with.output) {
-    lengths = are_lengths_stated ? ", with " : ", assumed to be with the traffic's ";
+    lengths = are_lengths_stated ? ", for requests of " : ", assumed to be for the traffic's own ";
     lengths += format_mix(capacity.measured_with);
   }
-  Text text = say("{}: {} requests/s {}{}.", name_rate_origin(pool), show::number(capacity.measured_rps),
-                  format_rate_basis(inputs), lengths);
+  Text text = say("{}, one replica serves {} requests/s {}{}.", name_rate_origin(pool),
+                  show::number(capacity.measured_rps), format_rate_basis(inputs), lengths);
   if (are_lengths_stated && !stated_mix.cache_hit && capacity.measured_with.cache_hit > 0.0) {
-    text += "That hit rate is assumed from the traffic, since the benchmark's is not stated.";
+    text += "The plan does not give the benchmark's cache hit rate, so it assumes the traffic's.";
   }
   text += describe_token_rates(pool.explanation);
   text += quote_source(pool.settings(), "capacity.source"_key);
@@ -131,19 +131,21 @@ Text explain_estimated_rate(const Capacity& capacity) {
         ", from a range of " + format_range(show::number(capacity.least_rps, 3), show::number(capacity.most_rps, 3));
   }
   Text text = say(
-      "Against that, the traffic's uncached prompt is × {} and its output × {}. For it the plan takes **an estimate of "
-      "{} requests/s**{}:",
+      "Your traffic has {} times as many uncached prompt tokens per request, and {} times as many output tokens. For "
+      "those lengths, the plan uses **an estimate of {} requests/s**{}.",
       show::number(capacity.prompt_ratio, 3), show::number(capacity.output_ratio, 3),
       show::number(capacity.derated_rps, 3), range);
 
   if (capacity.prefill_share) {
-    text += say("prompts are {} of the work{}.", show::percent(capacity.prefill_share),
-                capacity.fitted ? ", as fitted to the measured mixes" : "");
+    text += say("It takes prompts to be {} of the work{}.", show::percent(capacity.prefill_share),
+                capacity.fitted ? ", which fits the lengths that were measured" : "");
   } else {
-    text += "the larger ratio counts, since the split of the work between prompts and output is unknown.";
+    text +=
+        "It applies the larger of the two ratios, because it is unknown how the work divides between prompts and "
+        "output.";
   }
-  text += "Work is taken as linear in tokens.";
-  if (capacity.is_upper_bound()) text += "Longer prompts cost more than that, so the true rate may well be lower.";
+  text += "It assumes that work grows in proportion to tokens.";
+  if (capacity.is_upper_bound()) text += "Long prompts take more work than that, so the true capacity may be lower.";
   return text;
 }
 
@@ -164,7 +166,7 @@ Text describe_derating(const PoolResult& pool) {
 void add_next_measurement(Document& document, const PoolResult& pool) {
   const ResolvedConfig& resolved = pool.resolved.base;
   if (pool.grade >= Grade::kEstimated || is_unlike_the_benchmark(resolved, pool.result)) {
-    document.paragraph("Next, measure a replica on this traffic itself:");
+    document.paragraph("For a better figure, measure a replica on your own traffic:");
     document.add(Code{"sh", format_measure_command(pool.resolved.name) + "\n"});
   } else if (resolved.curve && pool.inputs().capacity.basis == Basis::kSlo) {
     add_next_run(document, *resolved.curve, pool.explanation.gpus_saved_at_next_rate);
@@ -175,22 +177,39 @@ void add_next_measurement(Document& document, const PoolResult& pool) {
 Text describe_kv_check(const Result& result) {
   const KvCheck& kv = result.kv;
   Text text =
-      say("A request stays for {} and holds {} tokens. At capacity a replica therefore has {} requests and {} tokens "
-          "in flight, **{} of the pool**.",
+      say("A request runs for {} and keeps {} tokens in the KV cache. A replica at capacity therefore runs {} requests "
+          "at once, with {} tokens, which fill **{} of the KV cache**.",
           show::duration(kv.seconds), show::count(kv.context), show::number(kv.sequences, 3),
           show::count(kv.tokens_in_flight), show::percent(kv.share, 2));
   if (kv.share_by_request) {
-    text += say("Request by request it is {}, since long ones stay longest.", show::percent(kv.share_by_request, 2));
+    text += say("With the log's own lengths they fill {}, because long requests stay longest.",
+                show::percent(kv.share_by_request, 2));
   }
   if (kv.limit_rps) {
-    text += say("Memory allows {} requests/s{}.", show::number(kv.limit_rps),
-                result.kv_bound ? ", and that is what the plan uses" : "");
+    text += say("The KV cache has room for {} requests/s{}.", show::number(kv.limit_rps),
+                result.kv_bound ? ", so the plan uses that rate" : "");
   }
   if (kv.held > kv.pool.tokens) {
-    text += say("That counts the {} tokens which the benchmark held, since a measurement outranks the pool's figure.",
-                show::count(kv.held));
+    text +=
+        say("The benchmark held {} tokens at once, which is more than the size above, so the plan uses that number.",
+            show::count(kv.held));
   }
   return text;
+}
+
+void add_memory_check(Document& document, const PoolResult& pool) {
+  const KvCheck& kv = pool.result.kv;
+  Text text = say("**Memory.**");
+  text += describe_kv_pool(pool.inputs().model, kv.pool);
+
+  const Strings missing_keys = find_missing_kv_keys(pool.inputs(), kv);
+  if (!missing_keys.empty()) {
+    text += "capplan has not checked that the running requests fit in the KV cache.";
+    document.paragraph(text += describe_missing_keys(missing_keys));
+    return;
+  }
+  document.paragraph(text);
+  if (kv.share && kv.fits != false) document.paragraph(describe_kv_check(pool.result));
 }
 
 }  // namespace
@@ -200,7 +219,7 @@ void add_demand_section(Document& document, const PoolResult& pool) {
   const Traffic& traffic = pool.inputs().traffic;
   const Profile* log = pool.resolved.base.profile.get();
 
-  const std::string mean = demand.mean_rps ? ", and the mean " + show::number(demand.mean_rps) : "";
+  const std::string mean = demand.mean_rps ? ", and the mean is " + show::number(demand.mean_rps) : "";
   Text text =
       say("The peak is {} requests/s{}{}.", show::number(demand.peak_rps), format_peak_arithmetic(traffic), mean);
   text += quote_source(pool.settings(), "traffic.source"_key);
@@ -210,7 +229,8 @@ void add_demand_section(Document& document, const PoolResult& pool) {
 
   const Table tokens = make_token_demand_table(pool);
   if (tokens.rows.empty()) {
-    document.paragraph(say("Demand in tokens needs `traffic.mean_prompt_tokens` and `traffic.mean_output_tokens`."));
+    document.paragraph(
+        say("To see the demand in tokens, add `traffic.mean_prompt_tokens` and `traffic.mean_output_tokens`."));
   }
   document.table(tokens);
   document.table(make_traffic_classes_table(traffic));
@@ -238,19 +258,7 @@ void add_capacity_section(Document& document, const PoolResult& pool) {
     add_curve(document, *curve);
   }
   add_next_measurement(document, pool);
-}
-
-void add_memory_section(Document& document, const PoolResult& pool) {
-  const KvCheck& kv = pool.result.kv;
-  document.heading("Memory");
-  document.paragraph(describe_kv_pool(pool.inputs().model, kv.pool));
-
-  const Strings missing_keys = find_missing_kv_keys(pool.inputs(), kv);
-  if (!missing_keys.empty()) {
-    document.paragraph(Text("Not checked.") += describe_missing_keys(missing_keys));
-  } else if (kv.share && kv.fits != false) {
-    document.paragraph(describe_kv_check(pool.result));
-  }
+  add_memory_check(document, pool);
 }
 
 }  // namespace capplan::section

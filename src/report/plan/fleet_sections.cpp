@@ -15,8 +15,8 @@ std::string format_holding_day(const Inputs& inputs, Count day) {
 Table make_holdings_table(const PoolResult& pool, const FleetTimeline& fleet) {
   const Inputs& inputs = pool.inputs();
   const std::string& currency = inputs.cost.currency;
-  Table table{{"Holding", pool.is_cluster ? "Node" : "Replica", name_unit_column(pool), ">Requests/s each",
-               ">A GPU-hour", ">Cost a month", "Starts", "Ends"}};
+  Table table{{"Contract", pool.is_cluster ? "Node" : "Replica", name_unit_column(pool), ">Requests/s each",
+               ">Per GPU-hour", ">Cost per month", "Starts", "Ends"}};
   for (size_t i = 0; i < fleet.holdings().size(); ++i) {
     const Holding& holding = fleet.holdings()[i];
     const Deployment& deployment = fleet.deployment(holding.deployment);
@@ -36,20 +36,24 @@ Table make_holdings_table(const PoolResult& pool, const FleetTimeline& fleet) {
 
 Text introduce_schedule(const PoolResult& pool) {
   const Inputs& inputs = pool.inputs();
-  Text text = say("Until {}, if demand goes as forecast. Each order is what this plan would ask for on its day.",
-                  pool.schedule->months.back().date.text());
+  Text text =
+      say("These are the orders until {}, if demand grows as forecast. Each is what this plan would ask for if you ran "
+          "it on that day.",
+          pool.schedule->months.back().date.text());
   text += describe_shortfalls(pool);
-  if (pool.is_provisional) text += "All of it is provisional.";
+  if (pool.is_provisional) text += "They are all provisional.";
   if (inputs.fleet.gpus_per_node > inputs.replica.size())
     text += "Free GPUs on the nodes count as replicas in service.";
-  if (!inputs.fleet.lead_time) text += say("Without `fleet.lead_time`, orders are taken to arrive at once.");
+  if (!inputs.fleet.lead_time)
+    text += say("The plan has no `fleet.lead_time`, so it assumes that orders arrive at once.");
   return text;
 }
 
 Table make_pool_orders_table(const PoolResult& pool) {
   const std::vector<Order>& orders = pool.result.order->orders;
   const std::string& currency = pool.inputs().cost.currency;
-  Table table{{"Order by", name_unit_column(pool), ">GPUs", "Arrives", ">Adds a month", ">Commits", "A bridge until"}};
+  Table table{
+      {"Order by", name_unit_column(pool), ">GPUs", "Arrives", ">Adds per month", ">Commitment", "Short rental until"}};
   for (const Order& order : orders) {
     table.add({show::date(order.place_by) + (order.late ? " (late)" : ""), show::count(order.replicas),
                show::count(order.gpus), show::date(order.arrives), show::money(order.added_per_month, currency),
@@ -60,7 +64,8 @@ Table make_pool_orders_table(const PoolResult& pool) {
 
 Table make_fleet_by_month_table(const std::vector<ScheduleDay>& months) {
   const auto change_or_blank = [](Count change) { return change == 0 ? "" : show::signed_count(change); };
-  Table table{{"On", ">Peak with error", ">Needed", ">In service", ">Arrived", ">Ended", ">Short by"}};
+  Table table{
+      {"Date", ">Peak with forecast error", ">Replicas needed", ">In service", ">Arrived", ">Ended", ">Missing"}};
   for (const ScheduleDay& month : months) {
     Text short_by;
     if (month.short_by() > 0) short_by = say("**{}**", show::count(month.short_by()));
@@ -69,6 +74,11 @@ Table make_fleet_by_month_table(const std::vector<ScheduleDay>& months) {
                short_by});
   }
   return table;
+}
+
+std::string_view label_grade(std::optional<Grade> grade) {
+  if (grade == Grade::kTyped) return "entered by hand";
+  return grade ? name_of(*grade) : "";
 }
 
 std::vector<Text> make_pool_row(const PoolResult& pool, const std::string& currency) {
@@ -83,7 +93,7 @@ std::vector<Text> make_pool_row(const PoolResult& pool, const std::string& curre
           show::money(result.cost.loaded.per_month, currency),
           show::money(result.cost.loaded.per_1k_good_requests, currency),
           lasts,
-          pool.grade ? name_of(*pool.grade) : ""};
+          label_grade(pool.grade)};
 }
 
 std::vector<Text> make_total_row(const Text& name, const std::string& gpu, const Totals& totals,
@@ -111,19 +121,23 @@ std::string format_order_due(const Order& order) {
   return order.place_by ? order.place_by->text() : "later";
 }
 
+bool is_ever_short(const PoolResult& buyer) {
+  return buyer.inputs().fleet.holds_any() && buyer.schedule && !buyer.schedule->shortfalls.empty();
+}
+
 Text describe_shortfalls(const PoolResult& pool) {
   if (!pool.schedule || pool.schedule->shortfalls.empty()) return {};
 
   const std::vector<Shortfall>& shortfalls = pool.schedule->shortfalls;
   if (!pool.inputs().fleet.holds_any() && shortfalls.size() == 1) {
-    return say("Nothing serves before {}.", (shortfalls[0].last + 1).text());
+    return say("The service cannot start before {}.", (shortfalls[0].last + 1).text());
   }
   Strings periods;
   for (const Shortfall& shortfall : shortfalls) {
     periods.push_back(format_range(shortfall.first.text(), shortfall.last.text()));
   }
-  return say("**Even with the orders, the fleet is short for {}: {}.**",
-             show::plural(pool.schedule->days_short(), "day"), format_list(periods));
+  return say("**The GPUs arrive too late, so the fleet is too small for {}: {}.**",
+             show::plural(pool.schedule->days_short(), "day"), format_list(periods)) += kShortfallAdvice;
 }
 
 void add_holdings_section(Document& document, const PoolResult& pool) {
@@ -133,18 +147,27 @@ void add_holdings_section(Document& document, const PoolResult& pool) {
 
   const FleetTimeline fleet = FleetTimeline::of(inputs, pool.result);
   Text text =
-      say("Today they carry {} requests/s{}. Orders are of the pool's own kind, {}, and are taken to be renewed.",
-          show::number(fleet.carries(0)), inputs.factors.has_failure_case() ? " in the failure case" : "",
+      say("Today these replicas can serve {} requests/s{}. New orders are for replicas of {}. The plan assumes that "
+          "you renew those orders, and that each contract above stops at its end date.",
+          show::number(fleet.carries(0)),
+          inputs.factors.has_failure_case() ? " during the failure that the plan covers" : "",
           format_replica_hardware(inputs.replica.size(), inputs.replica.gpu));
   const bool is_ever_mixed = std::ranges::any_of(fleet.changes(), [&](Count day) { return fleet.is_mixed(day); });
   if (is_ever_mixed) {
-    text += say("**The router has to weigh replicas by their capacity**; an even spread would overload the slow ones.");
-    if (inputs.factors.zones > 1) text += "Place them fastest first, each in the zone with the least capacity so far.";
+    text +=
+        say("**Your router has to send more requests to the faster replicas**, because an even spread would overload "
+            "the slower ones.");
+    if (inputs.factors.zones > 1)
+      text +=
+          "To spread them over zones, start with the fastest, and put each in the zone with the least capacity so far.";
   }
 
-  document.heading("Holdings");
+  document.heading("GPUs that you have or have ordered");
   document.table(make_holdings_table(pool, fleet));
-  document.paragraph(pool.is_cluster ? "Orders are taken to be renewed, and holdings are not." : text);
+  document.paragraph(
+      pool.is_cluster
+          ? "The plan assumes that you renew its orders, and that each contract above stops at its end date."
+          : text);
 }
 
 void add_schedule_section(Document& document, const PoolResult& pool) {
@@ -164,8 +187,8 @@ void add_schedule_section(Document& document, const PoolResult& pool) {
 
 void add_all_pools_section(Document& document, const PlanResult& plan) {
   const std::string& currency = plan.plan.currency;
-  Table table{
-      {"Pool", "GPU", ">Peak/s", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Lasts", "Capacity"}};
+  Table table{{"Pool", "GPU", ">Peak, requests/s", ">Replicas", ">GPUs", ">Cost per month", ">Per 1,000 requests",
+               ">Fleet lasts", "Capacity is"}};
   for (const PoolResult& pool : plan.pools) table.add(make_pool_row(pool, currency));
   if (plan.by_gpu.size() > 1) {
     for (const auto& [gpu, totals] : plan.by_gpu) {
@@ -181,8 +204,8 @@ void add_all_pools_section(Document& document, const PlanResult& plan) {
   document.table(table);
   if (plan.clusters.empty()) return;
   document.paragraph(
-      "A pool in a cluster has the GPUs that its replicas take, and its share of the cost. The totals have whole "
-      "nodes.");
+      "For a pool in a cluster, the table shows the GPUs that its replicas use, and its part of the cluster's cost. "
+      "The totals count whole nodes.");
 }
 
 void add_all_orders_section(Document& document, const PlanResult& plan) {
@@ -190,13 +213,14 @@ void add_all_orders_section(Document& document, const PlanResult& plan) {
 
   const std::string& currency = plan.plan.currency;
   const bool is_provisional = plan.is_provisional();
-  Table table{{"Order by", "Cluster", "Pool", "GPU", ">Nodes", ">Replicas", ">GPUs", "Arrives", ">Adds a month",
-               ">Commits", "A bridge until"}};
+  Table table{{"Order by", "Cluster", "Pool", "GPU", ">Nodes", ">Replicas", ">GPUs", "Arrives", ">Adds per month",
+               ">Commitment", "Short rental until"}};
   for (const PoolOrder& order : plan.orders) {
     const auto if_for = [&](bool cluster, const std::string& text) {
       return order.is_for_cluster == cluster ? text : "";
     };
-    table.add({make_due_cell(order, is_provisional), if_for(true, order.pool), if_for(false, order.pool), order.gpu,
+    table.add({make_due_cell(order, is_provisional), if_for(true, order.pool),
+               if_for(false, plan.is_one_pool() ? "" : order.pool), order.gpu,
                if_for(true, show::count(order.replicas)), if_for(false, show::count(order.replicas)),
                show::count(order.gpus), order.has_lead_time ? format_date_or_blank(order.arrives) : "",
                show::money(order.added_per_month, currency), show::money(order.commitment, currency),
@@ -206,7 +230,7 @@ void add_all_orders_section(Document& document, const PlanResult& plan) {
   document.heading("What to order by when");
   document.table(table);
   if (!is_provisional && !std::ranges::all_of(plan.orders, &PoolOrder::to_sign)) {
-    document.paragraph("Orders in bold are this plan's. The others follow if demand goes as forecast.");
+    document.paragraph("The orders in bold are those to sign. The others will follow if demand grows as forecast.");
   }
 }
 

@@ -21,7 +21,7 @@ std::string format_value_with_range(const std::string& key, const Setting& setti
 std::string format_reason_or_origin(const Settings& settings, const std::string& key) {
   const Setting& setting = settings.at(key);
   Strings parts;
-  if (setting.from_evidence()) parts.push_back("read via " + evidence_key_for(key, settings));
+  if (setting.from_evidence()) parts.push_back("read from " + evidence_key_for(key, settings));
   if (setting.is_inherited() && setting.reason.empty()) parts.emplace_back("from the cluster");
   if (!setting.reason.empty()) parts.push_back(setting.reason);
   return join(parts, "; ");
@@ -48,7 +48,7 @@ void add_inputs_section(Document& document, const PoolResult& pool) {
 
   document.heading("Inputs");
   document.table(table);
-  if (!defaults.empty()) document.paragraph(say("Defaults: {}.", join(defaults, ", ")));
+  if (!defaults.empty()) document.paragraph(say("These keys have their default values: {}.", join(defaults, ", ")));
 }
 
 }  // namespace capplan::section

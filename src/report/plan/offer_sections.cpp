@@ -18,8 +18,8 @@ std::string format_break_even_months(const Offer& offer, const std::string& rule
 
 void add_offers_table(Document& document, const std::vector<PlanOffer>& offers, const std::string& currency) {
   const auto money = [&](Maybe amount) { return amount ? show::money(amount, currency) : ""; };
-  Table table{{">Rank", "Offer", ">GPUs to order", "Arrives", ">Commits", ">Spend", ">Per 1,000 good",
-               ">Owed after the period", ">Break-even months", ">Days short"}};
+  Table table{{">Rank", "Offer", ">GPUs to order", "Earliest arrival", ">Commitment", ">Total spend",
+               ">Per 1,000 requests", ">Owed after the period", ">Break-even months", ">Days too small"}};
   List notes;
   bool does_an_offer_win = false;
   for (const PlanOffer* candidate : in_rank_order(offers)) {
@@ -35,7 +35,8 @@ void add_offers_table(Document& document, const std::vector<PlanOffer>& offers, 
     }
     if (round_to_cents(offer.cash) != round_to_cents(offer.spend)) {
       notes.items.push_back(
-          say("{} takes {} in cash within the period. What it shows as owed is paid, and not yet written off.",
+          say("{} takes {} in cash within the period. The amount shown as owed has been paid by then, but not yet "
+              "depreciated.",
               candidate->name, money(offer.cash)));
     }
     if (candidate->rank == 1.0 && !candidate->own) does_an_offer_win = true;
@@ -45,13 +46,14 @@ void add_offers_table(Document& document, const std::vector<PlanOffer>& offers, 
   if (!notes.items.empty()) document.add(std::move(notes));
   if (does_an_offer_win) {
     document.paragraph(
-        "Before you move an offer's keys into the plan, give what is held its own kind and price, as holdings.");
+        "To take an offer, move its keys into the plan. First list the GPUs that you already have in fleet.holdings, "
+        "with their own GPU type, capacity and price, so that the offer's keys do not change them.");
   }
 }
 
 Table make_whole_fleet_options_table(const Ranking& ranking, const std::string& currency) {
-  Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost a month", ">Per 1,000 good", ">Commits",
-               ">Break-even months", "Ruled out"}};
+  Table table{{">Rank", "Option", "Replica", ">Replicas", ">GPUs", ">Cost per month", ">Per 1,000 requests",
+               ">Commitment", ">Break-even months", "Why it is not ranked"}};
   for (const Candidate* option : in_rank_order(ranking.candidates)) {
     const Result& result = option->result;
     const auto if_sized = [&](const std::string& text) { return result.sizing ? qualify_simulated(text, result) : ""; };
@@ -74,19 +76,20 @@ Text describe_runner_up(const Ranking& ranking, const std::string& currency) {
   if (second == nullptr) return {};
   if (ranking.as_offers && second->offer.gpus.value_or(0) == 0) return {};
 
-  if (!ranking.break_even_gpu_hour) return say("The runner-up, {}, would not win even with free GPUs.", second->name);
-  return say("The runner-up, {}, would win below {} a GPU-hour; its price is {}.", second->name,
+  const std::string name = second->own ? "the plan as it stands" : second->name;
+  if (!ranking.break_even_gpu_hour) return say("The runner-up, {}, would not win even with free GPUs.", name);
+  return say("The runner-up, {}, would win at a price below {} per GPU-hour. Its price is {}.", name,
              show::money(ranking.break_even_gpu_hour, currency), show::money(second->inputs.cost.hourly(), currency));
 }
 
 Text explain_ranking(const PoolResult& pool) {
   const Ranking& ranking = pool.options;
-  if (ranking.ranked(1) == nullptr) return "None can be ranked.";
+  if (ranking.ranked(1) == nullptr) return "None of the options can be ranked.";
 
-  Text text = "Ranked by cost, since the good requests are unknown.";
-  if (ranking.by_good_request) text = "Ranked by the cost of a good request.";
+  Text text = "The options are ranked by their cost, because the number of requests is unknown.";
+  if (ranking.by_good_request) text = "The options are ranked by their cost per request that is served on time.";
   if (ranking.as_offers && !pool.inputs().as_of) {
-    text += say("That is over the coming months; `as_of` would show their spend.");
+    text += say("That cost is for the coming months. Add `as_of` to see the total spend.");
   }
   return text += describe_runner_up(ranking, pool.inputs().cost.currency);
 }
@@ -110,8 +113,8 @@ void add_options_section(Document& document, const PoolResult& pool) {
   document.heading("Options");
   if (ranking.as_offers) {
     document.paragraph(
-        "Each is an offer for the next GPUs, ordered when it is due. What is held keeps its price. Arrival is that of "
-        "an order placed today.");
+        "Each option is an offer for the next GPUs, which are ordered when they are due. The GPUs that you have keep "
+        "their price. The earliest arrival is for an order that is placed today.");
     add_offers_table(document, list_pool_offers(ranking), currency);
   } else {
     document.table(make_whole_fleet_options_table(ranking, currency));
@@ -125,8 +128,8 @@ void add_all_offers_section(Document& document, const PlanResult& plan) {
   document.heading(plan.clusters.empty() ? "Offers for all pools" : "Offers for the whole plan");
   add_offers_table(document, plan.offers, plan.plan.currency);
   document.paragraph(
-      "Each offer is taken in every pool that has it, and ranks by its spend for each good request. Arrival is that of "
-      "an order placed today.");
+      "Each row takes an offer in every pool that has it. The offers are ranked by their cost per request that is "
+      "served on time. The earliest arrival is for an order that is placed today.");
 }
 
 }  // namespace capplan::section

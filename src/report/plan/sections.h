@@ -23,31 +23,30 @@ void add_risk_section(Document& document, const PoolResult& pool);
 void add_schedule_section(Document& document, const PoolResult& pool);
 /// Adds the pool's options in the order of their rank.
 void add_options_section(Document& document, const PoolResult& pool);
-/// Adds what is paid month by month, and what a hosted API would cost.
-void add_spend_section(Document& document, const PoolResult& pool);
-/// Adds the cost of the planned fleet, by time and by unit of work.
+/// Adds what is paid month by month, what a hosted API would cost, and the planned fleet's cost by unit of work.
 void add_cost_section(Document& document, const PoolResult& pool);
 /// Adds the values of the traffic past which the plan no longer holds.
 void add_triggers_section(Document& document, const PoolResult& pool);
 /// Adds the peak, the lengths and the shape of the traffic.
 void add_demand_section(Document& document, const PoolResult& pool);
-/// Adds the rate of one replica, and the benchmark behind it.
+/// Adds the rate of one replica, the benchmark behind it, and the check of its KV cache.
 void add_capacity_section(Document& document, const PoolResult& pool);
-/// Adds the check of the KV cache.
-void add_memory_section(Document& document, const PoolResult& pool);
-/// Adds the Erlang C table.
-void add_pooling_section(Document& document, const PoolResult& pool);
 /// Adds every key with its value and its reason.
 void add_inputs_section(Document& document, const PoolResult& pool);
 
-// In these two, `heading_suffix` names the pool, as in " of chat".
+/// Adds the Erlang C table, with a row for each of the plan's pools.
+void add_pooling_section(Document& document, const PlanResult& plan);
+/// Adds the autoscaler's target for the pools without a log, and the longest request to admit for every pool.
+void add_limits_section(Document& document, const PlanResult& plan);
+
+// In these three, `heading_suffix` names the pool, as in " of chat".
 
 /// Adds how each fleet would have done on the log, and the advice for an autoscaler.
 void add_replay_section(Document& document, const PoolResult& pool, const std::string& heading_suffix);
 /// Adds how much of the batch work fits in the idle time of a cluster, or of a pool with GPUs of its own.
 void add_batch_section(Document& document, const PoolResult& buyer, const std::string& heading_suffix);
-/// Adds the limits that a gateway should put on requests and tenants.
-void add_admission_section(Document& document, const PoolResult& pool, const std::string& heading_suffix);
+/// Adds the limits that a gateway should put on each tenant.
+void add_tenant_limits_section(Document& document, const PoolResult& pool, const std::string& heading_suffix);
 
 // These are for a cluster, which also has those of the sections above that are about holdings, orders and money.
 
@@ -74,16 +73,25 @@ void add_all_offers_section(Document& document, const PlanResult& plan);
 /// Adds what all pools together pay month by month.
 void add_all_spend_section(Document& document, const PlanResult& plan);
 
-/// Lists how each of these labelled results goes beyond what was probed, if any does.
+/// Lists how each of these labelled results goes beyond what was tested, if any does.
 void add_extrapolations(Document& document, const std::vector<std::pair<std::string, const Result*>>& results);
 
 // Page one uses these too.
 
-/// Returns "roughly 24" for a figure of a simulation that goes beyond what was probed, and otherwise the figure.
+/// Returns "roughly 24" for a figure of a simulation that goes beyond what was tested, and otherwise the figure.
 std::string qualify_simulated(const std::string& figure, const Result& result);
+/// Returns whether a row is shown with a range of sizes, which takes a capacity that is estimated for its lengths. Any
+/// other row is one figure, as the plan is, even if the log's heaviest window leaves room for a smaller fleet.
+inline bool has_size_range(const SensitivityRow& row) {
+  return row.result.capacity.is_estimate() && row.low.gpus() < row.result.gpus();
+}
 /// Returns the steps from the peak to the planned replicas, with each reason cut to `longest_reason` bytes.
 Table make_steps_table(const PoolResult& pool, size_t longest_reason);
-/// Names the days on which the fleet is short in spite of its orders. It is empty if there are none.
+/// Returns whether a pool or cluster that has GPUs is too small on some days, in spite of its orders.
+bool is_ever_short(const PoolResult& buyer);
+/// What to do about those days.
+inline constexpr const char* kShortfallAdvice = "For those days, rent GPUs on demand or limit the traffic.";
+/// Names the days on which the fleet is too small in spite of its orders. It is empty if there are none.
 Text describe_shortfalls(const PoolResult& pool);
 /// Returns the header of a column that counts replicas, which for a cluster is "Nodes".
 inline std::string name_unit_column(const PoolResult& pool) { return pool.is_cluster ? ">Nodes" : ">Replicas"; }

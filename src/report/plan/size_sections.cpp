@@ -35,19 +35,22 @@ Text describe_size_details(const PoolResult& pool) {
   const Inputs& inputs = pool.inputs();
   Text text;
   if (sizing.stranded_gpus > 0) {
-    text += say("Whole nodes of {} bring it to {}, of which {} are stranded.", show::count(inputs.fleet.gpus_per_node),
-                show::plural(sizing.gpus, "GPU"), show::count(sizing.stranded_gpus));
+    text += say("GPUs come in nodes of {}, so the fleet has {}, of which {} are unused.",
+                show::count(inputs.fleet.gpus_per_node), show::plural(sizing.gpus, "GPU"),
+                show::count(sizing.stranded_gpus));
   }
   if (sizing.margin.total() > 1) {
     // With events, the highest peak may come before the horizon.
-    text += say("The peak {} the horizon is {} requests/s.", inputs.events.empty() ? "at" : "within",
-                show::number(sizing.horizon_rps));
+    text += say("The fleet is sized for {} requests/s, which is the {} with its forecast error.",
+                show::number(sizing.horizon_rps),
+                inputs.events.empty() ? "peak at the end of the horizon" : "highest peak within the horizon");
   }
 
   const Maybe from_throughput = pool.explanation.base_from_throughput;
   if (from_throughput && *from_throughput < sizing.base) {
     text +=
-        say("Sizing from peak throughput ({} requests/s) would have started from {} and missed the SLO at every peak.",
+        say("A plan that used the highest throughput of a replica ({} requests/s) would have started from {}, and "
+            "missed the SLO at every peak.",
             show::number(inputs.capacity.peak_throughput_rps), show::plural(from_throughput, "replica"));
   }
   return text;
@@ -56,9 +59,18 @@ Text describe_size_details(const PoolResult& pool) {
 /// The load is unknown when no replica is left.
 std::string format_survivor_load(Maybe share) { return share ? show::percent(share, 2) : "down"; }
 
+/// Writes a number of replicas with enough digits to show what it rounds up to: "21.01", and not "21".
+std::string format_step_replicas(double replicas) {
+  constexpr int kMostDigits = 10;
+  int digits = 4;
+  while (digits < kMostDigits && exceeds(replicas, round_down(replicas)) && !has(show::number(replicas, digits), "."))
+    ++digits;
+  return show::number(replicas, digits);
+}
+
 Table make_survivors_table(const PoolResult& pool) {
   const bool has_margin = pool.result.sizing->margin.total() > 1;
-  Table table{{"Lost", ">Replicas left", ">They carry", ">Load today", ">At the horizon"}};
+  Table table{{"What fails", ">Replicas left", ">Their capacity", ">Load at today's peak", ">Load at the horizon"}};
   for (const SurvivorLoad& load : pool.explanation.survivors) {
     table.add({load.lost, show::count(load.replicas), show::number(load.carries_rps) + " requests/s",
                format_survivor_load(load.today), has_margin ? format_survivor_load(load.at_horizon) : ""});
@@ -69,12 +81,16 @@ Table make_survivors_table(const PoolResult& pool) {
 }  // namespace
 
 Table make_steps_table(const PoolResult& pool, size_t longest_reason) {
-  Table table{{"Step", "Working", ">Replicas", "Reason"}};
+  Table table{{"Step", "Calculation", ">Replicas", "Reason"}};
   for (const SizingStep& step : pool.explanation.steps) {
-    table.add({step.name, step.working, show::number(step.replicas, 3), truncate_text(step.reason, longest_reason)});
+    table.add(
+        {step.name, step.working, format_step_replicas(step.replicas), truncate_text(step.reason, longest_reason)});
   }
-  table.add({say("**Plan**"), fmt::format("rounded up, {} each", show::plural(pool.inputs().replica.size(), "GPU")),
-             say("**{}**", show::count(pool.result.replicas()))});
+  const Replica& replica = pool.inputs().replica;
+  const bool is_rounded = exceeds(*pool.result.replicas(), pool.explanation.steps.back().replicas);
+  table.add(
+      {say("**Plan**"), is_rounded ? "rounded up" : "", say("**{}**", show::count(pool.result.replicas())),
+       "each replica runs on " + format_replica_hardware(replica.size(), truncate_text(replica.gpu, longest_reason))});
   return table;
 }
 
@@ -91,8 +107,8 @@ void add_size_section(Document& document, const PoolResult& pool, bool with_step
 void add_failover_section(Document& document, const PoolResult& pool) {
   if (pool.result.failovers.empty()) return;
 
-  Table table{
-      {"Pool lost", ">Its share", ">Own requests/s", ">Its requests/s", ">Together", ">Replicas needed", "Peaks"}};
+  Table table{{"Pool that fails", ">Part sent here", ">Own requests/s", ">Added requests/s", ">Together",
+               ">Replicas needed", "Timing of the peaks"}};
   const std::vector<Inflow>& inflows = pool.inputs().inflows;
   for (size_t i = 0; i < inflows.size(); ++i) {
     const Failover& failover = pool.result.failovers[i];
@@ -100,34 +116,53 @@ void add_failover_section(Document& document, const PoolResult& pool) {
     const bool have_both_logs = pool.resolved.base.digest.joint_loads.contains(inflows[i].pool);
     table.add({inflows[i].pool, show::percent(inflows[i].share), show::number(failover.own_rps),
                show::number(failover.incoming_rps), show::number(failover.rps()), replicas,
-               have_both_logs ? "as the logs have them" : "taken to coincide"});
+               have_both_logs ? "from the logs" : "assumed to coincide"});
   }
 
   document.heading("Failover");
   document.table(table);
   document.paragraph(
-      "These are the rates at the worst moment, each with its own pool's margin. One pool is lost at a time, and "
-      "nothing else with it. The requests that move are taken to keep their cache hits, which they regain only after a "
-      "while.");
+      "These are the rates at the worst moment, each with its own pool's margins. The plan assumes that one pool "
+      "fails at a time, and that nothing else fails with it. It also assumes that the requests which move keep their "
+      "cache hit rate, although the caches here take a while to warm up.");
 }
 
-void add_pooling_section(Document& document, const PoolResult& pool) {
-  if (!pool.result.sizing) return;
+void add_pooling_section(Document& document, const PlanResult& plan) {
+  std::vector<const PoolResult*> pools;
+  for (const PoolResult& pool : plan.pools) {
+    if (pool.result.replicas() > 0.0) pools.push_back(&pool);
+  }
+  if (pools.empty()) return;
 
-  Text text = say("The larger a pool, the less headroom it needs for at most {} of requests to wait (Erlang C).",
-                  show::percent(pool.inputs().factors.max_wait_probability));
-  if (pool.result.replica_rate->uses_erlang()) {
-    text +=
-        "This sizes the fleet, because only raw throughput is known. It assumes a load-aware router; a random one "
-        "would not pool.";
-  } else {
-    text += "This is for comparison, and adds nothing to the size.";
+  // The examples are those of the first pool. A pool that lets more or fewer requests wait says so in its row.
+  const double max_wait = pools[0]->inputs().factors.max_wait_probability;
+  Table table{{"Pool", ">Load, in busy replicas", ">Replicas needed", ">Utilization"}};
+  Strings sized_by_erlang;
+  for (const PoolResult* pool : pools) {
+    std::string name = plan.pools.size() == 1 ? "this pool" : pool->resolved.name;
+    if (pool->result.replica_rate->uses_erlang()) sized_by_erlang.push_back(name);
+    const double own_wait = pool->inputs().factors.max_wait_probability;
+    if (own_wait != max_wait) name += fmt::format(", where {} may wait", show::percent(own_wait));
+
+    for (const PoolingRow& row : pool->explanation.pooling) {
+      if (!row.own && pool != pools[0]) continue;
+      table.add({row.own ? say("**{}**", name) : "an example", show::number(row.load, 3), show::count(row.servers),
+                 show::percent(row.utilization(), 2)});
+    }
   }
 
-  Table table{{">Replicas' worth of load", ">Replicas needed", ">Utilization"}};
-  for (const PoolingRow& row : pool.explanation.pooling) {
-    table.add({(row.own ? "this pool: " : "") + show::number(row.load, 3), show::count(row.servers),
-               show::percent(row.utilization(), 2)});
+  constexpr size_t kMostNamed = 5;
+  Text text = say(
+      "A larger pool needs less spare capacity to keep its queue short. This table uses the Erlang C formula to find "
+      "how many replicas keep the requests that have to wait to {} or fewer.",
+      show::percent(max_wait));
+  if (sized_by_erlang.empty()) {
+    text += "It is only for comparison, and adds nothing to the size of the fleet.";
+  } else {
+    text +=
+        say("The formula sets the size of {}, for which only the throughput at full load is known. It assumes a router "
+            "that sends each request to the least busy replica.",
+            format_short_list(sized_by_erlang, kMostNamed));
   }
 
   document.heading("Pooling");
@@ -144,7 +179,7 @@ void add_triggers_section(Document& document, const PoolResult& pool) {
   for (const Trigger& trigger : pool.triggers) {
     std::string limits = format_trigger_limits(trigger);
     if (limits.empty()) continue;
-    if (trigger.own) limits += " (stated in the plan)";
+    if (trigger.own) limits += " (set in the plan)";
     if (trigger.is_simulated) limits += " (simulated)";
     table.add({label_traffic_key(trigger.key), format_traffic_value(trigger.key, trigger.planned), limits});
   }
@@ -152,9 +187,11 @@ void add_triggers_section(Document& document, const PoolResult& pool) {
 
   document.heading("Triggers");
   document.table(table);
-  document.paragraph(say("Past any one of these, with the rest as planned, the {} no longer carries today's peak{}.",
-                         pool.result.replicas_in_service > 0 ? "fleet in service" : "fleet",
-                         pool.inputs().factors.has_failure_case() ? " in its failure case" : ""));
+  document.paragraph(
+      say("If one of these figures passes its limit while the others stay as planned, the {} can no longer serve "
+          "today's peak{}.",
+          pool.result.replicas_in_service > 0 ? "fleet in service" : "fleet",
+          pool.inputs().factors.has_failure_case() ? " during the failure that the plan covers" : ""));
 }
 
 }  // namespace capplan::section

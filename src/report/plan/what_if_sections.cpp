@@ -23,10 +23,10 @@ std::string label_opposite_rows(const SensitivityRow& row) {
   return name + " ±30%";
 }
 
-/// Says whether a bar's amount is a lower bound or the top of a range.
+/// Says whether an amount is a lower bound or the top of a range.
 std::string qualify_change(const std::string& amount, bool is_rise, const SensitivityRow& row, const Result& base) {
   if (row.is_open_ended(base)) return format_or_more(amount);
-  if (is_rise && row.low.gpus() != row.result.gpus()) return "up to " + amount;
+  if (is_rise && has_size_range(row)) return "up to " + amount;
   return qualify_simulated(amount, row.result);
 }
 
@@ -35,7 +35,7 @@ BarChart make_tornado_chart(const PoolResult& pool) {
   const std::string& currency = pool.inputs().cost.currency;
   const bool has_price = pool.result.cost.loaded.per_month && !pool.inputs().is_in_cluster();
   BarChart chart{"What each change does to the fleet", "Change in GPUs"};
-  if (has_price) chart = {"What each change does to the monthly cost", "Change, " + currency + " a month"};
+  if (has_price) chart = {"What each change does to the monthly cost", "Change, " + currency + " per month"};
   const auto format_amount = [&](double change) {
     return has_price ? show::signed_money(std::round(change), currency) : show::signed_count(change);
   };
@@ -81,7 +81,7 @@ std::vector<Text> make_what_if_row(const SensitivityRow& row, const Result& base
     replicas = format_or_more(replicas);
     gpus = format_or_more(gpus);
     if (row.cost_change) cost = format_or_more(cost);
-  } else if (!result.capacity.is_upper_bound()) {
+  } else if (has_size_range(row) && !result.capacity.is_upper_bound()) {
     replicas = format_range(show::count(row.low.replicas()), replicas);
     gpus = format_range(show::number(row.low.gpus()), gpus);
     if (row.is_at_most()) cost = "up to " + cost;
@@ -96,18 +96,22 @@ std::vector<Text> make_what_if_row(const SensitivityRow& row, const Result& base
 Table make_what_if_table(const PoolResult& pool) {
   const std::string& currency = pool.inputs().cost.currency;
   const bool has_holdings = pool.inputs().fleet.holds_any();
-  std::string runway_header = ">Holdings and order last";
+  std::string runway_header = ">Fleet and orders last";
   if (!has_holdings) {
     const Maybe replicas = pool.result.replicas();
     runway_header = fmt::format(">{} {}", show::plural(replicas, pool.unit()), replicas == 1.0 ? "lasts" : "last");
   }
 
-  Table table{{"Change", name_unit_column(pool), ">GPUs", ">Cost a month", runway_header, ">To order", ">Spend"}};
+  Table table{
+      {"Change", name_unit_column(pool), ">GPUs", ">Cost per month", runway_header, ">To order", ">Total spend"}};
   for (const SensitivityRow& row : pool.sensitivity) {
     std::vector<Text> cells = make_what_if_row(row, pool.result, currency);
     if (has_holdings && row.result.order) {
       cells.emplace_back(show::count(row.result.order->to_sign().replicas));
-      cells.emplace_back(row.spend ? format_whole_money_change(row.spend_change, currency) : "");
+      if (row.spend) {
+        const std::string change = format_whole_money_change(row.spend_change, currency);
+        cells.emplace_back(qualify_change(change, row.spend_change > 0.0, row, pool.result));
+      }
     }
     table.add(std::move(cells));
   }
@@ -118,29 +122,30 @@ Text explain_what_if_table(const PoolResult& pool) {
   const Capacity& capacity = pool.result.capacity;
   Text text;
   if (capacity.is_estimate()) {
-    text = say("Every row is an estimate, as the plan is{}.", capacity.is_upper_bound() ? ", and may take more" : "");
+    text = say("In every row, as in the plan, the capacity is estimated from token counts{}.",
+               capacity.is_upper_bound() ? ", so the true need may be higher" : "");
   } else if (std::ranges::any_of(pool.sensitivity, is_row_estimated)) {
-    text = "† An estimate from token counts. Measure that mix before buying for it.";
+    text = "† This row is estimated from token counts. Measure those request lengths before you order for them.";
   }
   if (pool.inputs().is_in_cluster())
-    text += say("The table of the cluster {} has the nodes and the cost.", pool.inputs().cluster);
+    text += say("For nodes and costs, see the same table for the cluster {}.", pool.inputs().cluster);
   if (pool.is_cluster) text += "Each change is made in all the pools at once.";
   if (!pool.why_not_simulated.empty()) text += say("No row is simulated, because {}.", pool.why_not_simulated);
   if (capacity.simulated) {
-    text += "Every row rests on a simulation, as the plan does.";
+    text += "Every row is simulated, as the plan is.";
   } else if (std::ranges::any_of(pool.sensitivity, is_row_simulated)) {
-    text += "A simulated row comes from the model of the measured replica. Measure that case before buying for it.";
+    text += "A simulated row comes from a model of the measured replica. Measure that case before you order for it.";
   }
 
   const auto has_blank_runway = [](const SensitivityRow& row) { return row.result.sizing && never_runs_out(row); };
   if (pool.result.sizing && std::ranges::any_of(pool.sensitivity, has_blank_runway)) {
-    text += "Where a row gives no time, the fleet never runs out.";
+    text += "Where a row does not say how long the fleet lasts, demand never outgrows it.";
   }
   if (pool.spend() && pool.inputs().fleet.holds_any()) {
-    text += "In the spend, a change of price applies only to new orders.";
+    text += "The total spend is for the budget's period, in which a change of price applies only to new orders.";
   }
   if (const SensitivityRow* row = find_most_sensitive(pool.sensitivity, pool.result)) {
-    text += say("For the size of its change, **{}** matters most.", row->input);
+    text += say("Percent for percent, the plan is most sensitive to **{}**.", row->input);
   }
   return text;
 }
@@ -153,21 +158,23 @@ Text describe_chance_of_holding(const PoolResult& pool) {
   const Risk& risk = *pool.risk;
   const Inputs& inputs = pool.inputs();
   std::string fleet = show::plural(pool.result.replicas(), "replica");
-  if (risk.counts_orders) fleet = "the holdings and the order";
-  Text text = say("Over the ranges below, the chance that {} keep the plan's promise at the horizon is {}.", fleet,
-                  show::percent(risk.chance_holds, 2));
+  if (risk.counts_orders) fleet = "your GPUs and the orders";
+  Text text =
+      say("capplan tried many values from the ranges below. The chance that {} will be enough at the horizon is {}.",
+          fleet, show::percent(risk.chance_holds, 2));
 
   if (inputs.factors.forecast_error > 0) {
     if (risk.replaces_forecast_error) {
-      text += "The range of demand takes the place of the forecast error here.";
+      text += "The range of demand replaces the forecast error here, so that it is not counted twice.";
     } else {
-      text += "Demand has no range, so every draw has the forecast error on top of it.";
+      text += "Demand has no range, so the forecast error is added to it every time.";
     }
   }
   if (pool.is_cluster && risk.replaces_forecast_error) {
-    text += "In a pool whose demand has a range, that takes the place of the forecast error.";
+    text += "In a pool whose demand has a range, that range replaces the forecast error.";
   }
-  if (risk.cost_low) text += say("Their month costs {}.", format_cost_range(risk, inputs.cost.currency));
+  if (risk.cost_low)
+    text += say("Nine times in ten, the fleet costs {} per month.", format_cost_range(risk, inputs.cost.currency));
   return text;
 }
 
@@ -175,7 +182,7 @@ std::string format_replicas_or_no_fleet(Maybe replicas) { return replicas ? show
 
 Table make_chance_levels_table(const Risk& risk, const PoolResult& pool) {
   const Inputs& inputs = pool.inputs();
-  Table table{{">Chance", name_unit_column(pool), ">GPUs", ">Cost a month", ">To order"}};
+  Table table{{">Chance of being enough", name_unit_column(pool), ">GPUs", ">Cost per month", ">To order"}};
   for (const ConfidenceLevel& level : risk.levels) {
     table.add({show::percent(level.share), format_replicas_or_no_fleet(level.replicas), show::count(level.gpus),
                show::money(level.cost_per_month, inputs.cost.currency),
@@ -186,7 +193,7 @@ Table make_chance_levels_table(const Risk& risk, const PoolResult& pool) {
 
 Table make_input_ranges_table(const Risk& risk, const PoolResult& pool) {
   const std::string header =
-      name_unit_column(pool) + (risk.counts_orders ? " to order, for it alone" : " that it alone needs");
+      name_unit_column(pool) + (risk.counts_orders ? " to order if only this varies" : " if only this varies");
 
   Table table{{"Input", "5th to 95th percentile", header}};
   for (const Swing& swing : risk.swings) {
@@ -221,7 +228,7 @@ void add_extrapolations(Document& document, const std::vector<std::pair<std::str
   for (const auto& [reason, labels] : labels_by_reason) {
     list.items.push_back(say("{}: {}.", format_short_list(labels, kMostNamed), reason));
   }
-  document.paragraph("These go beyond what was probed on the real replica, so they are only rough:");
+  document.paragraph("These rows go beyond what was tested on the real replica, so they are only rough:");
   document.add(std::move(list));
 }
 
@@ -245,9 +252,10 @@ void add_risk_section(Document& document, const PoolResult& pool) {
   const Risk& risk = *pool.risk;
   document.heading("Risk");
   if (!risk.moves_size()) {
-    Text text = "No range moves the size of the fleet.";
+    Text text = "None of the plan's ranges changes the size of the fleet.";
     if (risk.cost_low) {
-      text += say("Its month costs {}, nine times in ten.", format_cost_range(risk, pool.inputs().cost.currency));
+      text +=
+          say("Nine times in ten, the fleet costs {} per month.", format_cost_range(risk, pool.inputs().cost.currency));
     }
     document.paragraph(text);
     return;
@@ -258,7 +266,8 @@ void add_risk_section(Document& document, const PoolResult& pool) {
   document.table(make_input_ranges_table(risk, pool));
   const Swing& widest = risk.swings.front();
   if (exceeds(widest.ratio, 1))
-    document.paragraph(say("Narrow `{}` first: its range moves the load most.", widest.key));
+    document.paragraph(
+        say("The range of `{}` changes the load most, so that is the figure to find out more about.", widest.key));
 }
 
 }  // namespace capplan::section

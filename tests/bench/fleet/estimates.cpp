@@ -21,7 +21,8 @@ struct PublicSweep {
   bool is_tuned = true;  ///< One that is not is scored, and left out of every fit.
 };
 
-// docs/explanation/accuracy-and-speed.md credits these. The first does not state its hit rate, which is what its idle TTFT implies.
+// docs/explanation/accuracy-and-speed.md credits these. The first does not state its hit rate, which is what its idle
+// TTFT implies.
 const std::vector<PublicSweep> kPublicSweeps = {
     {"Llama 3.1 70B fp8, 1 × H200, vLLM", 2, 2.5,
      "model: {name: Llama 70B FP8, kv_dtype: fp8}\nreplica: {gpu: H200, gpus: 1}\nslo: {ttft: 2s, tpot: 60ms}\n"

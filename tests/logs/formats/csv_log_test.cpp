@@ -56,7 +56,7 @@ TEST_CASE("a header that cannot be used is refused at its line, without quoting 
   for (const auto& [refusal, part] : std::vector<std::pair<std::string, std::string>>{
            {refusal_of_csv_header(std::string("a\0b", 3)), "not a text file"},
            {refusal_of_csv_header("1;sk-abc;tell me;m;" + longest + ";y" + longest + "\n2\n"),
-            "1: found no header with a time column (it has m and " + longest + ");"},
+            "1: found no header with a time column (the header has m and " + longest + ");"},
            {refusal_of_csv_header("a: b\nc\n"), "a time column;"},
            {refusal_of_csv_header("when"), "found no header"},
            {refusal_of_csv_header("when\n1\n", {}, false), "found no header"},
@@ -64,7 +64,8 @@ TEST_CASE("a header that cannot be used is refused at its line, without quoting 
            {refusal_of_csv_header("a\n1\n", {.columns = {{"time", "when"}}}), "with a \"when\" column"},
            {refusal_of_csv_header("title\ntime,model,Model\n"), "2: two columns are named \"model\""},
            {refusal_of_csv_header("time,zone,zone\n", {.by = {"zone"}}), "two columns are named \"zone\""},
-           {refusal_of_csv_header("time,a\n", {.columns = {{"model", "b"}}}), "named \"b\" (it has time and a)"},
+           {refusal_of_csv_header("time,a\n", {.columns = {{"model", "b"}}}),
+            "named \"b\" (the header has time and a)"},
            {refusal_of_csv_header("time,a\n", dotted, false), "no column is named \"a.b\""}}) {
     INFO(refusal);
     CHECK(has(refusal, part));

@@ -32,8 +32,7 @@ ReadReply read_reply(Api api, long http_status, std::string_view body, const std
 }
 
 ReadReply read_reply(Api api, long http_status, std::string_view body, const char* broken = "") {
-  return read_reply(
-      api, http_status, body, [&] { return body.size(); }, broken);
+  return read_reply(api, http_status, body, [&] { return body.size(); }, broken);
 }
 
 std::string make_event_stream(const Strings& all) {

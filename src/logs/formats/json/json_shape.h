@@ -2,7 +2,7 @@
 //
 // A program writes the same keys in the same order on nearly every line. For the line {"time":17,"model":"a"}, the
 // shape is the three texts {"time": and ,"model": and } with a value between each two. A line that differs in any other
-// way is parsed by simdjson. With simdjson alone, reading a whole log takes about 1.7 times as long.
+// way is parsed by simdjson. With simdjson alone, reading a whole log is slower.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Page one's chart of demand against capacity, and the bars that stand for it in text.
+// Page one's charts of demand against capacity and of the spend, and the lines that stand for them in text.
 #include <fmt/format.h>
 
 #include "capplan/sizing/forecast.h"
@@ -79,6 +79,19 @@ std::vector<LoadPoint> list_load_points(const PoolResult& pool, ChartUnit unit, 
   return list_scheduled_points(detail == ChartDetail::kMonths ? pool.schedule->months : pool.schedule->curve, unit);
 }
 
+/// Returns the first day on which GPUs arrive shortly before others leave. For the days in between, both are in
+/// service.
+MaybeDate find_contract_overlap(const std::vector<ScheduleDay>& curve) {
+  constexpr Count kLongestOverlapDays = 31;
+  MaybeDate last_rise;
+  for (size_t i = 1; i < curve.size(); ++i) {
+    const Count change = curve[i].in_service - curve[i - 1].in_service;
+    if (change > 0) last_rise = curve[i].date;
+    if (change < 0 && last_rise && curve[i].date - *last_rise <= kLongestOverlapDays) return last_rise;
+  }
+  return std::nullopt;
+}
+
 LineChart make_demand_panel(const PoolResult& pool, ChartUnit unit, bool is_only_pool) {
   LineChart::Line demand;
   LineChart::Line capacity{.style = LineChart::Style::kDashed};
@@ -86,17 +99,64 @@ LineChart make_demand_panel(const PoolResult& pool, ChartUnit unit, bool is_only
     demand.points.emplace_back(point.x, point.demand);
     capacity.points.emplace_back(point.x, point.capacity);
   }
-  LineChart chart{.title = is_only_pool ? "Requests/s" : shorten_name(pool.resolved.name),
+  LineChart chart{.title = is_only_pool ? "Requests per second" : shorten_name(pool.resolved.name),
                   .x_axis = pool.schedule ? "" : "Months from now",
                   .x_is_time = pool.schedule.has_value(),
                   .lines = {demand, capacity}};
 
-  const std::vector<Order>& orders = pool.result.order->orders;
-  if (is_only_pool && pool.schedule && !orders.empty() && !orders[0].due_now) {
-    const Date due = *orders[0].place_by;
-    chart.markers.push_back({"Order by " + due.text(), static_cast<double>(due.seconds())});
+  if (!pool.schedule) return chart;
+
+  if (const MaybeDate overlap = find_contract_overlap(pool.schedule->curve)) {
+    chart.markers.push_back({"overlap", static_cast<double>(overlap->seconds())});
   }
   return chart;
+}
+
+/// Draws each month's cost as a level step. The costs have to be known.
+LineChart make_spend_panel(const PlanResult& plan) {
+  // The lines of the other panels have the first two colours.
+  LineChart::Line line{.colour = 2};
+  int months_past = 0;
+  for (const SpendMonth& month : plan.spend_by_month) {
+    line.points.emplace_back(month.starts.seconds(), *month.cost);
+    line.points.emplace_back(plan.spend_by_month[0].starts.plus_months(++months_past).seconds(), *month.cost);
+  }
+  return {.title = "Spend per month, " + plan.plan.currency, .x_is_time = true, .lines = {line}};
+}
+
+/// Draws a character for each month, whose height is that month's spend. The costs have to be known.
+std::string draw_spend_as_text(const PlanResult& plan) {
+  constexpr std::array kHeights = {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  const auto [lowest, highest] = std::ranges::minmax(plan.spend_by_month, {}, &SpendMonth::cost);
+  std::string bars;
+  for (const SpendMonth& month : plan.spend_by_month) {
+    bars += kHeights.at(std::llround(safe_divide(month.cost, highest.cost).value_or(0) * (kHeights.size() - 1)));
+  }
+  const std::string& currency = plan.plan.currency;
+  return fmt::format("\nSpend per month  {}  {}\n", bars,
+                     format_range(show::money(lowest.cost, currency), show::money(highest.cost, currency)));
+}
+
+/// What the two lines of the demand panels are called.
+struct LineNames {
+  std::string demand;
+  std::string capacity;
+};
+
+LineNames name_lines(const std::vector<const PoolResult*>& pools, ChartUnit unit) {
+  if (pools.back()->is_cluster) return {"Nodes needed", "Nodes in service"};
+  if (pools.front()->is_cluster) return {"Nodes or replicas needed", "Nodes or replicas in service"};
+  if (unit == ChartUnit::kReplicas) return {"Replicas needed", "Replicas in service"};
+
+  LineNames names{"Peak demand", "Capacity"};
+  for (const PoolResult* pool : pools) {
+    const Factors& factors = pool->inputs().factors;
+    if (factors.forecast_error > 0) names.demand = "Peak demand plus forecast error";
+    if (factors.has_failure_case()) names.capacity = "Capacity after a failure";
+  }
+  const auto loses_a_zone = [](const PoolResult* pool) { return pool->inputs().factors.lost() > 0; };
+  if (std::ranges::all_of(pools, loses_a_zone)) names.capacity = "Capacity after a zone failure";
+  return names;
 }
 
 /// Draws the share of the capacity that the demand fills, as a line of text.
@@ -105,8 +165,8 @@ std::string draw_text_bar(const std::string& label, size_t label_width, const Lo
   const Count filled = std::llround(std::min(1.0, point.utilization()) * kWidth);
   std::string bar;
   for (Count i = 0; i < kWidth; ++i) bar += i < filled ? "█" : "░";
-  return fmt::format("{:<{}}  {}  {} of {}{}", label, label_width, bar, show::number(point.demand, 3),
-                     show::number(point.capacity, 3), point.is_short() ? ", short" : "");
+  return fmt::format("{:<{}}  {}  {} / {}{}", label, label_width, bar, show::number(point.demand, 3),
+                     show::number(point.capacity, 3), point.is_short() ? ", not enough" : "");
 }
 
 /// Returns the day on which the fleet is shortest, if it is ever short.
@@ -153,37 +213,34 @@ std::string draw_bars_for_pools(const std::vector<const PoolResult*>& pools, Cha
 
 }  // namespace
 
-void add_demand_chart(Document& document, const PlanResult& plan) {
+void add_charts(Document& document, const PlanResult& plan) {
   std::vector<const PoolResult*> pools = select_shown_buyers(plan);
   std::erase_if(pools, [](const PoolResult* pool) { return !pool->result.sizing; });
   if (pools.empty()) return;
 
-  ChartUnit unit = ChartUnit::kRequests;
-  bool has_failure_case = false;
-  for (const PoolResult* pool : pools) {
-    if (!pool->inputs().inflows.empty() || pool->is_cluster) unit = ChartUnit::kReplicas;
-    if (pool->inputs().factors.has_failure_case()) has_failure_case = true;
-  }
+  const auto counts_replicas = [](const PoolResult* pool) {
+    return !pool->inputs().inflows.empty() || pool->is_cluster;
+  };
+  const ChartUnit unit = std::ranges::any_of(pools, counts_replicas) ? ChartUnit::kReplicas : ChartUnit::kRequests;
+  const LineNames names = name_lines(pools, unit);
 
-  std::string demand_name = "Replicas needed, with failures and failovers";
-  std::string capacity_name = "in service with the orders";
-  if (pools.front()->is_cluster) {
-    demand_name = pools.back()->is_cluster ? "Nodes needed" : "Nodes, or a pool's replicas, needed";
-  } else if (unit == ChartUnit::kRequests) {
-    demand_name = "Peak requests/s, with the forecast error";
-    capacity_name = has_failure_case ? "carried with the orders, after a failure" : "carried with the orders";
-  }
-
-  const bool has_one_pool = plan.is_one_pool();
-  const std::string bars =
+  Panels panels{.as_text = {"text", fmt::format("{} / {}{}\n", names.demand, names.capacity,
+                                                unit == ChartUnit::kRequests ? ", in requests/s" : "")}};
+  panels.as_text.text +=
       plan.buyers().size() == 1 ? draw_bars_over_time(*pools[0], unit) : draw_bars_for_pools(pools, unit);
-  Panels panels{.as_text = {"text", fmt::format("{}, of those {}\n{}", demand_name, capacity_name, bars)}};
-  for (const PoolResult* pool : pools) panels.charts.push_back(make_demand_panel(*pool, unit, has_one_pool));
+  for (const PoolResult* pool : pools) {
+    const LineChart& chart = panels.charts.emplace_back(make_demand_panel(*pool, unit, plan.is_one_pool()));
+    if (!chart.markers.empty()) panels.note = "Overlap: new GPUs arrive before old ones leave";
+  }
   // The legend is taken from the first chart.
-  panels.charts[0].lines[0].name = demand_name;
-  panels.charts[0].lines[1].name = "Those " + capacity_name;
+  panels.charts[0].lines[0].name = names.demand;
+  panels.charts[0].lines[1].name = names.capacity;
 
-  document.heading("Demand against capacity");
+  if (plan.totals.spend) {
+    panels.charts.push_back(make_spend_panel(plan));
+    panels.as_text.text += draw_spend_as_text(plan);
+  }
+  document.heading(plan.plan.as_of ? "The months ahead, with all orders" : "The months ahead");
   document.add(std::move(panels));
 }
 
