@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(capplan VERSION 1.0.0 DESCRIPTION "Capacity planner for LLM inference" LANGUAGES CXX)
+project(capplan VERSION 2.0.0 DESCRIPTION "Capacity planner for LLM inference" LANGUAGES CXX)
 
 option(CAPPLAN_TESTS "Build the tests" ON)
 option(CAPPLAN_WERROR "Treat compiler warnings as errors" OFF)
