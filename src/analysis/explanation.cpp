@@ -26,12 +26,21 @@ class StepWriter {
   std::vector<SizingStep> write_steps() {
     if (sizing_.margin.migration == 0) {
       add_step("No requests", "", 0, "all its requests have moved to other pools");
+    } else if (inputs_.factors.rounding == Rounding::kOnce) {
+      // The margins multiply the load, and the spares come on top of the result.
+      add_load();
+      add_margins();
+      add_events();
+      round_load_up(result_.replica_rate->needed(sizing_.horizon_rps));
+      add_failure_case();
+      add_uneven_zones();
     } else {
-      add_base();
+      add_load();
+      round_load_up(sizing_.base);
       add_failure_case();
       add_margins();
       add_events();
-      add_rounding();
+      add_uneven_zones();
     }
     add_failover();
     add_smallest_fleet();
@@ -86,8 +95,8 @@ class StepWriter {
                        show::count(window.mix.output));
   }
 
-  /// Adds the steps that lead to the replicas for today's peak with nothing down.
-  void add_base() {
+  /// Adds the steps that lead to the replicas that today's peak keeps busy, which need not be a whole number.
+  void add_load() {
     const Factors& factors = inputs_.factors;
     const double peak_rps = result_.demand.peak_rps * sizing_.margin.migration;
     const double usable_rps = *result_.rate();
@@ -109,30 +118,37 @@ class StepWriter {
       add_step("Utilization target", "/ " + show::percent(factors.target_utilization),
                replicas_so_far() / *factors.target_utilization, find_reason({"factors.target_utilization"_key}));
     }
-    if (result_.replica_rate->uses_erlang()) {
-      add_step("Room for queueing", "Erlang C formula", sizing_.base,
-               fmt::format("at most {} of requests wait", show::percent(factors.max_wait_probability)));
-    }
-
-    // Whichever of these steps comes last also rounds up to whole replicas.
-    if (exceeds(sizing_.base, replicas_so_far())) steps_.back().working += ", rounded up";
-    steps_.back().replicas = sizing_.base;
   }
 
+  /// Turns the load so far into the whole replicas that it `needs`.
+  void round_load_up(Count needs) {
+    if (result_.replica_rate->uses_erlang()) {
+      add_step("Room for queueing", "Erlang C formula", needs,
+               fmt::format("at most {} of requests wait", show::percent(inputs_.factors.max_wait_probability)));
+    } else if (exceeds(needs, replicas_so_far())) {
+      steps_.back().working += ", rounded up";
+    }
+    steps_.back().replicas = needs;
+  }
+
+  /// The replicas so far have to be a whole number.
   void add_failure_case() {
     const Factors& factors = inputs_.factors;
-    if (sizing_.with_redundancy > sizing_.base) {
+    const Count needed = to_count(replicas_so_far());
+    const Count with_spares = add_redundancy(factors.redundancy, needed);
+    if (with_spares > needed) {
       const std::string working = factors.redundancy.doubled ? "× 2" : fmt::format("+ {}", factors.redundancy.spares);
       const std::string name =
           fmt::format("Spare replicas ({})", text_of(resolved_.settings, "factors.redundancy"_key));
-      add_step(name, working, sizing_.with_redundancy, find_reason({"factors.redundancy"_key}));
+      add_step(name, working, with_spares, find_reason({"factors.redundancy"_key}));
     }
     if (factors.lost() > 0) {
       const Count zones_left = factors.zones - factors.lost();
-      const bool is_rounded = sizing_.with_redundancy * factors.zones % zones_left != 0;
+      const bool is_rounded = with_spares * factors.zones % zones_left != 0;
       add_step(fmt::format("Losing {} of {} zones", factors.lost(), factors.zones),
                fmt::format("× {}/{}{}", factors.zones, zones_left, is_rounded ? ", rounded up" : ""),
-               sizing_.after_failure, find_reason({"factors.zones"_key, "factors.zones_lost"_key}));
+               divide_up(with_spares * factors.zones, zones_left),
+               find_reason({"factors.zones"_key, "factors.zones_lost"_key}));
     }
   }
 
@@ -195,14 +211,10 @@ class StepWriter {
     add_step("Launches and events", working, replicas_so_far() * factor, join(reasons, "; "));
   }
 
-  void add_rounding() {
-    if (inputs_.factors.rounding == Rounding::kOnce && sizing_.minimum != sizing_.with_margin) {
-      const std::string reason = reason_of(resolved_.settings, "factors.rounding"_key);
-      add_step("Round up only once", "not at each step", sizing_.minimum,
-               reason.empty() ? "the fewest that cover these margins" : reason);
-    } else if (sizing_.minimum > sizing_.with_margin) {
-      add_step("Whole replicas in each zone", "raised", sizing_.minimum, "fewer would not be enough after a failure");
-    }
+  /// The steps can fall short where the replicas do not divide evenly among the zones.
+  void add_uneven_zones() {
+    if (sizing_.minimum <= round_up(replicas_so_far())) return;
+    add_step("Whole replicas in each zone", "raised", sizing_.minimum, "fewer would not be enough after a failure");
   }
 
   void add_failover() {

@@ -118,6 +118,12 @@ void add_starter_traffic(StarterLines& lines, const StarterEvidence& evidence) {
 
   lines.push_back(
       {"traffic.from"_key, format_starter_paths(evidence.logs), comment_with_advice(evidence.log_advice, "")});
+  if (evidence.lacks_tokens) {
+    lines.push_back({"traffic.columns.prompt_tokens"_key, "NAME",
+                     "TODO: capplan found no token counts. If the log has them, name their columns",
+                     LineKind::kExample});
+    lines.push_back({"traffic.columns.output_tokens"_key, "NAME", "", LineKind::kExample});
+  }
   if (evidence.coarse) {
     lines.push_back({"traffic.burst"_key, "{value: 1.2, reason: ...}",
                      "TODO: your five-minute peak rate, divided by the rate in the log's busiest step",

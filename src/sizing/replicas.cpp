@@ -10,11 +10,6 @@
 namespace capplan {
 namespace {
 
-Count add_redundancy(const Redundancy& redundancy, Count replicas) {
-  if (redundancy.doubled) return 2 * replicas;
-  return replicas + redundancy.spares;
-}
-
 Count replicas_on_one_node(Count gpus_each, Count gpus_per_node) {
   assert(gpus_each > 0);
   return std::max<Count>(1, gpus_per_node / gpus_each);
@@ -39,6 +34,11 @@ Count ReplicaRate::needed(double rps) const {
 double ReplicaRate::carries(Count replicas) const {
   if (max_wait_) return erlang_load(replicas, *max_wait_) * rate_;
   return replicas * effective_rps_;
+}
+
+Count add_redundancy(const Redundancy& redundancy, Count replicas) {
+  if (redundancy.doubled) return 2 * replicas;
+  return replicas + redundancy.spares;
 }
 
 Count survivors(const Factors& factors, Count replicas) {

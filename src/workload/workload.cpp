@@ -181,8 +181,9 @@ void check_measurable(const Slo& slo, const RequestMix& mix) {
     errors.push_back({{},
                       has_prompt ? "traffic.mean_output_tokens"_key : "traffic.mean_prompt_tokens"_key,
                       "a measurement needs the lengths of the requests",
-                      "use a log with token counts, or add traffic.mean_prompt_tokens and traffic.mean_output_tokens "
-                      "(0 for embeddings)"});
+                      "if your log has token counts, name their columns in traffic.columns.prompt_tokens and "
+                      "traffic.columns.output_tokens. Otherwise, add traffic.mean_prompt_tokens and "
+                      "traffic.mean_output_tokens (0 for embeddings)"});
   }
   if (errors.empty() && mix.output == 0.0 && !slo.limits[kE2e] && !slo.limits[kTtft]) {
     errors.push_back(

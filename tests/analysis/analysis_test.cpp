@@ -30,6 +30,26 @@ Strings list_pools_with_finding(const PlanResult& result, FindingCode code) {
 
 }  // namespace
 
+TEST_CASE("with either rounding, the last step rounds up to the planned fleet") {
+  Random random(47);
+  for (int i = 0; i < 40; ++i) {
+    const std::string yaml = random.plan();
+    INFO(yaml);
+    for (const char* rounding : {"factors.rounding=once", "factors.rounding=each-step"}) {
+      const Ran page = capplan({"-", "--brief", "--set", rounding}, yaml);
+      // The plan's own row is the one after the last step, and both have the replicas in their third column.
+      const Strings lines = split(page.unpadded(), '\n');
+      const auto total =
+          std::ranges::find_if(lines, [](const std::string& line) { return line.starts_with("| **Plan**"); });
+      if (total == lines.end()) continue;
+      const auto replicas_in = [](const std::string& row) {
+        return std::stod(replace_all(replace_all(split(row, '|')[3], "*", ""), ",", ""));
+      };
+      CHECK(std::ceil(replicas_in(*(total - 1))) == replicas_in(*total));
+    }
+  }
+}
+
 TEST_CASE("each factor of a size is a step, with the replicas after it") {
   // The peak of 30 requests/s is 3.75 replicas of 8. The last step before the spares rounds up.
   for (const auto& [keys, steps] : std::vector<std::pair<std::string, std::string>>{
@@ -40,7 +60,9 @@ TEST_CASE("each factor of a size is a step, with the replicas after it") {
            {"factors: {redundancy: N+2, zones: 3, zones_lost: 1}", "4, Spare replicas (N+2) 6, Losing 1 of 3 zones 9"},
            {"factors: {forecast_error: 10%, monthly_growth: 50%, horizon_months: 2}",
             "4, Forecast error 4.4, Growth 9.9"},
-           {"factors: {forecast_error: 5%, rounding: once}", "4, Forecast error 4.2, Round up only once 4"},
+           {"factors: {forecast_error: 5%, rounding: once}", "3.75, Forecast error 4"},
+           {"factors: {forecast_error: 20%, redundancy: N+1, zones: 3, rounding: once}",
+            "3.75, Forecast error 5, Spare replicas (N+1) 6, Losing 1 of 3 zones 9"},
            {"as_of: 2026-10-01\nfactors.horizon_months: 1\nevents.launch: {date: 2026-10-20, scale: 2}",
             "4, Launches and events 8"},
            {"fleet.min_replicas: 4", "4"},

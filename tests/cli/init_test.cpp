@@ -23,6 +23,18 @@ TEST_CASE("a log that is set leaves none of the made-up traffic") {
   CHECK_FALSE(starter.says("made up"));
 }
 
+TEST_CASE("init asks for the columns of a log whose token counts it cannot find") {
+  const Folder folder;
+  const std::string log = folder.write("log.csv", "time,ctx_len,reply_len\n1790812800,5,7\n1790812801,6,8\n");
+  CHECK(capplan({"init", log}).says("# columns.prompt_tokens: NAME"));
+
+  const Ran named = capplan({"init", log, "--set", "traffic.columns.prompt_tokens=ctx_len", "--set",
+                             "traffic.columns.output_tokens=reply_len", "--set", "capacity.rps=8"});
+  CHECK_FALSE(named.says("no token counts"));
+  CHECK(plan(named.out)["pools/0/inputs"]["traffic.mean_output_tokens"]["value"] == 7.5);
+  CHECK_FALSE(capplan({"init", folder.write("known.csv", "time,prompt_tokens\n1790812800,5\n")}).says("columns."));
+}
+
 TEST_CASE("init names a folder of one kind whole, and the files of a mixed one singly") {
   const Folder folder;
   const std::string config = contents_of(source_path("examples/from-files/config.json"));

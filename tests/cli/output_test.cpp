@@ -44,6 +44,13 @@ TEST_CASE("verify says how to refresh a stale artifact") {
   CHECK(stale.says("refresh with: capplan - -o " + artifact));
 }
 
+TEST_CASE("the verdict says so when --strict is what fails the command") {
+  const std::string warned = kSmallPlan + "factors: {target_utilization: 70%}";
+  CHECK(capplan({"-", "--strict"}, warned).says("--strict fails"));
+  CHECK_FALSE(capplan({"-"}, warned).says("--strict fails"));
+  CHECK_FALSE(capplan({"-", "--strict"}, kSmallPlan).says("--strict fails"));
+}
+
 TEST_CASE("a mistake in usage exits with 2 and a suggestion") {
   for (const auto& [arguments, advice] :
        std::vector<std::pair<Strings, std::string>>{{{}, "Usage"},

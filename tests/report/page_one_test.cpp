@@ -243,7 +243,7 @@ TEST_CASE("a key that is said to have no effect changes no result") {
 TEST_CASE("the costliest changes are summed over the pools, each input once") {
   // Half as much again takes 6 for 4 and 12 for 8. A capacity of 5.6 takes 6 and 11. A GPU's month is $1,460.
   const Ran ran = page_one_of(kPricedPlan + "pools: {a: {}, b: {traffic.peak_rps: 60}}\n");
-  CHECK(are_in_order(ran.out, {"per month:", "- All traffic × 1.5: +$8,760\n",
+  CHECK(are_in_order(ran.out, {"the monthly cost would rise:", "- All traffic × 1.5: +$8,760\n",
                                "- Capacity per replica 30% lower: +$7,300\n", "- GPU price 30% higher: +$5,256\n"}));
 }
 

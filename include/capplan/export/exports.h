@@ -41,10 +41,11 @@ struct StarterEvidence {
   Strings benchmarks;
   Strings configs;
   Strings engine_logs;
-  MaybeDate last_day;        ///< of the logs
-  Strings log_advice;        ///< what has to be settled before the logs can be read
-  Strings benchmark_advice;  ///< the same for the benchmarks
-  bool coarse = false;       ///< the logs' steps are too long to show the peak
+  MaybeDate last_day;         ///< of the logs
+  Strings log_advice;         ///< what has to be settled before the logs can be read
+  Strings benchmark_advice;   ///< the same for the benchmarks
+  bool coarse = false;        ///< the logs' steps are too long to show the peak
+  bool lacks_tokens = false;  ///< no column of the logs was recognised as a count of tokens
 
   // Where the logs have several models, each gets a pool.
   std::string model_column;

@@ -45,6 +45,9 @@ class ReplicaRate {
   Maybe max_wait_;  ///< set only under Erlang C
 };
 
+/// Returns so many replicas together with their spares.
+Count add_redundancy(const Redundancy& redundancy, Count replicas);
+
 /// Returns how many of `replicas` are left in the failure case. They are spread evenly over the zones, the fullest
 /// zones are lost, and then the spares. For example, 10 replicas in 3 zones with N+1 leave 10 − 4 − 1 = 5.
 Count survivors(const Factors& factors, Count replicas);

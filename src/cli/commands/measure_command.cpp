@@ -57,7 +57,8 @@ double parse_time_flag(const std::string& text, double window) {
   refuse(locate_flag("--time", text),
          fmt::format("this time is too short for one run, which replays a whole traffic.window of {}",
                      show::duration(window)),
-         fmt::format("allow about {} for a measurement, or shorten traffic.window",
+         fmt::format("allow about {} for a measurement. For a quick trial, you can shorten traffic.window instead, "
+                     "but a shorter window has a higher peak, and so gives a larger fleet",
                      show::duration(kDefaultWindows * window)));
 }
 

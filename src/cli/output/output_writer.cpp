@@ -156,6 +156,9 @@ void OutputWriter::print_verdict(const Report& report, bool is_current) const {
   }
 
   console_.err << printable(report.verdict);
+  const bool has_only_warnings = has_finding_at_least(report.findings, Severity::kWarning) &&
+                                 !has_finding_at_least(report.findings, Severity::kError);
+  if (options_.strict && has_only_warnings) console_.err << "; --strict fails on any warning";
   if (options_.verify) console_.err << (is_current ? "; the output files are current" : "; an output file is stale");
   console_.err << "\n";
 }

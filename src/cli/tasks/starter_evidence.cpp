@@ -85,6 +85,7 @@ void inspect_starter_logs(InputReader& inputs, StarterEvidence& evidence) {
     if (!profile) return;
     evidence.last_day = profile->last_day();
     evidence.coarse = profile->coarse();
+    evidence.lacks_tokens = !profile->prompt.mean && !profile->output.mean;
   } catch (const InputError& error) {
     evidence.log_advice = turn_into_advice(error);
   }

@@ -28,8 +28,9 @@ std::vector<Text> make_row_cells(const CheckRow& row, const std::string& currenc
   if (row.verdict != Verdict::kOk) verdict = say("**{}**", name_of(row.verdict));
 
   if (row.key == kOrderRow) {
-    return {label,  format_order_date(row.planned_date), format_order_date(row.actual_date), "", "if it has passed",
-            verdict};
+    // A date that has passed may lie before anybody could have known of it.
+    const std::string due = row.verdict == Verdict::kTripped ? "now (late)" : format_order_date(row.actual_date);
+    return {label, format_order_date(row.planned_date), due, "", "if it has passed", verdict};
   }
   if (row.key == "capacity.rps"_key) {
     const std::string proven = row.actual ? "at least " + format_value(row.actual) : "none";
@@ -66,6 +67,8 @@ Text explain_planned_costs(const PoolCheck& pool, const std::string& currency) {
 
 Text explain_check_rows(const PoolCheck& pool, const CheckResult& check) {
   Text text = "The planned request rates include the growth that the plan forecasts up to the date of the actuals.";
+  text +=
+      "The peak's trigger allows for how long the requests are at the peak, so it can differ from the signed plan's.";
   if (has_row(pool.rows, kFleetRow)) {
     text +=
         "In a row that says \"vs. needed\", Planned is the number of replicas available, and Actual is the number that "
@@ -131,7 +134,9 @@ std::vector<Text> make_replan_cells(const std::string& name, const Result& resul
   const std::string replicas = result.sizing ? show::count(result.replicas()) : result.obstacle();
   const std::string runs_out = runway.short_now ? "too small now" : format_date_or_blank(runway.runs_out);
   const std::string cost = show::money(result.cost.loaded.per_month, currency);
-  return {name, replicas, show::number(result.gpus()), cost, runs_out, format_date_or_blank(runway.order_by)};
+  const bool is_late = result.order && std::ranges::any_of(result.order->orders_to_sign(), &Order::late);
+  return {name, replicas, show::number(result.gpus()),
+          cost, runs_out, is_late ? "now (late)" : format_date_or_blank(runway.order_by)};
 }
 
 Table start_replan_table(const char* unit_header, const RecordedResult& signed_plan, const std::string& currency) {
@@ -187,11 +192,25 @@ Table make_edits_table(const std::vector<KeyChange>& edits, const std::string& p
   return table;
 }
 
+Text describe_how_to_write() {
+  return say(
+      "`capplan check PLAN.yaml ACTUALS --write` makes these edits. It works on the plan's YAML file, and not on a "
+      "saved "
+      "plan. If the plan reads a log and you check a newer log, it points `traffic.from` at the new log instead of "
+      "entering "
+      "its figures.");
+}
+
 void add_plan_edits(Document& document, const PoolCheck& pool, bool has_pools) {
   if (pool.edits.empty()) return;
   const Table table = make_edits_table(pool.edits, has_pools ? pool.name : "");
 
-  Text text = say("Add `--write` to make these edits in the plan file.");
+  Text text = describe_how_to_write();
+  const auto is_recent_peak = [](const KeyChange& edit) { return is_under(edit.key, "recent_peaks"_key); };
+  if (std::ranges::any_of(pool.edits, is_recent_peak)) {
+    text +=
+        say("`recent_peaks` counts each peak in requests of the mean length, so it can differ from the peak above.");
+  }
   if (pool.traffic_scale != 1) {
     text +=
         say("The rates in this table differ from the observed rates, because the plan multiplies them by its "
@@ -239,8 +258,8 @@ void add_cluster_check(Document& document, const ClusterCheck& cluster, const st
   document.table(table);
 
   if (cluster.edits.empty()) return;
-  document.paragraph(say("Add `--write` to make these edits in the plan file:"));
   document.table(make_edits_table(cluster.edits, ""));
+  document.paragraph(describe_how_to_write());
 }
 
 Text describe_actuals(const CheckResult& check) {

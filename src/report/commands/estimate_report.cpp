@@ -49,6 +49,11 @@ Text describe_estimated_fleet(const Estimate& estimate) {
   text += spell_out_slo_terms(inputs.slo);
   if (!estimate.at_best.sizing) return text;
 
+  if (!estimate.at_worst.sizing) {
+    text +=
+        say("The range has no upper end, because no number of these replicas would meet the SLO with an inefficient "
+            "engine. Try more GPUs per replica with `--gpus`, a faster GPU, or looser latency limits.");
+  }
   const bool has_margin = inputs.factors.has_failure_case() || estimate.at_best.sizing->margin.total() > 1;
   text += has_margin ? "The estimate includes the plan's margins (its factors)."
                      : "The estimate has no margin for a failure, for growth or for a wrong forecast.";

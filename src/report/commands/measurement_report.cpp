@@ -41,7 +41,7 @@ std::vector<Text> summarize_dry_run(const MeasurementPreview& preview) {
   constexpr size_t kMostUrls = 8;
   const MeasurementRecord& record = preview.record;
   const Text warning =
-      say("**This was a dry run: nothing was sent.** Without `--dry-run`, capplan sends load to {} for up to {}, and "
+      say("**This was a dry run: nothing was sent.** Without `--dry-run`, capplan sends load to `{}` for up to {}, and "
           "at times overloads the server. Do not use the server for anything else during the measurement.",
           format_short_list(preview.urls, kMostUrls), show::duration(preview.seconds));
 

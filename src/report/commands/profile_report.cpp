@@ -112,7 +112,9 @@ void add_log_lengths(Document& document, const Profile& profile) {
   document.heading("Request lengths");
   if (table.rows.empty()) {
     document.paragraph(
-        say("The log has no token counts. If it has them under other names, give `--column prompt_tokens=NAME`."));
+        say("The log has no token counts. If it has them under other names, give `--column prompt_tokens=NAME` "
+            "and `--column output_tokens=NAME`. In a plan, set `traffic.columns.prompt_tokens` and "
+            "`traffic.columns.output_tokens`."));
     return;
   }
   document.table(table);

@@ -121,9 +121,11 @@ Text describe_simulated_proof(const Curve& curve) {
   }
 
   const Confirmation confirmation = summarize_confirmation(record, curve.slo);
-  text += say("In {} with {} that the model had not seen, the model predicted the real replica's speed to within {}.",
-              show::plural(confirmation.runs.size(), "run"), show::plural(confirmation.requests, "request"),
-              show::percent(std::max<Maybe>(0.01, find_worst_speed_error(confirmation)), 2));
+  text +=
+      say("In {} with {} that the model had not seen, the model predicted the replica's average speed to "
+          "within {}. Its slowest requests are harder to predict, and can differ by much more.",
+          show::plural(confirmation.runs.size(), "run"), show::plural(confirmation.requests, "request"),
+          show::percent(std::max<Maybe>(0.01, find_worst_speed_error(confirmation)), 2));
   return text;
 }
 

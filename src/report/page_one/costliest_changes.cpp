@@ -101,12 +101,12 @@ void add_costliest_changes(Document& document, const PlanResult& plan) {
   // A fleet that is held may already carry a change, so the cost of the planned fleet would overstate what it costs.
   const bool by_spend =
       std::ranges::any_of(plan.buyers(), [](const PoolResult* buyer) { return buyer->inputs().fleet.holds_any(); });
-  std::string effect = "Covering one of these cases would add, per month:";
+  std::string effect = "In each of these cases, the monthly cost would rise:";
   if (by_spend) {
-    effect = fmt::format("Covering one of these cases would add to the {}-month total:",
+    effect = fmt::format("In each of these cases, the {}-month total would rise:",
                          plan.pools[0].inputs().cost.budget_months);
   }
-  if (!plan.totals.cost_per_month) effect = "Covering one of these cases would add:";
+  if (!plan.totals.cost_per_month) effect = "In each of these cases, the fleet would grow:";
 
   List list;
   std::set<std::string> named_inputs;

@@ -43,7 +43,8 @@ std::string describe_capacity_grade(const PoolResult& pool) {
 
   const Curve* curve = find_curve_in_use(pool.resolved.base);
   if (curve == nullptr || !curve->record) return "benchmarked on other traffic";
-  return curve->record->log_digest.empty() ? "benchmarked on synthetic traffic" : "benchmarked on another log";
+  return curve->record->log_digest.empty() ? "benchmarked on synthetic traffic"
+                                           : "benchmarked on another log or peak window";
 }
 
 /// Lists what the log covers, and each thing that the plan has done to its peak.

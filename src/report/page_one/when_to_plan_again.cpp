@@ -34,8 +34,12 @@ List list_pool_triggers(const PoolResult& pool) {
   List list;
   for (const Trigger& trigger : pool.triggers) {
     if (format_trigger_limits(trigger).empty() || list.items.size() == kMostTriggersShown) continue;
-    list.items.push_back(say(is_already_tripped(trigger) ? "{} (**already** {})" : "{} (now {})",
-                             format_trigger_clause(trigger), format_traffic_value(trigger.key, trigger.planned)));
+
+    const std::string now = format_traffic_value(trigger.key, trigger.planned);
+    const char* pattern = "{} (now {})";
+    if (format_trigger_limits(trigger) == "above " + now) pattern = "{} (now {}, so there is no room)";
+    if (is_already_tripped(trigger)) pattern = "{} (**already** {})";
+    list.items.push_back(say(pattern, format_trigger_clause(trigger), now));
   }
   return list;
 }
