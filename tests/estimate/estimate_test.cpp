@@ -114,6 +114,17 @@ TEST_CASE("a day's chats, a model and a GPU are enough for a range", "[slow]") {
   CHECK((tiny["gpus_low"].is_null() && tiny["gpus_high"] > 0));
 }
 
+TEST_CASE("an estimate's error points at --set only if the user gave one for that key") {
+  const Strings flags = {"estimate", "--model", "Llama 8B", "--peak-rps", "3"};
+  const auto run_with = [&](const Strings& more) {
+    Strings arguments = flags;
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    return capplan(arguments);
+  };
+  CHECK(run_with({"--gpu", "A100"}).err.starts_with("capplan: error: replica.gpu"));
+  CHECK(run_with({"--set", "replica.gpu=A100"}).err.starts_with("--set"));
+}
+
 TEST_CASE("an estimate names all that it lacks at once") {
   const Ran nothing = estimate({});
   CHECK((nothing.code == 2 && nothing.says("--model") && nothing.says("--gpu") && nothing.says("--requests-per-day")));

@@ -108,7 +108,7 @@ TEST_CASE("a what-if reprices only new orders, and page one says what it really 
   for (const std::string row : {"price+30", "dear", "traffic-x1.5"})
     CHECK(plan(yaml)["pools/0/sensitivity/" + row + "/spend"] == 15 * 12 * kReplicaMonth);
   CHECK_FALSE(page_one(yaml).says("All traffic"));
-  CHECK(page_one(replace_all(yaml, "15", "14")).says("the 12-month total would rise"));
+  CHECK(page_one(replace_all(yaml, "15", "14")).says("the **12-month total** would rise"));
   CHECK(page_one(replace_all(yaml, "15", "14")).says("All traffic × 1.5: +$210,240"));
 }
 

@@ -128,7 +128,32 @@ TEST_CASE("the recommendation is the plan's own order, and a cheaper offer is a 
   CHECK(ran.says("see the better offer under Alternatives"));
   CHECK_FALSE(page_one_of(replace_all(yaml, "1.5", "2.5")).says("better offer"));
   CHECK(ran.has_row({"Offer cheap (ranked first)", "the 12-month total is $8,760 less", "commits $26,280 for 2 GPUs"}));
-  CHECK(ran.has_row({"Offer long", "cheaper if needed for over 18 months", "commits $52,560 over 36 months"}));
+  CHECK(
+      ran.has_row({"Offer long", "cheaper if needed for over 18 months", "commits $52,560 for 2 GPUs over 36 months"}));
+}
+
+TEST_CASE("the opening says what the first of several deadlines commits, and points to doubts") {
+  // Each pool lacks one GPU, which commits $17,520. Only the first lacks it today.
+  const std::string yaml = kSmallPlan + R"(as_of: 2026-10-01
+cost: {gpu_hour: 2, term_months: 12}
+factors.horizon_months: 6
+fleet.lead_time: 4w
+pools:
+  a: {fleet.in_service: 3}
+  b: {fleet.in_service: 4, events.launch: {date: 2027-02-01, scale: 1.25}}
+)";
+  const Ran ran = page_one_of(yaml);
+  CHECK(ran.says("**Order 2 GPUs in steps, the first now, for 12 months, committing $35,040.**"));
+  CHECK(ran.says("The first step commits $17,520."));
+  CHECK_FALSE(page_one_of(kPricedPlan).says("below before you sign"));
+  CHECK(page_one_of(kPricedPlan + "factors.target_utilization: 70%").says("Read the warnings below before you sign"));
+  CHECK(capplan({source_path("plans/agents.yaml"), "--brief"}).says("Read the accepted risks below before you sign"));
+}
+
+TEST_CASE("faster GPUs under contract explain why the fleet has fewer than the plan") {
+  // The one fast replica does the work of two, so two more make the four.
+  CHECK(page_one_of(kPricedPlan + "fleet.holdings.fast: {replicas: 1, capacity.rps: 16}")
+            .says("You will have 3 GPUs instead"));
 }
 
 TEST_CASE("an offer with another term is called cheaper only if it is") {
@@ -243,7 +268,7 @@ TEST_CASE("a key that is said to have no effect changes no result") {
 TEST_CASE("the costliest changes are summed over the pools, each input once") {
   // Half as much again takes 6 for 4 and 12 for 8. A capacity of 5.6 takes 6 and 11. A GPU's month is $1,460.
   const Ran ran = page_one_of(kPricedPlan + "pools: {a: {}, b: {traffic.peak_rps: 60}}\n");
-  CHECK(are_in_order(ran.out, {"the monthly cost would rise:", "- All traffic × 1.5: +$8,760\n",
+  CHECK(are_in_order(ran.out, {"the **monthly cost** would rise:", "- All traffic × 1.5: +$8,760\n",
                                "- Capacity per replica 30% lower: +$7,300\n", "- GPU price 30% higher: +$5,256\n"}));
 }
 

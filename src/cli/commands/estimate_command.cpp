@@ -53,10 +53,30 @@ Strings list_estimate_assignments(const EstimateFlags& flags) {
   return assignments;
 }
 
+/// The flags reach the plan as assignments, but an error must not blame a --set that the user never gave.
+Diagnostics remove_made_up_places(Diagnostics diagnostics, const Strings& own_assignments) {
+  for (Diagnostic& diagnostic : diagnostics) {
+    const auto sets_its_key = [&](const std::string& assignment) {
+      return is_under(diagnostic.key, trim(split(assignment, '=')[0]));
+    };
+    const bool is_about_a_key = diagnostic.place.file == "--set" && !diagnostic.key.empty();
+    if (is_about_a_key && std::ranges::none_of(own_assignments, sets_its_key)) diagnostic.place = {};
+  }
+  return diagnostics;
+}
+
+Estimate estimate_from_flags(Session& session, const EstimateFlags& flags) {
+  try {
+    const ResolvedPlan plan =
+        session.inputs.read_plan(flags.plan, list_estimate_assignments(flags), LoadPurpose::kEstimating);
+    return estimate_pool(plan, choose_pool(plan, flags.pool));
+  } catch (const InputError& error) {
+    throw InputError(remove_made_up_places(error.diagnostics(), flags.assignments));
+  }
+}
+
 int run_estimate_command(Session& session, const EstimateFlags& flags) {
-  const ResolvedPlan plan =
-      session.inputs.read_plan(flags.plan, list_estimate_assignments(flags), LoadPurpose::kEstimating);
-  return session.output.deliver_report(estimate_report(estimate_pool(plan, choose_pool(plan, flags.pool))));
+  return session.output.deliver_report(estimate_report(estimate_from_flags(session, flags)));
 }
 
 }  // namespace

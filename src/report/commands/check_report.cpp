@@ -141,7 +141,7 @@ std::vector<Text> make_replan_cells(const std::string& name, const Result& resul
 
 Table start_replan_table(const char* unit_header, const RecordedResult& signed_plan, const std::string& currency) {
   Table table{{"Plan", unit_header, ">GPUs", ">Cost per month", "Capacity runs out", "Order by"}};
-  table.add({"As signed", show::count(signed_plan.replicas), show::number(signed_plan.gpus),
+  table.add({"As planned", show::count(signed_plan.replicas), show::number(signed_plan.gpus),
              show::money(signed_plan.cost_per_month, currency), format_date_or_blank(signed_plan.runs_out),
              format_date_or_blank(signed_plan.order_by)});
   return table;

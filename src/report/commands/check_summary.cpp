@@ -109,7 +109,12 @@ Text advise_order(const Strings& orders, const std::optional<Finding>& withheld_
     if (!orders.empty()) text += say("With the current figures, you would order {}.", all_orders);
     return text;
   }
-  if (!orders.empty()) return say("**Order {}.**", all_orders);
+  if (!orders.empty()) {
+    return say(
+        "**Order {}.** If you have placed an order that the plan does not list, add it to the plan and check "
+        "again first, so that you do not order twice.",
+        all_orders);
+  }
 
   Text text = describe_free_gpu_use(plan);
   if (plan.after.order_by) text += say("Place the next order by {}.", plan.after.order_by->text());

@@ -50,9 +50,10 @@ Text describe_estimated_fleet(const Estimate& estimate) {
   if (!estimate.at_best.sizing) return text;
 
   if (!estimate.at_worst.sizing) {
-    text +=
-        say("The range has no upper end, because no number of these replicas would meet the SLO with an inefficient "
-            "engine. Try more GPUs per replica with `--gpus`, a faster GPU, or looser latency limits.");
+    text += say(
+        "The range has no upper end, because no number of these replicas would meet the SLO with an inefficient "
+        "engine. Try a faster GPU, or a looser limit such as `--set slo.tpot=100ms`. More GPUs per replica (`--gpus`) "
+        "may also help.");
   }
   const bool has_margin = inputs.factors.has_failure_case() || estimate.at_best.sizing->margin.total() > 1;
   text += has_margin ? "The estimate includes the plan's margins (its factors)."

@@ -42,7 +42,6 @@ class AlternativesTable {
   explicit AlternativesTable(const PlanResult& plan)
       : plan_(plan), currency_(plan.plan.currency), offers_(list_plan_offers(plan)) {
     const std::vector<const PoolResult*> buyers = plan.buyers();
-
     if (!plan.offers.empty() || buyers[0]->options.as_offers) {
       add_best_offer();
     } else {
@@ -113,9 +112,9 @@ class AlternativesTable {
 
     for (const PlanOffer& one : offers) {
       const Offer& offer = one.offer;
-      table_.add(
-          {"Offer " + shorten_name(one.name), compare_terms(offer, offers_.back().offer),
-           fmt::format("commits {} over {}", money(offer.commitment), show::plural(offer.term_months, "month"))});
+      table_.add({"Offer " + shorten_name(one.name), compare_terms(offer, offers_.back().offer),
+                  fmt::format("commits {} for {} over {}", money(offer.commitment), show::plural(offer.gpus, "GPU"),
+                              show::plural(offer.term_months, "month"))});
     }
   }
 

@@ -1,6 +1,4 @@
 // The part of page one that names the changes of the inputs which would cost most.
-#include <fmt/format.h>
-
 #include <map>
 #include <set>
 #include <tuple>
@@ -101,10 +99,10 @@ void add_costliest_changes(Document& document, const PlanResult& plan) {
   // A fleet that is held may already carry a change, so the cost of the planned fleet would overstate what it costs.
   const bool by_spend =
       std::ranges::any_of(plan.buyers(), [](const PoolResult* buyer) { return buyer->inputs().fleet.holds_any(); });
-  std::string effect = "In each of these cases, the monthly cost would rise:";
+  Text effect = say("In each of these cases, the **monthly cost** would rise:");
   if (by_spend) {
-    effect = fmt::format("In each of these cases, the {}-month total would rise:",
-                         plan.pools[0].inputs().cost.budget_months);
+    effect = say("In each of these cases, the **{}-month total** would rise:",
+                 show::count(plan.pools[0].inputs().cost.budget_months));
   }
   if (!plan.totals.cost_per_month) effect = "In each of these cases, the fleet would grow:";
 

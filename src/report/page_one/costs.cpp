@@ -42,7 +42,9 @@ Text describe_what_is_counted(const PlanResult& plan) {
   const Date period_ends = plan.plan.as_of->plus_months(static_cast<int>(plan.spend_by_month.size()));
   const auto forecast_orders = std::ranges::count_if(
       plan.orders, [&](const Order& order) { return !order.to_sign && order.arrives < period_ends; });
-  if (forecast_orders > 0) text += say("The total includes {} expected later.", show::plural(forecast_orders, "order"));
+  if (forecast_orders > 0)
+    text += say("The total includes {} expected later{}.", show::plural(forecast_orders, "order"),
+                forecast_orders > 1 ? ", of which the table shows the first" : "");
   return text;
 }
 
@@ -56,7 +58,7 @@ Text describe_commitment_after_period(const PlanResult& plan) {
     owed = plus(owed, sum_owed_after_period(buyer->inputs(), buyer->result.order->orders_to_sign()));
   }
   if (!(owed >= 1.0)) return {};
-  return say("Of what you sign now, {} is paid after that period.", show::money(owed, plan.plan.currency));
+  return say("Of the orders to sign, {} is paid after that period.", show::money(owed, plan.plan.currency));
 }
 
 /// Gives what is really paid for a request, today and over the period. The cost of the planned fleet for today's

@@ -75,15 +75,15 @@ Text describe_migrations(const PlanResult& plan) {
   return say("The plan assumes that {}.", format_list(moves, "and that"));
 }
 
-/// Names the buyers that are too small in spite of their orders, and says what to do. A buyer that has no GPUs yet is
-/// left out, because it is always too small until its first order arrives.
+/// Names the buyers that are too small in spite of their orders, and says what to do. Of several, one that has no GPUs
+/// yet is left out, because it is always too small until its first order arrives.
 Text summarize_shortfalls(const PlanResult& plan) {
   constexpr size_t kMostNamed = 2;
   Strings short_pools;
   const std::vector<const PoolResult*> buyers = plan.buyers();
+  if (buyers.size() == 1) return describe_shortfalls(*buyers[0]);
   for (const PoolResult* buyer : buyers) {
     if (!is_ever_short(*buyer)) continue;
-    if (buyers.size() == 1) return describe_shortfalls(*buyer);
 
     const std::string days = show::plural(buyer->schedule->days_short(), "day");
     short_pools.push_back(fmt::format("{} for {} from {}", shorten_name(buyer->resolved.name), days,
@@ -100,6 +100,7 @@ std::vector<Text> describe_decision(const PlanResult& plan) {
   Text orders = describe_orders(plan.buyers());
   orders += describe_current_gpus(plan);
   if (!plan.is_provisional() && plan.totals.gpus_to_order > 0.0) orders += point_to_better_offer(plan);
+  if (!plan.is_provisional()) orders += point_to_doubts(plan);
 
   Text size = describe_plan_size(plan);
   size += describe_migrations(plan);

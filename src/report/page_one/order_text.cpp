@@ -47,7 +47,7 @@ std::string summarize_orders(const Orders& orders) {
   if (const auto deadline = find_common_phrase(orders, phrase_deadline)) {
     text += *deadline;
   } else if (!phrase_deadline(first).empty()) {
-    text += fmt::format(" in {} steps, the first{}", orders.size(), phrase_deadline(first));
+    text += " in steps, the first" + phrase_deadline(first);
   }
   text += find_common_phrase(orders, phrase_term).value_or("");
   if (sum.commitment) text += ", committing " + show::money(sum.commitment, first.buyer->inputs().cost.currency);
@@ -76,6 +76,15 @@ Text explain_orders(const Orders& orders) {
   }
 
   Text text;
+  if (!orders.empty() && orders[0].commitment && !find_common_phrase(orders, phrase_deadline)) {
+    // All the orders with the first deadline make up the first step.
+    OrderSum first_step;
+    for (const BuyersOrder& order : orders) {
+      if (phrase_deadline(order) == phrase_deadline(orders[0])) first_step.add(order);
+    }
+    text +=
+        say("The first step commits {}.", show::money(first_step.commitment, orders[0].buyer->inputs().cost.currency));
+  }
   if (std::ranges::any_of(orders, &Order::is_bridge) && !std::ranges::all_of(orders, &Order::is_bridge)) {
     text += "That includes a short rental, to cover the time until a late delivery.";
   }
@@ -89,7 +98,7 @@ Text explain_orders(const Orders& orders) {
 
 /// Completes a sentence such as "Your 40 GPUs are …".
 std::string say_how_long_it_lasts(const Runway& runway) {
-  if (runway.short_now) return "already not enough";
+  if (runway.short_now) return "already too few for the peak with the plan's margins";
   if (runway.runs_out) return "enough until " + runway.runs_out->text();
   if (runway.months_left) return "enough for " + format_runway(runway);
   return "enough as long as demand does not grow";
@@ -101,7 +110,6 @@ Text describe_holdings_runway(const PoolResult& pool) {
   MaybeDate last_delivery;
   for (const Holding& holding : fleet.holdings()) {
     if (holding.starts <= 0) continue;
-
     last_delivery = std::max(last_delivery, MaybeDate(*pool.inputs().as_of + holding.starts));
   }
 
@@ -191,7 +199,10 @@ Text describe_orders(const std::vector<const PoolResult*>& buyers) {
   const auto next = std::ranges::find(all, false, &Order::to_sign);
   if (next == all.end()) return is_one_pool ? text += describe_distant_order(first) : text;
   if (first.is_provisional) return text;
-  return text += say("Expect to need {} order{}.", to_sign.empty() ? "an" : "another", phrase_deadline(*next));
+  const std::string amount =
+      next->commitment ? ", for " + show::money(next->commitment, first.inputs().cost.currency) : "";
+  return text +=
+         say("Expect to need {} order{}{}.", to_sign.empty() ? "an" : "another", phrase_deadline(*next), amount);
 }
 
 }  // namespace capplan::section

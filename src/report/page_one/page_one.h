@@ -53,6 +53,9 @@ Text describe_orders(const std::vector<const PoolResult*>& buyers);
 /// Says that one of the alternatives ranks above the plan, if one does.
 Text point_to_better_offer(const PlanResult& plan);
 
+/// Says that the plan has warnings or accepted risks, if it has any that the opening does not give itself.
+Text point_to_doubts(const PlanResult& plan);
+
 /// Says how many replicas a pool needs, or why it has no size.
 Text describe_pool_size(const PoolResult& pool);
 /// Says the same for a whole plan, and explains what a replica is.

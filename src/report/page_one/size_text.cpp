@@ -24,14 +24,19 @@ Text state_size(const char* subject, const std::string& fleet, bool is_provision
   return say(is_provisional ? "**Provisional:** the {} needs {}." : "The {} needs {}.", subject, fleet);
 }
 
-/// Explains why the GPUs that are kept and ordered may not add up to the planned ones.
+/// Gives the GPUs at the horizon, where contracts for other kinds of replica make them differ from the planned ones.
 Text mention_other_kinds(const PlanResult& plan) {
+  bool has_other_kinds = false;
+  Count gpus = 0;
   for (const PoolResult& pool : plan.pools) {
-    for (const auto& [key, holding] : pool.inputs().fleet.holdings) {
-      if (holding.has_own_kind) return "Some of your GPUs are of another type, and count by their speed.";
-    }
+    const Count horizon = horizon_day(pool.inputs());
+    const FleetTimeline fleet =
+        with_orders(FleetTimeline::of(pool.inputs(), pool.result), pool.result.order->orders_to_sign());
+    has_other_kinds |= fleet.is_mixed(horizon);
+    gpus += fleet.billed_gpus(horizon);
   }
-  return {};
+  if (!has_other_kinds || gpus == plan.totals.gpus) return {};
+  return say("You will have {} instead, because some are of another type and speed.", show::plural(gpus, "GPU"));
 }
 
 /// Returns ", 11 in each of 3 zones (data centres)", or "" for a pool in one zone.
@@ -57,7 +62,7 @@ std::string format_planned_cost(Maybe per_month, const std::vector<const PoolRes
 Text state_pool_size(const char* subject, const PoolResult& pool) {
   const Result& result = pool.result;
   if (!result.sizing) {
-    const char* cause = "no benchmark run met the latency target (SLO)";
+    const char* cause = "no benchmark run is enough to show that a replica meets the latency target (SLO)";
     if (result.capacity.simulated) cause = "no simulated fleet meets the latency target (SLO)";
     if (result.kv.fits == false) cause = "the model does not fit on its GPUs";
     return say("**No fleet can be sized: {}.**", cause);

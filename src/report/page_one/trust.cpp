@@ -129,6 +129,14 @@ std::vector<Text> list_accepted_findings(const PlanResult& plan) {
 
 }  // namespace
 
+Text point_to_doubts(const PlanResult& plan) {
+  Strings doubts;
+  if (!list_warnings(plan).empty()) doubts.emplace_back("the warnings");
+  if (!list_accepted_findings(plan).empty()) doubts.emplace_back("the accepted risks");
+  if (doubts.empty()) return {};
+  return say("**Read {} below before you sign.**", format_list(doubts));
+}
+
 void add_trust(Document& document, const PlanResult& plan) {
   Text verdict = judge_basis(plan);
   verdict += summarize_estimates(plan);
