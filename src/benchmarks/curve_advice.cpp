@@ -138,8 +138,8 @@ void check_run_duration(Curve& curve) {
 
   add_curve_finding(
       curve, FindingCode::kShortRuns,
-      fmt::format("The run at {} requests/s sent requests for only {}, and a request took {} on average. That is too "
-                  "short for a queue to build up, so the measured capacity may be too high. Send at least {} requests.",
+      fmt::format("The run at {} requests/s was too short for a queue to build up, so the measured capacity may be too "
+                  "high. It sent requests for only {}, and a request took {} on average. Send at least {} requests.",
                   show::number(rate.offered_rps), show::duration(arrival_seconds), show::duration(rate.mean_seconds),
                   show::count(round_up(*needed_seconds * rate.offered_rps))));
 }

@@ -30,13 +30,6 @@ std::vector<SharedFinding> merge_findings_across_pools(const Findings& findings)
   return merged;
 }
 
-Text label_finding_severity(const Finding& finding) {
-  if (finding.severity == Severity::kError) return say("**Error**");
-  if (finding.withholds_order && finding.variant.empty()) return say("**Blocks signing**");
-  if (finding.severity == Severity::kWarning) return say("**Warning**");
-  return "Note";
-}
-
 Text describe_shared_finding(const SharedFinding& shared, bool with_pool) {
   constexpr size_t kMostPools = 5;
   constexpr size_t kLongestMessage = 1500;
@@ -59,6 +52,13 @@ Count count_findings_of_severity(const Findings& findings, Severity severity) {
 }
 
 }  // namespace
+
+Text label_finding_severity(const Finding& finding) {
+  if (finding.severity == Severity::kError) return say("**Error**");
+  if (finding.withholds_order && finding.variant.empty()) return say("**Blocks signing**");
+  if (finding.severity == Severity::kWarning) return say("**Warning**");
+  return "Note";
+}
 
 void add_findings(Document& document, const Findings& findings, bool with_pool, const std::string& heading) {
   if (findings.empty()) return;

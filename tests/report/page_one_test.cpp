@@ -74,6 +74,12 @@ TEST_CASE("a plan that cannot be signed says so first, and reads as no order") {
       "capacity: {rps: 8, measured_with: {mean_prompt_tokens: 1000, mean_output_tokens: 200}}\n");
   CHECK(are_in_order(estimated.out, {"**Not ready to sign.**", "`capplan measure PLAN", "Provisional:"}));
   CHECK_FALSE(estimated.says("**Order"));
+  // A second reason not to sign must not read as a mere warning.
+  const Ran twice = page_one_of(
+      "traffic: {peak_rps: 30, mean_prompt_tokens: 4000, mean_output_tokens: 200}\ncost: {gpu_hour: 2, max_per_month: "
+      "1}\n"
+      "capacity: {rps: 8, measured_with: {mean_prompt_tokens: 1000, mean_output_tokens: 200}}\n");
+  CHECK(twice.says("- **Blocks signing**: "));
   CHECK_FALSE(page_one_of(kPricedPlan).says("Not ready"));
 }
 

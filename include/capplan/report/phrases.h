@@ -16,6 +16,9 @@ namespace capplan {
 void add_findings(Document& document, const Findings& findings, bool with_pool,
                   const std::string& heading = "Findings");
 
+/// Returns "Error", "Blocks signing" or "Warning" in bold, or else "Note".
+Text label_finding_severity(const Finding& finding);
+
 /// Returns a count such as "no warnings" or "1 error, 2 warnings". Findings about a scenario or an option are left out.
 std::string describe_finding_counts(const Findings& findings);
 

@@ -94,8 +94,7 @@ std::vector<Text> list_warnings(const PlanResult& plan) {
     if (item.severity == Severity::kNote || !item.variant.empty()) continue;
     ++serious;
     if (!codes.insert(item.code).second || is_said_in_decision(plan, item)) continue;
-    lines.push_back(
-        say("**{}**: {}", item.severity == Severity::kError ? "Error" : "Warning", quote_finding(plan, item)));
+    lines.push_back(say("{}: {}", label_finding_severity(item), quote_finding(plan, item)));
   }
   if (lines.size() <= kMostFindingsQuoted && serious == codes.size()) return lines;
 
