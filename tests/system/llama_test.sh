@@ -31,7 +31,8 @@ expect capacity.json '[.record.runs[].tokens] | (map(.prompt) | add) as $counted
   | ($counted / (map(.prompt_asked) | add) - 1 | fabs) < 0.03 and (map(.cached) | add) < 0.05 * $counted'
 capplan plan.yaml -o plan.json >/dev/null
 expect plan.json '.pools[0].capacity.grade == "replayed" and .provisional == false and .totals.replicas > 1'
-capplan plan.yaml --brief | tr '\n' ' ' | tr -s ' ' | grep -qE 'replayed on this log on [0-9]{4}-' || fail "page one lacks the measurement's date"
+capplan plan.yaml --brief | tr '\n' ' ' | tr -s ' ' | grep -qE 'replaying this log on [0-9]{4}-' ||
+  fail "page one lacks the measurement's date"
 exits 0 "No changes" capplan diff plan.json plan.yaml
 exits 0 "Peak" capplan check plan.json requests.csv
 
