@@ -4,18 +4,18 @@
 
 #include <limits>
 
+#include "capplan/diff/causes.h"
 #include "report/page_one/page_one.h"
 #include "report/plan/sections.h"
 
 namespace capplan::section {
 namespace {
 
-constexpr double kHalfACent = 0.005;
 constexpr double kAfterAllOthers = std::numeric_limits<double>::infinity();
 
 /// Returns, for example, "$405,646 less" for a change of −405,646.
 std::string format_cost_difference(double change, const std::string& currency) {
-  if (std::abs(change) < kHalfACent) return "the same";
+  if (round_to_cents(change) == 0.0) return "the same";
   return fmt::format("{} {}", show::money(std::abs(change), currency), change < 0 ? "less" : "more");
 }
 
@@ -130,12 +130,12 @@ class AlternativesTable {
       const double change = *api->spend_in_place_of_orders - *plan_.totals.spend;
       label = fmt::format("A hosted API ({}) and no orders", shorten_name(api->name));
       difference = format_cost_difference(change, currency_);
-      if (std::abs(change) >= kHalfACent) difference.insert(0, change < 0 ? "at least " : "up to ");
+      if (round_to_cents(change) != 0.0) difference.insert(0, change < 0 ? "at least " : "up to ");
     }
     table_.add({label, describe_total(difference), "speed and quality are untested"});
   }
 
-  /// Adds `factors.rounding: once` if it would make the orders smaller. An order that is withheld has larger doubts.
+  /// Adds `factors.rounding: once` if it would make the orders smaller. It is left out while the order is withheld.
   void add_rounding_once() {
     if (!plan_.totals_rounded_once || plan_.is_provisional()) return;
     const Totals& smaller = *plan_.totals_rounded_once;

@@ -17,9 +17,12 @@ Figures list_key_amounts(const PlanResult& plan) {
   figures.named.emplace_back("Per month today", totals.any_in_service ? money(totals.bill_per_month()) : "no fleet");
   if (!totals.spend) {
     figures.named.emplace_back("Per month as planned", money(totals.cost_per_month));
-    // A plan with a date and no total lacks the price of a contract, which the planned fleet's cost does not show.
-    figures.named.emplace_back(plan.plan.as_of ? "Total for the year" : "Per year as planned",
-                               money(plan.plan.as_of ? Maybe() : times(totals.cost_per_month, kMonthsInYear)));
+    if (plan.plan.as_of) {
+      // The price of a contract is missing, so twelve months of the planned fleet would not be the year's cost.
+      figures.named.emplace_back("Total for the year", money(std::nullopt));
+    } else {
+      figures.named.emplace_back("Per year as planned", money(times(totals.cost_per_month, kMonthsInYear)));
+    }
     return figures;
   }
 

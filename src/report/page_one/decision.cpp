@@ -99,15 +99,19 @@ Text summarize_shortfalls(const PlanResult& plan) {
 std::vector<Text> describe_decision(const PlanResult& plan) {
   Text orders = describe_orders(plan.buyers());
   orders += describe_current_gpus(plan);
-  if (!plan.is_provisional() && plan.totals.gpus_to_order > 0.0) orders += point_to_better_offer(plan);
-  if (!plan.is_provisional()) orders += point_to_doubts(plan);
-
+  const Text shortfalls = summarize_shortfalls(plan);
   Text size = describe_plan_size(plan);
   size += describe_migrations(plan);
 
-  std::vector<Text> paragraphs = {orders, summarize_shortfalls(plan), size};
-  // An order that is withheld does not lead the page.
-  if (plan.is_provisional()) paragraphs = {describe_withholding(plan), size, orders, summarize_shortfalls(plan)};
+  std::vector<Text> paragraphs;
+  if (plan.is_provisional()) {
+    // An order that is withheld does not lead the page.
+    paragraphs = {describe_withholding(plan), size, orders, shortfalls};
+  } else {
+    if (plan.totals.gpus_to_order > 0.0) orders += point_to_better_offer(plan);
+    orders += point_to_doubts(plan);
+    paragraphs = {orders, shortfalls, size};
+  }
   std::erase_if(paragraphs, [](const Text& text) { return text.empty(); });
   return paragraphs;
 }

@@ -14,7 +14,7 @@ std::string format_horizon(const std::vector<const PoolResult*>& pools) {
   const auto has_same_horizon = [&](const PoolResult* pool) {
     return horizon_day(pool->inputs()) == horizon_day(first);
   };
-  // A horizon that is only the lead time is no promise of how long the fleet lasts.
+  // Without `horizon_months`, the horizon is only the lead time, which does not say how long the fleet lasts.
   if (!first.as_of || !(first.factors.horizon_months > 0.0) || !std::ranges::all_of(pools, has_same_horizon)) return "";
   return " to last until " + (*first.as_of + horizon_day(first)).text();
 }

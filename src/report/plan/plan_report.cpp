@@ -61,10 +61,13 @@ void add_workings(Document& document, const PlanResult& plan) {
   for (const ClusterResult& cluster : plan.clusters) add_cluster_workings(document, plan, cluster);
   for (const PoolResult& pool : plan.pools) {
     document.add(Heading{2, "Pool " + pool.resolved.name});
-    Text orders = section::describe_orders({&pool});
-    if (pool.inputs().is_in_cluster())
-      orders = say("It runs on the cluster {}, which orders the nodes.", pool.inputs().cluster);
-    document.paragraph(section::describe_pool_size(pool) += orders);
+    Text text = section::describe_pool_size(pool);
+    if (pool.inputs().is_in_cluster()) {
+      text += say("It runs on the cluster {}, which orders the nodes.", pool.inputs().cluster);
+    } else {
+      text += section::describe_orders({&pool});
+    }
+    document.paragraph(text);
     add_pool_workings(document, plan, pool);
   }
 }
